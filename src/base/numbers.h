@@ -1,0 +1,30 @@
+/* Small arithmetic helpers. The macros evaluate their arguments twice. */
+#pragma once
+
+#include <stdint.h>
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* The half-open range [first, first + count). */
+typedef struct {
+    int64_t first, count;
+} Span;
+
+static inline int64_t divide_up(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
+
+static inline int64_t round_up(int64_t a, int64_t multiple) {
+    return divide_up(a, multiple) * multiple;
+}
+
+/* Entries in one triangle of a square matrix, diagonal included. */
+static inline int64_t triangle(int64_t order) {
+    return order * (order + 1) / 2;
+}
+
+static inline double square(double value) {
+    return value * value;
+}

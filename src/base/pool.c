@@ -1,0 +1,49 @@
+#include "base/pool.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ALIGNMENT = 64 };
+
+struct PoolBlock {
+    struct PoolBlock *next;
+};
+
+void *pool_take(Pool *pool, int64_t count, size_t size) {
+    size_t bytes = 0;
+    struct PoolBlock *block = NULL;
+    /* calloc, not aligned_alloc and memset: pages that are never used then cost nothing. */
+    if (count >= 0 && !__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX / 2)
+        block = calloc(1, bytes + ALIGNMENT);
+    if (!block) {
+        pool->exhausted = true;
+        return NULL;
+    }
+    block->next = pool->blocks;
+    pool->blocks = block;
+    return (char *)block + (ALIGNMENT - (uintptr_t)block % ALIGNMENT);
+}
+
+char *pool_printf(Pool *pool, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *text = POOL_NEW(pool, char, length < 0 ? -1 : (int64_t)length + 1);
+    if (text) {
+        va_start(arguments, format);
+        (void)vsnprintf(text, (size_t)length + 1, format, arguments);
+        va_end(arguments);
+    }
+    return text;
+}
+
+void pool_release(Pool *pool) {
+    for (struct PoolBlock *block = pool->blocks; block;) {
+        struct PoolBlock *next = block->next;
+        free(block);
+        block = next;
+    }
+    *pool = (Pool){0};
+}

@@ -1,0 +1,38 @@
+/* The triangular factor R of the weighted rows sqrt(c) [1 Phi t]: all that a fit needs of its data.
+ * Rows can be added and factors merged in any grouping, and a model made of the first columns of
+ * Phi reads its own factor from the leading block. R is singular on ordinary data. */
+#pragma once
+
+#include "base/pool.h"
+
+typedef struct {
+    int order;              /* columns: 1 + M + 1 */
+    double *r;              /* [order x order], zero below the diagonal and from row n_rows on */
+    int64_t n_rows;         /* N */
+    double sum_log_weights; /* sum of ln c */
+} Factor;
+
+/* Scratch for factors of up to `order` columns that take up to `max_rows` rows at a time. */
+typedef struct {
+    int order, max_rows;
+    double *reflectors, *work;
+} FactorWork;
+
+/* Both take from the pool; check it afterwards. */
+Factor factor_new(Pool *pool, int order);
+FactorWork factor_work_new(Pool *pool, int order, int max_rows);
+
+void factor_clear(Factor *factor);
+
+/* Adds rows (n_rows x order), already scaled by sqrt(c), and destroys them. The caller adds their
+ * ln c to sum_log_weights. */
+marlik_status factor_add_rows(Factor *factor, double *rows, int n_rows, int ld, FactorWork *work);
+
+/* Adds the rows that `other` stands for, and destroys it. */
+marlik_status factor_merge(Factor *factor, Factor *other, FactorWork *work);
+
+/* A factor as one array, for messages and checkpoints. factor_pack keeps only the first n_basis
+ * columns of Phi, and so writes factor_packed_size(n_basis + 2) values. */
+int64_t factor_packed_size(int order);
+void factor_pack(const Factor *factor, int n_basis, double *packed);
+void factor_unpack(Factor *factor, const double *packed);

@@ -1,0 +1,15 @@
+/* From a command line to a job that is ready to plan, in one process. */
+#pragma once
+
+#include "io/config.h"
+#include "study/plan.h"
+
+/* Loads config and data, chooses the default grid if none is given, expands the grid, and merges
+ * copied rows where the rule says so. The config is then resolved: it names its inputs and models.
+ * Leaves job->plan empty. Call job_free whether or not it succeeds. */
+bool job_load(const JobRequest *request, Job *job, Error *error);
+void job_free(Job *job);
+
+/* For messages: "line 12" of a text file, or "row 12" of other data, counted from 1. Works in the
+ * process that loaded the job. */
+void job_locate_row(const Job *job, int64_t row, char *text, size_t size);

@@ -1,0 +1,27 @@
+/* Philox streams. A stream is named by the seed, a purpose and two indices, so any rank can draw
+ * any part of any replicate by itself. */
+#pragma once
+
+#include <stdint.h>
+
+typedef enum {
+    RANDOM_SPLIT,      /* how many bootstrap draws fall in each half of a range of rows */
+    RANDOM_DRAWS,      /* which rows of a block they hit */
+    RANDOM_ROWS,       /* generated data */
+    RANDOM_EVALUATION, /* evaluation points */
+    RANDOM_POSTERIOR,  /* functions drawn from a posterior */
+} RandomPurpose;
+
+typedef struct {
+    uint32_t key[2], counter[4], words[4];
+    int n_left;
+} Random;
+
+/* `replicate` is from -1 and `index` below 2^56. A stream holds 2^32 blocks. */
+Random random_stream(uint64_t seed, RandomPurpose purpose, int64_t replicate, uint64_t index);
+
+/* The next n_blocks blocks of 16 bytes. */
+void random_bytes(Random *random, uint8_t *bytes, int n_blocks);
+double random_uniform(Random *random); /* in (0, 1) */
+double random_normal(Random *random);
+int64_t random_binomial(Random *random, int64_t trials, double probability);

@@ -1,0 +1,59 @@
+/* Everything that a job found, as the results file lays it out. Arrays are row-major. */
+#pragma once
+
+#include "fit/posterior.h"
+#include "fit/spectrum.h"
+#include "study/residuals.h"
+
+/* NULL without replicates. For a file, `bias2` holds bias^2 plus noise. */
+typedef struct {
+    double *bias2, *variance, *expected_loss, *expected_loss_se;
+} LossTerms;
+
+enum { ENSEMBLE_CURVES = 20 };
+
+/* The best model's replicates at the evaluation points. Fit 0 is the evidence fit, and fit 1 + e is
+ * estimator e. NULL unless the data are generated and there are replicates. */
+typedef struct {
+    int n_curves;
+    double *mean;   /* [fit][EVALUATION_POINTS] */
+    double *curves; /* [fit][n_curves][EVALUATION_POINTS] */
+} Ensemble;
+
+typedef struct {
+    int best_model;
+    double constant_log_evidence; /* of the model with no basis functions, in the grid or not */
+    Diagnosis diagnosis;          /* of the best model */
+
+    /* [model] */
+    marlik_evidence *fits;
+    double *probability, *train_mse, *loo_mse;
+    double *selection_frequency; /* NULL without replicates */
+    LossTerms loss;
+    bool *kept;       /* whether its posterior is stored */
+    double **weights; /* each [1 + n_estimators][M + 1], the evidence fit first */
+    EvidenceCurve *curves;
+
+    /* [model][replicate] */
+    double *replicate_log_evidence, *replicate_alpha, *replicate_beta;
+
+    /* [model][estimator] */
+    double *estimator_train_mse;
+    marlik_fit_status *estimator_status; /* the worst over the full data and the replicates */
+    LossTerms estimator_loss;
+
+    Ensemble ensemble;
+} Results;
+
+typedef enum {
+    MATRIX_ROOT,       /* Posterior.root, zero below the diagonal: n_free x n_free */
+    MATRIX_COVARIANCE, /* n_weights x n_weights */
+} PosteriorMatrix;
+
+/* Hands a kept model's matrices to the writer a few columns at a time, since those of a grouped
+ * model fit on no single rank. Ask for one model after another, and for all of its root before its
+ * covariance. `columns` receives whole columns, one after another. */
+typedef struct MatrixSource {
+    bool (*read)(struct MatrixSource *self, int model, PosteriorMatrix matrix, Span span,
+                 double *columns, Error *error);
+} MatrixSource;

@@ -1,0 +1,83 @@
+/* The widest vector of doubles that the file is compiled for. Only *_lanes.c files include this. */
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "vector/dispatch.h"
+
+#if defined(__AVX512F__)
+#define LANES 8
+#elif defined(__AVX2__)
+#define LANES 4
+#else
+#define LANES 2
+#endif
+
+#define LANES_JOIN_(name, target) name##_##target
+#define LANES_JOIN(name, target) LANES_JOIN_(name, target)
+#define LANES_NAME(name) LANES_JOIN(name, LANES_TARGET)
+#define LANES_INLINE static inline __attribute__((always_inline))
+
+typedef double Lanes __attribute__((vector_size(8 * LANES), may_alias));
+typedef __typeof__((Lanes){0} < (Lanes){0}) Mask; /* all ones or all zeros in each lane */
+typedef uint64_t Bits __attribute__((vector_size(8 * LANES)));
+
+LANES_INLINE Lanes lanes_of(double value) {
+    return value - (Lanes){0};
+}
+
+LANES_INLINE Lanes lanes_load(const double *from) {
+    Lanes value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+LANES_INLINE void lanes_store(double *to, Lanes value) {
+    memcpy(to, &value, sizeof value);
+}
+
+LANES_INLINE Lanes lanes_select(Mask mask, Lanes yes, Lanes no) {
+    return (Lanes)((mask & (Mask)yes) | (~mask & (Mask)no));
+}
+
+/* Both give b when either is NaN. */
+LANES_INLINE Lanes lanes_min(Lanes a, Lanes b) {
+    return lanes_select(a < b, a, b);
+}
+
+LANES_INLINE Lanes lanes_max(Lanes a, Lanes b) {
+    return lanes_select(a > b, a, b);
+}
+
+LANES_INLINE Lanes lanes_abs(Lanes value) {
+    return (Lanes)((Bits)value & (UINT64_MAX >> 1));
+}
+
+LANES_INLINE Lanes lanes_sqrt(Lanes value) {
+    for (int lane = 0; lane < LANES; lane++)
+        value[lane] = sqrt(value[lane]);
+    return value;
+}
+
+LANES_INLINE bool lanes_any(Mask mask) {
+    int64_t any = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        any |= mask[lane];
+    return any != 0;
+}
+
+/* The natural logarithm of positive, normal numbers, to about two units in the last place. */
+LANES_INLINE Lanes lanes_log(Lanes value) {
+    const uint64_t one = 0x3ff0000000000000, root_half = 0x3fe6a09e667f3bcd;
+    const Bits exponent = ((Bits)value + (one - root_half)) >> 52;
+    const Lanes mantissa = (Lanes)((Bits)value - (exponent << 52) + one); /* in [0.707, 1.414) */
+    const Lanes power = (Lanes)(exponent | (Bits)lanes_of(0x1p52)) - (0x1p52 + 1023);
+    /* ln m = 2 atanh s, by its series in two interleaved halves. */
+    const Lanes s = (mantissa - 1) / (mantissa + 1), s2 = s * s, s4 = s2 * s2;
+    const Lanes even = 2. / 3 + s4 * (2. / 7 + s4 * (2. / 11 + s4 * (2. / 15 + s4 * (2. / 19))));
+    const Lanes odd = 2. / 5 + s4 * (2. / 9 + s4 * (2. / 13 + s4 * (2. / 17)));
+    return power * M_LN2 + s * (2 + s2 * (even + s2 * odd));
+}
