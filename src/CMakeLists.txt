@@ -56,6 +56,14 @@ add_layer(io PUBLIC marlik_study PRIVATE hdf5::hdf5 hdf5::hdf5_hl PkgConfig::YAM
 add_layer(cluster PUBLIC marlik_io PRIVATE MPI::MPI_C ${SCALAPACK_LIBRARIES} Threads::Threads
           ${CMAKE_DL_LIBS})
 add_layer(cli PUBLIC marlik_cluster)
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+add_custom_target(marlik_version BYPRODUCTS ${generated}/version.h COMMENT "Checking the version"
+                  COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION}
+                          -DSOURCE_DIR=${PROJECT_SOURCE_DIR} -DOUTPUT=${generated}/version.h
+                          -P ${CMAKE_CURRENT_SOURCE_DIR}/version.cmake VERBATIM)
+add_dependencies(marlik_io marlik_version)
+target_include_directories(marlik_io PUBLIC ${generated})
 target_include_directories(marlik_study SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_include_directories(marlik_io SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
 

@@ -1,0 +1,55 @@
+/* The commands of the program, and what they share. Each is a file here and a row in main.c. */
+#pragma once
+
+#include "io/config.h"
+
+typedef struct {
+    const char *name;
+    const char *summary;                     /* one line, for `marlik --help` */
+    const char *help;                        /* all of `marlik NAME --help`, which main prints */
+    ExitCode (*main)(int argc, char **argv); /* argv[0] is the command's name */
+} Command;
+
+extern const Command run_command, plan_command, show_command, predict_command, kernel_command,
+    update_command;
+
+/* Sets one of `flag`, `value` and `list`. A table of options ends with {0}. */
+typedef struct {
+    const char *name; /* without its dashes */
+    char letter;      /* or 0 */
+    bool *flag;
+    const char **value; /* starts as NULL */
+    Names *list;        /* gathers every use; needs room for argc items */
+} Option;
+
+/* A required argument that is not an option. A table of them ends with {0}. */
+typedef struct {
+    const char *name; /* for the message if it is missing: "a results file" */
+    const char **value;
+} Operand;
+
+/* Neither parser prints, so that under mpirun one rank can speak for all. */
+bool parse_arguments(int argc, char **argv, const Option *options, const Operand *operands,
+                     Error *error);
+
+/* The arguments that `run` and `plan` share, and the command's own options in `extra`. The request
+ * points into argv and the pool. */
+bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, JobRequest *request,
+                       Error *error);
+
+/* Their lines of help. */
+#define JOB_REQUEST_HELP                                                                           \
+    "  --target NAME      the column to predict; the first argument is then a data file\n"         \
+    "  --inputs A,B       the columns to predict it from (default: all others)\n"                  \
+    "  --set KEY=VALUE    change a config key, such as replicates=0; may be repeated\n"            \
+    "  -o, --output FILE  the results file (default: output.file, or results.h5)\n"
+
+/* The value of an option such as "--ranks". Leaves *value alone if `text` is NULL. */
+bool parse_integer(const char *option, const char *text, int64_t min, int64_t max, int64_t *value,
+                   Error *error);
+
+/* Prints the message on standard error, and returns its exit code. */
+ExitCode print_error(const Error *error);
+
+/* Flushes standard output, and fails if anything written to it was lost. */
+bool finish_output(Error *error);
