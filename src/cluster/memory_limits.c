@@ -1,0 +1,111 @@
+/* The part of memory.h that needs no MPI. */
+#include "cluster/memory.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/numbers.h"
+
+#define NO_LIMIT INT64_MAX
+enum { MEBIBYTE = 1 << 20 };
+
+/* The positive number that the text starts with. Anything else, such as "max", sets no limit. */
+static int64_t limit_in(const char *text) {
+    const long long value = text ? strtoll(text, NULL, 10) : 0;
+    return value > 0 ? value : NO_LIMIT;
+}
+
+static int64_t limit_times(int64_t a, int64_t b) {
+    int64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? NO_LIMIT : product;
+}
+
+static int64_t slurm_limit(void) {
+    const int64_t by_node = limit_in(getenv("SLURM_MEM_PER_NODE"));
+    const int64_t by_cpu =
+        limit_times(limit_in(getenv("SLURM_MEM_PER_CPU")), limit_in(getenv("SLURM_CPUS_ON_NODE")));
+    return limit_times(MIN(by_node, by_cpu), MEBIBYTE);
+}
+
+static int64_t limit_in_file(const char *path) {
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return NO_LIMIT;
+    char line[32];
+    const int64_t limit = limit_in(fgets(line, sizeof line, file));
+    (void)fclose(file);
+    return limit;
+}
+
+/* Walks from `group` up to the mount point, cutting it short on the way. A container often has
+ * only the last of these directories. */
+static int64_t hierarchy_limit(const char *root, const char *mount, char *group, const char *name) {
+    int64_t least = NO_LIMIT;
+    for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        char path[PATH_MAX];
+        if (snprintf(path, sizeof path, "%s%s%s/%s", root, mount, group, name) < PATH_MAX) {
+            const int64_t limit = limit_in_file(path);
+            least = MIN(least, limit);
+        }
+    }
+    return least;
+}
+
+/* A line of /proc/self/cgroup is ID:CONTROLLERS:PATH, with no controllers in version 2. */
+static int64_t membership_limit(const char *root, char *line) {
+    (void)strsep(&line, ":");
+    char *controllers = strsep(&line, ":");
+    char *group = strsep(&line, "\n");
+    if (!group)
+        return NO_LIMIT;
+    if (!*controllers)
+        return hierarchy_limit(root, "/sys/fs/cgroup", group, "memory.max");
+    while (controllers)
+        if (strcmp(strsep(&controllers, ","), "memory") == 0)
+            return hierarchy_limit(root, "/sys/fs/cgroup/memory", group, "memory.limit_in_bytes");
+    return NO_LIMIT;
+}
+
+static int64_t cgroup_limit(const char *root) {
+    char text[PATH_MAX];
+    (void)snprintf(text, sizeof text, "%s/proc/self/cgroup", root);
+    FILE *file = fopen(text, "r");
+    if (!file)
+        return NO_LIMIT;
+    int64_t least = NO_LIMIT;
+    while (fgets(text, sizeof text, file)) {
+        const int64_t limit = membership_limit(root, text);
+        least = MIN(least, limit);
+    }
+    (void)fclose(file);
+    return least;
+}
+
+/* A tenth is left to the system. Free memory is not used: it would make the plan vary by the run.
+ */
+static int64_t physical_limit(void) {
+    return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 10 * 9;
+}
+
+MemoryLimit memory_of_node(const char *root) {
+    const MemoryLimit limits[] = {{slurm_limit(), "the SLURM allocation"},
+                                  {cgroup_limit(root), "the cgroup limit"},
+                                  {physical_limit(), "this machine's memory"}};
+    MemoryLimit least = limits[0];
+    for (size_t i = 1; i < COUNT_OF(limits); i++)
+        if (limits[i].bytes < least.bytes)
+            least = limits[i];
+    return least;
+}
+
+MemoryLimit memory_of_rank(const Resources *resources, int ranks_on_node) {
+    if (resources->memory > 0)
+        return (MemoryLimit){resources->memory, "resources.memory"};
+    MemoryLimit limit = memory_of_node("");
+    limit.bytes /= ranks_on_node;
+    return limit;
+}
