@@ -9,3 +9,24 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE marlik_cli PkgConfig::CMOCKA)
   add_test(NAME unit.${name} COMMAND ${name})
 endforeach()
+
+# Debian's packages serve Debian's Python, which need not be the first on PATH.
+find_program(MARLIK_PYTHON python3 HINTS /usr/bin REQUIRED DOC "The Python that runs the job tests")
+file(GLOB job_tests CONFIGURE_DEPENDS job/test_*.py)
+foreach(source ${job_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_test(NAME job.${name} COMMAND ${MARLIK_PYTHON} -m pytest -q ${source})
+endforeach()
+
+set(environment MARLIK_PROGRAM=${PROJECT_BINARY_DIR}/marlik PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
+if(MARLIK_SANITIZE)
+  # Open MPI has no frame pointers, so only the slow unwinder finds it in a leak's stack.
+  list(APPEND environment MARLIK_SANITIZED=1 UBSAN_OPTIONS=print_stacktrace=1
+       ASAN_OPTIONS=fast_unwind_on_malloc=0:allocator_may_return_null=1
+       "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp'")
+endif()
+get_directory_property(all_tests TESTS)
+if(all_tests)
+  set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77
+                                               TIMEOUT 900)
+endif()

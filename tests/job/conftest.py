@@ -1,0 +1,22 @@
+"""Every test runs in an empty folder of its own. The shared helpers are in harness.py."""
+
+import numpy  # noqa: F401 (loads the BLAS that is limited below)
+import pytest
+from threadpoolctl import threadpool_limits
+
+threadpool_limits(1)  # tests run side by side; marlik itself sees no such setting
+pytest.register_assert_rewrite("harness")
+
+ALL_SKIPPED = 77  # the exit code that CTest shows as a skip
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def pytest_sessionfinish(session, exitstatus):
+    outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    no_failure = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+    if no_failure and "skipped" in outcomes and "passed" not in outcomes:
+        session.exitstatus = ALL_SKIPPED

@@ -1,0 +1,169 @@
+"""What every job test needs: run marlik, write its inputs, read and compare its results."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+MARLIK = Path(os.environ.get("MARLIK_PROGRAM", ROOT / "build" / "marlik")).resolve()
+BUILD = MARLIK.parent
+SANITIZED = os.environ.get("MARLIK_SANITIZED") == "1"
+TIMEOUT = 300  # seconds; only a hang should reach it
+
+# Open MPI on one shared machine: any user, any number of ranks, loopback only, a quick start.
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+    "OMPI_MCA_btl": "self,vader,tcp",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_ess_singleton_isolated": "1",
+    "OMPI_MCA_orte_execute_quiet": "1",
+}
+
+
+def environment(**extra):
+    return {**os.environ, **MPI_SETTINGS, **{key: str(value) for key, value in extra.items()}}
+
+
+def command_line(*arguments, ranks=None):
+    """marlik's command line: under mpirun if `ranks` is given, and otherwise with no launcher."""
+    launcher = ["mpirun", "-n", ranks] if ranks else []
+    return [str(word) for word in [*launcher, MARLIK, *arguments]]
+
+
+def start(command, env=None, **options):
+    """Starts any program, with the MPI settings and `env` added to its environment."""
+    pipes = dict(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    return subprocess.Popen([str(word) for word in command], env=environment(**(env or {})),
+                            encoding="utf-8", errors="backslashreplace", **{**pipes, **options})
+
+
+def finish(process, code=0, timeout=TIMEOUT, input=None):
+    """Waits for a started program and asserts its exit code, unless `code` is None."""
+    try:
+        stdout, stderr = process.communicate(input, timeout=timeout)
+    except subprocess.TimeoutExpired:
+        process.terminate()  # mpirun passes TERM on to its ranks, which KILL would leave behind
+        try:
+            process.wait(10)
+        finally:
+            process.kill()
+        pytest.fail(f"{process.args} did not end in {timeout} s")
+    assert code is None or process.returncode == code, (
+        f"{process.args} gave exit {process.returncode}, not {code}\n{stdout}\n{stderr}")
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def execute(command, code=0, timeout=TIMEOUT, input=None, **options):
+    """Runs any program to its end. Options are those of `start` and `finish`."""
+    if input is not None:
+        options["stdin"] = subprocess.PIPE
+    return finish(start(command, **options), code, timeout, input)
+
+
+def marlik(*arguments, ranks=None, **options):
+    """Runs a marlik command, which must exit with `code` (0 by default)."""
+    return execute(command_line(*arguments, ranks=ranks), **options)
+
+
+def assert_one_message(process, *words, code=2):
+    """The command failed with one "marlik: " line, which holds each of `words`. Returns it."""
+    assert process.returncode == code, f"exit {process.returncode}\n{process.stderr}"
+    messages = [line for line in process.stderr.splitlines() if line.startswith("marlik: ")]
+    assert len(messages) == 1, process.stderr
+    for word in words:
+        assert str(word) in messages[0]
+    return messages[0]
+
+
+def refused(*arguments, **options):
+    """Runs a command that must exit 2 with one message, and returns the message."""
+    return assert_one_message(marlik(*arguments, code=2, **options))
+
+
+def write_config(config, path="job.yaml"):
+    """Writes a dict as YAML, one top-level key a line. Paths and NumPy values are welcome."""
+    def plain(value):
+        return str(value) if isinstance(value, Path) else np.asarray(value).tolist()
+    lines = [f"{key}: {json.dumps(value, default=plain, ensure_ascii=False)}\n"
+             for key, value in config.items()]
+    Path(path).write_text("".join(lines), encoding="utf-8")
+    return Path(path).resolve()
+
+
+def write_csv(columns, path="data.csv"):
+    """Writes {name: 1-D array} at full precision."""
+    np.savetxt(path, np.column_stack(list(columns.values())), fmt="%.17g", delimiter=",",
+               header=",".join(columns), comments="", encoding="utf-8")
+    return Path(path).resolve()
+
+
+def write_hdf5(datasets, path="data.h5"):
+    """Writes {name: array}, each with its own shape and type."""
+    with h5py.File(path, "w", track_order=True) as file:
+        for name, values in datasets.items():
+            file[name] = values
+    return Path(path).resolve()
+
+
+class Results(dict):
+    """A results file in memory: results["alpha"], results["posterior/linear_1/weights"]."""
+
+    def __init__(self, path):
+        self.path = Path(path).resolve()
+        self.process = None  # the finished `run`, if it came from run_job
+        with h5py.File(path, "r") as file:
+            self.attrs = dict(file.attrs)
+            file.visititems(self._keep)
+
+    def _keep(self, name, item):
+        if isinstance(item, h5py.Dataset):
+            self[name] = item.asstr()[()] if h5py.check_string_dtype(item.dtype) else item[()]
+
+    def index(self, label):
+        return list(self["label"]).index(label)
+
+    @property
+    def best(self):
+        """The best model's label."""
+        return self["label"][self.attrs["best_model"]]
+
+
+def run_job(config, *arguments, name="job", **options):
+    """Runs a config (a dict or a path) into NAME.h5, replacing it, and returns its Results."""
+    path = write_config(config, f"{name}.yaml") if isinstance(config, dict) else config
+    output = Path(f"{name}.h5").resolve()
+    process = marlik("run", path, "-o", output, "--overwrite", *arguments, **options)
+    results = Results(output)
+    results.process = process
+    return results
+
+
+def assert_identical(first, second, ignore=()):
+    """Two results (Results or paths) hold the same variables, bit for bit."""
+    first, second = (each if isinstance(each, Results) else Results(each)
+                     for each in (first, second))
+    assert first.attrs["best_model"] == second.attrs["best_model"]
+    assert set(first) - set(ignore) == set(second) - set(ignore)
+    for name in set(first) - set(ignore):
+        one, other = np.asarray(first[name]), np.asarray(second[name])
+        np.testing.assert_array_equal(one, other, err_msg=name, strict=True)
+        assert one.dtype == object or one.tobytes() == other.tobytes(), name
+
+
+def shared_data(name):
+    """A public data set that is not in the repository, such as "real/mcycle.csv", or a skip."""
+    path = Path(os.environ.get("MARLIK_DATA", ROOT.parent / "shared" / "data")) / name
+    if not path.exists():
+        pytest.skip(f"no {name}; MARLIK_DATA names the folder of the public data sets")
+    return path.resolve()
