@@ -1,8 +1,17 @@
 /* A job's settings, checked and with defaults filled in. io/config.h reads and writes them. */
 #pragma once
 
+#include "base/error.h"
 #include "base/pool.h"
-#include "marlik/types.h"
+#include "marlik/basis.h"
+
+enum {
+    MAX_MODELS = 100000,
+    MAX_BASIS = 1000000, /* M */
+    MAX_PARTS = 64,      /* of one sum */
+    MAX_REPLICATES = 1000000,
+    MAX_ESTIMATORS = 10000,
+};
 
 typedef struct {
     const char **items;
@@ -13,6 +22,11 @@ typedef struct {
     double *items;
     int count;
 } Numbers;
+
+typedef struct {
+    int *items;
+    int count;
+} Sizes;
 
 typedef enum { GENERATE_SINE, GENERATE_POLYNOMIAL, GENERATE_FRIEDMAN } GeneratorFunction;
 typedef enum { SPACING_RANDOM, SPACING_EVEN } Spacing;
@@ -53,9 +67,35 @@ typedef struct {
     KeepModels keep_models;
 } OutputConfig;
 
+typedef enum { LAYOUT_ADDITIVE, LAYOUT_TENSOR } Layout;
+
+/* One family with every size, width and period to try. An empty list stands for the default. */
+typedef struct {
+    marlik_family family;
+    Sizes sizes;
+    Numbers widths, periods;
+    int interactions; /* 0: no limit */
+    bool raw;
+    Layout layout;
+    Names inputs; /* none: all of the job's */
+} PartEntry;
+
+/* An item of `models`. It stands for every combination of its parts' sizes, widths and periods. */
+typedef struct ModelEntry {
+    PartEntry *parts; /* several for a sum */
+    int n_parts;
+    Names log; /* inputs that enter as logarithms */
+    const char *where;
+} ModelEntry;
+
+typedef struct Origin {
+    const char *key, *where;
+    const struct Origin *next;
+} Origin;
+
 typedef struct {
     DataConfig data;
-    struct ModelEntry *entries; /* the `models` list; none asks for the default grid */
+    ModelEntry *entries; /* the `models` list; none asks for the default grid */
     int n_entries;
     marlik_prior prior;
     int64_t replicates;
@@ -64,9 +104,17 @@ typedef struct {
     int n_estimators;
     Resources resources;
     OutputConfig output;
-    Pool pool; /* owns all of the above */
+    const char *name;      /* of the config file, or of the data file if there is none */
+    const Origin *origins; /* of the keys that were given */
+    Pool pool;             /* owns all of the above */
 } Config;
 
 /* Where a key such as "data.target" was set, to open a message with: "job.yaml:3", or the option of
  * the command line. For a key that was left out, the config file. */
 const char *config_where(const Config *config, const char *key);
+
+/* Makes data.inputs a copy of these names, so that the config selects the same columns again. */
+bool config_set_inputs(Config *config, const char *const *names, int count, Error *error);
+
+/* How many models an entry stands for, or MAX_MODELS + 1 if more than the limit. */
+int entry_count_models(const ModelEntry *entry);
