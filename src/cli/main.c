@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -55,6 +56,7 @@ static bool explain(int argc, char **argv, Error *error) {
 }
 
 int main(int argc, char **argv) {
+    (void)signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails with a message */
     const Command *command = argc > 1 ? command_named(argv[1]) : NULL;
     if (command && !asks_for_help(argc - 1, argv + 1))
         return (int)command->main(argc - 1, argv + 1);

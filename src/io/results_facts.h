@@ -1,0 +1,20 @@
+/* What every results file says of its job, whether `run` or `update` wrote it. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+    int best_model;
+    const char *config;
+    const char *target;
+    const char *weights;   /* the column of row weights, or NULL */
+    const char *data_file; /* NULL for generated data */
+    const char *notes;     /* one sentence a line, or NULL */
+    const char *intercept;
+    int64_t n_rows;
+    int64_t n_rows_added; /* those of n_rows that `update` added */
+    double mean_weight;
+    int n_inputs;
+    const char **input_names;
+    double *input_min, *input_max; /* [n_inputs] the training range */
+} JobFacts;

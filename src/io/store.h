@@ -1,0 +1,131 @@
+/* The part of HDF5 that is also netCDF-4: groups of named dimensions, variables and attributes.
+ * After its first failure a Store does nothing more, so a caller checks once, when it closes. */
+#pragma once
+
+#include <hdf5.h>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/pool.h"
+
+typedef enum { AS_DOUBLE, AS_INT, AS_INT64, AS_BYTE, AS_BOOL, AS_TEXT } ValueType;
+
+/* Values in memory: an array, or one field of an array of structs. `first` is NULL for none. */
+typedef struct {
+    ValueType type;
+    void *first;
+    size_t stride;
+} Values;
+
+// clang-format off
+#define TYPE_OF(value)                                                                             \
+    _Generic(value, double: AS_DOUBLE, int: AS_INT, int64_t: AS_INT64, uint8_t: AS_BYTE,           \
+             bool: AS_BOOL, const char *: AS_TEXT)
+// clang-format on
+#define VALUES(array) ((Values){TYPE_OF(*(array)), (void *)(array), sizeof *(array)})
+#define FIELD(array, field)                                                                        \
+    ((Values){TYPE_OF((array)->field), (void *)&(array)->field, sizeof *(array)})
+#define NO_VALUES ((Values){AS_INT, NULL, 0})
+
+enum { STORE_MAX_RANK = 3, STORE_MAX_DIMENSIONS = 8 };
+
+/* Tables of both end with {0}. Rows with no values are skipped. */
+typedef struct {
+    const char *name;
+    Values values;  /* row-major */
+    const char *by; /* its dimensions, with a space between them */
+    const char *long_name;
+} Variable;
+
+typedef struct {
+    const char *name;
+    Values values;
+    int64_t count; /* 0 for a scalar */
+    bool optional; /* NULL text is not written, and what is absent is left alone on reading */
+} Attribute;
+
+typedef struct Store Store;
+
+typedef struct {
+    const char *name;
+    hsize_t size;
+    hid_t id;
+} Dimension;
+
+typedef struct {
+    Store *store;
+    hid_t id;
+    const char *labels; /* the variable that labels the first dimension for xarray, or NULL */
+    Dimension dimensions[STORE_MAX_DIMENSIONS];
+    int n_dimensions;
+} StoreGroup;
+
+struct Store {
+    StoreGroup root;
+    const char *path; /* as messages name it */
+    Pool *pool;       /* reading: owns the text that is read; writing: NULL */
+    Error *error;
+    bool failed;
+};
+
+/* Call store_close whether or not these succeed. `file` is written, and `path` is named in
+ * messages.
+ */
+void store_create(Store *store, const char *file, const char *path, Error *error);
+void store_open(Store *store, const char *path, Pool *pool, Error *error);
+bool store_close(Store *store); /* false if anything has failed */
+
+/* Takes over the outcome of another call that was given store->error. False after any failure. */
+bool store_note(Store *store, bool ok);
+
+/* Unless `ok`, fails: a write with errno's message, and a read because `what` is not as it should
+ * be. False after any failure. */
+bool store_check(Store *store, bool ok, const char *what);
+
+/* Creates the group when writing, and opens it when reading. */
+StoreGroup store_enter(StoreGroup *parent, const char *name);
+void store_leave(StoreGroup *group);
+
+/* ---- Writing ---- */
+
+/* A dimension of at least 1, with its coordinates or NO_VALUES. store_index numbers it from 0. */
+void store_dimension(StoreGroup *group, const char *name, int64_t size, Values coordinates,
+                     const char *long_name);
+void store_index(StoreGroup *group, const char *name, int64_t size, const char *long_name);
+
+void store_put(StoreGroup *group, const Variable *variables);
+void store_put_attributes(StoreGroup *group, const Attribute *attributes);
+
+/* A variable that is written in slabs, each taken from the start of its `values`. */
+typedef struct {
+    Store *store;
+    hid_t id;
+    Values values;
+    int rank;
+    hsize_t shape[STORE_MAX_RANK];
+} Stream;
+
+Stream store_begin(StoreGroup *group, Variable variable);
+void stream_put(Stream *stream, Span span);                       /* along the first dimension */
+void stream_put_within(Stream *stream, int64_t index, Span span); /* along the second */
+void stream_end(Stream *stream);
+
+/* ---- Reading ---- */
+
+bool store_has(const StoreGroup *group, const char *name);
+bool store_has_attribute(const StoreGroup *group, const char *name);
+
+/* The number of values, from 1 to `limit`; 0 after a failure. */
+int64_t store_count(StoreGroup *group, const char *name, int64_t limit);
+int64_t store_attribute_count(StoreGroup *group, const char *name, int64_t limit);
+
+/* The variable must hold exactly `count` values. */
+void store_get(StoreGroup *group, const char *name, Values values, int64_t count);
+void store_get_attributes(StoreGroup *group, const Attribute *attributes);
+
+/* The group's members, in the order they were written. */
+int64_t store_n_members(StoreGroup *group);
+const char *store_member(StoreGroup *group, int64_t index);
+
+/* Whether a member is a variable along this dimension alone, and if so whether it is text. */
+bool store_runs_along(StoreGroup *group, const char *name, const char *dimension, bool *is_text);

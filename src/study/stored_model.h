@@ -1,0 +1,27 @@
+/* A fitted model as a results file keeps it: all that prediction needs, and none of the data. */
+#pragma once
+
+#include "fit/posterior.h"
+#include "study/grid.h"
+
+typedef struct {
+    Model model;          /* its `log` and `where` are not stored */
+    marlik_scale *scales; /* [n_inputs] */
+    marlik_intercept intercept;
+    marlik_evidence fit;
+    double probability;
+    double n;                  /* N, less 1 under a flat intercept */
+    double degrees_of_freedom; /* the n that beta was fitted on, or infinity if it was fixed */
+    double mean_weight;        /* of the training rows */
+    Posterior posterior;
+    marlik_basis *basis;
+} StoredModel;
+
+/* Models to be averaged, whose probabilities sum to 1. Starts as {0}. */
+typedef struct {
+    StoredModel *models;
+    int n_models, n_inputs;
+    Pool pool; /* owns all but the bases */
+} StoredModels;
+
+void stored_models_free(StoredModels *stored);
