@@ -1,0 +1,84 @@
+#include "api/arguments.h"
+
+#include <math.h>
+
+#include "base/numbers.h"
+
+/* LAPACK counts the entries of its workspaces in an int. */
+enum { MAX_BASIS = 46000 };
+
+marlik_status check_size(int n_basis) {
+    REQUIRE(n_basis >= 0);
+    return n_basis <= MAX_BASIS ? MARLIK_OK : MARLIK_TOO_LARGE;
+}
+
+marlik_status check_finite(const double *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        if (!isfinite(values[i]))
+            return MARLIK_NOT_FINITE;
+    return MARLIK_OK;
+}
+
+marlik_status check_intercept(marlik_intercept intercept) {
+    return (unsigned)intercept <= MARLIK_INTERCEPT_NONE ? MARLIK_OK : MARLIK_BAD_ARGUMENT;
+}
+
+/* A fit squares these values, so the squares must be finite too. */
+static marlik_status check_column(const marlik_rows *rows, const double *column) {
+    double squares = 0;
+    for (int64_t i = 0; i < rows->count; i++)
+        if (row_weight(rows, i) > 0)
+            squares += row_weight(rows, i) * square(column[i]);
+    return check_finite(&squares, 1);
+}
+
+marlik_status check_rows(const marlik_rows *rows, int n_basis, bool with_target) {
+    REQUIRE(rows && rows->count >= 0 && (rows->ld == 0 || rows->ld >= rows->count));
+    if (rows->count == 0)
+        return MARLIK_OK;
+    REQUIRE((rows->phi || n_basis == 0) && (rows->t || !with_target));
+    for (int64_t i = 0; rows->weights && i < rows->count; i++) {
+        PASS(check_finite(rows->weights + i, 1));
+        REQUIRE(rows->weights[i] > 0 || (with_target && rows->weights[i] == 0));
+    }
+    for (int j = 0; j < n_basis; j++)
+        PASS(check_column(rows, rows->phi + j * rows_ld(rows)));
+    return with_target ? check_column(rows, rows->t) : MARLIK_OK;
+}
+
+marlik_status check_prior(const marlik_prior *prior, bool may_choose) {
+    REQUIRE(prior && prior->alpha >= 0 && prior->beta >= 0 && isfinite(prior->beta));
+    REQUIRE(may_choose || (prior->alpha > 0 && prior->beta > 0));
+    return check_intercept(prior->intercept);
+}
+
+int gather_rows(const marlik_rows *rows, int n_basis, int64_t *next, double *block) {
+    int64_t chosen[BLOCK_ROWS];
+    int count = 0;
+    for (; *next < rows->count && count < BLOCK_ROWS; ++*next)
+        if (row_weight(rows, *next) > 0) {
+            block[count] = sqrt(row_weight(rows, *next));
+            chosen[count++] = *next;
+        }
+    for (int64_t j = 0; j <= n_basis; j++) {
+        const double *from = j < n_basis ? rows->phi + j * rows_ld(rows) : rows->t;
+        for (int i = 0; i < count; i++)
+            block[i + (j + 1) * BLOCK_ROWS] = block[i] * from[chosen[i]];
+    }
+    return count;
+}
+
+marlik_status data_problem(const marlik_data *data, marlik_intercept intercept, Problem *problem) {
+    REQUIRE(data && data->factor.n_rows > 0);
+    PASS(check_intercept(intercept));
+    *problem = problem_of(&data->factor, data->factor.order - 2, intercept);
+    return MARLIK_OK;
+}
+
+marlik_status reduce_problem(Pool *pool, const Problem *problem, Reduction **reduction,
+                             Spectrum *spectrum) {
+    const Route route = problem_is_graded(problem) ? ROUTE_JACOBI : ROUTE_BIDIAGONAL;
+    *reduction = reduction_new(pool, problem->cols, route);
+    PASS(pool_status(pool));
+    return reduction_compute(*reduction, problem, spectrum);
+}

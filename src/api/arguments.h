@@ -1,0 +1,44 @@
+/* What the public calls share: the checks of their arguments, and the way rows are taken in. */
+#pragma once
+
+#include "base/status.h"
+#include "fit/reduction.h"
+#include "marlik/marlik.h"
+
+#define REQUIRE(condition) PASS((condition) ? MARLIK_OK : MARLIK_BAD_ARGUMENT)
+
+enum { BLOCK_ROWS = 256 };
+
+struct marlik_data {
+    Factor factor;
+    FactorWork work;
+    double *block; /* [BLOCK_ROWS x factor.order] */
+    Pool pool;
+};
+
+static inline int64_t rows_ld(const marlik_rows *rows) {
+    return rows->ld > 0 ? rows->ld : rows->count;
+}
+
+static inline double row_weight(const marlik_rows *rows, int64_t row) {
+    return rows->weights ? rows->weights[row] : 1;
+}
+
+marlik_status check_size(int n_basis);
+marlik_status check_finite(const double *values, int64_t count);
+marlik_status check_intercept(marlik_intercept intercept);
+marlik_status check_rows(const marlik_rows *rows, int n_basis, bool with_target);
+
+/* alpha and beta may be 0 only if `may_choose`. */
+marlik_status check_prior(const marlik_prior *prior, bool may_choose);
+
+/* Copies the next rows of positive weight, as sqrt(c) [1 Phi t], into `block` (BLOCK_ROWS x
+ * n_basis + 2). Returns how many, and moves *next past them. */
+int gather_rows(const marlik_rows *rows, int n_basis, int64_t *next, double *block);
+
+/* Data with no rows is refused. */
+marlik_status data_problem(const marlik_data *data, marlik_intercept intercept, Problem *problem);
+
+/* Reduces the problem by the route that suits it, in a workspace from the pool. */
+marlik_status reduce_problem(Pool *pool, const Problem *problem, Reduction **reduction,
+                             Spectrum *spectrum);

@@ -1,0 +1,60 @@
+#include <cblas.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "api/arguments.h"
+#include "base/numbers.h"
+
+marlik_status marlik_data_create(int n_basis, marlik_data **data) {
+    REQUIRE(data);
+    *data = NULL;
+    PASS(check_size(n_basis));
+    marlik_data *made = calloc(1, sizeof *made);
+    if (!made)
+        return MARLIK_NO_MEMORY;
+    const int order = n_basis + 2;
+    made->factor = factor_new(&made->pool, order);
+    made->work = factor_work_new(&made->pool, order, BLOCK_ROWS);
+    made->block = POOL_NEW(&made->pool, double, (int64_t)BLOCK_ROWS *order);
+    const marlik_status status = pool_status(&made->pool);
+    if (status == MARLIK_OK)
+        *data = made;
+    else
+        marlik_data_free(made);
+    return status;
+}
+
+void marlik_data_free(marlik_data *data) {
+    if (data)
+        pool_release(&data->pool);
+    free(data);
+}
+
+marlik_status marlik_data_add_rows(marlik_data *data, const marlik_rows *rows) {
+    REQUIRE(data);
+    const int n_basis = data->factor.order - 2;
+    PASS(check_rows(rows, n_basis, true));
+    for (int64_t next = 0; next < rows->count;) {
+        const int count = gather_rows(rows, n_basis, &next, data->block);
+        if (count > 0)
+            PASS(factor_add_rows(&data->factor, data->block, count, BLOCK_ROWS, &data->work));
+    }
+    for (int64_t i = 0; rows->weights && i < rows->count; i++)
+        if (rows->weights[i] > 0)
+            data->factor.sum_log_weights += log(rows->weights[i]);
+    return MARLIK_OK;
+}
+
+/* The squared error is |R (w0, w, -1)|^2, and the sum of the row weights is R_00^2. */
+marlik_status marlik_data_mse(const marlik_data *data, const double *weights, double *mse) {
+    REQUIRE(data && data->factor.n_rows > 0 && weights && mse);
+    const int order = data->factor.order;
+    const double *r = data->factor.r, *target = r + (int64_t)(order - 1) * order;
+    PASS(check_finite(weights, order - 1));
+    double squares = square(target[order - 1]);
+    for (int64_t i = 0; i < order - 1; i++)
+        squares += square(
+            target[i] - cblas_ddot(order - 1 - (int)i, r + i * (order + 1), order, weights + i, 1));
+    *mse = squares / square(r[0]);
+    return MARLIK_OK;
+}

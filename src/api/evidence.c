@@ -1,0 +1,61 @@
+#include <cblas.h>
+#include <math.h>
+
+#include "api/arguments.h"
+#include "base/numbers.h"
+
+/* With `next`, also the re-estimates at the result. */
+static marlik_status evaluate(Pool *pool, const marlik_data *data, const marlik_prior *prior,
+                              marlik_evidence *evidence, marlik_prior *next) {
+    Problem problem;
+    PASS(data_problem(data, prior->intercept, &problem));
+    REQUIRE(problem.totals.n >= 1);
+    Reduction *reduction = NULL;
+    Spectrum spectrum;
+    PASS(reduce_problem(pool, &problem, &reduction, &spectrum));
+    double *work = spectrum_work_new(pool, spectrum.length);
+    double *weights = POOL_NEW(pool, double, problem.n_basis + 1);
+    PASS(pool_status(pool));
+    *evidence = spectrum_maximise(&spectrum, prior, work);
+    if (!next)
+        return MARLIK_OK;
+
+    double mse = 0;
+    PASS(reduction_weights(reduction, evidence->alpha / evidence->beta, weights));
+    PASS(marlik_data_mse(data, weights, &mse));
+    const double squared_norm = square(cblas_dnrm2(problem.cols, weights + problem.first, 1));
+    const double squared_error = mse * square(data->factor.r[0]);
+    const double freedom = problem.totals.n - evidence->gamma;
+    next->alpha =
+        squared_norm > 0 && evidence->gamma > 0 ? evidence->gamma / squared_norm : INFINITY;
+    if (freedom > 0)
+        next->beta = fmin(freedom / squared_error, problem.totals.max_beta);
+    return MARLIK_OK;
+}
+
+static marlik_status evaluate_once(const marlik_data *data, const marlik_prior *prior,
+                                   marlik_evidence *evidence, marlik_prior *next) {
+    REQUIRE(evidence);
+    Pool pool = {0};
+    const marlik_status status = evaluate(&pool, data, prior, evidence, next);
+    pool_release(&pool);
+    return status;
+}
+
+marlik_status marlik_evidence_at(const marlik_data *data, const marlik_prior *prior,
+                                 marlik_evidence *evidence) {
+    PASS(check_prior(prior, false));
+    return evaluate_once(data, prior, evidence, NULL);
+}
+
+marlik_status marlik_evidence_step(const marlik_data *data, marlik_prior *prior) {
+    PASS(check_prior(prior, false));
+    marlik_evidence evidence;
+    return evaluate_once(data, prior, &evidence, prior);
+}
+
+marlik_status marlik_evidence_maximise(const marlik_data *data, const marlik_prior *prior,
+                                       marlik_evidence *evidence) {
+    PASS(check_prior(prior, true));
+    return evaluate_once(data, prior, evidence, NULL);
+}
