@@ -56,6 +56,14 @@ add_layer(io PUBLIC marlik_study PRIVATE hdf5::hdf5 hdf5::hdf5_hl PkgConfig::YAM
 add_layer(cluster PUBLIC marlik_io PRIVATE MPI::MPI_C ${SCALAPACK_LIBRARIES} Threads::Threads
           ${CMAKE_DL_LIBS})
 add_layer(cli PUBLIC marlik_cluster)
+target_link_libraries(marlik_io PRIVATE Threads::Threads rt)
+
+# Where Open MPI keeps the site's settings; empty for any other MPI.
+get_filename_component(mpi_programs "${MPIEXEC_EXECUTABLE}" DIRECTORY)
+execute_process(COMMAND ${mpi_programs}/ompi_info --path sysconfdir --parsable
+                OUTPUT_VARIABLE mca_folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+string(REPLACE "path:sysconfdir:" "" mca_folder "${mca_folder}")
+target_compile_definitions(marlik_cluster PRIVATE MARLIK_MCA_FOLDER="${mca_folder}")
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 add_custom_target(marlik_version BYPRODUCTS ${generated}/version.h COMMENT "Checking the version"

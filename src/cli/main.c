@@ -6,6 +6,7 @@
 #include "version.h"
 
 static const Command *const commands[] = {
+    &run_command,
     NULL,
 };
 

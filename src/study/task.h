@@ -11,6 +11,10 @@ typedef struct {
     int64_t index; /* within the stage */
 } Task;
 
+/* Raise it with any change to the meaning or order of the values in a task's output, so that older
+ * checkpoints are not misread. Changes to a Design's blocks and routes are noticed without it. */
+enum { TASK_LAYOUT_VERSION = 1 };
+
 /* The input or output of a task: doubles from malloc, or {0}. */
 typedef struct {
     double *values;

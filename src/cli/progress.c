@@ -1,0 +1,96 @@
+#include "cli/progress.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "cli/terminal.h"
+
+enum { BAR_CELLS = 24, BAR_LINE = 64 };
+
+#define BAR_SECONDS 0.1
+#define FIRST_LOG_SECONDS 2.0
+#define MAX_LOG_SECONDS 600.0
+
+/* A launcher gives its ranks a pipe for standard error. If the parent is mpirun, what counts is
+ * where its own goes. */
+static bool is_on_terminal(void) {
+    const char *type = getenv("TERM");
+    if (type && strcmp(type, "dumb") == 0)
+        return false;
+    if (isatty(STDERR_FILENO))
+        return true;
+    char link[64], target[PATH_MAX] = "";
+    (void)snprintf(link, sizeof link, "/proc/%ld/fd/2", (long)getppid());
+    struct stat ours;
+    return getenv("OMPI_COMM_WORLD_RANK") && fstat(STDERR_FILENO, &ours) == 0 &&
+           S_ISFIFO(ours.st_mode) && readlink(link, target, sizeof target - 1) > 0 &&
+           (strncmp(target, "/dev/pts/", 9) == 0 || strncmp(target, "/dev/tty", 8) == 0);
+}
+
+Progress progress_create(bool quiet) {
+    return (Progress){.quiet = quiet, .on_terminal = is_on_terminal()};
+}
+
+void progress_clear(Progress *progress) {
+    if (progress->bar_is_shown)
+        (void)fprintf(stderr, "\r%*s\r", BAR_LINE, "");
+    progress->bar_is_shown = false;
+}
+
+void progress_warn(Progress *progress, const char *format, ...) {
+    char line[2 * PATH_MAX] = "";
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    terminal_disarm(line);
+    progress_clear(progress);
+    (void)fprintf(stderr, "%s\n", line);
+}
+
+void progress_begin(Progress *progress, double share) {
+    progress->start = clock_now();
+    progress->start_share = share;
+    progress->next_report = progress->start + (progress->on_terminal ? 0 : FIRST_LOG_SECONDS);
+}
+
+bool progress_is_due(const Progress *progress) {
+    return !progress->quiet && clock_now() >= progress->next_report;
+}
+
+static void describe_time_left(double seconds, char *text, size_t size) {
+    if (seconds < 90)
+        (void)snprintf(text, size, ", about %.0f s left", MAX(seconds, 1));
+    else if (seconds < 90 * 60)
+        (void)snprintf(text, size, ", about %.0f min left", seconds / 60);
+    else
+        (void)snprintf(text, size, ", about %.1f h left", seconds / 3600);
+}
+
+void progress_report(Progress *progress, double share) {
+    const double now = clock_now(), elapsed = now - progress->start;
+    const double gained = share - progress->start_share;
+    const int percent = (int)(100 * share);
+    char left[32] = "";
+    if (gained > 1e-4)
+        describe_time_left(elapsed * (1 - share) / gained, left, sizeof left);
+    if (!progress->on_terminal) {
+        progress_say(progress, "%d%% done after %.0f s%s", percent, elapsed, left);
+        progress->next_report = now + MIN(MAX(elapsed / 2, FIRST_LOG_SECONDS), MAX_LOG_SECONDS);
+        return;
+    }
+    char bar[BAR_CELLS + 1] = "", line[2 * BAR_LINE];
+    for (int cell = 0; cell < BAR_CELLS; cell++)
+        bar[cell] = cell + 1 <= share * BAR_CELLS ? '#' : '.';
+    (void)snprintf(line, sizeof line, "[%s] %3d%%%s", bar, percent, left);
+    (void)fprintf(stderr, "\r%-*s", BAR_LINE, line);
+    progress->bar_is_shown = true;
+    progress->next_report = now + BAR_SECONDS;
+}

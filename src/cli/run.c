@@ -1,0 +1,267 @@
+/* `marlik run`. Every rank passes through the same steps. Each ends in world_agree, so that all
+ * leave together and with one Error, which rank 0 prints. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "cli/commands.h"
+#include "cli/summary.h"
+#include "cli/supervisor.h"
+#include "cluster/memory.h"
+#include "cluster/share.h"
+#include "cluster/signals.h"
+#include "cluster/world.h"
+#include "io/job.h"
+#include "io/results_file.h"
+
+typedef struct {
+    World world;
+    double start; /* a clock_now() */
+    Job job;
+    bool is_shared;
+    Group *group;
+    Desk desk;
+
+    /* Rank 0 only. */
+    Progress progress;
+    Destination destination;
+    Study *study;
+    Supervisor supervisor;
+    Provenance provenance;
+    Pool pool;
+} Run;
+
+static bool leads(const Run *run) {
+    return run->world.rank == 0;
+}
+
+static const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+/* The command line as a shell would take it. NULL if the pool is exhausted. */
+static const char *quote_command(int argc, char **argv, Pool *pool) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+=.,/:@%";
+    int64_t size = sizeof "marlik";
+    for (int i = 0; i < argc; i++)
+        size += 4 * (int64_t)strlen(argv[i]) + 3;
+    char *text = POOL_NEW(pool, char, size);
+    char *end = text ? stpcpy(text, "marlik") : NULL;
+    for (int i = 0; end && i < argc; i++) {
+        const char *quote = *argv[i] && !argv[i][strspn(argv[i], plain)] ? "" : "'";
+        end = stpcpy(stpcpy(end, " "), quote);
+        for (const char *letter = argv[i]; *letter; letter++)
+            end = stpcpy(end, *letter == '\'' ? "'\\''" : (char[]){*letter, '\0'});
+        end = stpcpy(end, quote);
+    }
+    return text;
+}
+
+static bool load(Run *run, int argc, char **argv, Error *error) {
+    run->provenance.command = quote_command(argc, argv, &run->pool);
+    bool overwrite = false, quiet = false;
+    const Option options[] = {
+        {"overwrite", .flag = &overwrite}, {"quiet", 'q', .flag = &quiet}, {0}};
+    JobRequest request;
+    TRY(parse_job_request(argc, argv, options, &run->pool, &request, error));
+    run->progress = progress_create(quiet);
+    const double start = clock_now();
+    TRY(job_load(&request, &run->job, error));
+    run->provenance.timings.reading = clock_now() - start;
+    TRY(destination_open(&run->destination, &run->job, request.path, overwrite, error));
+    if (run->destination.set_aside)
+        progress_warn(&run->progress,
+                      "The checkpoint that was here is not this job's; it is now %s.",
+                      run->destination.set_aside);
+    return true;
+}
+
+static bool plan(Run *run, int earlier_grouped_from, Error *error) {
+    Job *job = &run->job;
+    const double start = clock_now();
+    run->is_shared = true;
+    TRY(job_share(job, error));
+    run->provenance.timings.reading += clock_now() - start;
+    Machine machine = {.n_ranks = run->world.n_ranks, .earlier_grouped_from = earlier_grouped_from};
+    TRY(memory_agree(&job->config.resources, &machine.memory, error));
+    const bool ok = plan_create(job, &machine, error) &&
+                    (job->plan.n_groups == 0 || run->world.threads_may_communicate ||
+                     BAD_INPUT(error, "this job needs ScaLAPACK groups, and so an MPI library "
+                                      "with MPI_THREAD_MULTIPLE"));
+    TRY(world_agree(ok, error));
+    return world_agree(group_create(job, &run->group, error), error);
+}
+
+static void announce(Run *run) {
+    const Job *job = &run->job;
+    for (int i = 0; i < job->dataset.notes.count; i++)
+        progress_say(&run->progress, "%s", job->dataset.notes.items[i]);
+    const int64_t n_rows = job->dataset.train->n_rows;
+    progress_say(&run->progress,
+                 "Fitting %d model%s to %" PRId64 " row%s, with %" PRId64
+                 " replicate%s, on %d rank%s.",
+                 job->grid.n_models, plural(job->grid.n_models), n_rows, plural(n_rows),
+                 job->config.replicates, plural(job->config.replicates), run->world.n_ranks,
+                 plural(run->world.n_ranks));
+    if (job->plan.n_groups > 0)
+        progress_say(&run->progress, "Models with M of %d or more go to %d group%s of %d ranks.",
+                     job->plan.grouped_from, job->plan.n_groups, plural(job->plan.n_groups),
+                     job->plan.group_size);
+}
+
+static bool resume(Run *run, Error *error) {
+    announce(run);
+    Resumption found;
+    TRY(study_create(&run->job, &run->study, error));
+    TRY(destination_resume(&run->destination, &run->job, run->study, &found, error));
+    if (found.n_used > 0)
+        progress_say(&run->progress, "Resuming from %s: %" PRId64 " task%s found, %d%% done.",
+                     run->destination.checkpoint_path, found.n_used, plural(found.n_used),
+                     (int)(100 * study_progress(run->study)));
+    if (found.n_unused > 0)
+        progress_say(&run->progress,
+                     "Not using %" PRId64 " saved task%s, as this run divides the job differently.",
+                     found.n_unused, plural(found.n_unused));
+    if (found.lost_bytes > 0)
+        progress_say(&run->progress,
+                     "The last %" PRId64 " bytes of the checkpoint were torn or damaged; their "
+                     "tasks will be computed again.",
+                     found.lost_bytes);
+    return true;
+}
+
+/* Saves and reports a failure before it turns to the other ranks, which may be dead. */
+static bool lead_tasks(Run *run, Error *error) {
+    run->supervisor =
+        supervisor_create(&run->job, run->study, &run->destination, &run->progress, run->start);
+    Load load = {0};
+    const bool ok =
+        scheduler_lead(&run->desk, &run->job, run->study, &run->supervisor.observer, &load, error);
+    progress_clear(&run->progress);
+    if (!ok) {
+        supervisor_salvage(&run->supervisor, error);
+        destination_close(&run->destination);
+        (void)print_error(error);
+    }
+    scheduler_dismiss(&run->desk);
+    run->provenance.timings.computing = load.computing;
+    run->provenance.timings.waiting = load.waiting;
+    run->provenance.timings.imbalance = load.imbalance;
+    return ok;
+}
+
+/* Returns only if every task is done. A running task cannot be interrupted and may be using
+ * anything, so an early end frees nothing. */
+static void compute_or_exit(Run *run) {
+    Error error;
+    bool ok = true;
+    if (leads(run))
+        ok = lead_tasks(run, &error);
+    else
+        scheduler_work(&run->desk);
+    if (world_agree(ok, &error))
+        return;
+    runner_halt(run->desk.runner, error.code);
+    world_finish();
+    _Exit((int)error.code);
+}
+
+static bool write_results(Run *run, Error *error) {
+    const Results *results = NULL;
+    TRY(study_finish(run->study, &results, error));
+    TRY(claim_check(run->destination.claim, error));
+    Provenance *provenance = &run->provenance;
+    provenance->identity = run->destination.results_identity.hex;
+    provenance->mpi_library = run->world.library;
+    provenance->n_ranks = run->world.n_ranks;
+    provenance->timings.elapsed = clock_now() - run->start;
+    MatrixSource *matrices = group_matrices(run->group, results, study_matrices(run->study));
+    return results_write(&run->job, results, matrices, provenance, error);
+}
+
+static bool conclude(Run *run, Error *error) {
+    const double start = clock_now();
+    supervisor_secure(&run->supervisor);
+    Error later;
+    const bool written = write_results(run, error);
+    if (!group_release(run->group, written ? error : &later) || !written) {
+        supervisor_salvage(&run->supervisor, error);
+        return false;
+    }
+    destination_drop_checkpoint(&run->destination);
+    const double writing = clock_now() - start;
+    TRY(summary_print(run->job.config.output.file, error));
+    const Timings *timings = &run->provenance.timings;
+    progress_say(&run->progress,
+                 "Wrote %s after %.2f s: reading %.2f s, computing %.2f s, waiting %.2f s, writing "
+                 "%.2f s; load imbalance %.0f%%.",
+                 run->job.config.output.file, timings->elapsed + writing, timings->reading,
+                 timings->computing, timings->waiting, writing, 100 * timings->imbalance);
+    return true;
+}
+
+static bool recall(Run *run, Error *error) {
+    const char *path = run->job.config.output.file;
+    progress_warn(&run->progress,
+                  "This job is already finished: %s holds its results. --overwrite runs it again.",
+                  path);
+    return summary_print(path, error);
+}
+
+static bool run_job(Run *run, Error *error) {
+    signals_defer();
+    int found[] = {run->destination.is_finished, run->destination.earlier_grouped_from};
+    world_broadcast(found, sizeof found);
+    if (found[0])
+        return world_agree(!leads(run) || recall(run, error), error);
+    TRY(plan(run, found[1], error));
+    TRY(world_agree(desk_open(&run->desk, &run->job, run->group, error) &&
+                        (!leads(run) || resume(run, error)),
+                    error));
+    compute_or_exit(run);
+    desk_close(&run->desk);
+    return world_agree(leads(run) ? conclude(run, error) : group_serve(run->group, error), error);
+}
+
+static void run_free(Run *run) {
+    destination_close(&run->destination);
+    desk_close(&run->desk);
+    if (run->study)
+        study_free(run->study);
+    group_free(run->group);
+    plan_free(&run->job.plan);
+    if (run->is_shared)
+        job_unshare(&run->job);
+    job_free(&run->job);
+    pool_release(&run->pool);
+}
+
+static ExitCode run_main(int argc, char **argv) {
+    Error error;
+    Run run = {.start = clock_now()};
+    bool ok = signals_catch(&error);
+    run.world = world_start();
+    ok = world_agree(ok && (!leads(&run) || load(&run, argc, argv, &error)), &error) &&
+         run_job(&run, &error);
+    if (!ok && leads(&run))
+        (void)print_error(&error);
+    run_free(&run);
+    world_finish();
+    return ok ? EXIT_DONE : error.code;
+}
+
+const Command run_command = {
+    .name = "run",
+    .summary = "rank a grid of models and write the results file",
+    .help = "usage: [mpirun -n RANKS] marlik run CONFIG.yaml [OPTION]...\n"
+            "       [mpirun -n RANKS] marlik run DATA --target NAME [OPTION]...\n\n"
+            "Fits every model, writes the results file and prints the ranking.\n\n" JOB_REQUEST_HELP
+            "  --overwrite        replace an existing results file\n"
+            "  -q, --quiet        print the ranking and errors, but no progress\n\n"
+            "USR1, TERM, INT and resources.time_limit save the finished tasks and exit with 75.\n"
+            "After that, or after a kill, the same command resumes, on any number of ranks.\n",
+    .main = run_main,
+};

@@ -1,0 +1,77 @@
+#include "cli/supervisor.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "cluster/signals.h"
+
+/* Work of fewer seconds is not worth a file, unless something fails. */
+#define NEGLIGIBLE_SECONDS 1.0
+
+static bool task_done(Observer *observer, Task task, const Payload *output, Error *error) {
+    Supervisor *self = (Supervisor *)observer;
+    self->n_done++;
+    return destination_record(self->destination, self->job, task, output, error);
+}
+
+/* Unless a kill is about to follow, a run finishes at least one task, so that a job that is
+ * requeued again and again ends. */
+static bool check_stop(Supervisor *self, double now, Error *error) {
+    const int number = signals_received();
+    if (!number && now < self->deadline)
+        return true;
+    const char *cause = number ? signals_name(number) : "the time limit";
+    if (self->n_done > 0 || signals_is_urgent(number)) {
+        error_set(error, EXIT_STOPPED, "stopped by %s with %d%% done", cause,
+                  (int)(100 * study_progress(self->study)));
+        return false;
+    }
+    if (!self->stop_is_held)
+        progress_say(self->progress, "Stopping for %s as soon as one task has ended.", cause);
+    self->stop_is_held = true;
+    return true;
+}
+
+static bool tick(Observer *observer, Error *error) {
+    Supervisor *self = (Supervisor *)observer;
+    const double now = clock_now();
+    TRY(check_stop(self, now, error));
+    if (now - self->last_save >= self->job->config.resources.checkpoint_every) {
+        TRY(checkpoint_save(self->destination->checkpoint, error));
+        self->last_save = now;
+    }
+    if (progress_is_due(self->progress))
+        progress_report(self->progress, study_progress(self->study));
+    return true;
+}
+
+Supervisor supervisor_create(const Job *job, const Study *study, Destination *destination,
+                             Progress *progress, double start) {
+    const double limit = job->config.resources.time_limit;
+    progress_begin(progress, study_progress(study));
+    return (Supervisor){.observer = {task_done, tick},
+                        .job = job,
+                        .study = study,
+                        .destination = destination,
+                        .progress = progress,
+                        .deadline = limit > 0 ? start + limit : INFINITY,
+                        .last_save = clock_now()};
+}
+
+void supervisor_secure(Supervisor *self) {
+    const double unsaved = clock_now() - self->last_save;
+    Error ignored; /* the results may fit where the checkpoint does not */
+    if (unsaved > NEGLIGIBLE_SECONDS || signals_received())
+        (void)checkpoint_save(self->destination->checkpoint, &ignored);
+}
+
+void supervisor_salvage(Supervisor *self, Error *error) {
+    const Error cause = *error;
+    Error failure;
+    if (cause.code == EXIT_BAD_INPUT) /* the same command would fail again */
+        return;
+    if (checkpoint_sync(self->destination->checkpoint, &failure))
+        error_set(error, cause.code, "%s; run the same command to resume", cause.message);
+    else if (cause.code == EXIT_STOPPED)
+        error_set(error, failure.code, "%s, but %s", cause.message, failure.message);
+}

@@ -1,0 +1,28 @@
+/* Rank 0's duties while tasks run: saving them, showing progress, and deciding when to stop. */
+#pragma once
+
+#include "cli/progress.h"
+#include "cluster/scheduler.h"
+#include "io/destination.h"
+
+typedef struct {
+    Observer observer; /* first, so that its functions can find the rest */
+    const Job *job;
+    const Study *study;
+    Destination *destination;
+    Progress *progress;
+    double deadline;   /* the time limit, as a clock_now() */
+    double last_save;  /* a clock_now() */
+    int64_t n_done;    /* tasks of this run */
+    bool stop_is_held; /* until the first of them ends */
+} Supervisor;
+
+/* `start` is when the run began. A stop reaches the scheduler's caller as EXIT_STOPPED. */
+Supervisor supervisor_create(const Job *job, const Study *study, Destination *destination,
+                             Progress *progress, double start);
+
+/* Before the final write: saves the tasks that would be slow to compute again after a kill. */
+void supervisor_secure(Supervisor *supervisor);
+
+/* After a stop or failure: saves every finished task, and completes the message. */
+void supervisor_salvage(Supervisor *supervisor, Error *error);

@@ -1,0 +1,17 @@
+/* One job at a time may write an output. The claim is a file that names its process. It uses no
+ * file locks, which many cluster file systems lack or keep to one host. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct Claim Claim;
+
+/* Takes over from a holder that is dead. One on this machine is looked up; one elsewhere counts as
+ * dead once it has not touched the file for `lease` seconds, which this waits for. A live holder,
+ * or a folder that cannot be written, is bad input. */
+bool claim_take(const char *output, double lease, Claim **claim, Error *error);
+
+/* Call before writing: a job that was suspended for longer than the lease may have lost it. */
+bool claim_check(const Claim *claim, Error *error);
+
+void claim_release(Claim *claim);
