@@ -1,0 +1,121 @@
+"""marlik away from its checkout: installed, unpacked from its package, and cloned."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, ROOT, SANITIZED, Results, assert_identical, execute, marlik, run_job
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitized build is not for installing")
+
+USER_PROGRAM = """
+#include <stdio.h>
+#include <marlik/basis.h>
+int main(void) {
+    const marlik_part cubic = {.family = MARLIK_LEGENDRE, .size = 3};
+    printf("%d\\n", (int)marlik_part_size(&cubic, 8));
+}
+"""
+USER_PROJECT = """
+cmake_minimum_required(VERSION 3.20)
+project(user C)
+find_package(marlik 0.1 REQUIRED)
+add_executable(user user.c)
+target_link_libraries(user PRIVATE marlik::marlik)
+"""
+
+
+def needs(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"no {program}")
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """An installation that was moved afterwards, to a path with a space."""
+    folder = tmp_path_factory.mktemp("install")
+    execute(["cmake", "--install", BUILD, "--prefix", folder / "first"])
+    return (folder / "first").rename(folder / "my software")
+
+
+def check_main_job(prefix):
+    execute(["mpirun", "-n", 2, prefix / "bin/marlik", "run",
+             prefix / "share/marlik/configs/cubic.yaml", "-o", "installed.h5"])
+    assert_identical("installed.h5", run_job(ROOT / "configs/cubic.yaml"))
+
+
+def test_the_installed_job_and_scripts(prefix):
+    check_main_job(prefix)
+    scripts = {path.name: os.access(path, os.X_OK) for path in (ROOT / "jobs").iterdir()
+               if path.name not in ("demo.sh", "setup.sh")}
+    assert scripts == {path.name: os.access(path, os.X_OK)
+                       for path in (prefix / "share/marlik/jobs").iterdir()}
+
+
+def test_a_project_finds_the_library_with_cmake(prefix):
+    Path("user.c").write_text(USER_PROGRAM)
+    Path("CMakeLists.txt").write_text(USER_PROJECT)
+    execute(["cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}"])
+    execute(["cmake", "--build", "build"])
+    assert execute(["build/user"]).stdout == "164\n"
+
+
+def test_a_program_finds_the_library_with_pkg_config(prefix):
+    folder = next(prefix.rglob("marlik.pc")).parent
+    flags = execute(["pkg-config", "--cflags", "--libs", "marlik"], env={"PKG_CONFIG_PATH": folder})
+    Path("user.c").write_text(USER_PROGRAM)
+    execute(["cc", "-std=c11", "user.c", *shlex.split(flags.stdout), "-o", "user"])
+    assert execute(["./user"], env={"LD_LIBRARY_PATH": folder.parent}).stdout == "164\n"
+
+
+def test_the_library_shows_its_headers_and_nothing_else(prefix):
+    library = next(prefix.rglob("libmarlik.so"))
+    headers = "".join(path.read_text() for path in (prefix / "include/marlik").iterdir())
+    declared = re.findall(r"^MARLIK_API [^(]*?(\w+)\(", headers, re.MULTILINE)
+    symbols = execute(["nm", "--dynamic", "--defined-only", library]).stdout.splitlines()
+    assert {line.split()[-1] for line in symbols} == set(declared)
+    assert not re.search("NEEDED.*(mpi|hdf5)", execute(["objdump", "-p", library]).stdout)
+
+
+def test_the_man_page_has_every_command_and_the_options_of_run(prefix):
+    page = (prefix / "share/man/man1/marlik.1").read_text().replace("\\-", "-")
+    commands = re.findall(r"^  (\w+)  ", marlik("--help").stdout, re.MULTILINE)
+    assert set(commands) == set(re.findall(r"^\.TP\n\.BI (\w+) ", page, re.MULTILINE))
+    for option in re.findall(r"--[a-z-]+", marlik("run", "--help").stdout):
+        assert option in page
+
+
+def test_the_debian_package():
+    needs("dpkg-deb", "dpkg-shlibdeps", "file")
+    execute(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path.cwd()])
+    package, = Path().glob("marlik_*.deb")
+    depends = execute(["dpkg-deb", "--field", package, "Depends"]).stdout
+    for name in ("openmpi-bin", "libopenmpi", "libscalapack", "libhdf5", "liblapacke", "libyaml",
+                 "libcsv", "python3-xarray", "python3-matplotlib"):
+        assert name in depends
+    assert "-dev" not in depends
+    execute(["dpkg-deb", "--extract", package, "root"])
+    prefix = Path("root/usr").resolve()
+    check_main_job(prefix)
+    execute([prefix / "bin/marlik-report", "installed.h5", "-o", "report.html"])
+    assert "polynomial_3" in Path("report.html").read_text()
+
+
+def test_the_demo_from_a_fresh_clone():
+    needs("git", "taskset")
+    if not (ROOT / ".git").exists():
+        pytest.skip("not a git checkout")
+    execute(["git", "clone", ROOT.as_uri(), "my clone"])
+    settings = {"MARLIK_INSTALL": "no", "CMAKE_BUILD_TYPE": "None"}  # unoptimised builds quickest
+    shown = execute(["my clone/jobs/demo.sh"], env=settings, timeout=800)
+    first = Results("my clone/build/demo.h5")
+    assert first.best in shown.stdout and "ScaLAPACK" in shown.stdout
+    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+    execute([*one_core, "./demo.sh"], cwd="my clone/jobs", env=settings)
+    assert_identical(first, "my clone/build/demo.h5")
+    assert execute(["git", "-C", "my clone", "status", "--porcelain"]).stdout == ""
