@@ -1,0 +1,73 @@
+"""Each file in configs/ shows what its comment says."""
+
+import io
+
+import numpy as np
+from numpy.testing import assert_allclose
+
+from bases import basis, with_constant
+from harness import ROOT, marlik, run_job, write_csv
+
+
+def run_example(name, *arguments):
+    return run_job(ROOT / "configs" / f"{name}.yaml", *arguments, ranks=2)
+
+
+def test_every_config_has_a_test():
+    for path in (ROOT / "configs").iterdir():
+        assert f"test_{path.stem}" in globals()
+
+
+def test_demo():
+    results = run_example("demo")
+    best = results.attrs["best_model"]
+    assert len(results["label"]) == 22 and results.best in results.process.stdout
+    assert_allclose(results["beta"][best] ** -0.5, 0.3, rtol=0.3)
+    assert results["expected_loss"][best] < 1.1 * results["expected_loss"].min()
+
+
+def test_bias_variance():
+    """The expected figures are themselves from 1,000 data sets, and have two digits or fewer."""
+    results = run_example("bias_variance")
+    ln_lambda = results["estimators/ln_lambda"]
+    bias2, variance = results["estimators/bias2"][0], results["estimators/variance"][0]
+    assert_allclose(ln_lambda[[3, 17, 28]], [-2.4, 0.4, 2.6])
+    assert_allclose(bias2[[3, 17, 28]], [0.001, 0.0045, 0.072], rtol=0.1, atol=5e-4)
+    assert_allclose(variance[[3, 17, 28]], [0.039, 0.020, 0.011], rtol=0.1, atol=5e-4)
+    assert abs(ln_lambda[np.argmin(bias2 + variance)] - 0.4) < 0.45
+    assert results["bias2"][0] + results["variance"][0] < 1.2 * min(bias2 + variance)
+    errors = results["ensemble/mean"] - results["ensemble/truth"]
+    assert_allclose(np.mean(errors ** 2, axis=-1), [results["bias2"][0], *bias2], rtol=1e-9)
+
+
+def test_predictive_band():
+    points = np.linspace(0, 1, 41)
+    model = {"family": "gaussian", "count": 9}
+    there = with_constant(basis(model, points[:, None]))
+    widths = []
+    for rows in 1, 2, 4, 25:
+        results = run_example("predictive_band", "--set", f"data.generate.rows={rows}")
+        band = np.genfromtxt(io.StringIO(marlik("predict", results.path,
+                                                write_csv({"x": points})).stdout),
+                             delimiter=",", names=True)
+        phi = with_constant(basis(model, results["data/x"], interval=(0, 1)))
+        covariance = np.linalg.inv(2 * np.eye(10) + 11.1 * phi.T @ phi)
+        assert_allclose(band["mean"], 11.1 * there @ covariance @ phi.T @ results["data/t"],
+                        atol=1e-12)
+        assert_allclose(band["sd"] ** 2, 1 / 11.1 + np.diag(there @ covariance @ there.T))
+        widths.append(band["sd"].mean())
+    assert (np.diff(widths) < 0).all()
+
+
+def test_evidence_by_degree():
+    results = run_example("evidence_by_degree")
+    for evidence in results["log_evidence"], results["replicate_log_evidence"].mean(axis=1):
+        assert evidence[0] < evidence[1] > evidence[2] < evidence[3]
+        assert 3 <= np.argmax(evidence) <= 5 and evidence[9] < evidence[5]
+
+
+def test_cubic():
+    results = run_example("cubic")
+    assert results.attrs["best_model"] == 3
+    assert results["selection_frequency"][3] >= 0.97
+    assert np.argmin(results["expected_loss"]) == 3
