@@ -32,8 +32,8 @@ void column_sizes(const Problem *problem, double *sizes) {
     }
 }
 
-double column_noise(const Problem *problem) {
-    return 32 * DBL_EPSILON * sqrt((double)problem->factor->n_rows + problem->cols);
+double column_noise(int64_t n_rows, int cols) {
+    return 32 * DBL_EPSILON * sqrt((double)n_rows + cols);
 }
 
 static bool is_lasso(const marlik_estimator *estimator) {

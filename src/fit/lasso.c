@@ -18,7 +18,7 @@ Lasso lasso_start(const Problem *problem, Scratch *scratch) {
     Lasso lasso = {.r = trapezoid_of(problem, scratch->matrix),
                    .column = scratch->order,
                    .sizes = vectors[0],
-                   .noise = column_noise(problem) / 8,
+                   .noise = column_noise(problem->factor->n_rows, problem->cols) / 8,
                    .w = vectors[1],
                    .signs = vectors[2],
                    .pull = vectors[3],

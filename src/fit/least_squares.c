@@ -33,7 +33,7 @@ static System scaled_system(const Problem *problem, Scratch *scratch) {
                            .b = scratch->vectors[0],
                            .column = scratch->order,
                            .sizes = scratch->vectors[1],
-                           .noise = column_noise(problem)};
+                           .noise = column_noise(problem->factor->n_rows, problem->cols)};
     column_sizes(problem, system.sizes);
     memcpy(system.b, problem->b, (size_t)system.rows * sizeof(double));
     for (int j = 0; j < system.cols; j++) {
@@ -80,11 +80,11 @@ static marlik_status keep_significant_rows(System *system, Scratch *scratch) {
     return MARLIK_OK;
 }
 
-static bool sizes_differ(const System *system) {
+bool sizes_differ(const double *sizes, int cols) {
     double least = INFINITY, most = 0;
-    for (int j = 0; j < system->cols; j++) {
-        least = system->sizes[j] > 0 ? MIN(least, system->sizes[j]) : least;
-        most = MAX(most, system->sizes[j]);
+    for (int j = 0; j < cols; j++) {
+        least = sizes[j] > 0 ? MIN(least, sizes[j]) : least;
+        most = MAX(most, sizes[j]);
     }
     return most > LIKE_SIZES * least;
 }
@@ -163,7 +163,7 @@ marlik_status least_squares_solve(const Problem *problem, Scratch *scratch, doub
         return MARLIK_OK;
     }
     PASS(keep_significant_rows(&system, scratch));
-    if (system.rows < system.cols && sizes_differ(&system))
+    if (system.rows < system.cols && sizes_differ(system.sizes, system.cols))
         PASS(put_largest_first(&system, scratch));
     memset(w, 0, (size_t)problem->cols * sizeof(double));
     return system.rows > 0 ? solve_least_norm(&system, scratch, w) : MARLIK_OK;

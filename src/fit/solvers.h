@@ -20,7 +20,10 @@ typedef struct {
 void column_sizes(const Problem *problem, double *sizes /* [cols] */);
 
 /* The share of a column's size that may be rounding error. */
-double column_noise(const Problem *problem);
+double column_noise(int64_t n_rows, int cols);
+
+/* Whether noise in a large column could pass for a small column. Sizes of 0 do not count. */
+bool sizes_differ(const double *sizes, int cols);
 
 marlik_status least_squares_solve(const Problem *problem, Scratch *scratch, double *w);
 
