@@ -31,7 +31,8 @@ def tolerance(log_evidence, nats=1e-6):
 class Trial:
     """Runs `models` on x, t and row weights c. Other keywords are top-level keys of the config."""
 
-    def __init__(self, x, t, models, c=None, prior=None, replicates=0, data=None, **config):
+    def __init__(self, x, t, models, c=None, prior=None, replicates=0, data=None, ranks=None,
+                 **config):
         self.x, self.t = np.reshape(x, (len(t), -1)).astype(float), np.asarray(t, float)
         self.c = np.ones(len(t)) if c is None else c
         self.models = list(expand(models))
@@ -41,7 +42,8 @@ class Trial:
                 **(data or {})}
         self.results = run_job({"data": data, "models": models, "prior": self.prior,
                                 "replicates": replicates,
-                                "output": {"keep_data": True, "keep_models": "all"}, **config})
+                                "output": {"keep_data": True, "keep_models": "all"}, **config},
+                               ranks=ranks)
 
     def __getitem__(self, name):
         return self.results[name]
