@@ -6,20 +6,21 @@
 
 /* What the command line says about a job. */
 typedef struct {
-    const char *path;   /* a config, or with `target` a data file */
+    const char *path;   /* a config; or with `target`, unless named *.yaml, a data file */
     const char *target; /* --target, or NULL */
     const char *inputs; /* --inputs a,b, or NULL */
     const char *output; /* -o, or NULL */
     Names settings;     /* each --set KEY=VALUE, in order */
 } JobRequest;
 
+/* On failure the config is left empty. */
 bool config_load(const JobRequest *request, Config *config, Error *error);
 
 /* Reads what config_format wrote. `name` stands for the file in messages. */
 bool config_parse(const char *text, const char *name, Config *config, Error *error);
 
 typedef enum {
-    CONFIG_WHOLE,    /* every key, with absolute paths: runnable from anywhere */
+    CONFIG_WHOLE,    /* every key, with absolute paths to the data: runnable from anywhere */
     CONFIG_IDENTITY, /* only what decides the computed numbers: no paths, resources or output */
 } ConfigView;
 

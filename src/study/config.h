@@ -11,6 +11,7 @@ enum {
     MAX_PARTS = 64,      /* of one sum */
     MAX_REPLICATES = 1000000,
     MAX_ESTIMATORS = 10000,
+    MAX_COEFFICIENTS = 1000, /* of a generating polynomial */
 };
 
 typedef struct {

@@ -20,11 +20,13 @@ typedef struct {
 typedef struct {
     Model *models;
     int n_models;
+    Names notes; /* sentences on models that are in it twice */
     Pool pool;
 } Grid;
 
 /* Expands config->entries against the data's columns. Refuses what the data cannot support and
- * what is past the limits. */
+ * what is past the limits. A model that is listed twice is kept once. The grid borrows from the
+ * config, and is left empty on failure. */
 bool grid_create(const Config *config, const Dataset *dataset, Grid *grid, Error *error);
 void grid_free(Grid *grid);
 

@@ -1,0 +1,35 @@
+#include "base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+NumberText number_text(double value) {
+    NumberText number;
+    for (int digits = 15; digits <= 17; digits++) {
+        (void)snprintf(number.text, sizeof number.text, "%.*g", digits, value);
+        if (strtod(number.text, NULL) == value)
+            break;
+    }
+    return number;
+}
+
+bool text_is_utf8(const char *text) {
+    static const unsigned smallest[] = {0, 0x80, 0x800, 0x10000};
+    for (const unsigned char *byte = (const unsigned char *)text; *byte;) {
+        unsigned code = *byte++;
+        if (code < 0x80)
+            continue;
+        if (code < 0xc0 || code >= 0xf8)
+            return false;
+        const int n_more = 1 + (code >= 0xe0) + (code >= 0xf0);
+        code &= 0x3fU >> n_more;
+        for (int i = 0; i < n_more; i++, byte++) {
+            if ((*byte & 0xc0) != 0x80)
+                return false;
+            code = code << 6 | (*byte & 0x3f);
+        }
+        if (code < smallest[n_more] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
+            return false;
+    }
+    return true;
+}
