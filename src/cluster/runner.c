@@ -56,6 +56,7 @@ static Letter *await_task(Runner *runner) {
 
 static void *compute(void *argument) {
     Runner *runner = argument;
+    (void)pthread_setname_np(pthread_self(), "marlik-compute");
     for (Letter *letter; (letter = await_task(runner));) {
         answer(runner, letter);
         count_one(runner, &runner->n_ended);

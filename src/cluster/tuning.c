@@ -3,14 +3,17 @@
 #include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "base/numbers.h"
 
-enum { SETTING_BYTES = 256 };
+enum { SETTING_BYTES = 256, EARLY_DESCRIPTORS = 128 };
 
 static bool is_set(const char *variable) {
     const char *value = getenv(variable);
@@ -81,4 +84,18 @@ void tune_process(void) {
     skip_absent_transports();
     /* With no launcher, Open MPI would start a daemon that only MPI_Comm_spawn needs. */
     (void)setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+}
+
+/* PMIx talks to the launcher over loopback TCP with Nagle's algorithm on, so that MPI_Finalize
+ * spends 40 ms waiting for a delayed acknowledgement. */
+void tune_launcher_link(void) {
+    const char *address = getenv("PMIX_SERVER_URI21"); /* "NAME;tcp4://127.0.0.1:PORT" */
+    const char *colon = address ? strrchr(address, ':') : NULL;
+    for (int file = 0; colon && file < EARLY_DESCRIPTORS; file++) {
+        struct sockaddr_in peer = {0};
+        socklen_t size = sizeof peer;
+        if (getpeername(file, (struct sockaddr *)&peer, &size) == 0 && peer.sin_family == AF_INET &&
+            ntohs(peer.sin_port) == strtol(colon + 1, NULL, 10))
+            (void)setsockopt(file, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    }
 }

@@ -3,3 +3,6 @@
 
 /* Before MPI starts: one BLAS thread, and no time lost on hardware that is not there. */
 void tune_process(void);
+
+/* After MPI has started. */
+void tune_launcher_link(void);

@@ -104,8 +104,12 @@ bool destination_open(Destination *destination, const Job *job, const char *conf
     destination->checkpoint_path = pool_printf(&destination->pool, "%s.checkpoint", path);
     TRY(succeeded(pool_status(&destination->pool), error));
     TRY(identify(destination, job, error));
-    TRY(check_not_input(job, config_path, path, error));
-    TRY(check_not_input(job, config_path, destination->checkpoint_path, error));
+    static const char *const suffixes[] = {"", ".checkpoint", ".claim", ".tmp"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *name = pool_printf(&destination->pool, "%s%s", path, suffixes[i]);
+        TRY(succeeded(pool_status(&destination->pool), error));
+        TRY(check_not_input(job, config_path, name, error));
+    }
     TRY(check_existing(destination, path, overwrite, error));
     /* A finished job needs no claim, and its folder may be read-only by now. */
     if (!claim_take(path, LEASE_SECONDS, &destination->claim, error))
