@@ -1,0 +1,27 @@
+/* What one field of delimited text holds. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+    CELL_EMPTY,
+    CELL_MISSING, /* NA, NaN and the like */
+    CELL_NUMBER,
+    CELL_GROUPED, /* a number with thousands separators */
+    CELL_HUGE,    /* an infinity, or past TABLE_MAX_VALUE */
+    CELL_WORD,
+} CellKind;
+
+typedef struct {
+    double value; /* correctly rounded; NaN unless it is a CELL_NUMBER */
+    CellKind kind;
+    char mark;     /* a number's decimal point or comma, or 0 */
+    bool doubtful; /* as in 1,234: the mark could also separate thousands */
+    bool integer;  /* only a sign and digits */
+} Cell;
+
+Cell cell_read(const char *text);
+
+static inline bool cell_is_numeric(CellKind kind) {
+    return kind == CELL_NUMBER || kind == CELL_GROUPED || kind == CELL_HUGE;
+}
