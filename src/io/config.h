@@ -11,6 +11,7 @@ typedef struct {
     const char *inputs; /* --inputs a,b, or NULL */
     const char *output; /* -o, or NULL */
     Names settings;     /* each --set KEY=VALUE, in order */
+    int64_t memory;     /* bytes that this node can give the job, or 0 if that is not known */
 } JobRequest;
 
 /* On failure the config is left empty. */

@@ -1,11 +1,10 @@
 /* What both formats share: the names of columns, and finding them. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 #include <wctype.h>
-
-#include <inttypes.h>
 
 #include "io/table_format.h"
 
@@ -173,8 +172,8 @@ bool table_require(const Table *table, const char *name, int *column, Error *err
         return true;
     const Span dataset = table_find_dataset(table, name);
     if (dataset.count > 0)
-        return BAD_INPUT(error, "%s: '%s' has %d columns; name one, such as '%s'", table->path, name,
-                         (int)dataset.count, table_column_name(table, (int)dataset.first));
+        return BAD_INPUT(error, "%s: '%s' has %d columns; name one, such as '%s'", table->path,
+                         name, (int)dataset.count, table_column_name(table, (int)dataset.first));
     char list[LISTED_COLUMNS * (sizeof(Excerpt) + 4)] = "";
     for (int i = 0, length = 0; i < MIN(table->n_columns, LISTED_COLUMNS); i++)
         length += snprintf(list + length, sizeof list - length, "%s'%s'", i ? ", " : "",

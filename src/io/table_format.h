@@ -58,7 +58,7 @@ bool text_is_words(const Table *table, int selected);
 
 bool hdf5_recognises(const char *path);
 bool hdf5_open(Table *table, Error *error);
-bool hdf5_select(Table *table, Error *error);
+bool hdf5_select(Table *table, Error *error); /* may be called again */
 bool hdf5_read(Table *table, TableBlock *block, Error *error);
 void hdf5_close(Table *table);
 

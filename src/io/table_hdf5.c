@@ -8,7 +8,7 @@
 #include "io/table_format.h"
 
 enum {
-    TRANSPOSED_VALUES = 1 << 15, /* of an N x D dataset in one read */
+    TRANSPOSED_VALUES = 1 << 15, /* of an N x D dataset in one read, or else one row */
     MAX_LISTED = 10 * TABLE_MAX_COLUMNS,
 };
 
@@ -120,15 +120,20 @@ bool hdf5_open(Table *table, Error *error) {
                            BAD_INPUT(error, "%s has no columns: %s", table->path, table->naming));
 }
 
-void hdf5_close(Table *table) {
-    Hdf5Table *self = table->hdf5;
+static void close_sources(Hdf5Table *self) {
     keep_quiet();
     for (int s = 0; s < self->n_sources; s++) {
         H5Sclose(self->sources[s].space);
         H5Dclose(self->sources[s].id);
     }
-    H5Fclose(self->file);
-    free(self->listed);
+    self->n_sources = 0;
+    self->cache_bytes = 0;
+}
+
+void hdf5_close(Table *table) {
+    close_sources(table->hdf5);
+    H5Fclose(table->hdf5->file);
+    free(table->hdf5->listed);
 }
 
 static double read_attribute(Source *source, const char *name, double otherwise) {
@@ -178,8 +183,8 @@ static bool open_source(Table *table, Source *source, Error *error) {
     const int64_t cache_bytes = chunk_row_bytes(source, value_size, &n_chunks);
     self->cache_bytes += 2 * cache_bytes; /* and as much again while chunks are unpacked */
     const hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-    const bool ready =
-        H5Dclose(source->id) >= 0 && H5Pset_chunk_cache(access, 4 * n_chunks + 1, cache_bytes, 0) >= 0;
+    const bool ready = H5Dclose(source->id) >= 0 &&
+                       H5Pset_chunk_cache(access, 4 * n_chunks + 1, cache_bytes, 0) >= 0;
     source->id = ready ? H5Dopen2(self->file, path, access) : H5I_INVALID_HID;
     H5Pclose(access);
     return source->id >= 0 || BAD_INPUT(error, "%s: cannot open /%s", table->path, path);
@@ -210,6 +215,7 @@ static void group_by_dataset(Table *table, int *first_of, int *source_of) {
 bool hdf5_select(Table *table, Error *error) {
     Hdf5Table *self = table->hdf5;
     const TableColumn *first = &table->columns[table->n_selected > 0 ? table->selected[0] : 0];
+    close_sources(self);
     self->n_rows = first->n_rows;
     for (int k = 0; k < table->n_selected; k++) {
         const TableColumn *column = &table->columns[table->selected[k]];
@@ -220,7 +226,7 @@ bool hdf5_select(Table *table, Error *error) {
     }
     self->sources = POOL_NEW(&table->pool, Source, table->n_selected);
     self->next_selected = POOL_NEW(&table->pool, int, table->n_selected);
-    self->transposed = POOL_NEW(&table->pool, double, MAX(TRANSPOSED_VALUES, TABLE_MAX_COLUMNS));
+    self->transposed = POOL_NEW(&table->pool, double, TABLE_MAX_COLUMNS);
     int *first_of = POOL_NEW(&table->pool, int, table->n_columns);
     int *source_of = POOL_NEW(&table->pool, int, table->n_columns);
     TRY(succeeded(pool_status(&table->pool), error));
@@ -243,13 +249,14 @@ static bool read_slab(const Table *table, const Source *source, Span rows, doubl
     const hid_t memory = H5Screate_simple(source->rank, count, NULL);
     const bool ok =
         H5Sselect_hyperslab(source->space, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
-        H5Dread(source->id, types[source->storage], memory, source->space, H5P_DEFAULT, values) >= 0;
+        H5Dread(source->id, types[source->storage], memory, source->space, H5P_DEFAULT, values) >=
+            0;
     H5Sclose(memory);
-    return ok || BAD_INPUT(error,
-                           "%s: cannot read /%s from row %" PRId64
-                           ": the file is damaged, or compressed by a filter that is not installed",
-                           table->path, table->columns[source->first_column].dataset,
-                           rows.first + 1);
+    return ok ||
+           BAD_INPUT(error,
+                     "%s: cannot read /%s from row %" PRId64
+                     ": the file is damaged, or compressed by a filter that is not installed",
+                     table->path, table->columns[source->first_column].dataset, rows.first + 1);
 }
 
 static bool read_source(Table *table, const Source *source, Span rows, double *values,
@@ -291,7 +298,8 @@ static bool refuse_value(const Table *table, int selected, int64_t row, double v
 
 static bool decode(const Table *table, const Source *source, int selected, Span rows,
                    double *values, Error *error) {
-    for (int64_t i = 0; (source->coded || source->storage != STORED_AS_REAL) && i < rows.count; i++) {
+    for (int64_t i = 0; (source->coded || source->storage != STORED_AS_REAL) && i < rows.count;
+         i++) {
         const bool exact =
             source->storage == STORED_AS_REAL || convert_integer(source->storage, &values[i]);
         if (values[i] == source->missing[0] || values[i] == source->missing[1])

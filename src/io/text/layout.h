@@ -26,7 +26,8 @@ typedef struct {
 /* The scanner must still remember. It is left set for this layout, at some early position. */
 bool layout_find(Scanner *scanner, TextLayout *layout, Error *error);
 
-/* A row may differ from the others in a trailing separator, but only if no cell can have slipped. */
+/* A row may differ from the others in a trailing separator, but only if no cell can have slipped.
+ */
 static inline bool layout_fits(const TextLayout *layout, const Record *row) {
     return row->n_fields == layout->width || row->n_used == layout->n_used;
 }

@@ -1,0 +1,319 @@
+#include "io/data/file_rows.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <xxhash.h>
+
+enum {
+    SLAB_VALUES = 1 << 16, /* small enough to stay in cache over the passes of one slab */
+    MOST_HELD_HDF5 = 64 << 20,
+};
+
+static int width_of(const FileRows *rows) {
+    return rows->source.n_inputs + 1 + rows->weighted;
+}
+
+static void fill(double *values, int64_t count, double value) {
+    for (int64_t i = 0; i < count; i++)
+        values[i] = value;
+}
+
+bool file_rows_open(const char *path, int64_t memory, FileRows *rows, Error *error) {
+    *rows = (FileRows){.memory = memory, .loaded = -1};
+    TRY(table_open(path, &rows->table, error));
+    rows->row_word = table_row_word(rows->table);
+    return true;
+}
+
+static void close_table(FileRows *rows) {
+    table_close(rows->table);
+    rows->table = NULL;
+    pool_release(&rows->pool);
+}
+
+void file_rows_free(FileRows *rows) {
+    close_table(rows);
+    if (rows->held_is_shared)
+        rows->held.values = NULL;
+    held_free(&rows->held);
+}
+
+static bool refuse_memory(const char *path, int64_t memory, Error *error) {
+    return BAD_INPUT(error,
+                     "%s: its rows need more than the %" PRId64 " MB of memory that can be spared "
+                     "here; use fewer columns or a larger node, or convert it to HDF5, which is "
+                     "read in slabs",
+                     path, memory / 1000000);
+}
+
+bool file_rows_check_memory(const FileRows *rows, const char *path, int64_t bytes, Error *error) {
+    return rows->memory == 0 || bytes <= rows->memory || refuse_memory(path, rows->memory, error);
+}
+
+static bool allocate_slab(FileRows *rows, Error *error) {
+    pool_release(&rows->pool);
+    rows->loaded = -1;
+    const int n_inputs = rows->source.n_inputs;
+    rows->slab = row_block_create(&rows->pool, MAX(16, SLAB_VALUES / (n_inputs + 2)), n_inputs);
+    rows->lines = POOL_NEW(&rows->pool, int64_t, rows->slab.capacity);
+    TRY(succeeded(pool_status(&rows->pool), error));
+    fill(rows->slab.weights, rows->slab.capacity, 1);
+    rows->n_slabs = divide_up(rows->n_raw, rows->slab.capacity);
+    rows->slabs = POOL_NEW(&rows->pool, Slab, rows->n_slabs + 1);
+    return succeeded(pool_status(&rows->pool), error);
+}
+
+static bool read_text(FileRows *rows, Error *error) {
+    TableBlock block = {rows->slab.capacity, rows->slab.x, rows->lines, 0};
+    const char *path = rows->table->path;
+    rows->held.width = width_of(rows);
+    do {
+        TRY(table_read(rows->table, &block, error));
+        if (!held_append(&rows->held, block.values, block.capacity, block.lines, block.n_rows,
+                         error))
+            return refuse_memory(path, held_bytes(&rows->held), error);
+        TRY(file_rows_check_memory(rows, path, held_bytes(&rows->held), error));
+    } while (block.n_rows == block.capacity);
+    rows->n_raw = rows->held.n_rows;
+    return allocate_slab(rows, error);
+}
+
+bool file_rows_select(FileRows *rows, const int *columns, int n_inputs, bool weighted,
+                      Error *error) {
+    rows->source.n_inputs = n_inputs;
+    rows->weighted = weighted;
+    rows->n_raw = rows->table->columns[columns[0]].n_rows;
+    TRY(table_select(rows->table, columns, width_of(rows), error));
+    TRY(allocate_slab(rows, error));
+    return rows->table->hdf5 || read_text(rows, error);
+}
+
+bool file_rows_keep_columns(FileRows *rows, const bool *keep, Error *error) {
+    Table *table = rows->table;
+    const int width = table->n_selected;
+    table->n_selected = 0;
+    for (int k = 0; k < width; k++)
+        if (keep[k])
+            table->selected[table->n_selected++] = table->selected[k];
+    rows->source.n_inputs -= width - table->n_selected;
+    if (table->text)
+        held_keep_columns(&rows->held, keep);
+    else
+        TRY(hdf5_select(table, error));
+    return allocate_slab(rows, error);
+}
+
+bool file_rows_read_raw(FileRows *rows, int64_t index, int64_t *n_rows, Error *error) {
+    const int64_t size = rows->slab.capacity;
+    const Span span = {index * size, MIN(size, rows->n_raw - index * size)};
+    *n_rows = span.count;
+    rows->loaded = -1;
+    for (int64_t i = 0; i < span.count; i++)
+        rows->lines[i] = span.first + i + 1;
+    if (rows->table->hdf5)
+        return hdf5_read_span(rows->table, span, rows->slab.x, size, error);
+    held_read(&rows->held, span, rows->slab.x, size, width_of(rows));
+    for (int64_t i = 0; i < span.count; i++)
+        rows->lines[i] = held_line(&rows->held, span.first + i);
+    return true;
+}
+
+static void list_row(RowList *list, int64_t line) {
+    if (list->count < LISTED_LINES)
+        list->lines[list->count] = line;
+    list->count++;
+}
+
+static bool is_all_usable(const FileRows *rows, int64_t n_rows) {
+    double flaw = 0; /* a double, so that these loops become vector code */
+    for (int c = 0; c <= rows->source.n_inputs; c++)
+        for (int64_t i = 0; i < n_rows; i++)
+            flaw = isnan(rows->slab.x[c * rows->slab.capacity + i]) ? 1 : flaw;
+    for (int64_t i = 0; rows->weighted && i < n_rows; i++)
+        flaw = rows->slab.weights[i] > 0 ? flaw : 1;
+    return flaw == 0;
+}
+
+static bool drop_unusable(FileRows *rows, int64_t *n_rows, LeftOut *left_out, Error *error) {
+    const RowBlock *slab = &rows->slab;
+    const Table *table = rows->table;
+    const int width = width_of(rows);
+    int64_t n_kept = 0;
+    for (int64_t i = 0; i < *n_rows; i++) {
+        if (slab->weights[i] < 0)
+            return BAD_INPUT(error, "%s:%s%" PRId64 ": column '%s': the weight %g is negative",
+                             table->path, table->hdf5 ? " row " : "", rows->lines[i],
+                             table_column_name(table, table->selected[width - 1]),
+                             slab->weights[i]);
+        bool missing = false;
+        for (int c = 0; c < width; c++)
+            missing |= isnan(slab->x[c * slab->capacity + i]);
+        if (slab->weights[i] == 0 || missing) {
+            list_row(slab->weights[i] == 0 ? &left_out->weightless : &left_out->missing,
+                     rows->lines[i]);
+            continue;
+        }
+        for (int c = 0; c < width; c++)
+            slab->x[c * slab->capacity + n_kept] = slab->x[c * slab->capacity + i];
+        rows->lines[n_kept++] = rows->lines[i];
+    }
+    *n_rows = n_kept;
+    return true;
+}
+
+/* Leaves the usable rows of a slab in rows->slab. */
+static bool sift_slab(FileRows *rows, int64_t index, LeftOut *left_out, int64_t *n_rows,
+                      uint64_t *hash, Error *error) {
+    TRY(file_rows_read_raw(rows, index, n_rows, error));
+    if (!is_all_usable(rows, *n_rows))
+        TRY(drop_unusable(rows, n_rows, left_out, error));
+    *hash = 0;
+    for (int c = 0; c < width_of(rows) && rows->table->hdf5; c++)
+        *hash = XXH3_64bits_withSeed(rows->slab.x + c * rows->slab.capacity,
+                                     *n_rows * sizeof(double), *hash);
+    return true;
+}
+
+static bool report_change(const char *path, Error *error) {
+    return FAILED(error, "%s changed while the job was reading it", path);
+}
+
+static int64_t count_usable(const FileRows *rows, int64_t index) {
+    return rows->slabs[index + 1].first_usable - rows->slabs[index].first_usable;
+}
+
+static bool load_slab(FileRows *rows, int64_t index, Error *error) {
+    if (index == rows->loaded)
+        return true;
+    LeftOut left_out = {0};
+    int64_t n_rows = 0;
+    uint64_t hash = 0;
+    if (!sift_slab(rows, index, &left_out, &n_rows, &hash, error)) {
+        error->code = EXIT_FAILED; /* this slab was good when it was indexed */
+        return false;
+    }
+    if (n_rows != count_usable(rows, index) || hash != rows->slabs[index].hash)
+        return report_change(rows->table->path, error);
+    rows->loaded = index;
+    return true;
+}
+
+/* Loads the slab of a usable row, and gives the part of it from that row on. */
+static bool load_row(FileRows *rows, int64_t row, Span *rest, Error *error) {
+    int64_t low = 0;
+    for (int64_t high = rows->n_slabs - 1; low < high;) {
+        const int64_t middle = (low + high) / 2;
+        if (rows->slabs[middle + 1].first_usable <= row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *rest = (Span){row - rows->slabs[low].first_usable, rows->slabs[low + 1].first_usable - row};
+    return load_slab(rows, low, error);
+}
+
+static bool read_slabs(RowSource *source, Span span, RowBlock *block, Error *error) {
+    FileRows *rows = (FileRows *)source;
+    const RowBlock *slab = &rows->slab;
+    for (int64_t done = 0; done < span.count;) {
+        Span rest;
+        TRY(load_row(rows, span.first + done, &rest, error));
+        const int64_t count = MIN(rest.count, span.count - done);
+        const size_t bytes = count * sizeof(double);
+        for (int d = 0; d < source->n_inputs; d++)
+            memcpy(block->x + d * block->capacity + done, slab->x + d * slab->capacity + rest.first,
+                   bytes);
+        memcpy(block->t + done, slab->t + rest.first, bytes);
+        memcpy(block->weights + done, slab->weights + rest.first, bytes);
+        done += count;
+    }
+    return true;
+}
+
+static bool read_held(RowSource *source, Span span, RowBlock *block, Error *error) {
+    (void)error;
+    const FileRows *rows = (const FileRows *)source;
+    held_read(&rows->held, span, block->x, block->capacity, source->n_inputs);
+    const double *target = rows->held.values + span.first * rows->held.width + source->n_inputs;
+    for (int64_t i = 0; i < span.count; i++) {
+        block->t[i] = target[i * rows->held.width];
+        block->weights[i] = rows->weighted ? target[i * rows->held.width + 1] : 1;
+    }
+    return true;
+}
+
+bool file_rows_sift(FileRows *rows, Survey *survey, LeftOut *left_out, Error *error) {
+    *left_out = (LeftOut){0};
+    TRY(survey_begin(survey, rows->source.n_inputs, error));
+    for (int64_t index = 0; index < rows->n_slabs; index++) {
+        int64_t n_rows = 0;
+        TRY(sift_slab(rows, index, left_out, &n_rows, &rows->slabs[index].hash, error));
+        rows->slabs[index + 1].first_usable = rows->slabs[index].first_usable + n_rows;
+        survey_add(survey, &rows->slab, n_rows);
+    }
+    survey_end(survey);
+    rows->source.n_rows = survey->n_rows;
+    rows->source.read = read_slabs;
+    return true;
+}
+
+void file_rows_adopt(FileRows *rows, HeldRows held, int n_inputs, bool weighted) {
+    file_rows_free(rows);
+    rows->held = held;
+    rows->weighted = weighted;
+    rows->source = (RowSource){held.n_rows, n_inputs, read_held};
+}
+
+bool file_rows_settle(FileRows *rows, Error *error) {
+    const int width = width_of(rows);
+    if (rows->table->hdf5 && rows->source.n_rows > MOST_HELD_HDF5 / (int)sizeof(double) / width)
+        return true;
+    /* Text is packed in place: the usable rows never overtake the raw ones, nor outgrow them. */
+    HeldRows usable = {
+        .values = rows->held.values, .capacity = rows->held.capacity, .width = width};
+    bool ok = true;
+    for (int64_t index = 0; ok && index < rows->n_slabs; index++)
+        ok = load_slab(rows, index, error) &&
+             held_append(&usable, rows->slab.x, rows->slab.capacity, rows->lines,
+                         count_usable(rows, index), error);
+    rows->held.values = NULL;
+    held_truncate(&usable, usable.n_rows);
+    file_rows_adopt(rows, usable, rows->source.n_inputs, rows->weighted);
+    return ok;
+}
+
+bool file_rows_line(FileRows *rows, int64_t row, int64_t *line, Error *error) {
+    Span rest = {0};
+    if (rows->table)
+        TRY(load_row(rows, row, &rest, error));
+    *line = rows->table ? rows->lines[rest.first] : held_line(&rows->held, row);
+    return true;
+}
+
+int64_t file_rows_reader_bytes(const FileRows *rows) {
+    if (!rows->table)
+        return 0;
+    return hdf5_cache_bytes(rows->table) + rows->n_slabs * (int64_t)sizeof(Slab) +
+           rows->slab.capacity * (rows->source.n_inputs + 3) * (int64_t)sizeof(double);
+}
+
+bool file_rows_reopen(const char *path, const char *const *names, int n_inputs, bool weighted,
+                      const Slab *slabs, int64_t n_slabs, FileRows *rows, Error *error) {
+    TRY(file_rows_open(path, 0, rows, error));
+    if (!rows->table->hdf5)
+        return report_change(path, error);
+    const int width = n_inputs + 1 + weighted;
+    int *columns = POOL_NEW(&rows->table->pool, int, width);
+    TRY(succeeded(pool_status(&rows->table->pool), error));
+    for (int k = 0; k < width; k++)
+        TRY(table_require(rows->table, names[k], &columns[k], error));
+    TRY(file_rows_select(rows, columns, n_inputs, weighted, error));
+    if (rows->n_slabs != n_slabs)
+        return report_change(path, error);
+    memcpy(rows->slabs, slabs, (n_slabs + 1) * sizeof(Slab));
+    rows->source = (RowSource){slabs[n_slabs].first_usable, n_inputs, read_slabs};
+    return true;
+}

@@ -1,0 +1,76 @@
+/* The rows of a data file as a RowSource. They start raw: as the file has them, with missing cells
+ * and zero weights. Sifting indexes the usable ones, slab by slab. They are then held in memory,
+ * but for long HDF5 data, whose slabs are read again whenever they are needed. */
+#pragma once
+
+#include "io/data/held.h"
+#include "io/table_format.h"
+#include "study/survey.h"
+
+typedef struct {
+    int64_t first_usable; /* usable rows before it */
+    uint64_t hash;        /* of its usable rows, to notice if the file changes */
+} Slab;
+
+typedef struct {
+    RowSource source;
+    bool weighted;
+    const char *row_word; /* "line" or "row" */
+    int64_t memory;       /* the most bytes that may be held; 0 for no limit */
+    HeldRows held;        /* the inputs, the target and any weights */
+    bool held_is_shared;  /* and so not to be freed */
+
+    Table *table; /* NULL once the usable rows are held */
+    int64_t n_raw, n_slabs;
+    Slab *slabs;    /* [n_slabs + 1] */
+    RowBlock slab;  /* the usable rows of one slab; its capacity is the raw rows of a slab */
+    int64_t *lines; /* of those rows */
+    int64_t loaded; /* which slab that is, or -1 */
+    Pool pool;
+} FileRows;
+
+enum { LISTED_LINES = 5 };
+
+typedef struct {
+    int64_t count, lines[LISTED_LINES];
+} RowList;
+
+typedef struct {
+    RowList missing, weightless;
+} LeftOut;
+
+/* Opens the table. Free the rows whether or not this succeeds. */
+bool file_rows_open(const char *path, int64_t memory, FileRows *rows, Error *error);
+void file_rows_free(FileRows *rows);
+
+/* Selects n_inputs inputs, the target and, if `weighted`, the weights. Text is read whole. */
+bool file_rows_select(FileRows *rows, const int *columns, int n_inputs, bool weighted,
+                      Error *error);
+
+/* Before the rows are settled: reads raw slab `index` into rows->slab. */
+bool file_rows_read_raw(FileRows *rows, int64_t index, int64_t *n_rows, Error *error);
+
+/* Before the rows are settled: keeps the selected columns with keep[column]. */
+bool file_rows_keep_columns(FileRows *rows, const bool *keep, Error *error);
+
+/* Indexes and surveys the usable rows. */
+bool file_rows_sift(FileRows *rows, Survey *survey, LeftOut *left_out, Error *error);
+
+/* After sifting: holds the usable rows in memory, unless they are long and in HDF5. */
+bool file_rows_settle(FileRows *rows, Error *error);
+
+/* Takes these usable rows over, in place of any others. */
+void file_rows_adopt(FileRows *rows, HeldRows held, int n_inputs, bool weighted);
+
+/* Fails, as bad input, if this many bytes cannot be held. */
+bool file_rows_check_memory(const FileRows *rows, const char *path, int64_t bytes, Error *error);
+
+/* The line, or the row of an HDF5 file, of a usable row. */
+bool file_rows_line(FileRows *rows, int64_t row, int64_t *line, Error *error);
+
+/* What each rank needs to read them, beside any held rows. */
+int64_t file_rows_reader_bytes(const FileRows *rows);
+
+/* Long data, on another rank: opens the file with the columns and the index that rank 0 found. */
+bool file_rows_reopen(const char *path, const char *const *names, int n_inputs, bool weighted,
+                      const Slab *slabs, int64_t n_slabs, FileRows *rows, Error *error);

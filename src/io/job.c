@@ -1,0 +1,259 @@
+#include "io/job.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "io/data/columns.h"
+#include "io/data/copies.h"
+#include "io/data/notes.h"
+#include "study/default_grid.h"
+#include "study/generate.h"
+
+/* Past this many values, logarithms are surveyed only if a model may need them. */
+enum { FEW_VALUES = 1 << 22 };
+
+/* Below this, squares underflow. */
+static const double TINY = 1 / TABLE_MAX_VALUE;
+
+typedef struct {
+    Config *config;
+    Dataset *dataset;
+    const char *origin; /* of the rows, to open a message with */
+    int64_t memory;     /* for held rows */
+    FileRows *train, *test;
+    Survey train_survey, test_survey;
+} Loader;
+
+static bool check_row_count(const Loader *loader, int64_t n_rows, int64_t n_left_out,
+                            const char *how, Error *error) {
+    const marlik_prior prior = loader->config->prior;
+    const int needed = prior.alpha > 0 && prior.beta > 0 ? 1 : 3;
+    if (n_rows >= needed)
+        return true;
+    char others[128] = "";
+    if (n_left_out > 0)
+        snprintf(others, sizeof others, " (%" PRId64 " more %s)", n_left_out, how);
+    return BAD_INPUT(error, "%s: too few rows: %" PRId64 " usable%s, but %s", loader->origin,
+                     n_rows, others,
+                     needed == 1 ? "1 is needed"
+                                 : "3 are needed, or 1 if both prior.alpha and prior.beta are set");
+}
+
+static bool refuse_size(const Loader *loader, const char *name, const char *problem, Error *error) {
+    return BAD_INPUT(error, "%s: '%s' %s; use other units", loader->origin, name, problem);
+}
+
+static bool check_sizes(const Loader *loader, Error *error) {
+    const Dataset *dataset = loader->dataset;
+    const Survey *survey = &loader->train_survey;
+    for (int d = 0; d < dataset->n_inputs; d++) {
+        const double range = survey->columns[d].max - survey->columns[d].min;
+        if (range > 0 && range < TINY)
+            return refuse_size(loader, dataset->input_names[d], "varies by less than 1e-100",
+                               error);
+    }
+    const Moments t = survey->columns[dataset->n_inputs];
+    const double largest = fmax(-t.min, t.max);
+    if (!(largest <= TABLE_MAX_VALUE) || isnan(t.mean))
+        return refuse_size(loader, dataset->target_name, "is past the limit of 1e100", error);
+    if (largest > 0 && hypot(t.mean, sqrt(t.squares / (double)survey->n_rows)) < TINY)
+        return refuse_size(loader, dataset->target_name, "has an rms below 1e-100", error);
+    if (survey->columns[dataset->n_inputs + 1].mean < TINY)
+        return refuse_size(loader, loader->config->data.weights, "has a mean below 1e-100", error);
+    return true;
+}
+
+static bool load_generated(Loader *loader, Error *error) {
+    const Generator *generator = &loader->config->data.generate;
+    loader->origin = config_where(loader->config, "data.generate");
+    TRY(check_row_count(loader, generator->rows, 0, "", error));
+    TRY(generate_sources(loader->config, loader->dataset, error));
+    TRY(survey_source(&loader->train_survey, loader->dataset->train, error));
+    TRY(check_sizes(loader, error));
+    return generate_describe(generator, &loader->train_survey, loader->dataset, error);
+}
+
+static bool open_rows(Loader *loader, const char *key, const char *path, FileRows **rows,
+                      RowSource **source, Error *error) {
+    *rows = POOL_NEW(&loader->dataset->pool, FileRows, 1);
+    TRY(succeeded(pool_status(&loader->dataset->pool), error));
+    *source = &(*rows)->source;
+    Error cause;
+    if (file_rows_open(path, loader->memory, *rows, &cause))
+        return true;
+    const char *where = config_where(loader->config, key);
+    const bool named_in_config = strstr(cause.message, where) == NULL;
+    error_set(error, cause.code, "%s%s%s", named_in_config ? where : "",
+              named_in_config ? ": " : "", cause.message);
+    return false;
+}
+
+/* Dropping a constant input brings back the rows that lacked it, so the rows are sifted again. */
+static bool sift_training_rows(Loader *loader, LeftOut *left_out, Error *error) {
+    const bool inputs_are_named = loader->config->data.inputs.count > 0;
+    for (bool again = true; again;) {
+        TRY(file_rows_sift(loader->train, &loader->train_survey, left_out, error));
+        TRY(check_row_count(loader, loader->train_survey.n_rows,
+                            left_out->missing.count + left_out->weightless.count,
+                            "have a missing value or weight 0", error));
+        if (loader->train->source.n_inputs == 0)
+            return BAD_INPUT(error,
+                             "%s has no inputs: no column but the target holds numbers that vary "
+                             "and are not row numbers; name one to use it all the same",
+                             loader->origin);
+        again = false;
+        if (!inputs_are_named)
+            TRY(columns_drop_constant(loader->train, &loader->train_survey, loader->dataset, &again,
+                                      error));
+    }
+    return true;
+}
+
+static bool load_training_file(Loader *loader, Error *error) {
+    Config *config = loader->config;
+    Dataset *dataset = loader->dataset;
+    LeftOut left_out;
+    loader->origin = config->data.file;
+    TRY(open_rows(loader, "data.file", config->data.file, &loader->train, &dataset->train, error));
+    TRY(columns_select(config, loader->train, dataset, error));
+    TRY(sift_training_rows(loader, &left_out, error));
+    TRY(notes_add_rows(dataset, loader->train, "", &left_out, error));
+    TRY(columns_name(loader->train, dataset, error));
+    TRY(check_sizes(loader, error));
+    TRY(config_set_inputs(config, dataset->input_names, dataset->n_inputs, error));
+    return file_rows_settle(loader->train, error);
+}
+
+static bool load_test_file(Loader *loader, Error *error) {
+    const char *path = loader->config->data.test;
+    LeftOut left_out;
+    if (loader->memory > 0)
+        loader->memory = MAX(1, loader->memory - held_bytes(&loader->train->held));
+    TRY(open_rows(loader, "data.test", path, &loader->test, &loader->dataset->test, error));
+    TRY(columns_select_test(loader->config, loader->dataset, loader->test, error));
+    TRY(file_rows_sift(loader->test, &loader->test_survey, &left_out, error));
+    if (loader->test_survey.n_rows == 0)
+        return BAD_INPUT(error, "%s has no usable rows to test on", path);
+    TRY(notes_add_rows(loader->dataset, loader->test, "test ", &left_out, error));
+    return file_rows_settle(loader->test, error);
+}
+
+static bool describe_files(Loader *loader, Error *error) {
+    Dataset *dataset = loader->dataset;
+    dataset->held_bytes = held_bytes(&loader->train->held);
+    dataset->reader_bytes = file_rows_reader_bytes(loader->train);
+    if (loader->test) {
+        dataset->held_bytes += held_bytes(&loader->test->held);
+        dataset->reader_bytes += file_rows_reader_bytes(loader->test);
+    }
+    return survey_describe(&loader->train_survey, loader->test ? &loader->test_survey : NULL,
+                           dataset, error);
+}
+
+static bool test_forbids_log(const Loader *loader, int input) {
+    return loader->test && loader->test_survey.columns[input].min <= 0;
+}
+
+static bool choose_default_grid(Loader *loader, Error *error) {
+    for (int d = 0; d < loader->dataset->n_inputs; d++)
+        loader->dataset->log_scales[d].log &= !test_forbids_log(loader, d);
+    return survey_logarithms(loader->dataset, error) &&
+           default_grid_choose(loader->config, loader->dataset, error);
+}
+
+static bool refuse_test_row(Loader *loader, const Model *model, int input, Error *error) {
+    RowSource *source = &loader->test->source;
+    RowBlock *block = &loader->test_survey.block;
+    int64_t row = 0, line = 0;
+    for (; row < source->n_rows - 1; row++) {
+        TRY(source->read(source, (Span){row, 1}, block, error));
+        if (block->x[input * block->capacity] <= 0)
+            break;
+    }
+    TRY(file_rows_line(loader->test, row, &line, error));
+    return BAD_INPUT(error,
+                     "%s: %s %" PRId64 ": column '%s' is not positive, but the model at %s takes "
+                     "its logarithm",
+                     loader->config->data.test, loader->test->row_word, line,
+                     loader->dataset->input_names[input], model->where);
+}
+
+static bool prepare_logarithms(Loader *loader, const Grid *grid, Error *error) {
+    Dataset *dataset = loader->dataset;
+    bool needed = dataset->train->n_rows <= FEW_VALUES / dataset->n_inputs;
+    for (const Model *model = grid->models; model < grid->models + grid->n_models; model++)
+        for (int d = 0; model->log && d < dataset->n_inputs; d++) {
+            needed |= model->log[d];
+            if (model->log[d] && test_forbids_log(loader, d))
+                return refuse_test_row(loader, model, d, error);
+        }
+    return !needed || survey_logarithms(dataset, error);
+}
+
+static bool merge_copied_rows(Loader *loader, Error *error) {
+    Dataset *dataset = loader->dataset;
+    TRY(copies_merge(loader->train, &loader->train_survey, loader->origin, error));
+    dataset->n_merged = loader->train_survey.n_rows - dataset->train->n_rows;
+    if (dataset->n_merged == 0)
+        return true;
+    dataset->weighted = true;
+    TRY(check_row_count(loader, dataset->train->n_rows, dataset->n_merged, "are copies", error));
+    TRY(notes_add(dataset,
+                  pool_printf(&dataset->pool,
+                              "Merged %" PRId64 " copied row%s into the identical row before, as "
+                              "extra weight, since copies look like measurements with no noise "
+                              "(data.duplicates: keep turns this off).",
+                              dataset->n_merged, dataset->n_merged == 1 ? "" : "s"),
+                  error));
+    return survey_source(&loader->train_survey, dataset->train, error) &&
+           describe_files(loader, error);
+}
+
+static bool load(Loader *loader, Grid *grid, Error *error) {
+    const DataConfig *data = &loader->config->data;
+    if (data->file)
+        TRY(load_training_file(loader, error) && (!data->test || load_test_file(loader, error)) &&
+            describe_files(loader, error));
+    else
+        TRY(load_generated(loader, error));
+    if (loader->config->n_entries == 0)
+        TRY(choose_default_grid(loader, error));
+    TRY(grid_create(loader->config, loader->dataset, grid, error));
+    if (data->file && copies_matter(data->duplicates, &loader->train_survey, grid))
+        TRY(merge_copied_rows(loader, error));
+    return prepare_logarithms(loader, grid, error);
+}
+
+bool job_load(const JobRequest *request, Job *job, Error *error) {
+    *job = (Job){0};
+    /* Rows may take three quarters of the node, which leaves room for the ranks to start. */
+    Loader loader = {&job->config, &job->dataset, .memory = request->memory / 4 * 3};
+    const bool ok = config_load(request, &job->config, error) && load(&loader, &job->grid, error);
+    survey_free(&loader.train_survey);
+    survey_free(&loader.test_survey);
+    return ok;
+}
+
+void job_free(Job *job) {
+    RowSource *sources[] = {job->dataset.train, job->dataset.test};
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        if (sources[i] && !job->dataset.generated)
+            file_rows_free((FileRows *)sources[i]);
+    pool_release(&job->plan.pool);
+    grid_free(&job->grid);
+    pool_release(&job->dataset.pool);
+    config_free(&job->config);
+    *job = (Job){0};
+}
+
+void job_locate_row(const Job *job, int64_t row, char *text, size_t size) {
+    FileRows *rows = job->dataset.generated ? NULL : (FileRows *)job->dataset.train;
+    int64_t line = 0;
+    Error error;
+    if (rows && file_rows_line(rows, row, &line, &error))
+        snprintf(text, size, "%s %" PRId64, rows->row_word, line);
+    else
+        snprintf(text, size, "%srow %" PRId64, rows ? "usable " : "", row + 1);
+}
