@@ -10,6 +10,11 @@ foreach(source ${unit_tests})
   add_test(NAME unit.${name} COMMAND ${name})
 endforeach()
 
+# Job tests preload it, also into mpirun, so it stays free of the sanitizers.
+add_library(inject MODULE job/inject.c)
+set_target_properties(inject PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPTIONS "")
+target_link_libraries(inject PRIVATE ${CMAKE_DL_LIBS})
+
 # Debian's packages serve Debian's Python, which need not be the first on PATH.
 find_program(MARLIK_PYTHON python3 HINTS /usr/bin REQUIRED DOC "The Python that runs the job tests")
 file(GLOB job_tests CONFIGURE_DEPENDS job/test_*.py)

@@ -195,11 +195,13 @@ static bool conclude(Run *run, Error *error) {
     const double writing = clock_now() - start;
     TRY(summary_print(run->job.config.output.file, error));
     const Timings *timings = &run->provenance.timings;
+    progress_say(&run->progress, "Wrote %s after %.2f s.", run->job.config.output.file,
+                 timings->elapsed + writing);
     progress_say(&run->progress,
-                 "Wrote %s after %.2f s: reading %.2f s, computing %.2f s, waiting %.2f s, writing "
-                 "%.2f s; load imbalance %.0f%%.",
-                 run->job.config.output.file, timings->elapsed + writing, timings->reading,
-                 timings->computing, timings->waiting, writing, 100 * timings->imbalance);
+                 "Seconds: reading %.2f, computing %.2f, waiting %.2f, writing %.2f, checkpoints "
+                 "%.3f. Load imbalance: %.0f%%.",
+                 timings->reading, timings->computing, timings->waiting, writing,
+                 run->supervisor.saving, 100 * timings->imbalance);
     return true;
 }
 

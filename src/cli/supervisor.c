@@ -10,8 +10,11 @@
 
 static bool task_done(Observer *observer, Task task, const Payload *output, Error *error) {
     Supervisor *self = (Supervisor *)observer;
+    const double start = clock_now();
+    TRY(destination_record(self->destination, self->job, task, output, error));
+    self->saving += clock_now() - start;
     self->n_done++;
-    return destination_record(self->destination, self->job, task, output, error);
+    return true;
 }
 
 /* Unless a kill is about to follow, a run finishes at least one task, so that a job that is
@@ -38,7 +41,8 @@ static bool tick(Observer *observer, Error *error) {
     TRY(check_stop(self, now, error));
     if (now - self->last_save >= self->job->config.resources.checkpoint_every) {
         TRY(checkpoint_save(self->destination->checkpoint, error));
-        self->last_save = now;
+        self->last_save = clock_now();
+        self->saving += self->last_save - now;
     }
     if (progress_is_due(self->progress))
         progress_report(self->progress, study_progress(self->study));

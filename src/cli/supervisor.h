@@ -13,6 +13,7 @@ typedef struct {
     Progress *progress;
     double deadline;   /* the time limit, as a clock_now() */
     double last_save;  /* a clock_now() */
+    double saving;     /* seconds spent on the checkpoint */
     int64_t n_done;    /* tasks of this run */
     bool stop_is_held; /* until the first of them ends */
 } Supervisor;

@@ -1,0 +1,35 @@
+"""What checkpoints cost. marlik times them itself, on rank 0: hashing, copying and writing."""
+
+import argparse
+import re
+import tempfile
+from pathlib import Path
+
+from measure import hardware, print_table, time_job, write_workload
+from speed import WORKLOADS
+
+# A workload, a multiple of its replicates, and checkpoint_every.
+CASES = [("small", 1, 60), ("small", 10, 60), ("small", 10, 1), ("tall", 1, 60), ("tall", 1, 1)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scale", type=float, default=1, help="of the replicates, for a trial")
+    scale = parser.parse_args().scale
+    rows = []
+    for name, multiple, every in CASES:
+        workload = WORKLOADS[name]
+        replicates = round(workload.replicates * multiple * scale)
+        with tempfile.TemporaryDirectory() as folder:
+            data = write_workload(Path(folder) / "data.h5", workload.rows, workload.inputs)
+            run = time_job({"data": data, "models": workload.models, "replicates": replicates,
+                            "resources": {"checkpoint_every": every}}, Path(folder))
+        saving = float(re.findall(r"checkpoints (\d+\.\d+)", run.stderr)[0])
+        rows.append([name, replicates, every, run.seconds, saving, f"{saving / run.seconds:.1%}"])
+    print(f"{hardware()}; files in {tempfile.gettempdir()}\n")
+    print_table(["workload", "replicates", "checkpoint_every", "run, s", "checkpoints, s", "share"],
+                rows)
+
+
+if __name__ == "__main__":
+    main()
