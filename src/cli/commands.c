@@ -126,8 +126,25 @@ bool parse_integer(const char *option, const char *text, int64_t min, int64_t ma
     return true;
 }
 
+const char *quote_command(int argc, char **argv, Pool *pool) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+=.,/:@%";
+    int64_t size = sizeof "marlik";
+    for (int i = 0; i < argc; i++)
+        size += 4 * (int64_t)strlen(argv[i]) + 3;
+    char *text = POOL_NEW(pool, char, size);
+    char *end = text ? stpcpy(text, "marlik") : NULL;
+    for (int i = 0; end && i < argc; i++) {
+        const char *quote = *argv[i] && !argv[i][strspn(argv[i], plain)] ? "" : "'";
+        end = stpcpy(stpcpy(end, " "), quote);
+        for (const char *letter = argv[i]; *letter; letter++)
+            end = stpcpy(end, *letter == '\'' ? "'\\''" : (char[]){*letter, '\0'});
+        end = stpcpy(end, quote);
+    }
+    return text;
+}
+
 ExitCode print_error(const Error *error) {
-    /* One write, so that other ranks' output cannot land inside the line. */
     Error shown = *error;
     terminal_disarm(shown.message);
     (void)fprintf(stderr, "marlik: %s\n", shown.message);

@@ -48,6 +48,9 @@ bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, J
 bool parse_integer(const char *option, const char *text, int64_t min, int64_t max, int64_t *value,
                    Error *error);
 
+/* The command line as a shell would take it. NULL if the pool is exhausted. */
+const char *quote_command(int argc, char **argv, Pool *pool);
+
 /* Prints the message on standard error, and returns its exit code. */
 ExitCode print_error(const Error *error);
 

@@ -6,8 +6,7 @@
 #include "version.h"
 
 static const Command *const commands[] = {
-    &run_command,
-    NULL,
+    &run_command, &show_command, &predict_command, &kernel_command, &update_command, NULL,
 };
 
 static bool is_help(const char *argument) {

@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/summary.h"
 #include "cli/supervisor.h"
+#include "cli/terminal.h"
 #include "cluster/memory.h"
 #include "cluster/share.h"
 #include "cluster/signals.h"
@@ -35,29 +36,6 @@ typedef struct {
 
 static bool leads(const Run *run) {
     return run->world.rank == 0;
-}
-
-static const char *plural(int64_t count) {
-    return count == 1 ? "" : "s";
-}
-
-/* The command line as a shell would take it. NULL if the pool is exhausted. */
-static const char *quote_command(int argc, char **argv, Pool *pool) {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                "0123456789_-+=.,/:@%";
-    int64_t size = sizeof "marlik";
-    for (int i = 0; i < argc; i++)
-        size += 4 * (int64_t)strlen(argv[i]) + 3;
-    char *text = POOL_NEW(pool, char, size);
-    char *end = text ? stpcpy(text, "marlik") : NULL;
-    for (int i = 0; end && i < argc; i++) {
-        const char *quote = *argv[i] && !argv[i][strspn(argv[i], plain)] ? "" : "'";
-        end = stpcpy(stpcpy(end, " "), quote);
-        for (const char *letter = argv[i]; *letter; letter++)
-            end = stpcpy(end, *letter == '\'' ? "'\\''" : (char[]){*letter, '\0'});
-        end = stpcpy(end, quote);
-    }
-    return text;
 }
 
 static bool load(Run *run, int argc, char **argv, Error *error) {

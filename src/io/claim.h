@@ -4,6 +4,9 @@
 
 #include "base/error.h"
 
+/* Long enough for a shared file system to stall without a live job losing its claim. */
+#define LEASE_SECONDS 20.0
+
 typedef struct Claim Claim;
 
 /* Takes over from a holder that is dead. One on this machine is looked up; one elsewhere counts as

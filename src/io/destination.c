@@ -11,9 +11,6 @@
 #include "io/config.h"
 #include "io/results_file.h"
 
-/* Long enough for a shared file system to stall without a live job losing its claim. */
-#define LEASE_SECONDS 20.0
-
 static Identity identity_of(const char *text, uint64_t seed) {
     const XXH128_hash_t hash = XXH3_128bits_withSeed(text, strlen(text), seed);
     Identity identity;

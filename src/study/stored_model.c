@@ -6,3 +6,23 @@ void stored_models_free(StoredModels *stored) {
     pool_release(&stored->pool);
     *stored = (StoredModels){0};
 }
+
+int stored_models_width(const StoredModels *stored) {
+    int most = 1;
+    for (int m = 0; m < stored->n_models; m++)
+        most = MAX(most, stored->models[m].posterior.n_weights);
+    return most;
+}
+
+void stored_model_evaluate(const StoredModel *stored, const double *x, int n_rows, double *phi) {
+    for (int row = 0; row < n_rows; row++)
+        phi[row] = 1;
+    marlik_basis_evaluate(stored->basis, n_rows, x, NEW_ROWS, phi + NEW_ROWS, NEW_ROWS);
+}
+
+int stored_model_obstacle(const StoredModel *stored, int n_inputs, const double *x, int row) {
+    for (int input = 0; input < n_inputs; input++)
+        if (stored->scales[input].log && x[input * NEW_ROWS + row] <= 0)
+            return input;
+    return -1;
+}

@@ -25,3 +25,15 @@ typedef struct {
 } StoredModels;
 
 void stored_models_free(StoredModels *stored);
+
+/* The most weights that any of them has. */
+int stored_models_width(const StoredModels *stored);
+
+/* New rows are handled in blocks, column-major with this leading dimension. */
+enum { NEW_ROWS = 256 };
+
+/* [1 Phi] at the rows of x. */
+void stored_model_evaluate(const StoredModel *stored, const double *x, int n_rows, double *phi);
+
+/* The first input of this row whose logarithm the model needs and cannot take, or -1. */
+int stored_model_obstacle(const StoredModel *stored, int n_inputs, const double *x, int row);

@@ -1,0 +1,100 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/new_rows.h"
+#include "study/prediction.h"
+
+/* The point of --at, as a block of one row. */
+static bool parse_point(const char *text, const JobFacts *facts, double *point, Error *error) {
+    int count = 0;
+    for (const char *next = text; next; count++) {
+        char *end = NULL;
+        const double value = strtod(next, &end);
+        const char *rest = end + strspn(end, " ");
+        if (end == next || (*rest && *rest != ',') || !(fabs(value) <= TABLE_MAX_VALUE))
+            return BAD_INPUT(error, "--at takes numbers with commas between them, not '%s'", text);
+        if (count < facts->n_inputs)
+            point[count * NEW_ROWS] = value;
+        next = *rest ? rest + 1 : NULL;
+    }
+    if (count != facts->n_inputs && facts->n_inputs == 1)
+        return BAD_INPUT(error, "--at needs one number, for the input %s, and has %d",
+                         facts->input_names[0], count);
+    return count == facts->n_inputs ||
+           BAD_INPUT(error, "--at needs %d numbers, one for each input from %s to %s, and has %d",
+                     facts->n_inputs, facts->input_names[0],
+                     facts->input_names[facts->n_inputs - 1], count);
+}
+
+static bool kernel_at(NewRows *rows, const char *at, Kernel **kernel, Error *error) {
+    StoredModels *stored = &rows->stored;
+    double *point = POOL_NEW(&stored->pool, double, stored->n_inputs *NEW_ROWS);
+    TRY(succeeded(pool_status(&stored->pool), error) &&
+        parse_point(at, &rows->facts, point, error));
+    for (int m = 0; m < stored->n_models; m++) {
+        const int input = stored_model_obstacle(&stored->models[m], stored->n_inputs, point, 0);
+        if (input >= 0)
+            return BAD_INPUT(error, "--at needs a positive %s, since %s takes its logarithm",
+                             rows->facts.input_names[input], stored->models[m].model.label);
+    }
+    *kernel = kernel_new(&stored->pool, stored, point);
+    return succeeded(pool_status(&stored->pool), error);
+}
+
+static bool put_kernel(NewRows *rows, Kernel *kernel, CsvOutput *output, Error *error) {
+    for (int input = 0; input < rows->facts.n_inputs; input++) {
+        const char *name = rows->facts.input_names[input];
+        new_rows_put_name(rows, output, name, strcmp(name, "kernel") == 0);
+    }
+    csv_put_text(output, "kernel");
+    TRY(csv_end_row(output, error));
+    while (rows->n_rows > 0) {
+        double values[NEW_ROWS];
+        kernel_run(kernel, rows->x, rows->n_rows, values);
+        for (int row = 0; row < rows->n_rows; row++) {
+            const double weight = new_rows_weight(rows, row);
+            new_rows_put_inputs(rows, output, row);
+            csv_put_number(output, weight == 0 ? 0 : weight * values[row]);
+            TRY(csv_end_row(output, error));
+        }
+        TRY(new_rows_next(rows, error));
+    }
+    return true;
+}
+
+static ExitCode kernel_main(int argc, char **argv) {
+    NewRows rows = {0};
+    CsvOutput output = {0};
+    Kernel *kernel = NULL;
+    const char *model = NULL, *at = NULL;
+    const Option options[] = {
+        {"at", .value = &at},
+        {"model", .value = &model},
+        {"output", 'o', .value = &rows.output_path},
+        {0},
+    };
+    Error error;
+    bool ok = new_rows_parse(&rows, argc, argv, options, &error) &&
+              (at || BAD_INPUT(&error, "kernel needs --at X[,X...]; see 'marlik kernel --help'")) &&
+              new_rows_open(&rows, model ? model : "best", false, &error) &&
+              kernel_at(&rows, at, &kernel, &error) &&
+              csv_output_open(&output, rows.output_path, &error) &&
+              put_kernel(&rows, kernel, &output, &error);
+    ok = csv_output_close(&output, ok, &error);
+    new_rows_close(&rows);
+    return ok ? EXIT_DONE : print_error(&error);
+}
+
+const Command kernel_command = {
+    "kernel",
+    "show how much each row counts in a prediction",
+    "usage: marlik kernel RESULTS DATA --at X[,X...] [OPTION]...\n\n"
+    "Prints CSV: the inputs of each row of DATA, and the equivalent kernel k(X, row). Over the\n"
+    "training rows, the sum of the kernel times the target is the predictive mean at X.\n\n"
+    "  --at X[,X...]      the point: one number for each input, in the job's order\n"
+    "  --model CHOICE     best (the default), average, or a model's label\n"
+    "  -o, --output FILE  write to FILE instead of standard output\n",
+    kernel_main,
+};

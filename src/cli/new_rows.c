@@ -1,0 +1,120 @@
+#include "cli/new_rows.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "io/whole_file.h"
+
+typedef struct {
+    const NewRows *rows;
+    int *columns, count;
+    const char **taken_by; /* [columns of the table] */
+} Selection;
+
+/* Names match in any letter case, but one column may not stand for both T and t. */
+static bool select_column(Selection *selection, const char *name, bool required, bool *found,
+                          Error *error) {
+    const Table *table = selection->rows->table;
+    int column = -1;
+    TRY((required ? table_require : table_find)(table, name, &column, error));
+    const char *rival = column < 0 ? NULL : selection->taken_by[column];
+    if (rival && strcmp(rival, name) != 0) {
+        if (required || strcmp(table_column_name(table, column), name) == 0)
+            return BAD_INPUT(error, "%s needs both a column '%s' and a column '%s'",
+                             selection->rows->data_path, rival, name);
+        column = -1;
+    }
+    *found = column >= 0;
+    if (*found) {
+        selection->taken_by[column] = name;
+        selection->columns[selection->count++] = column;
+    }
+    return true;
+}
+
+static bool select_columns(NewRows *rows, bool needs_target, Error *error) {
+    const JobFacts *facts = &rows->facts;
+    Pool *pool = &rows->stored.pool;
+    const int64_t most = facts->n_inputs + 2;
+    Selection selection = {rows, POOL_NEW(pool, int, most), 0,
+                           POOL_NEW(pool, const char *, table_n_columns(rows->table))};
+    rows->x = POOL_NEW(pool, double, NEW_ROWS *most);
+    rows->block = (TableBlock){NEW_ROWS, rows->x, POOL_NEW(pool, int64_t, NEW_ROWS), 0};
+    TRY(succeeded(pool_status(pool), error));
+    bool found = false;
+    for (int input = 0; input < facts->n_inputs; input++)
+        TRY(select_column(&selection, facts->input_names[input], true, &found, error));
+    TRY(select_column(&selection, facts->target, needs_target, &found, error));
+    rows->t = found ? rows->x + (selection.count - 1) * NEW_ROWS : NULL;
+    if (facts->weights) {
+        TRY(select_column(&selection, facts->weights, false, &found, error));
+        rows->weights = found ? rows->x + (selection.count - 1) * NEW_ROWS : NULL;
+    }
+    return table_select(rows->table, selection.columns, selection.count, error);
+}
+
+bool new_rows_parse(NewRows *rows, int argc, char **argv, const Option *options, Error *error) {
+    const Operand operands[] = {
+        {"a results file", &rows->results_path}, {"a data file", &rows->data_path}, {0}};
+    return parse_arguments(argc, argv, options, operands, error);
+}
+
+bool new_rows_open(NewRows *rows, const char *choice, bool needs_target, Error *error) {
+    TRY(stored_models_read(rows->results_path, choice, &rows->facts, &rows->stored, error));
+    const char *inputs[] = {rows->results_path, rows->data_path, rows->facts.data_file};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        if (is_same_file(rows->output_path, inputs[i]))
+            return BAD_INPUT(error, "the output %s would replace the input %s; name another file",
+                             rows->output_path, inputs[i]);
+    return table_open(rows->data_path, &rows->table, error) &&
+           select_columns(rows, needs_target, error) && new_rows_next(rows, error);
+}
+
+void new_rows_close(NewRows *rows) {
+    table_close(rows->table);
+    stored_models_free(&rows->stored);
+}
+
+bool new_rows_next(NewRows *rows, Error *error) {
+    TRY(table_read(rows->table, &rows->block, error));
+    rows->n_rows = (int)rows->block.n_rows;
+    for (int row = 0; rows->weights && row < rows->n_rows; row++)
+        if (rows->weights[row] < 0)
+            return BAD_INPUT(error, "%s, %s %" PRId64 ": the weight in column '%s' is negative",
+                             rows->data_path, table_row_word(rows->table), rows->block.lines[row],
+                             rows->facts.weights);
+    return true;
+}
+
+double new_rows_weight(const NewRows *rows, int row) {
+    /* The target follows the inputs. */
+    for (int column = 0; column < rows->facts.n_inputs + (rows->t != NULL); column++)
+        if (isnan(rows->x[column * NEW_ROWS + row]))
+            return NAN;
+    return rows->weights ? rows->weights[row] : rows->facts.weights ? rows->facts.mean_weight : 1;
+}
+
+void new_rows_put_name(NewRows *rows, CsvOutput *output, const char *name, bool is_taken) {
+    const char *renamed = is_taken ? pool_printf(&rows->stored.pool, "data_%s", name) : NULL;
+    csv_put_text(output, renamed ? renamed : name);
+}
+
+void new_rows_put_inputs(const NewRows *rows, CsvOutput *output, int row) {
+    for (int input = 0; input < rows->facts.n_inputs; input++)
+        csv_put_number(output, rows->x[input * NEW_ROWS + row]);
+}
+
+void new_rows_tally(const NewRows *rows, int row, RowTally *tally) {
+    if (tally->count++ == 0)
+        tally->first = rows->block.lines[row];
+}
+
+const char *new_rows_remark(NewRows *rows, RowTally tally, const char *what) {
+    if (tally.count == 0)
+        return NULL;
+    return pool_printf(&rows->stored.pool, "%s: %" PRId64 " %s of %s, %sat %s %" PRId64 ".", what,
+                       tally.count, tally.count == 1 ? "row" : "rows", rows->data_path,
+                       tally.count == 1 ? "" : "the first ", table_row_word(rows->table),
+                       tally.first);
+}

@@ -1,0 +1,48 @@
+/* What predict, kernel and update share: a results file, and a table read a block at a time with
+ * its columns matched to the job's by name. */
+#pragma once
+
+#include "cli/commands.h"
+#include "cli/csv_output.h"
+#include "io/results_read.h"
+#include "io/table.h"
+
+/* Starts as {0}. */
+typedef struct {
+    const char *results_path, *data_path, *output_path;
+    JobFacts facts;
+    StoredModels stored; /* its pool also serves the command */
+    Table *table;
+    TableBlock block;
+    /* The current block, as in stored_model.h. The last two are NULL if the table lacks them. */
+    int n_rows;
+    double *x, *t, *weights;
+} NewRows;
+
+/* The command line: the two files, and the command's own options. */
+bool new_rows_parse(NewRows *rows, int argc, char **argv, const Option *options, Error *error);
+
+/* Reads the chosen models (see stored_models_read) and the first block. Refuses an output path that
+ * is one of the inputs. Call new_rows_close whether or not it succeeds. */
+bool new_rows_open(NewRows *rows, const char *choice, bool needs_target, Error *error);
+void new_rows_close(NewRows *rows);
+
+/* n_rows is 0 at the end. */
+bool new_rows_next(NewRows *rows, Error *error);
+
+/* The weight with which a row enters a fit: 0 if it is absent, NaN if it misses a cell. */
+double new_rows_weight(const NewRows *rows, int row);
+
+/* A user's column in the header. If one of the command's own has its name, it gets a prefix. */
+void new_rows_put_name(NewRows *rows, CsvOutput *output, const char *name, bool is_taken);
+void new_rows_put_inputs(const NewRows *rows, CsvOutput *output, int row);
+
+/* Rows of one kind, for a remark at the end. Starts as {0}. */
+typedef struct {
+    int64_t count, first;
+} RowTally;
+
+void new_rows_tally(const NewRows *rows, int row, RowTally *tally);
+
+/* `what`, and then ": 3 rows of new.csv, the first at line 7."; NULL if there are none. */
+const char *new_rows_remark(NewRows *rows, RowTally tally, const char *what);

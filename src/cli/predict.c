@@ -1,0 +1,151 @@
+#include <math.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/new_rows.h"
+#include "cli/terminal.h"
+#include "study/prediction.h"
+
+enum { MAX_DRAWS = 10000 };
+
+static const char *const own_columns[] = {"mean",  "sd",    "sd_model",
+                                          "lower", "upper", "extrapolated"};
+
+typedef struct {
+    NewRows rows;
+    CsvOutput output;
+    int64_t n_draws, seed;
+    RowTally incomplete, partial, unanswered;
+} Predict;
+
+static bool is_own_column(const char *name, int64_t n_draws) {
+    for (size_t i = 0; i < COUNT_OF(own_columns); i++)
+        if (strcmp(name, own_columns[i]) == 0)
+            return true;
+    return n_draws > 0 && strncmp(name, "draw_", strlen("draw_")) == 0;
+}
+
+static bool put_header(Predict *predict, Error *error) {
+    const JobFacts *facts = &predict->rows.facts;
+    for (int i = 0; i < facts->n_inputs + (predict->rows.t != NULL); i++) {
+        const char *name = i < facts->n_inputs ? facts->input_names[i] : facts->target;
+        new_rows_put_name(&predict->rows, &predict->output, name,
+                          is_own_column(name, predict->n_draws));
+    }
+    for (size_t i = 0; i < COUNT_OF(own_columns); i++)
+        csv_put_text(&predict->output, own_columns[i]);
+    for (int k = 1; k <= predict->n_draws; k++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "draw_%d", k);
+        csv_put_text(&predict->output, name);
+    }
+    return csv_end_row(&predict->output, error);
+}
+
+/* 1 or 0, or NaN if an input is missing. */
+static double extrapolated(const NewRows *rows, int row) {
+    bool outside = false;
+    for (int input = 0; input < rows->facts.n_inputs; input++) {
+        const double value = rows->x[input * NEW_ROWS + row];
+        if (isnan(value))
+            return NAN;
+        outside |= value < rows->facts.input_min[input] || value > rows->facts.input_max[input];
+    }
+    return outside;
+}
+
+static bool put_row(Predict *predict, int row, const Prediction *prediction, const double *draws,
+                    Error *error) {
+    const NewRows *rows = &predict->rows;
+    CsvOutput *output = &predict->output;
+    const double outside = extrapolated(rows, row);
+    const double cells[COUNT_OF(own_columns)] = {prediction->mean,     prediction->sd,
+                                                 prediction->sd_model, prediction->lower,
+                                                 prediction->upper,    outside};
+    new_rows_put_inputs(rows, output, row);
+    if (rows->t)
+        csv_put_number(output, rows->t[row]);
+    for (size_t i = 0; i < COUNT_OF(cells); i++)
+        csv_put_number(output, cells[i]);
+    for (int k = 0; k < predict->n_draws; k++)
+        csv_put_number(output, isnan(prediction->mean) ? NAN : draws[k * NEW_ROWS + row]);
+
+    if (isnan(outside))
+        new_rows_tally(rows, row, &predict->incomplete);
+    else if (isnan(prediction->mean))
+        new_rows_tally(rows, row, &predict->unanswered);
+    else if (prediction->partial)
+        new_rows_tally(rows, row, &predict->partial);
+    return csv_end_row(output, error);
+}
+
+static bool put_predictions(Predict *predict, Error *error) {
+    NewRows *rows = &predict->rows;
+    Pool *pool = &rows->stored.pool;
+    Predictor *predictor =
+        predictor_new(pool, &rows->stored, (int)predict->n_draws, (uint64_t)predict->seed);
+    double *draws = POOL_NEW(pool, double, predict->n_draws *NEW_ROWS);
+    TRY(succeeded(pool_status(pool), error) && put_header(predict, error));
+    while (rows->n_rows > 0) {
+        Prediction predictions[NEW_ROWS];
+        predictor_run(predictor, rows->x, rows->weights, rows->n_rows, predictions, draws);
+        for (int row = 0; row < rows->n_rows; row++)
+            TRY(put_row(predict, row, &predictions[row], draws, error));
+        TRY(new_rows_next(rows, error));
+    }
+    return true;
+}
+
+static void print_remarks(Predict *predict) {
+    NewRows *rows = &predict->rows;
+    const char *remarks[] = {
+        new_rows_remark(rows, predict->incomplete, "No prediction, since an input is missing"),
+        new_rows_remark(rows, predict->unanswered,
+                        "No prediction, since an input has no logarithm or overflows the basis"),
+        new_rows_remark(rows, predict->partial,
+                        "Predicted without the models that take the logarithm of an input, since "
+                        "it is not positive"),
+    };
+    for (size_t i = 0; i < COUNT_OF(remarks); i++)
+        if (remarks[i])
+            terminal_say(stderr, "%s", remarks[i]);
+}
+
+static ExitCode predict_main(int argc, char **argv) {
+    Predict predict = {.seed = 1};
+    NewRows *rows = &predict.rows;
+    const char *model = NULL, *draws = NULL, *seed = NULL;
+    const Option options[] = {
+        {"model", .value = &model},
+        {"draws", .value = &draws},
+        {"seed", .value = &seed},
+        {"output", 'o', .value = &rows->output_path},
+        {0},
+    };
+    Error error;
+    bool ok = new_rows_parse(rows, argc, argv, options, &error) &&
+              parse_integer("--draws", draws, 0, MAX_DRAWS, &predict.n_draws, &error) &&
+              parse_integer("--seed", seed, 0, INT64_MAX, &predict.seed, &error) &&
+              new_rows_open(rows, model ? model : "average", false, &error) &&
+              csv_output_open(&predict.output, rows->output_path, &error) &&
+              put_predictions(&predict, &error);
+    ok = csv_output_close(&predict.output, ok, &error);
+    if (ok)
+        print_remarks(&predict);
+    new_rows_close(rows);
+    return ok ? EXIT_DONE : print_error(&error);
+}
+
+const Command predict_command = {
+    "predict",
+    "predict new rows, with error bars",
+    "usage: marlik predict RESULTS DATA [OPTION]...\n\n"
+    "Prints CSV with one row for each row of DATA, whose columns are matched by name: the inputs,\n"
+    "the target if DATA has it, mean, sd, sd_model (sd without the noise), lower and upper (the\n"
+    "central 95%), and extrapolated (1 outside the training range).\n\n"
+    "  --model CHOICE     average (the default), best, or a model's label\n"
+    "  --draws K          add K columns, each a function drawn from the posterior\n"
+    "  --seed N           the seed of those draws (default: 1)\n"
+    "  -o, --output FILE  write to FILE instead of standard output\n",
+    predict_main,
+};

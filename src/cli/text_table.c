@@ -1,0 +1,61 @@
+#include "cli/text_table.h"
+
+#include <assert.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "cli/terminal.h"
+
+void text_table_column(TextTable *table, const char *heading) {
+    assert(table->n_columns < TEXT_TABLE_COLUMNS);
+    table->n_columns++;
+    table->n_rows = 0;
+    text_table_text(table, heading);
+}
+
+void text_table_text(TextTable *table, const char *text) {
+    assert(table->n_rows < TEXT_TABLE_ROWS);
+    table->cells[table->n_columns - 1][table->n_rows++] = text;
+}
+
+void text_table_number(TextTable *table, double value, int decimals) {
+    const double size = fabs(value);
+    if (decimals == SIGNIFICANT && size >= 1e-3 && size < 1e6)
+        decimals = MAX(0, 3 - (int)floor(log10(size)));
+    if (isnan(value))
+        text_table_text(table, "-");
+    else if (decimals == SIGNIFICANT || size >= 1e9)
+        text_table_text(table, pool_printf(table->pool, "%.3g", value));
+    else
+        text_table_text(table, pool_printf(table->pool, "%.*f", decimals, value));
+}
+
+void text_table_print(const TextTable *table) {
+    if (table->pool->exhausted)
+        return;
+    int widths[TEXT_TABLE_COLUMNS] = {0};
+    for (int c = 0; c < table->n_columns; c++)
+        for (int row = 0; row < table->n_rows; row++)
+            widths[c] = MAX(widths[c], (int)strlen(table->cells[c][row]));
+    for (int row = 0; row < table->n_rows; row++) {
+        const char *line = pool_printf(table->pool, "%-*s", widths[0], table->cells[0][row]);
+        for (int c = 1; line && c < table->n_columns; c++)
+            line = pool_printf(table->pool, "%s  %*s", line, widths[c], table->cells[c][row]);
+        if (line)
+            terminal_say(stdout, "%s", line);
+    }
+}
+
+const char *text_list(Pool *pool, const char *const *items, int n_named, int count) {
+    const char *list = "";
+    for (int i = 0; i < n_named && !pool->exhausted; i++)
+        list = pool_printf(pool, "%s%s%s", list,
+                           i == 0           ? ""
+                           : i == count - 1 ? " and "
+                                            : ", ",
+                           items[i]);
+    if (n_named < count && !pool->exhausted)
+        list = pool_printf(pool, "%s and %d more", list, count - n_named);
+    return pool->exhausted ? "" : list;
+}

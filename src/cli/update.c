@@ -1,0 +1,153 @@
+#include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/new_rows.h"
+#include "cli/summary.h"
+#include "io/claim.h"
+#include "io/results_update.h"
+#include "io/whole_file.h"
+#include "study/update.h"
+
+typedef struct {
+    NewRows rows;
+    Update *update;
+    int64_t n_added;
+    double added_weight;
+    RowTally incomplete;
+} Updater;
+
+/* A model cannot skip a row and still be compared with the others. */
+static bool check_row(const NewRows *rows, int row, Error *error) {
+    const StoredModels *stored = &rows->stored;
+    for (int m = 0; m < stored->n_models; m++) {
+        const int input = stored_model_obstacle(&stored->models[m], stored->n_inputs, rows->x, row);
+        if (input >= 0)
+            return BAD_INPUT(error,
+                             "%s, %s %" PRId64 ": %s is not positive, and %s takes its logarithm; "
+                             "run a new job on all the rows",
+                             rows->data_path, table_row_word(rows->table), rows->block.lines[row],
+                             rows->facts.input_names[input], stored->models[m].model.label);
+    }
+    return true;
+}
+
+/* Moves the usable rows to the top of the block, and adds them. */
+static bool add_block(Updater *updater, Error *error) {
+    NewRows *rows = &updater->rows;
+    JobFacts *facts = &rows->facts;
+    double weights[NEW_ROWS];
+    int count = 0;
+    for (int row = 0; row < rows->n_rows; row++) {
+        weights[count] = new_rows_weight(rows, row);
+        if (isnan(weights[count]))
+            new_rows_tally(rows, row, &updater->incomplete);
+        if (!(weights[count] > 0))
+            continue;
+        TRY(check_row(rows, row, error));
+        for (int input = 0; input < facts->n_inputs; input++) {
+            const double value = rows->x[input * NEW_ROWS + row];
+            rows->x[input * NEW_ROWS + count] = value;
+            facts->input_min[input] = fmin(facts->input_min[input], value);
+            facts->input_max[input] = fmax(facts->input_max[input], value);
+        }
+        rows->t[count] = rows->t[row];
+        updater->added_weight += weights[count++];
+    }
+    updater->n_added += count;
+    return succeeded(update_add_rows(updater->update, rows->x, rows->t, weights, count), error);
+}
+
+static void add_note(NewRows *rows, const char *note) {
+    const char *earlier = rows->facts.notes;
+    if (note)
+        rows->facts.notes =
+            earlier ? pool_printf(&rows->stored.pool, "%s\n%s", earlier, note) : note;
+}
+
+static bool revise_facts(Updater *updater, Error *error) {
+    NewRows *rows = &updater->rows;
+    JobFacts *facts = &rows->facts;
+    Pool *pool = &rows->stored.pool;
+    const double total = facts->mean_weight * (double)facts->n_rows + updater->added_weight;
+    facts->n_rows += updater->n_added;
+    facts->n_rows_added += updater->n_added;
+    facts->mean_weight = total / (double)facts->n_rows;
+    for (int m = 0; m < rows->stored.n_models; m++)
+        rows->stored.models[m].mean_weight = facts->mean_weight;
+    add_note(rows, new_rows_remark(rows, updater->incomplete, "Left out for a missing cell"));
+    if (facts->weights && !rows->weights)
+        add_note(rows, pool_printf(pool, "%s has no column '%s', so its rows have the mean weight.",
+                                   rows->data_path, facts->weights));
+    return succeeded(pool_status(pool), error);
+}
+
+static bool add_all_rows(Updater *updater, Error *error) {
+    NewRows *rows = &updater->rows;
+    updater->update = update_new(&rows->stored.pool, &rows->stored);
+    TRY(succeeded(pool_status(&rows->stored.pool), error));
+    while (rows->n_rows > 0)
+        TRY(add_block(updater, error) && new_rows_next(rows, error));
+    if (updater->n_added == 0)
+        return BAD_INPUT(error, "%s has no usable rows", rows->data_path);
+    if (update_finish(updater->update, &rows->facts.best_model) != MARLIK_OK)
+        return BAD_INPUT(error,
+                         "%s has rows so far outside the training range that a model "
+                         "overflows; run a new job on all the rows",
+                         rows->data_path);
+    return revise_facts(updater, error);
+}
+
+static bool check_output(const NewRows *rows, bool overwrite, Pool *pool, Error *error) {
+    const char *path = rows->output_path, *temporary = pool_printf(pool, "%s.tmp", path);
+    TRY(succeeded(pool_status(pool), error));
+    if (is_same_file(temporary, rows->results_path) || is_same_file(temporary, rows->data_path))
+        return BAD_INPUT(error, "writing %s would replace the input %s; name another file", path,
+                         temporary);
+    return overwrite || access(path, F_OK) != 0 ||
+           BAD_INPUT(error, "%s exists; replace it with --overwrite, or name another file", path);
+}
+
+static bool update_file(Updater *updater, const char *command, bool overwrite, Error *error) {
+    NewRows *rows = &updater->rows;
+    const char *path = rows->output_path;
+    Claim *claim = NULL;
+    const bool ok = new_rows_open(rows, "average", true, error) &&
+                    claim_take(path, LEASE_SECONDS, &claim, error) &&
+                    check_output(rows, overwrite, &rows->stored.pool, error) &&
+                    add_all_rows(updater, error) && claim_check(claim, error) &&
+                    results_write_updated(path, &rows->facts, &rows->stored, command, error);
+    claim_release(claim);
+    new_rows_close(rows);
+    return ok && summary_print(path, error);
+}
+
+static ExitCode update_main(int argc, char **argv) {
+    Updater updater = {0};
+    bool overwrite = false;
+    const Option options[] = {
+        {"output", 'o', .value = &updater.rows.output_path},
+        {"overwrite", .flag = &overwrite},
+        {0},
+    };
+    Error error;
+    Pool pool = {0};
+    const bool ok = new_rows_parse(&updater.rows, argc, argv, options, &error) &&
+                    (updater.rows.output_path ||
+                     BAD_INPUT(&error, "update needs -o FILE; see 'marlik update --help'")) &&
+                    update_file(&updater, quote_command(argc, argv, &pool), overwrite, &error);
+    pool_release(&pool);
+    return ok ? EXIT_DONE : print_error(&error);
+}
+
+const Command update_command = {
+    "update",
+    "add rows to the stored posteriors",
+    "usage: marlik update RESULTS DATA -o FILE [--overwrite]\n\n"
+    "Takes each posterior in RESULTS as the prior for the rows of DATA, at the same alpha, beta\n"
+    "and basis. Writes a results file that holds only what is true of all the rows together.\n\n"
+    "  -o, --output FILE  the new results file\n"
+    "  --overwrite        replace FILE if it exists\n",
+    update_main,
+};

@@ -1,0 +1,23 @@
+/* Quantiles of a mixture of Student's t distributions that share their degrees of freedom. */
+#pragma once
+
+enum { STUDENT_PANELS = 4096 };
+
+/* One distribution function, tabulated to about 1e-14, and the one quantile that is wanted. */
+typedef struct {
+    double mass[STUDENT_PANELS + 1], slope[STUDENT_PANELS + 1];
+    double level, quantile;
+} Student;
+
+/* At least 1 degree of freedom, or infinitely many for a Gaussian; `level` is in (1/2, 1). */
+void student_tabulate(Student *student, double degrees_of_freedom, double level);
+
+double student_distribution(const Student *student, double z, double *density);
+
+typedef struct {
+    double share; /* positive; the shares sum to 1 */
+    double mean, scale;
+} Component;
+
+/* With `side` 1, the point that has student->level of the mass below it; with -1, above it. */
+double mixture_quantile(const Student *student, const Component *components, int count, int side);
