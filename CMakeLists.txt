@@ -5,6 +5,7 @@ project(marlik VERSION 0.1.0 LANGUAGES C
 option(MARLIK_WERROR "Treat warnings as errors" OFF)
 option(MARLIK_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 option(MARLIK_TESTS "Build the tests" OFF)
+option(MARLIK_FUZZ "Link the harnesses in tests/fuzz with libFuzzer (Clang only)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -24,6 +25,7 @@ if(MARLIK_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()
+add_compile_options($<$<BOOL:${MARLIK_FUZZ}>:-fsanitize=fuzzer-no-link>)
 
 add_subdirectory(src)
 

@@ -14,6 +14,7 @@ endforeach()
 add_library(inject MODULE job/inject.c)
 set_target_properties(inject PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPTIONS "")
 target_link_libraries(inject PRIVATE ${CMAKE_DL_LIBS})
+add_subdirectory(fuzz)
 
 # Debian's packages serve Debian's Python, which need not be the first on PATH.
 find_program(MARLIK_PYTHON python3 HINTS /usr/bin REQUIRED DOC "The Python that runs the job tests")

@@ -1,0 +1,12 @@
+# README.md says how to run these. Every test build compiles them, so that they stay current.
+file(GLOB harnesses CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${harnesses})
+  get_filename_component(name ${source} NAME_WE)
+  if(MARLIK_FUZZ)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE marlik_io)
+endforeach()
