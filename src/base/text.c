@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+#include <wctype.h>
 
 NumberText number_text(double value) {
     NumberText number;
@@ -32,4 +35,28 @@ bool text_is_utf8(const char *text) {
             return false;
     }
     return true;
+}
+
+locale_t text_locale(void) {
+    return newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+/* FNV-1a over the case-folded characters. */
+uint64_t text_folded_hash(const char *text, locale_t locale) {
+    const locale_t previous = uselocale(locale);
+    uint64_t hash = 14695981039346656037U;
+    for (size_t left = strlen(text); left > 0;) {
+        mbstate_t state = {0};
+        wchar_t letter = 0;
+        size_t length = mbrtowc(&letter, text, left, &state);
+        if (length > left) {
+            letter = (unsigned char)*text;
+            length = 1;
+        }
+        hash = (hash ^ towlower(towupper(letter))) * 1099511628211U;
+        text += length;
+        left -= length;
+    }
+    uselocale(previous);
+    return hash;
 }

@@ -1,7 +1,9 @@
 /* Small facts about text. */
 #pragma once
 
+#include <locale.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct {
     char text[32];
@@ -11,3 +13,9 @@ typedef struct {
 NumberText number_text(double value);
 
 bool text_is_utf8(const char *text);
+
+/* For freelocale. If it is 0, as on a system without C.UTF-8, only ASCII letters have cases. */
+locale_t text_locale(void);
+
+/* The same for a text in any letter case. */
+uint64_t text_folded_hash(const char *text, locale_t locale);

@@ -159,8 +159,10 @@ static bool test_forbids_log(const Loader *loader, int input) {
 static bool choose_default_grid(Loader *loader, Error *error) {
     for (int d = 0; d < loader->dataset->n_inputs; d++)
         loader->dataset->log_scales[d].log &= !test_forbids_log(loader, d);
+    const char *note = NULL;
     return survey_logarithms(loader->dataset, error) &&
-           default_grid_choose(loader->config, loader->dataset, error);
+           default_grid_choose(loader->config, loader->dataset, &note, error) &&
+           (!note || notes_add(loader->dataset, note, error));
 }
 
 static bool refuse_test_row(Loader *loader, const Model *model, int input, Error *error) {
@@ -221,6 +223,8 @@ static bool load(Loader *loader, Grid *grid, Error *error) {
     if (loader->config->n_entries == 0)
         TRY(choose_default_grid(loader, error));
     TRY(grid_create(loader->config, loader->dataset, grid, error));
+    for (int i = 0; i < grid->notes.count; i++)
+        TRY(notes_add(loader->dataset, grid->notes.items[i], error));
     if (data->file && copies_matter(data->duplicates, &loader->train_survey, grid))
         TRY(merge_copied_rows(loader, error));
     return prepare_logarithms(loader, grid, error);

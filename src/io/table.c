@@ -3,9 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
-#include <wctype.h>
 
+#include "base/text.h"
 #include "io/table_format.h"
 
 enum { LISTED_COLUMNS = 20 };
@@ -19,34 +18,13 @@ typedef struct NameKey {
     KeyKind kind;
 } NameKey;
 
-/* FNV-1a over the case-folded characters. */
-static uint64_t folded_hash(const Table *table, const char *name) {
-    const locale_t previous = uselocale(table->locale);
-    uint64_t hash = 14695981039346656037U;
-    for (size_t left = strlen(name); left > 0;) {
-        mbstate_t state = {0};
-        wchar_t letter = 0;
-        size_t length = mbrtowc(&letter, name, left, &state);
-        if (length > left) {
-            letter = (unsigned char)*name;
-            length = 1;
-        }
-        hash = (hash ^ towlower(towupper(letter))) * 1099511628211U;
-        name += length;
-        left -= length;
-    }
-    uselocale(previous);
-    return hash;
-}
-
 static int compare_keys(const void *left, const void *right) {
     const NameKey *a = left, *b = right;
     return a->hash != b->hash ? (a->hash > b->hash ? 1 : -1) : a->column - b->column;
 }
 
 static bool index_names(Table *table, Error *error) {
-    /* Without this locale, 0 leaves the current one, and only ASCII letters have cases. */
-    table->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    table->locale = text_locale();
     table->index = POOL_NEW(&table->pool, NameKey, 3 * table->n_columns);
     TRY(succeeded(pool_status(&table->pool), error));
     for (int i = 0; i < table->n_columns; i++) {
@@ -55,7 +33,7 @@ static bool index_names(Table *table, Error *error) {
         for (KeyKind kind = KEY_NAME; kind <= KEY_RIVAL; kind++)
             if (texts[kind])
                 table->index[table->n_keys++] =
-                    (NameKey){folded_hash(table, texts[kind]), texts[kind], i, kind};
+                    (NameKey){text_folded_hash(texts[kind], table->locale), texts[kind], i, kind};
     }
     qsort(table->index, table->n_keys, sizeof(NameKey), compare_keys);
     return true;
@@ -107,7 +85,7 @@ typedef struct {
 
 /* The columns with exactly this name, or if there are none, with it in another case. */
 static Matches match(const Table *table, const char *name, KeyKind kind) {
-    const uint64_t hash = folded_hash(table, name);
+    const uint64_t hash = text_folded_hash(name, table->locale);
     int low = 0;
     for (int high = table->n_keys; low < high;) {
         const int middle = (low + high) / 2;

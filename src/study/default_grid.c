@@ -163,16 +163,21 @@ static Series start_series(const Chooser *chooser, const Kind *kind, bool logged
 }
 
 /* With too few rows for all of the inputs, only the first ones can be tried. */
-static void add_first_inputs(const Chooser *chooser) {
+static const char *add_first_inputs(const Chooser *chooser) {
     int sizes[COUNT_OF(ladder) + 1], count = 0;
     for (; count < (int)COUNT_OF(ladder) && ladder[count] < chooser->max_basis; count++)
         sizes[count] = ladder[count];
     sizes[count++] = (int)chooser->max_basis;
     const Sizes counts = copy_sizes(&chooser->config->pool, sizes, count);
     add_entry(chooser, (PartEntry){.family = MARLIK_LINEAR, .sizes = counts}, false, false);
+    return pool_printf(&chooser->config->pool,
+                       "There are too few rows for %d inputs, so only the first %d are tried. Pick "
+                       "others with --inputs, or try all with --set 'models={family: linear}'.",
+                       chooser->dataset->n_inputs, (int)chooser->max_basis);
 }
 
-bool default_grid_choose(Config *config, const Dataset *dataset, Error *error) {
+bool default_grid_choose(Config *config, const Dataset *dataset, const char **note, Error *error) {
+    *note = NULL;
     Chooser chooser = {config, dataset, .max_basis = max_basis_of(dataset)};
     TRY(profile_inputs(dataset, &config->pool, &chooser.inputs, error));
     const int n_inputs = dataset->n_inputs;
@@ -201,6 +206,6 @@ bool default_grid_choose(Config *config, const Dataset *dataset, Error *error) {
     for (int logged = 0; logged < n_variants && all_fit && n_inputs > 1; logged++)
         add_entry(&chooser, (PartEntry){.family = MARLIK_LINEAR}, false, logged);
     if (!all_fit && chooser.max_basis > 0)
-        add_first_inputs(&chooser);
+        *note = add_first_inputs(&chooser);
     return succeeded(pool_status(&config->pool), error);
 }

@@ -120,7 +120,7 @@ static uint64_t hash_basis(marlik_part part, const Selection *selection) {
     return n_used > 0 ? hash_combine(settings, part.size) : 0;
 }
 
-static Traits traits_of(const Model *model, const EntryColumns *columns) {
+static Traits traits_of(const Model *model, const EntryColumns *columns, int64_t n_distinct) {
     Traits traits = {.hashes[SAME_LABEL] = XXH3_64bits(model->label, strlen(model->label))};
     for (int p = 0; p < model->n_parts; p++) {
         const marlik_part *part = &model->parts[p];
@@ -133,6 +133,9 @@ static Traits traits_of(const Model *model, const EntryColumns *columns) {
         traits.hashes[SAME_SERIES] += hash_combine(hash_settings(part, all->sequence), p);
         traits.can_grow |= (uint64_t)(!linear || part->size < selection->count) << p;
     }
+    if (model_is_nested(model) &&
+        model->n_basis + 1 >= n_distinct) /* it can already fit anything */
+        traits.can_grow = 0;
     return traits;
 }
 
@@ -165,7 +168,7 @@ static bool add_model(Expansion *expansion, const ModelEntry *entry, const Entry
                          "hold its matrices",
                          entry->where, entry->n_parts > 1 ? "the sum" : model->label,
                          n_basis > 1e15 ? "over " : "", fmin(n_basis, 1e15), MAX_BASIS);
-    expansion->traits[grid->n_models++] = traits_of(model, columns);
+    expansion->traits[grid->n_models++] = traits_of(model, columns, expansion->dataset->n_distinct);
     return true;
 }
 

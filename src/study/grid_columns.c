@@ -4,18 +4,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <xxhash.h>
 
+#include "base/text.h"
+
 typedef struct {
-    const char *name;
+    uint64_t hash; /* of its name in any case */
     int column;
 } NamedColumn;
 
 struct ColumnIndex {
     const Dataset *dataset;
-    NamedColumn *sorted; /* by name without regard to case, then by column */
-    int *last_list;      /* [n_inputs] the number of the last list that named each */
+    NamedColumn *sorted; /* by hash, then by column */
+    locale_t locale;
+    int *last_list; /* [n_inputs] the number of the last list that named each */
     int n_lists;
     Selection all; /* with no logarithms */
     Pool scratch;
@@ -27,8 +29,7 @@ uint64_t hash_combine(uint64_t hash, double value) {
 
 static int compare_named(const void *left, const void *right) {
     const NamedColumn *a = left, *b = right;
-    const int order = strcasecmp(a->name, b->name);
-    return order ? order : a->column - b->column;
+    return a->hash != b->hash ? (a->hash > b->hash ? 1 : -1) : a->column - b->column;
 }
 
 static Selection summarise(const Dataset *dataset, const int *columns, int count, const bool *log,
@@ -44,7 +45,7 @@ static Selection summarise(const Dataset *dataset, const int *columns, int count
         const marlik_scale *scale = &(logged ? dataset->log_scales : dataset->scales)[column];
         prefix.set += hash_combine(logged, column);
         prefix.sequence = hash_combine(prefix.sequence + logged, column);
-        if (!(scale->max > scale->min && scale->sd > 0))
+        if (scale->max == scale->min || scale->sd == 0)
             prefix.constant = column;
         const double reach = fmax(fabs(scale->min), fabs(scale->max));
         if (reach > prefix.reach) {
@@ -64,16 +65,21 @@ ColumnIndex *column_index_new(const Dataset *dataset, Pool *pool) {
     const Selection all = summarise(dataset, NULL, n_inputs, NULL, pool);
     if (!index || !sorted || pool->exhausted)
         return NULL;
+    const locale_t locale = text_locale();
     for (int column = 0; column < n_inputs; column++)
-        sorted[column] = (NamedColumn){dataset->input_names[column], column};
+        sorted[column] =
+            (NamedColumn){text_folded_hash(dataset->input_names[column], locale), column};
     qsort(sorted, n_inputs, sizeof *sorted, compare_named);
-    *index = (ColumnIndex){dataset, sorted, last_list, .all = all};
+    *index = (ColumnIndex){dataset, sorted, locale, last_list, .all = all};
     return index;
 }
 
 void column_index_free(ColumnIndex *index) {
-    if (index)
-        pool_release(&index->scratch);
+    if (!index)
+        return;
+    if (index->locale)
+        freelocale(index->locale);
+    pool_release(&index->scratch);
 }
 
 static bool refuse_name(const Dataset *dataset, const char *where, const char *key,
@@ -89,12 +95,12 @@ static bool refuse_name(const Dataset *dataset, const char *where, const char *k
                      where, key, name, list, dataset->n_inputs > SHOWN ? ", ..." : "");
 }
 
-/* The first sorted column whose name does not come before this one. */
-static const NamedColumn *lower_bound(const ColumnIndex *index, const char *name) {
+/* The first sorted column whose hash is not below this one. */
+static const NamedColumn *lower_bound(const ColumnIndex *index, uint64_t hash) {
     int low = 0, high = index->dataset->n_inputs;
     while (low < high) {
         const int middle = low + (high - low) / 2;
-        if (strcasecmp(index->sorted[middle].name, name) < 0)
+        if (index->sorted[middle].hash < hash)
             low = middle + 1;
         else
             high = middle;
@@ -105,11 +111,12 @@ static const NamedColumn *lower_bound(const ColumnIndex *index, const char *name
 /* Counts the columns that match in any case; an exact match is the only one. */
 static int find_column(const ColumnIndex *index, const char *name, int *column) {
     const NamedColumn *end = index->sorted + index->dataset->n_inputs;
+    const uint64_t hash = text_folded_hash(name, index->locale);
     int n_matches = 0;
-    for (const NamedColumn *at = lower_bound(index, name);
-         at < end && strcasecmp(at->name, name) == 0; at++, n_matches++) {
+    for (const NamedColumn *at = lower_bound(index, hash); at < end && at->hash == hash;
+         at++, n_matches++) {
         *column = at->column;
-        if (strcmp(at->name, name) == 0)
+        if (strcmp(index->dataset->input_names[at->column], name) == 0)
             return 1;
     }
     return n_matches;

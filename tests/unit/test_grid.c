@@ -1,0 +1,265 @@
+/* Expanding a grid, and choosing the default one, on tables that are made up as they are read. */
+#include <string.h>
+
+#include "check.h"
+#include "io/config.h"
+#include "study/default_grid.h"
+#include "study/grid.h"
+
+/* One letter a column: uniform on (-1, 1), skewed over six decades, binary, three levels, or
+ * constant. The pattern repeats, and the columns are named u0, s1 and so on. */
+typedef struct {
+    RowSource source;
+    const char *pattern;
+    Dataset dataset;
+    Config config;
+    Grid grid;
+    const char *note;
+    Error error;
+} Trial;
+
+static double cell(const Trial *trial, int64_t row, int column) {
+    uint64_t seed = (uint64_t)(row + 1) * (uint64_t)(row + 7919 * column + 3) * 0x9e3779b97f4a7c15U;
+    const double u = test_uniform(&seed);
+    switch (trial->pattern[column % strlen(trial->pattern)]) {
+    case 'u':
+        return 2 * u - 1;
+    case 's':
+        return pow(10, 6 * u);
+    case 'b':
+        return (double)(row >> column % 3 & 1);
+    case 't':
+        return (double)(row % 3);
+    default:
+        return 7;
+    }
+}
+
+static bool read_rows(RowSource *self, Span rows, RowBlock *block, Error *error) {
+    (void)error;
+    for (int d = 0; d < self->n_inputs; d++)
+        for (int64_t i = 0; i < rows.count; i++)
+            block->x[d * block->capacity + i] = cell((const Trial *)self, rows.first + i, d);
+    return true;
+}
+
+static marlik_scale scale_of(const Trial *trial, int column, bool logged) {
+    const int64_t n_rows = MIN(trial->source.n_rows, 500);
+    marlik_scale scale = {INFINITY, -INFINITY, .log = logged};
+    double sum = 0, squares = 0;
+    for (int64_t row = 0; row < n_rows; row++) {
+        const double x = logged ? log(cell(trial, row, column)) : cell(trial, row, column);
+        scale.min = fmin(scale.min, x);
+        scale.max = fmax(scale.max, x);
+        sum += x;
+        squares += x * x;
+    }
+    scale.mean = sum / n_rows;
+    scale.sd = sqrt(fmax(0, squares / n_rows - square(scale.mean)));
+    return scale;
+}
+
+static void make_table(Trial *trial, const char *pattern, int n_inputs, int64_t n_rows) {
+    *trial = (Trial){{n_rows, n_inputs, read_rows}, .pattern = pattern};
+    Dataset *dataset = &trial->dataset;
+    *dataset =
+        (Dataset){&trial->source, .n_inputs = n_inputs, .n_distinct = MIN(n_rows, DISTINCT_LIMIT)};
+    dataset->input_names = POOL_NEW(&dataset->pool, const char *, n_inputs);
+    dataset->scales = POOL_NEW(&dataset->pool, marlik_scale, n_inputs);
+    dataset->log_scales = POOL_NEW(&dataset->pool, marlik_scale, n_inputs);
+    for (int d = 0; d < n_inputs; d++) {
+        dataset->input_names[d] =
+            pool_printf(&dataset->pool, "%c%d", pattern[d % strlen(pattern)], d);
+        dataset->scales[d] = scale_of(trial, d, false);
+        if (dataset->scales[d].min > 0)
+            dataset->log_scales[d] = scale_of(trial, d, true);
+    }
+}
+
+static bool expand(Trial *trial, const char *models) {
+    grid_free(&trial->grid);
+    config_free(&trial->config);
+    const char *text =
+        pool_printf(&trial->dataset.pool, "data: {file: /a, target: t}\nmodels: [%s]", models);
+    assert_true(config_parse(text, "job.yaml", &trial->config, &trial->error));
+    assert_true(models[0] ||
+                default_grid_choose(&trial->config, &trial->dataset, &trial->note, &trial->error));
+    return grid_create(&trial->config, &trial->dataset, &trial->grid, &trial->error);
+}
+
+static void end(Trial *trial) {
+    grid_free(&trial->grid);
+    config_free(&trial->config);
+    pool_release(&trial->dataset.pool);
+}
+
+/* Each model as LABEL:M:SERIES, with a star if it is at the edge. */
+static void assert_grid(Trial *trial, const char *models, const char *expected) {
+    if (!expand(trial, models))
+        fail_msg("%s", trial->error.message);
+    const char *text = "";
+    for (int m = 0; m < trial->grid.n_models; m++) {
+        const Model *model = &trial->grid.models[m];
+        text = pool_printf(&trial->dataset.pool, "%s%s%s:%d:%d%s", text, m ? " " : "", model->label,
+                           model->n_basis, model->series, model->at_edge ? "*" : "");
+    }
+    assert_string_equal(text, expected);
+}
+
+static void models_come_in_order_with_labels_and_series(UNUSED_STATE) {
+    Trial trial;
+    make_table(&trial, "usu", 3, 50);
+    assert_grid(&trial, "{family: gaussian, count: [9, 4], width: [1, 2.5]}",
+                "gaussian_9:27:0* gaussian_9_w2.5:27:1* gaussian_4:12:0 gaussian_4_w2.5:12:1");
+    assert_false(model_is_nested(trial.grid.models));
+    assert_grid(&trial,
+                "{family: legendre, degree: 2}, {family: legendre, degree: 2, log: S1},"
+                "{family: legendre, degree: 3}, {family: legendre, degree: 3, interactions: 2}",
+                "legendre_2:9:0 legendre_2_log_S1:9:1 legendre_3:19:0* legendre_3_i2:18:2");
+    assert_true(model_is_nested(trial.grid.models) && isnan(trial.grid.models[0].width));
+    marlik_scale scales[3];
+    model_scales(&trial.grid.models[1], &trial.dataset, scales);
+    assert_true(!scales[0].log && scales[1].log && scales[1].max < log(1e6));
+    assert_grid(&trial, "{family: linear, count: 1..2}, {family: linear}",
+                "linear_1:1:0 linear_2:2:0 linear_3:3:0");
+    assert_grid(&trial,
+                "{family: linear, count: 1..2, inputs: [u0, u2]},"
+                "{family: linear, count: 1, inputs: [u2, u0]}",
+                "linear_1_of_u0_u2:1:0 linear_2_of_u0_u2:2:0 linear_1_of_u2_u0:1:1");
+    assert_grid(&trial,
+                "{sum: [{family: bspline, count: 4..5, layout: tensor},"
+                "       {family: fourier, harmonics: 1, period: [0.5, 1], inputs: u2}]}",
+                "bspline_4_tensor+fourier_1_p0.5_of_u2:66:0 "
+                "bspline_4_tensor+fourier_1_p1_of_u2:66:1 "
+                "bspline_5_tensor+fourier_1_p0.5_of_u2:127:0* "
+                "bspline_5_tensor+fourier_1_p1_of_u2:127:1*");
+    assert_string_equal(trial.grid.models[0].family, "bspline+fourier");
+    assert_true(trial.grid.models[0].size == 66 && !model_is_nested(trial.grid.models));
+    end(&trial);
+}
+
+static void labels_are_plain_and_unique(UNUSED_STATE) {
+    Trial trial;
+    make_table(&trial, "u", 3, 50);
+    memcpy(trial.dataset.input_names, (const char *[]){"温度", "湿度", "m/s (air)"},
+           3 * sizeof(char *));
+    assert_grid(&trial,
+                "{family: linear, inputs: 温度}, {family: linear, inputs: 湿度},"
+                "{family: linear, inputs: m/s (air)},"
+                "{family: sigmoid, count: 2, width: [2.0000001, 2.0000002]}",
+                "linear_1_of1:1:0 linear_1_of1-2:1:1 linear_1_of_msair:1:2 "
+                "sigmoid_2_w2:6:3 sigmoid_2_w2-2:6:4");
+    end(&trial);
+}
+
+static void repeats_are_dropped_and_equivalents_named(UNUSED_STATE) {
+    Trial trial;
+    make_table(&trial, "u", 2, 50);
+    assert_grid(&trial,
+                "{family: legendre, degree: [2, 3, 2]},"
+                "{family: legendre, degree: 3..4, inputs: [u1, u0]}",
+                "legendre_2:5:0 legendre_3:9:0* legendre_4_of_u1_u0:14:1");
+    assert_int_equal(trial.grid.notes.count, 1);
+    assert_non_null(strstr(trial.grid.notes.items[0], "legendre_2 is in the grid twice"));
+    assert_true(expand(&trial, "{family: polynomial, degree: 0..2}, {family: legendre, degree: "
+                               "0..2}, {family: linear}"));
+    assert_int_equal(trial.grid.n_models, 7);
+    assert_string_equal(trial.grid.notes.items[0],
+                        "polynomial_0 and legendre_0 have the same basis, so its probability "
+                        "counts twice (and so for 1 more).");
+    end(&trial);
+}
+
+static void what_the_data_cannot_support_is_refused(UNUSED_STATE) {
+    static const char *const cases[][2] = {
+        {"{family: legendre, degree: 1}", "the input 'c2' is constant"},
+        {"{family: linear, count: 4, raw: true}", "a count of 4, but only 3 inputs"},
+        {"{family: linear, inputs: u0, log: u0}", "log needs positive values, but 'u0' goes down"},
+        {"{family: linear, inputs: u0, log: s1}", "log names 's1', which this model does not use"},
+        {"{family: linear, inputs: [u0, U0]}", "inputs names 'U0' twice"},
+        {"{family: linear, inputs: t}", "'t', which is not among the job's inputs: u0, s1, c2"},
+        {"{family: polynomial, degree: 24, raw: true}", "raw power 24 is past the limit of 1e+140"},
+        {"{family: fourier, harmonics: 1, period: 1e-7, inputs: s1}", "1e-07 is too short"},
+        {"{family: gaussian, count: 1001, layout: tensor, inputs: [u0, s1]}",
+         "has 1002001 basis functions, past the limit of 1000000"},
+    };
+    Trial trial;
+    make_table(&trial, "usc", 3, 500);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_false(expand(&trial, cases[i][0]));
+        assert_int_equal(trial.error.code, EXIT_BAD_INPUT);
+        assert_memory_equal(trial.error.message, "job.yaml:2: ", 12);
+        if (!strstr(trial.error.message, cases[i][1]))
+            fail_msg("'%s' should say '%s'", trial.error.message, cases[i][1]);
+    }
+    assert_true(expand(&trial, "{family: polynomial, degree: 23, raw: true}, {family: legendre, "
+                               "degree: 0}, {family: linear, count: 2}"));
+    end(&trial);
+}
+
+static void default_grids_suit_every_shape(UNUSED_STATE) {
+    static const int64_t all_rows[] = {2, 3, 4, 10, 133, 5000, 20000000};
+    static const int all_inputs[] = {1, 2, 5, 40, 1000};
+    for (size_t r = 0; r < COUNT_OF(all_rows); r++)
+        for (size_t i = 0; i < COUNT_OF(all_inputs); i++) {
+            const int64_t n_rows = all_rows[r];
+            const int n_inputs = all_inputs[i];
+            if (n_rows * n_inputs > 100000000)
+                continue; /* only slow to make up */
+            Trial trial;
+            make_table(&trial, n_rows < 10 ? "u" : "sub", n_inputs, n_rows);
+            assert_true(expand(&trial, ""));
+            assert_int_equal(trial.grid.notes.count, 0);
+            assert_int_equal(trial.grid.models[0].n_basis, 0);
+            int largest = 0;
+            double cost = 0;
+            for (int m = 0; m < trial.grid.n_models; m++) {
+                const double n_basis = trial.grid.models[m].n_basis;
+                largest = MAX(largest, (int)n_basis);
+                cost += square(n_basis) * (2 * n_rows + 3 * n_basis);
+            }
+            assert_true(largest < 0.75 * n_rows && largest <= n_rows - 2);
+            assert_true((trial.note != NULL) == (largest > 0 && largest < n_inputs));
+            assert_true(largest >= MIN(n_inputs, n_rows / 2 - 1));
+            assert_true(cost < 4e9 || n_rows > 10000 || largest == n_inputs);
+            assert_true(cost < 4e9 || n_rows < 10000 || cost < 2e4 * n_rows);
+            end(&trial);
+        }
+}
+
+static void inputs_with_few_levels_get_few_functions(UNUSED_STATE) {
+    Trial trial;
+    make_table(&trial, "b", 1, 100);
+    trial.dataset.n_distinct = 2;
+    assert_grid(&trial, "", "polynomial_0:0:0 polynomial_1:1:0");
+    end(&trial);
+
+    make_table(&trial, "t", 1, 100);
+    trial.dataset.n_distinct = 3;
+    assert_grid(&trial, "", "polynomial_0:0:0 polynomial_1:1:0 polynomial_2:2:0 legendre_2:2:1");
+    end(&trial);
+
+    make_table(&trial, "ubb", 3, 100);
+    assert_true(expand(&trial, ""));
+    int n_found = 0;
+    for (const Model *model = trial.grid.models; model < trial.grid.models + trial.grid.n_models;
+         model++)
+        if (model->parts[0].family == MARLIK_GAUSSIAN) {
+            assert_int_equal(model->n_basis, model->parts[0].size + 2);
+            n_found++;
+        }
+    assert_true(n_found > 10);
+    end(&trial);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(models_come_in_order_with_labels_and_series),
+        cmocka_unit_test(labels_are_plain_and_unique),
+        cmocka_unit_test(repeats_are_dropped_and_equivalents_named),
+        cmocka_unit_test(what_the_data_cannot_support_is_refused),
+        cmocka_unit_test(default_grids_suit_every_shape),
+        cmocka_unit_test(inputs_with_few_levels_get_few_functions),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
