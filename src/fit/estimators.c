@@ -109,8 +109,8 @@ marlik_status estimators_solve(EstimatorWork *work, const Problem *problem, doub
             PASS(least_squares_solve(problem, &work->scratch, w));
             statuses[e] = MARLIK_FIT_OK;
         } else if (!is_lasso(estimator)) {
-            statuses[e] =
-                lq_solve(problem, exp(estimator->ln_lambda), estimator->q, &work->scratch, w);
+            PASS(lq_solve(problem, exp(estimator->ln_lambda), estimator->q, &work->scratch, w,
+                          &statuses[e]));
         }
         problem_set_intercept(problem, weights + e * stride);
     }

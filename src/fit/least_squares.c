@@ -1,5 +1,4 @@
-/* Least squares [3.15] of least norm. The rank comes from pivoted QR of the scaled columns, so it
- * does not depend on their units. The norm that is then minimised is that of the unscaled w. */
+/* Least squares [3.15]. Where the columns are dependent, the solution of least unscaled |w|. */
 #include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
@@ -7,78 +6,10 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
-#include "fit/solvers.h"
+#include "fit/rank.h"
 
 /* Past this ratio of sizes, noise in a large column could pass for a small column. */
 #define LIKE_SIZES 100.0
-
-/* A w = b, with the columns in the order of `column`. */
-typedef struct {
-    int rows, cols, ld;
-    double *a, *b;
-    int *column;
-    double *sizes; /* in the problem's order */
-    double noise;
-} System;
-
-static double *column_at(const System *system, int position) {
-    return system->a + (int64_t)position * system->ld;
-}
-
-static System scaled_system(const Problem *problem, Scratch *scratch) {
-    const System system = {.rows = problem->rows,
-                           .cols = problem->cols,
-                           .ld = problem->rows,
-                           .a = scratch->matrix,
-                           .b = scratch->vectors[0],
-                           .column = scratch->order,
-                           .sizes = scratch->vectors[1],
-                           .noise = column_noise(problem->factor->n_rows, problem->cols)};
-    column_sizes(problem, system.sizes);
-    memcpy(system.b, problem->b, (size_t)system.rows * sizeof(double));
-    for (int j = 0; j < system.cols; j++) {
-        const int height = j + 1 + (problem->intercept == MARLIK_INTERCEPT_NONE);
-        const double *from = problem->a + (int64_t)j * problem->lda, size = system.sizes[j];
-        double *to = column_at(&system, j);
-        for (int i = 0; i < system.rows; i++)
-            to[i] = i < height && size > 0 ? from[i] / size : 0;
-    }
-    return system;
-}
-
-/* Whether A is a triangle whose least singular value is well above the noise. */
-static bool is_plainly_regular(const System *system, const Problem *problem, Scratch *scratch) {
-    double reciprocal = 0;
-    return problem->intercept != MARLIK_INTERCEPT_NONE && system->rows >= system->cols &&
-           LAPACKE_dtrcon_work(LAPACK_COL_MAJOR, '1', 'U', 'N', system->cols, system->a, system->ld,
-                               &reciprocal, scratch->lapack, scratch->order) == 0 &&
-           reciprocal * fabs(system->a[0]) > 10 * sqrt(system->cols) * system->noise;
-}
-
-/* Leaves an unscaled upper trapezoid of full row rank. */
-static marlik_status keep_significant_rows(System *system, Scratch *scratch) {
-    double *reflectors = scratch->vectors[2];
-    memset(system->column, 0, (size_t)system->cols * sizeof(int));
-    PASS_LAPACK(LAPACKE_dgeqp3_work(LAPACK_COL_MAJOR, system->rows, system->cols, system->a,
-                                    system->ld, system->column, reflectors, scratch->lapack,
-                                    scratch->n_lapack));
-    int rank = 0;
-    while (rank < MIN(system->rows, system->cols) &&
-           fabs(column_at(system, rank)[rank]) > system->noise)
-        rank++;
-    /* A workspace of one value selects the unblocked code, which is quicker for one column. */
-    PASS_LAPACK(LAPACKE_dormqr_work(LAPACK_COL_MAJOR, 'L', 'T', system->rows, 1, rank, system->a,
-                                    system->ld, reflectors, system->b, system->rows,
-                                    scratch->lapack, 1));
-    system->rows = rank;
-    for (int j = 0; j < system->cols; j++) {
-        const double size = system->sizes[--system->column[j]];
-        double *column = column_at(system, j);
-        for (int i = 0; i < rank; i++)
-            column[i] = i <= j ? column[i] * size : 0;
-    }
-    return MARLIK_OK;
-}
 
 bool sizes_differ(const double *sizes, int cols) {
     double least = INFINITY, most = 0;
@@ -155,14 +86,8 @@ static marlik_status solve_least_norm(const System *system, Scratch *scratch, do
 }
 
 marlik_status least_squares_solve(const Problem *problem, Scratch *scratch, double *w) {
-    System system = scaled_system(problem, scratch);
-    if (is_plainly_regular(&system, problem, scratch)) {
-        memcpy(w, problem->b, (size_t)problem->cols * sizeof(double));
-        cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, problem->cols,
-                    problem->a, problem->lda, w, 1);
-        return MARLIK_OK;
-    }
-    PASS(keep_significant_rows(&system, scratch));
+    System system;
+    PASS(system_of(problem, scratch, &system));
     if (system.rows < system.cols && sizes_differ(system.sizes, system.cols))
         PASS(put_largest_first(&system, scratch));
     memset(w, 0, (size_t)problem->cols * sizeof(double));

@@ -13,13 +13,14 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "fit/solvers.h"
+#include "base/status.h"
+#include "fit/rank.h"
 #include "fit/trapezoid.h"
 
-enum { MAX_STEPS = 500, MAX_TRIALS = 200 };
+enum { MAX_STEPS = 500, PATIENCE = 50, MAX_TRIALS = 200 };
 #define MAX_POWER 1e9    /* a steeper curve is a right angle, as far as a double can tell */
 #define FIRST_POWER 16.0 /* a higher power is approached in stages... */
-#define POWER_RATIO 8.0  /* ...this far apart, */
+#define POWER_RATIO 2.0  /* ...this far apart, */
 #define STAGE_GAP 1e-2   /* each solved to this gap over its power, relative to w'g */
 #define FINAL_GAP 1e-22  /* the gap goes as the square of the error */
 #define HUGE_VALUE 1e150
@@ -28,6 +29,9 @@ typedef struct {
     Trapezoid r, augmented;
     bool dual;          /* q < 2 */
     double gain, power; /* the curve is g = gain w^power, or if dual w = (g / gain)^power */
+    double radius;      /* the unit of w in that curve: 1, but see adjust_radius */
+    double signal;      /* |b| */
+    double negligible;  /* a penalty far below the rounding of the fit */
     double *w, *g, *next_w, *next_g;
     double *anchor_w, *anchor_g, *slope; /* the chords */
     double *spike;
@@ -42,17 +46,19 @@ static double clamp(double value, double least, double most) {
 }
 
 static double g_on_curve(const Lq *lq, double w) {
-    return clamp(lq->gain * signed_power(w, lq->dual ? 1 / lq->power : lq->power), -HUGE_VALUE,
-                 HUGE_VALUE);
+    return clamp(lq->gain * signed_power(w / lq->radius, lq->dual ? 1 / lq->power : lq->power),
+                 -HUGE_VALUE, HUGE_VALUE);
 }
 
 static double w_on_curve(const Lq *lq, double g) {
-    return clamp(signed_power(g / lq->gain, lq->dual ? lq->power : 1 / lq->power), -HUGE_VALUE,
-                 HUGE_VALUE);
+    return clamp(lq->radius * signed_power(g / lq->gain, lq->dual ? lq->power : 1 / lq->power),
+                 -HUGE_VALUE, HUGE_VALUE);
 }
 
-/* Returns a bound on the duality gap: the areas of the boxes that the chords cross. */
-static double draw_chords(Lq *lq) {
+/* Returns a bound on the duality gap: the areas of the boxes that the chords cross. Just after the
+ * power has risen, a weight on the steep side is still near its place, and a tangent keeps it so.
+ */
+static double draw_chords(Lq *lq, bool tangents) {
     const double exponent = lq->dual ? 1 / lq->power : lq->power;
     double gap = 0;
     for (int j = 0; j < lq->r.cols; j++) {
@@ -61,12 +67,16 @@ static double draw_chords(Lq *lq) {
         const double rise = other_g - g, run = w - other_w;
         gap += fabs(rise * run);
         const bool distinct = fabs(rise) > 1e-13 * fabs(g) && fabs(run) > 1e-13 * fabs(w);
-        const double slope = distinct ? rise / run : exponent * g / w;
-        lq->slope[j] = slope >= 0 ? clamp(slope, 1e-250, 1e250) : 1;
+
         /* The end nearer the origin, as the other can be vast. */
         const bool own_w = lq->dual ? fabs(w) < fabs(other_w) : fabs(other_g) < fabs(g);
         lq->anchor_w[j] = own_w ? w : other_w;
         lq->anchor_g[j] = own_w ? other_g : g;
+        const bool steep = own_w == lq->dual;
+        const double slope = distinct && !(tangents && steep)
+                                 ? rise / run
+                                 : exponent * lq->anchor_g[j] / lq->anchor_w[j];
+        lq->slope[j] = slope >= 0 ? clamp(slope, 1e-250, 1e250) : 1;
     }
     return gap;
 }
@@ -141,75 +151,105 @@ static void advance(Lq *lq, double share) {
     }
 }
 
+/* A high power of weights below 1 underflows, yet it alone chooses among solutions that fit equally
+ * well. The choice is the same for any penalty too weak to affect the fit, so a smaller radius
+ * raises it to the least that is safe. Returns the largest weight. */
+static double adjust_radius(Lq *lq) {
+    const double largest = fabs(lq->w[cblas_idamax(lq->r.cols, lq->w, 1)]);
+    if (!lq->dual && largest > 0)
+        lq->radius = fmin(1, largest * pow(lq->gain * largest / lq->negligible, 1 / lq->power));
+    return largest;
+}
+
 /* A ridge solution whose largest weight is not on the steep side of the curve. */
-static void start(Lq *lq, double ridge) {
-    const int cols = lq->r.cols;
+static void start(Lq *lq) {
+    double ridge = lq->gain;
     for (int trial = 0; trial < MAX_TRIALS; trial++) {
-        for (int j = 0; j < cols; j++) {
+        for (int j = 0; j < lq->r.cols; j++) {
             lq->anchor_w[j] = lq->anchor_g[j] = 0;
             lq->slope[j] = clamp(ridge, 1e-250, 1e250);
         }
         solve_on_chords(lq);
         advance(lq, 1);
-        const double largest = fabs(lq->w[cblas_idamax(cols, lq->w, 1)]);
-        if (largest == 0)
+        const double largest = adjust_radius(lq), g = ridge * largest;
+        if (largest == 0 ||
+            (lq->dual ? g <= g_on_curve(lq, largest) : g >= g_on_curve(lq, largest)))
             return;
-        if (lq->dual ? ridge * largest <= g_on_curve(lq, largest)
-                     : largest <= w_on_curve(lq, ridge * largest))
-            return;
-        ridge = lq->dual ? g_on_curve(lq, largest) / largest / 4
-                         : 4 * ridge * largest / w_on_curve(lq, ridge * largest);
+        ridge = lq->dual ? g_on_curve(lq, largest) / largest / 4 : 4 * g / w_on_curve(lq, g);
     }
 }
 
-/* Returns the gap that it reached. */
-static double iterate(Lq *lq, double tolerance, bool *converged) {
-    for (int step = 0;; step++) {
-        const double gap = draw_chords(lq);
-        *converged = gap <= tolerance * cblas_ddot(lq->r.cols, lq->w, 1, lq->g, 1);
-        if (*converged || step == MAX_STEPS || !isfinite(gap))
-            return gap;
+/* Until the gap is this share of w'g, which is q times the penalty. If rounding prevents that, it
+ * is enough that the fit is settled. */
+static bool iterate(Lq *lq, double tolerance) {
+    for (int step = 0; step < MAX_STEPS; step++) {
+        const double gap = draw_chords(lq, step == 0 && lq->power > FIRST_POWER),
+                     penalty = cblas_ddot(lq->r.cols, lq->w, 1, lq->g, 1);
+        if (gap <= tolerance * penalty + (lq->dual ? lq->negligible : 0) ||
+            (step >= PATIENCE && gap <= FINAL_GAP * square(lq->signal)))
+            return isfinite(gap);
         solve_on_chords(lq);
         advance(lq, step_length(lq));
     }
+    return false;
 }
 
-marlik_fit_status lq_solve(const Problem *problem, double lambda, double q, Scratch *scratch,
-                           double *w) {
-    const int cols = problem->cols;
-    double **vectors = scratch->vectors;
-    const double power = fmin(q < 2 ? 1 / (q - 1) : q - 1, MAX_POWER);
-    Lq lq = {.r = trapezoid_of(problem, scratch->matrix),
-             .augmented = {cols, cols, cols + 1, scratch->spare},
+/* A radius chosen for smaller weights than these would hold them back. */
+static bool solve_stage(Lq *lq, double tolerance) {
+    for (int trial = 0; trial < MAX_TRIALS; trial++) {
+        const bool converged = iterate(lq, tolerance);
+        if (lq->radius == 1 || cblas_ddot(lq->r.cols, lq->w, 1, lq->g, 1) < 1e30 * lq->negligible)
+            return converged;
+        adjust_radius(lq);
+    }
+    return false;
+}
+
+static bool minimise(Lq *lq, double power) {
+    lq->power = fmin(power, FIRST_POWER);
+    start(lq);
+    while (lq->power < power) {
+        solve_stage(lq, STAGE_GAP / lq->power);
+        lq->power = fmin(power, lq->power * POWER_RATIO);
+        adjust_radius(lq);
+    }
+    return solve_stage(lq, FINAL_GAP + 1e4 * power * square(DBL_EPSILON));
+}
+
+marlik_status lq_solve(const Problem *problem, double lambda, double q, Scratch *scratch, double *w,
+                       marlik_fit_status *status) {
+    /* Where the penalty is weak, rows of rounding noise would be fitted as if they were data. */
+    System system;
+    PASS(system_of(problem, scratch, &system));
+    const int cols = system.cols;
+    const Problem regular = {
+        .rows = system.rows, .cols = cols, .a = system.a, .lda = system.ld, .b = system.b};
+    const double signal = cblas_dnrm2(system.rows, system.b, 1);
+    double **vectors = scratch->vectors + 2;
+    Lq lq = {.r = trapezoid_of(&regular, scratch->spare),
+             .augmented = {cols, cols, cols + 1, scratch->matrix},
              .dual = q < 2,
              .gain = clamp(lambda * q / 2, 1e-300, 1e300),
-             .power = fmin(power, FIRST_POWER),
-             .w = w,
-             .g = vectors[0],
-             .next_w = vectors[1],
-             .next_g = vectors[2],
-             .anchor_w = vectors[3],
-             .anchor_g = vectors[4],
-             .slope = vectors[5],
-             .spike = vectors[6]};
-    double *sizes = vectors[7];
-    column_sizes(problem, sizes);
-    const double signal = cblas_dnrm2(problem->rows, problem->b, 1);
-
-    start(&lq, lq.gain);
-    bool converged = false;
-    while (lq.power < power) {
-        iterate(&lq, STAGE_GAP / lq.power, &converged);
-        lq.power = fmin(power, lq.power * POWER_RATIO);
-    }
-    const double gap = iterate(&lq, FINAL_GAP + 1e4 * power * square(DBL_EPSILON), &converged);
-
-    /* A weight too small to affect the fit is known far better from its correlation. */
-    for (int j = 0; j < cols && lq.dual; j++) {
+             .radius = 1,
+             .signal = signal,
+             .negligible = 1e-80 * square(signal),
+             .w = vectors[0],
+             .g = vectors[1],
+             .next_w = vectors[2],
+             .next_g = vectors[3],
+             .anchor_w = vectors[4],
+             .anchor_g = vectors[5],
+             .slope = vectors[6],
+             .spike = vectors[7]};
+    const bool converged = minimise(&lq, fmin(lq.dual ? 1 / (q - 1) : q - 1, MAX_POWER));
+    *status = converged ? MARLIK_FIT_OK : MARLIK_FIT_NOT_CONVERGED;
+    for (int j = 0; j < cols; j++) {
+        /* A weight too small to affect the fit is known far better from its correlation. */
+        const int column = system.column[j];
         const double from_g = w_on_curve(&lq, lq.g[j]);
-        if (sizes[j] * fabs(from_g - w[j]) <= 1e-13 * signal)
-            w[j] = from_g;
+        const bool tiny =
+            lq.dual && system.sizes[column] * fabs(from_g - lq.w[j]) <= 1e-13 * signal;
+        w[column] = tiny ? from_g : lq.w[j];
     }
-    return converged || gap <= FINAL_GAP * square(signal) ? MARLIK_FIT_OK
-                                                          : MARLIK_FIT_NOT_CONVERGED;
+    return MARLIK_OK;
 }

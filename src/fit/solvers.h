@@ -4,7 +4,7 @@
 
 #include "fit/problem.h"
 
-enum { SCRATCH_VECTORS = 8 };
+enum { SCRATCH_VECTORS = 10 };
 
 /* Shared by the methods, for problems of up to `size` - 1 columns. */
 typedef struct {
@@ -28,5 +28,5 @@ bool sizes_differ(const double *sizes, int cols);
 marlik_status least_squares_solve(const Problem *problem, Scratch *scratch, double *w);
 
 /* For q > 1. */
-marlik_fit_status lq_solve(const Problem *problem, double lambda, double q, Scratch *scratch,
-                           double *w);
+marlik_status lq_solve(const Problem *problem, double lambda, double q, Scratch *scratch, double *w,
+                       marlik_fit_status *status);
