@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "cli/terminal.h"
+#include "cluster/memory.h"
 
 enum { MAX_OPTIONS = 16, OPERAND_CODE = 1, FIRST_LONG_CODE = 256 };
 
@@ -96,7 +97,8 @@ bool parse_arguments(int argc, char **argv, const Option *options, const Operand
 
 bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, JobRequest *request,
                        Error *error) {
-    *request = (JobRequest){.settings.items = POOL_NEW(pool, const char *, argc)};
+    *request = (JobRequest){.settings.items = POOL_NEW(pool, const char *, argc),
+                            .memory = memory_of_node("").bytes};
     TRY(succeeded(pool_status(pool), error));
     Option options[MAX_OPTIONS + 1] = {
         {"target", .value = &request->target},

@@ -1,9 +1,11 @@
 #include "io/job.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "io/data/columns.h"
 #include "io/data/copies.h"
@@ -80,14 +82,10 @@ static bool open_rows(Loader *loader, const char *key, const char *path, FileRow
     *rows = POOL_NEW(&loader->dataset->pool, FileRows, 1);
     TRY(succeeded(pool_status(&loader->dataset->pool), error));
     *source = &(*rows)->source;
-    Error cause;
-    if (file_rows_open(path, loader->memory, *rows, &cause))
-        return true;
-    const char *where = config_where(loader->config, key);
-    const bool named_in_config = strstr(cause.message, where) == NULL;
-    error_set(error, cause.code, "%s%s%s", named_in_config ? where : "",
-              named_in_config ? ": " : "", cause.message);
-    return false;
+    if (access(path, R_OK) != 0)
+        return BAD_INPUT(error, "%s: cannot open %s: %s", config_where(loader->config, key), path,
+                         strerror(errno));
+    return file_rows_open(path, loader->memory, *rows, error);
 }
 
 /* Dropping a constant input brings back the rows that lacked it, so the rows are sifted again. */

@@ -58,7 +58,7 @@ static const char *take_exponent(const char *text, Decimal *decimal) {
     return end;
 }
 
-/* significand / 10^k, for k up to 27, where 5^k still fits in 63 bits. The quotient keeps at least
+/* significand / 10^k, for k from 1 to 27, where 5^k still fits in 63 bits. The quotient keeps at least
  * 62 bits and the remainder sets the last of them, so the one rounding, to double, is right. */
 static double divide_exactly(uint64_t significand, int k) {
     uint64_t divisor = 1;
@@ -91,15 +91,15 @@ static double convert(Decimal decimal, const char *text) {
                                     1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     if (decimal.n_digits > EXACT_DIGITS)
         return convert_by_strtod(text);
-    if (decimal.significand == 0)
-        return 0;
+    if (decimal.significand == 0 || decimal.exponent == 0)
+        return (double)decimal.significand;
     /* Both operands are exact, so the one operation rounds correctly (Clinger 1990). */
     if (decimal.significand >> DBL_MANT_DIG == 0 && llabs(decimal.exponent) <= 22) {
         const double significand = (double)decimal.significand;
         return decimal.exponent < 0 ? significand / powers[-decimal.exponent]
                                     : significand * powers[decimal.exponent];
     }
-    if (decimal.exponent <= 0 && decimal.exponent >= -27)
+    if (decimal.exponent < 0 && decimal.exponent >= -27)
         return divide_exactly(decimal.significand, (int)-decimal.exponent);
     return convert_by_strtod(text);
 }
