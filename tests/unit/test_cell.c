@@ -43,8 +43,14 @@ static void ties_and_near_ties_round_as_strtod_does(UNUSED_STATE) {
                 assert_as_strtod(text);
             }
     }
-    const char *edges[] = {"9999999999999999999", "18446744073709551616", "1e-27",  "1e23",
-                           "4.9e-324",            "1e-99999999999999999", "0e9999", "1e100"};
+    const char *edges[] = {"9999999999999999999",
+                           "18446744073709551616",
+                           "1e-27",
+                           "1e23",
+                           "4.9e-324",
+                           "1e-99999999999999999",
+                           "0e9999",
+                           "1e100"};
     for (size_t i = 0; i < COUNT_OF(edges); i++)
         assert_as_strtod(edges[i]);
 }
@@ -53,7 +59,7 @@ static void other_spellings_have_their_values(UNUSED_STATE) {
     const struct {
         const char *text;
         double value;
-    } cases[] = {{"1.5D+03", 1500}, {"-2,5", -2.5},      {"+.5", 0.5}, {"5.", 5},
+    } cases[] = {{"1.5D+03", 1500},    {"-2,5", -2.5},  {"+.5", 0.5}, {"5.", 5},
                  {"1,5d-40", 1.5e-40}, {"\u22123", -3}, {"007", 7}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_close(cell_read(cases[i].text).value, cases[i].value, 0);

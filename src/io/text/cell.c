@@ -58,8 +58,9 @@ static const char *take_exponent(const char *text, Decimal *decimal) {
     return end;
 }
 
-/* significand / 10^k, for k from 1 to 27, where 5^k still fits in 63 bits. The quotient keeps at least
- * 62 bits and the remainder sets the last of them, so the one rounding, to double, is right. */
+/* significand / 10^k, for k from 1 to 27, where 5^k still fits in 63 bits. The quotient keeps at
+ * least 62 bits and the remainder sets the last of them, so the one rounding, to double, is right.
+ */
 static double divide_exactly(uint64_t significand, int k) {
     uint64_t divisor = 1;
     for (uint64_t power = 5, left = (uint64_t)k; left; left /= 2, power *= power)

@@ -84,7 +84,7 @@ static bool collect(Scanner *scanner, Sample *sample, Error *error) {
     return true;
 }
 
-/* The width whose lines hold the most numbers. A line with none has a small vote, so that a header
+/* Lines of mostly numbers have the largest vote. A line with none has a tiny one, so that a header
  * settles a tie, and a file of only text has a width. */
 static int commonest_width(Sample *sample) {
     int widest = 0, best = 0;
@@ -94,7 +94,8 @@ static int commonest_width(Sample *sample) {
     for (int e = 0; votes && e < sample->count; e++) {
         const Entry *entry = &sample->entries[e];
         const int width = entry->record.n_fields;
-        votes[width] += (int64_t)MOST_RECORDS * (entry->n_numbers > 0) * width + width;
+        votes[width] +=
+            1 + MOST_RECORDS * (entry->n_numbers > entry->n_words ? 3 : entry->n_numbers > 0);
         best = votes[width] > votes[best] ? width : best;
     }
     return best;
