@@ -146,7 +146,7 @@ const char *quote_command(int argc, char **argv, Pool *pool) {
     return text;
 }
 
-ExitCode print_error(const Error *error) {
+ExitCode report_error(const Error *error) {
     Error shown = *error;
     terminal_disarm(shown.message);
     (void)fprintf(stderr, "marlik: %s\n", shown.message);

@@ -52,7 +52,7 @@ bool parse_integer(const char *option, const char *text, int64_t min, int64_t ma
 const char *quote_command(int argc, char **argv, Pool *pool);
 
 /* Prints the message on standard error, and returns its exit code. */
-ExitCode print_error(const Error *error);
+ExitCode report_error(const Error *error);
 
 /* Flushes standard output, and fails if anything written to it was lost. */
 bool finish_output(Error *error);

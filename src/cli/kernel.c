@@ -84,7 +84,7 @@ static ExitCode kernel_main(int argc, char **argv) {
               put_kernel(&rows, kernel, &output, &error);
     ok = csv_output_close(&output, ok, &error);
     new_rows_close(&rows);
-    return ok ? EXIT_DONE : print_error(&error);
+    return ok ? EXIT_DONE : report_error(&error);
 }
 
 const Command kernel_command = {

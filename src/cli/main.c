@@ -61,5 +61,5 @@ int main(int argc, char **argv) {
     if (command && !asks_for_help(argc - 1, argv + 1))
         return (int)command->main(argc - 1, argv + 1);
     Error error;
-    return explain(argc, argv, &error) ? EXIT_DONE : (int)print_error(&error);
+    return explain(argc, argv, &error) ? EXIT_DONE : (int)report_error(&error);
 }

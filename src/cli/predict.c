@@ -133,7 +133,7 @@ static ExitCode predict_main(int argc, char **argv) {
     if (ok)
         print_remarks(&predict);
     new_rows_close(rows);
-    return ok ? EXIT_DONE : print_error(&error);
+    return ok ? EXIT_DONE : report_error(&error);
 }
 
 const Command predict_command = {

@@ -122,7 +122,7 @@ static bool lead_tasks(Run *run, Error *error) {
     if (!ok) {
         supervisor_salvage(&run->supervisor, error);
         destination_close(&run->destination);
-        (void)print_error(error);
+        (void)report_error(error);
     }
     scheduler_dismiss(&run->desk);
     run->provenance.timings.computing = load.computing;
@@ -227,7 +227,7 @@ static ExitCode run_main(int argc, char **argv) {
     ok = world_agree(ok && (!leads(&run) || load(&run, argc, argv, &error)), &error) &&
          run_job(&run, &error);
     if (!ok && leads(&run))
-        (void)print_error(&error);
+        (void)report_error(&error);
     run_free(&run);
     world_finish();
     return ok ? EXIT_DONE : error.code;

@@ -52,7 +52,7 @@ static ExitCode show_main(int argc, char **argv) {
     Error error;
     return parse_arguments(argc, argv, options, operands, &error) && show(path, csv, config, &error)
                ? EXIT_DONE
-               : print_error(&error);
+               : report_error(&error);
 }
 
 const Command show_command = {

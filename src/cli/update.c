@@ -138,7 +138,7 @@ static ExitCode update_main(int argc, char **argv) {
                      BAD_INPUT(&error, "update needs -o FILE; see 'marlik update --help'")) &&
                     update_file(&updater, quote_command(argc, argv, &pool), overwrite, &error);
     pool_release(&pool);
-    return ok ? EXIT_DONE : print_error(&error);
+    return ok ? EXIT_DONE : report_error(&error);
 }
 
 const Command update_command = {
