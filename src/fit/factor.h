@@ -12,15 +12,15 @@ typedef struct {
     double sum_log_weights; /* sum of ln c */
 } Factor;
 
-/* Scratch for factors of up to `order` columns that take up to `max_rows` rows at a time. */
+/* Scratch for factors of up to `order` columns. */
 typedef struct {
-    int order, max_rows;
+    int order;
     double *reflectors, *work;
 } FactorWork;
 
 /* Both take from the pool; check it afterwards. */
 Factor factor_new(Pool *pool, int order);
-FactorWork factor_work_new(Pool *pool, int order, int max_rows);
+FactorWork factor_work_new(Pool *pool, int order);
 
 void factor_clear(Factor *factor);
 
@@ -36,3 +36,8 @@ marlik_status factor_merge(Factor *factor, Factor *other, FactorWork *work);
 int64_t factor_packed_size(int order);
 void factor_pack(const Factor *factor, int n_basis, double *packed);
 void factor_unpack(Factor *factor, const double *packed);
+
+/* QR of an upper triangle stacked on n_rows rows of an upper trapezoid; both have `order` columns.
+ * The triangle becomes the new factor and the trapezoid is destroyed. */
+marlik_status stack_triangles(double *upper, int ld_upper, double *lower, int ld_lower, int n_rows,
+                              int order, FactorWork *work);

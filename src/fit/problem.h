@@ -30,6 +30,9 @@ Problem problem_of(const Factor *factor, int n_basis, marlik_intercept intercept
 /* Given the penalised weights at weights + first, sets w0 as the intercept requires. */
 void problem_set_intercept(const Problem *problem, double *weights /* [n_basis + 1] */);
 
+/* The same problem as one upper triangle [A b; 0 sqrt(rest)] of order cols + 1. */
+void problem_triangle(const Problem *problem, double *z, int ld);
+
 /* From N, sum c, sum ln c and sum c t^2. */
 Totals totals_of(marlik_intercept intercept, int64_t n_rows, double sum_weights,
                  double sum_log_weights, double sum_squares);

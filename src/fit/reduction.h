@@ -3,11 +3,11 @@
 
 #include "fit/spectrum.h"
 
+/* Which methods may stand in for Householder bidiagonalisation. */
 typedef enum {
-    ROUTE_BIDIAGONAL, /* Householder: stable when the columns are of like size */
-    ROUTE_JACOBI,     /* one-sided Jacobi SVD: stable whatever their sizes, and slower */
-    ROUTE_NORMAL,     /* tridiagonalises A'A where that is provably accurate, else as BIDIAGONAL;
-                         fastest for a wide problem, but each reduction_weights costs O(M^3) */
+    ROUTE_BIDIAGONAL, /* none */
+    ROUTE_NORMAL,     /* for a wide problem, tridiagonalising A'A where that is provably accurate */
+    ROUTE_JACOBI,     /* that, and for a graded problem a Jacobi SVD, with weights at O(M^3) each */
 } Route;
 
 typedef struct Reduction Reduction;
@@ -15,7 +15,8 @@ typedef struct Reduction Reduction;
 /* Workspace for problems of up to max_cols columns. NULL if the pool is exhausted. */
 Reduction *reduction_new(Pool *pool, int max_cols, Route route);
 
-/* Whether the columns differ so much in size that only ROUTE_JACOBI is accurate. */
+/* Whether the columns differ so much in size that a normwise stable method can lose the small ones.
+ */
 bool problem_is_graded(const Problem *problem);
 
 /* The spectrum lives in the workspace until the next call. Allocates nothing. */

@@ -21,7 +21,7 @@
 #define LANES_NAME(name) LANES_JOIN(name, LANES_TARGET)
 #define LANES_INLINE static inline __attribute__((always_inline))
 
-typedef double Lanes __attribute__((vector_size(8 * LANES), may_alias));
+typedef double Lanes __attribute__((vector_size(8 * LANES)));
 typedef __typeof__((Lanes){0} < (Lanes){0}) Mask; /* all ones or all zeros in each lane */
 typedef uint64_t Bits __attribute__((vector_size(8 * LANES)));
 
@@ -69,15 +69,33 @@ LANES_INLINE bool lanes_any(Mask mask) {
     return any != 0;
 }
 
+LANES_INLINE double lanes_sum(Lanes value) {
+    double sum = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        sum += value[lane];
+    return sum;
+}
+
+/* A biased exponent field, shifted down, as the power of two that it stands for. */
+LANES_INLINE Lanes lanes_unbias(Bits exponent) {
+    return (Lanes)(exponent | (Bits)lanes_of(0x1p52)) - (0x1p52 + 1023);
+}
+
+/* The power of two that takes a positive value into [1, 2). Adds the value's exponent to *sum. */
+LANES_INLINE Lanes lanes_normaliser(Lanes value, Lanes *sum) {
+    const Bits exponent = (Bits)value >> 52;
+    *sum += lanes_unbias(exponent);
+    return (Lanes)((2046 - exponent) << 52);
+}
+
 /* The natural logarithm of positive, normal numbers, to about two units in the last place. */
 LANES_INLINE Lanes lanes_log(Lanes value) {
     const uint64_t one = 0x3ff0000000000000, root_half = 0x3fe6a09e667f3bcd;
     const Bits exponent = ((Bits)value + (one - root_half)) >> 52;
     const Lanes mantissa = (Lanes)((Bits)value - (exponent << 52) + one); /* in [0.707, 1.414) */
-    const Lanes power = (Lanes)(exponent | (Bits)lanes_of(0x1p52)) - (0x1p52 + 1023);
     /* ln m = 2 atanh s, by its series in two interleaved halves. */
     const Lanes s = (mantissa - 1) / (mantissa + 1), s2 = s * s, s4 = s2 * s2;
     const Lanes even = 2. / 3 + s4 * (2. / 7 + s4 * (2. / 11 + s4 * (2. / 15 + s4 * (2. / 19))));
     const Lanes odd = 2. / 5 + s4 * (2. / 9 + s4 * (2. / 13 + s4 * (2. / 17)));
-    return power * M_LN2 + s * (2 + s2 * (even + s2 * odd));
+    return lanes_unbias(exponent) * M_LN2 + s * (2 + s2 * (even + s2 * odd));
 }

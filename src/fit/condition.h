@@ -1,0 +1,23 @@
+/* Cheap estimates of the extreme eigenvalues of U'U, for an upper triangular U. They decide whether
+ * a route through a Gram matrix can be trusted. `work` holds `order` values. */
+#pragma once
+
+#include <float.h>
+#include <math.h>
+
+/* The largest ratio of the two at which a Gram matrix of n rows keeps the evidence well within its
+ * promised accuracy, when each entry was summed in `n_blocks` steps. The error in ln p is at most
+ * about n times the ratio times the entries' relative error. */
+static inline double gram_condition_limit(double n, double n_blocks) {
+    const double entry_error = DBL_EPSILON * (1 + sqrt(n_blocks) / 2);
+    return fmin(1e6, fmax(1e-6 / n, 2e-11) / entry_error);
+}
+
+/* 0 or NaN if U is singular. */
+double smallest_eigenvalue(const double *u, int order, int ld, double *work);
+double largest_eigenvalue(const double *u, int order, int ld, double *work);
+
+/* A fixed vector with no structure, to start an iteration from. */
+static inline double probe_entry(int i) {
+    return (double)(((unsigned)i + 1) * ((unsigned)i + 7) * 2654435761U >> 8) * 0x1p-23 - 1;
+}

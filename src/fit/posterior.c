@@ -1,0 +1,124 @@
+#include "fit/posterior.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/status.h"
+#include "fit/ridge.h"
+
+Posterior posterior_shape(int n_basis, marlik_intercept intercept, const marlik_evidence *fit) {
+    const int first_free = intercept == MARLIK_INTERCEPT_NONE;
+    const int n_unpenalised = intercept == MARLIK_INTERCEPT_FLAT;
+    return (Posterior){
+        .n_weights = n_basis + 1,
+        .first_free = first_free,
+        .n_free = isinf(fit->alpha) ? n_unpenalised : n_basis + 1 - first_free,
+        .beta = fit->beta,
+    };
+}
+
+/* The ridge factor has one column more than the root, for the target. It is made in the root's own
+ * memory, to spare a wide model a second matrix, and its columns are then closed up. */
+static marlik_status fill_penalised(const Problem *problem, double lambda, Posterior *posterior) {
+    const int n = posterior->n_free, skip = n - problem->cols;
+    Pool pool = {0};
+    FactorWork work = factor_work_new(&pool, n + 1);
+    double *scratch = POOL_NEW(&pool, double, (int64_t)n *(n + 1));
+    marlik_status status = pool_status(&pool);
+    if (status == MARLIK_OK)
+        status = ridge_by_qr(problem, lambda, posterior->root + (int64_t)skip * (n + 2), n + 1,
+                             posterior->weights + problem->first, scratch, &work);
+    pool_release(&pool);
+    for (int64_t j = 1; j < n; j++)
+        memmove(posterior->root + j * n, posterior->root + j * (n + 1), sizeof(double) * n);
+    return status;
+}
+
+marlik_status posterior_create(Pool *pool, const Problem *problem, const marlik_evidence *fit,
+                               Posterior *posterior) {
+    *posterior = posterior_shape(problem->n_basis, problem->intercept, fit);
+    const int64_t n = posterior->n_free;
+    posterior->weights = POOL_NEW(pool, double, posterior->n_weights);
+    posterior->root = POOL_NEW(pool, double, (n + 1) * (n + 1));
+    PASS(pool_status(pool));
+    if (!isinf(fit->alpha))
+        PASS(fill_penalised(problem, fit->alpha / fit->beta, posterior));
+    if (problem->intercept == MARLIK_INTERCEPT_FLAT)
+        for (int64_t j = 0; j < n; j++)
+            posterior->root[j * n] = problem->factor->r[j * problem->lda];
+    problem_set_intercept(problem, posterior->weights);
+    return MARLIK_OK;
+}
+
+void posterior_leverages(const Posterior *posterior, double *rows, int n_rows, int ld,
+                         double *leverages) {
+    const int n = posterior->n_free;
+    memset(leverages, 0, sizeof(double) * n_rows);
+    if (n == 0 || n_rows == 0)
+        return;
+    rows += (int64_t)posterior->first_free * ld;
+    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, n_rows, n, 1,
+                posterior->root, n, rows, ld);
+    for (int64_t j = 0; j < n; j++)
+        for (int i = 0; i < n_rows; i++)
+            leverages[i] += square(rows[j * ld + i]);
+}
+
+marlik_status posterior_covariance(const Posterior *posterior, double *covariance) {
+    const int n = posterior->n_free, ld = posterior->n_weights;
+    memset(covariance, 0, sizeof(double) * ld * ld);
+    if (n == 0)
+        return MARLIK_OK;
+    double *block = covariance + (int64_t)posterior->first_free * (ld + 1);
+    const double scale = sqrt(posterior->beta);
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = 0; i <= j; i++)
+            block[j * ld + i] = scale * posterior->root[j * n + i];
+    PASS_LAPACK(LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', n, block, ld));
+    for (int64_t j = 0; j < n; j++)
+        for (int64_t i = 0; i < j; i++)
+            block[i * ld + j] = block[j * ld + i];
+    return MARLIK_OK;
+}
+
+/* The prior is the rows [T, T m], so this is one more step of QR. It solves for the change in the
+ * mean, whose right-hand side is 0 on T's rows and the residual on the new ones. */
+static marlik_status absorb_rows(Posterior *posterior, double *rows, int n_rows, int ld,
+                                 Factor *factor, FactorWork *work) {
+    const int n = posterior->n_free;
+    double *weights = posterior->weights + posterior->first_free;
+    double *free_rows = rows + (int64_t)posterior->first_free * ld;
+    double *target = rows + (int64_t)posterior->n_weights * ld;
+    cblas_dgemv(CblasColMajor, CblasNoTrans, n_rows, n, -1, free_rows, ld, weights, 1, 1, target,
+                1);
+    memmove(free_rows + (int64_t)n * ld, target, sizeof(double) * n_rows);
+
+    PASS_LAPACK(
+        LAPACKE_dlacpy_work(LAPACK_COL_MAJOR, 'U', n, n, posterior->root, n, factor->r, n + 1));
+    factor->n_rows = n + 1;
+    PASS(factor_add_rows(factor, free_rows, n_rows, ld, work));
+    PASS_LAPACK(
+        LAPACKE_dlacpy_work(LAPACK_COL_MAJOR, 'U', n, n, factor->r, n + 1, posterior->root, n));
+
+    double *change = factor->r + (int64_t)n * (n + 1);
+    cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, n, posterior->root, n,
+                change, 1);
+    cblas_daxpy(n, 1, change, 1, weights, 1);
+    return MARLIK_OK;
+}
+
+marlik_status posterior_add_rows(Posterior *posterior, double *rows, int n_rows, int ld) {
+    if (posterior->n_free == 0 || n_rows == 0)
+        return MARLIK_OK;
+    Pool pool = {0};
+    Factor factor = factor_new(&pool, posterior->n_free + 1);
+    FactorWork work = factor_work_new(&pool, factor.order);
+    marlik_status status = pool_status(&pool);
+    if (status == MARLIK_OK)
+        status = absorb_rows(posterior, rows, n_rows, ld, &factor, &work);
+    pool_release(&pool);
+    return status;
+}
