@@ -14,7 +14,7 @@ marlik_status marlik_data_create(int n_basis, marlik_data **data) {
         return MARLIK_NO_MEMORY;
     const int order = n_basis + 2;
     made->factor = factor_new(&made->pool, order);
-    made->work = factor_work_new(&made->pool, order, BLOCK_ROWS);
+    made->work = factor_work_new(&made->pool, order);
     made->block = POOL_NEW(&made->pool, double, (int64_t)BLOCK_ROWS *order);
     const marlik_status status = pool_status(&made->pool);
     if (status == MARLIK_OK)
