@@ -107,7 +107,7 @@ marlik_status marlik_posterior_add_rows(marlik_posterior *posterior, const marli
     for (int64_t next = 0; next < rows->count && status == MARLIK_OK;) {
         const int count = gather_rows(rows, n_basis, &next, block);
         if (count > 0)
-            status = posterior_add_rows(&posterior->gaussian, block, count, BLOCK_ROWS);
+            status = posterior_add_rows(&posterior->gaussian, block, count, BLOCK_ROWS, NULL);
     }
     free(block);
     return status;

@@ -1,20 +1,8 @@
 #include "base/text.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 #include <wctype.h>
-
-NumberText number_text(double value) {
-    NumberText number;
-    for (int digits = 15; digits <= 17; digits++) {
-        (void)snprintf(number.text, sizeof number.text, "%.*g", digits, value);
-        if (strtod(number.text, NULL) == value)
-            break;
-    }
-    return number;
-}
 
 bool text_is_utf8(const char *text) {
     static const unsigned smallest[] = {0, 0x80, 0x800, 0x10000};

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/decimal.h"
+#include "base/text.h"
 #include "cli/terminal.h"
 #include "io/whole_file.h"
 
@@ -66,9 +66,8 @@ static void begin_cell(CsvOutput *output) {
 
 void csv_put_number(CsvOutput *output, double value) {
     begin_cell(output);
-    char text[DECIMAL_SIZE];
     if (!isnan(value))
-        fwrite_unlocked(text, 1, (size_t)decimal_format(value, text), output->stream);
+        fputs_unlocked(number_text(value).text, output->stream);
 }
 
 void csv_put_text(CsvOutput *output, const char *text) {

@@ -12,7 +12,7 @@
 
 typedef struct {
     NewRows rows;
-    Update *update;
+    double *work;
     int64_t n_added;
     double added_weight;
     RowTally incomplete;
@@ -56,7 +56,8 @@ static bool add_block(Updater *updater, Error *error) {
         updater->added_weight += weights[count++];
     }
     updater->n_added += count;
-    return succeeded(update_add_rows(updater->update, rows->x, rows->t, weights, count), error);
+    return succeeded(
+        update_add_rows(&rows->stored, rows->x, rows->t, weights, count, updater->work), error);
 }
 
 static void add_note(NewRows *rows, const char *note) {
@@ -85,13 +86,13 @@ static bool revise_facts(Updater *updater, Error *error) {
 
 static bool add_all_rows(Updater *updater, Error *error) {
     NewRows *rows = &updater->rows;
-    updater->update = update_new(&rows->stored.pool, &rows->stored);
+    updater->work = update_work_new(&rows->stored.pool, &rows->stored);
     TRY(succeeded(pool_status(&rows->stored.pool), error));
     while (rows->n_rows > 0)
         TRY(add_block(updater, error) && new_rows_next(rows, error));
     if (updater->n_added == 0)
         return BAD_INPUT(error, "%s has no usable rows", rows->data_path);
-    if (update_finish(updater->update, &rows->facts.best_model) != MARLIK_OK)
+    if (update_rank(&rows->stored, &rows->facts.best_model) != MARLIK_OK)
         return BAD_INPUT(error,
                          "%s has rows so far outside the training range that a model "
                          "overflows; run a new job on all the rows",

@@ -84,10 +84,20 @@ marlik_status posterior_covariance(const Posterior *posterior, double *covarianc
     return MARLIK_OK;
 }
 
+/* The factor holds the new root, and in its corner what the new rows add to the misfit. */
+static double evidence_gain(const Posterior *prior, const Factor *factor, int n_rows) {
+    const int64_t n = prior->n_free;
+    const double misfit = square(factor->r[n * (n + 2)]);
+    double gain = (n_rows * log(prior->beta / (2 * M_PI)) - prior->beta * misfit) / 2;
+    for (int64_t j = 0; j < n; j++)
+        gain -= log(fabs(factor->r[j * (n + 2)] / prior->root[j * (n + 1)]));
+    return gain;
+}
+
 /* The prior is the rows [T, T m], so this is one more step of QR. It solves for the change in the
  * mean, whose right-hand side is 0 on T's rows and the residual on the new ones. */
 static marlik_status absorb_rows(Posterior *posterior, double *rows, int n_rows, int ld,
-                                 Factor *factor, FactorWork *work) {
+                                 Factor *factor, FactorWork *work, double *log_evidence) {
     const int n = posterior->n_free;
     double *weights = posterior->weights + posterior->first_free;
     double *free_rows = rows + (int64_t)posterior->first_free * ld;
@@ -100,25 +110,28 @@ static marlik_status absorb_rows(Posterior *posterior, double *rows, int n_rows,
         LAPACKE_dlacpy_work(LAPACK_COL_MAJOR, 'U', n, n, posterior->root, n, factor->r, n + 1));
     factor->n_rows = n + 1;
     PASS(factor_add_rows(factor, free_rows, n_rows, ld, work));
+    if (log_evidence)
+        *log_evidence += evidence_gain(posterior, factor, n_rows);
     PASS_LAPACK(
         LAPACKE_dlacpy_work(LAPACK_COL_MAJOR, 'U', n, n, factor->r, n + 1, posterior->root, n));
 
     double *change = factor->r + (int64_t)n * (n + 1);
-    cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, n, posterior->root, n,
-                change, 1);
+    cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, n, factor->r, n + 1, change,
+                1);
     cblas_daxpy(n, 1, change, 1, weights, 1);
     return MARLIK_OK;
 }
 
-marlik_status posterior_add_rows(Posterior *posterior, double *rows, int n_rows, int ld) {
-    if (posterior->n_free == 0 || n_rows == 0)
+marlik_status posterior_add_rows(Posterior *posterior, double *rows, int n_rows, int ld,
+                                 double *log_evidence) {
+    if (n_rows == 0)
         return MARLIK_OK;
     Pool pool = {0};
     Factor factor = factor_new(&pool, posterior->n_free + 1);
     FactorWork work = factor_work_new(&pool, factor.order);
     marlik_status status = pool_status(&pool);
     if (status == MARLIK_OK)
-        status = absorb_rows(posterior, rows, n_rows, ld, &factor, &work);
+        status = absorb_rows(posterior, rows, n_rows, ld, &factor, &work, log_evidence);
     pool_release(&pool);
     return status;
 }

@@ -29,5 +29,6 @@ void posterior_leverages(const Posterior *posterior, double *rows, int n_rows, i
 marlik_status posterior_covariance(const Posterior *posterior, double *covariance);
 
 /* Takes the posterior as the prior for rows sqrt(c) [1 Phi t] (n_rows x n_weights + 1, destroyed)
- * [3.50, 3.51]. */
-marlik_status posterior_add_rows(Posterior *posterior, double *rows, int n_rows, int ld);
+ * [3.50, 3.51]. Unless NULL, *log_evidence gains ln p(these rows | the prior) - (1/2) sum ln c. */
+marlik_status posterior_add_rows(Posterior *posterior, double *rows, int n_rows, int ld,
+                                 double *log_evidence);

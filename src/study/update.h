@@ -4,15 +4,12 @@
 
 #include "study/stored_model.h"
 
-typedef struct Update Update;
+double *update_work_new(Pool *pool, const StoredModels *stored);
 
-/* NULL if the pool is exhausted. */
-Update *update_new(Pool *pool, StoredModels *stored);
+/* Brings the posteriors and their evidence up to date with a block of rows that have no missing
+ * value, positive weights, and no obstacle for any model. */
+marlik_status update_add_rows(StoredModels *stored, const double *x, const double *t,
+                              const double *weights, int n_rows, double *work);
 
-/* A block of rows with no missing value, positive weights, and no obstacle for any model. */
-marlik_status update_add_rows(Update *update, const double *x, const double *t,
-                              const double *weights, int n_rows);
-
-/* Brings the posteriors, evidence and probabilities up to date, and returns the best model. The
- * status is MARLIK_NOT_FINITE if the rows overflowed a basis. */
-marlik_status update_finish(Update *update, int *best_model);
+/* Sets the probabilities and finds the best model. MARLIK_NOT_FINITE if rows overflowed a basis. */
+marlik_status update_rank(StoredModels *stored, int *best_model);

@@ -1,14 +1,15 @@
 /* A double m 2^e stands for an interval, half a unit in its last place to either side. Times a
  * power of ten that gives it 17 digits, the ends of that interval are exact in 128-bit integers.
- * Digits are then dropped for as long as a whole number lies between the ends. */
-#include "cli/decimal.h"
-
+ * Digits are then dropped for as long as a whole number lies between the ends. That is several
+ * times faster than printf, which serves outside 1e-14 to 1e15. */
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 __extension__ typedef unsigned __int128 Wide;
 
@@ -43,15 +44,26 @@ static uint64_t shortest_digits(double value, int *places) {
     return nearest <= below ? below + 1 : MIN(nearest, last);
 }
 
-int decimal_format(double value, char text[DECIMAL_SIZE]) {
+static NumberText printed(double value) {
+    NumberText number;
+    for (int digits = 15; digits <= 17; digits++) {
+        (void)snprintf(number.text, sizeof number.text, "%.*g", digits, value);
+        if (strtod(number.text, NULL) == value)
+            break;
+    }
+    return number;
+}
+
+NumberText number_text(double value) {
     const double size = fabs(value);
-    if (size != 0 && !(size >= 1e-15 && size < 1e15))
-        return snprintf(text, DECIMAL_SIZE, "%.17g", value);
+    if (size != 0 && !(size >= 1e-14 && size < 1e15))
+        return printed(value);
     int places = 0;
     uint64_t digits = size == 0 ? 0 : shortest_digits(size, &places);
 
     /* Written backwards. */
-    char buffer[DECIMAL_SIZE], *const end = buffer + sizeof buffer, *start = end;
+    NumberText number = {""};
+    char *const end = number.text + sizeof number.text, *start = end - 1;
     if (size != 0 && size < 1e-4) {
         int exponent = places;
         for (uint64_t rest = digits / 10; rest > 0; rest /= 10)
@@ -68,6 +80,6 @@ int decimal_format(double value, char text[DECIMAL_SIZE]) {
     }
     if (signbit(value))
         *--start = '-';
-    memcpy(text, start, (size_t)(end - start));
-    return (int)(end - start);
+    memmove(number.text, start, (size_t)(end - start));
+    return number;
 }
