@@ -32,9 +32,10 @@ typedef struct {
     int count;
     bool *numeric; /* [width] columns of mostly numbers */
     int n_numeric;
-    int64_t n_rows, n_numbers, n_words;
-    int first_row; /* the first entry that is surely a row, or `count` */
-    int header;    /* or -1 */
+    int64_t n_rows;             /* entries with a number */
+    int64_t n_numbers, n_words; /* in those of the commonest width */
+    int first_row;              /* the first entry that is surely a row, or `count` */
+    int header;                 /* or -1 */
     TextLayout layout;
     bool failed; /* `error` ended it early, which matters only if this separator is the right one */
     Error error;
@@ -78,8 +79,6 @@ static bool collect(Scanner *scanner, Sample *sample, Error *error) {
         comment = (Record){0};
         sample->count++;
         sample->n_rows += entry->n_numbers > 0;
-        sample->n_numbers += entry->n_numbers;
-        sample->n_words += entry->n_words;
     }
     return true;
 }
@@ -115,6 +114,8 @@ static bool find_numeric_columns(Sample *sample, Error *error) {
         if (!is_full_row(sample, entry))
             continue;
         layout->n_used = MAX(layout->n_used, entry->record.n_used);
+        sample->n_numbers += entry->n_numbers;
+        sample->n_words += entry->n_words;
         for (int i = 0; i < entry->record.n_used; i++) {
             numbers[i] += cell_is_numeric(entry->cells[i].kind);
             words[i] += entry->cells[i].kind == CELL_WORD;

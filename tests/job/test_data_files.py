@@ -1,0 +1,188 @@
+"""Text data files through `run`: which rows and columns are used, and what is refused."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness import (assert_identical, marlik, refused, run_job, shared_data, write_config,
+                     write_csv, Results)
+
+MODELS = [{"family": "legendre", "degree": "1..2"}]
+
+
+def columns(n=24):
+    random = np.random.default_rng(5)
+    x, z = random.uniform(1, 9, (2, n)).round(2)
+    return {"x": x, "z": z, "t": (x - np.log(z) + random.normal(0, 0.3, n)).round(4)}
+
+
+def lines_of(table):
+    return [",".join(table), *(",".join(map(str, row)) for row in zip(*table.values()))]
+
+
+def save(lines, path="data.csv"):
+    Path(path).write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return path
+
+
+def job(file="data.csv", models=MODELS, **data):
+    return {"data": {"file": file, "target": "t", **data}, "models": models, "replicates": 3,
+            "output": {"keep_data": True}}
+
+
+def refusal(config, **options):
+    return refused("run", write_config(config), **options)
+
+
+def test_a_spreadsheet_export_gives_the_clean_results():
+    lines = lines_of(columns())
+    clean = run_job(job(save(lines)), name="clean")
+    saved = [line.replace(",", " ; ").replace(".", ",") + ";" for line in lines]
+    text = "\r\n".join(["\ufeffTrial 7;;;", ";;;", *saved[:9], "", "# again", *saved[9:], ";;;"])
+    Path("saved.csv").write_bytes(text.encode())
+    assert_identical(clean, run_job(job("saved.csv", target="T"), ranks=2))
+
+
+def test_text_may_come_through_a_pipe():
+    table = columns()
+    config = write_config(job("/dev/stdin"))
+    marlik("run", config, "-o", "piped.h5", input="\n".join(lines_of(table)))
+    np.testing.assert_array_equal(Results("piped.h5")["data/t"], table["t"])
+
+
+def test_useless_columns_are_left_out_and_named():
+    table = columns()
+    n = len(table["t"])
+    clean = run_job(job(save(lines_of(table))), name="clean")
+    more = {"": range(n), "ID": np.delete(np.arange(1, n + 2), 7)[::-1], "site": ["a", "b", 3] * 8,
+            "date": [f"2024-01-{day + 1:02}" for day in range(n)], "lot": [7, "", 7] * 8,
+            "blank": [""] * n}
+    results = run_job(job(save(lines_of({**more, **table}))))
+    assert_identical(clean, results)
+    for note in ["of text: 'site', 'date'", "no values: 'blank'", "constant value: 'lot'",
+                 "row numbers: 'column_1', 'ID'"]:
+        assert note in results.attrs["notes"] and note in results.process.stderr
+
+
+def test_counting_columns_and_ids_that_do_not_count_are_inputs():
+    table = columns()
+    table = {"day": np.arange(1, 25), "index": np.arange(24) ** 2, "t": table["t"]}
+    results = run_job(job(write_csv(table)))
+    np.testing.assert_array_equal(results["data/x"].T, [table["day"], table["index"]])
+
+
+def test_a_column_that_is_constant_on_the_usable_rows_is_left_out():
+    table = {**columns(), "lot": np.ones(24)}
+    table["x"][0], table["lot"][0], table["lot"][1] = np.nan, 2, np.nan
+    results = run_job(job(write_csv(table)))
+    np.testing.assert_array_equal(results["data/t"], table["t"][1:])
+    assert "constant value: 'lot'" in results.attrs["notes"]
+
+
+def test_a_column_that_starts_empty_is_still_numbers():
+    table = columns(3000)
+    table["z"] = [""] * 2900 + list(table["z"][2900:])
+    results = run_job(job(save(lines_of(table))))
+    np.testing.assert_array_equal(results["data/x"][:, 1], table["z"][2900:])
+    assert "2900 rows with a missing value: lines 2, 3, 4, 5, 6 and later" in results.attrs["notes"]
+
+
+def test_missing_and_weightless_rows_are_absent():
+    table = {**columns(), "w": np.linspace(1, 2, 24)}
+    lines = lines_of(table)
+    clean = run_job(job(save(lines), weights="w"), name="clean")
+    lines[3:3] = ["NA,1,1,1", "-500,1e6,7,0", "1,1,,1", "1,1,1,NaN"]
+    results = run_job(job(save(lines), weights="w"))
+    assert_identical(clean, results)
+    assert "3 rows with a missing value: lines 4, 6, 7." in results.attrs["notes"]
+    assert "1 row of weight 0: line 5." in results.attrs["notes"]
+
+
+def test_the_test_file_is_matched_by_name_and_weighted_if_it_can_be():
+    table = {**columns(), "w": np.linspace(1, 2, 24)}
+    write_csv(table)
+
+    def loss(test):
+        return run_job(job(weights="w", test=write_csv(test, "test.csv")))["expected_loss"]
+    test = {name.upper(): table[name][:3] + 0.1 for name in "tzx"}
+    repeated = {name: values[[0, 1, 1, 1]] for name, values in test.items()}
+    np.testing.assert_allclose(loss({**test, "w": [1, 3, 0]}), loss(repeated), rtol=1e-12)
+
+
+@pytest.mark.parametrize("line, data, words", [
+    ("1,oops,2", {}, ["data.csv:6:", "column 'z'", "'oops' is not a number"]),
+    ("1,2,1e101", {}, ["data.csv:6:", "column 't'", "1e100"]),
+    ('"1,234.5",2,3', {}, ["data.csv:6:", "column 'x'", "thousands"]),
+    ("1,-2,3", {"weights": "z"}, ["data.csv:6:", "column 'z'", "negative"]),
+    ("1,2,3", {"inputs": ["x", "T"]}, ["job.yaml:1:", "'t' is the target"]),
+    ("1,2,3", {"inputs": ["x", "X"]}, ["job.yaml:1:", "twice"]),
+    ("1,2,3", {"weights": "t"}, ["job.yaml:1:", "'t' is the target"]),
+    ("1,2,3", {"target": "y"}, ["job.yaml:1:", "no column 'y'", "'x', 'z', 't'"]),
+    ("1,2,3", {"test": "gone.csv"}, ["job.yaml:1:", "gone.csv", "No such file"]),
+])
+def test_bad_data_is_refused_with_its_place(line, data, words):
+    lines = lines_of(columns())
+    save([*lines[:5], line, *lines[5:]])
+    message = refusal(job(**data))
+    assert all(word in message for word in words), message
+
+
+@pytest.mark.parametrize("lines, cause", [
+    (["x,t"], "too few rows: 0"),
+    (["x,t", "1,2", "2,3", "3,NA"], "too few rows: 2 usable (1 more have a missing value"),
+    (["id,t", "1,2", "2,3", "3,5"], "no inputs"),
+    (["x,x,t", "1,5,2", "2,7,3", "3,4,5"], "both column 1 ('x') and 2"),
+    (["x,t", "1,1e-110", "2,0", "3,2e-110"], "'t' has an rms below 1e-100"),
+    (["x,t", "1e-200,1", "2e-200,0", "3e-200,2"], "'x' varies by less than 1e-100"),
+])
+def test_data_that_cannot_be_fitted_is_refused(lines, cause):
+    assert cause in refusal(job(save(lines)))
+
+
+def test_one_row_is_enough_at_fixed_precisions():
+    config = job(save(["a,b,t", "1,1,3"]), [{"family": "linear", "raw": True}], inputs=["a", "b"])
+    results = run_job({**config, "prior": {"alpha": 1, "beta": 1, "intercept": "none"}})
+    np.testing.assert_allclose(results[f"posterior/{results.best}/weights"], [0, 1, 1])
+
+
+def test_a_test_row_that_has_no_logarithm_is_refused_unless_the_grid_can_avoid_it():
+    x = np.geomspace(1, 1e4, 20)
+    write_csv({"x": x, "t": np.log(x) + np.cos(np.arange(20)) / 10})
+    save(["x,t", "1,0", "", "0,1"], "test.csv")
+    config = job(models=[{"family": "linear", "log": ["x"]}], test="test.csv")
+    assert "test.csv: line 4: column 'x' is not positive" in refusal(config)
+    del config["models"]
+    assert np.isfinite(run_job(config)["expected_loss"]).all()
+
+
+@pytest.mark.parametrize("rule, degree, repeated, merged", [
+    ("auto", 4, False, True), ("auto", 3, False, False), ("auto", 4, True, False),
+    ("keep", 4, False, False), ("merge", 1, True, True)])
+def test_copied_rows_are_merged_by_the_rule(rule, degree, repeated, merged):
+    table = columns()  # 24 distinct inputs; degrees 3 and 4 have 9 and 14 functions
+    if repeated:
+        table = {name: np.append(values, values[0] + (name == "t"))
+                 for name, values in table.items()}
+    models = [{"family": "legendre", "degree": degree}]
+    lines = lines_of(table)
+    results = run_job(job(save(lines + [lines[2]] * 2), models, duplicates=rule))
+    assert ("Merged 2 copied rows" in results.attrs.get("notes", "")) == merged
+    assert len(results["data/t"]) == len(table["t"]) + (0 if merged else 2)
+    if merged:
+        weights = np.where(np.arange(len(table["t"])) == 1, 3, 1)
+        weighted = run_job(job(write_csv({**table, "w": weights}), models, weights="w"), name="w")
+        assert_identical(results, weighted)
+
+
+@pytest.mark.parametrize("name, target, separator, skipped", [
+    ("mcycle.csv", "accel", ",", ["Index"]), ("concrete.csv", "strength", ",", []),
+    ("airfoil_self_noise.dat", "Pressure", "\t", []), ("winequality-red.csv", "quality", ";", []),
+    ("Folds5x2_pp.csv", "PE", ",", []), ("co2_mm_mlo.csv", "average", ",", [])])
+def test_public_files_load_as_pandas_reads_them(name, target, separator, skipped):
+    pandas = pytest.importorskip("pandas")
+    path = shared_data(f"real/{name}")
+    frame = pandas.read_csv(path, sep=separator, comment="#", float_precision="round_trip")
+    results = run_job(job(path, [{"family": "linear"}], target=target))
+    np.testing.assert_array_equal(results["data/t"], frame[target])
+    np.testing.assert_array_equal(results["data/x"], frame.drop(columns=[target, *skipped]))
