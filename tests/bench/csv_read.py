@@ -37,7 +37,7 @@ def compare(folder: Path, number_format: str, megabytes: float, repeats: int) ->
         frame = pandas.read_csv(path, float_precision="round_trip")
         theirs.append(time.perf_counter() - began)
         with h5py.File(folder / "results.h5") as results:
-            ours.append(float(np.squeeze(results.attrs["seconds_reading"])))
+            ours.append(float(np.squeeze(results.attrs["reading_seconds"])))
             np.testing.assert_allclose(results["train_mse"][0], frame["t"].var(ddof=0), rtol=1e-9)
     return [path.stat().st_size / 1e6, min(ours), min(theirs), min(theirs) / min(ours), peak,
             frame.size * 8 / 1e6]
