@@ -186,3 +186,13 @@ def test_public_files_load_as_pandas_reads_them(name, target, separator, skipped
     results = run_job(job(path, [{"family": "linear"}], target=target))
     np.testing.assert_array_equal(results["data/t"], frame[target])
     np.testing.assert_array_equal(results["data/x"], frame.drop(columns=[target, *skipped]))
+
+
+def test_names_match_in_any_case_of_any_script_wherever_a_config_gives_them():
+    table = columns()
+    models = [{"family": "linear", "log": ["z"]}]
+    clean = run_job(job(write_csv(table), models), name="clean")
+    write_csv(dict(zip(["âge", "вес", "λόγος"], table.values())))
+    models[0]["log"] = ["ВЕС"]
+    results = run_job(job(models=models, target="ΛΌΓΟΣ", inputs=["ÂGE", "Вес"]))
+    np.testing.assert_array_equal(results["log_evidence"], clean["log_evidence"])
