@@ -174,6 +174,19 @@ bool table_read(Table *table, TableBlock *block, Error *error) {
     return table->text ? text_read(table, block, error) : hdf5_read(table, block, error);
 }
 
+/* Without its sign, a double orders as its bits do, with NaN last. Integers become vector code. */
+bool table_values_are_ordinary(const double *values, int64_t count) {
+    const double limit = TABLE_MAX_VALUE;
+    int64_t limit_bits = 0, margins = 0;
+    memcpy(&limit_bits, &limit, sizeof limit);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t bits = 0;
+        memcpy(&bits, &values[i], sizeof bits);
+        margins |= limit_bits - (bits & INT64_MAX);
+    }
+    return margins >= 0;
+}
+
 Excerpt table_excerpt(const char *text) {
     Excerpt excerpt = {{0}};
     const size_t most = sizeof excerpt.text - sizeof "...";

@@ -41,6 +41,9 @@ void table_prefer_aliases(Table *table, const char *name);
 /* The columns of the HDF5 dataset with this path; none if there is no such dataset. */
 Span table_find_dataset(const Table *table, const char *path);
 
+/* Whether none is NaN or past TABLE_MAX_VALUE. Far quicker than finding which. */
+bool table_values_are_ordinary(const double *values, int64_t count);
+
 /* Text from the file, short and printable, for a message. */
 typedef struct {
     char text[48];

@@ -312,6 +312,8 @@ static bool decode(const Table *table, const Source *source, int selected, Span 
                                 "origin, or store the column as floating point",
                                 error);
     }
+    if (table_values_are_ordinary(values, rows.count))
+        return true;
     for (int64_t i = 0; i < rows.count; i++)
         if (fabs(values[i]) > TABLE_MAX_VALUE)
             return refuse_value(table, selected, rows.first + i, values[i],

@@ -33,13 +33,16 @@ static Moments moments_of(const double *values, int64_t count) {
     for (int k = 0; k < CHAINS; k++)
         low[k] = high[k] = origin;
     for (int64_t first = 0; first < count; first += CHAINS) {
-        const int width = (int)MIN(CHAINS, count - first);
-        for (int k = 0; k < width; k++) {
-            const double value = values[first + k];
-            low[k] = MIN(low[k], value);
-            high[k] = MAX(high[k], value);
-            sums[k] += value - origin;
-            squares[k] += square(value - origin);
+        double last[CHAINS]; /* filled up with the origin, which changes nothing */
+        const double *group = first + CHAINS <= count ? values + first : last;
+        for (int k = 0; group == last && k < CHAINS; k++)
+            last[k] = first + k < count ? values[first + k] : origin;
+#pragma GCC unroll 1 /* unrolled, it would stay scalar */
+        for (int k = 0; k < CHAINS; k++) {
+            low[k] = MIN(low[k], group[k]);
+            high[k] = MAX(high[k], group[k]);
+            sums[k] += group[k] - origin;
+            squares[k] += square(group[k] - origin);
         }
     }
     for (int k = 1; k < CHAINS; k++) {

@@ -1,12 +1,14 @@
 """HDF5 data files, and rows that are shared between ranks or read in slabs."""
 
+import os
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 
-from harness import assert_identical, refused, run_job, write_config, write_csv, write_hdf5
+from harness import (assert_identical, assert_one_message, command_line, finish, refused, run_job,
+                     start, write_config, write_csv, write_hdf5)
 
 RANDOM = np.random.default_rng(2)
 X = RANDOM.integers(0, 100, (30, 3))
@@ -104,3 +106,17 @@ def test_long_data_with_gaps_is_read_in_slabs_to_the_same_bits_on_any_ranks():
     assert "row 1234568" in results.process.stdout
     for name in ["data.h5", "dense.h5"]:
         Path(name).unlink()
+
+
+def test_long_data_that_changes_under_the_job_ends_it():
+    """The job waits for its test rows, which come through a pipe, after it has indexed the file."""
+    x = np.arange(4_500_000, dtype="i4").astype("i1")
+    path = write_hdf5({"x": x, "t": x[::-1]})
+    os.mkfifo("test.csv")
+    process = start(command_line("run", write_config({**job(test="test.csv"), "output": {}})))
+    with open("test.csv", "w") as test:
+        with h5py.File(path, "r+") as file:
+            file["t"][4_000_000] += 1
+        test.write("x,t\n1,2\n")
+    assert_one_message(finish(process, code=1), "data.h5 changed while", code=1)
+    assert not Path("results.h5").exists()

@@ -128,13 +128,13 @@ static void list_row(RowList *list, int64_t line) {
 }
 
 static bool is_all_usable(const FileRows *rows, int64_t n_rows) {
-    double flaw = 0; /* a double, so that these loops become vector code */
     for (int c = 0; c <= rows->source.n_inputs; c++)
-        for (int64_t i = 0; i < n_rows; i++)
-            flaw = isnan(rows->slab.x[c * rows->slab.capacity + i]) ? 1 : flaw;
+        if (!table_values_are_ordinary(rows->slab.x + c * rows->slab.capacity, n_rows))
+            return false;
     for (int64_t i = 0; rows->weighted && i < n_rows; i++)
-        flaw = rows->slab.weights[i] > 0 ? flaw : 1;
-    return flaw == 0;
+        if (!(rows->slab.weights[i] > 0))
+            return false;
+    return true;
 }
 
 static bool drop_unusable(FileRows *rows, int64_t *n_rows, LeftOut *left_out, Error *error) {

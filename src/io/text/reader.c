@@ -1,9 +1,8 @@
 /* Delimited text as a Table. */
-#include <iconv.h>
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
+#include "base/text.h"
 #include "io/table_format.h"
 #include "io/text/cell.h"
 #include "io/text/layout.h"
@@ -28,22 +27,6 @@ typedef struct TextTable {
     TextLayout layout;
     Tally *tallies; /* [n_selected] */
 } TextTable;
-
-static bool is_utf8(const char *text) {
-    iconv_t converter = iconv_open("UTF-32", "UTF-8");
-    if ((intptr_t)converter == -1)
-        return true;
-    char *in = (char *)text, decoded[256];
-    size_t left = strlen(text), before = 0;
-    do {
-        char *out = decoded;
-        size_t room = sizeof decoded;
-        before = left;
-        iconv(converter, &in, &left, &out, &room);
-    } while (left > 0 && left < before);
-    iconv_close(converter);
-    return left == 0;
-}
 
 /* The fields of an earlier record as names[width]: NULL where empty, or if there is no record. */
 static bool read_names(Table *table, const Record *record, const char ***names, Error *error) {
@@ -85,13 +68,13 @@ static bool name_columns(Table *table, Error *error) {
     TRY(read_names(table, &layout->comment, &aliases, error));
     TRY(read_names(table, &layout->rival, &rivals, error));
     for (int i = 0; i < table->n_columns; i++) {
-        if (names[i] && !is_utf8(names[i]))
+        if (names[i] && !text_is_utf8(names[i]))
             return BAD_INPUT(error,
                              "%s:%" PRId64 ": the name of column %d is not in the UTF-8 encoding; "
                              "save the file as UTF-8",
                              table->path, table->header_line, i + 1);
         const bool has_alias =
-            aliases[i] && cell_read(aliases[i]).kind != CELL_NUMBER && is_utf8(aliases[i]);
+            aliases[i] && cell_read(aliases[i]).kind != CELL_NUMBER && text_is_utf8(aliases[i]);
         table->columns[i] = (TableColumn){
             .name = names[i] ? names[i]
                              : pool_printf(&table->pool, has_header ? "column_%d" : "%d", i + 1),
