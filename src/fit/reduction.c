@@ -48,7 +48,7 @@ Reduction *reduction_new(Pool *pool, int max_cols, Route route) {
         .route = route,
         .matrix = POOL_NEW(pool, double, side *side),
         .scratch = POOL_NEW(pool, double, jacobi_side *jacobi_side),
-        .diagonal = POOL_NEW(pool, double, side),
+        .diagonal = POOL_NEW(pool, double, side + 1),
         .coupling = POOL_NEW(pool, double, side),
         .left_tau = POOL_NEW(pool, double, side),
         .right_tau = POOL_NEW(pool, double, side),
