@@ -24,6 +24,7 @@ enum { MAX_STEPS = 500, PATIENCE = 50, MAX_TRIALS = 200 };
 #define STAGE_GAP 1e-2   /* each solved to this gap over its power, relative to w'g */
 #define FINAL_GAP 1e-22  /* the gap goes as the square of the error */
 #define HUGE_VALUE 1e150
+#define MAX_SLOPE 1e250
 
 typedef struct {
     Trapezoid r, augmented;
@@ -76,7 +77,8 @@ static double draw_chords(Lq *lq, bool tangents) {
         const double slope = distinct && !(tangents && steep)
                                  ? rise / run
                                  : exponent * lq->anchor_g[j] / lq->anchor_w[j];
-        lq->slope[j] = slope >= 0 ? clamp(slope, 1e-250, 1e250) : 1;
+        const double slope_at_origin = lq->dual ? INFINITY : 0;
+        lq->slope[j] = clamp(isnan(slope) ? slope_at_origin : slope, 1 / MAX_SLOPE, MAX_SLOPE);
     }
     return gap;
 }
@@ -167,7 +169,7 @@ static void start(Lq *lq) {
     for (int trial = 0; trial < MAX_TRIALS; trial++) {
         for (int j = 0; j < lq->r.cols; j++) {
             lq->anchor_w[j] = lq->anchor_g[j] = 0;
-            lq->slope[j] = clamp(ridge, 1e-250, 1e250);
+            lq->slope[j] = clamp(ridge, 1 / MAX_SLOPE, MAX_SLOPE);
         }
         solve_on_chords(lq);
         advance(lq, 1);
@@ -198,7 +200,8 @@ static bool iterate(Lq *lq, double tolerance) {
 static bool solve_stage(Lq *lq, double tolerance) {
     for (int trial = 0; trial < MAX_TRIALS; trial++) {
         const bool converged = iterate(lq, tolerance);
-        if (lq->radius == 1 || cblas_ddot(lq->r.cols, lq->w, 1, lq->g, 1) < 1e30 * lq->negligible)
+        if (!converged || lq->radius == 1 ||
+            cblas_ddot(lq->r.cols, lq->w, 1, lq->g, 1) < 1e30 * lq->negligible)
             return converged;
         adjust_radius(lq);
     }

@@ -52,7 +52,8 @@ def problem(kind: str, rows: int, columns: int) -> tuple[Array, Array]:
 
 
 def marlik_path(library: ctypes.CDLL, phi: Array, t: Array, lambdas: Array) -> Array:
-    estimators = (Estimator * len(lambdas))(*((MARLIK_LASSO, each) for each in np.log(lambdas)))
+    estimators = (Estimator * len(lambdas))(*(Estimator(MARLIK_LASSO, each)
+                                              for each in np.log(lambdas)))
     weights = np.empty((len(lambdas), phi.shape[1] + 1))
     statuses = (ctypes.c_int * len(lambdas))()
     data, rows = ctypes.c_void_p(), Rows(len(t), phi.ctypes.data, 0, t.ctypes.data)
