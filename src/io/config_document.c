@@ -7,6 +7,11 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "base/numbers.h"
+
+/* Comes with text that is pasted from a web page, and looks like a space in a message too. */
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 typedef struct {
     int64_t nodes, bytes;
 } Extent;
@@ -55,7 +60,9 @@ void node_error(const Node *node, Error *error, const char *format, ...) {
     va_end(arguments);
     Pool pool = {0};
     const char *where = node_where(node, &pool);
-    error_set(error, EXIT_BAD_INPUT, "%s: %s", where ? where : node->source->name, cause);
+    error_set(error, EXIT_BAD_INPUT, "%s: %s%s", where ? where : node->source->name, cause,
+              strstr(cause, NO_BREAK_SPACE) ? " (it holds a no-break space; type a plain one)"
+                                            : "");
     pool_release(&pool);
 }
 
@@ -188,6 +195,22 @@ static bool take_event(Builder *builder, const yaml_event_t *event, Error *error
     }
 }
 
+typedef struct {
+    const char *text;
+    int length;
+} Line;
+
+/* Line `number`, from 1, without its end. */
+static Line line_of(const char *text, size_t length, int number) {
+    const char *end = text + length;
+    for (; text < end && number > 1; text++)
+        number -= *text == '\n';
+    Line line = {text, 0};
+    while (text + line.length < end && !strchr("\r\n", text[line.length]))
+        line.length++;
+    return line;
+}
+
 static bool refuse_syntax(const yaml_parser_t *parser, const char *text, size_t length,
                           const Source *source, Error *error) {
     if (parser->error == YAML_MEMORY_ERROR)
@@ -198,13 +221,24 @@ static bool refuse_syntax(const yaml_parser_t *parser, const char *text, size_t 
             place.line += text[i] == '\n';
         return BAD_NODE(&place, error, "not UTF-8 text: %s", parser->problem);
     }
-    const bool at_tab = parser->buffer.pointer[0] == '\t';
-    const char *problem = at_tab ? "found a tab, where YAML needs spaces" : parser->problem;
-    if (parser->context && parser->context_mark.line != parser->problem_mark.line &&
-        source->has_lines)
-        return BAD_NODE(&place, error, "bad YAML: %s, %s from line %zu", problem, parser->context,
-                        parser->context_mark.line + 1);
-    return BAD_NODE(&place, error, "bad YAML: %s", problem);
+    if (parser->buffer.pointer[0] == '\t')
+        return BAD_NODE(&place, error, "bad YAML: found a tab, where YAML needs spaces");
+    /* The parser often stumbles a little after the cause. */
+    const int from = parser->context ? (int)parser->context_mark.line + 1 : place.line;
+    const int suspects[] = {place.line, from, MAX(place.line - 1, 1)};
+    for (size_t i = 0; i < COUNT_OF(suspects); i++) {
+        const Line line = line_of(text, length, suspects[i]);
+        if (memmem(line.text, line.length, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE))) {
+            place.line = suspects[i];
+            return BAD_NODE(&place, error, "bad YAML in '%.*s'", line.length, line.text);
+        }
+    }
+    const Line line = line_of(text, length, from);
+    if (from != place.line)
+        return BAD_NODE(&place, error, "bad YAML: %s, %s from line %d: '%.*s'", parser->problem,
+                        parser->context, from, MIN(line.length, 80), line.text);
+    return BAD_NODE(&place, error, "bad YAML: %s, at column %zu of '%.*s'", parser->problem,
+                    parser->problem_mark.column + 1, MIN(line.length, 80), line.text);
 }
 
 bool document_parse(const char *text, size_t length, const Source *source, Pool *pool, Node **root,

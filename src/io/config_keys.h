@@ -49,10 +49,10 @@ struct Key {
     const ValueType *type;
     size_t offset, size;  /* of its field in the record */
     const char *fallback; /* the default, as a user would type it; NULL leaves the field 0 */
+    const char *missing;  /* what to say of a required key, in place of "NAME is missing" */
     bool required;
-    const char *missing; /* what to say then, in place of "NAME is missing" */
-    bool not_identity;   /* it does not change the computed numbers */
-    bool terse;          /* it is written only if it is not 0 */
+    bool not_identity; /* it does not change the computed numbers */
+    bool terse;        /* it is written only if it is not 0 */
     /* Given the keys before it, or NULL for always. */
     bool (*applies)(const void *record, const Key *key);
 

@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <math.h>
+#include <string.h>
 
 #include "study/default_inputs.h"
 
@@ -92,7 +93,7 @@ static PartEntry part_of(const Kind *kind) {
 
 /* Of the series' next model, or infinity if it has none. */
 static double next_cost(const Chooser *chooser, const Series *series) {
-    if (series->rung == COUNT_OF(ladder) || ladder[series->rung] > series->largest)
+    if (series->rung >= (int)COUNT_OF(ladder) || ladder[series->rung] > series->largest)
         return INFINITY;
     const PartEntry entry = part_of(series->kind);
     const marlik_part part = {.family = entry.family,
@@ -122,14 +123,16 @@ static void spend(const Chooser *chooser, Series *all, int n_series, double budg
         const double cost = next_cost(chooser, next);
         budget -= cost;
         next->spent += cost;
-        next->sizes[next->n_sizes++] = ladder[next->rung++];
+        next->sizes[next->n_sizes++] = ladder[next->rung];
+        /* Over several inputs, an additive model gains more from reach than from fine steps. */
+        next->rung += next->kind->interactions == 1 && chooser->dataset->n_inputs > 1 ? 2 : 1;
     }
 }
 
 static Sizes copy_sizes(Pool *pool, const int *sizes, int count) {
-    Sizes copy = {POOL_NEW(pool, int, count), 0};
-    for (; copy.items && copy.count < count; copy.count++)
-        copy.items[copy.count] = sizes[copy.count];
+    Sizes copy = {POOL_NEW(pool, int, count), count};
+    if (copy.items)
+        memcpy(copy.items, sizes, (size_t)count * sizeof *sizes);
     return copy;
 }
 

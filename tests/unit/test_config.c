@@ -122,7 +122,7 @@ static void doubles_and_names_come_back_exactly(UNUSED_STATE) {
         const char *name = "";
         for (int i = 0; i < trial % 6; i++)
             name = pool_printf(&config.pool, "%s%s", name,
-                               pieces[(size_t)(test_uniform(&seed) * COUNT_OF(pieces))]);
+                               pieces[(size_t)(test_uniform(&seed) * 1e6) % COUNT_OF(pieces)]);
         config.data.target = name;
         config.data.file = pool_printf(&config.pool, "/%s", name);
         config.data.inputs = (Names){&name, 1};
@@ -250,6 +250,9 @@ static void faults_are_named_with_their_line(UNUSED_STATE) {
         {SINE "prior:\n\talpha: 1", "3: bad YAML: found a tab"},
         {SINE "models: [\nseed: 1\nprior: 2", "4: bad YAML"},
         {SINE "\n# caf\xe9 \n", "3: not UTF-8 text"},
+        {SINE "seed:\xc2\xa0 1\nprior: 2", "2: bad YAML in 'seed:\xc2\xa0 1' (it holds a no-break"},
+        {"```yaml\n" SINE,
+         "1: bad YAML: found character that cannot start any token, at column 1 of '```yaml'"},
         {SINE "---\nseed: 2", "2: a second YAML document"},
         {SINE "models: &self [*self]", "2: the alias *self has no anchor"},
     };

@@ -248,7 +248,7 @@ static void inputs_with_few_levels_get_few_functions(UNUSED_STATE) {
             assert_int_equal(model->n_basis, model->parts[0].size + 2);
             n_found++;
         }
-    assert_true(n_found > 10);
+    assert_true(n_found > 5);
     end(&trial);
 }
 
