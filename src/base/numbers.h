@@ -6,6 +6,7 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define DOUBLES_IN(type) ((int64_t)(sizeof(type) / sizeof(double)))
 
 /* The half-open range [first, first + count). */
 typedef struct {

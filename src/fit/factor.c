@@ -89,15 +89,11 @@ int64_t factor_packed_size(int order) {
     return 2 + triangle(order);
 }
 
-void factor_pack(const Factor *factor, int n_basis, double *packed) {
-    const int order = factor->order, kept = n_basis + 1;
+void factor_pack(const Factor *factor, double *packed) {
     *packed++ = (double)factor->n_rows;
     *packed++ = factor->sum_log_weights;
-    for (int64_t j = 0; j < kept; packed += ++j)
-        memcpy(packed, factor->r + j * order, sizeof(double) * (j + 1));
-    const double *target = factor->r + (int64_t)(order - 1) * order;
-    memcpy(packed, target, sizeof(double) * kept);
-    packed[kept] = cblas_dnrm2(order - kept, target + kept, 1);
+    for (int64_t j = 0; j < factor->order; packed += ++j)
+        memcpy(packed, factor->r + j * factor->order, sizeof(double) * (j + 1));
 }
 
 void factor_unpack(Factor *factor, const double *packed) {
@@ -105,4 +101,13 @@ void factor_unpack(Factor *factor, const double *packed) {
     factor->sum_log_weights = *packed++;
     for (int64_t j = 0; j < factor->order; packed += ++j)
         memcpy(factor->r + j * factor->order, packed, sizeof(double) * (j + 1));
+}
+
+void factor_truncate(const double *packed, int n_basis, int n_kept, double *truncated) {
+    const double *target = packed + factor_packed_size(n_basis + 1);
+    double *kept_target = truncated + factor_packed_size(n_kept + 1);
+    memcpy(truncated, packed, sizeof(double) * factor_packed_size(n_kept + 1));
+    memcpy(kept_target, target, sizeof(double) * (n_kept + 2));
+    if (n_kept < n_basis)
+        kept_target[n_kept + 1] = cblas_dnrm2(n_basis + 1 - n_kept, target + n_kept + 1, 1);
 }

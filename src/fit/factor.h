@@ -31,11 +31,13 @@ marlik_status factor_add_rows(Factor *factor, double *rows, int n_rows, int ld, 
 /* Adds the rows that `other` stands for, and destroys it. */
 marlik_status factor_merge(Factor *factor, Factor *other, FactorWork *work);
 
-/* A factor as one array, for messages and checkpoints. factor_pack keeps only the first n_basis
- * columns of Phi, and so writes factor_packed_size(n_basis + 2) values. */
+/* A factor as one array, for messages and checkpoints: N, the sum of ln c, and the triangle. */
 int64_t factor_packed_size(int order);
-void factor_pack(const Factor *factor, int n_basis, double *packed);
+void factor_pack(const Factor *factor, double *packed);
 void factor_unpack(Factor *factor, const double *packed);
+
+/* From the packed factor of n_basis functions, that of the first n_kept. */
+void factor_truncate(const double *packed, int n_basis, int n_kept, double *truncated);
 
 /* QR of an upper triangle stacked on n_rows rows of an upper trapezoid; both have `order` columns.
  * The triangle becomes the new factor and the trapezoid is destroyed. */

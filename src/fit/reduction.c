@@ -8,8 +8,8 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
-#include "fit/condition.h"
 #include "fit/ridge.h"
+#include "fit/triangle.h"
 
 enum {
     MIN_NORMAL_COLS = 64,  /* below this, testing the condition costs more than it saves */
@@ -124,19 +124,6 @@ static marlik_status bidiagonalise(Reduction *self) {
     return MARLIK_OK;
 }
 
-/* The upper triangle of z (order n) becomes that of J z'z J, with J the reversal, in the lower
- * triangle. That puts b, z's last column, first. */
-static marlik_status form_reversed_gram(double *z, int n) {
-    const int64_t size = (int64_t)n * n;
-    for (int64_t i = 0; i < size / 2; i++) {
-        const double entry = z[i];
-        z[i] = z[size - 1 - i];
-        z[size - 1 - i] = entry;
-    }
-    PASS_LAPACK(LAPACKE_dlauum_work(LAPACK_COL_MAJOR, 'L', n, z, n));
-    return MARLIK_OK;
-}
-
 /* The chain is the Cholesky factor of the tridiagonal form of [b A]'[b A]. That takes half the
  * flops and a quarter of the memory traffic of dgebrd, but squares the condition number. */
 static marlik_status try_tridiagonalise(Reduction *self, bool *trusted) {
@@ -152,7 +139,7 @@ static marlik_status try_tridiagonalise(Reduction *self, bool *trusted) {
         return MARLIK_OK;
 
     double *d = self->diagonal, *e = self->coupling;
-    PASS(form_reversed_gram(z, n));
+    PASS(gram_of_triangle(z, n)); /* reversed, which puts b first */
     PASS_LAPACK(LAPACKE_dsytrd_work(LAPACK_COL_MAJOR, 'L', n, z, n, d, e, self->left_tau,
                                     self->work, self->work_size));
     d[0] = sqrt(d[0]);

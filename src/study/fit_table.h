@@ -6,8 +6,10 @@
  */
 #pragma once
 
+#include "fit/posterior.h"
 #include "fit/spectrum.h"
 #include "study/plan.h"
+#include "study/residuals.h"
 
 /* Fit 0 is the evidence fit, and fit 1 + e is estimator e. */
 typedef struct {
@@ -25,6 +27,24 @@ typedef struct {
 
 int64_t fit_table_size(const Job *job, int model, int64_t n_replicates);
 FitTable fit_table_view(const Job *job, int model, int64_t n_replicates, double *values);
+
+/* A FIT task's output. Of `root` and `residuals`, only the one that it holds is set. */
+typedef struct {
+    FitTable table;
+    FitDetails *details;
+    double *root;
+    ResidualSums *residuals;
+} FitOutput;
+
+int64_t fit_output_size(const Job *job, int model, bool grouped);
+FitOutput fit_output_view(const Job *job, int model, bool grouped, double *values);
+
+/* The evidence fit of a table of one replicate, without gamma. */
+marlik_evidence fit_table_evidence(const FitTable *table);
+
+/* The posterior of that fit, without its weights. The root comes from the pool; check it. */
+Posterior fit_output_posterior(Pool *pool, const Job *job, const FitTable *table,
+                               const double *packed_root);
 
 static inline double *fit_table_weights(const FitTable *table, int fit, int64_t replicate) {
     return table->weights + (fit * table->n_replicates + replicate) * table->n_weights;

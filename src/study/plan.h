@@ -35,12 +35,19 @@ typedef struct {
     int n_basis;             /* its M */
     bool grouped;            /* one model, whose FIT and REFIT tasks go to a ScaLAPACK group */
     bool try_gram, shortcut; /* the fast routes for the full data and for the bootstrap */
-    Blocks factor_rows, resample_rows, replicates, score_rows, holdout_rows, score_models;
+    Blocks factor_rows;      /* GRAM and FACTOR */
+    Blocks resample_rows, resample_replicates;     /* RESAMPLE, the rows varying fastest */
+    Blocks replicates;                             /* REFIT */
+    Blocks score_models, score_rows, holdout_rows; /* SCORE and HOLDOUT, the rows varying fastest */
     int64_t n_tasks[STAGE_COUNT];
     double seconds[STAGE_COUNT]; /* rough cost of all of a stage's tasks on one core */
     int64_t held_bytes;          /* what rank 0 holds for it while it is open */
     int64_t task_bytes;          /* the most that a rank needs for one of its tasks */
 } Design;
+
+static inline Span resample_replicates(const Design *design, int64_t task_index) {
+    return block_span(design->resample_replicates, task_index / design->resample_rows.n_blocks);
+}
 
 typedef struct {
     int n_ranks;
@@ -56,6 +63,9 @@ typedef struct {
     int grouped_from; /* models with at least this M are grouped; INT_MAX for none */
     int group_size;   /* 1 if none is */
     int n_groups;     /* group g is ranks g * group_size onward; 0 if no model is grouped */
+    int n_ranks;
+    int *sorted_models;  /* by series and size; the designs point into it */
+    double task_seconds; /* the length of task aimed at */
     int64_t n_tasks;
     double seconds;     /* rough cost on one core */
     int64_t open_bytes; /* rank 0 opens designs while their held_bytes fit in this */
@@ -74,3 +84,10 @@ typedef struct {
 /* Fills job->plan. A job that cannot fit is bad input, and the message says what it needs. */
 bool plan_create(Job *job, const Machine *machine, Error *error);
 void plan_free(Plan *plan);
+
+/* Makes the designs again, with models of at least this M grouped. It is for place_models, and
+ * leaves the byte counts 0. */
+void plan_designs(Job *job, int grouped_from);
+
+/* Rough cost on one core, if the Gram matrix is trusted where it is tried. */
+double design_seconds(const Design *design);

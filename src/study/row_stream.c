@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "study/bootstrap.h"
+
 bool row_stream_open(RowStream *stream, const Job *job, int model, Error *error) {
     const int order = job->grid.models[model].n_basis + 2, capacity = row_stream_capacity(order);
     /* Columns a power of two apart would fight over the same cache sets. */
@@ -59,4 +61,20 @@ double row_stream_weigh(RowStream *stream, const uint8_t *counts, int *n_rows) {
     }
     *n_rows = n;
     return sum_log_weights;
+}
+
+bool row_stream_factor(RowStream *stream, RowSource *source, Span rows, uint64_t seed,
+                       int64_t replicate, Factor *factor, FactorWork *work, Error *error) {
+    for (int64_t first = rows.first; first < rows.first + rows.count; first += stream->capacity) {
+        const Span block = row_stream_block(stream, rows, first);
+        uint8_t counts[MAX_STREAM_ROWS];
+        if (replicate != FULL_DATA)
+            bootstrap_counts(seed, replicate, source->n_rows, block, counts);
+        TRY(row_stream_read(stream, source, block, error));
+        int n = (int)block.count;
+        factor->sum_log_weights +=
+            row_stream_weigh(stream, replicate == FULL_DATA ? NULL : counts, &n);
+        TRY(succeeded(factor_add_rows(factor, stream->matrix, n, stream->ld, work), error));
+    }
+    return true;
 }

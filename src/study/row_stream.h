@@ -1,6 +1,7 @@
 /* Blocks of the matrix [1 Phi t] of one model, made from the rows as they are needed. */
 #pragma once
 
+#include "fit/factor.h"
 #include "study/plan.h"
 
 typedef struct {
@@ -37,3 +38,7 @@ bool row_stream_read(RowStream *stream, RowSource *source, Span rows, Error *err
  * With `counts`, c is the weight times the count, and rows of count 0 are closed up and taken off
  * *n_rows. Overwrites block.t. */
 double row_stream_weigh(RowStream *stream, const uint8_t *counts, int *n_rows);
+
+/* Adds the rows to a factor, under the counts of a bootstrap replicate unless that is FULL_DATA. */
+bool row_stream_factor(RowStream *stream, RowSource *source, Span rows, uint64_t seed,
+                       int64_t replicate, Factor *factor, FactorWork *work, Error *error);

@@ -1,9 +1,11 @@
-/* Cheap estimates of the extreme eigenvalues of U'U, for an upper triangular U. They decide whether
- * a route through a Gram matrix can be trusted. `work` holds `order` values. */
+/* The Gram matrix U'U of an upper triangular U, and cheap estimates of its extreme eigenvalues,
+ * which decide whether a route through it can be trusted. `work` holds `order` values. */
 #pragma once
 
 #include <float.h>
 #include <math.h>
+
+#include "marlik/types.h"
 
 /* The largest ratio of the two at which a Gram matrix of n rows keeps the evidence well within its
  * promised accuracy, when each entry was summed in `n_blocks` steps. The error in ln p is at most
@@ -21,3 +23,9 @@ double largest_eigenvalue(const double *u, int order, int ld, double *work);
 static inline double probe_entry(int i) {
     return (double)(((unsigned)i + 1) * ((unsigned)i + 7) * 2654435761U >> 8) * 0x1p-23 - 1;
 }
+
+/* Reverses the order of both rows and columns. */
+void reverse_matrix(double *matrix, int order);
+
+/* U becomes U'U reversed, in the lower triangle; LAPACK has it in place only that way round. */
+marlik_status gram_of_triangle(double *u, int order);

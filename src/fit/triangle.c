@@ -1,8 +1,9 @@
-#include "fit/condition.h"
+#include "fit/triangle.h"
 
 #include <cblas.h>
+#include <lapacke.h>
 
-#include "base/numbers.h"
+#include "base/status.h"
 
 enum { POWER_STEPS = 3 };
 
@@ -29,4 +30,19 @@ double largest_eigenvalue(const double *u, int order, int ld, double *work) {
         cblas_dtrmv(CblasColMajor, CblasUpper, CblasTrans, CblasNonUnit, order, u, ld, work, 1);
     }
     return cblas_dnrm2(order, work, 1);
+}
+
+void reverse_matrix(double *matrix, int order) {
+    const int64_t size = (int64_t)order * order;
+    for (int64_t i = 0; i < size / 2; i++) {
+        const double entry = matrix[i];
+        matrix[i] = matrix[size - 1 - i];
+        matrix[size - 1 - i] = entry;
+    }
+}
+
+marlik_status gram_of_triangle(double *u, int order) {
+    reverse_matrix(u, order);
+    PASS_LAPACK(LAPACKE_dlauum_work(LAPACK_COL_MAJOR, 'L', order, u, order));
+    return MARLIK_OK;
 }

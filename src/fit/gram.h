@@ -1,0 +1,37 @@
+/* Gram matrices of one set of rows under several sets of small whole-number weights at once. */
+#pragma once
+
+#include "base/numbers.h"
+#include "base/pool.h"
+#include "vector/dispatch.h"
+
+enum { MAX_GRAMS_AT_ONCE = 6, GRAM_PANEL = 128, GRAM_DIGITS = 6 };
+
+/* The leading dimension of rows and Gram matrices alike. */
+static inline int gram_stride(int order) {
+    return (int)round_up(order, MAX_LANES);
+}
+
+typedef struct {
+    int order;
+    const double *rows; /* row-major, padded with zeros to gram_stride */
+    uint64_t *patterns; /* each row's counts, one a byte */
+    int *keys, *sorted, *buckets;
+    double *panel;
+} GramWork;
+
+/* How many Gram matrices are best made in one pass over this many rows. */
+int grams_at_once(int64_t n_rows);
+
+/* For up to max_rows rows, which the caller keeps at `rows`. */
+GramWork gram_work_new(Pool *pool, int order, const double *rows, int max_rows);
+
+/* For each g below n_grams, at most grams_at_once(max_rows), adds the sum over i of
+ * counts[g * ld_counts + i] row_i row_i' to the upper triangle of grams[g], which are gram_stride
+ * squared values each. Leaves rubbish below the diagonal. */
+void gram_accumulate(GramWork *work, int n_rows, const uint8_t *counts, int64_t ld_counts,
+                     int n_grams, double *grams);
+
+/* Its kernel, for the rows sorted[first] onward. */
+LANES_DECLARE(void, gram_add_panel,
+              (const GramWork *work, int first, int n_rows, int n_grams, double *grams));

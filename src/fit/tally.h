@@ -1,0 +1,24 @@
+/* The row-by-row sums behind bias and variance, over a tile of rows x replicates. A row counts in
+ * a replicate that leaves it out, or in every replicate if `counts` is NULL. */
+#pragma once
+
+#include <stdint.h>
+
+#include "vector/dispatch.h"
+
+/* Arrays over rows are read up to the next multiple of MAX_LANES; `shares` must be 0 there. */
+typedef struct {
+    int n_rows, n_replicates;
+    const uint8_t *counts; /* [replicate * ld_counts + row] */
+    int64_t ld_counts;
+} Tile;
+
+/* `shifts` (rows x replicates) is each replicate's prediction less the full fit's, and `errors` the
+ * full fit's less the target. Adds shifts and their squares to the rows' sums, and shares times the
+ * replicate's squared errors to its influence. */
+LANES_DECLARE(void, tally_shifts,
+              (const Tile *tile, const double *shifts, int64_t ld, const double *errors,
+               const double *shares, double *sums, double *squares, double *influences));
+
+/* Takes the rows' values off the influence of each replicate that they count in. */
+LANES_DECLARE(void, tally_deduct, (const Tile *tile, const double *values, double *influences));

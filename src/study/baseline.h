@@ -1,0 +1,10 @@
+/* The evidence of the constant model, which the summary measures the best model against whether or
+ * not the grid holds it. */
+#pragma once
+
+#include "study/plan.h"
+
+/* From the packed factor of any design with n_basis functions or, if that is NULL, from the rows.
+ */
+bool baseline_evidence(const Job *job, const double *factor, int n_basis, double *log_evidence,
+                       Error *error);

@@ -1,0 +1,141 @@
+#include "study/blocking.h"
+
+#include <math.h>
+
+#include "study/bootstrap.h"
+#include "study/cost.h"
+#include "study/resampler.h"
+#include "study/score.h"
+
+enum {
+    MIN_GRAM_ORDER = 16,
+    MAX_ROW_BLOCKS = 4096,
+    REPLICATE_MULTIPLE = 24,  /* fills whole vectors, and whole passes of the Gram kernel */
+    MAX_PAYLOAD = 2 << 20,    /* values; more only if one model or replicate needs it */
+    MAX_GRAM_SUMS = 32 << 20, /* values that rank 0 may hold to split replicates by rows */
+};
+#define MIN_GRAM_FLOPS 2e8
+#define FIXED_SHARE 0.1 /* of a task's time that may go on what splitting repeats */
+
+static Blocks blocks_of_size(int64_t total, int64_t size) {
+    size = MAX(1, MIN(size, total));
+    return (Blocks){total, size, divide_up(total, size)};
+}
+
+/* About n_blocks, of a multiple of `unit` each. */
+static Blocks even_blocks(int64_t total, int64_t n_blocks, int64_t unit) {
+    return blocks_of_size(total, round_up(divide_up(total, MAX(n_blocks, 1)), unit));
+}
+
+/* How many tasks to make of some work, when each also pays `fixed`. A small number is rounded to a
+ * power of two, which divides best among the usual numbers of ranks. */
+static int64_t task_count(double seconds, double fixed, double task_seconds) {
+    const double count = fmax(1, seconds / fmax(task_seconds, fixed / FIXED_SHARE));
+    return (int64_t)(count < 64 ? exp2(ceil(log2(count) - 0.3)) : count);
+}
+
+static Blocks row_blocks(int64_t n_rows, int64_t count, int64_t unit) {
+    return even_blocks(n_rows, MIN(count, MAX_ROW_BLOCKS), unit);
+}
+
+static void cut_factor(const Job *job, Design *design, const Costs *costs, double task_seconds) {
+    const int order = design->n_basis + 2;
+    const int64_t n_rows = job->dataset.train->n_rows;
+    const double seconds = design->try_gram ? costs->gram : costs->factor;
+    /* Gram matrices merge by addition; if they are turned down, the slower merge is repaid by QR.
+     */
+    const double fixed = transfer_seconds(triangle(order)) + (design->try_gram ? 0 : costs->merge);
+    design->factor_rows =
+        row_blocks(n_rows, task_count(seconds, fixed, task_seconds), BOOTSTRAP_BLOCK);
+    design->n_tasks[STAGE_FACTOR] = design->factor_rows.n_blocks;
+    design->seconds[STAGE_FACTOR] = costs->factor;
+    if (design->try_gram) {
+        design->n_tasks[STAGE_GRAM] = design->factor_rows.n_blocks;
+        design->seconds[STAGE_GRAM] = costs->gram;
+        design->n_tasks[STAGE_ROOT] = 1;
+        design->seconds[STAGE_ROOT] = costs->root;
+    }
+}
+
+/* Each block of replicates makes all of Q again, so long data is better cut by rows. Returns
+ * whether it is. */
+static bool cut_resample(const Job *job, Design *design, const Costs *costs, double task_seconds) {
+    const int order = design->n_basis + 2;
+    const int64_t n_rows = job->dataset.train->n_rows, n_replicates = job->config.replicates;
+    const int chunk = resampler_chunk_rows(order, n_rows);
+    if (!design->shortcut || n_replicates * factor_packed_size(order) > MAX_GRAM_SUMS)
+        return false;
+    const Blocks replicates =
+        even_blocks(n_replicates, divide_up(n_replicates, resampler_max_replicates(order)), 1);
+    const double seconds = costs->whiten + (double)replicates.size * costs->resample;
+    const double fixed = costs->setup + transfer_seconds(replicates.size * triangle(order));
+    const int64_t count =
+        MIN(task_count(seconds, fixed / 2, task_seconds), divide_up(n_rows, chunk));
+    if (count < 2)
+        return false;
+    design->resample_replicates = replicates;
+    design->resample_rows = row_blocks(n_rows, count, chunk);
+    design->n_tasks[STAGE_RESAMPLE] = replicates.n_blocks * design->resample_rows.n_blocks;
+    design->seconds[STAGE_RESAMPLE] = seconds * (double)replicates.n_blocks;
+    return true;
+}
+
+static void cut_replicates(const Job *job, Design *design, const Costs *costs,
+                           double task_seconds) {
+    const int64_t n_replicates = job->config.replicates;
+    const bool summed = cut_resample(job, design, costs, task_seconds);
+    const double fixed = costs->setup + (summed ? 0 : costs->whiten);
+    const double seconds = (double)n_replicates * (costs->refit + (summed ? 0 : costs->resample));
+    int64_t values = summed ? factor_packed_size(design->n_basis + 2) : 0;
+    for (int i = 0; i < design->n_models; i++)
+        values += fit_table_size(job, design->models[i], 1);
+    const int64_t count = MAX(task_count(seconds, fixed + transfer_seconds(0), task_seconds),
+                              divide_up(n_replicates * values, MAX_PAYLOAD));
+    const bool many = n_replicates / count >= 2 * (int64_t)REPLICATE_MULTIPLE;
+    design->replicates = even_blocks(n_replicates, count, many ? REPLICATE_MULTIPLE : 1);
+    design->n_tasks[STAGE_REFIT] = design->replicates.n_blocks;
+    design->seconds[STAGE_REFIT] = seconds + fixed * (double)design->replicates.n_blocks;
+}
+
+static Blocks cut_score_rows(const Job *job, Design *design, Stage stage, double seconds,
+                             double task_seconds) {
+    const RowSource *source = stage == STAGE_SCORE ? job->dataset.train : job->dataset.test;
+    const Blocks models = design->score_models;
+    const int64_t values =
+        models.size *
+        (score_input_size(job, design->lead, design->grouped, stage) + score_sums_size(job, stage));
+    const int64_t count =
+        task_count(seconds / (double)models.n_blocks, transfer_seconds(values), task_seconds);
+    const Blocks rows = row_blocks(source->n_rows, count, BOOTSTRAP_BLOCK);
+    design->n_tasks[stage] = models.n_blocks * rows.n_blocks;
+    design->seconds[stage] = seconds;
+    return rows;
+}
+
+static void cut_scores(const Job *job, Design *design, const Costs *costs, double task_seconds) {
+    const int64_t values = MAX(score_input_size(job, design->lead, design->grouped, STAGE_SCORE),
+                               score_input_size(job, design->lead, design->grouped, STAGE_HOLDOUT));
+    design->score_models = blocks_of_size(design->n_models, MAX_PAYLOAD / values);
+    design->score_rows = cut_score_rows(job, design, STAGE_SCORE, costs->score, task_seconds);
+    if (job->dataset.test && job->config.replicates > 0)
+        design->holdout_rows =
+            cut_score_rows(job, design, STAGE_HOLDOUT, costs->holdout, task_seconds);
+}
+
+void design_cut(const Job *job, Design *design, double task_seconds) {
+    const int order = design->n_basis + 2;
+    const double rows = (double)job->dataset.train->n_rows;
+    /* With fewer rows than this, the Gram matrix is seldom well enough conditioned. */
+    design->try_gram = !design->grouped && order >= MIN_GRAM_ORDER && rows >= 3 * order &&
+                       rows * square(order) >= MIN_GRAM_FLOPS;
+    design->shortcut = !design->grouped && !job->dataset.generated && job->config.replicates > 1 &&
+                       rows >= 2.5 * order;
+    const Costs costs = design_costs(job, design);
+    if (!design->grouped)
+        cut_factor(job, design, &costs, task_seconds);
+    design->n_tasks[STAGE_FIT] = design->n_models;
+    design->seconds[STAGE_FIT] = costs.fit;
+    if (job->config.replicates > 0)
+        cut_replicates(job, design, &costs, task_seconds);
+    cut_scores(job, design, &costs, task_seconds);
+}

@@ -1,0 +1,12 @@
+/* The curves of the best model's replicates on generated data, as in Figure 3.5. */
+#pragma once
+
+#include "study/fit_table.h"
+#include "study/results.h"
+
+/* All that the curves need of a model's replicates, small enough to keep until the best model is
+ * known: for each fit, the mean weights and then the first replicates'. From the pool. */
+double *ensemble_weights(Pool *pool, const FitTable *replicates);
+
+bool ensemble_create(Pool *pool, const Job *job, int model, const double *weights,
+                     Ensemble *ensemble, Error *error);

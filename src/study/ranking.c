@@ -1,0 +1,181 @@
+#include "study/ranking.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "study/baseline.h"
+#include "study/ensemble.h"
+
+#define PLAUSIBLE_PROBABILITY 0.999
+
+static LossTerms loss_terms_new(Pool *pool, int64_t count) {
+    return (LossTerms){POOL_NEW(pool, double, count), POOL_NEW(pool, double, count),
+                       POOL_NEW(pool, double, count), POOL_NEW(pool, double, count)};
+}
+
+bool ranking_create(Ranking *self, const Job *job, Error *error) {
+    *self = (Ranking){.job = job};
+    Pool *pool = &self->pool;
+    Results *results = &self->results;
+    const int64_t n_models = job->grid.n_models, n_replicates = job->config.replicates;
+    const int64_t n_estimates = n_models * job->config.n_estimators;
+    self->diagnoses = POOL_NEW(pool, Diagnosis, n_models);
+    results->fits = POOL_NEW(pool, marlik_evidence, n_models);
+    results->probability = POOL_NEW(pool, double, n_models);
+    results->train_mse = POOL_NEW(pool, double, n_models);
+    results->loo_mse = POOL_NEW(pool, double, n_models);
+    results->kept = POOL_NEW(pool, bool, n_models);
+    results->weights = POOL_NEW(pool, double *, n_models);
+    results->curves = POOL_NEW(pool, EvidenceCurve, n_models);
+    results->estimator_train_mse = POOL_NEW(pool, double, n_estimates);
+    results->estimator_status = POOL_NEW(pool, marlik_fit_status, n_estimates);
+    if (n_replicates > 0) {
+        results->selection_frequency = POOL_NEW(pool, double, n_models);
+        results->loss = loss_terms_new(pool, n_models);
+        results->estimator_loss = loss_terms_new(pool, n_estimates);
+        results->replicate_log_evidence = POOL_NEW(pool, double, n_models *n_replicates);
+        results->replicate_alpha = POOL_NEW(pool, double, n_models *n_replicates);
+        results->replicate_beta = POOL_NEW(pool, double, n_models *n_replicates);
+    }
+    if (n_replicates > 0 && job->dataset.generated)
+        self->ensemble_weights = POOL_NEW(pool, double *, n_models);
+    return succeeded(pool_status(pool), error);
+}
+
+static void set_loss(const Job *job, const FitSums *sums, const LossTerms *terms, int64_t at) {
+    const int64_t n = job->config.replicates;
+    const double noise = job->dataset.generated ? square(job->config.data.generate.noise) : 0;
+    const double loss = sums->loss / sums->weight, variance = sums->variance / sums->weight;
+    double scatter = 0;
+    for (int64_t r = 0; r < n; r++)
+        scatter += square(sums->influences[r] / sums->weight);
+    terms->variance[at] = variance;
+    terms->bias2[at] = job->dataset.generated && variance > loss ? 0 : loss - variance;
+    terms->expected_loss[at] = loss + noise;
+    terms->expected_loss_se[at] = n > 1 ? sqrt(scatter * (double)n / (double)(n - 1)) : NAN;
+}
+
+static bool collect_replicates(Ranking *self, int model, const ModelState *state, Error *error) {
+    const Job *job = self->job;
+    Results *results = &self->results;
+    const int64_t n = job->config.replicates, first = (int64_t)model * job->config.n_estimators;
+    const FitTable table = fit_table_view(job, model, n, state->replicates.values);
+    memcpy(results->replicate_log_evidence + model * n, table.log_evidence, sizeof(double) * n);
+    memcpy(results->replicate_alpha + model * n, table.alpha, sizeof(double) * n);
+    memcpy(results->replicate_beta + model * n, table.beta, sizeof(double) * n);
+
+    const bool held_out = scored_replicates(job, STAGE_HOLDOUT) > 0;
+    const ScoreSums sums =
+        score_sums_view(job, held_out ? STAGE_HOLDOUT : STAGE_SCORE, state->sums[held_out].values);
+    set_loss(job, fit_sums(&sums, 0), &results->loss, model);
+    for (int e = 0; e < job->config.n_estimators; e++) {
+        marlik_fit_status *status = &results->estimator_status[first + e];
+        *status = MAX(*status, (marlik_fit_status)table.status[1 + e]);
+        set_loss(job, fit_sums(&sums, 1 + e), &results->estimator_loss, first + e);
+    }
+    if (self->ensemble_weights)
+        self->ensemble_weights[model] = ensemble_weights(&self->pool, &table);
+    return succeeded(pool_status(&self->pool), error);
+}
+
+bool ranking_collect(Ranking *self, int model, const ModelState *state, Error *error) {
+    const Job *job = self->job;
+    Results *results = &self->results;
+    const bool grouped = job->plan.designs[job->plan.design_of[model]].grouped;
+    const FitOutput fit = fit_output_view(job, model, grouped, state->fit.values);
+    const ScoreSums sums = score_sums_view(job, STAGE_SCORE, state->sums[0].values);
+    const ResidualSums *residuals = grouped ? fit.residuals : sums.residuals;
+    const int64_t n_rows = job->dataset.train->n_rows;
+    const double sum_weights = job->dataset.mean_weight * (double)n_rows;
+
+    results->fits[model] = fit_table_evidence(&fit.table);
+    results->fits[model].gamma = fit.details->gamma;
+    results->curves[model] = fit.details->curve;
+    results->train_mse[model] = fit_sums(&sums, 0)->train_error / sum_weights;
+    results->loo_mse[model] = residuals->squared_error / sum_weights;
+    self->diagnoses[model] = residuals_diagnose(residuals, n_rows, job->config.prior.beta == 0);
+    for (int e = 0; e < job->config.n_estimators; e++) {
+        const int64_t at = (int64_t)model * job->config.n_estimators + e;
+        results->estimator_train_mse[at] = fit_sums(&sums, 1 + e)->train_error / sum_weights;
+        results->estimator_status[at] = (marlik_fit_status)fit.table.status[1 + e];
+    }
+    const int64_t n_values = (int64_t)fit.table.n_fits * fit.table.n_weights;
+    results->weights[model] = POOL_NEW(&self->pool, double, n_values);
+    TRY(succeeded(pool_status(&self->pool), error));
+    memcpy(results->weights[model], fit.table.weights, sizeof(double) * n_values);
+    return job->config.replicates == 0 || collect_replicates(self, model, state, error);
+}
+
+/* Among the models that tie with the highest evidence to within rounding, the smallest. */
+static int best_of(const Grid *grid, const double *log_evidence, int64_t stride) {
+    double highest = -INFINITY;
+    for (int model = 0; model < grid->n_models; model++)
+        highest = MAX(highest, log_evidence[model * stride]);
+    const double least = highest - fmax(1e-9, 1e-12 * fabs(highest));
+    int best = -1;
+    for (int model = 0; model < grid->n_models; model++)
+        if (log_evidence[model * stride] >= least &&
+            (best < 0 || grid->models[model].n_basis < grid->models[best].n_basis))
+            best = model;
+    return best;
+}
+
+static void find_probabilities(const Grid *grid, Results *results) {
+    double *probability = results->probability, total = 0;
+    for (int model = 0; model < grid->n_models; model++)
+        probability[model] = results->fits[model].log_evidence;
+    results->best_model = best_of(grid, probability, 1);
+    const double highest = probability[results->best_model];
+    for (int model = 0; model < grid->n_models; model++) {
+        probability[model] = exp(probability[model] - highest);
+        total += probability[model];
+    }
+    for (int model = 0; model < grid->n_models; model++)
+        probability[model] /= total;
+}
+
+static void find_selection_frequencies(const Job *job, Results *results) {
+    const int64_t n = job->config.replicates;
+    for (int64_t r = 0; r < n; r++)
+        results->selection_frequency[best_of(&job->grid, results->replicate_log_evidence + r, n)]++;
+    for (int model = 0; n > 0 && model < job->grid.n_models; model++)
+        results->selection_frequency[model] /= (double)n;
+}
+
+static int by_decreasing_probability(const void *left, const void *right, void *probability) {
+    const int i = *(const int *)left, j = *(const int *)right;
+    const double a = ((const double *)probability)[i], b = ((const double *)probability)[j];
+    return a != b ? (a < b) - (a > b) : i - j;
+}
+
+static bool choose_kept(Ranking *self, Error *error) {
+    Results *results = &self->results;
+    const int n_models = self->job->grid.n_models;
+    int *order = POOL_NEW(&self->pool, int, n_models);
+    TRY(succeeded(pool_status(&self->pool), error));
+    for (int model = 0; model < n_models; model++)
+        order[model] = model;
+    qsort_r(order, (size_t)n_models, sizeof(int), by_decreasing_probability, results->probability);
+    const bool keep_all = self->job->config.output.keep_models == KEEP_ALL;
+    double held = 0;
+    for (int i = 0; i < n_models && (keep_all || held < PLAUSIBLE_PROBABILITY); i++) {
+        results->kept[order[i]] = true;
+        held += results->probability[order[i]];
+    }
+    results->kept[results->best_model] = true;
+    return true;
+}
+
+bool ranking_finish(Ranking *self, const double *factor, int n_basis, Error *error) {
+    Results *results = &self->results;
+    find_probabilities(&self->job->grid, results);
+    find_selection_frequencies(self->job, results);
+    const int best = results->best_model;
+    results->diagnosis = self->diagnoses[best];
+    TRY(choose_kept(self, error));
+    TRY(baseline_evidence(self->job, factor, n_basis, &results->constant_log_evidence, error));
+    return !self->ensemble_weights ||
+           ensemble_create(&self->pool, self->job, best, self->ensemble_weights[best],
+                           &results->ensemble, error);
+}

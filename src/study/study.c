@@ -1,0 +1,277 @@
+/* Designs are opened costliest first, and only when the open ones have nothing ready, so rank 0
+ * holds the intermediate results of few at a time. */
+#include "study/study.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "study/matrices.h"
+#include "study/ranking.h"
+
+typedef struct {
+    int64_t n_tasks, window;
+    int64_t next;     /* the first task not yet handed out or restored */
+    int64_t n_merged; /* in an ordered stage these are the first ones */
+    bool *received;   /* [n_tasks] */
+    Payload *waiting; /* [n_tasks] outputs ahead of their turn */
+} StageState;
+
+typedef enum { UNOPENED, OPEN, CLOSED } Phase;
+
+typedef struct {
+    Phase phase;
+    StageState stages[STAGE_COUNT];
+    Pool pool; /* while it is open */
+} Progress;
+
+struct Study {
+    const Job *job;
+    DesignState *designs;
+    Progress *progress;
+    int *open; /* the open designs, costliest first */
+    int n_open, n_closed, first_unopened;
+    int64_t open_bytes;
+    double seconds_done, seconds_planned;
+    Ranking ranking;
+    Matrices matrices;
+    Pool pool;
+};
+
+static bool is_complete(const Progress *progress, Stage stage) {
+    return progress->stages[stage].n_merged == progress->stages[stage].n_tasks;
+}
+
+static bool are_complete(const Progress *progress, int first, int end) {
+    for (int stage = first; stage < end; stage++)
+        if (!is_complete(progress, (Stage)stage))
+            return false;
+    return true;
+}
+
+/* A stage waits for those before it, except that the replicates need no full-data fit, and no
+ * factor unless they take the shortcut, and that the two scoring stages need only the fits. */
+static bool is_ready(const Design *design, const Progress *progress, Stage stage) {
+    if (stage == STAGE_RESAMPLE || stage == STAGE_REFIT)
+        return !design->shortcut || (are_complete(progress, 0, STAGE_FIT) &&
+                                     are_complete(progress, STAGE_RESAMPLE, stage));
+    return are_complete(progress, 0, MIN(stage, STAGE_SCORE));
+}
+
+static bool open_design(Study *self, int d) {
+    const Design *design = &self->job->plan.designs[d];
+    Progress *progress = &self->progress[d];
+    for (int s = 0; s < STAGE_COUNT; s++) {
+        const int64_t n = design->n_tasks[s];
+        if (n > 0)
+            progress->stages[s] = (StageState){
+                .n_tasks = n,
+                .window = stage_window(self->job, design, (Stage)s),
+                .received = POOL_NEW(&progress->pool, bool, n),
+                .waiting = POOL_NEW(&progress->pool, Payload, n),
+            };
+    }
+    self->designs[d].models = POOL_NEW(&progress->pool, ModelState, design->n_models);
+    if (progress->pool.exhausted) {
+        pool_release(&progress->pool);
+        return false;
+    }
+    int at = self->n_open++;
+    for (; at > 0 && self->open[at - 1] > d; at--)
+        self->open[at] = self->open[at - 1];
+    self->open[at] = d;
+    self->open_bytes += design->held_bytes;
+    progress->phase = OPEN;
+    return true;
+}
+
+/* Frees all but the factor, which the posteriors need. */
+static void close_design(Study *self, int d) {
+    DesignState *state = &self->designs[d];
+    Progress *progress = &self->progress[d];
+    for (int s = 0; s < STAGE_COUNT; s++)
+        for (int64_t i = 0; i < progress->stages[s].n_tasks; i++)
+            payload_free(&progress->stages[s].waiting[i]);
+    for (ModelState *model = state->models; model < state->models + state->design->n_models;
+         model++) {
+        payload_free(&model->fit);
+        payload_free(&model->replicates);
+        payload_free(&model->sums[0]);
+        payload_free(&model->sums[1]);
+    }
+    payload_free(&state->grams);
+    pool_release(&progress->pool);
+    int at = 0;
+    while (self->open[at] != d)
+        at++;
+    memmove(self->open + at, self->open + at + 1, sizeof(int) * (--self->n_open - at));
+    self->open_bytes -= state->design->held_bytes;
+    self->n_closed++;
+    progress->phase = CLOSED;
+}
+
+static bool ensure_open(Study *self, int d, Error *error) {
+    return self->progress[d].phase != UNOPENED || open_design(self, d) ||
+           succeeded(MARLIK_NO_MEMORY, error);
+}
+
+bool study_create(const Job *job, Study **study, Error *error) {
+    Study *self = *study = calloc(1, sizeof(Study));
+    if (!self)
+        return succeeded(MARLIK_NO_MEMORY, error);
+    const int n_designs = job->plan.n_designs;
+    self->job = job;
+    self->seconds_planned = job->plan.seconds;
+    self->designs = POOL_NEW(&self->pool, DesignState, n_designs);
+    self->progress = POOL_NEW(&self->pool, Progress, n_designs);
+    self->open = POOL_NEW(&self->pool, int, n_designs);
+    self->matrices = matrices_new(self->designs, &self->ranking.results);
+    TRY(succeeded(pool_status(&self->pool), error));
+    for (int d = 0; d < n_designs; d++) {
+        self->designs[d] = (DesignState){.job = job, .design = &job->plan.designs[d]};
+        if (d == 0 || job->plan.designs[d].grouped)
+            TRY(ensure_open(self, d, error));
+    }
+    return ranking_create(&self->ranking, job, error);
+}
+
+void study_free(Study *self) {
+    if (!self)
+        return;
+    while (self->n_open > 0)
+        close_design(self, self->open[self->n_open - 1]);
+    for (int d = 0; self->designs && d < self->job->plan.n_designs; d++)
+        payload_free(&self->designs[d].factor);
+    matrices_free(&self->matrices);
+    pool_release(&self->ranking.pool);
+    pool_release(&self->pool);
+    free(self);
+}
+
+static bool next_of_design(Study *self, int d, bool for_group, Task *task) {
+    const Design *design = &self->job->plan.designs[d];
+    Progress *progress = &self->progress[d];
+    for (int s = 0; s < STAGE_COUNT; s++) {
+        StageState *stage = &progress->stages[s];
+        while (stage->next < stage->n_tasks && stage->received[stage->next])
+            stage->next++;
+        *task = (Task){design->lead, design->grouped, (int16_t)s, stage->next};
+        if (stage->next < MIN(stage->n_tasks, stage->n_merged + stage->window) &&
+            task_needs_group(*task) == for_group && is_ready(design, progress, (Stage)s)) {
+            stage->next++;
+            return true;
+        }
+    }
+    return false;
+}
+
+static int next_unopened(Study *self) {
+    while (self->first_unopened < self->job->plan.n_designs &&
+           self->progress[self->first_unopened].phase != UNOPENED)
+        self->first_unopened++;
+    return self->first_unopened < self->job->plan.n_designs ? self->first_unopened : -1;
+}
+
+bool study_next(Study *self, bool for_group, Task *task) {
+    for (int i = 0; i < self->n_open; i++)
+        if (next_of_design(self, self->open[i], for_group, task))
+            return true;
+    const Plan *plan = &self->job->plan;
+    const int d = next_unopened(self);
+    return !for_group && d >= 0 &&
+           self->open_bytes + plan->designs[d].held_bytes <= plan->open_bytes &&
+           open_design(self, d) && next_of_design(self, d, false, task);
+}
+
+bool study_input(Study *self, Task task, Payload *input, Error *error) {
+    return design_input(&self->designs[self->job->plan.design_of[task.lead]], task, input, error);
+}
+
+static bool finish_design(Study *self, int d, Error *error) {
+    const DesignState *state = &self->designs[d];
+    for (int i = 0; i < state->design->n_models; i++) {
+        TRY(ranking_collect(&self->ranking, state->design->models[i], &state->models[i], error));
+        if (!state->design->grouped)
+            matrices_offer(&self->matrices, state->design->models[i], &state->models[i].fit);
+    }
+    close_design(self, d);
+    /* One design is always open, whatever its size, so that the job cannot stall. */
+    return self->n_open > 0 || next_unopened(self) < 0 ||
+           ensure_open(self, next_unopened(self), error);
+}
+
+static bool merge(Study *self, int d, Task task, Error *error) {
+    DesignState *state = &self->designs[d];
+    StageState *stages = self->progress[d].stages, *stage = &stages[task.stage];
+    TRY(design_merge(state, task, &stage->waiting[task.index], error));
+    payload_free(&stage->waiting[task.index]);
+    stage->n_merged++;
+    if (task.stage == STAGE_ROOT && design_has_factor(state))
+        stages[STAGE_FACTOR].n_tasks = 0;
+    else if (task.stage == STAGE_ROOT)
+        self->seconds_planned += state->design->seconds[STAGE_FACTOR];
+    if (is_complete(&self->progress[d], STAGE_REFIT))
+        payload_free(&state->grams);
+    return true;
+}
+
+bool study_accept(Study *self, Task task, Payload *output, Error *error) {
+    const int d = self->job->plan.design_of[task.lead];
+    StageState *stage = &self->progress[d].stages[task.stage];
+    stage->received[task.index] = true;
+    stage->waiting[task.index] = *output;
+    *output = (Payload){0};
+    self->seconds_done += task_seconds(self->job, task);
+    if (!stage_is_ordered((Stage)task.stage))
+        TRY(merge(self, d, task, error));
+    else
+        for (task.index = stage->n_merged;
+             task.index < stage->n_tasks && stage->received[task.index]; task.index++)
+            TRY(merge(self, d, task, error));
+    return !are_complete(&self->progress[d], 0, STAGE_COUNT) || finish_design(self, d, error);
+}
+
+static bool is_in_plan(const Job *job, Task task) {
+    if (task.lead < 0 || task.lead >= job->grid.n_models || task.stage < 0 ||
+        task.stage >= STAGE_COUNT || task.index < 0)
+        return false;
+    const Design *design = task_design(job, task);
+    return design->lead == task.lead && design->grouped == task.grouped &&
+           task.index < design->n_tasks[task.stage];
+}
+
+bool study_restore(Study *self, Task task, Payload *output, bool *used, Error *error) {
+    *used = is_in_plan(self->job, task) && output->count == task_output_size(self->job, task);
+    if (*used) {
+        const int d = self->job->plan.design_of[task.lead];
+        const Progress *progress = &self->progress[d];
+        const StageState *stage = &progress->stages[task.stage];
+        TRY(ensure_open(self, d, error));
+        *used = progress->phase == OPEN && task.index < stage->n_tasks &&
+                !stage->received[task.index] &&
+                is_ready(task_design(self->job, task), progress, (Stage)task.stage);
+    }
+    if (*used)
+        return study_accept(self, task, output, error);
+    payload_free(output);
+    return true;
+}
+
+bool study_is_done(const Study *self) {
+    return self->n_closed == self->job->plan.n_designs;
+}
+
+double study_progress(const Study *self) {
+    return study_is_done(self) ? 1 : MIN(self->seconds_done / self->seconds_planned, 1);
+}
+
+bool study_finish(Study *self, const Results **results, Error *error) {
+    const DesignState *any = self->designs + self->job->plan.n_designs - 1;
+    while (any > self->designs && any->design->grouped)
+        any--;
+    *results = &self->ranking.results;
+    return ranking_finish(&self->ranking, any->factor.values, any->design->n_basis, error);
+}
+
+MatrixSource *study_matrices(Study *self) {
+    return &self->matrices.source;
+}
