@@ -75,7 +75,8 @@ class Bench:
             self.x, self.t = file["data/x"][()], file["data/t"][()]
             self.fits = {name: file[name][()]
                          for name in ("log_evidence", "alpha", "beta", "n_basis")}
-            self.libraries = file.attrs["libraries"]
+            self.libraries = "{blas_library}, own kernels for {vector_instructions}".format_map(
+                file.attrs)
             self.curves = []
             for index, model in enumerate(expand(self.workload.models)):
                 weights = file[f"posterior/{file['label'].asstr()[index]}/weights"][()]

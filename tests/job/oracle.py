@@ -25,7 +25,7 @@ def singular_form(a, b):
         u, s, _ = scipy.linalg.svd(r[:, :-1], lapack_driver="gesvd")
         squares = (u.T @ r[:, -1]) ** 2
         return s ** 2, squares[:len(s)], squares[len(s):].sum()
-    values, vectors = mpmath.eigsy(mpmath.matrix(a.T @ a))
+    values, vectors = mpmath.eigsy(mpmath.matrix([[mpmath.fdot(u, v) for u in a.T] for v in a.T]))
     projections = vectors.T * mpmath.matrix(a.T @ b)
     kept = [i for i, value in enumerate(values) if value > max(values) * 1e-100]
     squares = [projections[i] ** 2 / values[i] for i in kept]
