@@ -1,6 +1,9 @@
 #include "api/arguments.h"
 
+#include <cblas.h>
+#include <limits.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/numbers.h"
 
@@ -26,9 +29,12 @@ marlik_status check_intercept(marlik_intercept intercept) {
 /* A fit squares these values, so the squares must be finite too. */
 static marlik_status check_column(const marlik_rows *rows, const double *column) {
     double squares = 0;
-    for (int64_t i = 0; i < rows->count; i++)
-        if (row_weight(rows, i) > 0)
-            squares += row_weight(rows, i) * square(column[i]);
+    if (!rows->weights && rows->count <= INT_MAX)
+        squares = cblas_ddot((int)rows->count, column, 1, column, 1);
+    else
+        for (int64_t i = 0; i < rows->count; i++)
+            if (row_weight(rows, i) > 0)
+                squares += row_weight(rows, i) * square(column[i]);
     return check_finite(&squares, 1);
 }
 
@@ -62,8 +68,12 @@ int gather_rows(const marlik_rows *rows, int n_basis, int64_t *next, double *blo
         }
     for (int64_t j = 0; j <= n_basis; j++) {
         const double *from = j < n_basis ? rows->phi + j * rows_ld(rows) : rows->t;
-        for (int i = 0; i < count; i++)
-            block[i + (j + 1) * BLOCK_ROWS] = block[i] * from[chosen[i]];
+        double *to = block + (j + 1) * BLOCK_LD;
+        if (rows->weights)
+            for (int i = 0; i < count; i++)
+                to[i] = block[i] * from[chosen[i]];
+        else
+            memcpy(to, from + *next - count, (size_t)count * sizeof(double));
     }
     return count;
 }

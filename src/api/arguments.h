@@ -7,12 +7,13 @@
 
 #define REQUIRE(condition) PASS((condition) ? MARLIK_OK : MARLIK_BAD_ARGUMENT)
 
-enum { BLOCK_ROWS = 256 };
+/* Columns a power of two apart would fight over the same cache sets. */
+enum { BLOCK_ROWS = 256, BLOCK_LD = BLOCK_ROWS + 8 };
 
 struct marlik_data {
     Factor factor;
     FactorWork work;
-    double *block; /* [BLOCK_ROWS x factor.order] */
+    double *block; /* [BLOCK_LD x factor.order] */
     Pool pool;
 };
 
@@ -32,7 +33,7 @@ marlik_status check_rows(const marlik_rows *rows, int n_basis, bool with_target)
 /* alpha and beta may be 0 only if `may_choose`. */
 marlik_status check_prior(const marlik_prior *prior, bool may_choose);
 
-/* Copies the next rows of positive weight, as sqrt(c) [1 Phi t], into `block` (BLOCK_ROWS x
+/* Copies the next rows of positive weight, as sqrt(c) [1 Phi t], into `block` (BLOCK_LD x
  * n_basis + 2). Returns how many, and moves *next past them. */
 int gather_rows(const marlik_rows *rows, int n_basis, int64_t *next, double *block);
 

@@ -102,12 +102,12 @@ marlik_status marlik_posterior_add_rows(marlik_posterior *posterior, const marli
     REQUIRE(posterior);
     const int n_basis = posterior->gaussian.n_weights - 1;
     PASS(check_rows(rows, n_basis, true));
-    double *block = malloc(sizeof(double) * BLOCK_ROWS * (size_t)(n_basis + 2));
+    double *block = malloc(sizeof(double) * BLOCK_LD * (size_t)(n_basis + 2));
     marlik_status status = block ? MARLIK_OK : MARLIK_NO_MEMORY;
     for (int64_t next = 0; next < rows->count && status == MARLIK_OK;) {
         const int count = gather_rows(rows, n_basis, &next, block);
         if (count > 0)
-            status = posterior_add_rows(&posterior->gaussian, block, count, BLOCK_ROWS, NULL);
+            status = posterior_add_rows(&posterior->gaussian, block, count, BLOCK_LD, NULL);
     }
     free(block);
     return status;
@@ -130,22 +130,22 @@ marlik_status marlik_predict(const marlik_posterior *posterior, const marlik_row
     REQUIRE(posterior);
     const Posterior *gaussian = &posterior->gaussian;
     PASS(check_rows(rows, gaussian->n_weights - 1, false));
-    double *block = malloc(sizeof(double) * BLOCK_ROWS * (size_t)gaussian->n_weights);
+    double *block = malloc(sizeof(double) * BLOCK_LD * (size_t)gaussian->n_weights);
     if (!block)
         return MARLIK_NO_MEMORY;
     for (int64_t first = 0; first < rows->count; first += BLOCK_ROWS) {
         const int count = (int)MIN(BLOCK_ROWS, rows->count - first);
         for (int64_t j = 0; j < gaussian->n_weights; j++)
             for (int i = 0; i < count; i++)
-                block[i + j * BLOCK_ROWS] =
+                block[i + j * BLOCK_LD] =
                     j == 0 ? 1 : rows->phi[first + i + (j - 1) * rows_ld(rows)];
         if (mean)
-            cblas_dgemv(CblasColMajor, CblasNoTrans, count, gaussian->n_weights, 1, block,
-                        BLOCK_ROWS, gaussian->weights, 1, 0, mean + first, 1);
+            cblas_dgemv(CblasColMajor, CblasNoTrans, count, gaussian->n_weights, 1, block, BLOCK_LD,
+                        gaussian->weights, 1, 0, mean + first, 1);
         if (!sd && !sd_model)
             continue;
         double leverages[BLOCK_ROWS];
-        posterior_leverages(gaussian, block, count, BLOCK_ROWS, leverages);
+        posterior_leverages(gaussian, block, count, BLOCK_LD, leverages);
         for (int i = 0; sd && i < count; i++)
             sd[first + i] = sqrt((1 / row_weight(rows, first + i) + leverages[i]) / gaussian->beta);
         for (int i = 0; sd_model && i < count; i++)

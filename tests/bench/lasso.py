@@ -22,8 +22,8 @@ from measure import MARLIK, hardware, print_table
 Array = NDArray[np.float64]
 MARLIK_LASSO, MARLIK_INTERCEPT_FLAT = 2, 0
 CASES = [("gaussians", 25, 24), ("gaussians", 1000, 100), ("independent", 200, 20),
-         ("independent", 20000, 100), ("independent", 2000, 500), ("independent", 100, 500),
-         ("correlated", 2000, 500)]
+         ("independent", 100000, 10), ("independent", 20000, 100), ("independent", 2000, 500),
+         ("independent", 100, 500), ("correlated", 2000, 500)]
 
 
 class Rows(ctypes.Structure):

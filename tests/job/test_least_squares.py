@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import oracle
 from bases import family, with_constant
 from harness import shared_data
 from trial import Trial, sine_rows
@@ -70,3 +71,21 @@ def test_least_norm_is_the_pseudo_inverse(intercept):
         expected = np.linalg.pinv((phi - centre) * np.sqrt(c)[:, None], 1e-12) @ (t * np.sqrt(c))
         weights = trial["estimators/weights"][model, 0, intercept != "shared":][:len(expected)]
         assert_allclose(weights, expected, atol=1e-9 * abs(expected).max())
+
+
+@pytest.mark.parametrize("rows", [30, 3000])
+def test_dependent_columns_in_bootstrap_replicates(rows):
+    """An input of five levels cannot support degree 6, and one of the levels is in a single row."""
+    x, t = sine_rows(rows, noise=0.3, inputs=2)
+    x[:, 1] = np.r_[4, np.floor(4 * x[1:, 1])]
+    trial = Trial(x, t, [family("legendre", [2, 6]), family("gaussian", 8)], replicates=12,
+                  estimators=LEAST_SQUARES)
+    counts = trial["data/counts"]
+    for model in range(3):
+        y = []
+        for c in counts.astype(float):
+            phi = trial.phi(model) - np.average(trial.phi(model), axis=0, weights=c)
+            weights = np.linalg.pinv(phi * np.sqrt(c)[:, None], 1e-12) @ (t * np.sqrt(c))
+            y.append(np.average(t, weights=c) + phi @ weights)
+        expected = oracle.held_out_terms(np.array(y), t, trial.c, counts == 0)
+        assert_allclose(trial["estimators/variance"][model, 0], expected[1], rtol=1e-6)

@@ -197,6 +197,36 @@ static void rows_of_weight_zero_and_refused_rows_leave_no_trace(UNUSED_STATE) {
     marlik_data_free(data);
 }
 
+/* Many rows in one call may go through their Gram matrix, which low noise must rule out. */
+static void the_size_of_a_batch_does_not_matter(UNUSED_STATE) {
+    enum { MANY = 4000, FEW = 500 };
+    static double phi[2 * MANY], t[MANY], c[MANY];
+    for (int digits = 0; digits <= 6; digits += 2) {
+        uint64_t seed = 9;
+        for (int i = 0; i < MANY; i++) {
+            phi[i] = test_normal(&seed);
+            phi[i + MANY] = test_uniform(&seed);
+            t[i] = phi[i] - phi[i + MANY] + pow(0.1, digits) * test_normal(&seed);
+            c[i] = i % 4;
+        }
+        double log_evidence[2];
+        for (int k = 0; k < 2; k++) {
+            const int batch = k ? FEW : MANY / 2;
+            marlik_data *data = data_of(2, (marlik_rows){0});
+            for (int first = 0; first < MANY; first += batch) {
+                const marlik_rows rows = {batch, phi + first, MANY, t + first,
+                                          first < MANY / 2 ? c + first : NULL};
+                assert_ok(marlik_data_add_rows(data, &rows));
+            }
+            marlik_evidence evidence;
+            assert_ok(marlik_evidence_maximise(data, &(marlik_prior){0}, &evidence));
+            log_evidence[k] = evidence.log_evidence;
+            marlik_data_free(data);
+        }
+        assert_close(log_evidence[0], log_evidence[1], 1e-6);
+    }
+}
+
 static void bad_arguments_are_refused(UNUSED_STATE) {
     const Table table = noisy_cubic();
     marlik_data *data = NULL;
@@ -246,6 +276,7 @@ int main(void) {
         cmocka_unit_test(the_covariance_is_right_with_fewer_rows_than_weights),
         cmocka_unit_test(a_posterior_as_the_next_prior_gives_the_batch_fit),
         cmocka_unit_test(rows_of_weight_zero_and_refused_rows_leave_no_trace),
+        cmocka_unit_test(the_size_of_a_batch_does_not_matter),
         cmocka_unit_test(bad_arguments_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
