@@ -56,7 +56,7 @@ static bool share_strings(const char ***strings, int count, Pool *pool, Error *e
 }
 
 static bool share_config(Config *config, Pool *pool, Error *error) {
-    const char *own[] = {NULL, config->name}, **texts = own;
+    const char *own[] = {"", config->name ? config->name : ""}, **texts = own;
     TRY(agree(!is_root() || config_format(config, CONFIG_WHOLE, pool, &own[0], error), error));
     TRY(share_strings(&texts, COUNT_OF(own), pool, error));
     return agree(is_root() || config_parse(texts[0], texts[1], config, error), error);

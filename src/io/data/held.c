@@ -12,8 +12,8 @@ int64_t held_bytes(const HeldRows *held) {
 }
 
 static bool note_line(HeldRows *held, int64_t row, int64_t line, Error *error) {
-    const LineRun *last = held->n_runs > 0 ? &held->runs[held->n_runs - 1] : NULL;
-    if (last && line - last->line == row - last->row)
+    const int64_t last = held->n_runs - 1;
+    if (last >= 0 && line - held->runs[last].line == row - held->runs[last].row)
         return true;
     TRY(GROW(held->runs, held->run_capacity, held->n_runs + 1, error));
     held->runs[held->n_runs++] = (LineRun){row, line};
