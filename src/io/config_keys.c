@@ -69,7 +69,7 @@ static const Key generator_keys[] = {
     {"coefficients", &type_numbers, FIELD(Generator, coefficients), .required = true,
      .applies = function_takes, SIGNED},
     {"range", &type_interval, FIELD(Generator, range), .applies = function_takes, SIGNED},
-    {"rows", &type_integer, FIELD(Generator, rows), "25", .min = 2, .max = 1e12},
+    {"rows", &type_integer, FIELD(Generator, rows), "25", .min = 1, .max = 1e12},
     {"noise", &type_number, FIELD(Generator, noise), "0.3", .max = 1e90},
     {"spacing", &type_choice, FIELD(Generator, spacing), "random", .choice = spacing_name},
 };

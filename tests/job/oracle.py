@@ -15,8 +15,9 @@ mpmath.mp.dps = 120
 exact = np.frompyfunc(mpmath.mpf, 1, 1)
 
 
-def singular_form(a, b):
-    """For a = U S V': the squares of S and of U'b, and the squared error that no w removes."""
+def singular_form(a, b, scale):
+    """For a = U S V': the squares of S and of U'b, and the squared error that no w removes.
+    Singular values that are mere rounding of entries of size `scale` count as 0."""
     if a.size == 0:
         return [], [], b @ b
     if a.dtype != object:
@@ -24,10 +25,11 @@ def singular_form(a, b):
         r = np.linalg.qr(np.column_stack([a[:, order], b]), "r")
         u, s, _ = scipy.linalg.svd(r[:, :-1], lapack_driver="gesvd")
         squares = (u.T @ r[:, -1]) ** 2
-        return s ** 2, squares[:len(s)], squares[len(s):].sum()
+        rank = np.count_nonzero(s > 1e-14 * scale)
+        return s[:rank] ** 2, squares[:rank], squares[rank:].sum()
     values, vectors = mpmath.eigsy(mpmath.matrix([[mpmath.fdot(u, v) for u in a.T] for v in a.T]))
     projections = vectors.T * mpmath.matrix(a.T @ b)
-    kept = [i for i, value in enumerate(values) if value > max(values) * 1e-100]
+    kept = [i for i, value in enumerate(values) if value > 1e-100 * scale ** 2]
     squares = [projections[i] ** 2 / values[i] for i in kept]
     return [values[i] for i in kept], squares, abs(b @ b - sum(squares))
 
@@ -55,7 +57,7 @@ class Evidence:
             t, c = exact(t), exact(c)
         if self.prior["intercept"] == "shared":
             phi = with_constant(phi)
-        rows = np.column_stack([phi, t])
+        rows, scale = np.column_stack([phi, t]), (c @ phi ** 2).sum() ** 0.5
         if flat:
             rows = rows - c @ rows / c.sum()
         root = elementwise("sqrt", c)
@@ -64,8 +66,8 @@ class Evidence:
             mirror = root.copy()
             mirror[0] += elementwise("sqrt", c.sum())
             rows = (rows - np.outer(mirror, mirror @ rows * 2 / (mirror @ mirror)))[1:]
-        self.s2, self.b2, self.rest = (np.array(part, float)
-                                       for part in singular_form(rows[:, :-1], rows[:, -1]))
+        parts = singular_form(rows[:, :-1], rows[:, -1], scale)
+        self.s2, self.b2, self.rest = (np.array(part, float) for part in parts)
 
     def misfit(self, ratio):
         """The least of |t - Phi w|^2 + lambda |w|^2, at lambda = alpha / beta."""
@@ -86,6 +88,8 @@ class Evidence:
             beta = self.prior["beta"] + np.zeros_like(ratio)
         elif "alpha" in self.prior:
             beta = np.minimum(self.prior["alpha"] / ratio, self.max_beta)
+        elif self.n == 0:  # one row under a flat intercept, whose evidence is the same at any beta
+            beta = np.ones_like(ratio)
         else:
             beta = self.n / np.maximum(self.misfit(ratio), self.n / self.max_beta)
         return self.prior.get("alpha", ratio * beta) + np.zeros_like(ratio), beta

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.signal
 import scipy.stats
 from numpy.testing import assert_allclose
 
@@ -59,7 +60,8 @@ def test_ten_points_at_the_precisions_of_figure_3_14():
 def test_a_local_maximum_does_not_hold_the_search():
     trial = ten_points(raw=True, prior={"intercept": "shared"})
     cubic = oracle.Evidence(trial.phi(3), trial.t, prior=trial.prior)
-    assert min(abs(cubic.profile(peak) + 13.789) for peak in cubic.peaks()) < 5e-4
+    curve = cubic.profile(np.arange(-20, 5, 0.01))
+    assert_allclose(curve[scipy.signal.argrelmax(curve)], [-13.789], rtol=0, atol=5e-4)
     assert_allclose(trial["log_evidence"], -9.7567, rtol=0, atol=5e-5)
     assert set(trial["status"]) == {"no_signal"}
     assert np.isposinf(trial["alpha"]).all() and not trial["gamma"].any()

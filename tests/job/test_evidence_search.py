@@ -45,7 +45,8 @@ def test_random_problems(kind, seed):
     for model, label in enumerate(trial["label"]):
         phi = trial.phi(model)
         assert trial["n_basis"][model] == phi.shape[1]
-        weights = oracle.ridge(phi, trial.t, trial.c, trial.ratio(model), intercept)
+        weights = oracle.ridge(trial.phi(model, exact=trial.ratio(model) < 1e-14), trial.t, trial.c,
+                               trial.ratio(model), intercept).astype(float)
         errors = trial.t - with_constant(phi) @ weights
         assert_allclose(trial["train_mse"][model] ** 0.5,
                         np.average(errors ** 2, weights=trial.c) ** 0.5, rtol=1e-7,

@@ -70,7 +70,7 @@ def test_generated_data(generate, truth, prior):
         assert_allclose([results[name][index] for name in names], [*terms, sum(terms)], rtol=1e-6)
         losses = np.mean((y - truth(points)) ** 2, axis=1)
         assert_allclose(results["expected_loss_se"][index], losses.std(ddof=1) / np.sqrt(19),
-                        rtol=1e-6)
+                        rtol=1e-6, atol=1e-14 * losses.mean())
 
 
 @pytest.mark.parametrize("source", ["out of bag", "test rows"])
