@@ -1,5 +1,8 @@
 """Every test runs in an empty folder of its own. The shared helpers are in harness.py."""
 
+import os
+import tempfile
+
 import numpy  # noqa: F401 (loads the BLAS that is limited below)
 import pytest
 from threadpoolctl import threadpool_limits
@@ -8,6 +11,14 @@ threadpool_limits(1)  # tests run side by side; marlik itself sees no such setti
 pytest.register_assert_rewrite("harness")
 
 ALL_SKIPPED = 77  # the exit code that CTest shows as a skip
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_mpi_folder():
+    """Open MPI jobs that start and end at the same moment race to make and remove a shared one."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        os.environ["OMPI_MCA_orte_tmpdir_base"] = folder
+        yield
 
 
 @pytest.fixture(autouse=True)
