@@ -46,6 +46,7 @@ static bool load(Run *run, int argc, char **argv, Error *error) {
     JobRequest request;
     TRY(parse_job_request(argc, argv, options, &run->pool, &request, error));
     run->progress = progress_create(quiet);
+    request.memory = memory_of_node("").bytes;
     const double start = clock_now();
     TRY(job_load(&request, &run->job, error));
     run->provenance.timings.reading = clock_now() - start;
@@ -64,7 +65,7 @@ static bool plan(Run *run, int earlier_grouped_from, Error *error) {
     TRY(job_share(job, error));
     run->provenance.timings.reading += clock_now() - start;
     Machine machine = {.n_ranks = run->world.n_ranks, .earlier_grouped_from = earlier_grouped_from};
-    TRY(memory_agree(&job->config.resources, &machine.memory, error));
+    memory_agree(&job->config.resources, &machine);
     const bool ok = plan_create(job, &machine, error) &&
                     (job->plan.n_groups == 0 || run->world.threads_may_communicate ||
                      BAD_INPUT(error, "this job needs ScaLAPACK groups, and so an MPI library "

@@ -1,21 +1,14 @@
 #include "cluster/memory.h"
 
-#include <mpi.h>
+#include "cluster/message.h"
 
-static bool count_ranks_on_node(int *count) {
+void memory_agree(const Resources *resources, Machine *machine) {
     MPI_Comm node;
-    TRY(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node) ==
-        MPI_SUCCESS);
-    const bool counted = MPI_Comm_size(node, count) == MPI_SUCCESS;
-    return MPI_Comm_free(&node) == MPI_SUCCESS && counted;
-}
-
-bool memory_agree(const Resources *resources, int64_t *bytes, Error *error) {
-    int ranks_on_node = 1;
-    if (!count_ranks_on_node(&ranks_on_node))
-        return FAILED(error, "MPI cannot tell which ranks share a node");
-    const int64_t mine = memory_of_rank(resources, ranks_on_node).bytes;
-    if (MPI_Allreduce(&mine, bytes, 1, MPI_INT64_T, MPI_MIN, MPI_COMM_WORLD) != MPI_SUCCESS)
-        return FAILED(error, "the ranks cannot agree on their memory");
-    return true;
+    MPI_CHECK(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+    int64_t least[] = {memory_of_rank(resources, message_n_ranks(node)).bytes,
+                       !memory_has_huge_pages("")};
+    MPI_CHECK(MPI_Comm_free(&node));
+    MPI_CHECK(MPI_Allreduce(MPI_IN_PLACE, least, 2, MPI_INT64_T, MPI_MIN, MPI_COMM_WORLD));
+    machine->memory = least[0];
+    machine->huge_pages = !least[1];
 }

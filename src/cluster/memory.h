@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "study/config.h"
+#include "study/plan.h"
 
 typedef struct {
     int64_t bytes;
@@ -17,5 +17,8 @@ MemoryLimit memory_of_node(const char *root);
 /* resources.memory, or for `auto` an equal share of this node. Needs no MPI. */
 MemoryLimit memory_of_rank(const Resources *resources, int ranks_on_node);
 
-/* Collective over all ranks: the least memory_of_rank of any of them. */
-bool memory_agree(const Resources *resources, int64_t *bytes, Error *error);
+/* Whether the kernel gives every large array huge pages, and so memory that it may never use. */
+bool memory_has_huge_pages(const char *root);
+
+/* Collective over all ranks. Sets `memory` and `huge_pages` to the worst that any of them has. */
+void memory_agree(const Resources *resources, Machine *machine);

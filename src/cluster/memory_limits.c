@@ -10,7 +10,7 @@
 #include "base/numbers.h"
 
 #define NO_LIMIT INT64_MAX
-enum { MEBIBYTE = 1 << 20 };
+enum { MEBIBYTE = 1 << 20, LINE_BYTES = 64 };
 
 /* The positive number that the text starts with. Anything else, such as "max", sets no limit. */
 static int64_t limit_in(const char *text) {
@@ -30,14 +30,13 @@ static int64_t slurm_limit(void) {
     return limit_times(MIN(by_node, by_cpu), MEBIBYTE);
 }
 
-static int64_t limit_in_file(const char *path) {
+/* Empty if the file cannot be read. */
+static const char *first_line(const char *path, char line[LINE_BYTES]) {
     FILE *file = fopen(path, "r");
-    if (!file)
-        return NO_LIMIT;
-    char line[32];
-    const int64_t limit = limit_in(fgets(line, sizeof line, file));
-    (void)fclose(file);
-    return limit;
+    const bool read = file && fgets(line, LINE_BYTES, file);
+    if (file)
+        (void)fclose(file);
+    return read ? line : "";
 }
 
 /* Walks from `group` up to the mount point, cutting it short on the way. A container often has
@@ -46,9 +45,9 @@ static int64_t hierarchy_limit(const char *root, const char *mount, char *group,
     int64_t least = NO_LIMIT;
     for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
         *end = '\0';
-        char path[PATH_MAX];
+        char path[PATH_MAX], line[LINE_BYTES];
         if (snprintf(path, sizeof path, "%s%s%s/%s", root, mount, group, name) < PATH_MAX) {
-            const int64_t limit = limit_in_file(path);
+            const int64_t limit = limit_in(first_line(path, line));
             least = MIN(least, limit);
         }
     }
@@ -100,6 +99,12 @@ MemoryLimit memory_of_node(const char *root) {
         if (limits[i].bytes < least.bytes)
             least = limits[i];
     return least;
+}
+
+bool memory_has_huge_pages(const char *root) {
+    char path[PATH_MAX], line[LINE_BYTES];
+    (void)snprintf(path, sizeof path, "%s/sys/kernel/mm/transparent_hugepage/enabled", root);
+    return strstr(first_line(path, line), "[always]") != NULL;
 }
 
 MemoryLimit memory_of_rank(const Resources *resources, int ranks_on_node) {

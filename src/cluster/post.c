@@ -11,7 +11,6 @@
 enum {
     TAG_LETTER = 101,
     TAG_PAYLOAD = 102,
-    FULL_BYTES = 16 << 20, /* in each direction; one payload may exceed it */
 };
 
 typedef enum { INWARD, OUTWARD } Direction;
@@ -112,7 +111,7 @@ bool post_send(Post *post, const Letter *letter, Error *error) {
  */
 static bool open_letters(Post *post, Error *error) {
     Letter *letter = &post->incoming;
-    while (post->bytes[INWARD] < FULL_BYTES) {
+    while (post->bytes[INWARD] < TRANSIT_BYTES) {
         if (post->listener == MPI_REQUEST_NULL)
             MPI_CHECK(MPI_Irecv(letter, sizeof *letter, MPI_BYTE, MPI_ANY_SOURCE, TAG_LETTER,
                                 MPI_COMM_WORLD, &post->listener));
@@ -183,7 +182,7 @@ int64_t post_bytes_in_transit(const Post *post) {
 }
 
 bool post_is_full(const Post *post) {
-    return post->bytes[OUTWARD] >= FULL_BYTES;
+    return post->bytes[OUTWARD] >= TRANSIT_BYTES;
 }
 
 void post_free(Post *post) {

@@ -5,10 +5,6 @@
 #include "cluster/message.h"
 #include "cluster/signals.h"
 
-/* A rank whose task is shorter than this is sent the next one ahead, to hide the round trip. Behind
- * a longer task, it might wait while another rank is idle. */
-#define SHORT_TASK_SECONDS 0.05
-
 /* Ranks wait for the lead's answer, but a busy worker can only be told to stop. */
 #define LEAD_MAX_PAUSE 1e-3
 #define WORKER_MAX_PAUSE 0.05

@@ -233,6 +233,8 @@ bool job_load(const JobRequest *request, Job *job, Error *error) {
     /* Rows may take three quarters of the node, which leaves room for the ranks to start. */
     Loader loader = {&job->config, &job->dataset, .memory = request->memory / 4 * 3};
     const bool ok = config_load(request, &job->config, error) && load(&loader, &job->grid, error);
+    job->dataset.loading_bytes =
+        (loader.train ? loader.train->most_bytes : 0) + (loader.test ? loader.test->most_bytes : 0);
     survey_free(&loader.train_survey);
     survey_free(&loader.test_survey);
     return ok;

@@ -32,12 +32,13 @@ typedef struct {
     marlik_scale *scales;     /* [n_inputs]; generated data has min and max of its interval */
     marlik_scale *log_scales; /* [n_inputs] of ln x; `log` is false if some x is not positive */
     double target_min, target_max, mean_weight;
-    int64_t n_distinct;   /* distinct input rows, counted up to DISTINCT_LIMIT */
-    int64_t n_merged;     /* rows that were folded into an identical one */
-    int64_t held_bytes;   /* memory of the rows, which the ranks of a node share */
-    int64_t reader_bytes; /* memory that each rank needs to read them */
-    uint64_t hash;        /* of the usable values of train and test */
-    Names notes;          /* sentences on rows and columns that were left out or merged */
+    int64_t n_distinct;    /* distinct input rows, counted up to DISTINCT_LIMIT */
+    int64_t n_merged;      /* rows that were folded into an identical one */
+    int64_t held_bytes;    /* memory of the rows, which the ranks of a node share */
+    int64_t reader_bytes;  /* memory that each rank needs to read them */
+    int64_t loading_bytes; /* the most that rows took while they were loaded */
+    uint64_t hash;         /* of the usable values of train and test */
+    Names notes;           /* sentences on rows and columns that were left out or merged */
     Pool pool;
 } Dataset;
 

@@ -17,9 +17,3 @@ static inline int group_grid_rows(int group_size) {
             rows = divisor;
     return rows;
 }
-
-/* How many leave-one-out rows take the stable route together. Their factor then has under twice the
- * entries of the model's own. */
-static inline int64_t group_marked_rows(int64_t n_basis) {
-    return MAX(n_basis * 2 / 5, 4 * GROUP_BLOCK);
-}

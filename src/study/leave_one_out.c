@@ -97,9 +97,7 @@ static bool add_hard_rows(LeaveOneOut *self, RowStream *stream, const Factor *fa
     return true;
 }
 
-bool leave_one_out_finish(LeaveOneOut *self, RowStream *stream, Error *error) {
-    if (self->n_hard == 0)
-        return true;
+static bool finish_batch(LeaveOneOut *self, RowStream *stream, Error *error) {
     const int order = self->posterior.n_free + self->n_hard + 1;
     Pool pool = {0};
     Augmented augmented = {factor_new(&pool, order), factor_work_new(&pool, order),
@@ -110,4 +108,15 @@ bool leave_one_out_finish(LeaveOneOut *self, RowStream *stream, Error *error) {
                       add_hard_rows(self, stream, &augmented.factor, error);
     pool_release(&pool);
     return done;
+}
+
+bool leave_one_out_finish(LeaveOneOut *self, RowStream *stream, Error *error) {
+    const int at_once = (int)hard_rows_at_once(self->posterior.n_weights - 1);
+    for (int first = 0; first < self->n_hard; first += at_once) {
+        LeaveOneOut batch = *self;
+        batch.hard_rows += first;
+        batch.n_hard = MIN(at_once, self->n_hard - first);
+        TRY(finish_batch(&batch, stream, error));
+    }
+    return true;
 }

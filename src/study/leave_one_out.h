@@ -22,5 +22,5 @@ LeaveOneOut leave_one_out_new(Pool *pool, const Job *job, const ScoreInput *inpu
 void leave_one_out_add(LeaveOneOut *self, const RowStream *stream, Span rows, double *matrix,
                        const double *errors);
 
-/* Adds the rows that were put off, if any, by one more pass over all the data. */
+/* Adds the rows that were put off, if any, by further passes over all the data. */
 bool leave_one_out_finish(LeaveOneOut *self, RowStream *stream, Error *error);

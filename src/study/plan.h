@@ -51,7 +51,8 @@ static inline Span resample_replicates(const Design *design, int64_t task_index)
 
 typedef struct {
     int n_ranks;
-    int64_t memory; /* bytes that each rank may use */
+    int64_t memory;  /* bytes that each rank may use */
+    bool huge_pages; /* whether the kernel backs all large arrays with them */
     /* A checkpoint's value of Plan.grouped_from, kept if it still fits, or -1. */
     int earlier_grouped_from;
 } Machine;

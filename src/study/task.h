@@ -21,6 +21,13 @@ typedef struct {
     int64_t count;
 } Payload;
 
+/* A rank starts no more transfers in a direction that has this much under way. */
+enum { TRANSIT_BYTES = 16 << 20 };
+
+/* A rank whose task is shorter than this is sent the next one ahead, to hide the round trip. Behind
+ * a longer task, it might wait while another rank is idle. */
+#define SHORT_TASK_SECONDS 0.05
+
 bool payload_create(Payload *payload, int64_t count, Error *error); /* zeroed */
 void payload_free(Payload *payload);
 

@@ -76,8 +76,8 @@ static bool add_easy_rows(Pool *pool, LeaveOut *leave, Feed *feed, const WideFac
                 AT(&panel, 0, 0));
         sum_rows(&panel, n_rows, n_weights, NULL, slacks);
         for (int i = 0; i < n_rows; i++) {
-            slacks[i] = 1 - slacks[i];
-            if (!(slacks[i] >= MIN_SLACK) && leave->n_hard < leave->max_hard) {
+            slacks[i] = fmax(1 - slacks[i], MIN_SLACK);
+            if (slacks[i] == MIN_SLACK && leave->n_hard < leave->max_hard) {
                 leave->hard[leave->n_hard++] = first + i;
                 slacks[i] = NAN;
             }
@@ -118,7 +118,7 @@ static bool add_hard_rows(Pool *pool, LeaveOut *leave, Error *error) {
     for (int first = 0; first < leave->n_hard; first += columns.n_marked) {
         pool_release(pool);
         columns.marked = leave->hard + first;
-        columns.n_marked = (int)MIN(group_marked_rows(columns.n_terms), leave->n_hard - first);
+        columns.n_marked = (int)MIN(hard_rows_at_once(columns.n_terms), leave->n_hard - first);
         TRY(add_marked_rows(pool, leave, columns, error));
     }
     return true;
@@ -138,7 +138,7 @@ bool leave_out_rows(Pool *pool, WideFactor *factor, const marlik_evidence *fit,
                       .beta = fit->beta,
                       .sums = sums,
                       .block = feed_block_new(&own, full.job),
-                      /* The leverages sum to at most the number of weights. */
+                      /* But for rounding, the leverages sum to at most the weights' count. */
                       .max_hard = 2 * factor->r.cols};
     leave.hard = POOL_NEW(&own, int64_t, leave.max_hard);
     Feed feed = {0};

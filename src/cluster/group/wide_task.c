@@ -45,6 +45,8 @@ static marlik_status fit_evidence(Pool *pool, const WideFactor *factor, const Me
     const marlik_prior prior = replicate_prior(job, present);
     slot->fit = spectrum_maximise(&reduction.spectrum, &prior, reduction.spectrum_work);
     mesh_follow(line, &slot->fit, sizeof slot->fit);
+    if (!isfinite(slot->fit.log_evidence))
+        return MARLIK_NOT_FINITE;
     fit_table_record(slot->table, slot->index, &slot->fit, present);
     if (slot->details) {
         slot->details->gamma = slot->fit.gamma;

@@ -49,7 +49,8 @@ static bool refuse_memory(const char *path, int64_t memory, Error *error) {
                      path, memory / 1000000);
 }
 
-bool file_rows_check_memory(const FileRows *rows, const char *path, int64_t bytes, Error *error) {
+bool file_rows_check_memory(FileRows *rows, const char *path, int64_t bytes, Error *error) {
+    rows->most_bytes = MAX(rows->most_bytes, bytes);
     return rows->memory == 0 || bytes <= rows->memory || refuse_memory(path, rows->memory, error);
 }
 

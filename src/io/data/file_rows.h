@@ -17,6 +17,7 @@ typedef struct {
     bool weighted;
     const char *row_word; /* "line" or "row" */
     int64_t memory;       /* the most bytes that may be held; 0 for no limit */
+    int64_t most_bytes;   /* that were asked for */
     HeldRows held;        /* the inputs, the target and any weights */
     bool held_is_shared;  /* and so not to be freed */
 
@@ -63,7 +64,7 @@ bool file_rows_settle(FileRows *rows, Error *error);
 void file_rows_adopt(FileRows *rows, HeldRows held, int n_inputs, bool weighted);
 
 /* Fails, as bad input, if this many bytes cannot be held. */
-bool file_rows_check_memory(const FileRows *rows, const char *path, int64_t bytes, Error *error);
+bool file_rows_check_memory(FileRows *rows, const char *path, int64_t bytes, Error *error);
 
 /* The line, or the row of an HDF5 file, of a usable row. */
 bool file_rows_line(FileRows *rows, int64_t row, int64_t *line, Error *error);

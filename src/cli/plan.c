@@ -1,0 +1,151 @@
+/* `marlik plan`: what `run` would do, found with no MPI and none of the job's matrices. */
+#include <inttypes.h>
+#include <math.h>
+#include <sched.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "cluster/memory.h"
+#include "io/job.h"
+#include "study/footprint.h"
+#include "study/group_shape.h"
+#include "study/wall_time.h"
+
+#define MEBIBYTE 1048576.0
+#define MEMORY_MARGIN 1.1 /* for the launcher, which shares the allocation */
+#define TIME_MARGIN 3.0   /* for a slower CPU */
+enum { MAX_RANKS = 1 << 20, LEAST_MINUTES = 10, MEMORY_STEP = 50 };
+
+typedef struct {
+    Job job;
+    Machine machine;
+    MemoryLimit limit;
+    double reading; /* seconds */
+    Pool pool;
+} Forecast;
+
+static int cores_here(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+static bool forecast_job(Forecast *self, int argc, char **argv, Error *error) {
+    const char *ranks_text = NULL;
+    const Option options[] = {{"ranks", 'n', .value = &ranks_text}, {0}};
+    JobRequest request;
+    int64_t n_ranks = 0;
+    TRY(parse_job_request(argc, argv, options, &self->pool, &request, error));
+    TRY(parse_integer("--ranks", ranks_text, 1, MAX_RANKS, &n_ranks, error));
+    request.memory = memory_of_node("").bytes;
+    const double start = clock_now();
+    TRY(job_load(&request, &self->job, error));
+    self->reading = clock_now() - start;
+
+    /* More ranks than cores would run on more nodes, taken to be like this one. */
+    const Resources *resources = &self->job.config.resources;
+    const int cores = cores_here();
+    n_ranks = n_ranks > 0 ? n_ranks : MAX(cores, resources->group_size);
+    self->limit = memory_of_rank(resources, (int)MIN(n_ranks, cores));
+    self->machine = (Machine){.n_ranks = (int)n_ranks,
+                              .memory = self->limit.bytes,
+                              .huge_pages = memory_has_huge_pages(""),
+                              .earlier_grouped_from = -1};
+    return plan_create(&self->job, &self->machine, error);
+}
+
+static void print_notes(const Dataset *dataset) {
+    for (int i = 0; i < dataset->notes.count; i++) {
+        char note[1024];
+        (void)snprintf(note, sizeof note, "%s", dataset->notes.items[i]);
+        terminal_disarm(note);
+        fprintf(stderr, "%s\n", note);
+    }
+}
+
+static void print_work(const Job *job) {
+    int smallest = job->grid.models[0].n_basis, largest = smallest;
+    for (int model = 1; model < job->grid.n_models; model++) {
+        smallest = MIN(smallest, job->grid.models[model].n_basis);
+        largest = MAX(largest, job->grid.models[model].n_basis);
+    }
+    printf("rows        %" PRId64 "\n", job->dataset.train->n_rows);
+    printf("inputs      %d\n", job->dataset.n_inputs);
+    if (smallest == largest)
+        printf("models      %d, with M = %d\n", job->grid.n_models, largest);
+    else
+        printf("models      %d, with M from %d to %d\n", job->grid.n_models, smallest, largest);
+    printf("replicates  %" PRId64 "\n", job->config.replicates);
+    if (job->config.n_estimators > 0)
+        printf("estimators  %d\n", job->config.n_estimators);
+    printf("tasks       %" PRId64 "\n", job->plan.n_tasks);
+    printf("ranks       %d\n", job->plan.n_ranks);
+}
+
+static void print_groups(const Plan *plan) {
+    int n_grouped = 0;
+    for (int d = 0; d < plan->n_designs; d++)
+        n_grouped += plan->designs[d].grouped;
+    const int grid_rows = group_grid_rows(plan->group_size);
+    if (n_grouped == 0)
+        printf("groups      none\n");
+    else
+        printf("groups      %d of %d ranks (%d x %d), for %d model%s with M of %d or more\n",
+               plan->n_groups, plan->group_size, grid_rows, plan->group_size / grid_rows, n_grouped,
+               n_grouped == 1 ? "" : "s", plan->grouped_from);
+}
+
+static void print_time(double seconds) {
+    if (seconds < 90)
+        printf("time        about %.0f s\n", ceil(seconds));
+    else if (seconds < 90 * 60)
+        printf("time        about %.0f min\n", seconds / 60);
+    else
+        printf("time        about %.1f h\n", seconds / 3600);
+}
+
+static void print_sbatch(const Plan *plan, double seconds) {
+    const double mebibytes = MEMORY_MARGIN * (double)plan->peak_bytes / MEBIBYTE;
+    const int64_t minutes = LEAST_MINUTES + (int64_t)(TIME_MARGIN * seconds / 60);
+    printf("\n#SBATCH --ntasks=%d\n#SBATCH --cpus-per-task=1\n", plan->n_ranks);
+    printf("#SBATCH --mem-per-cpu=%" PRId64 "M\n", round_up((int64_t)ceil(mebibytes), MEMORY_STEP));
+    printf("#SBATCH --time=%02" PRId64 ":%02" PRId64 ":00\n", minutes / 60, minutes % 60);
+}
+
+static bool print_forecast(const Forecast *self, Error *error) {
+    const Job *job = &self->job;
+    const double seconds = self->reading + wall_seconds(job);
+    print_notes(&job->dataset);
+    print_work(job);
+    print_groups(&job->plan);
+    printf("memory      %s a rank, of %s allowed by %s\n",
+           bytes_text((double)job->plan.peak_bytes).text,
+           bytes_text((double)self->limit.bytes).text, self->limit.source);
+    print_time(seconds);
+    print_sbatch(&job->plan, seconds);
+    return finish_output(error);
+}
+
+static ExitCode plan_main(int argc, char **argv) {
+    Error error;
+    Forecast forecast = {0};
+    const bool ok =
+        forecast_job(&forecast, argc, argv, &error) && print_forecast(&forecast, &error);
+    plan_free(&forecast.job.plan);
+    job_free(&forecast.job);
+    pool_release(&forecast.pool);
+    return ok ? EXIT_DONE : report_error(&error);
+}
+
+const Command plan_command = {
+    .name = "plan",
+    .summary = "check a job, and print its tasks, memory, rough time and #SBATCH lines",
+    .help = "usage: marlik plan CONFIG.yaml [OPTION]...\n"
+            "       marlik plan DATA --target NAME [OPTION]...\n\n"
+            "Checks the config and the data, and says what `run` would need. It fits nothing and\n"
+            "starts no MPI.\n\n"
+            "  -n, --ranks P      the number of ranks (default: the cores here)\n" JOB_REQUEST_HELP
+            "\nTo plan for another machine, give its memory a rank: --set resources.memory=4G.\n",
+    .main = plan_main,
+};

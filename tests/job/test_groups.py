@@ -1,0 +1,198 @@
+"""Models on ScaLAPACK groups give what one rank gives, and what the oracle gives."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import oracle
+from bases import family, with_constant
+from harness import run_job
+from trial import Trial, sine_rows
+
+BLOCK, PANEL = 64, 1024  # as in src/study/group_shape.h
+GRIDS = pytest.mark.parametrize("ranks", [2, 3, 4], ids=["1x2", "1x3", "2x2"])
+ESTIMATORS = [{"method": "least_squares"}, {"method": "ridge", "ln_lambda": [-3, 2]},
+              {"method": "lms", "passes": 2}]
+
+
+def linear_rows(rows, inputs, noise=0.5):
+    random = np.random.default_rng([rows, inputs])
+    x = random.standard_normal((rows, inputs))
+    return x, 3 + x @ (2 / np.arange(1, inputs + 1)) + noise * random.standard_normal(rows)
+
+
+def grouped_trial(ranks, *arguments, **options):
+    trial = Trial(*arguments, ranks=ranks, resources={"group_size": ranks}, **options)
+    assert trial.results.attrs["group_size"] == ranks
+    return trial
+
+
+def assert_near(actual, expected, tolerance, where):
+    """Within `tolerance` of the largest expected value."""
+    assert_allclose(actual, expected, rtol=0, atol=tolerance * np.nanmax(np.abs(expected)),
+                    err_msg=where)
+
+
+def assert_same_results(grouped, alone):
+    assert set(grouped) == set(alone) and grouped.best == alone.best
+    for name, expected in alone.items():
+        actual = grouped[name]
+        if expected.dtype.kind != "f":
+            assert_array_equal(actual, expected, err_msg=name)
+        elif name.endswith(("log_evidence", "evidence_curve")):
+            assert_allclose(actual, expected, rtol=1e-10, atol=1e-6, err_msg=name)
+        elif name.endswith("precision_factor"):  # the signs of its columns are free
+            assert_array_equal(np.triu(actual, 1), 0)
+            assert_near(actual @ actual.T, expected @ expected.T, 1e-8, name)
+        elif name.endswith(("weights", "covariance")):
+            assert_near(actual, expected, 1e-8, name)
+        else:
+            assert_allclose(actual, expected, rtol=1e-7, atol=1e-10, err_msg=name)
+
+
+def compare(ranks, x, t, models, **options):
+    """Runs the job on one rank and on one group, and returns the second."""
+    alone, grouped = Trial(x, t, models, **options), grouped_trial(ranks, x, t, models, **options)
+    assert alone.results.attrs["group_size"] == 1
+    assert_same_results(grouped.results, alone.results)
+    fresh = grouped.x[::-1] / 2 + grouped.x / 2
+    for model, label in enumerate(grouped["label"]):
+        design = with_constant(grouped.phi(model, fresh))
+        assert_near(design @ grouped.weights(model), design @ alone.weights(model), 1e-8, label)
+    return grouped
+
+
+def check_posteriors(trial, exact=False, tolerance=1e-8):
+    """Fitted values and leave-one-out errors, from the oracle at the reported lambda."""
+    for model, label in enumerate(trial["label"]):
+        phi = trial.phi(model, exact=exact)
+        problem = (phi, trial.t, trial.c, trial.ratio(model), trial.prior["intercept"])
+        fitted = [(with_constant(phi) @ weights).astype(float)
+                  for weights in (trial.weights(model), oracle.ridge(*problem))]
+        assert_near(*fitted, tolerance, label)
+        if len(trial.t) <= 40:
+            assert_allclose(trial["loo_mse"][model], oracle.leave_one_out(*problem), rtol=1e-6,
+                            err_msg=label)
+
+
+@GRIDS
+def test_sizes_around_the_blocks(ranks):
+    """With M of 1 and 5, all but one rank own nothing."""
+    sizes = [1, 5, BLOCK - 2, BLOCK - 1, BLOCK, BLOCK + 1, 2 * BLOCK + 1, 3 * BLOCK + 9]
+    trial = compare(ranks, *linear_rows(330, max(sizes)), [family("linear", sizes)],
+                    estimators=ESTIMATORS)
+    check_posteriors(trial.check_evidence())
+
+
+@GRIDS
+def test_more_functions_than_rows(ranks):
+    rows = BLOCK + 2
+    x, t = linear_rows(rows, 140, noise=2)
+    trial = compare(ranks, x, t, [family("linear", [rows - 2, rows - 1, rows, 140])],
+                    prior={"beta": 0.25}, estimators=ESTIMATORS)
+    check_posteriors(trial.check_evidence())
+
+
+@GRIDS
+def test_dependent_columns(ranks):
+    x, t = linear_rows(150, 90)
+    x[:, 1], x[:, 70], x[:, 89] = x[:, 0], x[:, 3] - 2 * x[:, 66], -x[:, 0]
+    trial = compare(ranks, x, t, [family("linear", [2, 90])], estimators=ESTIMATORS)
+    weights = trial.check_evidence()["estimators/weights"][1, 0]
+    assert_allclose(weights[[2, 90]], [weights[1], -weights[1]], rtol=1e-9)
+    phi = trial.phi(1)
+    assert_near(weights[1:], np.linalg.lstsq(phi, t - t.mean(), rcond=1e-10)[0], 1e-9, "least norm")
+
+
+@pytest.mark.parametrize("ranks, prior", [
+    (2, {"intercept": "shared"}), (4, {"intercept": "none"}), (3, {"alpha": 2.5}),
+    (4, {"intercept": "shared", "alpha": 0.5, "beta": 9}), (2, {"intercept": "none", "beta": 4})])
+def test_priors_with_row_weights_and_replicates(ranks, prior):
+    x, t = sine_rows(120, noise=0.3, inputs=2)
+    c = np.random.default_rng(1).uniform(0.2, 3, len(t))
+    trial = compare(ranks, x, t, [family("legendre", [0, 3]), family("gaussian", 33, width=0.5)],
+                    c=c, prior=prior, replicates=4, estimators=ESTIMATORS[1:])
+    trial.check_evidence().check_out_of_bag()
+
+
+def test_rows_of_several_panels():
+    x, t = sine_rows(2 * PANEL + 300, noise=0.2, inputs=2)
+    trial = compare(4, x, t, [family("legendre", [2, 10])], replicates=2, estimators=ESTIMATORS)
+    check_posteriors(trial.check_evidence())
+
+
+def test_generated_replicates_and_a_sweep_of_several_batches():
+    config = {"data": {"generate": {"function": "friedman", "rows": 90, "noise": 1}},
+              "models": [family("legendre", [1, 2])], "replicates": 3,
+              "estimators": [{"method": "ridge", "ln_lambda": {"from": -4, "to": 4, "count": 70}}]}
+    assert_same_results(run_job({**config, "resources": {"group_size": 2}}, ranks=2),
+                        run_job(config))
+
+
+@pytest.mark.parametrize("intercept", ["flat", "shared", "none"])
+def test_no_signal(intercept):
+    x = np.linspace(-1, 1, 30)
+    t = np.resize([1.0, -1.0], 30)
+    trial = compare(2, x, t, [family("legendre", [0, 2])], prior={"intercept": intercept})
+    assert set(trial["status"]) == {"no_signal"}
+    check_posteriors(trial.check_evidence())
+
+
+def test_the_simplest_exact_fit_wins():
+    x = np.linspace(-2, 3, 200)
+    trial = grouped_trial(4, x, x ** 3 - x, [family("legendre", [2, 3, 4, 70])])
+    assert trial.results.best == "legendre_3"
+    assert list(trial["status"]) == ["ok"] + 3 * ["exact_fit"]
+    assert np.all(trial["loo_mse"][1:3] < 1e-25)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3])
+def test_almost_no_rows(rows):
+    x, t = linear_rows(rows, 4)
+    trial = compare(4, x, t, [family("linear", [1, 4], raw=True)],
+                    prior={"intercept": "none", "alpha": 1, "beta": 1}, estimators=ESTIMATORS)
+    trial.check_evidence()
+
+
+@pytest.mark.parametrize("ranks", [3, 4])
+def test_leave_one_out_when_every_leverage_is_nearly_one(ranks):
+    """More such rows than one pass takes. In the dual form 1 - leverage needs no subtraction."""
+    x, t = linear_rows(270, 300)
+    trial = grouped_trial(ranks, x, t, [family("linear", 300, raw=True)],
+                          prior={"intercept": "none", "alpha": 1, "beta": 1e13})
+    inverse = np.linalg.inv(x @ x.T + 1e-13 * np.eye(len(t)))
+    assert_allclose(trial["loo_mse"][0], np.mean((inverse @ t / np.diag(inverse)) ** 2), rtol=1e-8)
+
+
+def test_leave_one_out_of_a_row_that_has_a_column_to_itself():
+    x, t = linear_rows(30, 4)
+    x[:, 3] = 1e7 * (np.arange(30) == 17)
+    c = np.linspace(0.5, 2, 30)
+    check_posteriors(grouped_trial(2, x, t, [family("linear", 4, raw=True)], c=c))
+
+
+def test_raw_powers_of_large_inputs():
+    u, t = sine_rows(120, noise=0.1)
+    trial = grouped_trial(2, 1000 * u, t, [family("polynomial", [3, 9], raw=True)],
+                          estimators=ESTIMATORS[:1])
+    check_posteriors(trial.check_evidence(exact=True), exact=True)
+    best = oracle.ridge(trial.phi(1, exact=True), t, trial.c, 0)
+    assert_allclose(trial["estimators/weights"][1, 0], best.astype(float), rtol=1e-6)
+
+
+@pytest.mark.parametrize("ranks, rows", [(3, 400), (4, 400), (2, 100)])
+def test_many_columns_of_unlike_sizes(ranks, rows):
+    """Clusters of like columns are what ordering by size does not cure."""
+    x, t = linear_rows(rows, 150)
+    x *= np.resize([1, 1e14, 1e7], 150)
+    trial = compare(ranks, x, t, [family("linear", 150, raw=True)], prior={"alpha": 1, "beta": 4})
+    check_posteriors(trial)
+
+
+def test_least_norm_with_dependent_columns_of_unlike_sizes():
+    x, t = linear_rows(100, 70)
+    x *= np.resize([1, 1e6, 1e-3], 70)
+    x[:, 67], x[:, 5] = 3 * x[:, 1], 1e3 * x[:, 2]
+    trial = compare(3, x, t, [family("linear", 70, raw=True)], estimators=ESTIMATORS[:1])
+    weights = trial["estimators/weights"][0, 0, 1:]
+    assert_allclose(weights[[67, 5]], [3 * weights[1], 1e3 * weights[2]], rtol=1e-6)
