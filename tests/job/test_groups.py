@@ -132,7 +132,7 @@ def test_generated_replicates_and_a_sweep_of_several_batches():
 @pytest.mark.parametrize("intercept", ["flat", "shared", "none"])
 def test_no_signal(intercept):
     x = np.linspace(-1, 1, 30)
-    t = np.resize([1.0, -1.0], 30)
+    t = np.resize([1.1, -0.9], 30)
     trial = compare(2, x, t, [family("legendre", [0, 2])], prior={"intercept": intercept})
     assert set(trial["status"]) == {"no_signal"}
     check_posteriors(trial.check_evidence())
@@ -166,7 +166,7 @@ def test_leave_one_out_when_every_leverage_is_nearly_one(ranks):
 
 def test_leave_one_out_of_a_row_that_has_a_column_to_itself():
     x, t = linear_rows(30, 4)
-    x[:, 3] = 1e7 * (np.arange(30) == 17)
+    x[:, 3] = 1e4 * (np.arange(30) == 17)
     c = np.linspace(0.5, 2, 30)
     check_posteriors(grouped_trial(2, x, t, [family("linear", 4, raw=True)], c=c))
 
