@@ -68,8 +68,9 @@ static void get_values(StoreGroup *group, const Kind *kind, const char *name, Va
     Pool pool = {0};
     const bool direct = values.type == AS_DOUBLE && values.stride == sizeof(double);
     void *packed = direct ? values.first : pool_take(&pool, count, value_size(values.type));
-    if (store_note(store, succeeded(packed && values.first ? MARLIK_OK : MARLIK_NO_MEMORY,
-                                    store->error))) {
+    if (!packed || !values.first) {
+        store_note(store, succeeded(MARLIK_NO_MEMORY, store->error));
+    } else {
         const hid_t id = kind->open(group->id, name, H5P_DEFAULT), type = value_type(values.type);
         if (store_check(store, kind->read(id, type, packed) >= 0, name) && !direct)
             scatter(store, packed, values, count);
