@@ -84,6 +84,10 @@ void tune_process(void) {
     skip_absent_transports();
     /* With no launcher, Open MPI would start a daemon that only MPI_Comm_spawn needs. */
     (void)setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    /* Without it, all such jobs on a host share one session folder, and one that ends removes it
+     * from under one that is starting. A lone rank needs none. */
+    if (!is_set("PMIX_RANK") && !is_set("PMI_RANK") && !is_set("SLURM_STEP_ID"))
+        (void)setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
 }
 
 /* PMIx talks to the launcher over loopback TCP with Nagle's algorithm on, so that MPI_Finalize
