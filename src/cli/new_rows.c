@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "cluster/tuning.h"
 #include "io/whole_file.h"
 
 typedef struct {
@@ -61,6 +62,7 @@ bool new_rows_parse(NewRows *rows, int argc, char **argv, const Option *options,
 }
 
 bool new_rows_open(NewRows *rows, const char *choice, bool needs_target, Error *error) {
+    use_one_blas_thread();
     TRY(stored_models_read(rows->results_path, choice, &rows->facts, &rows->stored, error));
     const char *inputs[] = {rows->results_path, rows->data_path, rows->facts.data_file};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)

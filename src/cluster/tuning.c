@@ -22,7 +22,7 @@ static bool is_set(const char *variable) {
 
 /* OpenBLAS has read the environment before main; MKL and BLIS read it at their first call, and
  * prefer their own variables to this one. */
-static void use_one_blas_thread(void) {
+void use_one_blas_thread(void) {
     if (is_set("OMP_NUM_THREADS"))
         return;
     (void)setenv("OMP_NUM_THREADS", "1", 1);
