@@ -1,4 +1,4 @@
-/* Golub-Kahan bidiagonalisation of [b A; sqrt(rest) 0], with one matrix in each lane. */
+/* Golub-Kahan bidiagonalisation of [b A], with one matrix in each lane. */
 #include "fit/batch.h"
 
 #include "base/numbers.h"
@@ -35,14 +35,14 @@ static int load(const Slice *slice, const Problem *problems) {
         const Problem *problem = &problems[MIN(lane, slice->count - 1)];
         for (int i = 0; i < problem->rows; i++)
             slice->z[i][lane] = problem->b[i];
-        slice->z[problem->rows][lane] = sqrt(problem->rest);
+
         for (int64_t j = 0; j < cols; j++) {
             const int64_t height = MIN(problem->rows, j + 1 + rows - cols);
             for (int64_t i = 0; i < height; i++)
                 slice->z[(j + 1) * slice->ld + i][lane] = problem->a[j * problem->lda + i];
         }
     }
-    return rows + 1;
+    return rows;
 }
 
 /* Turns x into the v of the reflector I - tau v v' that takes it to (image, 0, ...). */
@@ -96,7 +96,7 @@ static void bidiagonalise(const Slice *slice, int rows) {
     for (int j = 0;; j++) {
         Lanes *column = slice->z + j * ld + j, *row = column + ld;
         const int right = slice->cols - j, below = rows - j - 1;
-        const Lanes tau = make_reflector(column, 1, below + 1, &slice->diagonal[j]);
+        const Lanes tau = make_reflector(column, 1, MAX(below + 1, 1), &slice->diagonal[j]);
         if (right == 0)
             return;
         reflect_rest(column, tau, 1, ld, below + 1, right);
@@ -117,9 +117,12 @@ void LANES_NAME(batch_reduce)(Batch *batch) {
                 coupling[j] = slice.coupling[j][lane];
             }
             diagonal[slice.cols] = slice.diagonal[slice.cols][lane];
-            batch->spectra[first + lane] =
-                (Spectrum){SPECTRUM_CHAIN, slice.cols, diagonal, coupling,
-                           batch->problems[first + lane].totals};
+            batch->spectra[first + lane] = (Spectrum){SPECTRUM_CHAIN,
+                                                      slice.cols,
+                                                      diagonal,
+                                                      coupling,
+                                                      batch->problems[first + lane].totals,
+                                                      batch->problems[first + lane].rest};
         }
     }
 }

@@ -52,7 +52,7 @@ static int by_falling_lambda(const void *left, const void *right) {
     return a->estimator - b->estimator;
 }
 
-static Scratch scratch_new(Pool *pool, int size, bool with_spare) {
+Scratch scratch_new(Pool *pool, int size, bool with_spare) {
     Scratch scratch = {.size = size, .n_lapack = (size + 1) * (LAPACK_BLOCK + 2)};
     scratch.matrix = POOL_NEW(pool, double, (int64_t)size *size);
     scratch.spare = POOL_NEW(pool, double, with_spare ? (int64_t)size *size : 0);

@@ -20,6 +20,10 @@ Posterior posterior_shape(int n_basis, marlik_intercept intercept, const marlik_
     };
 }
 
+double posterior_easing(const marlik_evidence *fit, int64_t n_rows, int n_free) {
+    return fit->status == MARLIK_FIT_EXACT && n_rows < n_free ? 0x1p32 : 1;
+}
+
 /* The ridge factor has one column more than the root, for the target. It is made in the root's own
  * memory, to spare a wide model a second matrix, and its columns are then closed up. */
 static marlik_status fill_penalised(const Problem *problem, double lambda, Posterior *posterior) {
@@ -44,11 +48,14 @@ marlik_status posterior_create(Pool *pool, const Problem *problem, const marlik_
     posterior->weights = POOL_NEW(pool, double, posterior->n_weights);
     posterior->root = POOL_NEW(pool, double, (n + 1) * (n + 1));
     PASS(pool_status(pool));
+    const double easing = posterior_easing(fit, problem->factor->n_rows, (int)n);
     if (!isinf(fit->alpha))
-        PASS(fill_penalised(problem, fit->alpha / fit->beta, posterior));
+        PASS(fill_penalised(problem, easing * fit->alpha / fit->beta, posterior));
     if (problem->intercept == MARLIK_INTERCEPT_FLAT)
         for (int64_t j = 0; j < n; j++)
             posterior->root[j * n] = problem->factor->r[j * problem->lda];
+    for (int64_t j = 0; easing != 1 && j < n; j++)
+        cblas_dscal((int)j + 1, 1 / sqrt(easing), posterior->root + j * n, 1);
     problem_set_intercept(problem, posterior->weights);
     return MARLIK_OK;
 }

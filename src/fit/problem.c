@@ -34,7 +34,7 @@ Problem problem_of(const Factor *factor, int n_basis, marlik_intercept intercept
     const int first = intercept != MARLIK_INTERCEPT_SHARED;
     const double *target = factor->r + (int64_t)(order - 1) * order;
     const double rest = sum_of_squares(target + end_row, order - end_row);
-    return (Problem){
+    Problem problem = {
         .factor = factor,
         .intercept = intercept,
         .n_basis = n_basis,
@@ -48,6 +48,9 @@ Problem problem_of(const Factor *factor, int n_basis, marlik_intercept intercept
         .totals = totals_of(intercept, factor->n_rows, square(factor->r[0]),
                             factor->sum_log_weights, rest + sum_of_squares(target, end_row)),
     };
+    for (int64_t j = 1; first_row && j <= n_basis; j++)
+        problem.totals.centring += square(factor->r[j * order]);
+    return problem;
 }
 
 void problem_set_intercept(const Problem *problem, double *weights) {

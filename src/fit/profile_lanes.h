@@ -7,10 +7,13 @@
  *
  *     q = lambda + d[j]^2 s      p = e[j-1]^2 + q      s <- q / p        (from s = 1)
  *
- * after which S = d[0]^2 s and det(A'A + lambda I) is the product of the p. Nothing is subtracted,
- * so both keep full relative accuracy. This is Elden's O(M) method (1977) without its square roots.
+ * after which S = rest + d[0]^2 s and det(A'A + lambda I) is the product of the p. Nothing is
+ * subtracted, so both keep full relative accuracy. This is Elden's O(M) method (1977) without its
+ * square roots.
  */
 #pragma once
+
+#include <float.h>
 
 #include "base/numbers.h"
 #include "fit/spectrum.h"
@@ -20,7 +23,9 @@
 typedef struct {
     SpectrumKind kind;
     int length;
-    Lanes *d2, *e2;            /* the squares of Spectrum.diagonal and Spectrum.coupling */
+    Lanes *d2, *e2; /* the squares of Spectrum.diagonal and Spectrum.coupling */
+    Lanes rest;
+    Lanes rounding;            /* the square of what rounding may have added to A */
     Lanes total;               /* S at an infinite lambda: 1, or 0 if there is nothing to fit */
     Lanes lambda_unit, s_unit; /* true lambda and S over the scaled ones */
     Lanes n, constant;         /* `constant` is the part of ln p that depends on neither */
@@ -49,6 +54,8 @@ LANES_INLINE Lanes *profile_load(Profile *self, const Spectrum *spectra, const m
         self->constant[lane] = spectra[from].totals.offset;
         self->max_beta[lane] = spectra[from].totals.max_beta;
         self->beta[lane] = priors[from].beta;
+        self->rest[lane] = spectra[from].rest;
+        self->rounding[lane] = spectra[from].totals.centring;
     }
     Lanes sum_d2 = {0}, sum_e2 = {0};
     for (int j = 0; j < length; j++) {
@@ -56,8 +63,15 @@ LANES_INLINE Lanes *profile_load(Profile *self, const Spectrum *spectra, const m
         sum_e2 += self->e2[j];
     }
     const bool chain = self->kind == SPECTRUM_CHAIN;
-    const Lanes total = chain ? self->d2[0] : self->d2[0] + sum_d2, one = lanes_of(1);
+    const Lanes one = lanes_of(1), zero = {0}, growth = 1 + lanes_sqrt(self->n / 256);
+    Lanes total = self->rest + self->d2[0] + (chain ? zero : sum_d2);
     Lanes unit = chain ? sum_d2 + sum_e2 : sum_e2;
+    self->rounding =
+        chain ? (self->rounding + unit) * square(4 * DBL_EPSILON) * growth * growth : zero;
+    /* A target that varies by less than the floor on the noise is constant, in every model alike.
+     */
+    if (!self->beta_fixed)
+        total = lanes_select(total * self->max_beta > self->n, total, zero);
     if (self->alpha_fixed) { /* the maximum can then lie far above |A|^2 */
         const Lanes noise = self->beta_fixed
                                 ? 1 / self->beta
@@ -68,7 +82,10 @@ LANES_INLINE Lanes *profile_load(Profile *self, const Spectrum *spectra, const m
     self->s_unit = lanes_select(total > 0x1p-1000, total, 1 / self->max_beta);
     self->total = total / self->s_unit;
 
-    const Lanes per_lambda = 1 / self->lambda_unit, per_s = 1 / self->s_unit;
+    const Lanes per_lambda = 1 / self->lambda_unit,
+                per_s = lanes_select(total > 0, 1 / self->s_unit, zero);
+    self->rest *= per_s;
+    self->rounding *= per_lambda;
     self->d2[0] *= per_s;
     for (int j = 0; j < length; j++) {
         self->d2[j + 1] *= chain ? per_lambda : per_s;
@@ -140,7 +157,7 @@ LANES_INLINE void profile_points(const Profile *self, const Lanes *lambda, int c
         }
     }
     for (int i = 0; i < count; i++) {
-        const Lanes s = chain ? self->d2[0] * u[i] / v[i] : u[i];
+        const Lanes s = self->rest + (chain ? self->d2[0] * u[i] / v[i] : u[i]);
         const Lanes d =
             lanes_log(v[i]) + (exponent[i] * M_LN2 - (double)self->length * lanes_log(lambda[i]));
         points[i] =
@@ -174,6 +191,7 @@ LANES_INLINE Tangent profile_tangent(const Profile *self, Lanes lambda) {
         s *= self->d2[0];
         ds *= self->d2[0];
     }
+    s += self->rest;
     const Lanes beta = profile_beta(self, lambda, s);
     return (Tangent){s, gamma,
                      self->alpha_fixed ? gamma - self->n + beta * (s - ds) : gamma - beta * ds};

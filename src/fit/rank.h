@@ -5,7 +5,8 @@
 #include "fit/solvers.h"
 
 /* A w = b, with A an unscaled upper trapezoid of full row rank and its columns in the order of
- * `column`. It takes the scratch's matrix, order and first two vectors. */
+ * `column`. It takes the scratch's matrix, order and first two vectors. What no w can reach
+ * follows in b, up to the problem's own number of rows. */
 typedef struct {
     int rows, cols, ld;
     double *a, *b;

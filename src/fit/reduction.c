@@ -8,6 +8,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "fit/rank.h"
 #include "fit/ridge.h"
 #include "fit/triangle.h"
 
@@ -30,9 +31,9 @@ struct Reduction {
     Method method; /* of the last problem */
     Problem problem;
     Spectrum spectrum;
-    int ld;          /* of `matrix`, for the last problem */
-    double *matrix;  /* the reflectors */
-    double *scratch; /* ROUTE_JACOBI: singular vectors, and the rows of the prior */
+    int ld;         /* of `matrix`, for the last problem */
+    double *matrix; /* the reflectors */
+    Scratch graded; /* ROUTE_JACOBI */
     double *diagonal, *coupling, *left_tau, *right_tau, *vector;
     Column *columns; /* BY_BIDIAGONAL: by decreasing norm */
     double *work, *spectrum_work;
@@ -47,7 +48,7 @@ Reduction *reduction_new(Pool *pool, int max_cols, Route route) {
     const Reduction parts = {
         .route = route,
         .matrix = POOL_NEW(pool, double, side *side),
-        .scratch = POOL_NEW(pool, double, jacobi_side *jacobi_side),
+        .graded = scratch_new(pool, (int)jacobi_side, true),
         .diagonal = POOL_NEW(pool, double, side + 1),
         .coupling = POOL_NEW(pool, double, side),
         .left_tau = POOL_NEW(pool, double, side),
@@ -96,7 +97,7 @@ static int by_decreasing_norm(const void *left, const void *right) {
 static marlik_status bidiagonalise(Reduction *self) {
     const Problem *problem = &self->problem;
     const int cols = problem->cols, rows = problem->rows;
-    const int height = MAX(rows + (problem->rest > 0), 1), ld = self->ld = MAX(cols, height);
+    const int height = MAX(rows, 1), ld = self->ld = MAX(cols, height);
     for (int j = 0; j < cols; j++)
         self->columns[j] = (Column){column_norm(problem, j), j};
     qsort(self->columns, (size_t)cols, sizeof(Column), by_decreasing_norm);
@@ -107,8 +108,8 @@ static marlik_status bidiagonalise(Reduction *self) {
     }
 
     double *b = self->vector, tau = 0;
+    b[0] = 0;
     memcpy(b, problem->b, sizeof(double) * rows);
-    b[rows] = sqrt(problem->rest);
     PASS_LAPACK(LAPACKE_dlarfg_work(height, b, b + 1, 1, &tau));
     self->diagonal[0] = b[0];
     b[0] = 1;
@@ -149,43 +150,45 @@ static marlik_status try_tridiagonalise(Reduction *self, bool *trusted) {
     }
     d[0] /= b_scale;
     self->spectrum.length = cols;
+    self->spectrum.rest = 0;
     self->method = BY_TRIDIAGONAL;
     return MARLIK_OK;
 }
 
 /* Drmac and Veselic's SVD finds small singular values to full relative accuracy when the trouble
- * is only the scale of the columns. It wants a tall matrix, so a wide A is transposed. */
+ * is only the scale of the columns. Rounding error in a large column could pass for one, so that is
+ * cut away first. It wants a tall matrix, and is given the transpose unless A is square. */
 static marlik_status decompose_graded(Reduction *self) {
-    const Problem *problem = &self->problem;
-    const int rows = problem->rows, cols = problem->cols;
-    const bool tall = rows >= cols;
-    const int m = MAX(rows, cols), n = MIN(rows, cols);
-    double *u = self->scratch, *c = self->diagonal + 1;
-    for (int j = 0; j < cols; j++)
-        cblas_dcopy(rows, column_of(problem, j), 1, self->matrix + (tall ? j * m : j),
-                    tall ? 1 : m);
-    PASS_LAPACK(LAPACKE_dgejsv_work(LAPACK_COL_MAJOR, 'F', tall ? 'U' : 'N', tall ? 'N' : 'V', 'N',
-                                    'N', 'N', m, n, self->matrix, m, self->coupling, u, m, u, n,
-                                    self->work, self->work_size, self->integers));
-    cblas_dscal(n, self->work[0] / self->work[1], self->coupling, 1);
-    cblas_dgemv(CblasColMajor, CblasTrans, rows, n, 1, u, rows, problem->b, 1, 0, c, 1);
-
-    double rest = problem->rest;
-    if (rows > cols) {
-        memcpy(self->vector, problem->b, sizeof(double) * rows);
-        cblas_dgemv(CblasColMajor, CblasNoTrans, rows, n, -1, u, rows, c, 1, 1, self->vector, 1);
-        rest += cblas_ddot(rows, self->vector, 1, self->vector, 1);
-    }
-    self->diagonal[0] = sqrt(rest);
+    System system;
+    PASS(system_of(&self->problem, &self->graded, &system));
+    const int rows = system.rows, cols = system.cols;
+    const bool whole = rows == cols;
+    const double *unreached = system.b + rows;
+    self->spectrum.rest += cblas_ddot(self->problem.rows - rows, unreached, 1, unreached, 1);
     self->spectrum.kind = SPECTRUM_SINGULAR;
-    self->spectrum.length = n;
+    self->spectrum.length = MAX(rows, 1);
     self->method = BY_JACOBI;
+    self->diagonal[0] = self->diagonal[1] = self->coupling[0] = 0;
+    if (rows == 0)
+        return MARLIK_OK;
+
+    double *u = self->graded.spare;
+    for (int j = 0; j < cols; j++)
+        cblas_dcopy(rows, column_at(&system, j), 1, self->matrix + (whole ? j * cols : j),
+                    whole ? 1 : cols);
+    PASS_LAPACK(LAPACKE_dgejsv_work(LAPACK_COL_MAJOR, 'F', whole ? 'U' : 'N', whole ? 'N' : 'V',
+                                    'N', 'N', 'N', cols, rows, self->matrix, cols, self->coupling,
+                                    u, cols, u, rows, self->work, self->work_size, self->integers));
+    cblas_dscal(rows, self->work[0] / self->work[1], self->coupling, 1);
+    cblas_dgemv(CblasColMajor, CblasTrans, rows, rows, 1, u, rows, system.b, 1, 0,
+                self->diagonal + 1, 1);
     return MARLIK_OK;
 }
 
 marlik_status reduction_compute(Reduction *self, const Problem *problem, Spectrum *spectrum) {
     self->problem = *problem;
-    self->spectrum = (Spectrum){SPECTRUM_CHAIN, 0, self->diagonal, self->coupling, problem->totals};
+    self->spectrum = (Spectrum){SPECTRUM_CHAIN, 0, self->diagonal, self->coupling, problem->totals,
+                                problem->rest};
     bool done = false;
     if (self->route == ROUTE_JACOBI && problem->cols <= MAX_JACOBI_COLS &&
         problem_is_graded(problem)) {
@@ -220,7 +223,7 @@ marlik_status reduction_weights(Reduction *self, double lambda, double *weights)
     if (isinf(lambda)) {
         memset(w, 0, sizeof(double) * cols);
     } else if (self->method == BY_JACOBI) {
-        PASS(ridge_by_qr(problem, lambda, self->matrix, cols + 1, w, self->scratch,
+        PASS(ridge_by_qr(problem, lambda, self->matrix, cols + 1, w, self->graded.spare,
                          &self->factor_work));
     } else {
         const bool reversed = self->method == BY_TRIDIAGONAL;

@@ -3,6 +3,9 @@
  * Every term of ln p turns over about one unit of ln lambda, so a grid of powers of two sees every
  * peak. S rises with lambda and D falls, which bounds ln p beyond either end of the grid and says
  * when to stop. Each peak that could be the highest is then polished, and the two limits compared.
+ *
+ * Where columns are dependent, rounding leaves singular values near eps |A| in place of zeros, and
+ * a lambda as small would let the fit use them. Into that region the search only follows a rise.
  */
 #include "fit/profile_lanes.h"
 #include "fit/spectrum_kernels.h"
@@ -16,6 +19,8 @@ typedef struct {
     Lanes *values; /* [GRID_POINTS], filled from `first` up to `end` */
     int first, end;
     Lanes floor;        /* the least lambda: a fixed alpha meets max_beta there */
+    Lanes doubtful;     /* below this lambda, rounding in A could raise ln p */
+    Lanes stop;         /* the first lambda there at which ln p fell, or 0 */
     Lanes grid_best;    /* the highest value on the grid */
     Lanes tolerance;    /* rounding error of a value */
     Lanes lambda, best; /* the highest peak so far */
@@ -34,14 +39,27 @@ LANES_INLINE double grid_lambda(int index) {
     return lambda;
 }
 
+static Lanes value_error(const Profile *profile, Lanes value) {
+    return 1e-15 * (profile->length + 10) * (profile->n + lanes_abs(value) + 100);
+}
+
 static void scan_points(Search *self, int index, Point points[POINTS_AT_ONCE]) {
     Lanes lambda[POINTS_AT_ONCE];
     for (int i = 0; i < POINTS_AT_ONCE; i++)
         lambda[i] = lanes_max(lanes_of(grid_lambda(index + i)), self->floor);
     profile_points(&self->profile, lambda, POINTS_AT_ONCE, points);
     for (int i = 0; i < POINTS_AT_ONCE; i++) {
-        self->values[index + i] = points[i].value;
-        self->grid_best = lanes_max(points[i].value, self->grid_best);
+        Lanes value = points[i].value;
+        if (index > USUAL_START) {
+            const Lanes last = self->values[index + i - 1];
+            const Mask stopped = self->stop > 0,
+                       fell = value < last - value_error(&self->profile, value);
+            value = lanes_select(stopped, lanes_of(-INFINITY), value);
+            self->stop =
+                lanes_select(~stopped & fell & (lambda[i] < self->doubtful), lambda[i], self->stop);
+        }
+        self->values[index + i] = value;
+        self->grid_best = lanes_max(value, self->grid_best);
     }
 }
 
@@ -59,7 +77,8 @@ static void scan(Search *self, Lanes least_s) {
     Lanes top_s = points[1].s;
     for (self->end += POINTS_AT_ONCE; self->end < GRID_POINTS; self->end += POINTS_AT_ONCE) {
         const Lanes bound = best_misfit - 0.5 * points[POINTS_AT_ONCE - 2].d;
-        if (!lanes_any((bound > self->grid_best) & (grid_lambda(self->end - 2) > self->floor)))
+        if (!lanes_any((self->stop == 0) & (bound > self->grid_best) &
+                       (grid_lambda(self->end - 2) > self->floor)))
             break;
         scan_points(self, self->end, points);
     }
@@ -102,13 +121,14 @@ static void climb_peaks(Search *self) {
         Lanes height = none, centre = lanes_of(1), tilt = {0}, bend = {0};
         for (int i = self->first + 1; i < self->end - 1; i++) {
             const Lanes here = values[i], above = values[i - 1], under = values[i + 1];
-            const Lanes second = (here - above) + (here - under);
+            const Lanes second = (here - above) + (here - lanes_select(under > none, under, here));
             /* A parabola rises at most second / 8 above its highest point; allow twice that. */
             const Mask take = (here > above) & (here >= under) & (here < below) & (here > height) &
                               (here + 0.25 * second > self->best + self->tolerance);
             height = lanes_select(take, here, height);
             centre = lanes_select(take, lanes_of(grid_lambda(i)), centre);
-            tilt = lanes_select(take, 0.5 * (above - under), tilt);
+            tilt =
+                lanes_select(take, 0.5 * (above - lanes_select(under > none, under, here)), tilt);
             bend = lanes_select(take, second, bend);
         }
         const Mask active = height > none;
@@ -133,6 +153,7 @@ static void try_exact_limit(Search *self, Lanes least_s) {
         possible = self->floor > LEAST_LAMBDA;
         lambda = self->floor;
     }
+    possible &= lambda >= self->stop;
     if (profile->beta_fixed || !lanes_any(possible))
         return;
     lambda = lanes_min(lanes_max(lambda, self->floor), lanes_of(1));
@@ -158,9 +179,10 @@ static void maximise(Search *self) {
     if (profile->alpha_fixed)
         self->floor = lanes_max(profile->alpha / profile->max_beta, self->floor);
     const Lanes least_s = profile_tangent(profile, lanes_of(LEAST_LAMBDA)).s;
+    self->doubtful = profile->rounding * lanes_max(profile->n, profile->beta * profile->total) / 4;
+    self->stop = lanes_of(0);
     scan(self, least_s);
-    self->tolerance =
-        1e-15 * (profile->length + 10) * (profile->n + lanes_abs(self->grid_best) + 100);
+    self->tolerance = value_error(profile, self->grid_best);
     climb_peaks(self);
     try_exact_limit(self, least_s);
     if (!profile->alpha_fixed) {

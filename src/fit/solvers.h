@@ -16,6 +16,9 @@ typedef struct {
     int n_lapack;
 } Scratch;
 
+/* Check the pool afterwards. */
+Scratch scratch_new(Pool *pool, int size, bool with_spare);
+
 /* Each column's norm before any centring, which is what its rounding errors are relative to. */
 void column_sizes(const Problem *problem, double *sizes /* [cols] */);
 

@@ -5,11 +5,11 @@
 #include "fit/problem.h"
 
 typedef enum {
-    /* The upper bidiagonal form of [b A; sqrt(rest) 0], with b first, as dgebrd leaves it:
+    /* The upper bidiagonal form of [b A], with b first, as dgebrd leaves it:
      * `diagonal` has length + 1 entries and `coupling` is the superdiagonal. */
     SPECTRUM_CHAIN,
     /* From A = U S V': `coupling` holds the singular values, diagonal[1..] is U'b, and
-     * diagonal[0]^2 is the squared error that no w can remove. */
+     * diagonal[0]^2 is what U leaves of b. */
     SPECTRUM_SINGULAR,
 } SpectrumKind;
 
@@ -19,6 +19,9 @@ typedef struct {
     const double *diagonal; /* [length + 1] */
     const double *coupling; /* [length] */
     Totals totals;
+    /* Squared error that is kept out of the reduction, where rounding would lend A a little of it.
+     */
+    double rest;
 } Spectrum;
 
 /* The evidence against ln alpha at the fitted beta. */

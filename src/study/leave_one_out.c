@@ -10,10 +10,13 @@
 
 LeaveOneOut leave_one_out_new(Pool *pool, const Job *job, const ScoreInput *input,
                               ResidualSums *sums) {
+    const marlik_evidence fit = fit_table_evidence(&input->full);
+    const Posterior posterior = fit_output_posterior(pool, job, &input->full, input->root);
     return (LeaveOneOut){
         .job = job,
-        .posterior = fit_output_posterior(pool, job, &input->full, input->root),
-        .lambda = *input->full.alpha / *input->full.beta,
+        .posterior = posterior,
+        .lambda = posterior_easing(&fit, job->dataset.train->n_rows, posterior.n_free) * fit.alpha /
+                  fit.beta,
         .sums = sums,
         .hard_rows = POOL_NEW(pool, int64_t, 2 * (int64_t)input->full.n_weights),
     };

@@ -46,13 +46,13 @@ bool ranking_create(Ranking *self, const Job *job, Error *error) {
 static void set_loss(const Job *job, const FitSums *sums, const LossTerms *terms, int64_t at) {
     const int64_t n = job->config.replicates;
     const double noise = job->dataset.generated ? square(job->config.data.generate.noise) : 0;
-    const double loss = sums->loss / sums->weight, variance = sums->variance / sums->weight;
+    const double bias2 = sums->bias2 / sums->weight, variance = sums->variance / sums->weight;
     double scatter = 0;
     for (int64_t r = 0; r < n; r++)
         scatter += square(sums->influences[r] / sums->weight);
     terms->variance[at] = variance;
-    terms->bias2[at] = job->dataset.generated && variance > loss ? 0 : loss - variance;
-    terms->expected_loss[at] = loss + noise;
+    terms->bias2[at] = bias2;
+    terms->expected_loss[at] = bias2 + variance + noise;
     terms->expected_loss_se[at] = n > 1 ? sqrt(scatter * (double)n / (double)(n - 1)) : NAN;
 }
 

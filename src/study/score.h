@@ -15,8 +15,8 @@ typedef struct {
 /* Sums over rows of c times a term, for one fit. */
 typedef struct {
     double train_error;
-    double weight, loss, variance; /* over the rows that enough replicates score */
-    /* [n_scored] each replicate's part in the deviation of `loss` from its expectation */
+    double weight, bias2, variance; /* over the rows that enough replicates score */
+    /* [n_scored] each replicate's part in the deviation of their total from its expectation */
     double influences[];
 } FitSums;
 

@@ -78,8 +78,9 @@ static void score_replicates(Scorer *self, const double *weights, int n_weights,
         const double loss = scored ? square(self->errors[i] + mean) + scatter / k : 0;
         if (scored) {
             sums->weight += weight;
-            sums->loss += weight * loss;
-            sums->variance += weight * (scatter < 0 ? 0 : scatter) / (k - lost_freedom);
+            const double variance = (scatter < 0 ? 0 : scatter) / (k - lost_freedom);
+            sums->bias2 += weight * (square(self->errors[i] + mean) - lost_freedom * variance / k);
+            sums->variance += weight * variance;
         }
         self->sums[i] = self->shares[i] * loss;
     }

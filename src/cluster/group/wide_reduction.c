@@ -125,7 +125,7 @@ marlik_status wide_reduction_create(Pool *pool, const WideFactor *factor, const 
                            .coupling = POOL_NEW(pool, double, length)};
     *reduction = (WideReduction){
         .factor = factor,
-        .spectrum = {SPECTRUM_CHAIN, length, arrays.diagonal, arrays.coupling, factor->totals},
+        .spectrum = {SPECTRUM_CHAIN, length, arrays.diagonal, arrays.coupling, factor->totals, 0},
         .spectrum_work = spectrum_work_new(pool, length),
     };
     PASS(rank_columns(pool, factor, &reduction->ranking));
