@@ -34,7 +34,7 @@ static bool is_computing(void) {
 
 static void reach(const char *moment) {
     const char *plan = getenv("INJECT"), *only = getenv("INJECT_RANK");
-    const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+    const char *rank = getenv("PMIX_RANK");
     if (!plan || strcmp(strchr(plan, ':') + 1, moment) != 0 ||
         strcmp(program_invocation_short_name, "marlik") != 0 ||
         (only && strcmp(only, rank ? rank : "0") != 0))

@@ -53,8 +53,8 @@ def tasks_found(process):
     return int(found[1]) if found else 0
 
 
-def wait_for(condition):
+def wait_for(condition, pause=0.01):
     deadline = time.monotonic() + TIMEOUT
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.01)
+        time.sleep(pause)

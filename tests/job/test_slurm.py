@@ -1,0 +1,130 @@
+"""The scripts in jobs/ under a real SLURM. Every path has a space in it."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness import (MARLIK, ROOT, SANITIZED, Results, assert_identical, assert_one_message,
+                     run_job, write_config, write_csv)
+from injection import OUTPUT, assert_finished, inject, undisturbed, wait_for, write_job
+from network import require
+from private_slurm import private_slurm
+
+LAUNCHERS = ["mpirun", "srun --mpi=pmix"]
+TWO_NODES = ["--nodes=2", "--ntasks=3"]
+
+
+@pytest.fixture(scope="module")
+def daemons(tmp_path_factory):
+    if SANITIZED:
+        pytest.skip("these test the scripts, and run in the plain build")
+    require("slurmctld", "slurmd", "sbatch", "setpriv")
+    with private_slurm(tmp_path_factory.mktemp("slurm")) as slurm:
+        yield slurm
+
+
+@pytest.fixture
+def slurm(daemons, own_folder, monkeypatch):
+    shutil.copytree(ROOT / "jobs", "my work/my jobs")
+    monkeypatch.chdir("my work")
+    Path("my jobs/marlik").symlink_to(MARLIK)
+    yield daemons
+    daemons.cancel_all()
+    for log in sorted(Path().glob("*.out")):
+        print(log, log.read_text())  # shown if the test has failed
+
+
+def set_site(launcher="mpirun", env=None, more=""):
+    """`env` is for the ranks alone."""
+    settings = [f"{key}={value}" for key, value in (env or {}).items()]
+    with open("my jobs/site.sh", "a") as site:
+        site.write(f"program={shlex.quote(str(Path('my jobs/marlik').absolute()))}\n"
+                   f"launcher=({launcher} env {shlex.join(settings)})\n{more}\n")
+
+
+def log_of(job):
+    return Path(f"marlik-{job}.out").read_text()
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_job_over_two_nodes(slurm, launcher):
+    write_job()
+    shutil.copy("job.yaml", "my job.yaml")
+    set_site(launcher, more="partition=other account=physics modules=(one two)\n"
+                            'module() { echo "module $*"; }')
+    job = slurm.submit("my jobs/slurm.sh", *TWO_NODES, "my job.yaml", "-o", "my results.h5")
+    expected = undisturbed()
+    assert slurm.wait(job) == ["COMPLETED"]
+    assert_identical("my results.h5", expected)
+    assert Results("my results.h5").attrs["job_id"] == job
+    assert "on 3 ranks" in log_of(job) and "module load one two" in log_of(job)
+    assert [slurm.field(job, name) for name in ("NodeList", "Partition", "Account")] == \
+        [["node[1-2]"], ["other"], ["physics"]]
+
+
+def submit_stalled(slurm, launcher):
+    """A job whose rank 0 never ends its third task, and is given straight to sbatch."""
+    write_job()
+    set_site(launcher, inject("stall", 3, rank=0, task_ms=20))
+    job = slurm.submit("sbatch", *TWO_NODES, "my jobs/slurm.sh", "job.yaml")
+    wait_for(lambda: Path("stalled").exists() or slurm.is_gone(), pause=0.2)
+    set_site(launcher)
+    return job
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_a_signalled_job_requeues_and_ends_with_the_same_numbers(slurm, launcher):
+    job = submit_stalled(slurm, launcher)
+    slurm.run("scancel", "--batch", "--signal=USR1", job)  # what --signal=B:USR1 does
+    expected = undisturbed()
+    wait_for(lambda: slurm.field(job, "JobState")[0] not in ("RUNNING", "COMPLETING"), pause=0.2)
+    assert slurm.field(job, "Restarts") == ["1"] and not OUTPUT.exists()
+    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")  # or it waits two minutes
+    assert slurm.wait(job) == ["COMPLETED"]
+    assert re.search(r"stopped by SIGUSR1.*Requeueing.*Resuming from", log_of(job), re.DOTALL)
+    assert_finished(expected)
+
+
+def test_a_cancelled_job_saves_and_stays_cancelled(slurm):
+    job = submit_stalled(slurm, "srun --mpi=pmix")
+    slurm.run("scancel", job)
+    assert slurm.wait(job) == ["CANCELLED"]
+    assert "stopped by SIGTERM" in log_of(job) and "Requeueing" not in log_of(job)
+    assert Path(f"{OUTPUT}.checkpoint").stat().st_size > 0
+
+
+def test_a_job_that_fails_is_not_requeued(slurm):
+    write_job(replicates="many")
+    set_site()
+    job = slurm.submit("my jobs/slurm.sh", "--ntasks=1", "job.yaml")
+    assert slurm.wait(job) == ["FAILED"] and slurm.field(job, "ExitCode") == ["2:0"]
+    assert "replicates" in log_of(job)
+
+
+def test_arrays_over_targets_and_files(slurm):
+    random = np.random.default_rng(1)
+    targets, files = ["t", "Tom's #1: m/s"], ["site a.csv", "far/site a.csv"]
+    Path("far").mkdir()
+    for path in ["data.csv", *files]:
+        write_csv({name: random.random(30) for name in ["x", *targets]}, path)
+    config = {"data": {"file": "data.csv", "target": "t", "inputs": ["x"]}, "replicates": 5,
+              "models": [{"family": "legendre", "degree": "1..3"}]}
+    write_config(config, "my job.yaml")
+    set_site()
+    jobs = [slurm.submit("my jobs/array.sh", "--ntasks=1", "my job.yaml", *items, "--set", "seed=7")
+            for items in (["--targets", *targets], ["--files", *files])]
+    changes = {"t": {}, "Tom's #1: m_s": {"target": targets[1]}, "site a": {"file": files[0]},
+               "far_site a": {"file": files[1]}}
+    expected = {name: run_job({**config, "data": {**config["data"], **change}, "seed": 7})
+                for name, change in changes.items()}
+    assert [slurm.wait(job) for job in jobs] == [["COMPLETED"] * 2] * 2
+    for name, results in expected.items():
+        assert_identical(f"my job-{name}.h5", results)
+
+    for items, cause in (["a/b", "a_b"], "both write"), (["t", "-o", "one.h5"], "own output"):
+        refusal = slurm.run("my jobs/array.sh", "my job.yaml", "--targets", *items, code=2)
+        assert_one_message(refusal, cause)
