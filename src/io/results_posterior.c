@@ -154,6 +154,7 @@ void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const StoredMo
         {0},
     };
     store_put(&group, variables);
+    group.labels = NULL;
     put_matrix(&group,
                (Variable){"precision_factor", NO_VALUES, "weight weight_2",
                           "lower triangular L; the posterior precision is beta L L'"},

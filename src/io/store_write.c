@@ -5,6 +5,8 @@
 
 #include "io/store_types.h"
 
+enum { TEXT_BUFFER = 1 << 14 };
+
 /* The values side by side, copied into the pool unless they already are. NULL after a failure. */
 static const void *packed(Store *store, Values values, int64_t count, Pool *pool) {
     const size_t size = value_size(values.type);
@@ -69,10 +71,14 @@ static void put_slab(Stream *stream, const Span *spans, int n_spans) {
     const void *data = packed(store, stream->values, count, &pool);
     const hid_t type = value_type(stream->values.type);
     const hid_t from = H5Screate_simple(stream->rank, shape, NULL), to = H5Dget_space(stream->id);
+    /* Text is converted in a buffer that HDF5 clears at every write: by default, 1 MB of it. */
+    const hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
     store_check(store,
-                data && H5Sselect_hyperslab(to, H5S_SELECT_SET, start, NULL, shape, NULL) >= 0 &&
-                    H5Dwrite(stream->id, type, from, to, H5P_DEFAULT, data) >= 0,
+                data && H5Pset_buffer(transfer, TEXT_BUFFER, NULL, NULL) >= 0 &&
+                    H5Sselect_hyperslab(to, H5S_SELECT_SET, start, NULL, shape, NULL) >= 0 &&
+                    H5Dwrite(stream->id, type, from, to, transfer, data) >= 0,
                 "values");
+    store_release(store, transfer);
     store_release(store, to);
     store_release(store, from);
     store_release(store, type);
