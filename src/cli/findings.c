@@ -21,6 +21,11 @@ static const char *best_label(const Ranking *ranking) {
     return ranking->label[ranking->facts.best_model];
 }
 
+static bool is_exact(const Ranking *ranking) {
+    const char **statuses = ranking_texts(ranking, "status");
+    return statuses && strcmp(statuses[ranking->facts.best_model], "exact_fit") == 0;
+}
+
 static void say_rivals(Ranking *ranking, const int *order) {
     const double *evidence = ranking->log_evidence;
     const char *names[NAMED_RIVALS];
@@ -41,14 +46,13 @@ static void say_rivals(Ranking *ranking, const int *order) {
 }
 
 static void say_doubts(const Ranking *ranking) {
-    const char **statuses = ranking_texts(ranking, "status");
     const double gamma = of_best(ranking, "gamma");
     if (of_best(ranking, "log_evidence") - ranking->constant_log_evidence < CLEAR_LEAD)
         terminal_say(stdout,
                      "No model beats a constant by 3 nats, so these data show no clear dependence "
                      "of %s on the inputs.",
                      ranking->facts.target);
-    if (statuses && strcmp(statuses[ranking->facts.best_model], "exact_fit") == 0)
+    if (is_exact(ranking))
         printf("It fits the rows exactly, so its noise sd is only the size of rounding errors.\n");
     if (gamma > ranking->degrees_of_freedom / 2)
         printf("The noise is poorly known: the weights use up gamma = %.1f of %.0f degrees of "
@@ -68,10 +72,13 @@ static void say_residuals(const Ranking *ranking) {
                diagnosis->n_outliers == 1 ? "This row has" : "Each of these rows has",
                diagnosis->n_outliers == 1 ? "it" : "them");
     for (int i = 0; i < diagnosis->n_outliers; i++)
-        terminal_say(stdout, "  %s: %s is %.4g %s its prediction from the other rows (%.3g sd)",
+        terminal_say(stdout, "  %s: %s is %.4g %s its prediction from the other rows",
                      diagnosis->places[i], ranking->facts.target, fabs(diagnosis->residuals[i]),
-                     diagnosis->residuals[i] < 0 ? "below" : "above", diagnosis->z[i]);
-    if (diagnosis->spread_ratio > 1)
+                     diagnosis->residuals[i] < 0 ? "below" : "above");
+    /* A row that holds most of the squared error drags the fit, and every residual with it. */
+    const bool dragged =
+        diagnosis->n_outliers > 0 && square(diagnosis->z[0]) > (double)ranking->facts.n_rows;
+    if (diagnosis->spread_ratio > 1 && !dragged)
         terminal_say(stdout,
                      "The spread of the residuals is far from constant: it varies %.1f-fold with "
                      "%s. The error bars are too wide in places and too narrow in others; row "
@@ -86,7 +93,8 @@ void print_findings(Ranking *ranking, const int *order) {
                  noise_sd(ranking, of_best(ranking, "beta")));
     say_rivals(ranking, order);
     say_doubts(ranking);
-    say_residuals(ranking);
+    if (!is_exact(ranking))
+        say_residuals(ranking);
     if (ranking->facts.n_rows_added > 0)
         printf("An update added %" PRId64 " of the rows. Only the stored models took part, at the "
                "alpha and beta of the first job; a new job on all the rows would choose them "
