@@ -1,0 +1,221 @@
+"""The numbers of `marlik predict` and `marlik kernel`."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+from bases import basis, expand, family
+from harness import marlik, refused, write_csv
+from oracle import exact
+from predictions import Posterior, fit, predict, sine_rows, table
+
+GRID = [family("polynomial", [0, 3, 4]), family("gaussian", [4, 6]), family("sigmoid", 5)]
+POINTS = np.linspace(-0.2, 1.2, 15)
+KEEP_ALL = {"keep_models": "all"}
+
+
+def references(results, rows, entries, points, intercept="flat"):
+    """For each model: its posterior, and its basis at the points."""
+    x = exact(rows["x"][:, None])
+    return [(Posterior(basis(model, x), rows["t"], alpha, beta, rows.get("c"), intercept),
+             basis(model, exact(points[:, None]), x))
+            for model, alpha, beta in zip(expand(entries), results["alpha"], results["beta"])]
+
+
+def assert_mixture(found, parts, shares, degrees, weight=1):
+    means = np.array([posterior.mean(phi) for posterior, phi in parts])
+    own = np.array([posterior.variance(phi) for posterior, phi in parts])
+    total = own + np.array([[1 / posterior.beta] for posterior, _ in parts]) / weight
+    shares = np.asarray(shares) / np.sum(shares)
+    spread = shares @ (means - shares @ means) ** 2
+    assert_allclose(found["mean"], shares @ means, rtol=1e-9, atol=1e-11)
+    assert_allclose(found["sd_model"], np.sqrt(shares @ own + spread), rtol=1e-9)
+    assert_allclose(found["sd"], np.sqrt(shares @ total + spread), rtol=1e-9)
+    law = stats.t(degrees) if degrees else stats.norm()
+    for name, level in ("lower", 0.025), ("upper", 0.975):
+        assert_allclose(shares @ law.cdf((found[name] - means) / np.sqrt(total)), level, atol=1e-9)
+
+
+@pytest.mark.parametrize("prior, degrees", [
+    ({}, 11), ({"intercept": "shared"}, 12), ({"intercept": "none", "beta": 9}, None)])
+def test_average_best_and_named_models(prior, degrees):
+    rows = sine_rows(12)
+    results = fit(rows, GRID, prior=prior, output=KEEP_ALL)
+    parts = references(results, rows, GRID, POINTS, prior.get("intercept", "flat"))
+    found = predict(results.path, {"x": POINTS})
+    assert list(found) == ["x", "mean", "sd", "sd_model", "lower", "upper", "extrapolated"]
+    assert_array_equal(found["x"], POINTS)
+    assert_array_equal(found["extrapolated"], (POINTS < min(rows["x"])) | (POINTS > max(rows["x"])))
+    assert_mixture(found, parts, results["probability"], degrees)
+    for choice, index in ("best", results.attrs["best_model"]), ("polynomial_0", 0):
+        found = predict(results.path, {"x": POINTS}, "--model", choice)
+        assert_mixture(found, [parts[index]], [1], degrees)
+
+
+def test_the_average_is_over_the_kept_models():
+    rows = sine_rows(40)
+    results = fit(rows, GRID)
+    kept = [f"posterior/{label}/weights" in results for label in results["label"]]
+    assert not kept[0]
+    assert_mixture(predict(results.path, {"x": POINTS}), references(results, rows, GRID, POINTS),
+                   results["probability"] * kept, 39)
+    assert "keep_models=all" in refused("predict", results.path, "new.csv", "--model",
+                                        "polynomial_0")
+
+
+def test_a_row_has_its_own_weight_or_else_the_mean():
+    rows = {**sine_rows(20), "c": np.random.default_rng(2).uniform(1, 9, 20)}
+    results = fit(rows, GRID, output=KEEP_ALL)
+    parts, mean = references(results, rows, GRID, POINTS), rows["c"].mean()
+    assert_mixture(predict(results.path, {"x": POINTS}), parts, results["probability"], 19, mean)
+    own = np.r_[0, np.nan, np.linspace(0.1, 30, len(POINTS) - 2)]
+    assert_mixture(predict(results.path, {"x": POINTS, "c": own}), parts, results["probability"],
+                   19, np.r_[mean, mean, own[2:]])
+    write_csv({"x": [0.1, 0.2], "c": [1, -1]}, "new.csv")
+    assert "line 3" in refused("predict", results.path, "new.csv")
+
+
+def test_uniform_weights_leave_the_error_bars_alone():
+    rows = sine_rows(20)
+    plain = predict(fit(rows, GRID).path, {"x": POINTS})
+    weighted = predict(fit({**rows, "c": np.full(20, 20)}, GRID).path, {"x": POINTS})
+    for name in plain:
+        assert_allclose(weighted[name], plain[name], rtol=1e-6, atol=1e-7)
+
+
+def test_error_bars_on_an_ill_conditioned_basis():
+    rows = sine_rows(40, noise=1e-7)
+    entries, points = [family("gaussian", 16, width=4)], np.linspace(0.1, 0.9, 9)
+    results = fit(rows, entries)
+    [(posterior, phi)] = references(results, rows, entries, points)
+    assert np.linalg.cond(results[f"posterior/{results.best}/precision_factor"]) > 1e8
+    found = predict(results.path, {"x": points})
+    assert_allclose(found["sd_model"], np.sqrt(posterior.variance(phi)), rtol=1e-5)
+    assert_allclose(found["mean"], posterior.mean(phi), atol=1e-10)
+
+
+@pytest.mark.parametrize("value", [7, 0])
+def test_a_constant_target_is_predicted(value):
+    found = predict(fit({**sine_rows(20), "t": np.full(20, value)}, GRID).path, {"x": POINTS})
+    for name, expected in ("mean", value), ("lower", value), ("upper", value), ("sd", 0):
+        assert_allclose(found[name], expected, atol=1e-11)
+
+
+def test_dependent_columns_predict_exactly():
+    u = np.linspace(-1, 2, 12)
+    results = fit({"a": u, "b": -u, "d": 3 * u, "t": 2 * u}, [family("linear", 3)])
+    found = predict(results.path, {"d": 3 * POINTS, "a": POINTS, "b": -POINTS})
+    assert list(found)[:3] == ["a", "b", "d"]
+    assert_allclose(found["mean"], 2 * POINTS, atol=1e-12)
+
+
+def test_error_bars_are_narrowest_at_the_mean_of_x():
+    rows = sine_rows(30)
+    x = 80 + 20 * rows["x"]
+    results = fit({"x": x, "t": x + rows["t"]}, [family("polynomial", 1, raw=True)])
+    found = predict(results.path, {"x": np.r_[0, x.mean() + np.array([-0.01, 0, 0.01])]})
+    assert np.argmin(found["sd_model"]) == 2
+
+
+def test_more_weights_than_rows():
+    results = fit({"a": [1], "b": [1], "t": [1]}, [family("linear", 2, raw=True)],
+                  prior={"intercept": "none", "alpha": 1, "beta": 1},
+                  data={"file": "job.csv", "target": "t", "inputs": ["a", "b"]})
+    assert_allclose(results[f"posterior/{results.best}/covariance"],
+                    np.array([[0, 0, 0], [0, 2, -1], [0, -1, 2]]) / 3, atol=1e-15)
+    assert_allclose(predict(results.path, {"a": [1], "b": [-1]})["sd"] ** 2, 3)
+
+
+def test_sums_and_logarithms_are_rebuilt_from_the_file():
+    random = np.random.default_rng(3)
+    a, b = np.exp(random.normal(size=(2, 60)))
+    rows = {"a": a, "b": b, "t": np.log(a) + np.sin(2 * b) + 0.1 * random.normal(size=60)}
+    models = [{"sum": [{"family": "bspline", "count": 5, "inputs": ["a"]},
+                       {"family": "fourier", "harmonics": 2, "period": np.pi, "inputs": ["b"]}],
+               "log": ["a"]},
+              family("gaussian", 3, layout="tensor", width=1.5),
+              family("legendre", 3, interactions=1)]
+    results = fit(rows, models, output=KEEP_ALL)
+    for label, error in zip(results["label"], results["train_mse"]):
+        found = predict(results.path, rows, "--model", label)
+        assert_allclose(np.mean((found["mean"] - found["t"]) ** 2), error, rtol=1e-9)
+
+
+def test_rows_that_a_logarithm_cannot_take():
+    rows = sine_rows(15)
+    results = fit({**rows, "x": rows["x"] + 1}, output=KEEP_ALL,
+                  models=[family("legendre", 3, log=["x"]), family("legendre", 3)])
+    logged, plain = results["label"]
+    points = {"x": [1.5, 0, -1]}
+    average, alone = predict(results.path, points), predict(results.path, points, "--model", plain)
+    for name in "mean", "sd", "lower":
+        assert_allclose(average[name][1:], alone[name][1:])
+        assert average[name][0] != alone[name][0]
+    assert "2 rows of new.csv, the first at line 3" in marlik("predict", results.path,
+                                                              "new.csv").stderr
+    found = predict(results.path, points, "--model", logged, "--draws", 1)
+    assert_array_equal(np.isnan([found["mean"], found["draw_1"]]), [[False, True, True]] * 2)
+    assert_array_equal(found["extrapolated"], [0, 1, 1])
+    assert "logarithm" in refused("kernel", results.path, "job.csv", "--at", 0, "--model", logged)
+    write_csv({**points, "t": [1, 2, 3]}, "more.csv")
+    assert "line 3" in refused("update", results.path, "more.csv", "-o", "updated.h5")
+
+
+def draws(found):
+    return np.array([values for name, values in found.items() if name.startswith("draw_")])
+
+
+def test_draws_follow_the_posterior():
+    rows, points, count = sine_rows(12), np.array([0.1, 0.15, 0.6, 1.05]), 10000
+    results = fit(rows, GRID, output=KEEP_ALL)
+    posterior, phi = references(results, rows, GRID, points)[4]
+    found = draws(predict(results.path, {"x": points}, "--draws", count, "--model", "gaussian_6"))
+    white = np.linalg.solve(np.linalg.cholesky(posterior.between(phi)),
+                            (found - posterior.mean(phi)).T)
+    assert_allclose(white.mean(axis=1), 0, atol=4 / np.sqrt(count))
+    assert_allclose(np.cov(white), np.eye(4), atol=6 / np.sqrt(count))
+    average = predict(results.path, {"x": points}, "--draws", count)
+    assert_allclose((draws(average).mean(axis=0) - average["mean"]) / average["sd_model"], 0,
+                    atol=4 / np.sqrt(count))
+    assert_allclose(draws(average).std(axis=0), average["sd_model"], rtol=0.05)
+
+
+def test_a_draw_is_one_function_on_every_row():
+    path = fit(sine_rows(30), [family("polynomial", [2, 3])]).path
+    x = np.linspace(0, 1, 700)
+    first = draws(predict(path, {"x": x}, "--draws", 3))
+    for curve in first:
+        assert_allclose(np.polyval(np.polyfit(x, curve, 3), x), curve, atol=1e-10)
+    assert_allclose(draws(predict(path, {"x": x[:5]}, "--draws", 9))[:3], first[:, :5])
+    assert not np.allclose(draws(predict(path, {"x": x}, "--draws", 3, "--seed", 2)), first)
+
+
+@pytest.mark.parametrize("intercept", ["flat", "shared", "none"])
+def test_the_kernel_weighs_the_targets_into_the_mean(intercept):
+    rows = {**sine_rows(25), "c": np.random.default_rng(2).uniform(1, 9, 25)}
+    results = fit(rows, GRID, prior={"intercept": intercept}, output=KEEP_ALL)
+    parts = references(results, rows, GRID, np.array([0.3]), intercept)
+    kernels = np.vstack([posterior.kernel(phi) for posterior, phi in parts])
+    for arguments, choice, expected in (
+            ([], "best", kernels[results.attrs["best_model"]]),
+            (["--model", "average"], "average", results["probability"] @ kernels)):
+        found = table("kernel", results.path, "job.csv", "--at", 0.3, *arguments)
+        assert list(found) == ["x", "kernel"]
+        assert_allclose(found["kernel"], expected, atol=1e-11)
+        assert_allclose(found["kernel"] @ rows["t"],
+                        predict(results.path, {"x": [0.3]}, "--model", choice)["mean"], atol=1e-11)
+        assert (abs(found["kernel"].sum() - 1) < 1e-11) == (intercept == "flat")
+
+
+def test_the_kernel_leaves_out_the_rows_that_the_fit_did():
+    random = np.random.default_rng(4)
+    rows = {**sine_rows(300), "y": random.random(300), "c": random.integers(0, 3, 300) * 1.0}
+    rows["t"][3] = rows["y"][270] = rows["c"][8] = np.nan
+    results = fit(rows, [family("legendre", 4)])
+    kernel = table("kernel", results.path, "job.csv", "--at", "-0.1, 0.5")["kernel"]
+    assert list(np.flatnonzero(np.isnan(kernel))) == [3, 8, 270]
+    assert_allclose(np.nansum(kernel), 1)
+    assert_allclose(np.nansum(kernel * rows["t"]),
+                    predict(results.path, {"x": [-0.1], "y": [0.5]})["mean"])
+    assert "2 numbers" in refused("kernel", results.path, "job.csv", "--at", 1)

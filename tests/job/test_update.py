@@ -1,0 +1,111 @@
+"""`marlik update` equals the batch fit at the same alpha, beta and basis."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from bases import basis, expand, family
+from harness import Results, marlik, refused, write_csv
+from oracle import Evidence, best_model
+from predictions import Posterior, fit, predict, sine_rows, table
+
+GRID = [family("polynomial", [0, 3, 5]), family("gaussian", 16)]
+
+
+def part(rows, span):
+    return {name: values[span] for name, values in rows.items()}
+
+
+def update(results, rows, name="updated"):
+    process = marlik("update", results.path, write_csv(rows, f"{name}.csv"), "-o", f"{name}.h5")
+    updated = Results(f"{name}.h5")
+    updated.process = process
+    return updated
+
+
+@pytest.mark.parametrize("intercept", ["flat", "shared", "none"])
+def test_two_updates_equal_the_batch_fit(intercept):
+    rows = {**sine_rows(300), "c": np.random.default_rng(2).uniform(0.5, 4, 300)}
+    first = fit(part(rows, slice(12)), GRID, prior={"intercept": intercept},
+                output={"keep_models": "all"})
+    updated = update(update(first, part(rows, slice(12, 13)), "once"), part(rows, slice(13, None)))
+    x, evidence = rows["x"][:, None], []
+    for model, label, alpha, beta in zip(expand(GRID), first["label"], first["alpha"],
+                                         first["beta"]):
+        phi = basis(model, x, x[:12])
+        batch = Posterior(phi, rows["t"], alpha, beta, rows["c"], intercept)
+        for name, expected in ("weights", batch.weights), ("covariance", batch.covariance):
+            assert_allclose(updated[f"posterior/{label}/{name}"], expected.astype(float),
+                            rtol=1e-8, atol=1e-12)
+        found = predict(updated.path, {"x": x[:5, 0]}, "--model", label)
+        assert_allclose(found["sd"] ** 2, batch.variance(phi[:5]) + 1 / beta / rows["c"].mean())
+        evidence.append(Evidence(phi, rows["t"], rows["c"], {"intercept": intercept})
+                        .at(alpha, beta))
+    evidence = np.array(evidence)
+    assert_allclose(updated["log_evidence"], evidence, rtol=0, atol=1e-8)
+    odds = np.exp(evidence - evidence.max())
+    assert_allclose(updated["probability"], odds / odds.sum(), atol=1e-8)
+    assert updated.attrs["best_model"] == best_model(evidence, first["n_basis"])
+    assert (updated.attrs["n_rows"], updated.attrs["n_rows_added"]) == (300, 288)
+    assert_array_equal([updated["alpha"], updated["beta"]], [first["alpha"], first["beta"]])
+
+
+def test_nothing_stale_is_kept_and_every_command_reads_the_rest():
+    rows = sine_rows(60)
+    rows["x"][50] = 1.5
+    first = fit(part(rows, slice(40)), GRID, replicates=5, output={"keep_data": True},
+                estimators=[{"method": "least_squares"}])
+    updated = update(first, part(rows, slice(40, None)))
+    assert {name for name in updated if "/" not in name} == {
+        "model", "label", "family", "size", "width", "n_basis", "series", "alpha", "beta",
+        "log_evidence", "probability"}
+    assert {name.split("/")[0] for name in updated if "/" in name} == {"inputs", "posterior"}
+    assert not [name for name in updated if name.endswith("evidence_curve")]
+    assert not {"identity", "input_hash", "constant_log_evidence"} & set(updated.attrs)
+    assert "polynomial_0" not in updated["label"]
+
+    assert "An update added 20" in updated.process.stdout
+    assert marlik("show", updated.path).stdout == updated.process.stdout
+    assert_array_equal(predict(updated.path, {"x": [1.4, 1.6]})["extrapolated"], [0, 1])
+    kernel = table("kernel", updated.path, write_csv(rows), "--at", 0.4)["kernel"]
+    assert_allclose([kernel.sum(), kernel @ rows["t"]],
+                    [1, *predict(updated.path, {"x": [0.4]}, "--model", "best")["mean"]])
+    assert "--overwrite" in refused("run", "job.yaml", "-o", updated.path)
+
+
+def test_unusable_rows_are_left_out_and_named():
+    rows = {**sine_rows(30), "c": np.full(30, 2.0)}
+    first = fit(part(rows, slice(20)), GRID)
+    clean = update(first, part(rows, slice(20, None)), "clean")
+    extra = {"x": [np.nan, 9, 9, 9], "t": [1, np.nan, 1, 1], "c": [1, 1, np.nan, 0]}
+    messy = update(first, {name: np.insert(rows[name][20:], 2, extra[name]) for name in rows})
+    assert "3 rows of" in messy.attrs["notes"] and "line 4" in messy.process.stdout
+    unweighted = update(first, {name: rows[name][20:] for name in "xt"}, "unweighted")
+    assert "mean weight" in unweighted.attrs["notes"]
+    for name in "log_evidence", "inputs/max", f"posterior/{clean.best}/weights":
+        assert_allclose(messy[name], clean[name], rtol=1e-12)
+        assert_allclose(unweighted[name], clean[name], rtol=1e-12)
+
+
+def test_refusals_leave_every_file_as_it_was():
+    first = fit(sine_rows(20), [family("polynomial", 5)])
+    write_csv(sine_rows(5), "more.csv")
+    write_csv({"x": [0.5]}, "no_target.csv")
+    write_csv({"x": [0.5], "t": [np.nan]}, "empty.csv")
+    write_csv({"x": [1e99], "t": [1]}, "far.csv")
+    Path("taken.h5").write_text("mine")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for words, *arguments in (("-o FILE", "more.csv"),
+                              ("'t'", "no_target.csv", "-o", "new.h5"),
+                              ("no usable rows", "empty.csv", "-o", "new.h5"),
+                              ("overflows", "far.csv", "-o", "new.h5"),
+                              ("--overwrite", "more.csv", "-o", "taken.h5"),
+                              ("nowhere", "more.csv", "-o", "nowhere/new.h5"),
+                              ("input", "more.csv", "-o", "job.h5", "--overwrite"),
+                              ("input", "more.csv", "-o", "./more.csv", "--overwrite")):
+        assert words in refused("update", first.path, *arguments)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+    marlik("update", first.path, "more.csv", "-o", "taken.h5", "--overwrite")
+    assert Results("taken.h5").attrs["n_rows"] == 25
