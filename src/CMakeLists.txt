@@ -62,13 +62,6 @@ add_layer(cluster PUBLIC marlik_io
 add_layer(cli PUBLIC marlik_cluster)
 target_link_libraries(marlik_io PRIVATE Threads::Threads rt)
 
-# Where Open MPI keeps the site's settings; empty for any other MPI.
-get_filename_component(mpi_programs "${MPIEXEC_EXECUTABLE}" DIRECTORY)
-execute_process(COMMAND ${mpi_programs}/ompi_info --path sysconfdir --parsable
-                OUTPUT_VARIABLE mca_folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-string(REPLACE "path:sysconfdir:" "" mca_folder "${mca_folder}")
-target_compile_definitions(marlik_cluster PRIVATE MARLIK_MCA_FOLDER="${mca_folder}")
-
 add_executable(marlik cli/main.c)
 target_link_libraries(marlik PRIVATE marlik_cli)
 

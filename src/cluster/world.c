@@ -11,7 +11,6 @@ World world_start(void) {
     int level = MPI_THREAD_SINGLE, length = 0;
     MPI_CHECK(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level));
     message_catch_errors();
-    tune_launcher_link();
     World world = {.rank = message_rank(MPI_COMM_WORLD),
                    .n_ranks = message_n_ranks(MPI_COMM_WORLD),
                    .threads_may_communicate = level == MPI_THREAD_MULTIPLE};
