@@ -1,6 +1,7 @@
 # What `cmake --install` and `cpack` deliver.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
+include(cmake/report.cmake)
 
 install(TARGETS marlik)
 install(TARGETS marlik_library EXPORT marlik INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -1,0 +1,76 @@
+"""The HTML page. It has no script and loads nothing, and every text passes through `escaped`."""
+
+import base64
+import html
+import io
+from pathlib import Path
+from typing import Iterable, Iterator
+
+from . import summary
+from .results import Results
+from .style import WIDTH, Chart
+from .text import printable
+
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def escaped(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def element(tag: str, text: str, attributes: str = "") -> str:
+    return f"<{tag}{' ' * bool(attributes)}{attributes}>{escaped(text)}</{tag}>"
+
+
+def bullets(lines: Iterable[str], kind: str) -> str:
+    items = "".join(element("li", line.strip(), 'class="detail"' * line.startswith(" "))
+                    for line in lines)
+    return f'<ul class="{kind}">{items}</ul>' if items else ""
+
+
+def table_html(table: summary.Table) -> str:
+    head = "".join(element("th", heading) for heading in table.columns)
+    body = "\n".join("<tr>" + "".join(element("td", cell) for cell in row) + "</tr>"
+                     for row in zip(*table.columns.values()))
+    return (f'<div class="wide"><table><thead><tr>{head}</tr></thead>\n<tbody>{body}</tbody>'
+            "</table></div>" + element("p", table.note, 'class="note"'))
+
+
+def chart_html(chart: Chart, figure_number: int) -> str:
+    image = io.BytesIO()
+    chart.figure.savefig(image, format="svg", dpi=200, metadata={"Date": None})
+    return (f'<section id="{chart.name}">{element("h2", chart.title)}<figure>\n'
+            f'<img alt="{escaped(chart.title)}" '
+            f'style="width: {chart.figure.get_figwidth() / WIDTH:.0%}" '
+            f'src="data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}">\n'
+            f"<figcaption><b>Figure {figure_number}.</b> {escaped(chart.caption)}</figcaption>"
+            "</figure></section>")
+
+
+def parts(results: Results, findings: list[str], remarks: list[str],
+          charts: list[Chart]) -> Iterator[str]:
+    yield '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
+    yield f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
+    yield '<meta name="viewport" content="width=device-width, initial-scale=1">'
+    yield element("title", f"{summary.title(results)} – marlik")
+    yield f"<style>\n{Path(__file__).with_name('page.css').read_text('utf-8')}</style></head><body>"
+    yield element("h1", summary.title(results))
+    yield element("p", summary.answer(results), 'id="answer"')
+    yield bullets(findings, "findings")
+    yield bullets([summary.extent(results), *results.attrs.get("notes", "").splitlines(), *remarks],
+                  "note")
+    yield f'<section id="ranking"><h2>Ranking</h2>{table_html(summary.ranking_table(results))}'
+    estimators = summary.estimator_table(results)
+    yield (table_html(estimators) if estimators else "") + "</section>"
+    for figure_number, chart in enumerate(charts, 1):
+        yield chart_html(chart, figure_number)
+    yield '<section id="provenance"><h2>Provenance</h2><dl>'
+    for heading, value in summary.provenance(results).items():
+        yield element("dt", heading) + element("dd", value)
+    config = "\n".join(map(escaped, results.attrs["config"].splitlines()))
+    yield f"</dl><h3>The resolved config</h3><pre>{config}</pre></section></body></html>\n"
+
+
+def page_html(results: Results, findings: list[str], remarks: list[str],
+              charts: list[Chart]) -> str:
+    return "\n".join(parts(results, findings, remarks, charts))

@@ -1,0 +1,198 @@
+"""The figures of the best model: its fit, its residuals and its kernel."""
+
+from statistics import NormalDist
+from typing import Optional
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from . import style
+from .program import Program
+from .results import Results
+from .rows import Rows
+from .style import Chart, literal
+from .text import number, percent
+
+N_DRAWS = 8
+Z_95 = NormalDist().inv_cdf(0.975)
+EFFECT_POINTS = 49
+MOST_EFFECTS = 12
+MOST_TRIED = 64  # inputs, whose effects are computed to find the largest
+MOST_TRIED_CELLS = 4_000_000
+KERNEL_SHARES = (0.2, 0.5, 0.8)
+
+
+def label_input_axis(axes: Axes, results: Results, column: int) -> None:
+    """Call after drawing."""
+    axes.set_xlabel(literal(results.inputs[column], style.room(axes)))
+    if results.logged[column]:
+        axes.set_xscale("log")
+        style.label_log_axis(axes.xaxis)
+
+
+def curve_points(results: Results) -> np.ndarray:
+    """Along the only input, and close enough for the finest basis function."""
+    count = int(np.clip(12 * results.of_best("n_basis"), 400, 4000))
+    return results.along(0, np.linspace(0, 1, count))
+
+
+def fit_curve(results: Results, program: Program, rows: Optional[Rows]) -> Chart:
+    x = curve_points(results)
+    fit = program.predict(results.inputs, x[:, None], N_DRAWS)
+    figure, (axes,) = style.panels(1, 3.4)
+    axes.fill_between(x, fit.lower, fit.upper, color=style.BLUE, alpha=0.14, linewidth=0,
+                      label="95% predictive interval")
+    if rows:
+        style.scatter(axes, rows.x[:, 0], rows.t, label="data")
+    axes.plot(x, fit.draws, color=style.SKY, linewidth=0.6)[0].set_label("posterior draws")
+    axes.plot(x, fit.mean, color=style.BLUE, linewidth=1.7, label="predictive mean")
+    if results.ensemble is not None:
+        axes.plot(results.ensemble["x"].values[:, 0], results.ensemble["truth"].values, "--",
+                  color=style.RED, label="true function")
+    axes.margins(x=0.01)
+    axes.set_ylabel(literal(results.target))
+    label_input_axis(axes, results, 0)
+    style.legend_above(figure, [axes])
+    caption = (f"The fit of {results.label}: its predictive mean, the central 95% interval for a "
+               f"new row{' of the mean weight' * ('weights_column' in results.attrs)}, and "
+               f"{N_DRAWS} functions drawn from its posterior.")
+    if rows:
+        caption += (f" Dots are {rows.described}. The interval holds {percent(rows.coverage)} of "
+                    "the rows.")
+    return Chart("fit", "The fit", caption, figure)
+
+
+def predicted_against_observed(results: Results, rows: Rows) -> Chart:
+    figure, (axes,) = style.panels(1, 3.4)
+    figure.set_figwidth(3.7)
+    ends = np.array([min(rows.t.min(), rows.mean.min()), max(rows.t.max(), rows.mean.max())])
+    axes.plot(ends, ends, color=style.BLUE, linewidth=1, zorder=3)
+    style.scatter(axes, rows.t, rows.mean)
+    target = literal(results.target, 36)
+    axes.set(xlabel=f"observed {target}", ylabel=f"predicted {target}", box_aspect=1)
+    caption = (f"The predictive mean of {results.label} against the observed {results.target}, for "
+               f"{rows.described}. The RMSE is {number(rows.rmse)}, and the 95% predictive "
+               f"interval holds {percent(rows.coverage)} of the rows.")
+    if rows.fitted:
+        caption += (" A fit flatters its own rows: the leave-one-out RMSE is "
+                    f"{number(np.sqrt(results.of_best('loo_mse')))}.")
+    return Chart("predicted", "Predicted against observed", caption, figure)
+
+
+def inputs_to_try(results: Results, rows: Optional[Rows]) -> np.ndarray:
+    """All, or of very many those that go most closely with the prediction."""
+    n_inputs = len(results.inputs)
+    count = np.clip(MOST_TRIED_CELLS // (EFFECT_POINTS * n_inputs), 1, MOST_TRIED)
+    if not rows or n_inputs <= count:
+        return np.arange(min(n_inputs, count))
+    centred = rows.x - rows.x.mean(axis=0)
+    closeness = np.abs((rows.mean - rows.mean.mean()) @ centred) / np.linalg.norm(centred, axis=0)
+    return np.argsort(-np.nan_to_num(closeness), kind="stable")[:count]
+
+
+def effects(results: Results, program: Program, rows: Optional[Rows]) -> Chart:
+    # The lower median is a value that occurs, also of an input that is only 0 or 1.
+    typical = np.sort(rows.x[rows.at_random], axis=0) if rows else None
+    centre = results.point_at(0.5) if typical is None else typical[(len(typical) - 1) // 2]
+    tried = inputs_to_try(results, rows)
+    points = np.tile(centre, (len(tried), EFFECT_POINTS, 1))
+    for line, column in zip(points, tried):
+        line[:, column] = results.along(column, np.linspace(0, 1, EFFECT_POINTS))
+    fit = program.predict(results.inputs, points.reshape(-1, len(centre)))
+    means, sds = fit.mean.reshape(len(tried), -1), fit.sd_model.reshape(len(tried), -1)
+    shown = np.argsort(-np.ptp(means, axis=1), kind="stable")[:MOST_EFFECTS]
+
+    figure, grid = style.panels(len(shown), 1.7 if len(shown) > 4 else 2.3,
+                                3 if len(shown) == 9 else 4, sharey=True)
+    for axes, i in zip(grid, shown):
+        x = points[i, :, tried[i]]
+        axes.fill_between(x, means[i] - Z_95 * sds[i], means[i] + Z_95 * sds[i], color=style.BLUE,
+                          alpha=0.18, linewidth=0)
+        axes.plot(x, means[i], color=style.BLUE)
+        if typical is not None:
+            rug = np.unique(typical[::max(1, len(typical) // 100), tried[i]])
+            axes.plot(rug, np.full(len(rug), 0.025), "|", color=style.INK, markersize=4, alpha=0.6,
+                      markeredgewidth=0.5, transform=axes.get_xaxis_transform())
+        label_input_axis(axes, results, tried[i])
+    # A band that flares where there are no rows must not flatten the curves.
+    reach = 0.3 * np.ptp(means[shown]) + 2 * Z_95 * np.median(sds[shown])
+    low, high = grid[0].get_ylim()
+    grid[0].set_ylim(max(low, means[shown].min() - reach), min(high, means[shown].max() + reach))
+    figure.supylabel(literal(results.target), fontsize="medium")
+
+    caption = (f"The predictive mean of {results.label} along each input, the largest effect "
+               f"first, with the others at {'their medians' if rows else 'mid-range'}. Bands are "
+               f"±{Z_95:.2f} posterior standard deviations of the function, without the noise.")
+    caption += " Ticks mark where the rows lie." * bool(rows)
+    caption += " Where inputs interact, the curves depend on where the others are held."
+    if len(shown) < len(centre):
+        caption += f" {len(shown)} of the {len(centre):,} inputs are shown."
+    return Chart("effects", "The effect of each input", caption, figure)
+
+
+def residuals(results: Results, rows: Rows) -> Chart:
+    diagnosis = results.group("diagnosis")
+    uneven = diagnosis.attrs.get("spread_input") if diagnosis is not None else None
+    columns: list[Optional[int]] = [0] if len(results.inputs) == 1 else [None]
+    if len(results.inputs) > 1 and uneven in results.inputs:
+        columns.append(results.inputs.index(uneven))
+    figure, grid = style.panels(len(columns) + 1, 2.4, sharey=True)
+    for axes, column in zip(grid, columns):
+        axes.axhspan(-Z_95, Z_95, color=style.BLUE, alpha=0.1, linewidth=0)
+        axes.axhline(0, color=style.BLUE, linewidth=0.8)
+        style.scatter(axes, rows.mean if column is None else rows.x[:, column], rows.z)
+        if column is None:
+            axes.set_xlabel(f"predicted {literal(results.target, style.room(axes) - 10)}")
+        else:
+            label_input_axis(axes, results, column)
+    grid[0].set_ylabel("residual / noise sd")
+    ordered = np.sort(rows.z[rows.at_random])
+    normal = np.array([NormalDist().inv_cdf((i + 0.5) / len(ordered)) for i in range(len(ordered))])
+    grid[-1].plot(normal[[0, -1]], normal[[0, -1]], color=style.BLUE, linewidth=0.8)
+    style.scatter(grid[-1], normal, ordered)
+    grid[-1].set_xlabel("normal quantile")
+    caption = (f"Residuals of {results.label}, in units of each row's noise sd, for "
+               f"{rows.described}. Under the model they have no pattern, 95% lie in the band, and "
+               "once sorted (right) they follow the line.")
+    caption += " This fit is exact, so they are only rounding errors." * results.is_exact
+    return Chart("residuals", "Residuals", caption, figure)
+
+
+def kernel(results: Results, program: Program) -> Chart:
+    x = curve_points(results)
+    table = program.write_table(results.inputs, [x[:, None]])
+    figure, (axes,) = style.panels(1, 2.4)
+    axes.axhline(0, color=style.GREY, linewidth=0.6)
+    for share, colour, line in zip(KERNEL_SHARES, style.COLOURS, ("-", "--", "-.")):
+        at = results.point_at(share)
+        axes.plot(x, np.concatenate(list(program.kernel(table, at))), line, color=colour,
+                  label=f"prediction at {number(at[0], digits_to_tell(results))}")
+        axes.axvline(at[0], color=colour, linewidth=0.6, linestyle=":")
+    axes.margins(x=0.01)
+    axes.set_ylabel("equivalent kernel")
+    label_input_axis(axes, results, 0)
+    style.legend_above(figure, [axes])
+    return Chart("kernel", "The equivalent kernel",
+                 f"The equivalent kernel of {results.label}: how much a row at each value of "
+                 f"{results.inputs[0]} counts in the prediction at a dotted line. The predictive "
+                 "mean is the sum over the rows of the kernel times the target.", figure)
+
+
+def digits_to_tell(results: Results) -> int:
+    """Significant digits that tell points of the first input's range apart."""
+    low, high = results.input_min[0], results.input_max[0]
+    return 3 + int(np.clip(np.log10(max(abs(low), abs(high)) / (high - low)), 0, 12))
+
+
+def fit_charts(results: Results, program: Program, rows: Optional[Rows]) -> list[Chart]:
+    if len(results.inputs) == 1:
+        charts = [fit_curve(results, program, rows)]
+    else:
+        charts = [predicted_against_observed(results, rows)] if rows else []
+        charts += [] if results.is_constant else [effects(results, program, rows)]
+    return charts + ([residuals(results, rows)] if rows else [])
+
+
+def kernel_chart(results: Results, program: Program) -> Optional[Chart]:
+    varies = results.input_max[0] > results.input_min[0] and not results.is_constant
+    return kernel(results, program) if len(results.inputs) == 1 and varies else None

@@ -1,0 +1,96 @@
+"""The marlik commands. They alone read users' tables and evaluate the bases."""
+
+import csv
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from .failure import BadInput, Failure
+
+BLOCK_CELLS = 1 << 20
+PREDICTED = ("mean", "sd", "sd_model", "lower", "upper", "extrapolated")
+
+
+@dataclass
+class Prediction:
+    mean: np.ndarray
+    sd_model: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    draws: np.ndarray  # point, draw
+
+
+def block_rows(n_inputs: int) -> int:
+    return max(1, BLOCK_CELLS // (n_inputs + len(PREDICTED)))
+
+
+def check_exit(code: int, stderr: bytes) -> None:
+    if code != 0:
+        lines = stderr.decode(errors="replace").splitlines() or [f"marlik ended with code {code}"]
+        message = next((line for line in lines if line.startswith("marlik: ")), lines[-1])
+        raise (BadInput if code == BadInput.exit_code else Failure)(
+            message.removeprefix("marlik: "))
+
+
+def operand(path: Path) -> str:
+    return f"./{path}" if str(path).startswith("-") else str(path)
+
+
+class Program:
+    """Runs commands on the best model of one results file. `scratch` holds their inputs."""
+
+    def __init__(self, marlik: str, results: Path, scratch: Path) -> None:
+        self.marlik, self.results, self.scratch = marlik, operand(results), scratch
+
+    def show(self) -> str:
+        done = subprocess.run([self.marlik, "show", self.results], stdin=subprocess.DEVNULL,
+                              capture_output=True)
+        check_exit(done.returncode, done.stderr)
+        return done.stdout.decode(errors="replace")
+
+    def blocks(self, command: str, table: Path, n_inputs: int,
+               *options: str) -> Iterator[np.ndarray]:
+        """A command's CSV, in blocks of rows. Its header is skipped: it may alter names."""
+        line = [self.marlik, command, self.results, operand(table), "--model=best", *options]
+        with tempfile.TemporaryFile() as stderr:
+            with subprocess.Popen(line, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                                  stderr=stderr) as process:
+                assert process.stdout
+                process.stdout.readline()
+                try:
+                    for block in pd.read_csv(process.stdout, header=None, dtype=float,
+                                             chunksize=block_rows(n_inputs)):
+                        yield block.to_numpy()
+                except pd.errors.EmptyDataError:
+                    pass
+            stderr.seek(0)
+            check_exit(process.returncode, stderr.read())
+
+    def write_table(self, names: Sequence[str], blocks: Iterable[np.ndarray]) -> Path:
+        """The file lasts until the next call."""
+        # A first column with a word for its name makes the header plain, whatever the others are.
+        spare = "z" * (1 + max(map(len, names)))
+        path = self.scratch / "rows.csv"
+        with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+            csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow([spare, *names])
+            for block in blocks:
+                np.savetxt(file, block, fmt="0" + ",%.17g" * len(names))
+        return path
+
+    def predict(self, names: Sequence[str], points: np.ndarray, n_draws: int = 0) -> Prediction:
+        table = self.write_table(names, [points])
+        blocks = self.blocks("predict", table, len(names), f"--draws={n_draws}")
+        cells = np.vstack([block[:, len(names):] for block in blocks])
+        column = dict(zip(PREDICTED, cells.T))
+        return Prediction(column["mean"], column["sd_model"], column["lower"], column["upper"],
+                          cells[:, len(PREDICTED):])
+
+    def kernel(self, table: Path, at: np.ndarray) -> Iterator[np.ndarray]:
+        """k(at, row), in the same blocks as `predict` gives for that table."""
+        point = ",".join(repr(float(value)) for value in at)
+        return (block[:, -1] for block in self.blocks("kernel", table, len(at), f"--at={point}"))

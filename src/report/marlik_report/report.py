@@ -1,0 +1,78 @@
+"""From a results file to the page and the figures."""
+
+import io
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Optional
+
+import numpy as np
+
+from . import plot_evidence, plot_fit, plot_loss, summary
+from .failure import BadInput
+from .output import check_output, make_folder, write_whole
+from .page import page_html
+from .program import Program
+from .results import Results
+from .rows import Rows, find_rows
+from .style import Chart, use_style
+from .text import counted
+
+
+def draw_charts(results: Results, program: Program, rows: Optional[Rows]) -> list[Chart]:
+    """Those that apply, in the order of the page."""
+    charts = [
+        plot_evidence.evidence_by_size(results),
+        plot_evidence.selection(results),
+        plot_loss.loss_by_size(results),
+        plot_loss.loss_by_lambda(results),
+        plot_loss.ensemble(results),
+        *plot_fit.fit_charts(results, program, rows),
+        plot_evidence.evidence_by_alpha(results),
+        plot_fit.kernel_chart(results, program),
+    ]
+    return [chart for chart in charts if chart]
+
+
+def write_figures(charts: list[Chart], folder: Path, formats: list[str],
+                  inputs: list[Path]) -> None:
+    files = {folder / f"{chart.name}.{kind}": chart for chart in charts for kind in formats}
+    for path in files:
+        check_output(path, inputs)
+    for path, chart in files.items():
+        image = io.BytesIO()
+        chart.figure.savefig(image, format=path.suffix[1:])
+        write_whole(path, image.getvalue())
+
+
+def write_report(marlik: str, path: Path, data: Optional[Path], page: Optional[Path],
+                 folder: Optional[Path], formats: list[str]) -> list[str]:
+    """Returns what to tell the user."""
+    # A letter with no font gets one remark below, and the page leaves it to the browser.
+    warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with tempfile.TemporaryDirectory() as scratch, np.errstate(all="ignore"):
+        program = Program(marlik, path, Path(scratch))
+        findings = summary.findings(program.show())
+        try:
+            results = Results(path)
+        except (KeyError, ValueError, OSError) as error:
+            raise BadInput(f"{path} is damaged: {error}")
+        named = (path, data, results.attrs.get("data_file"), results.attrs.get("test_file"))
+        inputs = [Path(each) for each in named if each]
+        page = page or path.with_suffix(".html")
+        if folder:
+            make_folder(folder)
+        check_output(page, inputs)
+        rows, remark = find_rows(results, program, data)
+        lacking = use_style([results.target, *results.inputs])
+        charts = draw_charts(results, program, rows)
+        remarks = [remark] if remark else []
+        content = page_html(results, findings, remarks, charts).encode()
+        if folder:
+            write_figures(charts, folder, formats, inputs)
+        write_whole(page, content)
+    if folder and lacking and set(formats) != {"svg"}:
+        remarks.append(f"No font here has the letters {lacking[:20]}, so the figure files show "
+                       "boxes for them. Install one, or use --format svg.")
+    also = f", and {counted(len(charts), 'figure')} in {folder}" if folder else ""
+    return [*remarks, f"Wrote {page}{also}."]

@@ -1,0 +1,88 @@
+"""The results file, as docs/results.md describes it. `marlik show` has checked it already."""
+
+from pathlib import Path
+from typing import Optional
+
+import h5netcdf  # noqa: F401 (xarray would miss it only later)
+import h5py
+import numpy as np
+import xarray as xr
+
+from .failure import BadInput
+
+
+class Results:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.root = self.required("/")
+        self.attrs = self.root.attrs
+        self.best = int(self.attrs["best_model"])
+        self.labels = [str(label) for label in self["label"]]
+        self.label = self.labels[self.best]
+        self.target = str(self.attrs["target"])
+        inputs = self.required("inputs")
+        self.inputs = [str(name) for name in inputs["input"].values]
+        self.input_min, self.input_max = inputs["min"].values, inputs["max"].values
+        self.posterior = self.required(f"posterior/{self.label}")
+        self.logged = np.atleast_1d(self.posterior.attrs["scale_log"]).astype(bool)
+        self.estimators = self.group("estimators")
+        self.ensemble = self.group("ensemble")
+        self.n_replicates = int(self.root.sizes.get("replicate", 0))
+        self.generated = "data_file" not in self.attrs
+        self.updated = self.attrs["n_rows_added"] > 0
+        self.below_best = np.minimum(self["log_evidence"] - self.of_best("log_evidence"), 0)
+
+    def group(self, name: str) -> Optional[xr.Dataset]:
+        """Its variables are read when they are used."""
+        with h5py.File(self.path, "r") as file:
+            if name not in file:
+                return None
+        return xr.open_dataset(self.path.resolve(), engine="h5netcdf", group=name)
+
+    def required(self, name: str) -> xr.Dataset:
+        group = self.group(name)
+        if group is None:
+            raise BadInput(f"{self.path} is damaged: it has no /{name}")
+        return group
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.root
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.root[name].values
+
+    def of_best(self, name: str) -> float:
+        return float(self[name][self.best])
+
+    @property
+    def noise_sd(self) -> np.ndarray:
+        """Of each model, for a row of the mean weight."""
+        return 1 / np.sqrt(self["beta"] * self.attrs["mean_weight"])
+
+    @property
+    def ranking(self) -> np.ndarray:
+        """The models by evidence. The job's own choice settles a tie for first."""
+        return np.lexsort((-self["log_evidence"], np.arange(len(self.labels)) != self.best))
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether the best model ignores the inputs."""
+        return self.of_best("n_basis") == 0 or bool(np.isinf(self.of_best("alpha")))
+
+    @property
+    def is_exact(self) -> bool:
+        return "status" in self and self["status"][self.best] == "exact_fit"
+
+    @property
+    def replicate_noun(self) -> str:
+        return "fresh data set" if self.generated else "bootstrap replicate"
+
+    def along(self, column: int, shares: np.ndarray) -> np.ndarray:
+        """Values at `shares` of an input's training range, on the best model's scale."""
+        low, high = self.input_min[column], self.input_max[column]
+        if self.logged[column]:
+            return np.exp(np.log(low) + shares * (np.log(high) - np.log(low)))
+        return low + shares * (high - low)
+
+    def point_at(self, share: float) -> np.ndarray:
+        return np.array([self.along(d, np.array(share)) for d in range(len(self.inputs))])

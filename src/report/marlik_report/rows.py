@@ -1,0 +1,148 @@
+"""The rows to plot. They are streamed: sums cover all of them, and a sample is kept."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator, Optional
+
+import numpy as np
+import xarray as xr
+
+from .failure import BadInput
+from .program import PREDICTED, Program, block_rows
+from .results import Results
+from .text import counted
+
+MOST_SAMPLED = 5000
+MOST_SAMPLED_CELLS = 10_000_000
+N_EXTREMES = 10  # kept beside the sample, which would miss the one wrong value in a million
+# The columns that follow the inputs in a block.
+TARGET, MEAN, NOISE, Z, COVERED, NUMBER = range(-6, 0)
+
+
+@dataclass
+class Rows:
+    """Every array is by kept row."""
+    x: np.ndarray
+    t: np.ndarray
+    mean: np.ndarray
+    z: np.ndarray  # the residual over that row's noise sd
+    at_random: np.ndarray  # False for the rows that were kept only for their residual
+    count: int
+    rmse: float  # weighted, like train_mse
+    coverage: float  # of the 95% predictive interval
+    fitted: bool = False  # known to be the rows that the job fitted
+
+    @property
+    def described(self) -> str:
+        all_rows = f"the {counted(self.count, 'fitted row' if self.fitted else 'row')}"
+        if self.at_random.sum() == self.count:
+            return all_rows
+        return (f"a random {self.at_random.sum():,} of {all_rows}, and the {N_EXTREMES} with the "
+                "largest residuals")
+
+
+def predicted_blocks(results: Results, program: Program, table: Path) -> Iterator[np.ndarray]:
+    """The usable rows of `table`: the inputs, and then TARGET to NUMBER."""
+    n_inputs, first = len(results.inputs), 0
+    # `predict` does not print weights. They show in its sd, and a weight of 0 in the kernel.
+    weighted = "weights_column" in results.attrs or results.attrs["mean_weight"] != 1
+    has_kernel = results.attrs["intercept"] == "flat" or not results.is_constant
+    kernels = (program.kernel(table, results.point_at(1 / math.e))
+               if "weights_column" in results.attrs and has_kernel else iter(()))
+    for block in program.blocks("predict", table, n_inputs):
+        if block.shape[1] == n_inputs + len(PREDICTED):
+            raise BadInput(f"{table} has no column '{results.target}', the target")
+        t, mean, sd, sd_model, lower, upper, _ = block[:, n_inputs:].T
+        noise = np.full(len(t), results.noise_sd[results.best])
+        if weighted:
+            own = np.sqrt(np.maximum((sd - sd_model) * (sd + sd_model), 0))
+            noise = np.where(own > 1e-6 * sd, own, noise)  # far outside, rounding hides it
+        usable = np.isfinite(t - mean) & (np.abs(next(kernels, 1.0)) > 0)
+        yield np.column_stack([block[:, :n_inputs], t, mean, noise, (t - mean) / noise,
+                               (lower <= t) & (t <= upper), first + np.arange(len(t))])[usable]
+        first += len(t)
+
+
+def read_rows(results: Results, program: Program, table: Path) -> Rows:
+    width = len(results.inputs) - TARGET
+    n_sampled = min(MOST_SAMPLED, MOST_SAMPLED_CELLS // width)
+    random = np.random.default_rng(1)
+    sample, extremes, keys = np.empty((0, width)), np.empty((0, width)), np.empty(0)
+    count, squares, weight, covered = 0, 0.0, 0.0, 0.0
+    unit = results.noise_sd[results.best]
+    for block in predicted_blocks(results, program, table):
+        count += len(block)
+        squares += np.sum(block[:, Z] ** 2)
+        weight += np.sum((unit / block[:, NOISE]) ** 2)
+        covered += np.sum(block[:, COVERED])
+        keys = np.concatenate([keys, random.random(len(block))])
+        lowest = np.argsort(keys)[:n_sampled]
+        sample, keys = np.vstack([sample, block])[lowest], keys[lowest]
+        extremes = np.vstack([extremes, block])
+        extremes = extremes[np.argsort(np.abs(extremes[:, Z]))[-N_EXTREMES:]]
+    if count == 0:
+        raise BadInput(f"{table} has no row with both a target and a prediction")
+    kept = np.vstack([sample, extremes[~np.isin(extremes[:, NUMBER], sample[:, NUMBER])]])
+    return Rows(kept[:, :TARGET], kept[:, TARGET], kept[:, MEAN], kept[:, Z],
+                np.arange(len(kept)) < len(sample), count, unit * math.sqrt(squares / weight),
+                covered / count)
+
+
+def stored_table(results: Results, program: Program) -> Optional[Path]:
+    """The rows that the results file itself holds, if any, as a table for `predict`."""
+    data, names = results.group("data"), [*results.inputs, results.target]
+    columns: list[xr.DataArray]
+    if data is not None:
+        columns = [data["x"], data["t"]]
+        if "weights_column" in results.attrs:
+            columns.append(data["weights"])
+            names.append(results.attrs["weights_column"])
+    elif results.ensemble is not None:
+        columns = [results.ensemble["data_x"], results.ensemble["data_t"]]
+    else:
+        return None
+    step = block_rows(len(names))
+    return program.write_table(names, (
+        np.column_stack([column[first:first + step].values for column in columns])
+        for first in range(0, columns[0].shape[0], step)))
+
+
+def are_fitted(results: Results, rows: Rows) -> bool:
+    """Whether they leave the training error that the job stored. Merged copies count as one."""
+    rounding = 1e-9 * float(np.max(np.abs(rows.t)))
+    return rows.count >= results.attrs["n_rows"] and math.isclose(
+        rows.rmse, math.sqrt(results.of_best("train_mse")), rel_tol=1e-6, abs_tol=rounding)
+
+
+def find_rows(results: Results, program: Program,
+              given: Optional[Path]) -> tuple[Optional[Rows], Optional[str]]:
+    """The rows of `given`, or else the job's, and a remark if they are not the fitted ones."""
+    table = given or stored_table(results, program)
+    if table and not given:
+        rows = read_rows(results, program, table)
+        rows.fitted = True
+        return rows, None
+    advice = "so the plots of rows are left out. --data FILE supplies them."
+    if not table and results.generated:
+        return None, f"An updated file holds no generated rows, {advice}"
+    table = table or Path(results.attrs["data_file"])
+    try:
+        if not table.is_file():
+            raise BadInput(f"{table} is not a regular file" if table.exists()
+                           else f"there is no file {table}")
+        rows = read_rows(results, program, table)
+    except (BadInput, PermissionError) as error:
+        if given:
+            raise BadInput(str(error))
+        return None, f"The job's data cannot be read ({error}), {advice}"
+    if results.updated:
+        return rows, None if given else (
+            f"The plots show the rows of {table}, without those that the update added. "
+            "--data FILE supplies others.")
+    if are_fitted(results, rows):
+        rows.fitted = True
+        return rows, None
+    if given:
+        return rows, f"The plots show the rows of {table}, which are not the fitted ones."
+    return None, f"{table} has changed since the job, {advice}"

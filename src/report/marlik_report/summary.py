@@ -1,0 +1,148 @@
+"""What the page says in words and tables. All of it is plain text; page.py escapes it."""
+
+from dataclasses import dataclass
+from typing import Optional
+
+import numpy as np
+
+from .plot_loss import bias_name, sweeps_of
+from .results import Results
+from .text import NO_VALUE, counted, fixed, number, percent
+
+MOST_RANKED = 10
+NAMED_INPUTS = 4
+BASES = {"polynomial": "a polynomial of degree {}", "legendre": "a Legendre series of degree {}",
+         "gaussian": "{} Gaussians", "sigmoid": "{} sigmoids", "bspline": "{} cubic B-splines",
+         "fourier": "a Fourier series up to harmonic {}", "linear": "linear terms"}
+TERM_NAMES = {"bias2": "bias²", "bias2_plus_noise": "bias² + noise", "variance": "variance",
+              "expected_loss": "expected loss"}
+PROVENANCE = {
+    "command": "command", "created": "created (UTC)", "data_file": "data", "test_file": "test rows",
+    "weights_column": "weights", "intercept": "intercept", "input_hash": "hash of the data",
+    "identity": "hash with the config", "version": "marlik version", "commit": "commit",
+    "mpi_library": "MPI", "blas_library": "BLAS", "hdf5_library": "HDF5",
+    "vector_instructions": "vector instructions", "ranks": "ranks",
+    "group_size": "largest group of ranks", "job_id": "SLURM job",
+}
+
+
+@dataclass
+class Table:
+    columns: dict[str, list[str]]
+    note: str
+
+
+def listed(names: list[str], noun: str) -> str:
+    if len(names) > NAMED_INPUTS:
+        return counted(len(names), noun)
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def title(results: Results) -> str:
+    return f"{results.target} from {listed(results.inputs, 'input')}"
+
+
+def extent(results: Results) -> str:
+    counts = [counted(results.attrs["n_rows"], "generated row" if results.generated
+                      and not results.updated else "row"), counted(len(results.labels), "model")]
+    counts += [counted(results.n_replicates, results.replicate_noun)] * (results.n_replicates > 0)
+    return " · ".join(counts)
+
+
+def basis_in_words(results: Results) -> str:
+    if results.is_constant:
+        return "a constant" if results.of_best("n_basis") == 0 else "which shrinks to a constant"
+    families, sizes, tensors = (np.atleast_1d(results.posterior.attrs[f"part_{name}"])
+                                for name in ("family", "size", "tensor"))
+    parts = [BASES.get(family, family + " {}").format(size)
+             + (" an input" + ", in all products" * bool(tensor))
+             * (family in ("gaussian", "sigmoid", "bspline") and len(results.inputs) > 1)
+             for family, size, tensor in zip(families, sizes, tensors)]
+    words = " plus ".join(parts) if len(parts) <= 3 else f"a sum of {len(parts)} bases"
+    logged = [name for name, is_logged in zip(results.inputs, results.logged) if is_logged]
+    return words + (f", using the logarithm of {listed(logged, 'input')}" if logged else "")
+
+
+def answer(results: Results) -> str:
+    """One sentence: which model, how sure, and how large the noise."""
+    model = f"{results.label} ({basis_in_words(results)})"
+    if len(results.labels) == 1:
+        sentence = f"The only model is {model}"
+    else:
+        # Rounding alone can make a probability 1.
+        probability = percent(min(results.of_best("probability"), 0.999))
+        sentence = f"The best model is {model}, with a probability of {probability}"
+        if "selection_frequency" in results:
+            sentence += (f" and the lead in {percent(results.of_best('selection_frequency'))} of "
+                         f"the {results.replicate_noun}s")
+    if results.is_exact:
+        return f"{sentence}; it fits the rows exactly, with no noise beyond rounding."
+    fixed_beta = np.isinf(results.posterior.attrs["degrees_of_freedom"])
+    return (f"{sentence}; the noise in {results.target} {'was given' if fixed_beta else 'has'} a "
+            f"standard deviation of {number(results.noise_sd[results.best])}.")
+
+
+def findings(shown: str) -> list[str]:
+    """What `marlik show` says after it names the best model. An indented line is a detail."""
+    paragraph = shown.rpartition("\nThe best model is ")[2].partition("\n\n")[0]
+    return paragraph.splitlines()[1:]
+
+
+def ranking_table(results: Results) -> Table:
+    models = results.ranking[:MOST_RANKED]
+    columns = {"model": [results.labels[model] for model in models],
+               "M": [f"{count:,}" for count in results["n_basis"][models]],
+               "evidence": [fixed(value, 2) for value in results.below_best[models]]}
+    for name, heading, decimals in (("probability", "probability", 3),
+                                    ("selection_frequency", "selected", 3), ("gamma", "γ", 1)):
+        if name in results:
+            columns[heading] = [fixed(value, decimals) for value in results[name][models]]
+    columns["noise sd"] = [number(value, 4) for value in results.noise_sd[models]]
+    if "loo_mse" in results:
+        columns["LOO RMSE"] = [number(value, 4) for value in np.sqrt(results["loo_mse"][models])]
+    for name in (bias_name(results.root), "variance"):
+        if name in results:
+            columns[TERM_NAMES[name]] = [number(value) for value in results[name][models]]
+    note = ("M counts basis functions. Evidence is in nats, relative to the best model's "
+            f"{fixed(results.of_best('log_evidence'), 2)}.")
+    note += " γ counts the weights that the data determine." * ("gamma" in results)
+    note += " LOO is leave-one-out." * ("loo_mse" in results)
+    if len(models) < len(results.labels):
+        note += f" 'marlik show --csv' lists all {len(results.labels):,} models."
+    return Table(columns, note)
+
+
+def estimator_table(results: Results) -> Optional[Table]:
+    if results.estimators is None:
+        return None
+    fits = results.estimators.isel(model=results.best)
+    judged = "expected_loss" in fits
+    loss = np.nan_to_num(fits["expected_loss" if judged else "train_mse"].values, nan=np.inf)
+    sweeps = sweeps_of(fits)
+    chosen = [sweep[np.argmin(loss[sweep])] for sweep in sweeps.values()]
+    ln_lambda = np.log(results.of_best("alpha")) - np.log(results.of_best("beta"))
+    penalties = (ln_lambda, *fits["ln_lambda"].values[chosen])
+    columns = {"method": ["evidence fit", *sweeps],
+               "ln λ": [fixed(value, 2) for value in penalties],
+               "nonzero weights": [NO_VALUE, *map(str, fits["n_nonzero"].values[chosen])]}
+    for name, heading in {"train_mse": "training MSE", **TERM_NAMES}.items():
+        if name in fits:
+            columns[heading] = [number(value, 4) for value
+                                in (results.of_best(name), *fits[name].values[chosen])]
+    columns["status"] = [status.replace("_", " ") for status
+                         in (results["status"][results.best], *fits["status"].values[chosen])]
+    return Table(columns, f"Each estimator on the basis of {results.label}. A sweep is shown at "
+                 + ("its λ of least expected loss." if judged else
+                    "its least training error; choosing λ takes replicates."))
+
+
+def provenance(results: Results) -> dict[str, str]:
+    facts = {"results": str(results.path.resolve())}
+    facts.update({heading: str(results.attrs[name]) for name, heading in PROVENANCE.items()
+                  if name in results.attrs})
+    times = [f"{name} {number(results.attrs[f'{name}_seconds'], 2)} s" for name
+             in ("elapsed", "reading", "computing", "waiting", "writing")
+             if f"{name}_seconds" in results.attrs]
+    if times:
+        facts["time"] = ", ".join(times)
+    return facts
