@@ -2,7 +2,6 @@
 #include "io/results_file.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -59,24 +58,11 @@ static bool gather_facts(const Job *job, int best_model, Pool *pool, JobFacts *f
 static bool gather_models(Writer *writer, Pool *pool, Error *error) {
     const Job *job = writer->job;
     const Results *results = writer->results;
-    const marlik_prior *prior = &job->config.prior;
-    const double n = (double)(writer->facts.n_rows - (prior->intercept == MARLIK_INTERCEPT_FLAT));
     writer->models = POOL_NEW(pool, StoredModel, job->grid.n_models);
     writer->statuses = POOL_NEW(pool, const char *, job->grid.n_models);
     TRY(succeeded(pool_status(pool), error));
     for (int m = 0; m < job->grid.n_models; m++) {
-        const Model *model = &job->grid.models[m];
-        writer->models[m] = (StoredModel){
-            .model = *model,
-            .intercept = prior->intercept,
-            .fit = results->fits[m],
-            .probability = results->probability[m],
-            .n = n,
-            .degrees_of_freedom = prior->beta > 0 ? INFINITY : fmax(n, 1),
-            .mean_weight = job->dataset.mean_weight,
-            .posterior = posterior_shape(model->n_basis, prior->intercept, &results->fits[m]),
-        };
-        writer->models[m].posterior.weights = results->weights[m];
+        writer->models[m] = stored_model_of(job, results, m);
         writer->statuses[m] = marlik_fit_status_name(results->fits[m].status);
     }
     return true;

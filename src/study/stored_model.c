@@ -1,5 +1,24 @@
 #include "study/stored_model.h"
 
+#include <math.h>
+
+StoredModel stored_model_of(const Job *job, const Results *results, int model) {
+    const marlik_prior *prior = &job->config.prior;
+    const int64_t n = job->dataset.train->n_rows - (prior->intercept == MARLIK_INTERCEPT_FLAT);
+    StoredModel stored = {
+        .model = job->grid.models[model],
+        .intercept = prior->intercept,
+        .fit = results->fits[model],
+        .probability = results->probability[model],
+        .n = (double)n,
+        .degrees_of_freedom = prior->beta > 0 ? INFINITY : (double)MAX(n, 1),
+        .mean_weight = job->dataset.mean_weight,
+    };
+    stored.posterior = posterior_shape(stored.model.n_basis, stored.intercept, &stored.fit);
+    stored.posterior.weights = results->weights[model];
+    return stored;
+}
+
 void stored_models_free(StoredModels *stored) {
     for (int m = 0; m < stored->n_models; m++)
         marlik_basis_free(stored->models[m].basis);

@@ -1,8 +1,8 @@
 /* A fitted model as a results file keeps it: all that prediction needs, and none of the data. */
 #pragma once
 
-#include "fit/posterior.h"
-#include "study/grid.h"
+#include "study/plan.h"
+#include "study/results.h"
 
 typedef struct {
     Model model;          /* its `log` and `where` are not stored */
@@ -16,6 +16,9 @@ typedef struct {
     Posterior posterior;
     marlik_basis *basis;
 } StoredModel;
+
+/* A view into a finished job, which leaves the scales, the basis and the root NULL. */
+StoredModel stored_model_of(const Job *job, const Results *results, int model);
 
 /* Models to be averaged, whose probabilities sum to 1. Starts as {0}. */
 typedef struct {
