@@ -31,7 +31,7 @@ typedef struct {
     const char *target_name;
     marlik_scale *scales;     /* [n_inputs]; generated data has min and max of its interval */
     marlik_scale *log_scales; /* [n_inputs] of ln x; `log` is false if some x is not positive */
-    double target_min, target_max, mean_weight;
+    double target_min, target_max, target_mean, mean_weight;
     int64_t n_distinct;    /* distinct input rows, counted up to DISTINCT_LIMIT */
     int64_t n_merged;      /* rows that were folded into an identical one */
     int64_t held_bytes;    /* memory of the rows, which the ranks of a node share */

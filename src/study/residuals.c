@@ -16,12 +16,10 @@ static void rank_row(ResidualSums *sums, WorstRow row) {
         }
 }
 
-static void add_to_bin(ResidualSums *sums, int axis, double value, double min, double max,
-                       double z) {
-    const double place = SPREAD_BINS * (value - min);
-    int bin = 0;
-    for (int edge = 1; edge < SPREAD_BINS; edge++)
-        bin += place >= edge * (max - min);
+/* Equal parts of the range would leave nearly every row of a skewed column in the first. */
+static void add_to_bin(ResidualSums *sums, int axis, double value, double min, double mean,
+                       double max, double z) {
+    const int bin = (2 * value >= min + mean) + (value >= mean) + (2 * value >= mean + max);
     sums->bin_rows[axis][bin] += 1;
     sums->bin_z[axis][bin] += z;
 }
@@ -33,10 +31,12 @@ void residuals_add(ResidualSums *sums, const Dataset *dataset, const RowBlock *b
     sums->squared_error += weight * square(error);
     if (z > sums->worst[WORST_ROWS - 1].z)
         rank_row(sums, (WorstRow){(double)row, error, z});
-    add_to_bin(sums, 0, block->t[i] - residual, dataset->target_min, dataset->target_max, z);
+    add_to_bin(sums, 0, block->t[i] - residual, dataset->target_min, dataset->target_mean,
+               dataset->target_max, z);
     for (int input = 0; input < MIN(dataset->n_inputs, SPREAD_AXES - 1); input++)
         add_to_bin(sums, 1 + input, block->x[input * block->capacity + i],
-                   dataset->scales[input].min, dataset->scales[input].max, z);
+                   dataset->scales[input].min, dataset->scales[input].mean,
+                   dataset->scales[input].max, z);
 }
 
 void residuals_merge(ResidualSums *sums, const ResidualSums *other) {

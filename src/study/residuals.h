@@ -15,8 +15,8 @@ typedef struct {
 typedef struct {
     double squared_error;       /* sum of c error^2 */
     WorstRow worst[WORST_ROWS]; /* by decreasing z */
-    /* Rows and their sum of z, in equal parts of the range of the fitted value (axis 0) and of each
-     * of the first inputs. */
+    /* Rows and their sum of z, along the fitted value (axis 0) and each of the first inputs. The
+     * bins are the halves of the range on either side of the mean. */
     double bin_rows[SPREAD_AXES][SPREAD_BINS], bin_z[SPREAD_AXES][SPREAD_BINS];
 } ResidualSums;
 

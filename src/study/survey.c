@@ -167,6 +167,7 @@ bool survey_describe(const Survey *train, const Survey *test, Dataset *dataset, 
     }
     dataset->target_min = train->columns[n_inputs].min;
     dataset->target_max = train->columns[n_inputs].max;
+    dataset->target_mean = train->columns[n_inputs].mean;
     dataset->mean_weight = train->columns[n_inputs + 1].mean;
     dataset->n_distinct = train->n_distinct;
     dataset->hash =
