@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "io/data/codes.h"
 #include "io/data/columns.h"
 #include "io/data/copies.h"
 #include "io/data/notes.h"
@@ -121,7 +122,8 @@ static bool load_training_file(Loader *loader, Error *error) {
     TRY(columns_name(loader->train, dataset, error));
     TRY(check_sizes(loader, error));
     TRY(config_set_inputs(config, dataset->input_names, dataset->n_inputs, error));
-    return file_rows_settle(loader->train, error);
+    return file_rows_settle(loader->train, error) &&
+           codes_note(loader->train, &loader->train_survey, dataset, error);
 }
 
 static bool load_test_file(Loader *loader, Error *error) {

@@ -1,0 +1,96 @@
+#include "io/data/codes.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "io/data/notes.h"
+
+enum { MAX_NOTES = 5 };
+
+typedef struct {
+    double value; /* NaN if this end of the column is no candidate */
+    int64_t count, first_row;
+} Code;
+
+typedef struct {
+    Code ends[2];
+    double low, high; /* of the other values */
+} Column;
+
+/* To seven digits, so that -99.99 is found in single precision too. */
+static double if_all_nines(double value) {
+    char text[32];
+    const int length = snprintf(text, sizeof text, "%.7g", fabs(value));
+    return length > 1 && (int)strspn(text, "9.") == length ? value : NAN;
+}
+
+static bool is_candidate(const Column *column) {
+    return !isnan(column->ends[0].value) || !isnan(column->ends[1].value);
+}
+
+static void tally(Column *column, const double *values, Span span) {
+    for (int64_t i = 0; i < span.count; i++) {
+        Code *code = &column->ends[values[i] == column->ends[1].value];
+        if (values[i] != code->value) {
+            column->low = MIN(column->low, values[i]);
+            column->high = MAX(column->high, values[i]);
+        } else if (code->count++ == 0) {
+            code->first_row = span.first + i;
+        }
+    }
+}
+
+static bool tally_columns(RowSource *source, RowBlock *block, Column *columns, Error *error) {
+    for (int64_t first = 0; first < source->n_rows; first += block->capacity) {
+        const Span span = {first, MIN(block->capacity, source->n_rows - first)};
+        TRY(source->read(source, span, block, error));
+        for (int c = 0; c <= source->n_inputs; c++)
+            if (is_candidate(&columns[c]))
+                tally(&columns[c], c < source->n_inputs ? block->x + c * block->capacity : block->t,
+                      span);
+    }
+    return true;
+}
+
+static bool stands_apart(const Column *column, const Code *code) {
+    const double gap = fmax(column->low - code->value, code->value - column->high);
+    return code->count > 0 && column->high > column->low && gap > column->high - column->low;
+}
+
+static bool note_code(FileRows *rows, const Code *code, const char *name, Dataset *dataset,
+                      Error *error) {
+    int64_t line = 0;
+    TRY(file_rows_line(rows, code->first_row, &line, error));
+    const bool one = code->count == 1;
+    return notes_add(dataset,
+                     pool_printf(&dataset->pool,
+                                 "Check '%s': it is %.7g in %" PRId64 " row%s %s %" PRId64
+                                 ", far from its other values. If that means missing, write NA.",
+                                 table_excerpt(name).text, code->value, code->count,
+                                 one ? ", at" : "s, the first at", rows->row_word, line),
+                     error);
+}
+
+bool codes_note(FileRows *rows, Survey *survey, Dataset *dataset, Error *error) {
+    const int n_inputs = survey->n_inputs;
+    Column *columns = POOL_NEW(&survey->pool, Column, n_inputs + 1);
+    TRY(succeeded(pool_status(&survey->pool), error));
+    bool any = false;
+    for (int c = 0; c <= n_inputs; c++) {
+        columns[c] = (Column){.low = INFINITY, .high = -INFINITY};
+        columns[c].ends[0].value = if_all_nines(survey->columns[c].min);
+        columns[c].ends[1].value = if_all_nines(survey->columns[c].max);
+        any |= is_candidate(&columns[c]);
+    }
+    TRY(!any || tally_columns(&rows->source, &survey->block, columns, error));
+    int n_notes = 0;
+    for (int c = n_inputs; c >= 0; c--) /* the target first */
+        for (const Code *code = columns[c].ends; code < columns[c].ends + 2; code++)
+            if (stands_apart(&columns[c], code) && n_notes++ < MAX_NOTES)
+                TRY(note_code(rows, code,
+                              c < n_inputs ? dataset->input_names[c] : dataset->target_name,
+                              dataset, error));
+    return true;
+}

@@ -1,0 +1,11 @@
+/* Numbers such as -999 that may stand for a missing value. The leave-one-out residuals miss them in
+ * an input, and in a target that has many. */
+#pragma once
+
+#include "io/data/file_rows.h"
+#include "study/survey.h"
+
+/* Adds a note for each input or target whose least or greatest value is all nines, and is farther
+ * from the other values than those are from each other. The rows stay in. Reads them again only if
+ * the survey found such a value. */
+bool codes_note(FileRows *rows, Survey *survey, Dataset *dataset, Error *error);
