@@ -8,14 +8,16 @@
 #include "io/claim.h"
 #include "io/results_update.h"
 #include "io/whole_file.h"
+#include "study/prediction.h"
 #include "study/update.h"
 
 typedef struct {
     NewRows rows;
+    Predictor *predictor;
     double *work;
     int64_t n_added;
     double added_weight;
-    RowTally incomplete;
+    RowTally incomplete, wild;
 } Updater;
 
 /* A model cannot skip a row and still be compared with the others. */
@@ -33,12 +35,27 @@ static bool check_row(const NewRows *rows, int row, Error *error) {
     return true;
 }
 
+/* An update has no leave-one-out residuals, so rows are judged by their predictions so far. */
+static void tally_wild_rows(Updater *updater) {
+    enum { WIDTHS = 2 }; /* of the 95% interval: 8 sd, or more while the noise is poorly known */
+    const NewRows *rows = &updater->rows;
+    Prediction predictions[NEW_ROWS];
+    predictor_run(updater->predictor, rows->x, rows->weights, rows->n_rows, predictions, NULL);
+    for (int row = 0; row < rows->n_rows; row++) {
+        const Prediction *each = &predictions[row];
+        if (new_rows_weight(rows, row) > 0 &&
+            fabs(rows->t[row] - each->mean) > WIDTHS * (each->upper - each->lower))
+            new_rows_tally(rows, row, &updater->wild);
+    }
+}
+
 /* Moves the usable rows to the top of the block, and adds them. */
 static bool add_block(Updater *updater, Error *error) {
     NewRows *rows = &updater->rows;
     JobFacts *facts = &rows->facts;
     double weights[NEW_ROWS];
     int count = 0;
+    tally_wild_rows(updater);
     for (int row = 0; row < rows->n_rows; row++) {
         weights[count] = new_rows_weight(rows, row);
         if (isnan(weights[count]))
@@ -78,6 +95,9 @@ static bool revise_facts(Updater *updater, Error *error) {
     for (int m = 0; m < rows->stored.n_models; m++)
         rows->stored.models[m].mean_weight = facts->mean_weight;
     add_note(rows, new_rows_remark(rows, updater->incomplete, "Left out for a missing cell"));
+    add_note(rows,
+             new_rows_remark(rows, updater->wild,
+                             "Added, but far from the prediction, so check for wrong values"));
     if (facts->weights && !rows->weights)
         add_note(rows, pool_printf(pool, "%s has no column '%s', so its rows have the mean weight.",
                                    rows->data_path, facts->weights));
@@ -86,6 +106,7 @@ static bool revise_facts(Updater *updater, Error *error) {
 
 static bool add_all_rows(Updater *updater, Error *error) {
     NewRows *rows = &updater->rows;
+    updater->predictor = predictor_new(&rows->stored.pool, &rows->stored, 0, 0);
     updater->work = update_work_new(&rows->stored.pool, &rows->stored);
     TRY(succeeded(pool_status(&rows->stored.pool), error));
     while (rows->n_rows > 0)

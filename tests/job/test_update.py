@@ -89,6 +89,14 @@ def test_unusable_rows_are_left_out_and_named():
         assert_allclose(unweighted[name], clean[name], rtol=1e-12)
 
 
+def test_a_wild_row_is_named():
+    first, rows = fit(sine_rows(50), GRID), sine_rows(200, seed=2)
+    assert "notes" not in update(first, rows, "clean").attrs
+    rows["t"][30] = -999
+    assert "wrong values: 1 row of" in update(first, rows).process.stdout
+    assert "at line 32." in Results("updated.h5").attrs["notes"]
+
+
 def test_refusals_leave_every_file_as_it_was():
     first = fit(sine_rows(20), [family("polynomial", 5)])
     write_csv(sine_rows(5), "more.csv")
