@@ -86,6 +86,19 @@ static void print_comparison(Ranking *ranking, const int *picked, int count) {
     text_table_print(&table);
 }
 
+static void say_if_at_end(Ranking *ranking, int e) {
+    const EstimatorTable *table = &ranking->estimators;
+    bool has_less = false, has_more = false;
+    for (int other = 0; other < table->count; other++)
+        if (same_method(table, e, other)) {
+            has_less |= table->ln_lambda[other] < table->ln_lambda[e];
+            has_more |= table->ln_lambda[other] > table->ln_lambda[e];
+        }
+    if (has_less != has_more)
+        terminal_say(stdout, "For %s that is the end of the sweep, so a %s lambda may do better.",
+                     method_of(ranking, e), has_less ? "larger" : "smaller");
+}
+
 static void say_least_loss(Ranking *ranking, double evidence_loss) {
     const EstimatorTable *table = &ranking->estimators;
     const int best = ranking->facts.best_model;
@@ -93,19 +106,23 @@ static void say_least_loss(Ranking *ranking, double evidence_loss) {
     int picked[SHOWN_METHODS] = {0};
     const int64_t first = (int64_t)best * table->count;
     print_comparison(ranking, picked, pick_estimators(table, loss + first, picked));
+    printf("\n");
     const double least = loss[first + picked[0]];
     if (least > 0 && isfinite(least) && isfinite(evidence_loss)) {
         terminal_say(stdout, "For %s, the estimator of least expected loss is %s.",
                      ranking->label[best], estimator_name(ranking, picked[0]));
-        printf("The evidence fit, which chose its lambda with no held-out data, has %.1f%% %s.\n",
-               100 * fabs(evidence_loss / least - 1), evidence_loss < least ? "less" : "more");
+        say_if_at_end(ranking, picked[0]);
+        printf(
+            "The evidence fit, which chose its lambda with no held-out data, has %.1f%% %s loss.\n",
+            100 * fabs(evidence_loss / least - 1), evidence_loss < least ? "less" : "more");
     }
     int64_t overall = first + picked[0];
     for (int64_t i = 0; i < (int64_t)ranking->n_models * table->count; i++)
         if (is_less(loss[i], loss[overall]))
             overall = i;
     if (overall / table->count != best)
-        terminal_say(stdout, "Over all the models it is %s on %s, with an expected loss of %.4g.",
+        terminal_say(stdout,
+                     "Over all the models, the best estimator is %s on %s, with a loss of %.4g.",
                      estimator_name(ranking, (int)(overall % table->count)),
                      ranking->label[overall / table->count], loss[overall]);
 }

@@ -86,10 +86,11 @@ static void print_models(Ranking *ranking, const int *order) {
                               columns[c].decimals);
     }
     text_table_print(&table);
-    printf("Evidence is in nats, relative to the best.");
+    printf("evidence: nats relative to the best%s%s\n",
+           ranking->n_replicates > 0 ? "; selected: share of replicates won" : "",
+           ranking_numbers(ranking, "gamma") ? "; gamma: well-determined weights" : "");
     if (n_shown < ranking->n_models)
-        printf(" 'marlik show --csv' lists all %d models.", ranking->n_models);
-    printf("\n");
+        printf("'marlik show RESULTS --csv' lists all %d models.\n", ranking->n_models);
 }
 
 static bool print_ranking(Ranking *ranking, Error *error) {

@@ -13,7 +13,7 @@ from harness import marlik, run_job
 from predictions import fit, sine_rows
 
 SENTENCES = ["within 3 nats", "beats a constant", "poorly known", "largest of its family",
-             "fits the rows exactly", "extreme leave-one-out", "far from constant"]
+             "fits the rows exactly", "extreme leave-one-out", "far from constant", "Check '"]
 X, NOISE = np.linspace(0, 1, 300), np.random.default_rng(1).standard_normal(300)
 
 
@@ -39,6 +39,42 @@ def test_wild_and_missing_rows_are_named_by_line():
     assert "extreme leave-one-out" in text and re.search(r"line 42: t is 999\.\d below", text)
     assert "far from constant" not in text
     assert results.attrs["notes"] in text and "line 7" in text
+
+
+def test_several_wild_rows_do_not_hide_each_other():
+    t = X + 0.01 * NOISE
+    t[[10, 20, 30]] = 70, 80, 90
+    text = fit({"x": X, "t": t}, [family("legendre", 1)]).process.stdout
+    assert re.findall(r"line (\d+): t is", text) == ["32", "22", "12"]
+    assert "steer the fit" in text and "far from constant" not in text
+
+
+@pytest.mark.parametrize("column, code, rows, words", [
+    ("x", -999, [7], "'x': it is -999 in 1 row, at line 9,"),
+    ("t", -9.99, range(3, 300, 5), "'t': it is -9.99 in 60 rows, the first at line 5,"),
+    ("t", 9999, [0, 299], "'t': it is 9999 in 2 rows, the first at line 2,"),
+    ("x", 99, [7], None)])
+def test_codes_for_a_missing_value_are_named(column, code, rows, words):
+    columns = {"x": 90 * X, "t": X + 0.01 * NOISE}
+    columns[column][list(rows)] = code
+    results = fit(columns, [family("legendre", 3)])
+    assert results.attrs["n_rows"] == 300
+    assert words in results.process.stdout if words else "notes" not in results.attrs
+
+
+def test_a_spread_that_grows_with_a_skewed_input():
+    x = np.exp(1.5 * np.random.default_rng(2).standard_normal(300))
+    text = fit({"x": x, "t": x + 0.1 * np.sqrt(x) * NOISE}, [family("legendre", 1)]).process.stdout
+    assert "far from constant" in text
+
+
+def test_column_names_cannot_drive_the_terminal():
+    t = X + 0.05 * (0.3 + X) * NOISE
+    results = fit({"x\x1b[2J\x9b": X, "t": t}, [family("legendre", 1)])
+    texts = [results.process.stdout, results.process.stderr,
+             marlik("show", results.path, "--config").stdout,
+             marlik("predict", results.path, "job.csv").stdout]
+    assert "[2J" in texts[0] and not re.search("[\x1b\x9b]", "".join(texts))
 
 
 def test_the_table_and_the_csv_hold_the_figures_of_the_file():
@@ -76,4 +112,12 @@ def test_estimators_are_compared_with_the_evidence_fit():
     assert np.nanargmin(loss) == 2 and "least expected loss is ridge at ln lambda = -2." in text
     excess = 100 * (results["expected_loss"][0] / loss[2] - 1)
     assert f"has {abs(excess):.1f}% {'more' if excess > 0 else 'less'}" in text
-    assert "lms diverged on gaussian_9." in text
+    assert "lms diverged on gaussian_9." in text and "end of the sweep" not in text
+
+
+@pytest.mark.parametrize("sweep, advice", [([3, 5], "smaller"), ([-20, -15], "larger")])
+def test_a_best_lambda_at_the_end_of_its_sweep(sweep, advice):
+    results = run_job({"data": {"generate": {"function": "sine"}}, "replicates": 30,
+                       "models": [family("gaussian", 9)],
+                       "estimators": [{"method": "ridge", "ln_lambda": sweep}]})
+    assert f"a {advice} lambda may do better" in results.process.stdout
