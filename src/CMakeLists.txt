@@ -12,7 +12,7 @@ target_link_libraries(marlik_base INTERFACE dependency::lapacke dependency::cbla
 
 function(add_objects name)
   add_library(marlik_${name} OBJECT ${ARGN})
-  target_link_libraries(marlik_${name} PRIVATE marlik_base)
+  target_link_libraries(marlik_${name} PRIVATE marlik_base dependency::random123)
   set(core_objects ${core_objects} $<TARGET_OBJECTS:marlik_${name}> PARENT_SCOPE)
 endfunction()
 
@@ -23,7 +23,7 @@ macro(add_lanes name)
   target_compile_definitions(marlik_${name} PRIVATE LANES_TARGET=${name})
 endmacro()
 
-file(GLOB core_sources CONFIGURE_DEPENDS base/*.c basis/*.c fit/*.c api/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS base/*.c vector/*.c basis/*.c fit/*.c api/*.c)
 set(lanes_sources ${core_sources})
 list(FILTER lanes_sources INCLUDE REGEX "_lanes\\.c$")
 list(FILTER core_sources EXCLUDE REGEX "_lanes\\.c$")

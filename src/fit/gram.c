@@ -60,5 +60,5 @@ void gram_accumulate(GramWork *work, int n_rows, const uint8_t *counts, int64_t 
                      int n_grams, double *grams) {
     int first = sort_by_pattern(work, n_rows, counts, ld_counts, n_grams);
     for (; first < n_rows; first += GRAM_PANEL)
-        LANES_PICK(gram_add_panel)(work, first, MIN(GRAM_PANEL, n_rows - first), n_grams, grams);
+        LANES_PICK(gram_add_panel)(work, first, n_rows, n_grams, grams);
 }

@@ -32,6 +32,6 @@ GramWork gram_work_new(Pool *pool, int order, const double *rows, int max_rows);
 void gram_accumulate(GramWork *work, int n_rows, const uint8_t *counts, int64_t ld_counts,
                      int n_grams, double *grams);
 
-/* Its kernel, for the rows sorted[first] onward. */
+/* Its kernel, for a panel of the rows from sorted[first] to sorted[end]. */
 LANES_DECLARE(void, gram_add_panel,
-              (const GramWork *work, int first, int n_rows, int n_grams, double *grams));
+              (const GramWork *work, int first, int end, int n_grams, double *grams));

@@ -35,12 +35,9 @@ static void pack_panel(const GramWork *work, const int *sorted, int n_rows) {
     const int64_t stride = gram_stride(work->order), width = round_up(work->order, TILE_COLS);
     for (int64_t i = 0; i < n_rows; i++) {
         const double *row = work->rows + sorted[i] * stride;
-        const double *ahead = work->rows + sorted[MIN(i + 8, n_rows - 1)] * stride;
         for (int64_t j = 0; j < width; j += STRIP)
-            for (int64_t k = 0; k < STRIP && j + k < width; k += LANES) {
-                __builtin_prefetch(ahead + j + k);
+            for (int64_t k = 0; k < STRIP && j + k < width; k += LANES)
                 lanes_store(work->panel + j * GRAM_PANEL + i * STRIP + k, lanes_load(row + j + k));
-            }
     }
 }
 
@@ -65,17 +62,30 @@ LANES_INLINE void add_tile(const double *strip, const double *columns, const Eve
     }
 }
 
-void LANES_NAME(gram_add_panel)(const GramWork *work, int first, int n_rows, int n_grams,
+/* Sorted rows lie all over memory, so each tile fetches a few for the next panel. */
+LANES_INLINE void prefetch_rows(const GramWork *work, int first, int end) {
+    const int64_t stride = gram_stride(work->order);
+    for (int i = first; i < end; i++)
+        for (int64_t j = 0; j < stride; j += MAX_LANES)
+            __builtin_prefetch(work->rows + work->sorted[i] * stride + j, 0, 2);
+}
+
+void LANES_NAME(gram_add_panel)(const GramWork *work, int first, int end, int n_grams,
                                 double *grams) {
     Event events[GRAM_PANEL * MAX_GRAMS_AT_ONCE + 1];
+    const int n_rows = MIN(GRAM_PANEL, end - first), order = work->order;
     const int n_events = list_events(work, work->sorted + first, n_rows, n_grams, grams, events);
     pack_panel(work, work->sorted + first, n_rows);
-    const int64_t stride = gram_stride(work->order);
-    for (int64_t j = 0; j < work->order; j += TILE_COLS) {
-        const double *columns = work->panel + (j - j % STRIP) * GRAM_PANEL + j % STRIP;
-        for (int64_t i = 0; i < j + TILE_COLS; i += STRIP) {
-            const double *strip = work->panel + i * GRAM_PANEL;
+    const int64_t stride = gram_stride(order);
+    const int ahead = 1 + 2 * GRAM_PANEL * TILE_COLS * STRIP / (order * (order + STRIP));
+    int next = first + n_rows;
+    end = MIN(end, next + GRAM_PANEL);
+    for (int64_t i = 0; i < order; i += STRIP) {
+        const double *strip = work->panel + i * GRAM_PANEL;
+        for (int64_t j = i - i % TILE_COLS; j < order; j += TILE_COLS, next += ahead) {
+            const double *columns = work->panel + (j - j % STRIP) * GRAM_PANEL + j % STRIP;
             const int64_t n_vectors = divide_up(j + TILE_COLS - i, LANES), at = j * stride + i;
+            prefetch_rows(work, next, MIN(next + ahead, end));
             if (n_vectors >= TILE_VECTORS)
                 add_tile(strip, columns, events, n_events, at, stride, TILE_VECTORS);
             else if (n_vectors == 2)

@@ -6,6 +6,9 @@
 #pragma once
 
 #include "fit/factor.h"
+#include "vector/dispatch.h"
+
+enum { MAX_REWEIGHT_LANES_ORDER = 128 };
 
 typedef struct {
     Factor base;          /* R with the virtual rows */
@@ -20,10 +23,17 @@ marlik_status reweighting_create(Pool *pool, int order, const double *packed, Re
 void reweighting_whiten(const Reweighting *self, double *rows, int n_rows, int ld, double *q,
                         int stride);
 
-/* factor->r holds the upper triangle of Q'CQ and becomes the draw's factor. False if G is too
- * ill-conditioned for that to be accurate, as when the draw misses a row that no other stands for.
- */
-bool reweighting_factor(const Reweighting *self, Factor *factor);
+/* Each factor holds the upper triangle of Q'CQ and becomes its draw's factor. It is not `trusted`
+ * if G is too ill-conditioned for that to be accurate, as when the draw misses a row that no other
+ * stands for. */
+void reweighting_factors(const Reweighting *self, Factor *factors, int count, bool *trusted);
+
+/* The same for a small order, with one draw in each lane. */
+LANES_DECLARE(void, reweight_in_lanes,
+              (const Reweighting *self, Factor *factors, int count, bool *trusted));
+
+/* Whether a G with these extremes, of its diagonal and its eigenvalues, can be trusted. */
+bool reweighting_is_accurate(const Factor *factor, double largest, double smallest);
 
 /* factor->r holds the upper triangle of Z'Z, summed in n_blocks steps, and becomes its Cholesky
  * factor. False unless that is provably as good as QR. `work` holds 2 * order values. */

@@ -18,12 +18,20 @@ static void draw_block(Random *random, Node block, uint8_t counts[BOOTSTRAP_BLOC
         mask /= 2;
     memset(counts, 0, BOOTSTRAP_BLOCK);
     for (int64_t left = block.draws; left > 0;) {
-        uint8_t bytes[2 * BOOTSTRAP_BLOCK];
-        const int n_bytes = (int)MIN(left, (int64_t)sizeof bytes);
-        random_bytes(random, bytes, (int)divide_up(n_bytes, 16));
-        for (int i = 0; i < n_bytes; i++) {
-            counts[bytes[i] & mask]++;
-            left -= (bytes[i] & mask) < block.rows.count;
+        uint32_t words[4][PHILOX_RUN];
+        random_run(random, words);
+        const uint8_t *bytes = (const uint8_t *)words;
+        if (block.rows.count == BOOTSTRAP_BLOCK) {
+            const int64_t n_bytes = MIN(left, (int64_t)sizeof words);
+            for (int64_t i = 0; i < n_bytes; i++)
+                counts[bytes[i]]++;
+            left -= n_bytes;
+        } else {
+            for (size_t i = 0; i < sizeof words && left > 0; i++) {
+                const unsigned row = bytes[i] & mask;
+                counts[row]++;
+                left -= row < block.rows.count;
+            }
         }
     }
 }

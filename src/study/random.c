@@ -13,20 +13,19 @@ Random random_stream(uint64_t seed, RandomPurpose purpose, int64_t replicate, ui
     };
 }
 
-void random_bytes(Random *random, uint8_t *bytes, int n_blocks) {
-    const philox4x32_key_t key = {{random->key[0], random->key[1]}};
-    philox4x32_ctr_t counter;
-    memcpy(counter.v, random->counter, sizeof counter.v);
-    for (int block = 0; block < n_blocks; block++, counter.v[0]++) {
-        const philox4x32_ctr_t words = philox4x32(counter, key);
-        memcpy(bytes + sizeof words.v * block, words.v, sizeof words.v);
-    }
-    random->counter[0] = counter.v[0];
+void random_run(Random *random, uint32_t words[4][PHILOX_RUN]) {
+    LANES_PICK(philox_run)(random->key, random->counter, words);
+    random->counter[0] += PHILOX_RUN;
 }
 
 double random_uniform(Random *random) {
     if (random->n_left == 0) {
-        random_bytes(random, (uint8_t *)random->words, 1);
+        philox4x32_ctr_t counter;
+        memcpy(counter.v, random->counter, sizeof counter.v);
+        const philox4x32_key_t key = {{random->key[0], random->key[1]}};
+        const philox4x32_ctr_t block = philox4x32(counter, key);
+        memcpy(random->words, block.v, sizeof block.v);
+        random->counter[0]++;
         random->n_left = 4;
     }
     random->n_left -= 2;

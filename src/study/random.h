@@ -2,7 +2,7 @@
  * any part of any replicate by itself. */
 #pragma once
 
-#include <stdint.h>
+#include "vector/philox.h"
 
 typedef enum {
     RANDOM_SPLIT,      /* how many bootstrap draws fall in each half of a range of rows */
@@ -20,8 +20,7 @@ typedef struct {
 /* `replicate` is from -1 and `index` below 2^56. A stream holds 2^32 blocks. */
 Random random_stream(uint64_t seed, RandomPurpose purpose, int64_t replicate, uint64_t index);
 
-/* The next n_blocks blocks of 16 bytes. */
-void random_bytes(Random *random, uint8_t *bytes, int n_blocks);
+void random_run(Random *random, uint32_t words[4][PHILOX_RUN]);
 double random_uniform(Random *random); /* in (0, 1) */
 double random_normal(Random *random);
 int64_t random_binomial(Random *random, int64_t trials, double probability);

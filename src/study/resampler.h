@@ -33,5 +33,5 @@ bool resampler_create(Pool *pool, const Job *job, RowStream *stream, const doubl
 /* Q'CQ over these rows, for each of these replicates. */
 bool resampler_sum(Resampler *self, Span rows, Span replicates, Error *error);
 
-/* Copies out the last sum of its i-th replicate, as reweighting_factor takes it. */
+/* Copies out the last sum of its i-th replicate, as reweighting_factors takes it. */
 void resampler_gram(const Resampler *self, int64_t i, Factor *gram);

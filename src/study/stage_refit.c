@@ -95,8 +95,7 @@ static bool factor_batch(Refit *self, int64_t first, int count, Factor *factors)
     if (self->run->design->shortcut) {
         for (int i = 0; i < count; i++)
             TRY(next_gram(self, first + i, &factors[i]));
-        for (int i = 0; i < count; i++)
-            trusted[i] = reweighting_factor(&self->resampler.reweighting, &factors[i]);
+        reweighting_factors(&self->resampler.reweighting, factors, count, trusted);
     }
     for (int i = 0; i < count; i++)
         if (!trusted[i])
