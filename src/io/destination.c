@@ -123,7 +123,7 @@ static uint64_t layout_of(const Job *job, Task task) {
         TASK_LAYOUT_VERSION,       design->n_models,           design->n_basis,
         design->try_gram,          design->shortcut,           design->factor_rows.size,
         design->replicates.size,   design->resample_rows.size, design->score_rows.size,
-        design->holdout_rows.size, design->score_models.size,
+        design->holdout_rows.size, design->score_models.size,  design->resample_replicates.size,
     };
     return XXH3_64bits(layout, sizeof layout);
 }

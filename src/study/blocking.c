@@ -17,6 +17,11 @@ enum {
 #define MIN_GRAM_FLOPS 2e8
 #define FIXED_SHARE 0.1 /* of a task's time that may go on what splitting repeats */
 
+/* A task with a bulky output lasts so many times its transfer, within these two limits. */
+#define BULKY_PER_TRANSFER 2000
+#define MAX_BULKY_TASKS 32 /* ordinary ones */
+#define MAX_BULKY_SECONDS 30.0
+
 static Blocks blocks_of_size(int64_t total, int64_t size) {
     size = MAX(1, MIN(size, total));
     return (Blocks){total, size, divide_up(total, size)};
@@ -58,8 +63,10 @@ static void cut_factor(const Job *job, Design *design, const Costs *costs, doubl
 }
 
 /* Each block of replicates makes all of Q again, so long data is better cut by rows. Returns
- * whether it is. */
-static bool cut_resample(const Job *job, Design *design, const Costs *costs, double task_seconds) {
+ * whether it is. But each block of rows sends a Gram matrix for every replicate through rank 0 and
+ * into the checkpoint, so those tasks are long ones. Where blocks of replicates of that length
+ * repay their Q, they serve instead, and *task_seconds becomes that length. */
+static bool cut_resample(const Job *job, Design *design, const Costs *costs, double *task_seconds) {
     const int order = design->n_basis + 2;
     const int64_t n_rows = job->dataset.train->n_rows, n_replicates = job->config.replicates;
     const int chunk = resampler_chunk_rows(order, n_rows);
@@ -68,11 +75,18 @@ static bool cut_resample(const Job *job, Design *design, const Costs *costs, dou
     const Blocks replicates =
         even_blocks(n_replicates, divide_up(n_replicates, resampler_max_replicates(order)), 1);
     const double seconds = costs->whiten + (double)replicates.size * costs->resample;
-    const double fixed = costs->setup + transfer_seconds(replicates.size * triangle(order));
+    const double transfer = transfer_seconds(replicates.size * triangle(order));
+    const double longest = fmin(MAX_BULKY_TASKS * *task_seconds, MAX_BULKY_SECONDS);
+    const double bulk = transfer - transfer_seconds(0);
+    const double length = fmax(*task_seconds, fmin(BULKY_PER_TRANSFER * bulk, longest));
     const int64_t count =
-        MIN(task_count(seconds, fixed / 2, task_seconds), divide_up(n_rows, chunk));
+        MIN(task_count(seconds, (costs->setup + transfer) / 2, length), divide_up(n_rows, chunk));
     if (count < 2)
         return false;
+    if (costs->setup + costs->whiten <= FIXED_SHARE * length) {
+        *task_seconds = length;
+        return false;
+    }
     design->resample_replicates = replicates;
     design->resample_rows = row_blocks(n_rows, count, chunk);
     design->n_tasks[STAGE_RESAMPLE] = replicates.n_blocks * design->resample_rows.n_blocks;
@@ -83,7 +97,7 @@ static bool cut_resample(const Job *job, Design *design, const Costs *costs, dou
 static void cut_replicates(const Job *job, Design *design, const Costs *costs,
                            double task_seconds) {
     const int64_t n_replicates = job->config.replicates;
-    const bool summed = cut_resample(job, design, costs, task_seconds);
+    const bool summed = cut_resample(job, design, costs, &task_seconds);
     const double fixed = costs->setup + (summed ? 0 : costs->whiten);
     const double seconds = (double)n_replicates * (costs->refit + (summed ? 0 : costs->resample));
     int64_t values = summed ? factor_packed_size(design->n_basis + 2) : 0;

@@ -11,7 +11,7 @@
  * both more tasks, to fill more ranks, and longer ones, to spare rank 0. */
 #define TASK_SCALE 0.012
 #define MIN_TASK_SECONDS 0.005
-#define MAX_TASK_SECONDS 4.0
+#define MAX_TASK_SECONDS 10.0
 
 static int by_series_and_size(const void *left, const void *right, void *grid) {
     const int i = *(const int *)left, j = *(const int *)right;
