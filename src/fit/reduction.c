@@ -15,6 +15,7 @@
 enum {
     MIN_NORMAL_COLS = 64,  /* below this, testing the condition costs more than it saves */
     MAX_JACOBI_COLS = 512, /* above this, Jacobi is too slow and sorting the columns has to do */
+    MIN_TWO_STAGE_COLS = 2000, /* from here on, dsytrd waits for memory */
     PANEL = 64,
 };
 #define MAX_NORM_RATIO 100.0
@@ -125,9 +126,31 @@ static marlik_status bidiagonalise(Reduction *self) {
     return MARLIK_OK;
 }
 
+/* Both leave the first coordinate alone. Going through a band matrix needs no level-2 pass over the
+ * whole, but LAPACK cannot go back through that. */
+static marlik_status tridiagonalise(Reduction *self, int n, bool reversible) {
+    double *z = self->matrix, *d = self->diagonal, *e = self->coupling;
+    if (!reversible && n > MIN_TWO_STAGE_COLS) {
+        const int n_kept = 4 * n, n_work = self->work_size - n_kept, query = -1;
+        double *kept = self->work, *work = kept + n_kept;
+        int info = 0;
+        LAPACK_dsytrd_2stage("N", "L", &n, z, &n, d, e, self->left_tau, kept, &query, work, &query,
+                             &info);
+        if (info == 0 && kept[0] <= n_kept && work[0] <= n_work) {
+            LAPACK_dsytrd_2stage("N", "L", &n, z, &n, d, e, self->left_tau, kept, &n_kept, work,
+                                 &n_work, &info);
+            PASS_LAPACK(info);
+            return MARLIK_OK;
+        }
+    }
+    PASS_LAPACK(LAPACKE_dsytrd_work(LAPACK_COL_MAJOR, 'L', n, z, n, d, e, self->left_tau,
+                                    self->work, self->work_size));
+    return MARLIK_OK;
+}
+
 /* The chain is the Cholesky factor of the tridiagonal form of [b A]'[b A]. That takes half the
  * flops and a quarter of the memory traffic of dgebrd, but squares the condition number. */
-static marlik_status try_tridiagonalise(Reduction *self, bool *trusted) {
+static marlik_status try_tridiagonalise(Reduction *self, bool reversible, bool *trusted) {
     const int cols = self->problem.cols, n = self->ld = cols + 1;
     double *z = self->matrix, *b = z + (int64_t)cols * n;
     problem_triangle(&self->problem, z, n);
@@ -141,8 +164,7 @@ static marlik_status try_tridiagonalise(Reduction *self, bool *trusted) {
 
     double *d = self->diagonal, *e = self->coupling;
     PASS(gram_of_triangle(z, n)); /* reversed, which puts b first */
-    PASS_LAPACK(LAPACKE_dsytrd_work(LAPACK_COL_MAJOR, 'L', n, z, n, d, e, self->left_tau,
-                                    self->work, self->work_size));
+    PASS(tridiagonalise(self, n, reversible));
     d[0] = sqrt(d[0]);
     for (int j = 0; j < cols; j++) {
         e[j] /= d[j];
@@ -185,7 +207,8 @@ static marlik_status decompose_graded(Reduction *self) {
     return MARLIK_OK;
 }
 
-marlik_status reduction_compute(Reduction *self, const Problem *problem, Spectrum *spectrum) {
+static marlik_status reduce(Reduction *self, const Problem *problem, bool reversible,
+                            Spectrum *spectrum) {
     self->problem = *problem;
     self->spectrum = (Spectrum){SPECTRUM_CHAIN, 0, self->diagonal, self->coupling, problem->totals,
                                 problem->rest};
@@ -196,12 +219,20 @@ marlik_status reduction_compute(Reduction *self, const Problem *problem, Spectru
         done = true;
     } else if (self->route != ROUTE_BIDIAGONAL && problem->cols >= MIN_NORMAL_COLS &&
                problem->rest > 0) {
-        PASS(try_tridiagonalise(self, &done));
+        PASS(try_tridiagonalise(self, reversible, &done));
     }
     if (!done)
         PASS(bidiagonalise(self));
     *spectrum = self->spectrum;
     return MARLIK_OK;
+}
+
+marlik_status reduction_compute(Reduction *self, const Problem *problem, Spectrum *spectrum) {
+    return reduce(self, problem, true, spectrum);
+}
+
+marlik_status reduction_spectrum_only(Reduction *self, const Problem *problem, Spectrum *spectrum) {
+    return reduce(self, problem, false, spectrum);
 }
 
 /* y = H0 H1 ... y, for reflectors stored below the diagonal. dormqr would build block reflectors,

@@ -51,8 +51,12 @@ static marlik_status solve_others(Fitter *self, const Problem *problem, FitTable
 }
 
 marlik_status fitter_full(Fitter *self, const Problem *problem, FitOutput *output) {
+    bool any_ridge = false;
+    for (int e = 0; e < self->job->config.n_estimators; e++)
+        any_ridge |= self->lambdas[e] > 0;
     Spectrum spectrum;
-    PASS(reduction_compute(self->reduction, problem, &spectrum));
+    PASS((any_ridge ? reduction_compute : reduction_spectrum_only)(self->reduction, problem,
+                                                                   &spectrum));
     const marlik_evidence fit =
         spectrum_maximise(&spectrum, &self->job->config.prior, self->search_work);
     PASS(record(&output->table, 0, &fit, 1));
