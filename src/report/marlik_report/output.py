@@ -6,8 +6,6 @@ from typing import Iterable
 
 from .failure import BadInput, Failure
 
-OWN_SUFFIXES = (".html", ".htm", ".pdf", ".png", ".svg")
-
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
     for each in inputs:
@@ -22,9 +20,14 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         raise BadInput(f"cannot write {path}: there is no folder {real.parent}")
     if not os.access(real.parent, os.W_OK) or real.exists() and not os.access(real, os.W_OK):
         raise BadInput(f"cannot write {path}: Permission denied")
-    # It might be the config, or the results of another job.
-    if real.exists() and real.stat().st_size > 0 and real.suffix.lower() not in OWN_SUFFIXES:
-        raise BadInput(f"{path} exists and is not named like a page, so it is not replaced")
+
+
+def check_page(path: Path, inputs: Iterable[Path]) -> None:
+    """Under any other name it might replace a config, or the results of another job."""
+    check_output(path, inputs)
+    if not is_stream(path) and path.suffix.lower() not in (".html", ".htm"):
+        raise BadInput(f"the page's name must end in .html, and {path} does not; for figures as "
+                       "PDF or PNG, use --figures FOLDER")
 
 
 def is_stream(path: Path) -> bool:

@@ -8,12 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from . import style
-from .results import Results
+from .results import CLEAR_LEAD, Results
 from .series import Family, families_left_out, families_of, label_size_axis, series_name
 from .style import Chart, literal
 from .text import counted, fixed
 
-CLEAR_LEAD = 3  # nats, as in the job's summary
 LINEAR_NATS = 10
 MOST_BARS = 12
 BLOCK_VALUES = 1 << 22
@@ -126,6 +125,7 @@ def selection(results: Results) -> Optional[Chart]:
         bars["selection frequency"] = (results["selection_frequency"], style.ORANGE)
     ranking = results.ranking
     claim = np.max([shares for shares, _ in bars.values()], axis=0)[ranking]
+    claim[0] = 1  # the best is always shown
     count = np.clip(np.sum(claim >= 0.005), 3, MOST_BARS)
     models = ranking[np.sort(np.argsort(-claim, kind="stable")[:count])]
     labels = [literal(results.labels[model], 48) for model in models]

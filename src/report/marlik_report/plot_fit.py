@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from . import style
-from .program import Program
+from .program import Prediction, Program
 from .results import Results
 from .rows import Rows
 from .style import Chart, literal
@@ -15,10 +15,9 @@ from .text import number, percent
 
 N_DRAWS = 8
 Z_95 = NormalDist().inv_cdf(0.975)
-EFFECT_POINTS = 49
+TRIAL_POINTS = 24
 MOST_EFFECTS = 12
 MOST_TRIED = 64  # inputs, whose effects are computed to find the largest
-MOST_TRIED_CELLS = 4_000_000
 KERNEL_SHARES = (0.2, 0.5, 0.8)
 
 
@@ -30,10 +29,13 @@ def label_input_axis(axes: Axes, results: Results, column: int) -> None:
         style.label_log_axis(axes.xaxis)
 
 
-def curve_points(results: Results) -> np.ndarray:
-    """Along the only input, and close enough for the finest basis function."""
-    count = int(np.clip(12 * results.of_best("n_basis"), 400, 4000))
-    return results.along(0, np.linspace(0, 1, count))
+def curve_points(results: Results, column: int = 0) -> np.ndarray:
+    """Along an input, and close enough for the finest basis function."""
+    low, high = (np.atleast_1d(results.posterior.attrs[name])[column]
+                 for name in ("scale_min", "scale_max"))
+    periods = results.of_parts("period")  # 0 where there is none
+    waves = np.max(results.of_parts("size") * np.where(periods > 0, (high - low) / periods, 1))
+    return results.along(column, np.linspace(0, 1, int(np.clip(12 * waves, 300, 6000))))
 
 
 def fit_curve(results: Results, program: Program, rows: Optional[Rows]) -> Chart:
@@ -79,45 +81,55 @@ def predicted_against_observed(results: Results, rows: Rows) -> Chart:
     return Chart("predicted", "Predicted against observed", caption, figure)
 
 
-def inputs_to_try(results: Results, rows: Optional[Rows]) -> np.ndarray:
-    """All, or of very many those that go most closely with the prediction."""
-    n_inputs = len(results.inputs)
-    count = np.clip(MOST_TRIED_CELLS // (EFFECT_POINTS * n_inputs), 1, MOST_TRIED)
-    if not rows or n_inputs <= count:
-        return np.arange(min(n_inputs, count))
-    centred = rows.x - rows.x.mean(axis=0)
-    closeness = np.abs((rows.mean - rows.mean.mean()) @ centred) / np.linalg.norm(centred, axis=0)
-    return np.argsort(-np.nan_to_num(closeness), kind="stable")[:count]
+def predict_along(results: Results, program: Program, centre: np.ndarray, column: int,
+                  values: np.ndarray) -> Prediction:
+    points = np.tile(centre, (len(values), 1))
+    points[:, column] = values
+    return program.predict(results.inputs, points)
+
+
+def leading_inputs(results: Results, program: Program, rows: Optional[Rows],
+                   centre: np.ndarray) -> np.ndarray:
+    """Those along which the prediction ranges most widely."""
+    tried = np.arange(len(centre))
+    if rows and len(tried) > MOST_TRIED:  # those that go most closely with the prediction
+        centred = rows.x - rows.x.mean(axis=0)
+        closeness = np.abs((rows.mean - rows.mean.mean()) @ centred / centred.std(axis=0))
+        tried = np.argsort(-np.nan_to_num(closeness), kind="stable")
+    tried = tried[:MOST_TRIED]
+    points = np.tile(centre, (len(tried), TRIAL_POINTS, 1))
+    for line, column in zip(points, tried):
+        line[:, column] = results.along(column, np.linspace(0, 1, TRIAL_POINTS))
+    means = program.predict(results.inputs, points.reshape(-1, len(centre))).mean
+    return tried[np.argsort(-np.ptp(means.reshape(len(tried), -1), axis=1), kind="stable")]
 
 
 def effects(results: Results, program: Program, rows: Optional[Rows]) -> Chart:
     # The lower median is a value that occurs, also of an input that is only 0 or 1.
     typical = np.sort(rows.x[rows.at_random], axis=0) if rows else None
     centre = results.point_at(0.5) if typical is None else typical[(len(typical) - 1) // 2]
-    tried = inputs_to_try(results, rows)
-    points = np.tile(centre, (len(tried), EFFECT_POINTS, 1))
-    for line, column in zip(points, tried):
-        line[:, column] = results.along(column, np.linspace(0, 1, EFFECT_POINTS))
-    fit = program.predict(results.inputs, points.reshape(-1, len(centre)))
-    means, sds = fit.mean.reshape(len(tried), -1), fit.sd_model.reshape(len(tried), -1)
-    shown = np.argsort(-np.ptp(means, axis=1), kind="stable")[:MOST_EFFECTS]
-
+    shown = leading_inputs(results, program, rows, centre)[:MOST_EFFECTS]
     figure, grid = style.panels(len(shown), 1.7 if len(shown) > 4 else 2.3,
                                 3 if len(shown) == 9 else 4, sharey=True)
-    for axes, i in zip(grid, shown):
-        x = points[i, :, tried[i]]
-        axes.fill_between(x, means[i] - Z_95 * sds[i], means[i] + Z_95 * sds[i], color=style.BLUE,
-                          alpha=0.18, linewidth=0)
-        axes.plot(x, means[i], color=style.BLUE)
+    fits = []
+    for axes, column in zip(grid, shown):
+        x = curve_points(results, column)
+        fit = predict_along(results, program, centre, column, x)
+        fits.append([fit.mean, fit.sd_model])
+        axes.fill_between(x, fit.mean - Z_95 * fit.sd_model, fit.mean + Z_95 * fit.sd_model,
+                          color=style.BLUE, alpha=0.18, linewidth=0)
+        axes.plot(x, fit.mean, color=style.BLUE)
         if typical is not None:
-            rug = np.unique(typical[::max(1, len(typical) // 100), tried[i]])
+            rug = np.unique(typical[::max(1, len(typical) // 100), column])
             axes.plot(rug, np.full(len(rug), 0.025), "|", color=style.INK, markersize=4, alpha=0.6,
                       markeredgewidth=0.5, transform=axes.get_xaxis_transform())
-        label_input_axis(axes, results, tried[i])
+        label_input_axis(axes, results, column)
     # A band that flares where there are no rows must not flatten the curves.
-    reach = 0.3 * np.ptp(means[shown]) + 2 * Z_95 * np.median(sds[shown])
+    means, sds = np.hstack(fits)
+    reach = 0.3 * np.ptp(means) + 2 * Z_95 * np.median(sds)
     low, high = grid[0].get_ylim()
-    grid[0].set_ylim(max(low, means[shown].min() - reach), min(high, means[shown].max() + reach))
+    if reach > 0:
+        grid[0].set_ylim(max(low, means.min() - reach), min(high, means.max() + reach))
     figure.supylabel(literal(results.target), fontsize="medium")
 
     caption = (f"The predictive mean of {results.label} along each input, the largest effect "

@@ -119,8 +119,10 @@ def loss_by_lambda(results: Results) -> Optional[Chart]:
             axes.plot(ln_lambda[doubtful], terms[2, doubtful], "x", color=style.INK, markersize=6,
                       label="not converged")
         axes.set(title=name, xlabel="ln λ")
+        if len(sweep) == 1:
+            axes.set_xlim(ln_lambda[sweep[0]] + np.array([-1, 1]))
     shown = terms[:, np.concatenate([sweep for _, sweep in sweeps])]
-    scale_loss_axis(grid[0], np.column_stack([shown, terms_of(results.root)[:, results.best]]), 10)
+    scale_loss_axis(grid[0], np.column_stack([shown, terms_of(results.root)[:, results.best]]), 5)
     figure.supylabel("mean squared error", fontsize="medium")
     style.legend_above(figure, grid)
     return Chart("lambda", "Bias and variance against the penalty",

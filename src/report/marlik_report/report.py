@@ -10,7 +10,7 @@ import numpy as np
 
 from . import plot_evidence, plot_fit, plot_loss, summary
 from .failure import BadInput
-from .output import check_output, make_folder, write_whole
+from .output import check_output, check_page, make_folder, write_whole
 from .page import page_html
 from .program import Program
 from .results import Results
@@ -62,7 +62,7 @@ def write_report(marlik: str, path: Path, data: Optional[Path], page: Optional[P
         page = page or path.with_suffix(".html")
         if folder:
             make_folder(folder)
-        check_output(page, inputs)
+        check_page(page, inputs)
         rows, remark = find_rows(results, program, data)
         lacking = use_style([results.target, *results.inputs])
         charts = draw_charts(results, program, rows)

@@ -10,6 +10,8 @@ import xarray as xr
 
 from .failure import BadInput
 
+CLEAR_LEAD = 3  # nats, as in the job's summary
+
 
 class Results:
     def __init__(self, path: Path) -> None:
@@ -71,7 +73,19 @@ class Results:
 
     @property
     def is_exact(self) -> bool:
-        return "status" in self and self["status"][self.best] == "exact_fit"
+        """Also of a constant target, whose status is no_signal with the noise at its floor."""
+        if "status" not in self or self.beta_was_given:
+            return False
+        at_floor = np.sqrt(self.of_best("train_mse")) < self.noise_sd[self.best] / 2
+        return self["status"][self.best] == "exact_fit" or bool(self.is_constant and at_floor)
+
+    @property
+    def beta_was_given(self) -> bool:
+        return bool(np.isinf(self.posterior.attrs["degrees_of_freedom"]))
+
+    def of_parts(self, name: str) -> np.ndarray:
+        """A setting of the best model, for each part of its sum."""
+        return np.atleast_1d(self.posterior.attrs[f"part_{name}"])
 
     @property
     def replicate_noun(self) -> str:

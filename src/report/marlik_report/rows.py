@@ -29,6 +29,7 @@ class Rows:
     z: np.ndarray  # the residual over that row's noise sd
     at_random: np.ndarray  # False for the rows that were kept only for their residual
     count: int
+    weight: float  # of all rows, in units of the mean weight of the job
     rmse: float  # weighted, like train_mse
     coverage: float  # of the 95% predictive interval
     fitted: bool = False  # known to be the rows that the job fitted
@@ -46,10 +47,12 @@ def predicted_blocks(results: Results, program: Program, table: Path) -> Iterato
     """The usable rows of `table`: the inputs, and then TARGET to NUMBER."""
     n_inputs, first = len(results.inputs), 0
     # `predict` does not print weights. They show in its sd, and a weight of 0 in the kernel.
-    weighted = "weights_column" in results.attrs or results.attrs["mean_weight"] != 1
-    has_kernel = results.attrs["intercept"] == "flat" or not results.is_constant
+    weighted = "weights_column" in results.attrs
+    intercept = results.attrs["intercept"]
+    has_free_weight = intercept == "flat" or not results.is_constant or (
+        intercept == "shared" and np.isfinite(results.of_best("alpha")))
     kernels = (program.kernel(table, results.point_at(1 / math.e))
-               if "weights_column" in results.attrs and has_kernel else iter(()))
+               if weighted and has_free_weight else iter(()))
     for block in program.blocks("predict", table, n_inputs):
         if block.shape[1] == n_inputs + len(PREDICTED):
             raise BadInput(f"{table} has no column '{results.target}', the target")
@@ -85,8 +88,8 @@ def read_rows(results: Results, program: Program, table: Path) -> Rows:
         raise BadInput(f"{table} has no row with both a target and a prediction")
     kept = np.vstack([sample, extremes[~np.isin(extremes[:, NUMBER], sample[:, NUMBER])]])
     return Rows(kept[:, :TARGET], kept[:, TARGET], kept[:, MEAN], kept[:, Z],
-                np.arange(len(kept)) < len(sample), count, unit * math.sqrt(squares / weight),
-                covered / count)
+                np.arange(len(kept)) < len(sample), count, weight,
+                unit * math.sqrt(squares / weight), covered / count)
 
 
 def stored_table(results: Results, program: Program) -> Optional[Path]:
@@ -109,10 +112,11 @@ def stored_table(results: Results, program: Program) -> Optional[Path]:
 
 
 def are_fitted(results: Results, rows: Rows) -> bool:
-    """Whether they leave the training error that the job stored. Merged copies count as one."""
-    rounding = 1e-9 * float(np.max(np.abs(rows.t)))
-    return rows.count >= results.attrs["n_rows"] and math.isclose(
-        rows.rmse, math.sqrt(results.of_best("train_mse")), rel_tol=1e-6, abs_tol=rounding)
+    """Whether they have the job's total weight, which merging copies keeps, and its error."""
+    unit = 1 if "weights_column" in results.attrs else results.attrs["mean_weight"]
+    rounding = 1e-7 * np.ptp(rows.t) + 1e-12 * np.max(np.abs(rows.t))
+    return math.isclose(rows.weight / unit, results.attrs["n_rows"], rel_tol=1e-7) and math.isclose(
+        rows.rmse, math.sqrt(results.of_best("train_mse")), rel_tol=1e-4, abs_tol=rounding)
 
 
 def find_rows(results: Results, program: Program,
@@ -145,4 +149,4 @@ def find_rows(results: Results, program: Program,
         return rows, None
     if given:
         return rows, f"The plots show the rows of {table}, which are not the fitted ones."
-    return None, f"{table} has changed since the job, {advice}"
+    return None, f"{table} no longer holds the rows that were fitted, {advice}"

@@ -6,7 +6,7 @@ from typing import Optional
 import numpy as np
 
 from .plot_loss import bias_name, sweeps_of
-from .results import Results
+from .results import CLEAR_LEAD, Results
 from .text import NO_VALUE, counted, fixed, number, percent
 
 MOST_RANKED = 10
@@ -52,8 +52,7 @@ def extent(results: Results) -> str:
 def basis_in_words(results: Results) -> str:
     if results.is_constant:
         return "a constant" if results.of_best("n_basis") == 0 else "which shrinks to a constant"
-    families, sizes, tensors = (np.atleast_1d(results.posterior.attrs[f"part_{name}"])
-                                for name in ("family", "size", "tensor"))
+    families, sizes, tensors = map(results.of_parts, ("family", "size", "tensor"))
     parts = [BASES.get(family, family + " {}").format(size)
              + (" an input" + ", in all products" * bool(tensor))
              * (family in ("gaussian", "sigmoid", "bspline") and len(results.inputs) > 1)
@@ -71,15 +70,17 @@ def answer(results: Results) -> str:
     else:
         # Rounding alone can make a probability 1.
         probability = percent(min(results.of_best("probability"), 0.999))
-        sentence = f"The best model is {model}, with a probability of {probability}"
+        lead = results.of_best("log_evidence") - results.attrs.get("constant_log_evidence", -np.inf)
+        opening = "No model clearly beats a constant: the" if lead < CLEAR_LEAD else "The"
+        sentence = f"{opening} best model is {model}, with a probability of {probability}"
         if "selection_frequency" in results:
             sentence += (f" and the lead in {percent(results.of_best('selection_frequency'))} of "
-                         f"the {results.replicate_noun}s")
+                         f"{counted(results.n_replicates, results.replicate_noun)}")
     if results.is_exact:
         return f"{sentence}; it fits the rows exactly, with no noise beyond rounding."
-    fixed_beta = np.isinf(results.posterior.attrs["degrees_of_freedom"])
-    return (f"{sentence}; the noise in {results.target} {'was given' if fixed_beta else 'has'} a "
-            f"standard deviation of {number(results.noise_sd[results.best])}.")
+    verb = "was given" if results.beta_was_given else "has"
+    return (f"{sentence}; the noise in {results.target} {verb} a standard deviation of "
+            f"{number(results.noise_sd[results.best])}.")
 
 
 def findings(shown: str) -> list[str]:
