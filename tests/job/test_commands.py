@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import resource
 import shutil
 import signal
@@ -14,8 +15,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bases import family
-from harness import (assert_one_message, command_line, finish, marlik, refused, run_job, start,
-                     write_csv, write_hdf5)
+from harness import (ROOT, assert_one_message, command_line, finish, marlik, refused, run_job,
+                     start, write_csv, write_hdf5)
 from predictions import fit, predict, sine_rows, table
 
 STORED = Path(__file__).with_name("format_1.h5")  # t on x, over [0, 1]
@@ -29,6 +30,14 @@ def test_help(command):
     text = marlik(command, "--help").stdout
     assert text.startswith("usage: ") and f"marlik {command} " in text
     assert marlik("help", command).stdout == text
+    options = set(re.findall(r"^  (?:-\w, )?(--\w+)", text, re.MULTILINE))
+    assert options
+    for manual in "docs/commands.md", "src/cli/marlik.1.in":
+        assert options <= set(re.findall(r"--\w+", (ROOT / manual).read_text().replace("\\-", "-")))
+
+
+def test_version():
+    assert re.fullmatch(r"marlik \d+\.\d+\.\d+ \(commit \S+\)\n", marlik("--version").stdout)
 
 
 @pytest.mark.parametrize("words, arguments", [
