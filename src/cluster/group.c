@@ -68,8 +68,7 @@ static bool read_matrix(MatrixSource *self, int model, PosteriorMatrix matrix, S
     const Plan *plan = &group->job->plan;
     if (!plan->designs[plan->design_of[model]].grouped)
         return group->ungrouped->read(group->ungrouped, model, matrix, span, columns, error);
-    const marlik_evidence *fit = &group->results->fits[model];
-    ColumnRequest request = {model, matrix, span, fit->alpha, fit->beta};
+    ColumnRequest request = {model, matrix, span, group->results->fits[model]};
     message_broadcast(&request, sizeof request, 0, group->comm);
     return wide_posterior_read(&group->posterior, &group->meshes.grid, group->job, &request,
                                columns, error);

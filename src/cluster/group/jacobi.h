@@ -5,7 +5,7 @@
 
 #include "cluster/group/matrix.h"
 
-enum { JACOBI_PAIR = 64 }; /* rows that are rotated together: two blocks */
+enum { JACOBI_PAIR = GROUP_BLOCK }; /* rows that are rotated together, in two halves */
 
 /* Collective. The matrix is [A b] on a grid of one row, and has a multiple of JACOBI_PAIR rows, of
  * which A is zero from n_rows on. Rotates it to [S V', U'b], and gives every rank S [n_rows]. */

@@ -134,7 +134,7 @@ bool leave_out_rows(Pool *pool, WideFactor *factor, const marlik_evidence *fit,
     }
     Pool own = {0};
     LeaveOut leave = {.subject = factor->subject,
-                      .lambda = fit->alpha / fit->beta,
+                      .lambda = wide_factor_lambda(factor, fit),
                       .beta = fit->beta,
                       .sums = sums,
                       .block = feed_block_new(&own, full.job),

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/status.h"
+#include "fit/posterior.h"
 
 Subject subject_of(const Mesh *mesh, const Job *job, int model, int64_t replicate, bool signal) {
     const marlik_intercept intercept = job->config.prior.intercept;
@@ -62,6 +63,18 @@ static bool add_rows(Feed *feed, WideFactor *factor, Error *error) {
     return added;
 }
 
+/* What the evidence needs from the rows of R above and below A. */
+static void read_edges(WideFactor *factor) {
+    const Matrix *r = &factor->r;
+    double *row = r->work;
+    matrix_get_row(r, r->rows - 1, row);
+    factor->rest = square(row[r->cols - 1]);
+    if (factor->first == 0)
+        return;
+    matrix_get_row(r, 0, row);
+    factor->totals.centring = cblas_ddot(wide_factor_cols(factor), row + 1, 1, row + 1, 1);
+}
+
 bool wide_factor_create(Pool *pool, const Subject *subject, WideFactor *factor, Error *error) {
     const Job *job = subject->job;
     const marlik_intercept intercept = job->config.prior.intercept;
@@ -77,7 +90,14 @@ bool wide_factor_create(Pool *pool, const Subject *subject, WideFactor *factor, 
     factor->totals =
         totals_of(intercept, feed.n_rows, feed.sum_weights, feed.sum_log_weights, feed.sum_squares);
     feed_close(&feed);
+    if (added)
+        read_edges(factor);
     return added;
+}
+
+double wide_factor_lambda(const WideFactor *factor, const marlik_evidence *fit) {
+    const int n_free = columns_weighted(factor->subject.columns);
+    return posterior_easing(fit, factor->n_rows, n_free) * fit->alpha / fit->beta;
 }
 
 static marlik_status add_penalty(Pool *pool, WideFactor *factor, double root) {

@@ -11,6 +11,7 @@ typedef struct {
     int height;     /* min(N, order), until it is penalised */
     int first;      /* the first penalised column: 1 under a flat intercept, else 0 */
     int64_t n_rows; /* N: those present in the replicate */
+    double rest;    /* the squared error in R's corner, which no w can remove */
     Totals totals;
 } WideFactor;
 
@@ -20,9 +21,10 @@ Subject subject_of(const Mesh *mesh, const Job *job, int model, int64_t replicat
 /* The matrix comes from the pool. */
 bool wide_factor_create(Pool *pool, const Subject *subject, WideFactor *factor, Error *error);
 
-/* A and b of the Problem are these rows of R; A has this many columns, from `first` on. */
+/* A and b of the Problem are these rows of R. A has at least as many columns, from `first` on. */
 static inline Span wide_factor_rows(const WideFactor *factor) {
-    return (Span){factor->first, factor->height - factor->first};
+    const int end = MIN(factor->height, columns_weighted(factor->subject.columns));
+    return (Span){factor->first, end - factor->first};
 }
 
 static inline int wide_factor_cols(const WideFactor *factor) {
@@ -33,6 +35,9 @@ static inline int wide_factor_cols(const WideFactor *factor) {
 static inline double *wide_factor_weights(const WideFactor *factor, double *weights) {
     return weights + !factor->subject.columns.constant;
 }
+
+/* The lambda at which the posterior of a fit to this factor is found; see posterior_easing. */
+double wide_factor_lambda(const WideFactor *factor, const marlik_evidence *fit);
 
 /* Adds the rows sqrt(lambda) I under the penalised columns. The leading block of R is then the root
  * of the posterior. */

@@ -1,10 +1,12 @@
 #include "cluster/group/wide_posterior.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/status.h"
 #include "cluster/group/scalapack.h"
+#include "fit/posterior.h"
 
 void wide_posterior_free(WidePosterior *posterior) {
     pool_release(&posterior->pool);
@@ -14,12 +16,16 @@ void wide_posterior_free(WidePosterior *posterior) {
 static bool find_root(WidePosterior *posterior, const Mesh *mesh, const Job *job,
                       const ColumnRequest *request, Error *error) {
     wide_posterior_free(posterior);
-    const Subject subject =
-        subject_of(mesh, job, request->model, FULL_DATA, !isinf(request->alpha));
+    const marlik_evidence *fit = &request->fit;
+    WideFactor *factor = &posterior->factor;
+    const Subject subject = subject_of(mesh, job, request->model, FULL_DATA, !isinf(fit->alpha));
     posterior->buffer =
         POOL_NEW(&posterior->pool, double, (int64_t)GROUP_BLOCK *columns_order(subject.columns));
-    TRY(wide_factor_create(&posterior->pool, &subject, &posterior->factor, error));
-    TRY(succeeded(wide_factor_penalise(&posterior->factor, request->alpha / request->beta), error));
+    TRY(wide_factor_create(&posterior->pool, &subject, factor, error));
+    TRY(succeeded(wide_factor_penalise(factor, wide_factor_lambda(factor, fit)), error));
+    const double easing = posterior_easing(fit, factor->n_rows, columns_weighted(subject.columns));
+    for (int j = 0; easing != 1 && j < factor->r.my_cols; j++)
+        cblas_dscal(factor->r.my_rows, 1 / sqrt(easing), matrix_column(&factor->r, j), 1);
     posterior->matrix = MATRIX_ROOT;
     posterior->ready = true;
     return true;
@@ -57,7 +63,7 @@ static void copy_columns(WidePosterior *posterior, const ColumnRequest *request,
     const int first_free = covariance && !subject->columns.constant;
     const int64_t height =
         covariance ? subject->job->grid.models[subject->model].n_basis + 1 : n_free;
-    const double divisor = covariance ? request->beta : 1;
+    const double divisor = covariance ? request->fit.beta : 1;
     const Span span = {request->span.first - first_free, request->span.count};
     if (columns)
         memset(columns, 0, (size_t)(height * span.count) * sizeof *columns);

@@ -8,7 +8,7 @@ typedef struct {
     int model;
     PosteriorMatrix matrix;
     Span span;
-    double alpha, beta;
+    marlik_evidence fit;
 } ColumnRequest;
 
 /* The last matrix that was asked for. Starts as {0}. */

@@ -1,5 +1,6 @@
 #include "cluster/group/wide_reduction.h"
 
+#include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 #include "base/status.h"
 #include "cluster/group/jacobi.h"
 #include "cluster/group/scalapack.h"
+#include "cluster/group/wide_rank.h"
 #include "fit/solvers.h"
 
 static int larger_first(const void *left, const void *right, void *norms) {
@@ -16,7 +18,8 @@ static int larger_first(const void *left, const void *right, void *norms) {
     return norm[a] == norm[b] ? a - b : norm[a] > norm[b] ? -1 : 1;
 }
 
-marlik_status rank_columns(Pool *pool, const WideFactor *factor, Ranking *ranking) {
+/* Fails if R is not finite. */
+static marlik_status rank_columns(Pool *pool, const WideFactor *factor, Ranking *ranking) {
     const int cols = wide_factor_cols(factor);
     *ranking = (Ranking){POOL_NEW(pool, int, cols), POOL_NEW(pool, double, factor->r.cols)};
     PASS_ALLOCATED(factor->r.mesh, pool);
@@ -30,7 +33,7 @@ marlik_status rank_columns(Pool *pool, const WideFactor *factor, Ranking *rankin
     return MARLIK_OK;
 }
 
-/* I - tau v v'. A tau of 0 is the identity. */
+/* I - tau v v' */
 typedef struct {
     double *v, tau;
 } Reflector;
@@ -55,25 +58,29 @@ static void copy_ranked(const WideReduction *reduction, Reflector reflector, dou
 
 /* The spectrum's arrays, while they are being filled. */
 typedef struct {
-    double *b, *buffer, *diagonal, *coupling;
+    double *diagonal, *coupling;
 } Arrays;
 
 /* pdgebrd makes an upper bidiagonal only of a tall matrix, and [b A] may be wide. So b is reflected
  * here, and A, widened with zeros, gets the lower bidiagonal form that continues the chain. */
 static marlik_status bidiagonalise(Pool *pool, WideReduction *reduction, Arrays arrays) {
-    const Mesh *mesh = reduction->factor->r.mesh;
-    const int height = (int)wide_factor_rows(reduction->factor).count;
+    const Matrix *r = &reduction->factor->r;
+    const Mesh *mesh = r->mesh;
+    const Span rows = wide_factor_rows(reduction->factor);
+    const int height = (int)rows.count;
     const int width = MAX(wide_factor_cols(reduction->factor), height + 1);
     Matrix *a = &reduction->reflectors;
     *a = matrix_new(pool, mesh, height, width);
     double *unused = POOL_NEW(pool, double, 3 * (int64_t)width);
+    double *buffer = POOL_NEW(pool, double, rows.count *GROUP_BLOCK);
+    Reflector reflector = {.v = POOL_NEW(pool, double, height + 1)};
     PASS_ALLOCATED(mesh, pool);
 
-    Reflector reflector = {.v = arrays.b};
-    arrays.diagonal[0] = arrays.b[0];
-    PASS_LAPACK(LAPACKE_dlarfg_work(height, arrays.diagonal, arrays.b + 1, 1, &reflector.tau));
+    matrix_get_columns(r, rows, &(int){r->cols - 1}, 1, reflector.v);
+    arrays.diagonal[0] = reflector.v[0];
+    PASS_LAPACK(LAPACKE_dlarfg_work(height, arrays.diagonal, reflector.v + 1, 1, &reflector.tau));
     reflector.v[0] = 1;
-    copy_ranked(reduction, reflector, arrays.buffer, a);
+    copy_ranked(reduction, reflector, buffer, a);
 
     int info = 0;
     pdgebrd_(&height, &width, AT(a, 0, 0), unused, unused + width, unused + 2 * width, a->tau,
@@ -84,22 +91,19 @@ static marlik_status bidiagonalise(Pool *pool, WideReduction *reduction, Arrays 
     return MARLIK_OK;
 }
 
-/* A QR of the ranked columns grades the rows, after which Jacobi's method needs few sweeps. */
+/* Rounding error in a large column could pass for a small singular value, so it is cut away first.
+ * That also grades the rows, after which Jacobi's method needs few sweeps. */
 static marlik_status diagonalise(Pool *pool, WideReduction *reduction, const Mesh *line,
                                  Arrays arrays) {
     const int height = (int)wide_factor_rows(reduction->factor).count;
-    const int cols = wide_factor_cols(reduction->factor), length = reduction->spectrum.length;
-    Matrix a = matrix_new(pool, line, (int)round_up(height, JACOBI_PAIR), cols + 1);
-    PASS_ALLOCATED(line, pool);
-    copy_ranked(reduction, (Reflector){arrays.b, 0}, arrays.buffer, &a);
-    matrix_put_column(&a, cols, height, arrays.b);
-    PASS(matrix_qr(&a, height, 0, a.cols));
-    matrix_clear_below_diagonal(&a);
-
-    PASS(jacobi_orthogonalise(pool, &a, length, arrays.coupling));
-    matrix_get_columns(&a, (Span){0, height}, &cols, 1, arrays.b);
-    arrays.diagonal[0] = height > length ? arrays.b[length] : 0;
-    memcpy(arrays.diagonal + 1, arrays.b, (size_t)length * sizeof(double));
+    WideSystem system;
+    PASS(wide_system_of(pool, reduction->factor, line, true, &system));
+    const int rank = MAX(system.rows, 1); /* a row of zeros stands for none */
+    PASS(jacobi_orthogonalise(pool, &system.a, rank, arrays.coupling));
+    matrix_get_columns(&system.a, (Span){0, height}, &system.cols, 1, arrays.diagonal + 1);
+    const double *unreached = arrays.diagonal + 1 + rank;
+    reduction->spectrum.rest += cblas_ddot(height - rank, unreached, 1, unreached, 1);
+    reduction->spectrum.length = rank;
     return MARLIK_OK;
 }
 
@@ -116,24 +120,18 @@ static bool is_graded(const WideReduction *reduction) {
 
 marlik_status wide_reduction_create(Pool *pool, const WideFactor *factor, const Mesh *line,
                                     WideReduction *reduction) {
-    const Span rows = wide_factor_rows(factor);
-    const int cols = wide_factor_cols(factor), last = factor->r.cols - 1;
-    const int length = (int)MIN(rows.count, cols);
-    const Arrays arrays = {.b = POOL_NEW(pool, double, rows.count + 1),
-                           .buffer = POOL_NEW(pool, double, rows.count *GROUP_BLOCK),
-                           .diagonal = POOL_NEW(pool, double, length + 1),
+    const int length = (int)wide_factor_rows(factor).count;
+    const Arrays arrays = {.diagonal = POOL_NEW(pool, double, length + 1),
                            .coupling = POOL_NEW(pool, double, length)};
     *reduction = (WideReduction){
         .factor = factor,
-        .spectrum = {SPECTRUM_CHAIN, length, arrays.diagonal, arrays.coupling, factor->totals, 0},
+        .spectrum = {SPECTRUM_CHAIN, length, arrays.diagonal, arrays.coupling, factor->totals,
+                     factor->rest},
         .spectrum_work = spectrum_work_new(pool, length),
     };
     PASS(rank_columns(pool, factor, &reduction->ranking));
-    if (length == 0) {
-        arrays.diagonal[0] = reduction->ranking.norms[last];
+    if (length == 0)
         return MARLIK_OK;
-    }
-    matrix_get_columns(&factor->r, rows, &last, 1, arrays.b);
     if (!is_graded(reduction))
         return bidiagonalise(pool, reduction, arrays);
 

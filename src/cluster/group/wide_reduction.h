@@ -11,9 +11,6 @@ typedef struct {
     double *norms; /* [order of R], by column of R, b included */
 } Ranking;
 
-/* Fails if R is not finite. */
-marlik_status rank_columns(Pool *pool, const WideFactor *factor, Ranking *ranking);
-
 typedef struct {
     const WideFactor *factor;
     Ranking ranking;

@@ -20,7 +20,9 @@ typedef struct {
 /* The evidence fit and every ridge estimator, in batches. */
 static marlik_status find_ridge_weights(const WideReduction *reduction, Slot *slot) {
     const Config *config = &reduction->factor->subject.job->config;
-    double lambdas[GROUP_BLOCK] = {slot->fit.alpha / slot->fit.beta};
+    /* On the full data, the weights are the posterior's mean. */
+    double lambdas[GROUP_BLOCK] = {slot->details ? wide_factor_lambda(reduction->factor, &slot->fit)
+                                                 : slot->fit.alpha / slot->fit.beta};
     double *weights[GROUP_BLOCK] = {fit_table_weights(slot->table, 0, slot->index)};
     int count = 1;
     for (int e = 0; e < config->n_estimators; e++) {
