@@ -112,6 +112,7 @@ static marlik_status put_largest_first(System *system, Scratch *scratch) {
         cblas_daxpy(height, -tau * cblas_ddot(height, v, 1, system->b + k, 1), v, 1, system->b + k,
                     1);
         v[0] = diagonal;
+        memset(v + 1, 0, (size_t)(height - 1) * sizeof *v);
     }
     return MARLIK_OK;
 }
