@@ -9,9 +9,11 @@ enum { SHOWN_METHODS = 8, NAMED_MODELS = 3, SHOWN_FAILURES = 5 };
 
 static const char *method_of(Ranking *ranking, int e) {
     const EstimatorTable *table = &ranking->estimators;
-    const char *name = strcmp(table->method[e], "lq") == 0
-                           ? pool_printf(&ranking->pool, "lq (q = %g)", table->q[e])
-                           : NULL;
+    const char *name = NULL;
+    if (strcmp(table->method[e], "lq") == 0)
+        name = pool_printf(&ranking->pool, "lq (q = %g)", table->q[e]);
+    else if (!isnan(table->rate[e]))
+        name = pool_printf(&ranking->pool, "lms (rate %g)", table->rate[e]);
     return name ? name : table->method[e];
 }
 
@@ -95,7 +97,7 @@ static void say_if_at_end(Ranking *ranking, int e) {
             has_more |= table->ln_lambda[other] > table->ln_lambda[e];
         }
     if (has_less != has_more)
-        terminal_say(stdout, "For %s that is the end of the sweep, so a %s lambda may do better.",
+        terminal_say(stdout, "%s does best at the end of its sweep, so a %s lambda may do better.",
                      method_of(ranking, e), has_less ? "larger" : "smaller");
 }
 
@@ -105,17 +107,20 @@ static void say_least_loss(Ranking *ranking, double evidence_loss) {
     const double *loss = table->expected_loss;
     int picked[SHOWN_METHODS] = {0};
     const int64_t first = (int64_t)best * table->count;
-    print_comparison(ranking, picked, pick_estimators(table, loss + first, picked));
+    const int n_picked = pick_estimators(table, loss + first, picked);
+    print_comparison(ranking, picked, n_picked);
     printf("\n");
     const double least = loss[first + picked[0]];
     if (least > 0 && isfinite(least) && isfinite(evidence_loss)) {
         terminal_say(stdout, "For %s, the estimator of least expected loss is %s.",
                      ranking->label[best], estimator_name(ranking, picked[0]));
-        say_if_at_end(ranking, picked[0]);
         printf(
             "The evidence fit, which chose its lambda with no held-out data, has %.1f%% %s loss.\n",
             100 * fabs(evidence_loss / least - 1), evidence_loss < least ? "less" : "more");
     }
+    for (int i = 0; i < n_picked; i++)
+        if (isfinite(loss[first + picked[i]]))
+            say_if_at_end(ranking, picked[i]);
     int64_t overall = first + picked[0];
     for (int64_t i = 0; i < (int64_t)ranking->n_models * table->count; i++)
         if (is_less(loss[i], loss[overall]))

@@ -12,20 +12,24 @@
 static void put_methods(StoreGroup *group, const Config *config, const char *name, int first) {
     typedef struct {
         const char *method;
-        double ln_lambda, q;
+        double ln_lambda, q, rate;
+        int passes;
     } Method;
     Pool pool = {0};
     Method *methods = POOL_NEW(&pool, Method, first + config->n_estimators);
     if (have_memory(group->store, &pool)) {
-        methods[0] = (Method){"evidence", NAN, 2};
+        methods[0] = (Method){"evidence", NAN, 2, NAN, 0};
         for (int e = 0; e < config->n_estimators; e++) {
             const marlik_estimator *estimator = &config->estimators[e];
             const double q = estimator->method == MARLIK_RIDGE   ? 2
                              : estimator->method == MARLIK_LASSO ? 1
                              : estimator->method == MARLIK_LQ    ? estimator->q
                                                                  : NAN;
+            const bool is_lms = estimator->method == MARLIK_LMS;
             methods[first + e] = (Method){marlik_method_name(estimator->method),
-                                          isnan(q) ? NAN : estimator->ln_lambda, q};
+                                          isnan(q) ? NAN : estimator->ln_lambda, q,
+                                          is_lms && estimator->rate > 0 ? estimator->rate : NAN,
+                                          is_lms ? estimator->passes : 0};
         }
         store_index(group, name, first + config->n_estimators,
                     first ? "0 for the evidence fit, and 1 + e for estimator e"
@@ -34,6 +38,8 @@ static void put_methods(StoreGroup *group, const Config *config, const char *nam
             {"method", FIELD(methods, method), name, "method of estimation"},
             {"ln_lambda", FIELD(methods, ln_lambda), name, "log of the penalty's coefficient"},
             {"q", FIELD(methods, q), name, "exponent of the penalty"},
+            {"rate", FIELD(methods, rate), name, "learning rate of lms, if it was given"},
+            {"passes", FIELD(methods, passes), name, "passes of lms over the rows"},
             {0},
         };
         store_put(group, variables);

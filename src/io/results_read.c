@@ -95,6 +95,7 @@ static void get_estimators(StoreGroup *root, int n_models, EstimatorTable *table
     table->method = get_texts(&group, "method", table->count);
     table->ln_lambda = get_numbers(&group, "ln_lambda", table->count);
     table->q = get_numbers(&group, "q", table->count);
+    table->rate = get_numbers(&group, "rate", table->count);
     const int64_t cells = (int64_t)n_models * table->count;
     table->status = get_texts(&group, "status", cells);
     if (store_has(&group, "expected_loss")) {

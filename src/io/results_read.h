@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     int count;
     const char **method;
-    double *ln_lambda, *q;
+    double *ln_lambda, *q, *rate;
     /* [model][estimator]; the numbers are NULL without replicates */
     const char **status;
     double *bias2, *variance, *expected_loss;

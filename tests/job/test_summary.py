@@ -112,7 +112,9 @@ def test_estimators_are_compared_with_the_evidence_fit():
     assert np.nanargmin(loss) == 2 and "least expected loss is ridge at ln lambda = -2." in text
     excess = 100 * (results["expected_loss"][0] / loss[2] - 1)
     assert f"has {abs(excess):.1f}% {'more' if excess > 0 else 'less'}" in text
-    assert "lms diverged on gaussian_9." in text and "end of the sweep" not in text
+    assert "lms (rate 50) diverged on gaussian_9." in text and "end of its sweep" not in text
+    assert_array_equal(results["estimators/rate"], [50] + [np.nan] * 4)
+    assert_array_equal(results["estimators/passes"], [20, 0, 0, 0, 0])
 
 
 @pytest.mark.parametrize("sweep, advice", [([3, 5], "smaller"), ([-20, -15], "larger")])
