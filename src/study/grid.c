@@ -77,7 +77,9 @@ static bool check_part(const marlik_part *part, const Selection *selection, cons
         return BAD_INPUT(error, "%s: linear has a count of %d, but only %d input%s", where, n_used,
                          selection->count, selection->count == 1 ? "" : "s");
     const Prefix *used = &selection->prefixes[n_used];
-    if (!part->raw && used->constant >= 0)
+    /* Generated rows, even a single one, are mapped by their interval. */
+    const bool needs_spread = !dataset->generated || part->family == MARLIK_LINEAR;
+    if (!part->raw && needs_spread && used->constant >= 0)
         return BAD_INPUT(error, "%s: the input '%.80s' is constant; leave it out%s", where,
                          dataset->input_names[used->constant],
                          family->has_raw ? ", or use raw: true" : "");
