@@ -75,12 +75,12 @@ def worst_gap(phi: Array, t: Array, lambdas: Array, weights: Array) -> float:
 
 
 def timed(solve: Callable[[], Array]) -> tuple[float, Array]:
-    """The best of up to 20 runs within a second, in milliseconds, and the weights."""
+    """The best of up to 20 runs within a second, in CPU milliseconds, and the weights."""
     seconds: list[float] = []
     while len(seconds) < 20 and sum(seconds) < 1:
-        began = time.perf_counter()
+        began = time.process_time()
         weights = solve()
-        seconds.append(time.perf_counter() - began)
+        seconds.append(time.process_time() - began)
     return 1e3 * min(seconds), weights
 
 
@@ -88,10 +88,15 @@ def compare(library: ctypes.CDLL, kind: str, rows: int, columns: int) -> list[ob
     phi, t = problem(kind, rows, columns)
     lambdas = 2 * abs(phi.T @ t).max() * np.geomspace(1, 1e-3, 100)
     runs = [timed(lambda: marlik_path(library, phi, t, lambdas))]
+    routes = [True, False]
     for tol in 1e-4, 1e-10:
-        runs.append(min((timed(lambda: lasso_path(phi, t, alphas=lambdas / (2 * rows), tol=tol,
-                                                  precompute=gram, max_iter=10**4)[1])
-                         for gram in (True, False)), key=lambda run: run[0]))
+        tried = {gram: timed(lambda: lasso_path(phi, t, alphas=lambdas / (2 * rows), tol=tol,
+                                                precompute=gram, max_iter=10**4)[1])
+                 for gram in routes}
+        runs.append(min(tried.values(), key=lambda run: run[0]))
+        # Once sweeps outweigh making the Gram matrix, more of them cannot save the other route.
+        if False in tried and tried[True][0] < tried[False][0] / 2:
+            routes = [True]
     cells: list[object] = [f"{kind}, {rows:,} × {columns}"]
     for milliseconds, weights in runs:
         cells += [milliseconds, f"{worst_gap(phi, t, lambdas, weights):.0e}"]
