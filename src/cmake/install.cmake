@@ -13,7 +13,9 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/configs ${PROJECT_SOURCE_DIR}/jobs
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
 
 configure_file(cli/marlik.1.in marlik.1 @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/marlik.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+configure_file(report/marlik-report.1.in marlik-report.1 @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/marlik.1 ${CMAKE_CURRENT_BINARY_DIR}/marlik-report.1
+        DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/marlik)
 install(EXPORT marlik NAMESPACE marlik:: FILE marlikConfig.cmake DESTINATION ${package_dir})
@@ -36,5 +38,5 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # which also has dpkg run ldconfig
 # Libraries are read from the binaries. These are for mpirun and for marlik-report.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "openmpi-bin, python3, python3-numpy, python3-matplotlib, \
-python3-xarray, python3-h5netcdf, python3-h5py, python3-pandas, python3-yaml")
+python3-xarray, python3-h5netcdf, python3-h5py, python3-pandas")
 include(CPack)

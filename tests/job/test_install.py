@@ -43,18 +43,27 @@ def prefix(tmp_path_factory):
     return (folder / "first").rename(folder / "my software")
 
 
-def check_main_job(prefix):
-    execute(["mpirun", "-n", 2, prefix / "bin/marlik", "run",
-             prefix / "share/marlik/configs/cubic.yaml", "-o", "installed.h5"])
+def check_main_job(prefix, *launcher):
+    execute([*launcher, prefix / "share/marlik/configs/cubic.yaml", "-o", "installed.h5"])
     assert_identical("installed.h5", run_job(ROOT / "configs/cubic.yaml"))
 
 
 def test_the_installed_job_and_scripts(prefix):
-    check_main_job(prefix)
+    check_main_job(prefix, prefix / "share/marlik/jobs/workstation.sh", "--ranks=2")
+    assert Results("installed.h5").attrs["ranks"] == 2
     scripts = {path.name: os.access(path, os.X_OK) for path in (ROOT / "jobs").iterdir()
                if path.name not in ("demo.sh", "setup.sh")}
     assert scripts == {path.name: os.access(path, os.X_OK)
                        for path in (prefix / "share/marlik/jobs").iterdir()}
+
+
+def test_the_installed_report_through_a_link_and_its_man_page(prefix):
+    Path("report").symlink_to(prefix / "bin/marlik-report")
+    assert str(ROOT) not in Path("report").read_text()
+    page = (prefix / "share/man/man1/marlik-report.1").read_text().replace("\\-", "-")
+    options = set(re.findall(r"--[a-z]+", execute(["./report", "--help"]).stdout))
+    assert options - set(re.findall(r"--[a-z]+", page)) == {"--help"}
+    assert not list(prefix.rglob("__pycache__"))
 
 
 def test_a_project_finds_the_library_with_cmake(prefix):
@@ -96,14 +105,14 @@ def test_the_debian_package():
     package, = Path().glob("marlik_*.deb")
     depends = execute(["dpkg-deb", "--field", package, "Depends"]).stdout
     for name in ("openmpi-bin", "libopenmpi", "libscalapack", "libhdf5", "liblapacke", "libyaml",
-                 "libcsv", "python3-xarray", "python3-matplotlib"):
+                 "libcsv", "python3-xarray", "python3-matplotlib", "python3-h5netcdf"):
         assert name in depends
     assert "-dev" not in depends
     execute(["dpkg-deb", "--extract", package, "root"])
     prefix = Path("root/usr").resolve()
-    check_main_job(prefix)
+    check_main_job(prefix, "mpirun", "-n", 2, prefix / "bin/marlik", "run")
     execute([prefix / "bin/marlik-report", "installed.h5", "-o", "report.html"])
-    assert "polynomial_3" in Path("report.html").read_text()
+    assert "best model is polynomial_3" in Path("report.html").read_text(encoding="utf-8")
 
 
 def test_the_demo_from_a_fresh_clone():
@@ -115,6 +124,7 @@ def test_the_demo_from_a_fresh_clone():
     shown = execute(["my clone/jobs/demo.sh"], env=settings, timeout=800)
     first = Results("my clone/build/demo.h5")
     assert first.best in shown.stdout and "ScaLAPACK" in shown.stdout
+    assert "RESULTS" in execute(["my clone/build/marlik-report", "--help"]).stdout
     one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
     execute([*one_core, "./demo.sh"], cwd="my clone/jobs", env=settings)
     assert_identical(first, "my clone/build/demo.h5")

@@ -147,8 +147,9 @@ def test_long_data_is_sampled_but_summed_whole_and_keeps_its_wrong_value():
 
 
 def test_thousands_of_models_make_few_lines():
-    results = file_job(sine_columns(), [{"family": "gaussian", "count": "2..6",
-                                         "width": np.linspace(0.5, 3, 400).round(4)}], replicates=2)
+    x = sine_columns()["x"]  # with no noise, few of the models are worth storing
+    models = [{"family": "gaussian", "count": "2..6", "width": np.linspace(0.5, 3, 400).round(4)}]
+    results = file_job({"x": x, "t": np.sin(6 * x)}, models, replicates=2)
     drawn = Drawn()
     axes, = drawn.axes("evidence")
     assert len(axes.lines) < 12

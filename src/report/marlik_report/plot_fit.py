@@ -15,6 +15,7 @@ from .text import number, percent
 
 N_DRAWS = 8
 Z_95 = NormalDist().inv_cdf(0.975)
+FEWEST_POINTS, MOST_POINTS = 300, 6000  # of a curve
 TRIAL_POINTS = 24
 MOST_EFFECTS = 12
 MOST_TRIED = 64  # inputs, whose effects are computed to find the largest
@@ -29,13 +30,27 @@ def label_input_axis(axes: Axes, results: Results, column: int) -> None:
         style.label_log_axis(axes.xaxis)
 
 
+def draw_rows(axes: Axes, rows: Rows, x: np.ndarray, y: np.ndarray, label: str = "_") -> None:
+    """A ring sets apart those that are not in the random sample."""
+    if not rows.at_random.all():
+        axes.plot(x[~rows.at_random], y[~rows.at_random], "o", markersize=4.5, color=style.RED,
+                  markerfacecolor="none", markeredgewidth=0.8)
+    style.scatter(axes, x, y, label=label)
+
+
+def is_wavy(x: np.ndarray) -> bool:
+    """Whether a curve on these points has so many waves that thick or broken lines would blur."""
+    return len(x) > 2 * FEWEST_POINTS
+
+
 def curve_points(results: Results, column: int = 0) -> np.ndarray:
     """Along an input, and close enough for the finest basis function."""
     low, high = (np.atleast_1d(results.posterior.attrs[name])[column]
                  for name in ("scale_min", "scale_max"))
     periods = results.of_parts("period")  # 0 where there is none
     waves = np.max(results.of_parts("size") * np.where(periods > 0, (high - low) / periods, 1))
-    return results.along(column, np.linspace(0, 1, int(np.clip(12 * waves, 300, 6000))))
+    count = int(np.clip(12 * waves, FEWEST_POINTS, MOST_POINTS))
+    return results.along(column, np.linspace(0, 1, count))
 
 
 def fit_curve(results: Results, program: Program, rows: Optional[Rows]) -> Chart:
@@ -45,9 +60,10 @@ def fit_curve(results: Results, program: Program, rows: Optional[Rows]) -> Chart
     axes.fill_between(x, fit.lower, fit.upper, color=style.BLUE, alpha=0.14, linewidth=0,
                       label="95% predictive interval")
     if rows:
-        style.scatter(axes, rows.x[:, 0], rows.t, label="data")
+        draw_rows(axes, rows, rows.x[:, 0], rows.t, "data")
     axes.plot(x, fit.draws, color=style.SKY, linewidth=0.6)[0].set_label("posterior draws")
-    axes.plot(x, fit.mean, color=style.BLUE, linewidth=1.7, label="predictive mean")
+    axes.plot(x, fit.mean, color=style.BLUE, linewidth=0.6 if is_wavy(x) else 1.7,
+              label="predictive mean")
     if results.ensemble is not None:
         axes.plot(results.ensemble["x"].values[:, 0], results.ensemble["truth"].values, "--",
                   color=style.RED, label="true function")
@@ -67,9 +83,9 @@ def fit_curve(results: Results, program: Program, rows: Optional[Rows]) -> Chart
 def predicted_against_observed(results: Results, rows: Rows) -> Chart:
     figure, (axes,) = style.panels(1, 3.4)
     figure.set_figwidth(3.7)
-    ends = np.array([min(rows.t.min(), rows.mean.min()), max(rows.t.max(), rows.mean.max())])
+    ends = [rows.mean.min(), rows.mean.max()]
     axes.plot(ends, ends, color=style.BLUE, linewidth=1, zorder=3)
-    style.scatter(axes, rows.t, rows.mean)
+    draw_rows(axes, rows, rows.t, rows.mean)
     target = literal(results.target, 36)
     axes.set(xlabel=f"observed {target}", ylabel=f"predicted {target}", box_aspect=1)
     caption = (f"The predictive mean of {results.label} against the observed {results.target}, for "
@@ -152,7 +168,7 @@ def residuals(results: Results, rows: Rows) -> Chart:
     for axes, column in zip(grid, columns):
         axes.axhspan(-Z_95, Z_95, color=style.BLUE, alpha=0.1, linewidth=0)
         axes.axhline(0, color=style.BLUE, linewidth=0.8)
-        style.scatter(axes, rows.mean if column is None else rows.x[:, column], rows.z)
+        draw_rows(axes, rows, rows.mean if column is None else rows.x[:, column], rows.z)
         if column is None:
             axes.set_xlabel(f"predicted {literal(results.target, style.room(axes) - 10)}")
         else:
@@ -177,7 +193,8 @@ def kernel(results: Results, program: Program) -> Chart:
     axes.axhline(0, color=style.GREY, linewidth=0.6)
     for share, colour, line in zip(KERNEL_SHARES, style.COLOURS, ("-", "--", "-.")):
         at = results.point_at(share)
-        axes.plot(x, np.concatenate(list(program.kernel(table, at))), line, color=colour,
+        axes.plot(x, np.concatenate(list(program.kernel(table, at))), color=colour,
+                  **dict(linewidth=0.5) if is_wavy(x) else dict(linestyle=line),
                   label=f"prediction at {number(at[0], digits_to_tell(results))}")
         axes.axvline(at[0], color=colour, linewidth=0.6, linestyle=":")
     axes.margins(x=0.01)

@@ -40,7 +40,7 @@ class Rows:
         if self.at_random.sum() == self.count:
             return all_rows
         return (f"a random {self.at_random.sum():,} of {all_rows}, and the {N_EXTREMES} with the "
-                "largest residuals")
+                "largest residuals (rings)")
 
 
 def predicted_blocks(results: Results, program: Program, table: Path) -> Iterator[np.ndarray]:
