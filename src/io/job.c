@@ -35,7 +35,7 @@ static bool check_row_count(const Loader *loader, int64_t n_rows, int64_t n_left
     const int needed = prior.alpha > 0 && prior.beta > 0 ? 1 : 3;
     if (n_rows >= needed)
         return true;
-    char others[128] = "";
+    char others[192] = "";
     if (n_left_out > 0)
         snprintf(others, sizeof others, " (%" PRId64 " more %s)", n_left_out, how);
     return BAD_INPUT(error, "%s: too few rows: %" PRId64 " usable%s, but %s", loader->origin,
@@ -89,14 +89,24 @@ static bool open_rows(Loader *loader, const char *key, const char *path, FileRow
     return file_rows_open(path, loader->memory, *rows, error);
 }
 
+static bool check_usable_rows(const Loader *loader, const LeftOut *left_out, Error *error) {
+    const Table *table = loader->train->table;
+    char how[128] = "have weight 0";
+    if (left_out->missing.count > 0)
+        snprintf(
+            how, sizeof how, "have %sa missing value, first in column '%s'",
+            left_out->weightless.count > 0 ? "weight 0 or " : "",
+            table_excerpt(table_column_name(table, table->selected[left_out->first_gap])).text);
+    return check_row_count(loader, loader->train_survey.n_rows,
+                           left_out->missing.count + left_out->weightless.count, how, error);
+}
+
 /* Dropping a constant input brings back the rows that lacked it, so the rows are sifted again. */
 static bool sift_training_rows(Loader *loader, LeftOut *left_out, Error *error) {
     const bool inputs_are_named = loader->config->data.inputs.count > 0;
     for (bool again = true; again;) {
         TRY(file_rows_sift(loader->train, &loader->train_survey, left_out, error));
-        TRY(check_row_count(loader, loader->train_survey.n_rows,
-                            left_out->missing.count + left_out->weightless.count,
-                            "have a missing value or weight 0", error));
+        TRY(check_usable_rows(loader, left_out, error));
         if (loader->train->source.n_inputs == 0)
             return BAD_INPUT(error,
                              "%s has no inputs: no column but the target holds numbers that vary "

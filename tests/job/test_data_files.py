@@ -130,7 +130,7 @@ def test_bad_data_is_refused_with_its_place(line, data, words):
 
 @pytest.mark.parametrize("lines, cause", [
     (["x,t"], "too few rows: 0"),
-    (["x,t", "1,2", "2,3", "3,NA"], "too few rows: 2 usable (1 more have a missing value"),
+    (["x,t", "1,2", "2,3", "3,NA"], "2 usable (1 more have a missing value, first in column 't')"),
     (["id,t", "1,2", "2,3", "3,5"], "no inputs"),
     (["x,x,t", "1,5,2", "2,7,3", "3,4,5"], "both column 1 ('x') and 2"),
     (["x,t", "1,1e-110", "2,0", "3,2e-110"], "'t' has an rms below 1e-100"),

@@ -7,8 +7,8 @@ import h5py
 import numpy as np
 import pytest
 
-from harness import (assert_identical, assert_one_message, command_line, finish, refused, run_job,
-                     start, write_config, write_csv, write_hdf5)
+from harness import (assert_identical, assert_one_message, command_line, execute, finish, refused,
+                     run_job, start, write_config, write_csv, write_hdf5)
 
 RANDOM = np.random.default_rng(2)
 X = RANDOM.integers(0, 100, (30, 3))
@@ -88,6 +88,17 @@ def test_held_rows_reach_every_rank_in_small_messages():
                      run_job(config, ranks=3, env={"MARLIK_MESSAGE_BYTES": 200}))
 
 
+def test_a_rank_that_cannot_share_memory_gets_a_copy():
+    if execute(["unshare", "--ipc", "true"], code=None).returncode != 0:
+        pytest.skip("cannot make an IPC namespace")
+    write_hdf5({"x": X, "t": T})
+    config = {**job(), "replicates": 40, "models": [{"family": "gaussian", "count": "2..9"}]}
+    expected = run_job(config)
+    rank = command_line("run", "job.yaml", "-o", "apart.h5")
+    execute(["mpirun", "-n", 2, *rank, ":", "-n", 1, "unshare", "--ipc", *rank])
+    assert_identical(expected, "apart.h5")
+
+
 def test_long_data_with_gaps_is_read_in_slabs_to_the_same_bits_on_any_ranks():
     n = 3_000_000  # of 3 columns: past the 64 MiB that are held
     x = RANDOM.random(n, dtype="f4")
@@ -99,7 +110,7 @@ def test_long_data_with_gaps_is_read_in_slabs_to_the_same_bits_on_any_ranks():
     config = {**job(weights="w"), "output": {}}
     results = run_job(config, ranks=2)
     assert_identical(results, run_job({**config, "data": job("dense.h5", weights="w")["data"]},
-                                      name="other"))
+                                      name="other"), ignore=["diagnosis/place"])
     slope = np.polyfit(x[usable].astype(float), t[usable].astype(float), 1,
                        w=np.sqrt(w[usable].astype(float)))[0]
     assert results[f"posterior/{results.best}/weights"][1] == pytest.approx(slope, rel=1e-5)

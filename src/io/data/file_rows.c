@@ -149,10 +149,12 @@ static bool drop_unusable(FileRows *rows, int64_t *n_rows, LeftOut *left_out, Er
                              table->path, table->hdf5 ? " row " : "", rows->lines[i],
                              table_column_name(table, table->selected[width - 1]),
                              slab->weights[i]);
-        bool missing = false;
-        for (int c = 0; c < width; c++)
-            missing |= isnan(slab->x[c * slab->capacity + i]);
-        if (slab->weights[i] == 0 || missing) {
+        int gap = 0;
+        while (gap < width && !isnan(slab->x[gap * slab->capacity + i]))
+            gap++;
+        if (left_out->missing.count == 0)
+            left_out->first_gap = gap;
+        if (slab->weights[i] == 0 || gap < width) {
             list_row(slab->weights[i] == 0 ? &left_out->weightless : &left_out->missing,
                      rows->lines[i]);
             continue;

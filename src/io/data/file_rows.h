@@ -38,6 +38,7 @@ typedef struct {
 
 typedef struct {
     RowList missing, weightless;
+    int first_gap; /* the selected column of the first missing value */
 } LeftOut;
 
 /* Opens the table. Free the rows whether or not this succeeds. */

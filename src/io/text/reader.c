@@ -1,6 +1,7 @@
 /* Delimited text as a Table. */
 #include <inttypes.h>
 #include <math.h>
+#include <strings.h>
 
 #include "base/text.h"
 #include "io/table_format.h"
@@ -25,7 +26,8 @@ typedef struct {
 typedef struct TextTable {
     Scanner scanner;
     TextLayout layout;
-    Tally *tallies; /* [n_selected] */
+    Tally *tallies;               /* [n_selected] */
+    int64_t n_totals, total_line; /* rows labelled as totals, and its line if the last row is one */
 } TextTable;
 
 /* The fields of an earlier record as names[width]: NULL where empty, or if there is no record. */
@@ -197,6 +199,26 @@ static bool check_optional_columns(const Table *table, Error *error) {
     return true;
 }
 
+static bool is_total(const char *label) {
+    static const char *const labels[] = {"total", "totals", "total:", "grand total",
+                                         "sum",   "mean",   "average"};
+    for (size_t i = 0; *label > '9' && i < COUNT_OF(labels); i++)
+        if (strcasecmp(label, labels[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A label that only the last row has is a spreadsheet's sum, not a category. */
+static bool check_total(const Table *table, Error *error) {
+    if (table->text->n_totals != 1 || table->text->total_line == 0)
+        return true;
+    return BAD_INPUT(error,
+                     "%s:%" PRId64
+                     ": the last row seems to be a total or mean of the others; remove it, "
+                     "or if it is data, give it another label",
+                     table->path, table->text->total_line);
+}
+
 /* Moves the scanner to the next row or the end. */
 static bool next_row(Table *table, Error *error) {
     const TextLayout *layout = &table->text->layout;
@@ -230,8 +252,11 @@ bool text_read(Table *table, TableBlock *block, Error *error) {
     for (block->n_rows = 0; block->n_rows < block->capacity; block->n_rows++) {
         TRY(next_row(table, error));
         if (record->kind == RECORD_END)
-            return check_optional_columns(table, error) && check_marks(table, true, error);
+            return check_total(table, error) && check_optional_columns(table, error) &&
+                   check_marks(table, true, error);
         const int64_t line = record->start.line + 1;
+        table->text->total_line = is_total(scanner_field(scanner, 0)) ? line : 0;
+        table->text->n_totals += table->text->total_line != 0;
         if (block->lines)
             block->lines[block->n_rows] = line;
         for (int k = 0; k < table->n_selected; k++) {

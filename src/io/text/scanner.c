@@ -63,17 +63,32 @@ static bool take_line(Scanner *scanner, Line *line, Error *error) {
     return true;
 }
 
+static bool is_no_break_space(const char *text) {
+    return text[0] == '\xc2' && text[1] == '\xa0';
+}
+
+/* These two give the bytes of the space, or 0. */
+static size_t space_at_start(const char *text, size_t length) {
+    return length > 1 && is_no_break_space(text) ? 2 : length > 0 && text[0] == ' ';
+}
+
+static size_t space_at_end(const char *text, size_t length) {
+    return length > 1 && is_no_break_space(text + length - 2)
+               ? 2
+               : length > 0 && text[length - 1] == ' ';
+}
+
 static void on_field(void *field, size_t length, void *context) {
     Scanner *scanner = context;
     Record *record = &scanner->record;
     if ((!field && scanner->separator == ' ') || record->n_fields > TABLE_MAX_COLUMNS)
         return;
-    /* libcsv trims only outside quotes. */
+    /* libcsv trims only outside quotes, and not the no-break spaces of pasted text. */
     const char *text = field ? field : "";
-    for (; length > 0 && *text == ' '; length--)
-        text++;
-    while (length > 0 && text[length - 1] == ' ')
-        length--;
+    for (size_t space; (space = space_at_start(text, length)); length -= space)
+        text += space;
+    for (size_t space; (space = space_at_end(text, length));)
+        length -= space;
 
     char *copy = scanner->text + scanner->text_length;
     memcpy(copy, text, length);
