@@ -1,28 +1,24 @@
 #include "base/text.h"
 
+#include <iconv.h>
 #include <string.h>
 #include <wchar.h>
 #include <wctype.h>
 
 bool text_is_utf8(const char *text) {
-    static const unsigned smallest[] = {0, 0x80, 0x800, 0x10000};
-    for (const unsigned char *byte = (const unsigned char *)text; *byte;) {
-        unsigned code = *byte++;
-        if (code < 0x80)
-            continue;
-        if (code < 0xc0 || code >= 0xf8)
-            return false;
-        const int n_more = 1 + (code >= 0xe0) + (code >= 0xf0);
-        code &= 0x3fU >> n_more;
-        for (int i = 0; i < n_more; i++, byte++) {
-            if ((*byte & 0xc0) != 0x80)
-                return false;
-            code = code << 6 | (*byte & 0x3f);
-        }
-        if (code < smallest[n_more] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
-            return false;
+    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
+    if ((intptr_t)decoder == -1)
+        return false;
+    char *next = (char *)text;
+    size_t left = strlen(text);
+    for (size_t before = SIZE_MAX; left > 0 && left < before;) {
+        char decoded[256], *output = decoded;
+        size_t room = sizeof decoded;
+        before = left;
+        (void)iconv(decoder, &next, &left, &output, &room); /* stops at a bad byte */
     }
-    return true;
+    iconv_close(decoder);
+    return left == 0;
 }
 
 locale_t text_locale(void) {
@@ -41,7 +37,10 @@ uint64_t text_folded_hash(const char *text, locale_t locale) {
             letter = (unsigned char)*text;
             length = 1;
         }
-        hash = (hash ^ towlower(towupper(letter))) * 1099511628211U;
+        const wint_t folded = towlower(towupper(letter));
+        const bool sharp_s = folded == L'ß'; /* whose capital is SS */
+        for (int i = 0; i <= sharp_s; i++)
+            hash = (hash ^ (sharp_s ? 's' : folded)) * 1099511628211U;
         text += length;
         left -= length;
     }

@@ -25,7 +25,8 @@ typedef enum {
     CONFIG_IDENTITY, /* only what decides the computed numbers: no paths, resources or output */
 } ConfigView;
 
-/* The text comes from the pool, and parses back to exactly the same values. */
+/* The text comes from the pool, and parses back to exactly the same values. A name or path
+ * that is not UTF-8 is bad input. */
 bool config_format(const Config *config, ConfigView view, Pool *pool, const char **text,
                    Error *error);
 

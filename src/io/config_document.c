@@ -66,25 +66,6 @@ void node_error(const Node *node, Error *error, const char *format, ...) {
     pool_release(&pool);
 }
 
-/* In place. Returns the new length. */
-static size_t decode_base64(char *text, size_t length) {
-    size_t n_bytes = 0;
-    unsigned bits = 0, n_bits = 0;
-    for (size_t i = 0; i < length; i++) {
-        static const char digits[] = BASE64_DIGITS;
-        const char *digit = memchr(digits, text[i], sizeof digits - 1);
-        if (!digit)
-            continue;
-        bits = bits << 6 | (unsigned)(digit - digits);
-        n_bits += 6;
-        if (n_bits >= 8) {
-            n_bits -= 8;
-            text[n_bytes++] = (char)(bits >> n_bits);
-        }
-    }
-    return n_bytes;
-}
-
 static bool grow(Builder *builder, const Node *node, Extent extent, Error *error) {
     builder->total.nodes += extent.nodes;
     builder->total.bytes += extent.bytes;
@@ -136,11 +117,8 @@ static bool begin_node(Builder *builder, const Node *place, NodeKind kind, const
 }
 
 static bool add_text(Builder *builder, const Node *place, const yaml_event_t *event, Error *error) {
-    char *text = (char *)event->data.scalar.value;
-    const char *tag = (const char *)event->data.scalar.tag;
-    size_t length = event->data.scalar.length;
-    if (tag && strcmp(tag, BINARY_TAG) == 0)
-        length = decode_base64(text, length);
+    const char *text = (const char *)event->data.scalar.value;
+    const size_t length = event->data.scalar.length;
     if (memchr(text, '\0', length))
         return BAD_NODE(place, error, "a text holds a NUL character");
     Frame frame;

@@ -63,7 +63,4 @@ void writer_close(Writer *writer, NodeKind kind);
 
 void writer_word(Writer *writer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void writer_number(Writer *writer, double value);   /* reads back as the same double */
-void writer_text(Writer *writer, const char *text); /* any bytes; !!binary if they are not UTF-8 */
-
-#define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-#define BINARY_TAG "tag:yaml.org,2002:binary"
+void writer_text(Writer *writer, const char *text); /* writer_finish fails if it is not UTF-8 */

@@ -15,6 +15,7 @@ struct Writer {
     char *text;
     size_t length;
     bool failed;
+    const char *not_utf8; /* a text that was left out */
 };
 
 /* Hands over writer->event, if it could be made. */
@@ -25,10 +26,9 @@ static void emit(Writer *writer, int initialized) {
         writer->failed = true;
 }
 
-static void emit_scalar(Writer *writer, const char *tag, const char *text,
-                        yaml_scalar_style_t style) {
-    emit(writer, yaml_scalar_event_initialize(&writer->event, NULL, (yaml_char_t *)tag,
-                                              (yaml_char_t *)text, -1, !tag, !tag, style));
+static void emit_scalar(Writer *writer, const char *text, yaml_scalar_style_t style) {
+    emit(writer, yaml_scalar_event_initialize(&writer->event, NULL, NULL, (yaml_char_t *)text, -1,
+                                              true, true, style));
 }
 
 Writer *writer_new(void) {
@@ -52,9 +52,14 @@ bool writer_finish(Writer *writer, Pool *pool, const char **text, Error *error) 
     emit(writer, yaml_stream_end_event_initialize(&writer->event));
     yaml_emitter_delete(&writer->emitter);
     const bool closed = writer->stream && fclose(writer->stream) == 0;
+    const char *not_utf8 = writer->not_utf8;
     *text = closed && !writer->failed ? pool_printf(pool, "%s", writer->text) : NULL;
     free(writer->text);
     free(writer);
+    if (not_utf8)
+        return BAD_INPUT(error,
+                         "the name '%s' is not UTF-8, so the results cannot store it; rename it",
+                         not_utf8);
     return *text || succeeded(MARLIK_NO_MEMORY, error);
 }
 
@@ -80,7 +85,7 @@ void writer_word(Writer *writer, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(word, sizeof word, format, arguments);
     va_end(arguments);
-    emit_scalar(writer, NULL, word, YAML_PLAIN_SCALAR_STYLE);
+    emit_scalar(writer, word, YAML_PLAIN_SCALAR_STYLE);
 }
 
 void writer_number(Writer *writer, double value) {
@@ -92,26 +97,9 @@ void writer_number(Writer *writer, double value) {
         writer_word(writer, "%s", number.text);
 }
 
-static void emit_binary(Writer *writer, const unsigned char *bytes, size_t length) {
-    char *digits = calloc(length / 3 * 4 + 5, 1), *next = digits;
-    if (!digits) {
-        writer->failed = true;
-        return;
-    }
-    for (size_t i = 0; i < length; i += 3) {
-        unsigned bits = 0;
-        for (size_t j = 0; j < 3; j++)
-            bits = bits << 8 | (i + j < length ? bytes[i + j] : 0);
-        for (size_t j = 0; j < 4; j++)
-            *next++ = i + j <= length ? BASE64_DIGITS[bits >> (18 - 6 * j) & 63] : '=';
-    }
-    emit_scalar(writer, BINARY_TAG, digits, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
-    free(digits);
-}
-
 void writer_text(Writer *writer, const char *text) {
     if (text_is_utf8(text))
-        emit_scalar(writer, NULL, text, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
+        emit_scalar(writer, text, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
     else
-        emit_binary(writer, (const unsigned char *)text, strlen(text));
+        writer->not_utf8 = text;
 }

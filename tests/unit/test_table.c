@@ -157,10 +157,16 @@ static void damaged_rows(UNUSED_STATE) {
     REFUSES("x,u,t,\n1,2,3,\n4,5,\n6,7,8,\n", ":3: the row has 3 fields");
     REFUSES("x,t\n1,2\nx,t\n3,4\n", ":3: column 'x'");
     REFUSES("x,t\n1,2\n\x1b[2J,4\n", "'?[2J'");
+    REFUSES("n,x,t\na,1,2\nb,3,4\nTotal,4,6\n", ":4: the last row seems to be a total");
+    REFUSES("n,x,t\na,1,2\nb,3,4\nAverage,2,3\n", ":4: the last row seems to be a total or mean");
+    READS("n,x,t\ntotal,1.5,2\ntotal,3,-4\n", CLEAN);
     REFUSES("", "empty");
 }
 
 static void encodings(UNUSED_STATE) {
+    READS("x,\u00a0t\n1.5\u00a0 ,2\n3,\u00a0-4\n", CLEAN);
+    const char capitals[] = "GRÖSSE,t\n1.5,2\n3,-4\n";
+    assert_string_equal(read_bytes(capitals, strlen(capitals), "größe", "t", false), CLEAN);
     READS("# caf\xe9\nx,n,t\n1.5,\xe9,2\n3,b,-4\n", CLEAN);
     REFUSES("x,t,\xb0 C\n1,2,3\n", ":1: the name of column 3 is not in the UTF-8");
     const char utf16[] = "\xff\xfex\0,\0t\0\n\0", holed[] = "x,t\n1,2\n3,4\0\0\0";

@@ -1,6 +1,6 @@
 data:
   file: a.csv
-  target: !!binary "Y2Fm6Q=="
+  target: "caf\u00e9"
   inputs: [x, "2", Age]
   test: ~/b.csv
   weights: null
