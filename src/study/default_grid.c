@@ -1,5 +1,5 @@
 /* Every suitable family climbs a ladder of sizes, with and without logarithms of the skewed inputs.
- * They draw on one budget of arithmetic: the series that would have spent the least for its share
+ * They draw on one budget of arithmetic: the series that would have used the least of its share
  * takes the next step. The target is never looked at, so the choice cannot flatter the evidence. */
 #include "study/default_grid.h"
 
@@ -17,17 +17,18 @@ typedef struct {
     int interactions; /* 1: additive; 0: no limit, which for a local family means a tensor */
     int smallest, largest;
     int min_inputs, max_inputs; /* with fewer, it would repeat another kind */
-    double share;
+    double share;               /* the most of the budget that it may spend */
 } Kind;
 
-/* Products of inputs cost the most for each step, and most often win. Degree 1 is left to `linear`,
- * as every family has much the same model there. */
+/* Products of inputs cost the most for each step, and most often win. High degrees suit Legendre's
+ * prior better than that of plain powers. Degree 1 is left to `linear`, as every family has much
+ * the same model there. */
 static const Kind kinds[] = {
-    {MARLIK_POLYNOMIAL, 0, 2, 16, 1, INT_MAX, 16}, {MARLIK_LEGENDRE, 0, 2, 32, 1, INT_MAX, 6},
-    {MARLIK_POLYNOMIAL, 2, 3, 16, 3, INT_MAX, 4},  {MARLIK_LEGENDRE, 2, 3, 16, 3, INT_MAX, 2},
-    {MARLIK_POLYNOMIAL, 1, 2, 12, 2, INT_MAX, 1},  {MARLIK_GAUSSIAN, 1, 3, 512, 1, INT_MAX, 1},
-    {MARLIK_SIGMOID, 1, 3, 512, 1, INT_MAX, 1},    {MARLIK_BSPLINE, 1, 4, 512, 1, INT_MAX, 1},
-    {MARLIK_GAUSSIAN, 0, 3, 64, 2, INT_MAX, 10},   {MARLIK_FOURIER, 1, 1, 128, 1, 1, 1},
+    {MARLIK_POLYNOMIAL, 0, 2, 16, 1, INT_MAX, 0.3},  {MARLIK_LEGENDRE, 0, 2, 64, 1, INT_MAX, 0.6},
+    {MARLIK_POLYNOMIAL, 2, 3, 16, 3, INT_MAX, 0.1},  {MARLIK_LEGENDRE, 2, 3, 16, 3, INT_MAX, 0.1},
+    {MARLIK_POLYNOMIAL, 1, 2, 12, 2, INT_MAX, 0.02}, {MARLIK_GAUSSIAN, 1, 3, 512, 1, INT_MAX, 0.02},
+    {MARLIK_SIGMOID, 1, 3, 512, 1, INT_MAX, 0.02},   {MARLIK_BSPLINE, 1, 4, 512, 1, INT_MAX, 0.02},
+    {MARLIK_GAUSSIAN, 0, 3, 64, 2, INT_MAX, 0.6},    {MARLIK_FOURIER, 1, 1, 128, 1, 1, 0.02},
 };
 
 typedef struct {
@@ -36,7 +37,7 @@ typedef struct {
     int largest; /* that the inputs can tell from the one before */
     int rung;    /* of the ladder: the next to try */
     int sizes[COUNT_OF(ladder) + 2], n_sizes;
-    double spent;
+    double allowance, spent;
 } Series;
 
 typedef struct {
@@ -46,16 +47,15 @@ typedef struct {
     int64_t max_basis;
 } Chooser;
 
-/* The arithmetic of one replicate: a Gram matrix, and its reduction. */
+/* The work of one replicate: a Gram matrix, and its reduction, which runs at a lower rate. */
 static double cost_of(const Chooser *chooser, int64_t n_basis) {
     const double order = (double)n_basis + 2;
-    return square(order) * (2 * (double)chooser->dataset->train->n_rows + 3 * order);
+    return square(order) * ((double)chooser->dataset->train->n_rows + 8 * order);
 }
 
-/* Under a minute on two cores for 200 replicates of a small table. A long one gets more, since it
- * supports larger models, but less than in proportion. */
+/* About half a minute on two cores for 200 replicates. A very long table gets more. */
 static double budget_of(int64_t n_rows) {
-    return fmax(4e9 * sqrt(fmax(1, (double)n_rows / 1e4)), 1e4 * (double)n_rows);
+    return fmax(1.4e10, 2e4 * (double)n_rows);
 }
 
 /* Under three quarters of the distinct rows. The intercept and the noise need a row each as well,
@@ -109,12 +109,12 @@ static double next_cost(const Chooser *chooser, const Series *series) {
 static void spend(const Chooser *chooser, Series *all, int n_series, double budget) {
     for (;;) {
         Series *next = NULL;
-        double least = INFINITY;
+        double least = 1;
         for (Series *series = all; series < all + n_series; series++) {
             const double cost = next_cost(chooser, series);
-            const double share = series->kind->share * (series->logged ? 2 : 1);
-            if (cost <= budget && (series->spent + cost) / share < least) {
-                least = (series->spent + cost) / share;
+            const double used = (series->spent + cost) / series->allowance;
+            if (cost <= budget && used < least) {
+                least = used;
                 next = series;
             }
         }
@@ -155,6 +155,10 @@ static void add_entry(const Chooser *chooser, PartEntry part, bool binaries_apar
 
 static Series start_series(const Chooser *chooser, const Kind *kind, bool logged) {
     Series series = {kind, logged, .largest = largest_size(kind, &chooser->inputs)};
+    /* Where there are skewed inputs, their logarithms usually do better. */
+    const bool second_choice = !logged && chooser->inputs.skewed.count > 0;
+    series.allowance =
+        budget_of(chooser->dataset->train->n_rows) * kind->share / (second_choice ? 4 : 1);
     while (ladder[series.rung] < kind->smallest)
         series.rung++;
     if (kind == kinds && !logged)

@@ -216,13 +216,12 @@ static void default_grids_suit_every_shape(UNUSED_STATE) {
             for (int m = 0; m < trial.grid.n_models; m++) {
                 const double n_basis = trial.grid.models[m].n_basis;
                 largest = MAX(largest, (int)n_basis);
-                cost += square(n_basis) * (2 * n_rows + 3 * n_basis);
+                cost += square(n_basis) * (n_rows + 8 * n_basis);
             }
             assert_true(largest < 0.75 * n_rows && largest <= n_rows - 2);
             assert_true((trial.note != NULL) == (largest > 0 && largest < n_inputs));
             assert_true(largest >= MIN(n_inputs, n_rows / 2 - 1));
-            assert_true(cost < 4e9 || n_rows > 10000 || largest == n_inputs);
-            assert_true(cost < 4e9 || n_rows < 10000 || cost < 2e4 * n_rows);
+            assert_true(cost < fmax(1.4e10, 2e4 * n_rows) || largest == n_inputs);
             end(&trial);
         }
 }
