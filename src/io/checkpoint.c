@@ -144,6 +144,15 @@ static bool read_record(Checkpoint *checkpoint, Record *record, bool *found, Err
     return ok;
 }
 
+bool checkpoint_peek(const char *path, Record *record, bool *found, Error *error) {
+    Checkpoint *checkpoint = NULL;
+    *found = false;
+    const bool ok = checkpoint_open(path, &(Identity){0}, -1, NULL, &checkpoint, error) &&
+                    read_record(checkpoint, record, found, error);
+    checkpoint_close(checkpoint);
+    return ok;
+}
+
 bool checkpoint_read(Checkpoint *checkpoint, Record *record, bool *found, int64_t *lost_bytes,
                      Error *error) {
     *found = false;

@@ -29,6 +29,9 @@ typedef struct {
     Payload output;
 } Record;
 
+/* The first record of a checkpoint that is ours, if it is whole. The caller owns its output. */
+bool checkpoint_peek(const char *path, Record *record, bool *found, Error *error);
+
 typedef struct Checkpoint Checkpoint;
 
 /* For a path that is absent or ours. No file is made before there is something to write, and

@@ -10,6 +10,12 @@
 
 #include "io/config.h"
 #include "io/results_file.h"
+#include "study/blocking.h"
+
+/* A checkpoint's first record is no task. It holds the Cuts, so that a version of marlik that would
+ * cut the job differently can go on with it. */
+enum { STAGE_OF_CUTS = -1, CUT_VALUES = 12 };
+_Static_assert(sizeof(Cut) == CUT_VALUES * sizeof(double), "the format is fixed");
 
 static Identity identity_of(const char *text, uint64_t seed) {
     const XXH128_hash_t hash = XXH3_128bits_withSeed(text, strlen(text), seed);
@@ -70,6 +76,21 @@ static bool set_aside(Destination *destination, Error *error) {
            FAILED(error, "cannot rename %s: %s", path, strerror(errno));
 }
 
+static bool read_cuts(Destination *destination, Error *error) {
+    Record record = {0};
+    bool found = false;
+    TRY(checkpoint_peek(destination->checkpoint_path, &record, &found, error));
+    const int64_t count =
+        found && record.task.stage == STAGE_OF_CUTS ? record.output.count / CUT_VALUES : 0;
+    Cut *items = POOL_NEW(&destination->pool, Cut, count);
+    if (items && count > 0) {
+        memcpy(items, record.output.values, sizeof(Cut) * count);
+        destination->earlier_cuts = (Cuts){items, count};
+    }
+    payload_free(&record.output);
+    return succeeded(pool_status(&destination->pool), error);
+}
+
 static bool check_checkpoint(Destination *destination, bool overwrite, Error *error) {
     static const char *const problems[] = {
         [CHECKPOINT_OTHER_JOB] = "is the checkpoint of another job, with other settings or data",
@@ -85,7 +106,7 @@ static bool check_checkpoint(Destination *destination, bool overwrite, Error *er
         return true;
     }
     if (!problems[kind])
-        return true;
+        return kind == CHECKPOINT_ABSENT || read_cuts(destination, error);
     if (overwrite)
         return set_aside(destination, error);
     return BAD_INPUT(error,
@@ -115,17 +136,14 @@ bool destination_open(Destination *destination, const Job *job, const char *conf
     return check_checkpoint(destination, overwrite, error);
 }
 
-/* All that decides what a task's values mean. A version that cuts the job differently then computes
- * the task again, and cannot mistake the saved one for its own. */
+/* All that decides what a task's values mean, so that it cannot be mistaken for another. */
 static uint64_t layout_of(const Job *job, Task task) {
     const Design *design = task_design(job, task);
-    const int64_t layout[] = {
-        TASK_LAYOUT_VERSION,       design->n_models,           design->n_basis,
-        design->try_gram,          design->shortcut,           design->factor_rows.size,
-        design->replicates.size,   design->resample_rows.size, design->score_rows.size,
-        design->holdout_rows.size, design->score_models.size,  design->resample_replicates.size,
-    };
-    return XXH3_64bits(layout, sizeof layout);
+    const struct {
+        int64_t version, n_basis;
+        Cut cut;
+    } layout = {TASK_LAYOUT_VERSION, design->n_basis, cut_of(design)};
+    return XXH3_64bits(&layout, sizeof layout);
 }
 
 bool destination_resume(Destination *destination, const Job *job, Study *study,
@@ -141,18 +159,36 @@ bool destination_resume(Destination *destination, const Job *job, Study *study,
                             error));
         if (!found)
             return true;
+        destination->has_records = true;
         if (record.task.lead >= 0 && record.task.lead < job->grid.n_models &&
             record.layout == layout_of(job, record.task))
             ok = study_restore(study, record.task, &record.output, &used, error);
         payload_free(&record.output);
         TRY(ok);
         resumption->n_used += used;
-        resumption->n_unused += !used;
+        resumption->n_unused += !used && record.task.stage != STAGE_OF_CUTS;
     }
+}
+
+static bool record_cuts(Destination *destination, const Job *job, Error *error) {
+    Record record = {.task = {.lead = -1, .stage = STAGE_OF_CUTS}};
+    TRY(payload_create(&record.output, (int64_t)CUT_VALUES * job->plan.n_designs, error));
+    double *next = record.output.values;
+    for (int model = 0; model < job->grid.n_models; model++) {
+        const Cut cut = cut_of(task_design(job, (Task){.lead = model}));
+        if (cut.lead == model) {
+            memcpy(next, &cut, sizeof cut);
+            next += CUT_VALUES;
+        }
+    }
+    destination->has_records = checkpoint_add(destination->checkpoint, &record, error);
+    payload_free(&record.output);
+    return destination->has_records;
 }
 
 bool destination_record(Destination *destination, const Job *job, Task task, const Payload *output,
                         Error *error) {
+    TRY(destination->has_records || record_cuts(destination, job, error));
     const Record record = {.task = task, .layout = layout_of(job, task), .output = *output};
     return checkpoint_add(destination->checkpoint, &record, error);
 }

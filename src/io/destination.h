@@ -11,6 +11,8 @@ typedef struct {
     const char *checkpoint_path;
     const char *set_aside; /* where another job's checkpoint was moved, or NULL */
     int earlier_grouped_from;
+    Cuts earlier_cuts; /* of the run that began the checkpoint */
+    bool has_records;
     Claim *claim;
     Checkpoint *checkpoint;
     Pool pool;
@@ -24,7 +26,7 @@ void destination_close(Destination *destination);
 
 typedef struct {
     int64_t n_used;
-    int64_t n_unused;   /* tasks of another version of marlik, or of other groups */
+    int64_t n_unused;   /* tasks of a run that gave other models to groups */
     int64_t lost_bytes; /* a torn tail */
 } Resumption;
 

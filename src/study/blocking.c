@@ -1,6 +1,7 @@
 #include "study/blocking.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "study/bootstrap.h"
 #include "study/cost.h"
@@ -52,14 +53,6 @@ static void cut_factor(const Job *job, Design *design, const Costs *costs, doubl
     const double fixed = transfer_seconds(triangle(order)) + (design->try_gram ? 0 : costs->merge);
     design->factor_rows =
         row_blocks(n_rows, task_count(seconds, fixed, task_seconds), BOOTSTRAP_BLOCK);
-    design->n_tasks[STAGE_FACTOR] = design->factor_rows.n_blocks;
-    design->seconds[STAGE_FACTOR] = costs->factor;
-    if (design->try_gram) {
-        design->n_tasks[STAGE_GRAM] = design->factor_rows.n_blocks;
-        design->seconds[STAGE_GRAM] = costs->gram;
-        design->n_tasks[STAGE_ROOT] = 1;
-        design->seconds[STAGE_ROOT] = costs->root;
-    }
 }
 
 /* Each block of replicates makes all of Q again, so long data is better cut by rows. Returns
@@ -89,17 +82,23 @@ static bool cut_resample(const Job *job, Design *design, const Costs *costs, dou
     }
     design->resample_replicates = replicates;
     design->resample_rows = row_blocks(n_rows, count, chunk);
-    design->n_tasks[STAGE_RESAMPLE] = replicates.n_blocks * design->resample_rows.n_blocks;
-    design->seconds[STAGE_RESAMPLE] = seconds * (double)replicates.n_blocks;
     return true;
+}
+
+/* What every REFIT task pays, and what all their replicates do. */
+static double refit_fixed(const Costs *costs, bool summed) {
+    return costs->setup + (summed ? 0 : costs->whiten);
+}
+
+static double refit_seconds(const Job *job, const Costs *costs, bool summed) {
+    return (double)job->config.replicates * (costs->refit + (summed ? 0 : costs->resample));
 }
 
 static void cut_replicates(const Job *job, Design *design, const Costs *costs,
                            double task_seconds) {
     const int64_t n_replicates = job->config.replicates;
     const bool summed = cut_resample(job, design, costs, &task_seconds);
-    const double fixed = costs->setup + (summed ? 0 : costs->whiten);
-    const double seconds = (double)n_replicates * (costs->refit + (summed ? 0 : costs->resample));
+    const double fixed = refit_fixed(costs, summed), seconds = refit_seconds(job, costs, summed);
     int64_t values = summed ? factor_packed_size(design->n_basis + 2) : 0;
     for (int i = 0; i < design->n_models; i++)
         values += fit_table_size(job, design->models[i], 1);
@@ -107,11 +106,9 @@ static void cut_replicates(const Job *job, Design *design, const Costs *costs,
                               divide_up(n_replicates * values, MAX_PAYLOAD));
     const bool many = n_replicates / count >= 2 * (int64_t)REPLICATE_MULTIPLE;
     design->replicates = even_blocks(n_replicates, count, many ? REPLICATE_MULTIPLE : 1);
-    design->n_tasks[STAGE_REFIT] = design->replicates.n_blocks;
-    design->seconds[STAGE_REFIT] = seconds + fixed * (double)design->replicates.n_blocks;
 }
 
-static Blocks cut_score_rows(const Job *job, Design *design, Stage stage, double seconds,
+static Blocks cut_score_rows(const Job *job, const Design *design, Stage stage, double seconds,
                              double task_seconds) {
     const RowSource *source = stage == STAGE_SCORE ? job->dataset.train : job->dataset.test;
     const Blocks models = design->score_models;
@@ -120,10 +117,7 @@ static Blocks cut_score_rows(const Job *job, Design *design, Stage stage, double
         (score_input_size(job, design->lead, design->grouped, stage) + score_sums_size(job, stage));
     const int64_t count =
         task_count(seconds / (double)models.n_blocks, transfer_seconds(values), task_seconds);
-    const Blocks rows = row_blocks(source->n_rows, count, BOOTSTRAP_BLOCK);
-    design->n_tasks[stage] = models.n_blocks * rows.n_blocks;
-    design->seconds[stage] = seconds;
-    return rows;
+    return row_blocks(source->n_rows, count, BOOTSTRAP_BLOCK);
 }
 
 static void cut_scores(const Job *job, Design *design, const Costs *costs, double task_seconds) {
@@ -136,7 +130,7 @@ static void cut_scores(const Job *job, Design *design, const Costs *costs, doubl
             cut_score_rows(job, design, STAGE_HOLDOUT, costs->holdout, task_seconds);
 }
 
-void design_cut(const Job *job, Design *design, double task_seconds) {
+static void choose_cut(const Job *job, Design *design, double task_seconds) {
     const int order = design->n_basis + 2;
     const double rows = (double)job->dataset.train->n_rows;
     /* With fewer rows than this, the Gram matrix is seldom well enough conditioned. */
@@ -147,9 +141,85 @@ void design_cut(const Job *job, Design *design, double task_seconds) {
     const Costs costs = design_costs(job, design);
     if (!design->grouped)
         cut_factor(job, design, &costs, task_seconds);
-    design->n_tasks[STAGE_FIT] = design->n_models;
-    design->seconds[STAGE_FIT] = costs.fit;
     if (job->config.replicates > 0)
         cut_replicates(job, design, &costs, task_seconds);
     cut_scores(job, design, &costs, task_seconds);
+}
+
+Cut cut_of(const Design *design) {
+    return (Cut){.lead = design->lead,
+                 .n_models = design->n_models,
+                 .grouped = design->grouped,
+                 .try_gram = design->try_gram,
+                 .shortcut = design->shortcut,
+                 .factor_rows = design->factor_rows.size,
+                 .resample_rows = design->resample_rows.size,
+                 .resample_replicates = design->resample_replicates.size,
+                 .replicates = design->replicates.size,
+                 .score_models = design->score_models.size,
+                 .score_rows = design->score_rows.size,
+                 .holdout_rows = design->holdout_rows.size};
+}
+
+static Blocks blocks_if_any(int64_t total, int64_t size) {
+    return size > 0 ? blocks_of_size(total, size) : (Blocks){0};
+}
+
+static void adopt_cut(const Job *job, Design *design, const Cut *cut) {
+    const int64_t n_rows = job->dataset.train->n_rows, n_replicates = job->config.replicates;
+    design->try_gram = cut->try_gram;
+    design->shortcut = cut->shortcut;
+    design->factor_rows = blocks_if_any(n_rows, cut->factor_rows);
+    design->resample_rows = blocks_if_any(n_rows, cut->resample_rows);
+    design->resample_replicates = blocks_if_any(n_replicates, cut->resample_replicates);
+    design->replicates = blocks_if_any(n_replicates, cut->replicates);
+    design->score_models = blocks_if_any(design->n_models, cut->score_models);
+    design->score_rows = blocks_if_any(n_rows, cut->score_rows);
+    if (job->dataset.test)
+        design->holdout_rows = blocks_if_any(job->dataset.test->n_rows, cut->holdout_rows);
+}
+
+static int by_lead(const void *left, const void *right) {
+    const int64_t a = ((const Cut *)left)->lead, b = ((const Cut *)right)->lead;
+    return (a > b) - (a < b);
+}
+
+static const Cut *earlier_cut(const Cuts *cuts, const Design *design) {
+    const Cut key = {.lead = design->lead};
+    const Cut *cut =
+        cuts->count ? bsearch(&key, cuts->items, (size_t)cuts->count, sizeof key, by_lead) : NULL;
+    return cut && cut->n_models == design->n_models && cut->grouped == design->grouped ? cut : NULL;
+}
+
+static void set_stage(Design *design, Stage stage, int64_t n_tasks, double seconds) {
+    design->n_tasks[stage] = n_tasks;
+    design->seconds[stage] = n_tasks > 0 ? seconds : 0;
+}
+
+static void count_tasks(const Job *job, Design *design) {
+    const Costs costs = design_costs(job, design);
+    const Blocks resampled = design->resample_replicates;
+    const int64_t n_factors = design->factor_rows.n_blocks, n_refits = design->replicates.n_blocks;
+    const int64_t n_scored = design->score_models.n_blocks;
+    const bool summed = resampled.n_blocks > 0;
+    set_stage(design, STAGE_GRAM, design->try_gram ? n_factors : 0, costs.gram);
+    set_stage(design, STAGE_ROOT, design->try_gram, costs.root);
+    set_stage(design, STAGE_FACTOR, n_factors, costs.factor);
+    set_stage(design, STAGE_FIT, design->n_models, costs.fit);
+    set_stage(design, STAGE_RESAMPLE, resampled.n_blocks * design->resample_rows.n_blocks,
+              (costs.whiten + (double)resampled.size * costs.resample) *
+                  (double)resampled.n_blocks);
+    set_stage(design, STAGE_REFIT, n_refits,
+              refit_seconds(job, &costs, summed) + refit_fixed(&costs, summed) * (double)n_refits);
+    set_stage(design, STAGE_SCORE, n_scored * design->score_rows.n_blocks, costs.score);
+    set_stage(design, STAGE_HOLDOUT, n_scored * design->holdout_rows.n_blocks, costs.holdout);
+}
+
+void design_cut(const Job *job, Design *design, double task_seconds) {
+    const Cut *cut = earlier_cut(&job->earlier_cuts, design);
+    if (cut)
+        adopt_cut(job, design, cut);
+    else
+        choose_cut(job, design, task_seconds);
+    count_tasks(job, design);
 }

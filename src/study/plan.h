@@ -49,6 +49,20 @@ static inline Span resample_replicates(const Design *design, int64_t task_index)
     return block_span(design->resample_replicates, task_index / design->resample_rows.n_blocks);
 }
 
+/* Which design it is, its routes, and the sizes of its blocks (0 where it has none): all that
+ * decides what its tasks mean. Checkpoints hold it as it is in memory. */
+typedef struct {
+    int64_t lead, n_models, grouped;
+    int64_t try_gram, shortcut;
+    int64_t factor_rows, resample_rows, resample_replicates, replicates;
+    int64_t score_models, score_rows, holdout_rows;
+} Cut;
+
+typedef struct {
+    Cut *items; /* by increasing lead */
+    int64_t count;
+} Cuts;
+
 typedef struct {
     int n_ranks;
     int64_t memory;  /* bytes that each rank may use */
@@ -79,6 +93,7 @@ typedef struct {
     Config config;
     Dataset dataset;
     Grid grid;
+    Cuts earlier_cuts; /* a checkpoint's, which the plan keeps; not owned */
     Plan plan;
 } Job;
 

@@ -12,7 +12,8 @@ typedef struct {
 } Task;
 
 /* Raise it with any change to the meaning or order of the values in a task's output, so that older
- * checkpoints are not misread. Changes to a Design's blocks and routes are noticed without it. */
+ * checkpoints are not misread, and convert those of released versions in destination_resume. A
+ * change to the choice of blocks and routes needs neither, as a checkpoint brings its own. */
 enum { TASK_LAYOUT_VERSION = 1 };
 
 /* The input or output of a task: doubles from malloc, or {0}. */
