@@ -19,8 +19,8 @@ add_purpose() {
         ;;
     report)
         packages+=(python3 python3-numpy python3-matplotlib python3-xarray python3-h5netcdf
-            python3-h5py python3-pandas python3-yaml)
-        needs+=("Python 3 with NumPy, matplotlib, xarray, h5netcdf, h5py, pandas and PyYAML")
+            python3-h5py python3-pandas)
+        needs+=("Python 3 with NumPy, matplotlib, xarray, h5netcdf, h5py and pandas")
         ;;
     test)
         add_purpose build
