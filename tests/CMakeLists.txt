@@ -16,8 +16,6 @@ set_target_properties(inject PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPT
 target_link_libraries(inject PRIVATE ${CMAKE_DL_LIBS})
 add_subdirectory(fuzz)
 
-# Debian's packages serve Debian's Python, which need not be the first on PATH.
-find_program(MARLIK_PYTHON python3 HINTS /usr/bin REQUIRED DOC "The Python that runs the job tests")
 file(GLOB job_tests CONFIGURE_DEPENDS job/test_*.py)
 foreach(source ${job_tests})
   get_filename_component(name ${source} NAME_WE)
