@@ -8,7 +8,8 @@ int64_t stage_window(const Job *job, const Design *design, Stage stage) {
     if (!stage_is_ordered(stage))
         return design->n_tasks[stage];
     const Task first = {design->lead, design->grouped, (int16_t)stage, 0};
-    return job->plan.n_ranks + MAX(1, WAITING_VALUES / task_output_size(job, first));
+    return (job->plan.n_ranks >> job->plan.window_halvings) +
+           MAX(1, WAITING_VALUES / task_output_size(job, first));
 }
 
 bool design_has_factor(const DesignState *state) {

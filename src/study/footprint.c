@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "study/design_state.h"
-
 #include "study/results.h"
 #include "study/task_bytes.h"
 #include "study/wall_time.h"
@@ -180,8 +179,9 @@ static Survey survey_designs(Job *job, const Machine *machine) {
     return all;
 }
 
-Footprint footprint_fill(Job *job, const Machine *machine) {
+static Footprint fill(Job *job, const Machine *machine, int window_halvings) {
     Plan *plan = &job->plan;
+    plan->window_halvings = window_halvings;
     const Survey all = survey_designs(job, machine);
     const double rows = (double)(job->dataset.held_bytes + job->dataset.reader_bytes);
     const double results = results_bytes(job);
@@ -202,6 +202,18 @@ Footprint footprint_fill(Job *job, const Machine *machine) {
     return (Footprint){least, rows,
                        results + all.grouped_held + (job->config.replicates > 0) * all.most.held,
                        all.indexable};
+}
+
+Footprint footprint_fill(Job *job, const Machine *machine) {
+    const double memory = (double)machine->memory;
+    const Footprint least = fill(job, machine, ilogb(job->plan.n_ranks));
+    if (least.least > memory)
+        return least;
+    for (int halvings = 0;; halvings++) {
+        const Footprint need = fill(job, machine, halvings);
+        if (need.least <= memory)
+            return need;
+    }
 }
 
 BytesText bytes_text(double bytes) {

@@ -11,8 +11,8 @@ typedef struct {
     bool indexable; /* whether no rank gets a matrix too large for LAPACK's ints */
 } Footprint;
 
-/* For the plan's designs and group size. Fills in held_bytes, task_bytes, open_bytes and
- * peak_bytes, which is within machine->memory if `least` is. */
+/* For the plan's designs and group size. Fills in window_halvings, held_bytes, task_bytes,
+ * open_bytes and peak_bytes, which is within machine->memory if `least` is. */
 Footprint footprint_fill(Job *job, const Machine *machine);
 
 /* Three digits, rounded up, such as "1.25 GB". */

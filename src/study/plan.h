@@ -79,6 +79,7 @@ typedef struct {
     int group_size;   /* 1 if none is */
     int n_groups;     /* group g is ranks g * group_size onward; 0 if no model is grouped */
     int n_ranks;
+    int window_halvings; /* of stage_window, where rank 0 lacks room for an output from each rank */
     int *sorted_models;  /* by series and size; the designs point into it */
     double task_seconds; /* the length of task aimed at */
     int64_t n_tasks;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "study/cost.h"
+#include "study/design_state.h"
 #include "study/group_shape.h"
 
 #define START_SECONDS 0.3
@@ -25,8 +26,11 @@ static bool is_on_group(const Design *design, Stage stage) {
     return design->grouped && (stage == STAGE_FIT || stage == STAGE_REFIT);
 }
 
-static double longest_task(const Job *job, const Design *design, Stage stage) {
+/* With as many ranks as the stage can use. */
+static double stage_span(const Job *job, const Design *design, Stage stage) {
     double parts = (double)design->n_tasks[stage];
+    if (parts > 0 && job->plan.window_halvings > 0)
+        parts = fmin(parts, (double)stage_window(job, design, stage));
     if (stage == STAGE_FIT) {
         parts = 0;
         for (int i = 0; i < design->n_models; i++)
@@ -40,7 +44,7 @@ double design_span(const Job *job, const Design *design) {
     double seconds = 0;
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         if (!is_on_group(design, stage) && !(stage == STAGE_FACTOR && design->try_gram))
-            seconds += longest_task(job, design, stage);
+            seconds += stage_span(job, design, stage);
     return seconds;
 }
 

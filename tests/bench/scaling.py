@@ -5,6 +5,7 @@ import argparse
 import json
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any, Callable, Iterator, NamedTuple
@@ -70,6 +71,8 @@ class Bench:
         planned = self.planned_megabytes(config, ranks)
         measurement = time_job(config, self.folder, ranks)
         self.plans.append((f"{name}, on {ranks}", planned, measurement.peaks[0]))
+        print(f"{name}, on {ranks}: {measurement.peaks[0]:.0f} MB, planned {planned:.0f} MB",
+              file=sys.stderr)
         return measurement
 
 
@@ -114,21 +117,38 @@ def growth(bench: Bench) -> Iterator[Row]:
 def shapes(bench: Bench) -> Iterator[Row]:
     """More jobs for the plan, each large in another way."""
     sweep = [{"method": "ridge", "ln_lambda": {"from": -5, "to": 5, "count": 30}}]
-    square = {"data": bench.data(4000, 6), "replicates": 0,
-              "models": [{"family": "gaussian", "count": bench.scaled(500), "width": 0.5}]}
-    bench.run("M = 3,000, legendre", {**square, "data": bench.data(12_000, 6),
-                                      "models": legendre(8 if bench.scale >= 1 else 3)})
-    bench.run("M = 3,000, least squares", {**square, "estimators": [{"method": "least_squares"}]})
-    bench.run("tall, with replicates", {"data": bench.data(200_000, 3), "models": legendre("1..8"),
-                                        "replicates": 200})
-    bench.run("long text", {"data": bench.text(5_000_000, 4), "models": legendre("1..2"),
+
+    def narrow_gaussians(rows: int, count: int, **changes: object) -> Config:
+        return {"data": bench.data(rows, 6), "replicates": 0, **changes,
+                "models": [{"family": "gaussian", "count": bench.scaled(count), "width": 0.5}]}
+
+    least_squares = [{"method": "least_squares"}]
+    degree = 8 if bench.scale >= 1 else 3
+    bench.run("12,000 rows, M = 3,002",
+              {"data": bench.data(12_000, 6), "models": legendre(degree), "replicates": 0})
+    bench.run("300 rows, M = 3,600", narrow_gaussians(300, 600))
+    bench.run("6,000 rows, M up to 1,715, 4 replicates",
+              {"data": bench.data(6000, 6), "models": legendre(f"1..{degree - 1}"), "replicates": 4})
+    bench.run("4,000 rows, M = 3,000, least squares",
+              narrow_gaussians(4000, 500, estimators=least_squares))
+    bench.run("300 rows, M = 5,400, least squares, one group",
+              narrow_gaussians(300, 900, estimators=least_squares, resources={"group_size": 2}))
+    bench.run("300 rows, M = 3,000, lasso",
+              narrow_gaussians(300, 500, estimators=[{"method": "lasso", "ln_lambda": 2}]))
+    bench.run("10,000 rows of 2,500 inputs",
+              {"data": bench.data(10_000, 2500), "models": [{"family": "linear"}], "replicates": 0})
+    bench.run("300 rows, 4 models of M = 2,400, all kept",
+              {"data": bench.data(300, 6), "replicates": 0, "output": {"keep_models": "all"},
+               "models": [{"family": "gaussian", "count": bench.scaled(400),
+                           "width": [1, 2, 4, 8]}]})
+    bench.run("5 million rows of text", {"data": bench.text(5_000_000, 4), "models": legendre("1..2"),
                             "replicates": 0})
     generate = {"function": "sine", "rows": 25, "noise": 0.3}
-    bench.run("many replicates and models",
+    bench.run("100 models, 100,000 replicates",
               {"data": {"generate": generate}, "replicates": bench.scaled(100_000),
                "models": [{"family": "gaussian", "count": "2..6",
                            "width": np.linspace(1, 3, 20).tolist()}]})
-    bench.run("many replicates and estimators",
+    bench.run("30 estimators, 30,000 replicates",
               {"data": {"generate": generate}, "replicates": bench.scaled(30_000),
                "models": [{"family": "gaussian", "count": 24}], "estimators": sweep})
     yield from ()
@@ -140,9 +160,9 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
 
 def plan_row(plans: list[tuple[str, float, float]]) -> Row:
     least = min(planned / peak for _, planned, peak in plans)
-    most = max((planned / peak for _, planned, peak in plans if peak > 200), default=least)
-    return Row("`plan` against the measured peak",
-               f"at least {least:.2f}×; above 200 MB, at most {most:.2f}×", "1 to 1.5×",
+    most = max((planned / peak for _, planned, peak in plans if peak > 200), default=0)
+    large = f"; above 200 MB, at most {most:.2f}×" if most else ""
+    return Row("`plan` against the measured peak", f"at least {least:.2f}×{large}", "1 to 1.5×",
                least >= 1 and most <= 1.5)
 
 

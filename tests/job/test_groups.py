@@ -1,12 +1,15 @@
 """Models on ScaLAPACK groups give what one rank gives, and what the oracle gives."""
 
+import re
+
 import numpy as np
 import pytest
+import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
 from bases import family, with_constant
-from harness import run_job
+from harness import refused, run_job, write_config, write_hdf5
 from trial import Trial, sine_rows
 
 BLOCK, PANEL = 64, 1024  # as in src/study/group_shape.h
@@ -196,3 +199,89 @@ def test_least_norm_with_dependent_columns_of_unlike_sizes():
     trial = compare(3, x, t, [family("linear", 70, raw=True)], estimators=ESTIMATORS[:1])
     weights = trial["estimators/weights"][0, 0, 1:]
     assert_allclose(weights[[67, 5]], [3 * weights[1], 1e3 * weights[2]], rtol=1e-6)
+
+
+def few_level_rows(rows, noise):
+    random = np.random.default_rng(rows)
+    x = random.integers(0, 4, (rows, 2)).astype(float)
+    return x, np.sin(x).sum(axis=1) + noise * random.standard_normal(rows)
+
+
+@pytest.mark.parametrize("ranks, intercept, noise", [(2, "flat", 1e-3), (3, "shared", 0.3),
+                                                     (4, "none", 1e-3)])
+def test_inputs_of_few_levels(ranks, intercept, noise):
+    """Of up to 90 columns, at most 16 are independent; rounding must not stand in for the rest."""
+    models = [family("legendre", [3, 12]), family("gaussian", [6, 40]),
+              family("polynomial", 6, raw=True)]
+    trial = compare(ranks, *few_level_rows(100, noise), models, prior={"intercept": intercept},
+                    replicates=2)
+    assert "exact_fit" not in trial.check_evidence()["status"]
+    assert trial["gamma"].max() <= 16
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_rounding_in_a_large_dependent_column_is_no_signal(ranks):
+    x, t = linear_rows(20, 6)
+    x[:, 4] = 2.0 ** 60 * x[:, 0]
+    x[:, 5] = -2 * x[:, 4]
+    for trial in (Trial(x, t, [family("linear", [5, 6], raw=True)]),
+                  grouped_trial(ranks, x, t, [family("linear", [5, 6], raw=True)])):
+        trial.check_evidence(exact=True)
+
+
+@pytest.mark.parametrize("ranks, intercept", [(2, "flat"), (3, "shared"), (4, "none")])
+def test_an_exact_fit_with_more_weights_than_rows(ranks, intercept):
+    """With no noise, the posterior is the prior on the weights that interpolate. Its factor is
+    resolved to about 1e-7."""
+    x = np.linspace(0, 1, 9)
+    problem = x, np.sin(2 * np.pi * x), [family("gaussian", 12), family("gaussian", 70, width=7)]
+    alone = Trial(*problem, prior={"intercept": intercept})
+    trial = grouped_trial(ranks, *problem, prior={"intercept": intercept})
+    assert set(trial["status"]) == {"exact_fit"}
+    assert_allclose(trial["log_evidence"], alone["log_evidence"], rtol=0, atol=1e-6)
+    assert_allclose(trial["loo_mse"], alone["loo_mse"], rtol=1e-6)
+    first = int(intercept == "none")
+    for model, label in enumerate(trial["label"]):
+        assert_near(trial.weights(model), alone.weights(model), 1e-8, label)
+        free = scipy.linalg.null_space(with_constant(trial.phi(model))[:, first:])
+        penalised = free[int(intercept == "flat"):]
+        covariance = free @ np.linalg.solve(trial["alpha"][model] * penalised.T @ penalised, free.T)
+        assert_near(trial[f"posterior/{label}/covariance"][first:, first:], covariance, 1e-6, label)
+
+
+@pytest.mark.parametrize("ranks, raw", [(2, True), (4, False)])
+def test_an_exact_fit_by_dependent_columns(ranks, raw):
+    u = np.random.default_rng(0).normal(size=(25, 2))
+    x, t = u @ [[1, -1, 3000, 0], [0, 0, 0, 1]], u @ [2, 1]
+    trial = grouped_trial(ranks, x, t, [family("linear", 4, raw=raw)])
+    assert trial["status"][0] == "exact_fit"
+    assert_allclose(with_constant(trial.phi(0)) @ trial.weights(0), t, rtol=0, atol=1e-12)
+    assert trial["loo_mse"][0] < 1e-24
+
+
+def test_groups_side_by_side_with_a_rank_left_over_and_chunked_messages():
+    x, t = sine_rows(90, noise=0.3, inputs=2)
+    config = {"data": {"file": write_hdf5({"x": x, "t": t}), "target": "/t", "inputs": ["/x"],
+                       "test": write_hdf5({"x": x[:20] + 0.01, "t": t[:20]}, "test.h5")},
+              "models": [family("legendre", [1, 3]), family("gaussian", [5, 35], width=0.5)],
+              "replicates": 3, "output": {"keep_models": "all"}}
+    grouped = run_job({**config, "resources": {"group_size": 2}}, ranks=5,
+                      env={"MARLIK_MESSAGE_BYTES": 4001})
+    assert "2 groups of 2 ranks" in grouped.process.stderr
+    assert_same_results(grouped, run_job(config))
+
+
+def test_a_model_too_large_for_a_rank_goes_to_a_group_and_the_rest_stay():
+    x, t = sine_rows(40, noise=0.3, inputs=2)
+    config = {"data": {"file": write_hdf5({"x": x, "t": t}), "target": "/t", "inputs": ["/x"]},
+              "models": [family("legendre", [2, 5]), family("gaussian", 600, width=40)],
+              "replicates": 0}
+    message = refused("plan", write_config(config), "--ranks", 2, "--set", "resources.memory=1M")
+    needed = re.search(r"needs (\S+) MB", message)[1]
+    grouped = run_job(config, "--set", f"resources.memory={needed}MB", ranks=2)
+    assert grouped.attrs["group_size"] == 2
+    assert "M of 1200 or more" in grouped.process.stderr
+    alone = run_job(config)
+    assert_same_results(grouped, alone)
+    for name in "log_evidence", "loo_mse":
+        assert_array_equal(grouped[name][:2], alone[name][:2])
