@@ -47,7 +47,7 @@ static bool forecast_job(Forecast *self, int argc, char **argv, Error *error) {
     const Resources *resources = &self->job.config.resources;
     const int cores = cores_here();
     n_ranks = n_ranks > 0 ? n_ranks : MAX(cores, resources->group_size);
-    self->limit = memory_of_rank(resources, (int)MIN(n_ranks, cores));
+    self->limit = memory_of_rank(resources, (int)MIN(n_ranks, cores), self->job.dataset.held_bytes);
     self->machine = (Machine){.n_ranks = (int)n_ranks,
                               .memory = self->limit.bytes,
                               .huge_pages = memory_has_huge_pages(""),

@@ -80,7 +80,7 @@ static bool plan(Run *run, int earlier_grouped_from, Error *error) {
     run->provenance.timings.reading += clock_now() - start;
     TRY(share_cuts(run, error));
     Machine machine = {.n_ranks = run->world.n_ranks, .earlier_grouped_from = earlier_grouped_from};
-    memory_agree(&job->config.resources, &machine);
+    memory_agree(job, &machine);
     const bool ok = plan_create(job, &machine, error) &&
                     (job->plan.n_groups == 0 || run->world.threads_may_communicate ||
                      BAD_INPUT(error, "this job needs ScaLAPACK groups, and so an MPI library "

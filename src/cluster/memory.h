@@ -14,11 +14,12 @@ typedef struct {
  * /sys, and is "" outside tests. Needs no MPI. */
 MemoryLimit memory_of_node(const char *root);
 
-/* resources.memory, or for `auto` an equal share of this node. Needs no MPI. */
-MemoryLimit memory_of_rank(const Resources *resources, int ranks_on_node);
+/* resources.memory, or for `auto` the bytes that the node's ranks hold in common and an equal share
+ * of the rest. Needs no MPI. */
+MemoryLimit memory_of_rank(const Resources *resources, int ranks_on_node, int64_t common_bytes);
 
 /* Whether the kernel gives every large array huge pages, and so memory that it may never use. */
 bool memory_has_huge_pages(const char *root);
 
 /* Collective over all ranks. Sets `memory` and `huge_pages` to the worst that any of them has. */
-void memory_agree(const Resources *resources, Machine *machine);
+void memory_agree(const Job *job, Machine *machine);

@@ -107,10 +107,11 @@ bool memory_has_huge_pages(const char *root) {
     return strstr(first_line(path, line), "[always]") != NULL;
 }
 
-MemoryLimit memory_of_rank(const Resources *resources, int ranks_on_node) {
+MemoryLimit memory_of_rank(const Resources *resources, int ranks_on_node, int64_t common_bytes) {
     if (resources->memory > 0)
         return (MemoryLimit){resources->memory, "resources.memory"};
     MemoryLimit limit = memory_of_node("");
-    limit.bytes /= ranks_on_node;
+    common_bytes = MIN(common_bytes, limit.bytes);
+    limit.bytes = common_bytes + (limit.bytes - common_bytes) / ranks_on_node;
     return limit;
 }

@@ -191,14 +191,16 @@ static Footprint fill(Job *job, const Machine *machine, int window_halvings) {
     const double loading = program + LOADER_BYTES + fmax(rows, (double)job->dataset.loading_bytes);
     const double writing = always + all.spared + all.posterior + writer_bytes(job);
     const double running = always + all.grouped_held + (plan->n_designs > 1 ? all.spared : 0);
-    const double least = fmax(fmax(loading, writing), running + all.most.alone);
+    /* Under `auto` the loader has the whole node, and has already fitted in it. */
+    const double least = fmax(fmax(job->config.resources.memory > 0 ? loading : 0, writing),
+                              running + all.most.alone);
 
     /* Further designs open only as far as they are of use and there is room. */
     const double beside_open = running + all.most.task + all.most.passing;
     const double open = fmin(useful_open_bytes(job), (double)machine->memory - beside_open);
     const bool overlap = plan->n_designs > 1 && (open > 0 || plan->n_groups > 0);
     plan->open_bytes = whole_bytes(all.grouped_held + fmax(open, 0));
-    plan->peak_bytes = whole_bytes(overlap ? fmax(least, beside_open + open) : least);
+    plan->peak_bytes = whole_bytes(fmax(fmax(loading, least), overlap ? beside_open + open : 0));
     return (Footprint){least, rows,
                        results + all.grouped_held + (job->config.replicates > 0) * all.most.held,
                        all.indexable};

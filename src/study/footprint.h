@@ -12,7 +12,7 @@ typedef struct {
 } Footprint;
 
 /* For the plan's designs and group size. Fills in window_halvings, held_bytes, task_bytes,
- * open_bytes and peak_bytes, which is within machine->memory if `least` is. */
+ * open_bytes and peak_bytes, which after loading is within machine->memory if `least` is. */
 Footprint footprint_fill(Job *job, const Machine *machine);
 
 /* Three digits, rounded up, such as "1.25 GB". */

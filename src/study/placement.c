@@ -104,6 +104,9 @@ static int needed_threshold(Job *job, const Machine *machine) {
          model = largest_below(job, floor(THRESHOLD_STEP * model->n_basis))) {
         if (isfinite(try_placement(job, machine, model->n_basis, size).seconds))
             return model->n_basis;
+        if (job->plan.designs[job->plan.design_of[model - job->grid.models]].task_bytes >
+            machine->memory)
+            return -1; /* no lower threshold makes its own task any smaller */
     }
     return size > 1 && isfinite(try_placement(job, machine, 0, size).seconds) ? 0 : -1;
 }

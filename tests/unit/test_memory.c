@@ -72,11 +72,12 @@ static void slurm_gives_memory_by_cpu_or_by_node(void **state) {
     setenv("SLURM_MEM_PER_CPU", "10", 1);
     setenv("SLURM_CPUS_ON_NODE", "6", 1);
     assert_int_equal(memory_of_node(*state).bytes, 60 * MEBIBYTE);
-    assert_int_equal(memory_of_rank(&(Resources){0}, 3).bytes, 20 * MEBIBYTE);
+    assert_int_equal(memory_of_rank(&(Resources){0}, 3, 0).bytes, 20 * MEBIBYTE);
     unsetenv("SLURM_MEM_PER_CPU");
     setenv("SLURM_MEM_PER_NODE", "48", 1);
-    assert_int_equal(memory_of_rank(&(Resources){0}, 4).bytes, 12 * MEBIBYTE);
-    assert_int_equal(memory_of_rank(&(Resources){.memory = 999}, 4).bytes, 999);
+    assert_int_equal(memory_of_rank(&(Resources){0}, 4, 0).bytes, 12 * MEBIBYTE);
+    assert_int_equal(memory_of_rank(&(Resources){0}, 4, 40 * MEBIBYTE).bytes, 42 * MEBIBYTE);
+    assert_int_equal(memory_of_rank(&(Resources){.memory = 999}, 4, 0).bytes, 999);
 }
 
 static void huge_pages_count_only_if_they_are_always_used(void **state) {
