@@ -111,9 +111,9 @@ static bool merge_factor(DesignState *state, Payload *output, Error *error) {
     FactorWork work = factor_work_new(&pool, order);
     marlik_status status = pool_status(&pool);
     if (status == MARLIK_OK) {
-        factor_unpack(&total, state->factor.values);
         factor_unpack(&part, output->values);
         payload_free(output);
+        factor_unpack(&total, state->factor.values);
         status = factor_merge(&total, &part, &work);
         factor_pack(&total, state->factor.values);
     }

@@ -12,11 +12,12 @@
 #define MEGABYTE 1e6
 
 /* Measured with Open MPI, OpenBLAS and HDF5. */
-#define PROGRAM_BYTES (48 * MEGABYTE) /* code, libraries and fixed buffers */
+#define PROGRAM_BYTES (40 * MEGABYTE) /* code, libraries and fixed buffers */
 #define PEER_BYTES 50e3               /* MPI's buffers for each other rank */
 #define MODEL_BYTES 4e3               /* the grid, the plan and the ranking, for each model */
 #define COLUMN_BYTES 4e3              /* the BLAS's packed copies, for each column of a matrix */
-#define LOADER_BYTES (32 * MEGABYTE)  /* the surveys, and a piece of the rows as it is shared */
+#define MAX_PACKED_BYTES (128 * MEGABYTE) /* the size of its buffer */
+#define LOADER_BYTES (32 * MEGABYTE)      /* the surveys, and a piece of the rows as it is shared */
 #define WRITER_BYTES (12 * MEGABYTE)
 #define STORED_BYTES 40e3 /* HDF5's cache, for each posterior */
 #define MAX_CACHE_BYTES (100 * MEGABYTE)
@@ -186,8 +187,8 @@ static Footprint fill(Job *job, const Machine *machine, int window_halvings) {
     const double rows = (double)(job->dataset.held_bytes + job->dataset.reader_bytes);
     const double results = results_bytes(job);
     const double program = PROGRAM_BYTES + PEER_BYTES * plan->n_ranks;
-    const double always = program + COLUMN_BYTES * all.columns + rows + results +
-                          fmin(all.most.alone / 2, MAX_UNRETURNED);
+    const double always = program + fmin(COLUMN_BYTES * all.columns, MAX_PACKED_BYTES) + rows +
+                          results + fmin(all.most.alone / 2, MAX_UNRETURNED);
     const double loading = program + LOADER_BYTES + fmax(rows, (double)job->dataset.loading_bytes);
     const double writing = always + all.spared + all.posterior + writer_bytes(job);
     const double running = always + all.grouped_held + (plan->n_designs > 1 ? all.spared : 0);

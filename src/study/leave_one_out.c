@@ -8,10 +8,10 @@
 #include <math.h>
 #include <string.h>
 
-LeaveOneOut leave_one_out_new(Pool *pool, const Job *job, const ScoreInput *input,
+LeaveOneOut leave_one_out_new(Pool *pool, Pool *roots, const Job *job, const ScoreInput *input,
                               ResidualSums *sums) {
     const marlik_evidence fit = fit_table_evidence(&input->full);
-    const Posterior posterior = fit_output_posterior(pool, job, &input->full, input->root);
+    const Posterior posterior = fit_output_posterior(roots, job, &input->full, input->root);
     return (LeaveOneOut){
         .job = job,
         .posterior = posterior,

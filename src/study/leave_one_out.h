@@ -14,8 +14,9 @@ typedef struct {
     int n_hard;
 } LeaveOneOut;
 
-/* Check the pool afterwards. */
-LeaveOneOut leave_one_out_new(Pool *pool, const Job *job, const ScoreInput *input,
+/* Check both pools afterwards. leave_one_out_finish needs neither the input nor what comes from
+ * `roots`. */
+LeaveOneOut leave_one_out_new(Pool *pool, Pool *roots, const Job *job, const ScoreInput *input,
                               ResidualSums *sums);
 
 /* Adds the stream's block. `matrix` is its [1 Phi], which is destroyed, and `errors` is y - t. */

@@ -176,7 +176,7 @@ static void advise(Job *job, const Machine *machine, Footprint need, char *text,
     if (need.rows > memory / 2 && need.rows > need.least / 2) {
         (void)snprintf(text, size, "the rows take %s, and long HDF5 data would be read in slabs",
                        bytes_text(need.rows).text);
-    } else if (need.results > need.least / 2) {
+    } else if (need.results > need.least / (need.results > memory ? 4 : 2)) {
         (void)snprintf(text, size,
                        "%s of that is results, so use fewer models, replicates or estimators",
                        bytes_text(need.results).text);

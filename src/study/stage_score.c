@@ -142,7 +142,7 @@ static void subtract_full_fit(const ScoreInput *input, int64_t n_replicates) {
     }
 }
 
-static void open_models(Scorer *self, const int *models) {
+static void open_models(Scorer *self, const int *models, Pool *roots) {
     TaskRun *run = self->run;
     const Stage stage = (Stage)run->task.stage;
     double *input = run->input->values, *output = run->output->values;
@@ -154,8 +154,8 @@ static void open_models(Scorer *self, const int *models) {
         output += score_sums_size(run->job, stage);
         subtract_full_fit(&model->input, self->n_replicates);
         if (model->input.root)
-            model->leave_one_out =
-                leave_one_out_new(&run->pool, run->job, &model->input, model->sums.residuals);
+            model->leave_one_out = leave_one_out_new(&run->pool, roots, run->job, &model->input,
+                                                     model->sums.residuals);
     }
 }
 
@@ -189,11 +189,15 @@ bool run_score(TaskRun *run) {
     if (training && n_replicates > 0)
         self.counts = POOL_NEW(pool, uint8_t, n_replicates * self.count_rows);
     TRY(run_has_memory(run));
-    open_models(&self, models);
-    TRY(run_has_memory(run));
-
-    for (int64_t at = 0; at < rows.count; at += self.count_rows)
-        TRY(score_span(&self, (Span){rows.first + at, MIN(self.count_rows, rows.count - at)}));
+    Pool roots = {0};
+    open_models(&self, models, &roots);
+    bool scored = run_has_memory(run) && succeeded(pool_status(&roots), run->error);
+    for (int64_t at = 0; scored && at < rows.count; at += self.count_rows)
+        scored = score_span(&self, (Span){rows.first + at, MIN(self.count_rows, rows.count - at)});
+    /* Rows of high leverage need this room. */
+    pool_release(&roots);
+    payload_free(run->input);
+    TRY(scored);
     for (int m = 0; m < self.n_models; m++)
         TRY(leave_one_out_finish(&self.models[m].leave_one_out, &run->stream, run->error));
     return true;

@@ -116,8 +116,10 @@ static double score_bytes(const Job *job, const Machine *machine, const Design *
         return bytes;
     const int64_t hard = MIN(hard_rows_at_once(design->n_basis), design->score_rows.size);
     const double augmented = order_of(design) + (double)hard;
-    return bytes + (double)design->score_models.size * upper_bytes(machine, order_of(design)) +
-           upper_bytes(machine, augmented) + VALUE * stream_rows(job, design) * augmented;
+    const double roots = (double)design->score_models.size * upper_bytes(machine, order_of(design));
+    const double leaving =
+        upper_bytes(machine, augmented) + VALUE * stream_rows(job, design) * augmented;
+    return bytes + fmax(roots, leaving - stage_input_bytes(job, design, stage)); /* freed by then */
 }
 
 /* The most that one of n_owners gets of so many rows or columns. */
@@ -203,8 +205,9 @@ double stage_task_bytes(const Job *job, const Machine *machine, const Design *de
            work_bytes(job, machine, design, stage);
 }
 
+/* The output that is merged is freed before the second triangle is filled. */
 double merge_bytes(const Machine *machine, const Design *design) {
-    return 2 * upper_bytes(machine, order_of(design));
+    return 2 * upper_bytes(machine, order_of(design)) - packed_bytes(design);
 }
 
 /* The root, and first the factor and scratch that it is made from, then the covariance. */

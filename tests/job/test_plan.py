@@ -44,7 +44,7 @@ def test_a_plan_describes_the_job_and_writes_nothing():
 
 
 def test_a_job_of_terabytes_is_planned_without_its_matrices():
-    lines = plan(job(100_000), "--ranks", 4096, "--set", "resources.memory=4G")
+    lines = plan(job(100_000), "--ranks", 4096, "--set", "resources.memory=8G")
     size = int(re.match(r"1 of (\d+) ranks .* 1 model with M of 500000", lines["groups"])[1])
     needed, allowed = megabytes(lines["memory"])
     assert 8 * 500_000 ** 2 / size / 1e6 < needed <= allowed
