@@ -9,6 +9,7 @@
 
 #include <cmocka.h>
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a parameter, not an expression */
 #define UNUSED_STATE void **state __attribute__((unused))
 
 #define assert_close(actual, expected, tolerance)                                                  \
