@@ -1,8 +1,9 @@
 /* The global maximum of the evidence, for one spectrum in each lane.
  *
  * Every term of ln p turns over about one unit of ln lambda, so a grid of powers of two sees every
- * peak. S rises with lambda and D falls, which bounds ln p beyond either end of the grid and says
- * when to stop. Each peak that could be the highest is then polished, and the two limits compared.
+ * peak but those on a nearly flat shoulder, which get a finer one. S rises with lambda and D falls,
+ * which bounds ln p beyond either end of the grid and says when to stop. Each peak that could be
+ * the highest is then polished, and the two limits compared.
  *
  * Where columns are dependent, rounding leaves singular values near eps |A| in place of zeros, and
  * a lambda as small would let the fit use them. Into that region the search only follows a rise.
@@ -11,7 +12,7 @@
 #include "fit/spectrum_kernels.h"
 
 /* Most maxima lie below this grid point, so the ones above it are tried only if they could win. */
-enum { USUAL_START = 16, MAX_POLISH_STEPS = 64 };
+enum { USUAL_START = 16, MAX_POLISH_STEPS = 64, FINE_STEPS = 16 };
 #define LEAST_LAMBDA 0x1p-962
 
 typedef struct {
@@ -89,13 +90,11 @@ static void scan(Search *self, Lanes least_s) {
     }
 }
 
-/* The zero of the slope within a factor of 2 of `centre`, by secant steps kept inside a bracket.
- * `tilt` and `bend` are the first and second differences of the grid there. */
-static Lanes polish(const Search *self, Mask active, Lanes centre, Lanes tilt, Lanes bend) {
-    Lanes low = lanes_max(0.5 * centre, self->floor), high = 2 * centre;
-    const Lanes shift = lanes_select(bend > 0, M_LN2 * tilt / bend, lanes_of(0));
-    Lanes lambda = lanes_max(centre * (1 + shift * (1 + 0.5 * shift)), low);
-    Lanes gradient = -2 / (M_LN2 * M_LN2) * bend / lambda, last_lambda = {0}, last_slope = {0};
+/* Finds a zero of the slope by secant steps kept between `low` and `high`, and keeps it if it is
+ * the highest so far. It starts at `lambda`, where the slope's derivative is about `gradient`. */
+static void polish(Search *self, Mask wanted, Lanes low, Lanes high, Lanes lambda, Lanes gradient) {
+    Mask active = wanted;
+    Lanes last_lambda = {0}, last_slope = {0};
     for (int step = 0; step < MAX_POLISH_STEPS && lanes_any(active); step++) {
         const Lanes slope = profile_tangent(&self->profile, lambda).slope;
         low = lanes_select(slope > 0, lambda, low);
@@ -111,7 +110,10 @@ static Lanes polish(const Search *self, Mask active, Lanes centre, Lanes tilt, L
         active &= lanes_abs(lambda - last_lambda) >
                   lanes_select(inside, lanes_of(1e-8), lanes_of(1e-13)) * lambda;
     }
-    return lambda;
+    const Lanes value = point_at(&self->profile, lambda).value;
+    const Mask better = wanted & (value > self->best);
+    self->lambda = lanes_select(better, lambda, self->lambda);
+    self->best = lanes_select(better, value, self->best);
 }
 
 /* Polishes peaks of the grid from the highest down, while one could still beat the best. */
@@ -134,12 +136,44 @@ static void climb_peaks(Search *self) {
         const Mask active = height > none;
         if (!lanes_any(active))
             return;
-        const Lanes lambda = polish(self, active, lanes_max(centre, self->floor), tilt, bend);
-        const Lanes value = point_at(&self->profile, lambda).value;
-        const Mask better = active & (value > self->best);
-        self->lambda = lanes_select(better, lambda, self->lambda);
-        self->best = lanes_select(better, value, self->best);
+        centre = lanes_max(centre, self->floor);
+        const Lanes low = lanes_max(0.5 * centre, self->floor);
+        const Lanes shift = lanes_select(bend > 0, M_LN2 * tilt / bend, lanes_of(0));
+        const Lanes start = lanes_max(centre * (1 + shift * (1 + 0.5 * shift)), low);
+        polish(self, active, low, 2 * centre, start, -2 / (M_LN2 * M_LN2) * bend / start);
         below = height;
+    }
+}
+
+/* Polishes every peak within two grid steps of `centre`. */
+static void search_finely(Search *self, Mask active, double centre) {
+    Lanes low = {0}, low_slope = {0};
+    for (int step = -2 * FINE_STEPS; step <= 2 * FINE_STEPS; step++) {
+        const Lanes high =
+            lanes_max(lanes_of(centre * exp2((double)step / FINE_STEPS)), self->floor);
+        const Lanes slope = profile_tangent(&self->profile, high).slope;
+        const Mask peak = active & (low_slope > 0) & (slope <= 0);
+        if (lanes_any(peak))
+            polish(self, peak, low, high, high, (slope - low_slope) / (high - low));
+        low = high;
+        low_slope = slope;
+    }
+}
+
+/* A peak can hide from the grid only beside an inflection at which the slope is near 0. There the
+ * first two differences are no larger than the next two. */
+static void search_shoulders(Search *self) {
+    for (int i = self->first + 2; i < self->end - 2; i++) {
+        const Lanes *v = self->values + i;
+        const Lanes first = (v[1] - v[-1]) / 2, second = v[1] - 2 * v[0] + v[-1];
+        const Lanes third = (v[2] - v[-2]) / 2 - 2 * first;
+        const Lanes fourth = v[2] - 2 * v[0] + v[-2] - 4 * second;
+        const Lanes ripple = 0.7 * lanes_abs(third) + 0.3 * lanes_abs(fourth);
+        const Mask flat = (lanes_abs(first) < ripple) & (lanes_abs(second) < ripple) &
+                          (v[0] + 2 * ripple > self->best + 16 * self->tolerance) &
+                          (ripple < INFINITY) & (grid_lambda(i + 2) > self->floor);
+        if (lanes_any(flat))
+            search_finely(self, flat, grid_lambda(i));
     }
 }
 
@@ -184,6 +218,7 @@ static void maximise(Search *self) {
     scan(self, least_s);
     self->tolerance = value_error(profile, self->grid_best);
     climb_peaks(self);
+    search_shoulders(self);
     try_exact_limit(self, least_s);
     if (!profile->alpha_fixed) {
         const Mask no_signal = self->best <= unexplained + self->tolerance;

@@ -56,11 +56,10 @@ def test_few_rows_and_little_noise(rows, seed):
           seed=seed).check_evidence(exact=True)
 
 
-@pytest.mark.parametrize("seed", seeds(1))
-def test_a_few_far_rows_hold_up_the_high_degrees(seed):
+def test_a_few_far_rows_hold_up_the_high_degrees():
     """A replicate that leaves those rows out is far worse conditioned than the full data."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     x = np.exp(1.5 * random.normal(size=150))
     Trial(x, np.log1p(x) + 1e-3 * random.normal(size=150),
           [family("legendre", [4, 10]), family("gaussian", 10)], replicates=4,
-          seed=seed).check_evidence(exact=True)
+          seed=0).check_evidence(exact=True)

@@ -32,8 +32,7 @@ def random_trial(random, intercept, fixed):
                  seed=random.integers(1 << 30))
 
 
-@pytest.mark.parametrize("seed", seeds(1))
-@pytest.mark.parametrize("kind", range(12))
+@pytest.mark.parametrize("kind, seed", sorted({*itertools.product(range(12), seeds(1)), (11, 2)}))
 def test_random_problems(kind, seed):
     intercept, fixed = list(itertools.product(INTERCEPTS, FIXED))[kind]
     trial = random_trial(np.random.default_rng([kind, seed]), intercept, fixed).check_evidence()

@@ -271,6 +271,35 @@ static void the_spectrum_of_thousands_of_columns_is_right(UNUSED_STATE) {
     pool_release(&pool);
 }
 
+/* Two or three singular values, weighted so that their peaks merge into nearly flat shoulders. */
+static void the_search_is_never_below_a_dense_scan(UNUSED_STATE) {
+    enum { LENGTH = 3 };
+    const marlik_prior prior = {MARLIK_INTERCEPT_NONE, .beta = 1};
+    Pool pool = {0};
+    double *work = spectrum_work_new(&pool, LENGTH);
+    uint64_t seed = 6;
+    for (int trial = 0; trial < 3000; trial++) {
+        const double apart = 1.6 + 0.6 * test_uniform(&seed), far = 1 + 0.4 * test_uniform(&seed);
+        const double sigma[LENGTH] = {1, exp(-apart), exp(-3 * test_uniform(&seed)) * (trial % 2)};
+        const double b[LENGTH + 1] = {0, 2 + test_uniform(&seed), 2 * far, test_uniform(&seed)};
+        const Spectrum spectrum = {
+            SPECTRUM_SINGULAR, LENGTH, b, sigma, totals_of(prior.intercept, 9, 9, 0, 1), 0};
+        double highest = -INFINITY;
+        for (int step = 0; step < 1200; step++) {
+            const double alpha = exp(-0.01 * step);
+            double value = -4.5 * log(2 * M_PI);
+            for (int j = 0; j < LENGTH; j++) {
+                const double variance = 1 + square(sigma[j]) / alpha;
+                value -= (log(variance) + square(b[j + 1]) / variance) / 2;
+            }
+            highest = fmax(highest, value);
+        }
+        const double found = spectrum_maximise(&spectrum, &prior, work).log_evidence;
+        assert_close(found - highest, 5e-5, 5e-5 + 1e-9);
+    }
+    pool_release(&pool);
+}
+
 static void tallies_count_only_rows_left_out(UNUSED_STATE) {
     const uint8_t counts[2 * MAX_LANES] = {0, 2, 0, [MAX_LANES] = 1, 0, 0};
     const double shifts[2 * MAX_LANES] = {1, 2, 3, [MAX_LANES] = 4, 5, 6};
@@ -295,6 +324,7 @@ int main(void) {
         cmocka_unit_test(gram_matrices_by_pattern_are_exact),
         cmocka_unit_test(routes_through_normal_equations_equal_qr_or_decline),
         cmocka_unit_test(the_spectrum_of_thousands_of_columns_is_right),
+        cmocka_unit_test(the_search_is_never_below_a_dense_scan),
         cmocka_unit_test(tallies_count_only_rows_left_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
