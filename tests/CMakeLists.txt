@@ -15,6 +15,7 @@ add_library(inject MODULE job/inject.c)
 set_target_properties(inject PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPTIONS "")
 target_link_libraries(inject PRIVATE ${CMAKE_DL_LIBS})
 add_subdirectory(fuzz)
+add_subdirectory(bench/simulation)
 
 file(GLOB job_tests CONFIGURE_DEPENDS job/test_*.py)
 foreach(source ${job_tests})
