@@ -25,6 +25,8 @@ sys.path.append(str(HERE.parent / "job"))
 from bases import basis, expand, family, with_constant  # noqa: E402
 
 CORES = 2
+LEFT_OUT = np.exp(-1)  # the share of the rows that a replicate does not draw
+GRAMS_AT_ONCE = 5  # replicates that share one pass over the rows of `tall`; see src/fit/gram.c
 ONE_INPUT = [family("legendre", range(1, 21)), family("gaussian", range(3, 23)),
              family("sigmoid", range(3, 23))]
 
@@ -134,23 +136,24 @@ def dgemm_rate() -> float:
     return 2 * 2000 ** 3 / min(seconds)
 
 
-def needed_flops(bench: Bench) -> float:
-    """Of all replicates: half a Gram matrix of the rows present for each design, and a prediction
-    of the others for each model."""
+def needed_flops(bench: Bench, rows_summed: float) -> float:
+    """Of all replicates: half a Gram matrix of that share of the rows for each design, and a
+    prediction of the rows left out for each model."""
     sizes = bench.fits["n_basis"].astype(float)
     nested = np.array([model["family"] == "legendre" for model in expand(bench.workload.models)])
     widths = np.r_[sizes[nested].max(), sizes[~nested]] + 2
-    left_out = np.exp(-1)
     return bench.workload.replicates * bench.workload.rows * (
-        (1 - left_out) * (widths * (widths + 1)).sum() + left_out * 2 * (sizes + 1).sum())
+        rows_summed * (widths * (widths + 1)).sum() + LEFT_OUT * 2 * (sizes + 1).sum())
 
 
 def scaling_notes(bench: Bench, seconds: float) -> list[str]:
     alone, limit = bench.time_marlik(ranks=1).seconds, dgemm_rate()
-    rate = needed_flops(bench) / seconds / CORES
+    own, plain = (needed_flops(bench, rows_summed) / seconds / CORES / limit
+                  for rows_summed in (1 / GRAMS_AT_ONCE, 1 - LEFT_OUT))
     return [f"tall on one rank: {alone:.2f} s, so two are {alone / seconds:.2f} times as fast.",
-            f"tall as a whole process does {rate / 1e9:.1f} needed GFLOP/s a core, "
-            f"{rate / limit:.0%} of dgemm's {limit / 1e9:.1f}."]
+            f"tall as a whole process runs at {own:.0%} of dgemm's {limit / 1e9:.1f} GFLOP/s a "
+            f"core by the flops that its method needs, and at {plain:.0%} by those of one dsyrk a "
+            "replicate."]
 
 
 def mgcv_note(bench: Bench) -> str:
