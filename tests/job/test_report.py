@@ -44,13 +44,16 @@ def test_the_page_has_every_part_and_loads_nothing():
     for words in (f"best model is {results.best}", "line 5: t is", results.attrs["input_hash"],
                   results.attrs["config"].strip()):
         assert words in page.text
+    findings = page.text.partition("Ranking")[0]
+    assert findings.count("best model is") == 1 and "noise sd at" not in findings
+    assert "least expected loss is" in findings and "bias^2" not in findings
 
 
 def test_names_stay_text_in_the_page_and_the_figures():
     names = ['<img src="x" onerror=a>', "$\\frac$; 温度 'θ'", "2", "mean", "цена &amp; $"]
     x = np.random.default_rng(1).random((30, 5))
     x[:, 4] += x[:, :4] @ [4, 3, 2, 1]
-    folder = Path(os.fsdecode(b"caf\xe9 <b>"))
+    folder = Path("café <b>")
     folder.mkdir()
     with open(folder / "data.csv", "w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([names, *x])

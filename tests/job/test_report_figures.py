@@ -97,6 +97,7 @@ def test_estimators_on_generated_data():
     assert_allclose(np.sort(drawn.line("fit", "data")[1]), np.sort(results["ensemble/data_t"]))
     x, truth = drawn.line("fit", "true function")
     assert_allclose(truth, np.sin(2 * np.pi * x), atol=1e-12)
+    assert drawn.estimators.columns["method"][-1].startswith("lms, rate 1000, ")
     assert drawn.estimators.columns["status"][-1] == "diverged"
 
 

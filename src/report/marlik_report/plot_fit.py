@@ -194,7 +194,7 @@ def kernel(results: Results, program: Program) -> Chart:
     for share, colour, line in zip(KERNEL_SHARES, style.COLOURS, ("-", "--", "-.")):
         at = results.point_at(share)
         axes.plot(x, np.concatenate(list(program.kernel(table, at))), color=colour,
-                  **dict(linewidth=0.5) if is_wavy(x) else dict(linestyle=line),
+                  linestyle="-" if is_wavy(x) else line, linewidth=0.5 if is_wavy(x) else None,
                   label=f"prediction at {number(at[0], digits_to_tell(results))}")
         axes.axvline(at[0], color=colour, linewidth=0.6, linestyle=":")
     axes.margins(x=0.01)

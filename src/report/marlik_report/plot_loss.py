@@ -89,8 +89,11 @@ def loss_by_size(results: Results) -> Optional[Chart]:
 def sweeps_of(fits: xr.Dataset) -> dict[str, np.ndarray]:
     """The numbers of the fits of each method, by rising λ."""
     sweeps: dict[str, list[int]] = {}
-    for i, (method, q) in enumerate(zip(fits["method"].values, fits["q"].values)):
-        name = f"lq, q = {q:g}" if method == "lq" else str(method).replace("_", " ")
+    settings = zip(*(fits[name].values for name in ("method", "q", "rate", "passes")))
+    for i, (method, q, rate, passes) in enumerate(settings):
+        name = {"lq": f"lq, q = {q:g}",
+                "lms": f"lms, rate {'auto' if np.isnan(rate) else f'{rate:g}'}, {passes} passes",
+                }.get(method, method.replace("_", " "))
         sweeps.setdefault(name, []).append(i)
     ln_lambda = fits["ln_lambda"].values
     return {name: np.array(fit)[np.argsort(ln_lambda[fit])] for name, fit in sweeps.items()}

@@ -1,6 +1,7 @@
 """From a results file to the page and the figures."""
 
 import io
+import logging
 import tempfile
 import warnings
 from pathlib import Path
@@ -50,9 +51,10 @@ def write_report(marlik: str, path: Path, data: Optional[Path], page: Optional[P
     """Returns what to tell the user."""
     # A letter with no font gets one remark below, and the page leaves it to the browser.
     warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch, np.errstate(all="ignore"):
         program = Program(marlik, path, Path(scratch))
-        findings = summary.findings(program.show())
+        shown = program.show()  # which also refuses a file that is not whole, or not ours
         try:
             results = Results(path)
         except (KeyError, ValueError, OSError) as error:
@@ -67,7 +69,7 @@ def write_report(marlik: str, path: Path, data: Optional[Path], page: Optional[P
         lacking = use_style([results.target, *results.inputs])
         charts = draw_charts(results, program, rows)
         remarks = [remark] if remark else []
-        content = page_html(results, findings, remarks, charts).encode()
+        content = page_html(results, summary.findings(results, shown), remarks, charts).encode()
         if folder:
             write_figures(charts, folder, formats, inputs)
         write_whole(page, content)

@@ -83,10 +83,13 @@ def answer(results: Results) -> str:
             f"{number(results.noise_sd[results.best])}.")
 
 
-def findings(shown: str) -> list[str]:
-    """What `marlik show` says after it names the best model. An indented line is a detail."""
-    paragraph = shown.rpartition("\nThe best model is ")[2].partition("\n\n")[0]
-    return paragraph.splitlines()[1:]
+def findings(results: Results, shown: str) -> list[str]:
+    """The sentences of `marlik show` that the answer does not hold. An indented one is a detail."""
+    paragraphs = shown.rpartition("\nThe best model is ")[2].split("\n\n")
+    estimator_table = f"{results.label}  "
+    lines = [line for paragraph in paragraphs if not paragraph.startswith(estimator_table)
+             for line in paragraph.splitlines()]
+    return [line for line in lines[1:] if not line.startswith("It puts the noise sd")]
 
 
 def ranking_table(results: Results) -> Table:
