@@ -17,7 +17,7 @@ typedef struct {
     int interactions; /* 1: additive; 0: no limit, which for a local family means a tensor */
     int smallest, largest;
     int min_inputs, max_inputs; /* with fewer, it would repeat another kind */
-    double share;               /* the most of the budget that it may spend */
+    double share;               /* of the budget; few series can use all of theirs */
 } Kind;
 
 /* Products of inputs cost the most for each step, and most often win. High degrees suit Legendre's
@@ -106,14 +106,15 @@ static double next_cost(const Chooser *chooser, const Series *series) {
     return n_basis > chooser->max_basis - n_apart ? INFINITY : cost_of(chooser, n_basis + n_apart);
 }
 
+/* Where products of inputs are out of reach, the others may pass their shares to use a quarter. */
 static void spend(const Chooser *chooser, Series *all, int n_series, double budget) {
-    for (;;) {
+    for (double spent = 0;;) {
         Series *next = NULL;
-        double least = 1;
+        double least = INFINITY;
         for (Series *series = all; series < all + n_series; series++) {
             const double cost = next_cost(chooser, series);
             const double used = (series->spent + cost) / series->allowance;
-            if (cost <= budget && used < least) {
+            if (spent + cost <= (used < 1 ? budget : budget / 4) && used < least) {
                 least = used;
                 next = series;
             }
@@ -121,7 +122,7 @@ static void spend(const Chooser *chooser, Series *all, int n_series, double budg
         if (!next)
             return;
         const double cost = next_cost(chooser, next);
-        budget -= cost;
+        spent += cost;
         next->spent += cost;
         next->sizes[next->n_sizes++] = ladder[next->rung];
         /* Over several inputs, an additive model gains more from reach than from fine steps. */

@@ -226,6 +226,14 @@ static void default_grids_suit_every_shape(UNUSED_STATE) {
         }
 }
 
+static void many_inputs_still_get_curves(UNUSED_STATE) {
+    Trial trial;
+    make_table(&trial, "u", 200, 3000);
+    assert_true(expand(&trial, ""));
+    assert_string_equal(trial.grid.models[1].label, "polynomial_2_i1");
+    end(&trial);
+}
+
 static void inputs_with_few_levels_get_few_functions(UNUSED_STATE) {
     Trial trial;
     make_table(&trial, "b", 1, 100);
@@ -258,6 +266,7 @@ int main(void) {
         cmocka_unit_test(repeats_are_dropped_and_equivalents_named),
         cmocka_unit_test(what_the_data_cannot_support_is_refused),
         cmocka_unit_test(default_grids_suit_every_shape),
+        cmocka_unit_test(many_inputs_still_get_curves),
         cmocka_unit_test(inputs_with_few_levels_get_few_functions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
