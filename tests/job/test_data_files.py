@@ -196,3 +196,25 @@ def test_names_match_in_any_case_of_any_script_wherever_a_config_gives_them():
     models[0]["log"] = ["ВЕС"]
     results = run_job(job(models=models, target="ΛΌΓΟΣ", inputs=["ÂGE", "Вес"]))
     np.testing.assert_array_equal(results["log_evidence"], clean["log_evidence"])
+
+
+@pytest.mark.parametrize("command", [["predict"], ["kernel", "--at", "2,3"], ["update"]])
+def test_the_other_commands_read_saved_files_as_run_does(command):
+    lines = lines_of(columns())
+    results = run_job(job(save(lines))).path
+
+    def arguments(path):
+        return [*command, results, path, "-o", f"{path}.out"]
+    saved = ["\t".join(f' "{cell}" ' for cell in line.upper().split(",")[::-1]).replace(".", ",")
+             for line in lines]
+    text = "\r\n".join(["\ufeffTrial 7", "# a comment", *saved[:9], "", *saved[9:]])
+    Path("saved.txt").write_bytes(text.encode())
+    for path in ["data.csv", "saved.txt"]:
+        marlik(*arguments(path))
+    if command == ["update"]:
+        assert_identical("data.csv.out", "saved.txt.out")
+    else:
+        assert Path("data.csv.out").read_text() == Path("saved.txt.out").read_text()
+    save([*lines[:5], "1,oops,2", *lines[5:]], "bad.csv")
+    assert "bad.csv:6: column 'z': 'oops' is not a number" in refused(*arguments("bad.csv"))
+    assert not Path("bad.csv.out").exists()
