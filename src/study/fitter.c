@@ -8,9 +8,7 @@ Fitter fitter_new(Pool *pool, const Job *job, int largest_model) {
     const Model *model = &job->grid.models[largest_model];
     const Config *config = &job->config;
     const int max_cols = model->n_basis + 1;
-    Fitter self = {.job = job};
-    for (int i = 0; i < model->n_parts; i++)
-        self.raw |= model->parts[i].raw;
+    Fitter self = {.job = job, .raw = model_is_raw(model)};
     self.reduction = reduction_new(pool, max_cols, self.raw ? ROUTE_JACOBI : ROUTE_NORMAL);
     self.batch = batch_new(pool, MIN(max_cols, MAX_BATCH_COLS));
     self.estimators = estimator_work_new(pool, max_cols, config->estimators, config->n_estimators);

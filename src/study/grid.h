@@ -33,5 +33,12 @@ void grid_free(Grid *grid);
 /* Whether the smaller models of this one's series are its first columns. */
 bool model_is_nested(const Model *model);
 
+static inline bool model_is_raw(const Model *model) {
+    bool raw = false;
+    for (int p = 0; p < model->n_parts; p++)
+        raw |= model->parts[p].raw;
+    return raw;
+}
+
 void model_scales(const Model *model, const Dataset *dataset, marlik_scale *scales /* [D] */);
 marlik_status model_basis(const Model *model, const Dataset *dataset, marlik_basis **basis);

@@ -144,13 +144,15 @@ static double widest_order(const Job *job, const Design *design) {
     return order_of(design) + (double)hard;
 }
 
-/* R and one more matrix of its size, on the grid or on the line, or the one wider factor that
- * leave-one-out may need. */
+/* R and a copy of its rows, on the grid or on the line, or the one wider factor that leave-one-out
+ * may need. Raw columns may take a copy of all of R. */
 static double group_bytes(const Job *job, const Design *design, Stage stage) {
     const double order = order_of(design);
-    const double on_line = VALUE * (order + GROUP_BLOCK) * share(order, job->plan.group_size);
+    const bool raw = model_is_raw(&job->grid.models[design->lead]);
+    const double rows = raw ? order : fmin(order, (double)job->dataset.train->n_rows);
+    const double on_line = VALUE * (rows + GROUP_BLOCK) * share(order, job->plan.group_size);
     const double fitting = wide_factor_bytes(job, order) + 3 * VALUE * GROUP_BLOCK * order +
-                           fmax(grid_bytes(job, order, order), on_line);
+                           fmax(grid_bytes(job, rows, order), on_line);
     const double leaving =
         stage == STAGE_FIT ? wide_factor_bytes(job, widest_order(job, design)) : 0;
     return stage_output_bytes(job, design, stage) +

@@ -128,7 +128,8 @@ def shapes(bench: Bench) -> Iterator[Row]:
               {"data": bench.data(12_000, 6), "models": legendre(degree), "replicates": 0})
     bench.run("300 rows, M = 3,600", narrow_gaussians(300, 600))
     bench.run("6,000 rows, M up to 1,715, 4 replicates",
-              {"data": bench.data(6000, 6), "models": legendre(f"1..{degree - 1}"), "replicates": 4})
+              {"data": bench.data(6000, 6), "models": legendre(f"1..{degree - 1}"),
+               "replicates": 4})
     bench.run("4,000 rows, M = 3,000, least squares",
               narrow_gaussians(4000, 500, estimators=least_squares))
     bench.run("300 rows, M = 5,400, least squares, one group",
@@ -141,8 +142,8 @@ def shapes(bench: Bench) -> Iterator[Row]:
               {"data": bench.data(300, 6), "replicates": 0, "output": {"keep_models": "all"},
                "models": [{"family": "gaussian", "count": bench.scaled(400),
                            "width": [1, 2, 4, 8]}]})
-    bench.run("5 million rows of text", {"data": bench.text(5_000_000, 4), "models": legendre("1..2"),
-                            "replicates": 0})
+    bench.run("5 million rows of text",
+              {"data": bench.text(5_000_000, 4), "models": legendre("1..2"), "replicates": 0})
     generate = {"function": "sine", "rows": 25, "noise": 0.3}
     bench.run("100 models, 100,000 replicates",
               {"data": {"generate": generate}, "replicates": bench.scaled(100_000),

@@ -36,8 +36,8 @@ def allocation(mebibytes, cpus=None):
 
 def test_a_plan_describes_the_job_and_writes_nothing():
     lines = plan(job(9, replicates=50), "--ranks", 3)
-    assert [lines[key] for key in ("rows", "inputs", "models", "replicates", "ranks", "groups")] == [
-        "2000", "5", "2, with M from 20 to 45", "50", "3", "none"]
+    assert lines.items() >= {"rows": "2000", "inputs": "5", "models": "2, with M from 20 to 45",
+                             "replicates": "50", "ranks": "3", "groups": "none"}.items()
     assert int(lines["tasks"]) >= 8 and lines["time"].startswith("about ")
     assert lines["--ntasks"] == "3" and re.fullmatch(r"\d\d:\d\d:00", lines["--time"])
     assert [path.name for path in Path().iterdir()] == ["job.yaml"]
@@ -68,7 +68,7 @@ def test_auto_is_a_share_of_the_slurm_allocation():
 
 
 @pytest.mark.parametrize("changes, words", [
-    ({}, r"job.yaml:2: .*gaussian_4000 \(M = 20000\), the job needs \S+ GB .* would fit on \d+ ranks"),
+    ({}, r"job.yaml:2: .*gaussian_4000 \(M = 20000\), .* needs \S+ GB .* fit on \d+ ranks"),
     ({"estimators": [{"method": "lasso", "ln_lambda": 0}]}, "needs .* lasso cannot share a model"),
     ({"estimators": [{"method": "lq", "q": 1.5, "ln_lambda": 0}], "resources": {"group_size": 2}},
      r"job.yaml:\d: lq cannot run on a group"),

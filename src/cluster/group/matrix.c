@@ -170,15 +170,15 @@ marlik_status matrix_qr(Matrix *matrix, int n_rows, int col, int n_cols) {
     return MARLIK_OK;
 }
 
-marlik_status matrix_apply_q(const Matrix *qr, const char *transpose, int n_rows, int col,
-                             int n_reflectors, Matrix *target, Span cols) {
-    if (cols.count == 0 || n_reflectors == 0)
-        return MARLIK_OK;
-    int info = 0;
-    pdormqr_("L", transpose, &n_rows, &(int){(int)cols.count}, &n_reflectors, AT(qr, 0, col),
-             qr->tau, AT(target, 0, (int)cols.first), target->work, &target->n_work, &info, 1, 1);
-    PASS_LAPACK(info);
-    return MARLIK_OK;
+/* pdormqr would apply its first block one reflector at a time. */
+void matrix_reflect_rest(Matrix *matrix, int n_rows, int col, int n_cols) {
+    const int n_rest = matrix->cols - col - n_cols;
+    if (n_rest == 0)
+        return;
+    double *block = matrix->work, *work = block + (ptrdiff_t)GROUP_BLOCK * GROUP_BLOCK;
+    pdlarft_("F", "C", &n_rows, &n_cols, AT(matrix, 0, col), matrix->tau, block, work, 1, 1);
+    pdlarfb_("L", "T", "F", "C", &n_rows, &n_rest, &n_cols, AT(matrix, 0, col), block,
+             AT(matrix, 0, col + n_cols), work, 1, 1, 1, 1);
 }
 
 void matrix_solve(const Matrix *triangle, const char *transpose, int order, Matrix *target,

@@ -98,9 +98,8 @@ void matrix_copy_rows(const Matrix *from, int from_row, Matrix *to, int to_row, 
 /* Householder QR of the first n_rows rows of n_cols columns from `col` on. */
 marlik_status matrix_qr(Matrix *matrix, int n_rows, int col, int n_cols);
 
-/* Applies Q ("N") or Q' ("T") of such a QR to the columns `cols` of `target`. */
-marlik_status matrix_apply_q(const Matrix *qr, const char *transpose, int n_rows, int col,
-                             int n_reflectors, Matrix *target, Span cols);
+/* Applies Q' of such a QR, within one block of columns, to all the columns after it. */
+void matrix_reflect_rest(Matrix *matrix, int n_rows, int col, int n_cols);
 
 /* Multiplies the columns `cols` of `target` by T^-1 ("N") or T'^-1 ("T"), where T is the leading
  * upper triangle of that order. */

@@ -26,8 +26,11 @@ void pdtrsm_(const char *side, const char *half, const char *transpose, const ch
 void pdsyrk_(const char *half, const char *transpose, const int *n, const int *k,
              const double *alpha, SUBMATRIX(a), const double *beta, SUBMATRIX(c));
 void pdgeqrf_(const int *m, const int *n, SUBMATRIX(a), double *tau, WORKSPACE);
-void pdormqr_(const char *side, const char *transpose, const int *m, const int *n, const int *k,
-              SUBMATRIX(a), const double *tau, SUBMATRIX(c), WORKSPACE, size_t, size_t);
+void pdlarft_(const char *direction, const char *storage, const int *n, const int *k, SUBMATRIX(v),
+              const double *tau, double *t, double *work, size_t, size_t);
+void pdlarfb_(const char *side, const char *transpose, const char *direction, const char *storage,
+              const int *m, const int *n, const int *k, SUBMATRIX(v), const double *t, SUBMATRIX(c),
+              double *work, size_t, size_t, size_t, size_t);
 void pdgebrd_(const int *m, const int *n, SUBMATRIX(a), double *d, double *e, double *tau_q,
               double *tau_p, WORKSPACE);
 void pdormbr_(const char *which, const char *side, const char *transpose, const int *m,

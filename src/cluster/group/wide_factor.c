@@ -32,8 +32,7 @@ static marlik_status add_panel(Matrix *r, Matrix *panel, int n_rows, int first_c
             matrix_clear_rows(panel, GROUP_BLOCK);
         matrix_copy_rows(r, col, panel, 0, width, col);
         PASS(matrix_qr(panel, height, col, width));
-        const Span rest = {col + width, r->cols - col - width};
-        PASS(matrix_apply_q(panel, "T", height, col, width, panel, rest));
+        matrix_reflect_rest(panel, height, col, width);
         matrix_copy_rows(panel, 0, r, col, width, col);
     }
     return MARLIK_OK;

@@ -112,10 +112,8 @@ static marlik_status diagonalise(Pool *pool, WideReduction *reduction, const Mes
 static bool is_graded(const WideReduction *reduction) {
     const WideFactor *factor = reduction->factor;
     const Model *model = &factor->subject.job->grid.models[factor->subject.model];
-    bool raw = false;
-    for (int p = 0; p < model->n_parts; p++)
-        raw |= model->parts[p].raw;
-    return raw && sizes_differ(reduction->ranking.norms + factor->first, wide_factor_cols(factor));
+    return model_is_raw(model) &&
+           sizes_differ(reduction->ranking.norms + factor->first, wide_factor_cols(factor));
 }
 
 marlik_status wide_reduction_create(Pool *pool, const WideFactor *factor, const Mesh *line,
