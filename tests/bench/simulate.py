@@ -33,7 +33,8 @@ PLATFORM = """<?xml version="1.0"?>
 </platform>
 """
 SETTINGS = ["smpi/privatization:no", "smpi/simulate-computation:no", "smpi/grow-injected-times:no",
-            "smpi/test:2e-6", "smpi/ois:0:2e-6:0", "smpi/or:0:2e-6:0", "smpi/wtime:0"]
+            "smpi/test:2e-6", "smpi/ois:0:2e-6:0", "smpi/or:0:2e-6:0", "smpi/wtime:0",
+            "smpi/barrier:ompi_recursivedoubling"]  # the default takes minutes to simulate
 
 
 def write_job(folder: Path, rows: int, replicates: int, n_triples: int) -> None:

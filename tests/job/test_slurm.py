@@ -83,7 +83,8 @@ def test_a_signalled_job_requeues_and_ends_with_the_same_numbers(slurm, launcher
     expected = undisturbed()
     wait_for(lambda: slurm.field(job, "JobState")[0] not in ("RUNNING", "COMPLETING"), pause=0.2)
     assert slurm.field(job, "Restarts") == ["1"] and not OUTPUT.exists()
-    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")  # or it waits two minutes
+    # It would wait two minutes. In the second in which it ended, its nodes would still refuse it.
+    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now+2")
     assert slurm.wait(job) == ["COMPLETED"]
     assert re.search(r"stopped by SIGUSR1.*Requeueing.*Resuming from", log_of(job), re.DOTALL)
     assert_finished(expected)
