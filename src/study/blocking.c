@@ -20,7 +20,7 @@ enum {
 
 /* A task with a bulky output lasts so many times its transfer, within these two limits. */
 #define BULKY_PER_TRANSFER 2000
-#define MAX_BULKY_TASKS 32 /* ordinary ones */
+#define MAX_BULKY_TASKS 48 /* ordinary ones */
 #define MAX_BULKY_SECONDS 30.0
 
 static Blocks blocks_of_size(int64_t total, int64_t size) {

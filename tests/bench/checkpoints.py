@@ -25,10 +25,11 @@ def main() -> None:
             run = time_job({"data": data, "models": workload.models, "replicates": replicates,
                             "resources": {"checkpoint_every": every}}, Path(folder))
         saving = float(re.findall(r"checkpoints (\d+\.\d+)", run.stderr)[0])
-        rows.append([name, replicates, every, run.seconds, saving, f"{saving / run.seconds:.1%}"])
+        rows.append([name, replicates, every, run.seconds, saving, f"{saving / run.seconds:.1%}",
+                     f"{saving / (len(run.peaks) * run.seconds):.1%}"])
     print(f"{hardware()}; files in {tempfile.gettempdir()}\n")
-    print_table(["workload", "replicates", "checkpoint_every", "run, s", "checkpoints, s", "share"],
-                rows)
+    print_table(["workload", "replicates", "checkpoint_every", "run, s", "checkpoints, s",
+                 "of rank 0's time", "of both ranks' time"], rows)
 
 
 if __name__ == "__main__":
