@@ -17,7 +17,7 @@
 #define MODEL_BYTES 4e3               /* the grid, the plan and the ranking, for each model */
 #define COLUMN_BYTES 4e3              /* the BLAS's packed copies, for each column of a matrix */
 #define MAX_PACKED_BYTES (128 * MEGABYTE) /* the size of its buffer */
-#define LOADER_BYTES (32 * MEGABYTE)      /* the surveys, and a piece of the rows as it is shared */
+#define LOADER_BYTES (40 * MEGABYTE)      /* the surveys, and a piece of the rows as it is shared */
 #define WRITER_BYTES (12 * MEGABYTE)
 #define STORED_BYTES 40e3 /* HDF5's cache, for each posterior */
 #define MAX_CACHE_BYTES (100 * MEGABYTE)
