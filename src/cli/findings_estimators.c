@@ -88,11 +88,14 @@ static void print_comparison(Ranking *ranking, const int *picked, int count) {
     text_table_print(&table);
 }
 
-static void say_if_at_end(Ranking *ranking, int e) {
+/* A tie means that the loss has levelled off, as when every weight is already 0. */
+static void say_if_at_end(Ranking *ranking, const double *loss, int e) {
     const EstimatorTable *table = &ranking->estimators;
     bool has_less = false, has_more = false;
     for (int other = 0; other < table->count; other++)
-        if (same_method(table, e, other)) {
+        if (same_method(table, e, other) && table->ln_lambda[other] != table->ln_lambda[e]) {
+            if (loss[other] <= loss[e] * (1 + 1e-9))
+                return;
             has_less |= table->ln_lambda[other] < table->ln_lambda[e];
             has_more |= table->ln_lambda[other] > table->ln_lambda[e];
         }
@@ -120,7 +123,7 @@ static void say_least_loss(Ranking *ranking, double evidence_loss) {
     }
     for (int i = 0; i < n_picked; i++)
         if (isfinite(loss[first + picked[i]]))
-            say_if_at_end(ranking, picked[i]);
+            say_if_at_end(ranking, loss + first, picked[i]);
     int64_t overall = first + picked[0];
     for (int64_t i = 0; i < (int64_t)ranking->n_models * table->count; i++)
         if (is_less(loss[i], loss[overall]))

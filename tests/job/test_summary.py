@@ -123,3 +123,11 @@ def test_a_best_lambda_at_the_end_of_its_sweep(sweep, advice):
                        "models": [family("gaussian", 9)],
                        "estimators": [{"method": "ridge", "ln_lambda": sweep}]})
     assert f"a {advice} lambda may do better" in results.process.stdout
+
+
+def test_a_sweep_that_has_levelled_off_needs_no_other_lambda():
+    results = run_job({"data": {"generate": {"function": "sine"}}, "replicates": 5,
+                       "models": [family("gaussian", 9)],
+                       "estimators": [{"method": "lasso", "ln_lambda": [9, 10, 11]}]})
+    assert not results["estimators/n_nonzero"].any()
+    assert "end of its sweep" not in results.process.stdout
