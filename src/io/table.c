@@ -127,8 +127,11 @@ bool table_find(const Table *table, const char *name, int *column, Error *error)
 void table_prefer_aliases(Table *table, const char *name) {
     if (match(table, name, KEY_ALIAS).first < 0)
         return;
-    for (TableColumn *column = table->columns; column < table->columns + table->n_columns; column++)
+    for (int i = 0; i < table->n_columns; i++) {
+        TableColumn *column = &table->columns[i];
+        column->unnamed = !column->alias; /* as the first is in "#,x,t" */
         column->name = column->alias ? column->alias : column->name;
+    }
 }
 
 Span table_find_dataset(const Table *table, const char *path) {

@@ -65,6 +65,14 @@ def test_useless_columns_are_left_out_and_named():
         assert note in results.attrs["notes"] and note in results.process.stderr
 
 
+@pytest.mark.parametrize("name", ["#", "# ", "#id"])
+def test_row_numbers_under_a_hash_are_left_out(name):
+    clean = run_job(job(save(lines_of(columns()))), name="clean")
+    results = run_job(job(save(lines_of({name: range(1, 25), **columns()}))))
+    assert_identical(clean, results)
+    assert "1 column of row numbers" in results.attrs["notes"]
+
+
 def test_counting_columns_and_ids_that_do_not_count_are_inputs():
     table = columns()
     table = {"day": np.arange(1, 25), "index": np.arange(24) ** 2, "t": table["t"]}
