@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "io/table.h"
 #include "io/whole_file.h"
 
 static FILE *open_temporary(CsvOutput *output, const char *path, const struct stat *existing) {
@@ -35,6 +36,9 @@ bool csv_output_open(CsvOutput *output, const char *path, Error *error) {
         *output = (CsvOutput){stdout, .name = "to standard output"};
     else if (stat(path, &status) != 0)
         output->stream = open_temporary(output, output->name = path, NULL);
+    else if (table_is_hdf5(path))
+        return BAD_INPUT(error, "the CSV output would replace the HDF5 file %s; name another file",
+                         path);
     else if (S_ISREG(status.st_mode))
         output->stream = open_temporary(output, output->name = path, &status);
     else

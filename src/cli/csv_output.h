@@ -16,7 +16,8 @@ typedef struct {
     Pool pool;
 } CsvOutput;
 
-/* `path` is NULL for standard output. A pipe or device is written directly. */
+/* `path` is NULL for standard output. A pipe or device is written directly. An HDF5 file is never
+ * replaced, since it may be another job's results. */
 bool csv_output_open(CsvOutput *output, const char *path, Error *error);
 
 /* Call it whatever has happened, with `ok` false to discard the file. */

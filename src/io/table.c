@@ -46,7 +46,7 @@ bool table_open(const char *path, Table **opened, Error *error) {
         return succeeded(MARLIK_NO_MEMORY, error);
     table->path = pool_printf(&table->pool, "%s", path);
     if (succeeded(pool_status(&table->pool), error) &&
-        (hdf5_recognises(path) ? hdf5_open(table, error) : text_open(table, error)) &&
+        (table_is_hdf5(path) ? hdf5_open(table, error) : text_open(table, error)) &&
         index_names(table, error))
         *opened = table;
     else

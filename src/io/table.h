@@ -14,6 +14,9 @@ enum {
 
 typedef struct Table Table;
 
+/* Whether this is an ordinary file in HDF5, whatever it holds. */
+bool table_is_hdf5(const char *path);
+
 /* Text may also come from a pipe. *table is NULL on failure. */
 bool table_open(const char *path, Table **table, Error *error);
 void table_close(Table *table); /* accepts NULL */

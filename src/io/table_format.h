@@ -59,7 +59,6 @@ void text_close(Table *table);
 /* Once every row is read: whether this selected, optional column is more words than numbers. */
 bool text_is_words(const Table *table, int selected);
 
-bool hdf5_recognises(const char *path);
 bool hdf5_open(Table *table, Error *error);
 bool hdf5_select(Table *table, Error *error); /* may be called again */
 bool hdf5_read(Table *table, TableBlock *block, Error *error);

@@ -42,7 +42,7 @@ static void keep_quiet(void) {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 
-bool hdf5_recognises(const char *path) {
+bool table_is_hdf5(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;

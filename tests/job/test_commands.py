@@ -128,6 +128,13 @@ def test_an_output_never_replaces_an_input():
     assert "nowhere" in refused("predict", results.path, "data.csv", "-o", "nowhere/out.csv")
 
 
+@pytest.mark.parametrize("command", [["predict"], ["kernel", "--at", "0.5"]])
+def test_csv_never_replaces_the_results_of_another_job(command):
+    other = Path(shutil.copy(STORED, "other.h5"))
+    assert "would replace" in refused(*command, STORED, write_csv(sine_rows(3)), "-o", other)
+    assert other.read_bytes() == STORED.read_bytes()
+
+
 @pytest.mark.parametrize("arguments", [["show", STORED], ["show", STORED, "--csv"], ["--help"],
                                        ["predict", STORED, "data.csv"]])
 def test_lost_output_is_an_error(arguments):
