@@ -164,7 +164,7 @@ static Footprint least_footprint(Job *job, const Machine *machine) {
     if (forced > 1)
         return apply(job, machine, 0, forced);
     const Footprint alone = apply(job, machine, NO_GROUPS, 1);
-    if (forced == 1 || serial_method(&job->config) || machine->n_ranks == 1)
+    if (forced == 1 || serial_method(&job->config) || machine->n_ranks <= 1)
         return alone;
     const Footprint grouped = apply(job, machine, 0, shapely_size(machine->n_ranks));
     return grouped.least < alone.least ? grouped : alone;

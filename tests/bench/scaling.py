@@ -127,9 +127,12 @@ def shapes(bench: Bench) -> Iterator[Row]:
     bench.run("12,000 rows, M = 3,002",
               {"data": bench.data(12_000, 6), "models": legendre(degree), "replicates": 0})
     bench.run("300 rows, M = 3,600", narrow_gaussians(300, 600))
-    bench.run("6,000 rows, M up to 1,715, 4 replicates",
-              {"data": bench.data(6000, 6), "models": legendre(f"1..{degree - 1}"),
-               "replicates": 4})
+    for ranks in 2, 7:
+        bench.run("6,000 rows, M up to 1,715, 4 replicates",
+                  {"data": bench.data(6000, 6), "models": legendre(f"1..{degree - 1}"),
+                   "replicates": 4}, ranks)
+    bench.run("1,200 rows, M = 3,000, every leverage near 1",
+              narrow_gaussians(1200, 500, prior={"alpha": 1, "beta": 1e13}))
     bench.run("4,000 rows, M = 3,000, least squares",
               narrow_gaussians(4000, 500, estimators=least_squares))
     bench.run("300 rows, M = 5,400, least squares, one group",
