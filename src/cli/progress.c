@@ -12,7 +12,11 @@
 #include "base/numbers.h"
 #include "cli/terminal.h"
 
-enum { BAR_CELLS = 24, BAR_LINE = 64 };
+enum { BAR_CELLS = 24 };
+
+#define ERASE_REST "\033[K"
+/* On a narrow terminal, a bar that wrapped would take a new line at every update. */
+#define UNWRAPPED(text) "\033[?7l" text "\033[?7h"
 
 #define BAR_SECONDS 0.1
 #define FIRST_LOG_SECONDS 2.0
@@ -40,7 +44,7 @@ Progress progress_create(bool quiet) {
 
 void progress_clear(Progress *progress) {
     if (progress->bar_is_shown)
-        (void)fprintf(stderr, "\r%*s\r", BAR_LINE, "");
+        (void)fputs("\r" ERASE_REST, stderr);
     progress->bar_is_shown = false;
 }
 
@@ -86,11 +90,10 @@ void progress_report(Progress *progress, double share) {
         progress->next_report = now + MIN(MAX(elapsed / 2, FIRST_LOG_SECONDS), MAX_LOG_SECONDS);
         return;
     }
-    char bar[BAR_CELLS + 1] = "", line[2 * BAR_LINE];
+    char bar[BAR_CELLS + 1] = "";
     for (int cell = 0; cell < BAR_CELLS; cell++)
         bar[cell] = cell + 1 <= share * BAR_CELLS ? '#' : '.';
-    (void)snprintf(line, sizeof line, "[%s] %3d%%%s", bar, percent, left);
-    (void)fprintf(stderr, "\r%-*s", BAR_LINE, line);
+    (void)fprintf(stderr, UNWRAPPED("\r[%s] %3d%%%s" ERASE_REST), bar, percent, left);
     progress->bar_is_shown = true;
     progress->next_report = now + BAR_SECONDS;
 }

@@ -116,5 +116,6 @@ def test_a_terminal_gets_a_bar(ranks):
         while True:
             shown += os.read(ours, 4096)
     os.close(ours)
-    assert re.search(rb"\r\[#+\.+\] +\d+%, about \d+ s left", shown)
-    assert re.search(rb"\r +\rWrote", shown)
+    unwrapped = rb"\x1b\[\?7l\r\[#+\.+\] +\d+%, about \d+ s left\x1b\[K\x1b\[\?7h"
+    assert re.search(unwrapped, shown)
+    assert b"\r\x1b[KWrote" in shown
