@@ -16,6 +16,7 @@
 #include "cluster/world.h"
 #include "io/job.h"
 #include "io/results_file.h"
+#include "io/whole_file.h"
 
 typedef struct {
     World world;
@@ -50,6 +51,7 @@ static bool load(Run *run, int argc, char **argv, Error *error) {
     const double start = clock_now();
     TRY(job_load(&request, &run->job, error));
     run->provenance.timings.reading = clock_now() - start;
+    TRY(follow_links(&run->job.config.output.file, &run->pool, error));
     TRY(destination_open(&run->destination, &run->job, request.path, overwrite, error));
     if (run->destination.set_aside)
         progress_warn(&run->progress,

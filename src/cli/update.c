@@ -158,6 +158,7 @@ static ExitCode update_main(int argc, char **argv) {
     const bool ok = new_rows_parse(&updater.rows, argc, argv, options, &error) &&
                     (updater.rows.output_path ||
                      BAD_INPUT(&error, "update needs -o FILE; see 'marlik update --help'")) &&
+                    follow_links(&updater.rows.output_path, &pool, &error) &&
                     update_file(&updater, quote_command(argc, argv, &pool), overwrite, &error);
     pool_release(&pool);
     return ok ? EXIT_DONE : report_error(&error);

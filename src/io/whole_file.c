@@ -3,11 +3,30 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { MAX_LINKS = 40 }; /* as in Linux */
+
+bool follow_links(const char **path, Pool *pool, Error *error) {
+    const char *given = *path;
+    struct stat status;
+    if (stat(given, &status) == 0 && !S_ISREG(status.st_mode))
+        return true; /* the caller refuses it, and /dev/stdout may lead to no name */
+    for (int n_links = 0; n_links <= MAX_LINKS; n_links++) {
+        char target[PATH_MAX] = "";
+        if (readlink(*path, target, sizeof target - 1) < 0)
+            return true;
+        const char *slash = target[0] == '/' ? NULL : strrchr(*path, '/');
+        *path = pool_printf(pool, "%.*s%s", slash ? (int)(slash + 1 - *path) : 0, *path, target);
+        TRY(succeeded(pool_status(pool), error));
+    }
+    return BAD_INPUT(error, "cannot write %s: %s", given, strerror(ELOOP));
+}
 
 static bool sync_path(const char *path) {
     const int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -19,8 +38,11 @@ static bool sync_path(const char *path) {
 
 bool publish_file(const char *temporary, const char *path, Error *error) {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    const bool replaces = stat(path, &status) == 0;
+    if (replaces && !S_ISREG(status.st_mode))
         return FAILED(error, "cannot write %s: it is not an ordinary file", path);
+    if (replaces) /* not every file system has modes */
+        (void)chmod(temporary, (status.st_mode & 0777) | S_IRUSR);
     if (!sync_path(temporary) || rename(temporary, path) != 0)
         return FAILED(error, "cannot write %s: %s", path, strerror(errno));
     /* The file is in place either way; this only hastens its new name to the disk. */

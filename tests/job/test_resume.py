@@ -144,14 +144,33 @@ def test_a_checkpoint_serves_other_output_settings():
 
 @pytest.mark.parametrize("output, cause", [
     ("absent/results.h5", "No such file"), (".", "folder"), ("pipe", "not an ordinary file"),
-    ("data.csv", "an input"), ("link.csv", "an input"), ("job.yaml", "an input")])
+    ("data.csv", "an input"), ("link.csv", "an input"), ("job.yaml", "an input"),
+    ("loop", "symbolic links")])
 def test_an_output_that_cannot_or_must_not_be_written_is_refused_first(output, cause):
     write_job()
     os.mkfifo("pipe")
+    os.symlink("loop", "loop")
     os.link("data.csv", "link.csv")
     process = marlik("run", "job.yaml", "-o", output, "--overwrite", code=2)
     assert_one_message(process, cause)
     assert "Fitting" not in process.stderr
+
+
+def test_an_output_that_is_a_link_is_written_through_and_stays_private():
+    job, real = write_job(), Path("scratch space/real.h5")
+    real.parent.mkdir()
+    OUTPUT.symlink_to("scratch space/next.h5")
+    real.with_name("next.h5").symlink_to(real.name)
+    stop_midway(job)
+    assert tasks_found(marlik("run", "job.yaml", "-o", real)) > 0
+    assert "already finished" in marlik(*job).stderr
+    real.chmod(0o600)
+    marlik("run", "job.yaml", "-o", "old.h5")
+    for command in (*job, "--set", "seed=2"), ("update", "old.h5", "data.csv", "-o", OUTPUT):
+        earlier = real.read_bytes()
+        marlik(*command, "--overwrite")
+        assert OUTPUT.is_symlink() and real.read_bytes() != earlier
+        assert real.stat().st_mode & 0o777 == 0o600
 
 
 def test_two_jobs_at_one_output_without_file_locks():
