@@ -18,6 +18,8 @@
 #include "io/results_file.h"
 #include "io/whole_file.h"
 
+#define WRITE_POLL_SECONDS 0.1
+
 typedef struct {
     World world;
     double start; /* a clock_now() */
@@ -149,8 +151,16 @@ static bool lead_tasks(Run *run, Error *error) {
     return ok;
 }
 
-/* Returns only if every task is done. A running task cannot be interrupted and may be using
- * anything, so an early end frees nothing. */
+/* A running task cannot be interrupted and may be using anything, so an early end frees nothing. */
+static void agree_or_exit(Run *run, bool ok, Error *error) {
+    if (world_agree(ok, error))
+        return;
+    runner_halt(run->desk.runner, error->code);
+    destination_close(&run->destination);
+    world_finish();
+    _Exit((int)error->code);
+}
+
 static void compute_or_exit(Run *run) {
     Error error;
     bool ok = true;
@@ -158,11 +168,7 @@ static void compute_or_exit(Run *run) {
         ok = lead_tasks(run, &error);
     else
         scheduler_work(&run->desk);
-    if (world_agree(ok, &error))
-        return;
-    runner_halt(run->desk.runner, error.code);
-    world_finish();
-    _Exit((int)error.code);
+    agree_or_exit(run, ok, &error);
 }
 
 static bool write_results(Run *run, Error *error) {
@@ -178,12 +184,42 @@ static bool write_results(Run *run, Error *error) {
     return results_write(&run->job, results, matrices, provenance, error);
 }
 
+static bool write_or_serve(void *context, Error *error) {
+    Run *run = context;
+    if (!leads(run))
+        return group_serve(run->group, error);
+    Error later;
+    const bool written = write_results(run, error);
+    return group_release(run->group, written ? error : &later) && written;
+}
+
+/* A group factors its models again for their posteriors. That can outlast any warning, so it may be
+ * stopped like a task. */
+static bool write_or_exit(Run *run, Error *error) {
+    if (run->job.plan.n_groups == 0)
+        return write_or_serve(run, error);
+    runner_submit_errand(run->desk.runner, write_or_serve, run);
+    Letter answer;
+    bool ended = false, goes_on = true;
+    while (leads(run) && goes_on && !ended) {
+        ended = runner_collect(run->desk.runner, WRITE_POLL_SECONDS, &answer);
+        goes_on = ended || supervisor_check_stop(&run->supervisor, error);
+    }
+    if (!goes_on) {
+        supervisor_salvage(&run->supervisor, error);
+        (void)report_error(error);
+    }
+    agree_or_exit(run, goes_on, error);
+    while (!ended)
+        ended = runner_collect(run->desk.runner, WRITE_POLL_SECONDS, &answer);
+    *error = answer.error;
+    return answer.kind == LETTER_OUTPUT;
+}
+
 static bool conclude(Run *run, Error *error) {
     const double start = clock_now();
     supervisor_secure(&run->supervisor);
-    Error later;
-    const bool written = write_results(run, error);
-    if (!group_release(run->group, written ? error : &later) || !written) {
+    if (!write_or_exit(run, error)) {
         supervisor_salvage(&run->supervisor, error);
         return false;
     }
@@ -220,8 +256,7 @@ static bool run_job(Run *run, Error *error) {
                         (!leads(run) || resume(run, error)),
                     error));
     compute_or_exit(run);
-    desk_close(&run->desk);
-    return world_agree(leads(run) ? conclude(run, error) : group_serve(run->group, error), error);
+    return world_agree(leads(run) ? conclude(run, error) : write_or_exit(run, error), error);
 }
 
 static void run_free(Run *run) {

@@ -19,17 +19,21 @@ static bool task_done(Observer *observer, Task task, const Payload *output, Erro
 
 /* Unless a kill is about to follow, a run finishes at least one task, so that a job that is
  * requeued again and again ends. */
-static bool check_stop(Supervisor *self, double now, Error *error) {
+bool supervisor_check_stop(Supervisor *self, Error *error) {
     const int number = signals_received();
-    if (!number && now < self->deadline)
+    if (!number && clock_now() < self->deadline)
         return true;
     const char *cause = number ? signals_name(number) : "the time limit";
+    const bool is_writing = study_is_done(self->study);
     if (self->n_done > 0 || signals_is_urgent(number)) {
-        error_set(error, EXIT_STOPPED, "stopped by %s with %d%% done", cause,
-                  (int)(100 * study_progress(self->study)));
+        if (is_writing)
+            error_set(error, EXIT_STOPPED, "stopped by %s while writing the results", cause);
+        else
+            error_set(error, EXIT_STOPPED, "stopped by %s with %d%% done", cause,
+                      (int)(100 * study_progress(self->study)));
         return false;
     }
-    if (!self->stop_is_held)
+    if (!self->stop_is_held && !is_writing)
         progress_say(self->progress, "Stopping for %s as soon as one task has ended.", cause);
     self->stop_is_held = true;
     return true;
@@ -38,7 +42,7 @@ static bool check_stop(Supervisor *self, double now, Error *error) {
 static bool tick(Observer *observer, Error *error) {
     Supervisor *self = (Supervisor *)observer;
     const double now = clock_now();
-    TRY(check_stop(self, now, error));
+    TRY(supervisor_check_stop(self, error));
     if (now - self->last_save >= self->job->config.resources.checkpoint_every) {
         TRY(checkpoint_save(self->destination->checkpoint, error));
         self->last_save = clock_now();

@@ -22,8 +22,11 @@ typedef struct {
 Supervisor supervisor_create(const Job *job, const Study *study, Destination *destination,
                              Progress *progress, double start);
 
+/* Fails with EXIT_STOPPED if the run should stop now. */
+bool supervisor_check_stop(Supervisor *self, Error *error);
+
 /* Before the final write: saves the tasks that would be slow to compute again after a kill. */
-void supervisor_secure(Supervisor *supervisor);
+void supervisor_secure(Supervisor *self);
 
 /* After a stop or failure: saves every finished task, and completes the message. */
-void supervisor_salvage(Supervisor *supervisor, Error *error);
+void supervisor_salvage(Supervisor *self, Error *error);

@@ -20,13 +20,16 @@ struct Runner {
     Letter slots[RUNNER_CAPACITY]; /* a ring; each task's letter becomes its answer in place */
     int64_t n_submitted, n_ended, n_collected;
     bool closing;
+    Errand *errand; /* what the next slot stands for, in place of a task */
+    void *context;
 };
 
 static void answer(const Runner *runner, Letter *letter) {
     const double start = clock_now();
     Payload output = {0};
     const bool ok =
-        task_needs_group(letter->task)
+        runner->errand ? runner->errand(runner->context, &letter->error)
+        : task_needs_group(letter->task)
             ? group_run(runner->group, letter->task, &output, &letter->error)
             : task_run(runner->job, letter->task, &letter->payload, &output, &letter->error);
     payload_free(&letter->payload);
@@ -108,6 +111,12 @@ void runner_free(Runner *runner) {
 void runner_submit(Runner *runner, Task task, Payload input) {
     runner->slots[runner->n_submitted % RUNNER_CAPACITY] = (Letter){.task = task, .payload = input};
     count_one(runner, &runner->n_submitted);
+}
+
+void runner_submit_errand(Runner *runner, Errand *errand, void *context) {
+    runner->errand = errand;
+    runner->context = context;
+    runner_submit(runner, (Task){0}, (Payload){0});
 }
 
 bool runner_collect(Runner *runner, double timeout, Letter *letter) {

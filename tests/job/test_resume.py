@@ -65,6 +65,17 @@ def test_a_group_that_is_stopped_resumes():
     assert_finished("whole.h5")
 
 
+def test_a_long_write_by_a_group_is_stopped_unless_it_is_all_that_the_run_does():
+    job = write_job(resources={"group_size": 2}, replicates=0)
+    process = start(command_line(*job, ranks=3), env=inject("stall", "rename"))
+    wait_for(Path("stalled").exists)
+    process.send_signal(SIGUSR1)
+    assert_one_message(finish(process, 75), "SIGUSR1", "writing", "same command", code=75)
+    assert "100% done" in marlik(*job, "--set", "resources.time_limit=1e-6", ranks=3).stderr
+    marlik("run", "job.yaml", "-o", "whole.h5", ranks=3)
+    assert_finished("whole.h5")
+
+
 def test_signals_during_start_up_and_during_the_write():
     job = write_job()
     marlik(*job, code=75, env=inject(SIGTERM, "start"))
