@@ -24,9 +24,29 @@ double posterior_easing(const marlik_evidence *fit, int64_t n_rows, int n_free) 
     return fit->status == MARLIK_FIT_EXACT && n_rows < n_free ? 0x1p32 : 1;
 }
 
+/* With fewer rows than weights and almost no penalty, QR leaves errors near 1e-7 in the directions
+ * that only the prior holds. One step on the normal equations removes them. */
+static void refine_weights(const Problem *problem, double lambda, const double *root, int ld,
+                           double *w, double *work) {
+    const int cols = problem->cols;
+    double *step = work, *residual = work + cols;
+    memcpy(residual, problem->b, sizeof(double) * problem->rows);
+    for (int64_t j = 0; j < cols; j++)
+        cblas_daxpy((int)MIN(problem->rows, j + 2), -w[j], problem->a + j * problem->lda, 1,
+                    residual, 1);
+    for (int64_t j = 0; j < cols; j++)
+        step[j] = cblas_ddot((int)MIN(problem->rows, j + 2), problem->a + j * problem->lda, 1,
+                             residual, 1) -
+                  lambda * w[j];
+    cblas_dtrsv(CblasColMajor, CblasUpper, CblasTrans, CblasNonUnit, cols, root, ld, step, 1);
+    cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, cols, root, ld, step, 1);
+    cblas_daxpy(cols, 1, step, 1, w, 1);
+}
+
 /* The ridge factor has one column more than the root, for the target. It is made in the root's own
  * memory, to spare a wide model a second matrix, and its columns are then closed up. */
-static marlik_status fill_penalised(const Problem *problem, double lambda, Posterior *posterior) {
+static marlik_status fill_penalised(const Problem *problem, double lambda, bool refine,
+                                    Posterior *posterior) {
     const int n = posterior->n_free, skip = n - problem->cols;
     Pool pool = {0};
     FactorWork work = factor_work_new(&pool, n + 1);
@@ -35,6 +55,9 @@ static marlik_status fill_penalised(const Problem *problem, double lambda, Poste
     if (status == MARLIK_OK)
         status = ridge_by_qr(problem, lambda, posterior->root + (int64_t)skip * (n + 2), n + 1,
                              posterior->weights + problem->first, scratch, &work);
+    if (status == MARLIK_OK && refine)
+        refine_weights(problem, lambda, posterior->root + (int64_t)skip * (n + 2), n + 1,
+                       posterior->weights + problem->first, scratch);
     pool_release(&pool);
     for (int64_t j = 1; j < n; j++)
         memmove(posterior->root + j * n, posterior->root + j * (n + 1), sizeof(double) * n);
@@ -50,7 +73,7 @@ marlik_status posterior_create(Pool *pool, const Problem *problem, const marlik_
     PASS(pool_status(pool));
     const double easing = posterior_easing(fit, problem->factor->n_rows, (int)n);
     if (!isinf(fit->alpha))
-        PASS(fill_penalised(problem, easing * fit->alpha / fit->beta, posterior));
+        PASS(fill_penalised(problem, easing * fit->alpha / fit->beta, easing != 1, posterior));
     if (problem->intercept == MARLIK_INTERCEPT_FLAT)
         for (int64_t j = 0; j < n; j++)
             posterior->root[j * n] = problem->factor->r[j * problem->lda];

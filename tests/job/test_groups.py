@@ -246,6 +246,7 @@ def test_an_exact_fit_with_more_weights_than_rows(ranks, intercept):
         free = scipy.linalg.null_space(design)
         penalised = free[int(intercept == "flat"):]
         assert_near(design @ weights, trial.t, 1e-12, label)
+        assert_near(trial.weights(model), alone.weights(model), 1e-8, label)
         assert_allclose(weights[-len(penalised):] @ penalised, 0, atol=1e-10, err_msg=label)
         covariance = free @ np.linalg.solve(trial["alpha"][model] * penalised.T @ penalised, free.T)
         assert_near(trial[f"posterior/{label}/covariance"][first:, first:], covariance, 1e-6, label)
