@@ -25,7 +25,7 @@ def text_file():
     x, t = noisy(300, 2)
     columns = {"a": x[:, 0], "b": x[:, 1], "w": 1 + x[:, 0], "t": t}
     data = {"file": write_csv(columns), "target": "t", "inputs": ["a", "b"], "weights": "w",
-            "test": write_csv({name: value[:50] + 0.01 for name, value in columns.items()}, "b.csv")}
+            "test": write_csv({key: value[:50] + 0.01 for key, value in columns.items()}, "b.csv")}
     return {"data": data, "replicates": 70, "estimators": ESTIMATORS,
             "models": [{"family": "legendre", "degree": "0..4"},
                        {"family": "gaussian", "count": [3, 6]}]}
