@@ -47,13 +47,13 @@ static void set_loss(const Job *job, const FitSums *sums, const LossTerms *terms
     const int64_t n = job->config.replicates;
     const double noise = job->dataset.generated ? square(job->config.data.generate.noise) : 0;
     const double bias2 = sums->bias2 / sums->weight, variance = sums->variance / sums->weight;
-    double scatter = 0;
+    double scatter = 0; /* its square is a fourth power of the target, which may overflow */
     for (int64_t r = 0; r < n; r++)
-        scatter += square(sums->influences[r] / sums->weight);
+        scatter = hypot(scatter, sums->influences[r] / sums->weight);
     terms->variance[at] = variance;
     terms->bias2[at] = bias2;
     terms->expected_loss[at] = bias2 + variance + noise;
-    terms->expected_loss_se[at] = n > 1 ? sqrt(scatter * (double)n / (double)(n - 1)) : NAN;
+    terms->expected_loss_se[at] = n > 1 ? scatter * sqrt((double)n / (double)(n - 1)) : NAN;
 }
 
 static bool collect_replicates(Ranking *self, int model, const ModelState *state, Error *error) {
@@ -94,7 +94,8 @@ bool ranking_collect(Ranking *self, int model, const ModelState *state, Error *e
     results->curves[model] = fit.details->curve;
     results->train_mse[model] = fit_sums(&sums, 0)->train_error / sum_weights;
     results->loo_mse[model] = residuals->squared_error / sum_weights;
-    self->diagnoses[model] = residuals_diagnose(residuals, n_rows, job->config.prior.beta == 0);
+    const int64_t n = n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
+    self->diagnoses[model] = residuals_diagnose(residuals, n, job->config.prior.beta == 0);
     for (int e = 0; e < job->config.n_estimators; e++) {
         const int64_t at = (int64_t)model * job->config.n_estimators + e;
         results->estimator_train_mse[at] = fit_sums(&sums, 1 + e)->train_error / sum_weights;

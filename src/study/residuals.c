@@ -51,16 +51,22 @@ void residuals_merge(ResidualSums *sums, const ResidualSums *other) {
 }
 
 /* A wild row inflates the fitted noise and so hides itself and its like. Each is therefore judged
- * against the noise of the rows that are less extreme than it. */
+ * against the noise of the rows that are less extreme than it. Subtracting z^2 gives that exactly
+ * for the first row alone. Residuals are correlated, so for later rows it can leave nothing, and
+ * the mean |z| of the lesser rows sets a floor. */
 static void find_outliers(const ResidualSums *sums, double n, bool beta_fitted,
                           Diagnosis *diagnosis) {
-    double share = n;
+    double share = n, lesser_z = 0;
+    for (int bin = 0; bin < SPREAD_BINS; bin++)
+        lesser_z += sums->bin_z[0][bin];
     for (int i = 0; i < WORST_ROWS && n - i > 3; i++) {
         WorstRow row = sums->worst[i];
         const double freedom = n - i - 2;
         share -= square(row.z);
+        lesser_z -= row.z;
+        const double least = i > 0 ? M_PI_2 * square(lesser_z) / (n - i - 1) : 0;
         if (beta_fitted)
-            row.z *= sqrt(freedom / fmax(share, 1e-6 * n));
+            row.z *= sqrt(freedom / fmax(fmax(share, least), 1e-6 * n));
         diagnosis->outliers[i] = row;
         /* The tail of Student's t, to within a factor that is safely above 1. */
         const double tail = pow(1 + square(row.z) / freedom, -freedom / 2);
@@ -89,9 +95,9 @@ static double spread_ratio(const double *rows, const double *sum_z) {
     return ratio > MIN_SPREAD_RATIO && log(ratio) > chance ? ratio : 1;
 }
 
-Diagnosis residuals_diagnose(const ResidualSums *sums, int64_t n_rows, bool beta_fitted) {
+Diagnosis residuals_diagnose(const ResidualSums *sums, int64_t n, bool beta_fitted) {
     Diagnosis diagnosis = {.spread_ratio = 1, .spread_input = -1};
-    find_outliers(sums, (double)n_rows, beta_fitted, &diagnosis);
+    find_outliers(sums, (double)n, beta_fitted, &diagnosis);
     for (int axis = 0; axis < SPREAD_AXES; axis++) {
         const double ratio = spread_ratio(sums->bin_rows[axis], sums->bin_z[axis]);
         if (ratio > diagnosis.spread_ratio) {

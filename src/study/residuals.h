@@ -42,4 +42,5 @@ typedef struct {
     int spread_input;    /* along this input, or -1 for the fitted value */
 } Diagnosis;
 
-Diagnosis residuals_diagnose(const ResidualSums *sums, int64_t n_rows, bool beta_fitted);
+/* n is the rows, less 1 under a flat intercept. */
+Diagnosis residuals_diagnose(const ResidualSums *sums, int64_t n, bool beta_fitted);

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bases import family
-from harness import marlik, run_job
+from harness import marlik, run_job, write_csv
 from predictions import fit, sine_rows
 
 SENTENCES = ["within 3 nats", "beats a constant", "poorly known", "largest of its family",
@@ -131,3 +131,26 @@ def test_a_sweep_that_has_levelled_off_needs_no_other_lambda():
                        "estimators": [{"method": "lasso", "ln_lambda": [9, 10, 11]}]})
     assert not results["estimators/n_nonzero"].any()
     assert "end of its sweep" not in results.process.stdout
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_few_clean_rows_have_no_outliers(seed):
+    random = np.random.default_rng(seed)
+    x = random.random(8)
+    results = fit({"x": x, "t": np.sin(6 * x) + random.normal(0, 0.2, 8)}, [family("gaussian", 5)])
+    assert "extreme leave-one-out" not in results.process.stdout
+
+
+@pytest.mark.parametrize("scale", [2.0**-300, 2.0**300])
+def test_the_error_of_the_loss_scales_with_the_target(scale):
+    errors = [run_job({"data": {"file": write_csv({"x": X, "t": factor * (X + NOISE)}),
+                                "target": "t"},
+                       "models": [family("legendre", 2)], "replicates": 20})["expected_loss_se"][0]
+              for factor in (1, scale)]
+    assert errors[1] / scale**2 == pytest.approx(errors[0], rel=1e-6)
+
+
+def test_a_wild_row_among_ten_is_named():
+    t = np.r_[-500, NOISE[:9]]
+    text = fit({"x": np.arange(10) * 7 % 10, "t": t}, [family("legendre", 0)]).process.stdout
+    assert re.findall(r"line (\d+): t is", text) == ["2"]
