@@ -116,9 +116,9 @@ void lms_apply(Lms *lms, int64_t set, const double *row_weights) {
         const marlik_estimator *estimator = &lms->estimators[lms->chosen[k]];
         const int64_t run = set * lms->n_chosen + k;
         double *w = lms->weights + run * lms->block.width;
+        const double rate = estimator->rate > 0 ? estimator->rate : auto_rate;
         if (lms->sweep <= estimator->passes)
-            LANES_PICK(lms_pass)
-            (&lms->block, row_weights, estimator->rate > 0 ? estimator->rate : auto_rate, w);
+            LANES_PICK(lms_pass)(&lms->block, row_weights, rate, w);
         else if (lms->sweep > lms->most_passes)
             lms->last_errors[run] += LANES_PICK(lms_pass)(&lms->block, row_weights, 0, w);
     }

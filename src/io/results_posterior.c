@@ -93,6 +93,13 @@ static const char **term_names(const StoredModel *stored, const char **input_nam
     return names;
 }
 
+/* QR leaves the sign of each row of the root to chance. `signs` holds those of the earlier rows. */
+static void make_diagonal_positive(double *column, int64_t j, double *signs) {
+    signs[j] = copysign(1, column[j]);
+    for (int64_t i = 0; i <= j; i++)
+        column[i] *= signs[i];
+}
+
 /* Each column of the source becomes a row of the variable, set among zeros at `block`. */
 static void put_matrix(StoreGroup *group, Variable variable, MatrixSource *source, int model,
                        PosteriorMatrix matrix, int64_t order, Span block) {
@@ -102,6 +109,7 @@ static void put_matrix(StoreGroup *group, Variable variable, MatrixSource *sourc
     Pool pool = {0};
     double *columns = POOL_NEW(&pool, double, height *block.count);
     double *slab = POOL_NEW(&pool, double, height *order);
+    double *signs = POOL_NEW(&pool, double, block.count);
     variable.values = VALUES(slab);
     Stream stream = store_begin(group, variable);
     for (int64_t first = 0; first < order && have_memory(store, &pool); first += height) {
@@ -110,6 +118,8 @@ static void put_matrix(StoreGroup *group, Variable variable, MatrixSource *sourc
         if (span.count > 0 &&
             !store_note(store, source->read(source, model, matrix, span, columns, store->error)))
             break;
+        for (int64_t j = 0; matrix == MATRIX_ROOT && j < span.count; j++)
+            make_diagonal_positive(columns + j * block.count, span.first + j, signs);
         memset(slab, 0, (size_t)(height * order) * sizeof *slab);
         for (int64_t j = 0; j < span.count; j++)
             memcpy(slab + (from - first + j) * order + block.first, columns + j * block.count,

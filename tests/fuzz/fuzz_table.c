@@ -49,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     Table *table = NULL;
     Error error = {0};
     /* HDF5 files are the HDF5 library's to parse. */
-    if (!hdf5_recognises(file.path) &&
+    if (!table_is_hdf5(file.path) &&
         !(table_open(file.path, &table, &error) && read_table(table, size % 2, &error)))
         require(error.code == EXIT_BAD_INPUT && error.message[0]);
     table_close(table);

@@ -44,8 +44,9 @@ def assert_same_results(grouped, alone):
             assert_array_equal(actual, expected, err_msg=name)
         elif name.endswith(("log_evidence", "evidence_curve")):
             assert_allclose(actual, expected, rtol=1e-10, atol=1e-6, err_msg=name)
-        elif name.endswith("precision_factor"):  # the signs of its columns are free
+        elif name.endswith("precision_factor"):
             assert_array_equal(np.triu(actual, 1), 0)
+            assert (np.diag(actual) >= 0).all() and (np.diag(expected) >= 0).all(), name
             assert_near(actual @ actual.T, expected @ expected.T, 1e-8, name)
         elif name.endswith(("weights", "covariance")):
             assert_near(actual, expected, 1e-8, name)
