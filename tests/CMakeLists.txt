@@ -25,13 +25,11 @@ endforeach()
 
 set(environment MARLIK_PROGRAM=${PROJECT_BINARY_DIR}/marlik PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
 if(MARLIK_SANITIZE)
-  # Open MPI has no frame pointers, so only the slow unwinder finds it in a leak's stack.
   list(APPEND environment MARLIK_SANITIZED=1 UBSAN_OPTIONS=print_stacktrace=1
-       ASAN_OPTIONS=fast_unwind_on_malloc=0:allocator_may_return_null=1
-       "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp'")
+       ASAN_OPTIONS=allocator_may_return_null=1)
 endif()
 get_directory_property(all_tests TESTS)
-if(all_tests)
-  set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77
-                                               TIMEOUT 900)
-endif()
+set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77
+                                             TIMEOUT 900)
+# The longest start first.
+set_tests_properties(job.test_groups job.test_install job.test_resume PROPERTIES COST 100)

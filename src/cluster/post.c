@@ -87,7 +87,7 @@ static bool start_transfer(Post *post, const Letter *letter, Direction direction
             letter->kind == LETTER_FAILURE ? sizeof(Letter) : offsetof(Letter, error);
         MPI_CHECK(MPI_Isend(&transfer->letter, length, MPI_BYTE, letter->peer, TAG_LETTER,
                             MPI_COMM_WORLD, add_request(post, transfer)));
-    } else if (bytes == 0)
+    } else if (bytes <= 0)
         add_arrived(post, transfer);
     for (int64_t at = 0; at < bytes; at += chunk) {
         char *start = (char *)letter->payload.values + at;

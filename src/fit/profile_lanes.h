@@ -70,8 +70,7 @@ LANES_INLINE Lanes *profile_load(Profile *self, const Spectrum *spectra, const m
         chain ? (self->rounding + unit) * square(4 * DBL_EPSILON) * growth * growth : zero;
     /* A target that varies by less than the floor on the noise is constant, in every model alike.
      */
-    if (!self->beta_fixed)
-        total = lanes_select(total * self->max_beta > self->n, total, zero);
+    total = lanes_select(total * self->max_beta > self->n, total, zero);
     if (self->alpha_fixed) { /* the maximum can then lie far above |A|^2 */
         const Lanes noise = self->beta_fixed
                                 ? 1 / self->beta

@@ -20,11 +20,10 @@ Reduction *reduction_new(Pool *pool, int max_cols, Route route);
 bool problem_is_graded(const Problem *problem);
 
 /* The spectrum lives in the workspace until the next call. Allocates nothing. */
-marlik_status reduction_compute(Reduction *reduction, const Problem *problem, Spectrum *spectrum);
+marlik_status reduction_compute(Reduction *self, const Problem *problem, Spectrum *spectrum);
 
 /* The same when reduction_weights will not be called, which is quicker for thousands of columns. */
-marlik_status reduction_spectrum_only(Reduction *reduction, const Problem *problem,
-                                      Spectrum *spectrum);
+marlik_status reduction_spectrum_only(Reduction *self, const Problem *problem, Spectrum *spectrum);
 
 /* (w0, w) of the last problem, for 0 < lambda <= infinity. */
-marlik_status reduction_weights(Reduction *reduction, double lambda, double *weights);
+marlik_status reduction_weights(Reduction *self, double lambda, double *weights);

@@ -104,7 +104,7 @@ static void cut_replicates(const Job *job, Design *design, const Costs *costs,
         values += fit_table_size(job, design->models[i], 1);
     const int64_t count = MAX(task_count(seconds, fixed + transfer_seconds(0), task_seconds),
                               divide_up(n_replicates * values, MAX_PAYLOAD));
-    const bool many = n_replicates / count >= 2 * (int64_t)REPLICATE_MULTIPLE;
+    const bool many = n_replicates >= 2 * count * REPLICATE_MULTIPLE;
     design->replicates = even_blocks(n_replicates, count, many ? REPLICATE_MULTIPLE : 1);
 }
 

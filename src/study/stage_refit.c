@@ -48,11 +48,9 @@ bool run_resample(TaskRun *run) {
 static bool open_shortcut(Refit *self) {
     TaskRun *run = self->run;
     const double *packed = run->input->values;
-    if (run->design->n_tasks[STAGE_RESAMPLE] == 0) {
-        self->grams_held = refit_grams_held(run->job, run->design);
+    if (run->design->n_tasks[STAGE_RESAMPLE] == 0)
         return resampler_create(&run->pool, run->job, &run->stream, packed, self->grams_held,
                                 &self->resampler, run->error);
-    }
     self->sums = packed + factor_packed_size(run->stream.order);
     return succeeded(
         reweighting_create(&run->pool, run->stream.order, packed, &self->resampler.reweighting),
@@ -109,7 +107,8 @@ bool run_refit(TaskRun *run) {
     const Span replicates = block_span(design->replicates, run->task.index);
     const int batch = (int)MIN(refit_batch_size(design), replicates.count);
     TRY(row_stream_open(&run->stream, job, design->lead, run->error));
-    Refit self = {.run = run, .replicates = replicates};
+    Refit self = {
+        .run = run, .replicates = replicates, .grams_held = refit_grams_held(job, design)};
     self.work = factor_work_new(&run->pool, run->stream.order);
     Fitter fitter = fitter_new(&run->pool, job, design->lead);
     FitTable *tables = POOL_NEW(&run->pool, FitTable, design->n_models);

@@ -122,7 +122,8 @@ def kill_series(config: Path, expected: Numbers, seconds: float, kills: list[tup
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         while True:
-            n_ranks = chance.choice([2, 3, 4] if kills and kills[-1][1] == "worker" else [1, 2, 3, 5])
+            needs_worker = kills and kills[-1][1] == "worker"
+            n_ranks = chance.choice([2, 3, 4] if needs_worker else [1, 2, 3, 5])
             run = Run(config, folder, n_ranks)
             ranks = run.open_ranks()
             handles += ranks.values()

@@ -31,8 +31,13 @@ MPI_SETTINGS = {
 }
 
 
+# Telling Open MPI's leaks from ours takes a second a process, so only test_leaks.py does it.
+SANITIZER_SETTINGS = {"ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1"}
+
+
 def environment(**extra):
-    return {**os.environ, **MPI_SETTINGS, **{key: str(value) for key, value in extra.items()}}
+    return {**os.environ, **MPI_SETTINGS, **SANITIZER_SETTINGS,
+            **{key: str(value) for key, value in extra.items()}}
 
 
 def command_line(*arguments, ranks=None):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import BUILD, TIMEOUT, Results, assert_identical, marlik, write_config, write_csv
+from harness import BUILD, SANITIZER_SETTINGS, TIMEOUT, Results, assert_identical, marlik, write_config, write_csv
 
 OUTPUT = Path("results.h5")
 CHECKPOINT = Path("results.h5.checkpoint")
@@ -18,7 +18,7 @@ def inject(action=None, at=None, rank=None, task_ms=None, no_locks=None):
     action = action if action is None or isinstance(action, str) else int(action)
     settings = dict(INJECT=action and f"{action}:{at}", INJECT_RANK=rank, INJECT_TASK_MS=task_ms,
                     INJECT_NO_LOCKS=no_locks, LD_PRELOAD=BUILD / "tests" / "libinject.so",
-                    ASAN_OPTIONS=os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+                    ASAN_OPTIONS=SANITIZER_SETTINGS["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
                     OMPI_MCA_odls_base_sigkill_timeout=0)
     return {key: value for key, value in settings.items() if value is not None}
 

@@ -14,7 +14,7 @@ from harness import BUILD, MARLIK, ROOT, execute, run_job, write_csv
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(ROOT / "src/report"))
-from marlik_report import summary  # noqa: E402
+from marlik_report import style, summary  # noqa: E402
 from marlik_report.command import main  # noqa: E402
 from marlik_report.program import Program  # noqa: E402
 from marlik_report.report import draw_charts  # noqa: E402
@@ -50,6 +50,7 @@ class Drawn:
 
     def __init__(self, path="job.h5", data=None):
         results = Results(Path(path))
+        style.use_style([])
         with tempfile.TemporaryDirectory() as scratch, np.errstate(all="ignore"):
             program = Program(str(MARLIK), Path(path), Path(scratch))
             self.rows, self.remark = find_rows(results, program, data and Path(data))

@@ -12,9 +12,9 @@ static void create(Generated *job, Generator generator) {
     Error error;
     *job = (Generated){.config = {.data.generate = generator, .seed = 7}};
     assert_true(generate_sources(&job->config, &job->dataset, &error));
-    assert_true(survey_source(&survey, job->dataset.train, &error) &&
-                generate_describe(&generator, &survey, &job->dataset, &error) &&
-                survey_logarithms(&job->dataset, &error));
+    assert_true(survey_source(&survey, job->dataset.train, &error));
+    assert_true(generate_describe(&generator, &survey, &job->dataset, &error));
+    assert_true(survey_logarithms(&job->dataset, &error));
     survey_free(&survey);
 }
 
