@@ -121,10 +121,9 @@ static bool open_letters(Post *post, Error *error) {
         if (!done)
             break;
         letter->peer = status.MPI_SOURCE;
-        const size_t bytes = (size_t)letter->payload.count * sizeof(double);
-        letter->payload.values = bytes ? malloc(bytes) : NULL;
-        if (bytes && !letter->payload.values)
-            return succeeded(MARLIK_NO_MEMORY, error);
+        letter->payload.values = NULL;
+        if (letter->payload.count > 0)
+            TRY(payload_create(&letter->payload, letter->payload.count, error));
         TRY(start_transfer(post, letter, INWARD, error));
     }
     return true;

@@ -19,7 +19,8 @@ typedef struct {
 /* Reads the design's models, `shortcut` and `grouped`. */
 Costs design_costs(const Job *job, const Design *design);
 
-/* Of sending so many values to or from rank 0. */
+/* Of sending so many values to or from rank 0. Past 32 MB, malloc gives fresh pages for every copy.
+ */
 static inline double transfer_seconds(int64_t n_values) {
-    return 1e-4 + 8e-9 * (double)n_values;
+    return 1e-4 + (n_values > 4 << 20 ? 32e-9 : 8e-9) * (double)n_values;
 }

@@ -2,13 +2,25 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "study/fit_table.h"
 #include "study/score.h"
 #include "study/stages.h"
 
+/* A payload is filled whole, so huge pages cost no memory, and they spare most of its page faults.
+ */
+static void ask_for_huge_pages(const Payload *payload) {
+    const size_t huge = 2 << 20, bytes = (size_t)payload->count * sizeof(double);
+    const size_t skipped = -(uintptr_t)payload->values % huge;
+    if (payload->values && bytes >= 2 * huge)
+        (void)madvise((char *)payload->values + skipped, (bytes - skipped) / huge * huge,
+                      MADV_HUGEPAGE);
+}
+
 bool payload_create(Payload *payload, int64_t count, Error *error) {
     *payload = (Payload){calloc((size_t)MAX(count, 1), sizeof(double)), count};
+    ask_for_huge_pages(payload);
     return succeeded(payload->values ? MARLIK_OK : MARLIK_NO_MEMORY, error);
 }
 

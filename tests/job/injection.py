@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import BUILD, SANITIZER_SETTINGS, TIMEOUT, Results, assert_identical, marlik, write_config, write_csv
+from harness import (BUILD, SANITIZER_SETTINGS, TIMEOUT, Results, assert_identical,
+                     marlik, write_config, write_csv)
 
 OUTPUT = Path("results.h5")
 CHECKPOINT = Path("results.h5.checkpoint")
