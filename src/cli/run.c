@@ -217,8 +217,8 @@ static bool write_or_exit(Run *run, Error *error) {
 }
 
 static bool conclude(Run *run, Error *error) {
-    const double start = clock_now();
     supervisor_secure(&run->supervisor);
+    const double start = clock_now();
     if (!write_or_exit(run, error)) {
         supervisor_salvage(&run->supervisor, error);
         return false;

@@ -8,10 +8,24 @@
 /* Work of fewer seconds is not worth a file, unless something fails. */
 #define NEGLIGIBLE_SECONDS 1.0
 
+/* What may be left to write at a stop, for which mpirun allows about a second. */
+enum { MAX_BACKLOG_BYTES = 128 << 20 };
+
+static bool record(void *context, Task task, const Payload *output, Error *error) {
+    Supervisor *self = context;
+    return destination_record(self->destination, self->job, task, output, error);
+}
+
+static bool save(Supervisor *self, Error *error) {
+    return study_save_backlog(self->study, 0, record, self, error) &&
+           checkpoint_save(self->destination->checkpoint, error);
+}
+
 static bool task_done(Observer *observer, Task task, const Payload *output, Error *error) {
     Supervisor *self = (Supervisor *)observer;
     const double start = clock_now();
-    TRY(destination_record(self->destination, self->job, task, output, error));
+    TRY(task_is_saved_late(task) || record(self, task, output, error));
+    TRY(study_save_backlog(self->study, MAX_BACKLOG_BYTES, record, self, error));
     self->saving += clock_now() - start;
     self->n_done++;
     return true;
@@ -44,7 +58,7 @@ static bool tick(Observer *observer, Error *error) {
     const double now = clock_now();
     TRY(supervisor_check_stop(self, error));
     if (now - self->last_save >= self->job->config.resources.checkpoint_every) {
-        TRY(checkpoint_save(self->destination->checkpoint, error));
+        TRY(save(self, error));
         self->last_save = clock_now();
         self->saving += self->last_save - now;
     }
@@ -53,7 +67,7 @@ static bool tick(Observer *observer, Error *error) {
     return true;
 }
 
-Supervisor supervisor_create(const Job *job, const Study *study, Destination *destination,
+Supervisor supervisor_create(const Job *job, Study *study, Destination *destination,
                              Progress *progress, double start) {
     const double limit = job->config.resources.time_limit;
     progress_begin(progress, study_progress(study));
@@ -67,10 +81,11 @@ Supervisor supervisor_create(const Job *job, const Study *study, Destination *de
 }
 
 void supervisor_secure(Supervisor *self) {
-    const double unsaved = clock_now() - self->last_save;
+    const double start = clock_now();
     Error ignored; /* the results may fit where the checkpoint does not */
-    if (unsaved > NEGLIGIBLE_SECONDS || signals_received())
-        (void)checkpoint_save(self->destination->checkpoint, &ignored);
+    if (start - self->last_save > NEGLIGIBLE_SECONDS || signals_received())
+        (void)save(self, &ignored);
+    self->saving += clock_now() - start;
 }
 
 void supervisor_salvage(Supervisor *self, Error *error) {
@@ -78,7 +93,7 @@ void supervisor_salvage(Supervisor *self, Error *error) {
     Error failure;
     if (cause.code == EXIT_BAD_INPUT) /* the same command would fail again */
         return;
-    if (checkpoint_sync(self->destination->checkpoint, &failure))
+    if (save(self, &failure) && checkpoint_sync(self->destination->checkpoint, &failure))
         error_set(error, cause.code, "%s; run the same command to resume", cause.message);
     else if (cause.code == EXIT_STOPPED)
         error_set(error, failure.code, "%s, but %s", cause.message, failure.message);

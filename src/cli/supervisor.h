@@ -8,7 +8,7 @@
 typedef struct {
     Observer observer; /* first, so that its functions can find the rest */
     const Job *job;
-    const Study *study;
+    Study *study;
     Destination *destination;
     Progress *progress;
     double deadline;   /* the time limit, as a clock_now() */
@@ -19,7 +19,7 @@ typedef struct {
 } Supervisor;
 
 /* `start` is when the run began. A stop reaches the scheduler's caller as EXIT_STOPPED. */
-Supervisor supervisor_create(const Job *job, const Study *study, Destination *destination,
+Supervisor supervisor_create(const Job *job, Study *study, Destination *destination,
                              Progress *progress, double start);
 
 /* Fails with EXIT_STOPPED if the run should stop now. */

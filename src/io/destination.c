@@ -154,7 +154,8 @@ bool destination_resume(Destination *destination, const Job *job, Study *study,
                         error));
     for (;;) {
         Record record;
-        bool found = false, used = false, ok = true;
+        bool found = false, ok = true;
+        int64_t n_used = 0;
         TRY(checkpoint_read(destination->checkpoint, &record, &found, &resumption->lost_bytes,
                             error));
         if (!found)
@@ -162,11 +163,11 @@ bool destination_resume(Destination *destination, const Job *job, Study *study,
         destination->has_records = true;
         if (record.task.lead >= 0 && record.task.lead < job->grid.n_models &&
             record.layout == layout_of(job, record.task))
-            ok = study_restore(study, record.task, &record.output, &used, error);
+            ok = study_restore(study, record.task, &record.output, &n_used, error);
         payload_free(&record.output);
         TRY(ok);
-        resumption->n_used += used;
-        resumption->n_unused += !used && record.task.stage != STAGE_OF_CUTS;
+        resumption->n_used += n_used;
+        resumption->n_unused += n_used == 0 && record.task.stage != STAGE_OF_CUTS;
     }
 }
 

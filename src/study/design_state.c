@@ -1,7 +1,5 @@
 #include "study/design_state.h"
 
-#include <string.h>
-
 enum { WAITING_VALUES = 2 << 20 };
 
 int64_t stage_window(const Job *job, const Design *design, Stage stage) {
@@ -14,12 +12,6 @@ int64_t stage_window(const Job *job, const Design *design, Stage stage) {
 
 bool design_has_factor(const DesignState *state) {
     return state->factor.values && state->factor.values[0] > 0;
-}
-
-static double *append(double *to, const double *from, int64_t count) {
-    if (count > 0)
-        memcpy(to, from, sizeof(double) * count);
-    return to + count;
 }
 
 bool design_model_factor(const DesignState *state, int model, Payload *packed, Error *error) {
@@ -36,9 +28,9 @@ static bool refit_input(const DesignState *state, Task task, Payload *input, Err
     const Span replicates = block_span(state->design->replicates, task.index);
     const int64_t n_sums = state->grams.values ? replicates.count * size : 0;
     TRY(payload_create(input, size + n_sums, error));
-    double *end = append(input->values, state->factor.values, size);
+    double *end = append_values(input->values, state->factor.values, size);
     if (n_sums > 0)
-        append(end, state->grams.values + replicates.first * size, n_sums);
+        append_values(end, state->grams.values + replicates.first * size, n_sums);
     return true;
 }
 
@@ -56,15 +48,16 @@ static bool score_input(const DesignState *state, Task task, Payload *input, Err
         const int model = design->models[i];
         const ModelState *held = &state->models[i];
         const ScoreInput view = score_input_view(job, model, design->grouped, stage, values);
-        values = append(values, held->fit.values, fit_table_size(job, model, 1));
+        values = append_values(values, held->fit.values, fit_table_size(job, model, 1));
         if (view.root)
-            values = append(values, fit_output_view(job, model, false, held->fit.values).root,
-                            triangle(view.full.n_weights));
+            values =
+                append_values(values, fit_output_view(job, model, false, held->fit.values).root,
+                              triangle(view.full.n_weights));
         if (view.replicates) {
             const FitTable table =
                 fit_table_view(job, model, job->config.replicates, held->replicates.values);
-            values =
-                append(values, table.weights, table.n_fits * table.n_replicates * table.n_weights);
+            values = append_values(values, table.weights,
+                                   table.n_fits * table.n_replicates * table.n_weights);
         }
     }
     return true;
@@ -121,26 +114,48 @@ static bool merge_factor(DesignState *state, Payload *output, Error *error) {
     return succeeded(status, error);
 }
 
-static bool merge_replicates(DesignState *state, Task task, const Payload *output, Error *error) {
+static void copy_replicates(const FitTable *to, int64_t to_first, const FitTable *from,
+                            int64_t from_first, int64_t count) {
+    append_values(to->log_evidence + to_first, from->log_evidence + from_first, count);
+    append_values(to->alpha + to_first, from->alpha + from_first, count);
+    append_values(to->beta + to_first, from->beta + from_first, count);
+    for (int fit = 0; fit < to->n_fits; fit++) {
+        to->status[fit] = MAX(to->status[fit], from->status[fit]);
+        append_values(fit_table_weights(to, fit, to_first),
+                      fit_table_weights(from, fit, from_first), count * to->n_weights);
+    }
+}
+
+typedef enum { INTO_STATE, INTO_OUTPUT } Direction;
+
+static void copy_refit(const DesignState *state, Task task, double *output, Direction direction) {
     const Job *job = state->job;
     const Span span = block_span(state->design->replicates, task.index);
-    double *values = output->values;
     for (int i = 0; i < state->design->n_models; i++) {
         const int model = state->design->models[i];
-        Payload *held = &state->models[i].replicates;
-        TRY(ensure(held, fit_table_size(job, model, job->config.replicates), error));
-        const FitTable all = fit_table_view(job, model, job->config.replicates, held->values);
-        const FitTable part = fit_table_view(job, model, span.count, values);
-        values += fit_table_size(job, model, span.count);
-        append(all.log_evidence + span.first, part.log_evidence, span.count);
-        append(all.alpha + span.first, part.alpha, span.count);
-        append(all.beta + span.first, part.beta, span.count);
-        for (int fit = 0; fit < all.n_fits; fit++) {
-            all.status[fit] = MAX(all.status[fit], part.status[fit]);
-            append(fit_table_weights(&all, fit, span.first), fit_table_weights(&part, fit, 0),
-                   span.count * all.n_weights);
-        }
+        const FitTable all =
+            fit_table_view(job, model, job->config.replicates, state->models[i].replicates.values);
+        const FitTable part = fit_table_view(job, model, span.count, output);
+        output += fit_table_size(job, model, span.count);
+        if (direction == INTO_STATE)
+            copy_replicates(&all, span.first, &part, 0, span.count);
+        else
+            copy_replicates(&part, 0, &all, span.first, span.count);
     }
+}
+
+static bool merge_replicates(DesignState *state, Task task, const Payload *output, Error *error) {
+    const Job *job = state->job;
+    for (int i = 0; i < state->design->n_models; i++)
+        TRY(ensure(&state->models[i].replicates,
+                   fit_table_size(job, state->design->models[i], job->config.replicates), error));
+    copy_refit(state, task, output->values, INTO_STATE);
+    return true;
+}
+
+bool design_refit_output(const DesignState *state, Task task, Payload *output, Error *error) {
+    TRY(payload_create(output, task_output_size(state->job, task), error));
+    copy_refit(state, task, output->values, INTO_OUTPUT);
     return true;
 }
 

@@ -31,6 +31,10 @@ bool design_input(const DesignState *state, Task task, Payload *input, Error *er
 /* May take the output over; the caller frees whatever is left of it. */
 bool design_merge(DesignState *state, Task task, Payload *output, Error *error);
 
+/* The output of a merged REFIT task, made again. Its statuses are the worst of all merged so far.
+ */
+bool design_refit_output(const DesignState *state, Task task, Payload *output, Error *error);
+
 /* Whether ROOT's factor was trusted, so that FACTOR has nothing to do. */
 bool design_has_factor(const DesignState *state);
 

@@ -22,6 +22,13 @@ double *ensemble_weights(Pool *pool, const FitTable *replicates) {
     return kept;
 }
 
+int64_t ensemble_weights_size(const Job *job, int model) {
+    if (!job->dataset.generated)
+        return 0;
+    return (1 + job->config.n_estimators) * (1 + MIN(job->config.replicates, ENSEMBLE_CURVES)) *
+           (job->grid.models[model].n_basis + 1);
+}
+
 static bool trace_curves(const Job *job, RowStream *stream, const double *weights,
                          const Ensemble *ensemble, Error *error) {
     const int n_weights = stream->order - 1;

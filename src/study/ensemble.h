@@ -8,5 +8,8 @@
  * known: for each fit, the mean weights and then the first replicates'. From the pool. */
 double *ensemble_weights(Pool *pool, const FitTable *replicates);
 
+/* How many values that is; 0 for a job without an ensemble. */
+int64_t ensemble_weights_size(const Job *job, int model);
+
 bool ensemble_create(Pool *pool, const Job *job, int model, const double *weights,
                      Ensemble *ensemble, Error *error);

@@ -56,24 +56,37 @@ static void set_loss(const Job *job, const FitSums *sums, const LossTerms *terms
     terms->expected_loss_se[at] = n > 1 ? scatter * sqrt((double)n / (double)(n - 1)) : NAN;
 }
 
+static void worsen(marlik_fit_status *status, double other) {
+    *status = MAX(*status, (marlik_fit_status)other);
+}
+
+static void keep_replicates(Ranking *self, int model, const double *log_evidence,
+                            const double *alpha, const double *beta,
+                            const double *estimator_status) {
+    Results *results = &self->results;
+    const int64_t n = self->job->config.replicates, n_estimators = self->job->config.n_estimators;
+    memcpy(results->replicate_log_evidence + model * n, log_evidence, sizeof(double) * n);
+    memcpy(results->replicate_alpha + model * n, alpha, sizeof(double) * n);
+    memcpy(results->replicate_beta + model * n, beta, sizeof(double) * n);
+    for (int e = 0; e < n_estimators; e++)
+        worsen(&results->estimator_status[model * n_estimators + e], estimator_status[e]);
+}
+
 static bool collect_replicates(Ranking *self, int model, const ModelState *state, Error *error) {
     const Job *job = self->job;
     Results *results = &self->results;
-    const int64_t n = job->config.replicates, first = (int64_t)model * job->config.n_estimators;
-    const FitTable table = fit_table_view(job, model, n, state->replicates.values);
-    memcpy(results->replicate_log_evidence + model * n, table.log_evidence, sizeof(double) * n);
-    memcpy(results->replicate_alpha + model * n, table.alpha, sizeof(double) * n);
-    memcpy(results->replicate_beta + model * n, table.beta, sizeof(double) * n);
-
     const bool held_out = scored_replicates(job, STAGE_HOLDOUT) > 0;
     const ScoreSums sums =
         score_sums_view(job, held_out ? STAGE_HOLDOUT : STAGE_SCORE, state->sums[held_out].values);
     set_loss(job, fit_sums(&sums, 0), &results->loss, model);
-    for (int e = 0; e < job->config.n_estimators; e++) {
-        marlik_fit_status *status = &results->estimator_status[first + e];
-        *status = MAX(*status, (marlik_fit_status)table.status[1 + e]);
-        set_loss(job, fit_sums(&sums, 1 + e), &results->estimator_loss, first + e);
-    }
+    for (int e = 0; e < job->config.n_estimators; e++)
+        set_loss(job, fit_sums(&sums, 1 + e), &results->estimator_loss,
+                 (int64_t)model * job->config.n_estimators + e);
+    if (!state->replicates.values)
+        return true;
+    const FitTable table =
+        fit_table_view(job, model, job->config.replicates, state->replicates.values);
+    keep_replicates(self, model, table.log_evidence, table.alpha, table.beta, table.status + 1);
     if (self->ensemble_weights)
         self->ensemble_weights[model] = ensemble_weights(&self->pool, &table);
     return succeeded(pool_status(&self->pool), error);
@@ -99,13 +112,57 @@ bool ranking_collect(Ranking *self, int model, const ModelState *state, Error *e
     for (int e = 0; e < job->config.n_estimators; e++) {
         const int64_t at = (int64_t)model * job->config.n_estimators + e;
         results->estimator_train_mse[at] = fit_sums(&sums, 1 + e)->train_error / sum_weights;
-        results->estimator_status[at] = (marlik_fit_status)fit.table.status[1 + e];
+        worsen(&results->estimator_status[at], fit.table.status[1 + e]);
     }
     const int64_t n_values = (int64_t)fit.table.n_fits * fit.table.n_weights;
     results->weights[model] = POOL_NEW(&self->pool, double, n_values);
     TRY(succeeded(pool_status(&self->pool), error));
     memcpy(results->weights[model], fit.table.weights, sizeof(double) * n_values);
     return job->config.replicates == 0 || collect_replicates(self, model, state, error);
+}
+
+int64_t digest_size(const Job *job, const Design *design) {
+    int64_t size = design->n_models * (3 * job->config.replicates + job->config.n_estimators);
+    for (int i = 0; i < design->n_models; i++)
+        size += ensemble_weights_size(job, design->models[i]);
+    return size;
+}
+
+bool ranking_make_digest(const Ranking *self, const Design *design, Payload *digest, Error *error) {
+    const Results *results = &self->results;
+    const int64_t n = self->job->config.replicates, n_estimators = self->job->config.n_estimators;
+    TRY(payload_create(digest, digest_size(self->job, design), error));
+    double *next = digest->values;
+    for (int i = 0; i < design->n_models; i++) {
+        const int model = design->models[i];
+        next = append_values(next, results->replicate_log_evidence + model * n, n);
+        next = append_values(next, results->replicate_alpha + model * n, n);
+        next = append_values(next, results->replicate_beta + model * n, n);
+        for (int e = 0; e < n_estimators; e++)
+            *next++ = results->estimator_status[model * n_estimators + e];
+        if (self->ensemble_weights)
+            next = append_values(next, self->ensemble_weights[model],
+                                 ensemble_weights_size(self->job, model));
+    }
+    return true;
+}
+
+bool ranking_read_digest(Ranking *self, const Design *design, const Payload *digest, Error *error) {
+    const int64_t n = self->job->config.replicates;
+    const double *next = digest->values;
+    for (int i = 0; i < design->n_models; i++) {
+        const int model = design->models[i];
+        keep_replicates(self, model, next, next + n, next + 2 * n, next + 3 * n);
+        next += 3 * n + self->job->config.n_estimators;
+        if (!self->ensemble_weights)
+            continue;
+        const int64_t size = ensemble_weights_size(self->job, model);
+        self->ensemble_weights[model] = POOL_NEW(&self->pool, double, size);
+        TRY(succeeded(pool_status(&self->pool), error));
+        append_values(self->ensemble_weights[model], next, size);
+        next += size;
+    }
+    return true;
 }
 
 /* Among the models that tie with the highest evidence to within rounding, the smallest. */

@@ -15,7 +15,15 @@ typedef struct {
 
 /* Release the pool whether or not this succeeds. */
 bool ranking_create(Ranking *self, const Job *job, Error *error);
+
+/* A state without `replicates` must have had its digest read. */
 bool ranking_collect(Ranking *self, int model, const ModelState *state, Error *error);
+
+/* A design's digest is all that the ranking keeps of its replicates' fits. For each model: every
+ * replicate's log evidence, alpha and beta, each estimator's status, and the ensemble's weights. */
+int64_t digest_size(const Job *job, const Design *design);
+bool ranking_make_digest(const Ranking *self, const Design *design, Payload *digest, Error *error);
+bool ranking_read_digest(Ranking *self, const Design *design, const Payload *digest, Error *error);
 
 /* Once every model is collected. `factor` is the packed factor of any design, or NULL. */
 bool ranking_finish(Ranking *self, const double *factor, int n_basis, Error *error);

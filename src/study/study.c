@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "study/backlog.h"
 #include "study/matrices.h"
 #include "study/ranking.h"
 
@@ -34,6 +35,7 @@ struct Study {
     double seconds_done, seconds_planned;
     Ranking ranking;
     Matrices matrices;
+    Backlog backlog;
     Pool pool;
 };
 
@@ -124,6 +126,7 @@ bool study_create(const Job *job, Study **study, Error *error) {
     self->designs = POOL_NEW(&self->pool, DesignState, n_designs);
     self->progress = POOL_NEW(&self->pool, Progress, n_designs);
     self->open = POOL_NEW(&self->pool, int, n_designs);
+    self->backlog = backlog_new(&self->pool, job);
     self->matrices = matrices_new(self->designs, &self->ranking.results);
     TRY(succeeded(pool_status(&self->pool), error));
     for (int d = 0; d < n_designs; d++) {
@@ -193,6 +196,7 @@ static bool finish_design(Study *self, int d, Error *error) {
         if (!state->design->grouped)
             matrices_offer(&self->matrices, state->design->models[i], &state->models[i].fit);
     }
+    backlog_digest(&self->backlog, d);
     close_design(self, d);
     /* One design is always open, whatever its size, so that the job cannot stall. */
     return self->n_open > 0 || next_unopened(self) < 0 ||
@@ -214,46 +218,103 @@ static bool merge(Study *self, int d, Task task, Error *error) {
     return true;
 }
 
-bool study_accept(Study *self, Task task, Payload *output, Error *error) {
-    const int d = self->job->plan.design_of[task.lead];
+static bool take_output(Study *self, int d, Task task, Payload *output, Error *error) {
     StageState *stage = &self->progress[d].stages[task.stage];
     stage->received[task.index] = true;
     stage->waiting[task.index] = *output;
     *output = (Payload){0};
     self->seconds_done += task_seconds(self->job, task);
     if (!stage_is_ordered((Stage)task.stage))
+        return merge(self, d, task, error);
+    for (task.index = stage->n_merged; task.index < stage->n_tasks && stage->received[task.index];
+         task.index++)
         TRY(merge(self, d, task, error));
-    else
-        for (task.index = stage->n_merged;
-             task.index < stage->n_tasks && stage->received[task.index]; task.index++)
-            TRY(merge(self, d, task, error));
+    return true;
+}
+
+static bool finish_if_complete(Study *self, int d, Error *error) {
     return !are_complete(&self->progress[d], 0, STAGE_COUNT) || finish_design(self, d, error);
 }
 
-static bool is_in_plan(const Job *job, Task task) {
-    if (task.lead < 0 || task.lead >= job->grid.n_models || task.stage < 0 ||
-        task.stage >= STAGE_COUNT || task.index < 0)
-        return false;
-    const Design *design = task_design(job, task);
-    return design->lead == task.lead && design->grouped == task.grouped &&
-           task.index < design->n_tasks[task.stage];
+bool study_accept(Study *self, Task task, Payload *output, Error *error) {
+    const int d = self->job->plan.design_of[task.lead];
+    TRY(take_output(self, d, task, output, error));
+    if (task_is_saved_late(task))
+        backlog_add(&self->backlog, task);
+    return finish_if_complete(self, d, error);
 }
 
-bool study_restore(Study *self, Task task, Payload *output, bool *used, Error *error) {
-    *used = is_in_plan(self->job, task) && output->count == task_output_size(self->job, task);
-    if (*used) {
-        const int d = self->job->plan.design_of[task.lead];
-        const Progress *progress = &self->progress[d];
-        const StageState *stage = &progress->stages[task.stage];
-        TRY(ensure_open(self, d, error));
-        *used = progress->phase == OPEN && task.index < stage->n_tasks &&
-                !stage->received[task.index] &&
-                is_ready(task_design(self->job, task), progress, (Stage)task.stage);
+bool study_save_backlog(Study *self, int64_t bytes, SaveOutput *save, void *context, Error *error) {
+    while (self->backlog.n_values * (int64_t)sizeof(double) > bytes) {
+        const Task task = backlog_first(&self->backlog);
+        const DesignState *state = &self->designs[self->job->plan.design_of[task.lead]];
+        Payload output;
+        TRY(task.stage == STAGE_OF_DIGEST
+                ? ranking_make_digest(&self->ranking, state->design, &output, error)
+                : design_refit_output(state, task, &output, error));
+        const bool saved = save(context, task, &output, error);
+        payload_free(&output);
+        TRY(saved);
+        backlog_drop_first(&self->backlog);
     }
-    if (*used)
-        return study_accept(self, task, output, error);
-    payload_free(output);
     return true;
+}
+
+static bool is_in_plan(const Job *job, Task task, int64_t n_values) {
+    if (task.lead < 0 || task.lead >= job->grid.n_models)
+        return false;
+    const Design *design = task_design(job, task);
+    if (design->lead != task.lead || design->grouped != task.grouped)
+        return false;
+    if (task.stage == STAGE_OF_DIGEST)
+        return design->n_tasks[STAGE_REFIT] > 0 && n_values == digest_size(job, design);
+    return task.stage >= 0 && task.stage < STAGE_COUNT && task.index >= 0 &&
+           task.index < design->n_tasks[task.stage] && n_values == task_output_size(job, task);
+}
+
+static bool restore_digest(Study *self, int d, const Payload *digest, int64_t *n_used,
+                           Error *error) {
+    const DesignState *state = &self->designs[d];
+    Progress *progress = &self->progress[d];
+    if (!are_complete(progress, 0, STAGE_REFIT) ||
+        !are_complete(progress, STAGE_SCORE, STAGE_COUNT))
+        return true;
+    TRY(ranking_read_digest(&self->ranking, state->design, digest, error));
+    for (int i = 0; i < state->design->n_models; i++)
+        payload_free(&state->models[i].replicates);
+    const StageState *refit = &progress->stages[STAGE_REFIT];
+    *n_used = refit->n_tasks - refit->n_merged;
+    self->seconds_done +=
+        state->design->seconds[STAGE_REFIT] * (double)*n_used / (double)refit->n_tasks;
+    return finish_design(self, d, error);
+}
+
+static bool restore_task(Study *self, int d, Task task, Payload *output, int64_t *n_used,
+                         Error *error) {
+    const Progress *progress = &self->progress[d];
+    const StageState *stage = &progress->stages[task.stage];
+    /* Scores are saved ahead of the REFIT outputs that they came from. */
+    const bool is_due = task.stage >= STAGE_SCORE
+                            ? are_complete(progress, 0, STAGE_REFIT)
+                            : is_ready(self->designs[d].design, progress, (Stage)task.stage);
+    if (!is_due || task.index >= stage->n_tasks || stage->received[task.index])
+        return true;
+    *n_used = 1;
+    return take_output(self, d, task, output, error) && finish_if_complete(self, d, error);
+}
+
+bool study_restore(Study *self, Task task, Payload *output, int64_t *n_used, Error *error) {
+    *n_used = 0;
+    bool ok = true;
+    if (is_in_plan(self->job, task, output->count)) {
+        const int d = self->job->plan.design_of[task.lead];
+        ok = ensure_open(self, d, error);
+        if (ok && self->progress[d].phase == OPEN)
+            ok = task.stage == STAGE_OF_DIGEST ? restore_digest(self, d, output, n_used, error)
+                                               : restore_task(self, d, task, output, n_used, error);
+    }
+    payload_free(output);
+    return ok;
 }
 
 bool study_is_done(const Study *self) {

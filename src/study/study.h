@@ -20,9 +20,21 @@ bool study_input(Study *self, Task task, Payload *input, Error *error);
 /* Takes the output over, and leaves {0} behind. */
 bool study_accept(Study *self, Task task, Payload *output, Error *error);
 
-/* The same for a saved output, before any study_next and in the order they were accepted. A task
- * that this plan does not have, or has already, is dropped with *used false. */
-bool study_restore(Study *self, Task task, Payload *output, bool *used, Error *error);
+/* Whether an output reaches the checkpoint through study_save_backlog, and not as it is accepted.
+ * study/backlog.h says why. */
+static inline bool task_is_saved_late(Task task) {
+    return task.stage == STAGE_REFIT;
+}
+
+/* Passes the oldest such outputs, or digests of them, to `save` until at most `bytes` are left.
+ * What it fails to save is offered again by the next call. */
+typedef bool SaveOutput(void *context, Task task, const Payload *output, Error *error);
+bool study_save_backlog(Study *self, int64_t bytes, SaveOutput *save, void *context, Error *error);
+
+/* Takes over a saved output or digest, before any study_next and in the order they were saved.
+ * *n_used is the number of tasks that it finished: 0 if this plan lacks them or has them already.
+ */
+bool study_restore(Study *self, Task task, Payload *output, int64_t *n_used, Error *error);
 
 bool study_is_done(const Study *self);
 double study_progress(const Study *self); /* share of the planned cost, from 0 to 1 */

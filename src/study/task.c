@@ -29,6 +29,12 @@ void payload_free(Payload *payload) {
     *payload = (Payload){0};
 }
 
+double *append_values(double *to, const double *from, int64_t count) {
+    if (count > 0)
+        memcpy(to, from, sizeof(double) * count);
+    return to + count;
+}
+
 int64_t task_output_size(const Job *job, Task task) {
     const Design *design = task_design(job, task);
     const int64_t factor = factor_packed_size(design->n_basis + 2);

@@ -32,6 +32,9 @@ enum { TRANSIT_BYTES = 16 << 20 };
 bool payload_create(Payload *payload, int64_t count, Error *error); /* zeroed */
 void payload_free(Payload *payload);
 
+/* Copies, and returns the end of the copy. */
+double *append_values(double *to, const double *from, int64_t count);
+
 static inline const Design *task_design(const Job *job, Task task) {
     return &job->plan.designs[job->plan.design_of[task.lead]];
 }

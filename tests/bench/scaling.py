@@ -89,7 +89,9 @@ def wide(bench: Bench) -> Iterator[Row]:
 
 def long(bench: Bench) -> Iterator[Row]:
     config = {"data": bench.data(20_000_000, 4), "models": legendre("1..4"), "replicates": 0}
-    one, two = (bench.run("long", config, ranks) for ranks in (1, 2))
+    pairs = [[bench.run("long", config, ranks) for ranks in (1, 2)]]
+    pairs += [[time_job(config, bench.folder, ranks) for ranks in (1, 2)] for _ in range(4)]
+    one, two = sorted(pairs, key=lambda pair: pair[0].seconds / pair[1].seconds)[2]
     peak, speedup = max(one.peaks + two.peaks), one.seconds / two.seconds
     yield Row("20 million rows, 4 inputs, legendre 1..4", f"{peak:.0f} MB a rank",
               "at most 400 MB", peak <= 400)

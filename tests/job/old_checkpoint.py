@@ -18,6 +18,7 @@ from injection import CHECKPOINT, OUTPUT, inject
 
 SAVED = Path(__file__).resolve().with_name("format1.checkpoint")
 FILE_HEADER, RECORD_HEADER = 56, 48
+CUTS_STAGE, DIGEST, REFIT, SCORE = -1, -2, 5, 6
 
 # Far finer than marlik would choose, and with every stage: the lead, the number of models, grouped,
 # the two fast routes, and the block sizes in the order of docs/checkpoints.md.
@@ -45,6 +46,11 @@ def record_ends(checkpoint):
         yield end
 
 
+def record_stages(checkpoint):
+    starts = [FILE_HEADER, *record_ends(checkpoint)][:-1]
+    return [struct.unpack_from("<h", checkpoint, start + 6)[0] for start in starts]
+
+
 def checksum(data):
     function = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
     function.restype = ctypes.c_uint64
@@ -57,10 +63,12 @@ def main():
         job = write_old_job()
         marlik(*job, "--set", "resources.time_limit=1e-6", code=75)
         cuts = np.array(CUTS, "<i8").tobytes()
-        header = struct.pack("<ihhqQq", -1, 0, -1, 0, 0, len(cuts) // 8) + checksum(cuts)
+        header = struct.pack("<ihhqQq", -1, 0, CUTS_STAGE, 0, 0, len(cuts) // 8) + checksum(cuts)
         CHECKPOINT.write_bytes(CHECKPOINT.read_bytes()[:FILE_HEADER] + header + checksum(header)
                                + cuts)
-        marlik(*job, code=-SIGKILL, env=inject(SIGKILL, "rename", task_ms=50))
+        while REFIT not in record_stages(CHECKPOINT.read_bytes()):
+            marlik(*job, "--set", "resources.time_limit=1e-6", code=75)
+        marlik(*job, code=-SIGKILL, env=inject(SIGKILL, "rename", task_ms=100))
         shutil.copy(CHECKPOINT, SAVED)
 
 

@@ -7,13 +7,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from harness import Results, marlik
 from injection import CHECKPOINT, OUTPUT, inject, tasks_found, undisturbed
-from old_checkpoint import SAVED, record_ends, write_old_job
+from old_checkpoint import DIGEST, SAVED, record_ends, record_stages, write_old_job
 
 
-@pytest.mark.parametrize("n_tasks, ranks", [(26, None), (8, 3)])
-def test_format_1_resumes_with_its_own_blocks(n_tasks, ranks):
+def test_format_1_has_every_kind_of_record():
+    assert set(record_stages(SAVED.read_bytes())) == set(range(DIGEST, 8))
+
+
+@pytest.mark.parametrize("last_record, n_tasks, ranks", [(-1, 26, None), (8, 8, 3)])
+def test_format_1_resumes_with_its_own_blocks(last_record, n_tasks, ranks):
     job, saved = write_old_job(), SAVED.read_bytes()
-    end = list(record_ends(saved))[n_tasks]
+    end = list(record_ends(saved))[last_record]
     CHECKPOINT.write_bytes(saved[:end])
     no_computing = inject(SIGKILL, 1) if end == len(saved) else None
     process = marlik(*job, ranks=ranks, env=no_computing)

@@ -13,6 +13,7 @@ from harness import (ROOT, assert_identical, assert_one_message, command_line, e
                      marlik, refused, start, write_hdf5)
 from injection import (CHECKPOINT, OUTPUT, assert_finished, inject, tasks_found, undisturbed,
                        wait_for, write_job)
+from old_checkpoint import DIGEST, REFIT, SCORE, record_ends, record_stages
 
 EVERY_TASK = ("--set", "resources.checkpoint_every=1e-6")
 
@@ -117,6 +118,24 @@ def test_a_torn_tail_costs_only_the_tail():
     process = marlik(*job)
     assert tasks_found(process) == n_saved - 1 and "torn" in process.stderr
     assert_finished(undisturbed())
+
+
+@pytest.mark.parametrize("data", [
+    {"file": "data.csv", "target": "t"},
+    {"generate": {"function": "sine", "rows": 20, "noise": 0.3}}])
+def test_weights_of_scored_replicates_are_not_saved_and_every_prefix_resumes(data):
+    job = write_job(data=data, replicates=300, models=[{"family": "gaussian", "count": [3, 9]}],
+                    estimators=[{"method": "ridge", "ln_lambda": 0}, {"method": "lms", "rate": 50}])
+    marlik(*job, code=-SIGKILL, env=inject(SIGKILL, "rename", task_ms=200))
+    saved, expected = CHECKPOINT.read_bytes(), undisturbed()
+    stages = record_stages(saved)
+    assert REFIT not in stages and stages.count(DIGEST) == 2 and SCORE in stages
+    for end in record_ends(saved):
+        CHECKPOINT.write_bytes(saved[:end])
+        process = marlik(*job, env=inject(SIGKILL, 1) if end == len(saved) else None)
+        assert "Not using" not in process.stderr
+        assert_finished(expected)
+        OUTPUT.unlink()
 
 
 def test_a_finished_job_says_so_and_other_results_need_overwrite():
