@@ -4,6 +4,7 @@
 
 #include "fit/gram.h"
 #include "study/resampler.h"
+#include "study/score.h"
 
 #define PEAK_RATE 40e9
 #define LEVEL_2_RATE 12e9
@@ -67,6 +68,9 @@ Costs design_costs(const Job *job, const Design *design) {
         .score = basis + rows * out_of_bag * COUNT_SECONDS,
         .holdout = evaluate(job, test_rows, order),
     };
+    const bool condensed = holdout_is_condensed(job, design->n_basis + 2, (int64_t)test_rows);
+    if (condensed)
+        costs.holdout += qr(test_rows, order);
     if (design->shortcut) {
         const int at_once = grams_at_once(resampler_chunk_rows(design->n_basis + 2, n_rows));
         costs.setup = level_3(2 * cube, order, 200);
@@ -81,7 +85,7 @@ Costs design_costs(const Job *job, const Design *design) {
         costs.fit += fit(job, rows, size) + level_3(2 * size * square(size) / 3, size, 300);
         costs.refit += fit(job, drawn, size);
         costs.score += predict(job, rows, size, out_of_bag);
-        costs.holdout += predict(job, test_rows, size, replicates);
+        costs.holdout += predict(job, condensed ? order : test_rows, size, replicates);
         *(design->grouped ? &costs.fit : &costs.score) += leverages;
     }
     if (design->grouped)

@@ -55,6 +55,12 @@ void score_sums_add(const Job *job, Stage stage, double *total, double *part) {
         total[i] += part[i];
 }
 
+bool holdout_is_condensed(const Job *job, int order, int64_t n_rows) {
+    const int64_t n_fits = job->config.replicates * (1 + job->config.n_estimators);
+    return order <= row_stream_capacity(1) && n_rows >= 2 * (int64_t)order &&
+           n_fits >= 4 * (int64_t)order;
+}
+
 int64_t score_count_rows(int order, int64_t n_replicates, int64_t n_rows) {
     const int64_t fitting = MIN(COUNTS_BYTES / MAX(n_replicates, 1), n_rows);
     return round_up(fitting, row_stream_capacity(order));

@@ -44,5 +44,10 @@ static inline FitSums *fit_sums(const ScoreSums *sums, int fit) {
     return (FitSums *)(sums->fits + fit * (DOUBLES_IN(FitSums) + sums->n_scored));
 }
 
+/* Whether a HOLDOUT task scores the triangular factor of its rows in their place. There every
+ * replicate scores every row, so each sum is a quadratic form in the rows, which the factor shares.
+ */
+bool holdout_is_condensed(const Job *job, int order, int64_t n_rows);
+
 /* Rows whose bootstrap counts a task holds at once. */
 int64_t score_count_rows(int order, int64_t n_replicates, int64_t n_rows);

@@ -2,6 +2,7 @@
  * across the replicates. A replicate is held as its shift from the full fit, so that a variance far
  * below the noise loses no digits. */
 #include <cblas.h>
+#include <math.h>
 #include <string.h>
 
 #include "fit/tally.h"
@@ -113,6 +114,14 @@ static void score_model(Scorer *self, Scored *model, Span rows, bool last) {
     leave_one_out_add(&model->leave_one_out, stream, rows, matrix, self->errors);
 }
 
+static void score_block(Scorer *self, Span block, const uint8_t *counts) {
+    self->block = (Tile){(int)block.count, (int)self->n_replicates, counts, self->count_rows};
+    if (self->n_replicates > 0)
+        find_shares(self);
+    for (int m = 0; m < self->n_models; m++)
+        score_model(self, &self->models[m], block, m + 1 == self->n_models);
+}
+
 /* At most count_rows rows. */
 static bool score_span(Scorer *self, Span rows) {
     for (int64_t r = 0; self->counts && r < self->n_replicates; r++)
@@ -121,13 +130,37 @@ static bool score_span(Scorer *self, Span rows) {
     for (int64_t at = 0; at < rows.count; at += self->stream->capacity) {
         const Span block = row_stream_block(self->stream, rows, rows.first + at);
         TRY(row_stream_read(self->stream, self->source, block, self->run->error));
-        self->block = (Tile){(int)block.count, (int)self->n_replicates,
-                             self->counts ? self->counts + at : NULL, self->count_rows};
-        if (self->n_replicates > 0)
-            find_shares(self);
-        for (int m = 0; m < self->n_models; m++)
-            score_model(self, &self->models[m], block, m + 1 == self->n_models);
+        score_block(self, block, self->counts ? self->counts + at : NULL);
     }
+    return true;
+}
+
+static bool score_each_row(Scorer *self, Span rows) {
+    for (int64_t at = 0; at < rows.count; at += self->count_rows)
+        TRY(score_span(self, (Span){rows.first + at, MIN(self->count_rows, rows.count - at)}));
+    return true;
+}
+
+static bool score_condensed(Scorer *self, Span rows) {
+    RowStream *stream = self->stream;
+    const int order = stream->order;
+    Factor factor = factor_new(&self->run->pool, order);
+    FactorWork work = factor_work_new(&self->run->pool, order);
+    TRY(run_has_memory(self->run));
+    TRY(row_stream_factor(stream, self->source, rows, 0, FULL_DATA, &factor, &work,
+                          self->run->error));
+    /* An overflow in a large model's columns must not spread to the smaller models. */
+    if (!isfinite(factor.r[order * order - 1]))
+        return score_each_row(self, rows);
+    /* The factor's rows share the total weight, whose root is its first entry, equally. */
+    const double root_weight = fabs(factor.r[0]) / sqrt(order);
+    for (int i = 0; i < order; i++) {
+        for (int64_t j = 0; j < order; j++)
+            stream->matrix[j * stream->ld + i] = factor.r[j * order + i] / root_weight;
+        stream->block.t[i] = stream->matrix[(int64_t)(order - 1) * stream->ld + i];
+        stream->block.weights[i] = square(root_weight);
+    }
+    score_block(self, (Span){0, order}, NULL);
     return true;
 }
 
@@ -191,9 +224,9 @@ bool run_score(TaskRun *run) {
     TRY(run_has_memory(run));
     Pool roots = {0};
     open_models(&self, models, &roots);
-    bool scored = run_has_memory(run) && succeeded(pool_status(&roots), run->error);
-    for (int64_t at = 0; scored && at < rows.count; at += self.count_rows)
-        scored = score_span(&self, (Span){rows.first + at, MIN(self.count_rows, rows.count - at)});
+    const bool condensed = !training && holdout_is_condensed(job, run->stream.order, rows.count);
+    const bool scored = run_has_memory(run) && succeeded(pool_status(&roots), run->error) &&
+                        (condensed ? score_condensed(&self, rows) : score_each_row(&self, rows));
     /* Rows of high leverage need this room. */
     pool_release(&roots);
     payload_free(run->input);

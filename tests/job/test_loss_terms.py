@@ -13,17 +13,28 @@ MODELS = [family("polynomial", [0, 3, 6]), family("gaussian", 9), family("linear
 SINE = {"function": "sine", "rows": 25, "noise": 0.3}
 
 
+@pytest.mark.parametrize("replicates", [13, 50], ids=["row by row", "condensed"])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_test_rows_take_the_place_of_those_out_of_bag(weighted):
+def test_test_rows_take_the_place_of_those_out_of_bag(weighted, replicates):
     x, t = sine_rows(700, noise=0.3)
     x[-1] = 1.1  # outside the training range
     c = np.random.default_rng(0).uniform(0.2, 5, 700) if weighted else np.ones(700)
     test = write_hdf5({"x": x[60:], "t": t[60:], "c": c[60:]}, "test.h5")
-    trial = Trial(x[:60], t[:60], MODELS, c[:60] if weighted else None, replicates=13,
+    trial = Trial(x[:60], t[:60], MODELS, c[:60] if weighted else None, replicates=replicates,
                   data={"test": test})
     for model in range(len(trial.models)):
         y = trial.replicate_predictions(model, x[60:])
         trial.check_loss(model, oracle.held_out_terms(y, t[60:], c[60:], np.ones(y.shape, bool)))
+
+
+def test_a_test_row_that_overflows_one_degree_leaves_the_others():
+    x, t = sine_rows(160, noise=0.3)
+    x[-1] = 1e60
+    test = write_hdf5({"x": x[60:], "t": t[60:]}, "test.h5")
+    alone, nested = (Trial(x[:60], t[:60], [family("polynomial", degrees)], replicates=50,
+                           data={"test": test}) for degrees in ([1], [1, 6]))
+    assert np.isfinite(alone["expected_loss"][0]) and not np.isfinite(nested["expected_loss"][1])
+    assert_allclose(nested["expected_loss"][0], alone["expected_loss"][0], rtol=1e-9)
 
 
 def test_many_replicates_out_of_bag():
@@ -47,9 +58,10 @@ def test_variance_survives_a_large_offset_in_the_target():
     ({"function": "polynomial", "coefficients": [1, -25, 0, 1], "range": [-5, 5], "rows": 300,
       "noise": 1e-3, "spacing": "even"}, lambda x: 1 - 25 * x + x ** 3, {"intercept": "shared"}),
 ], ids=["sine", "seven rows", "cubic"])
-def test_generated_data(generate, truth, prior):
+@pytest.mark.parametrize("replicates", [19, 50], ids=["row by row", "condensed"])
+def test_generated_data(generate, truth, prior, replicates):
     results = run_job({"data": {"generate": generate}, "models": MODELS, "prior": prior,
-                       "replicates": 19, "output": {"keep_data": True}})
+                       "replicates": replicates, "output": {"keep_data": True}})
     interval = generate.get("range", [0, 1])
     points = np.linspace(*interval, 1000)
     for index, model in enumerate(expand(MODELS)):
@@ -69,8 +81,9 @@ def test_generated_data(generate, truth, prior):
         names = "bias2", "variance", "noise", "expected_loss"
         assert_allclose([results[name][index] for name in names], [*terms, sum(terms)], rtol=1e-6)
         losses = np.mean((y - truth(points)) ** 2, axis=1)
-        assert_allclose(results["expected_loss_se"][index], losses.std(ddof=1) / np.sqrt(19),
-                        rtol=1e-6, atol=1e-14 * losses.mean())
+        assert_allclose(results["expected_loss_se"][index],
+                        losses.std(ddof=1) / np.sqrt(replicates), rtol=1e-6,
+                        atol=1e-14 * losses.mean())
 
 
 @pytest.mark.parametrize("source", ["out of bag", "test rows"])
