@@ -25,7 +25,6 @@ static bool task_done(Observer *observer, Task task, const Payload *output, Erro
     Supervisor *self = (Supervisor *)observer;
     const double start = clock_now();
     TRY(task_is_saved_late(task) || record(self, task, output, error));
-    TRY(study_save_backlog(self->study, MAX_BACKLOG_BYTES, record, self, error));
     self->saving += clock_now() - start;
     self->n_done++;
     return true;
@@ -57,11 +56,12 @@ static bool tick(Observer *observer, Error *error) {
     Supervisor *self = (Supervisor *)observer;
     const double now = clock_now();
     TRY(supervisor_check_stop(self, error));
+    TRY(study_save_backlog(self->study, MAX_BACKLOG_BYTES, record, self, error));
     if (now - self->last_save >= self->job->config.resources.checkpoint_every) {
         TRY(save(self, error));
         self->last_save = clock_now();
-        self->saving += self->last_save - now;
     }
+    self->saving += clock_now() - now;
     if (progress_is_due(self->progress))
         progress_report(self->progress, study_progress(self->study));
     return true;

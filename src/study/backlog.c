@@ -1,24 +1,20 @@
 #include "study/backlog.h"
 
-#include "study/ranking.h"
-
 Backlog backlog_new(Pool *pool, const Job *job) {
     const Plan *plan = &job->plan;
-    int64_t capacity = plan->n_designs;
+    int64_t n_tasks = 0;
     for (int d = 0; d < plan->n_designs; d++)
-        capacity += plan->designs[d].n_tasks[STAGE_REFIT];
+        n_tasks += plan->designs[d].n_tasks[STAGE_REFIT];
     return (Backlog){.job = job,
-                     .tasks = POOL_NEW(pool, Task, capacity),
-                     .design_values = POOL_NEW(pool, int64_t, plan->n_designs),
-                     .is_digested = POOL_NEW(pool, bool, plan->n_designs)};
+                     .tasks = POOL_NEW(pool, Task, n_tasks),
+                     .design_bytes = POOL_NEW(pool, int64_t, plan->n_designs),
+                     .digests = POOL_NEW(pool, Task, plan->n_designs)};
 }
 
 static void count(Backlog *self, Task task, int sign) {
-    const Job *job = self->job;
-    const int64_t size = task.stage == STAGE_OF_DIGEST ? digest_size(job, task_design(job, task))
-                                                       : task_output_size(job, task);
-    self->design_values[job->plan.design_of[task.lead]] += sign * size;
-    self->n_values += sign * size;
+    const int64_t bytes = sign * task_output_size(self->job, task) * (int64_t)sizeof(double);
+    self->design_bytes[self->job->plan.design_of[task.lead]] += bytes;
+    self->bytes += bytes;
 }
 
 void backlog_add(Backlog *self, Task task) {
@@ -27,25 +23,33 @@ void backlog_add(Backlog *self, Task task) {
 }
 
 void backlog_digest(Backlog *self, int design) {
-    if (self->design_values[design] == 0)
+    if (self->design_bytes[design] == 0)
         return;
-    self->n_values -= self->design_values[design];
-    self->design_values[design] = 0;
-    self->is_digested[design] = true;
+    self->bytes -= self->design_bytes[design];
+    self->design_bytes[design] = 0;
     const Design *finished = &self->job->plan.designs[design];
-    backlog_add(self, (Task){finished->lead, finished->grouped, STAGE_OF_DIGEST, 0});
+    self->digests[self->n_digests++] =
+        (Task){finished->lead, finished->grouped, STAGE_OF_DIGEST, 0};
 }
 
-Task backlog_first(Backlog *self) {
-    for (;; self->first++) {
-        const Task task = self->tasks[self->first];
-        if (task.stage == STAGE_OF_DIGEST ||
-            !self->is_digested[self->job->plan.design_of[task.lead]])
-            return task;
+bool backlog_due(Backlog *self, int64_t max_bytes, Task *task) {
+    if (self->n_digests > 0) {
+        *task = self->digests[self->n_digests - 1];
+        return true;
     }
+    if (self->bytes <= max_bytes)
+        return false;
+    while (self->design_bytes[self->job->plan.design_of[self->tasks[self->first].lead]] == 0)
+        self->first++;
+    *task = self->tasks[self->first];
+    return true;
 }
 
-void backlog_drop_first(Backlog *self) {
-    count(self, backlog_first(self), -1);
-    self->first++;
+void backlog_drop(Backlog *self, Task task) {
+    if (task.stage == STAGE_OF_DIGEST) {
+        self->n_digests--;
+    } else {
+        self->first++;
+        count(self, task, -1);
+    }
 }

@@ -1,8 +1,8 @@
-/* The finished REFIT tasks that are not in the checkpoint yet, oldest first.
+/* The finished REFIT tasks that are not in the checkpoint yet.
  *
  * Their weights are most of a job's bytes, and are of no more use once their design is scored. So
  * they wait where rank 0 holds them anyway, and if the design finishes first, one small digest
- * takes their place. */
+ * takes their place. A digest does not wait: a resume holds its design open until it comes. */
 #pragma once
 
 #include "study/task.h"
@@ -12,11 +12,12 @@ enum { STAGE_OF_DIGEST = -2 };
 
 typedef struct {
     const Job *job;
-    Task *tasks;
+    Task *tasks; /* from `first` to `end`, oldest first; some may be digested since */
     int64_t first, end;
-    int64_t n_values;       /* of all that waits */
-    int64_t *design_values; /* [design] its part of that */
-    bool *is_digested;      /* [design] */
+    int64_t bytes;         /* of the tasks that wait */
+    int64_t *design_bytes; /* [design] its part of that; 0 from its digest on */
+    Task *digests;
+    int n_digests;
 } Backlog;
 
 /* Check the pool. */
@@ -27,6 +28,8 @@ void backlog_add(Backlog *self, Task task);
 /* Puts a digest in the place of the design's waiting tasks, if it has any. */
 void backlog_digest(Backlog *self, int design);
 
-/* The oldest task or digest, of a backlog with n_values > 0. It stays until backlog_drop_first. */
-Task backlog_first(Backlog *self);
-void backlog_drop_first(Backlog *self);
+/* A digest if there is one, or else the oldest task if more than max_bytes wait. */
+bool backlog_due(Backlog *self, int64_t max_bytes, Task *task);
+
+/* Removes what backlog_due has just given. */
+void backlog_drop(Backlog *self, Task task);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "study/design_state.h"
-#include "study/ranking.h"
+#include "study/results.h"
 #include "study/task_bytes.h"
 #include "study/wall_time.h"
 
@@ -152,7 +152,6 @@ typedef struct {
     Needs most;
     double grouped_held;
     double spared; /* the FIT output of the best model so far */
-    double digest; /* while it is saved */
     double posterior, columns;
     bool indexable;
 } Survey;
@@ -174,7 +173,6 @@ static Survey survey_designs(Job *job, const Machine *machine) {
         all.most.passing = fmax(all.most.passing, needs.passing);
         all.most.alone = fmax(all.most.alone, needs.alone - (design->grouped ? needs.held : 0));
         all.spared = fmax(all.spared, stage_output_bytes(job, design, STAGE_FIT));
-        all.digest = fmax(all.digest, VALUE * (double)digest_size(job, design));
         all.posterior = fmax(all.posterior, posterior_bytes(job, machine, design));
         all.columns = fmax(all.columns, design->n_basis);
         all.indexable &= design_is_indexable(job, design);
@@ -193,8 +191,7 @@ static Footprint fill(Job *job, const Machine *machine, int window_halvings) {
                           results + fmin(all.most.alone / 2, MAX_UNRETURNED);
     const double loading = program + LOADER_BYTES + fmax(rows, (double)job->dataset.loading_bytes);
     const double writing = always + all.spared + all.posterior + writer_bytes(job);
-    const double of_finished = plan->n_designs > 1 ? all.spared + all.digest : 0;
-    const double running = always + all.grouped_held + of_finished;
+    const double running = always + all.grouped_held + (plan->n_designs > 1 ? all.spared : 0);
     /* Under `auto` the loader has the whole node, and has already fitted in it. */
     const double least = fmax(fmax(job->config.resources.memory > 0 ? loading : 0, writing),
                               running + all.most.alone);

@@ -245,8 +245,7 @@ bool study_accept(Study *self, Task task, Payload *output, Error *error) {
 }
 
 bool study_save_backlog(Study *self, int64_t bytes, SaveOutput *save, void *context, Error *error) {
-    while (self->backlog.n_values * (int64_t)sizeof(double) > bytes) {
-        const Task task = backlog_first(&self->backlog);
+    for (Task task; backlog_due(&self->backlog, bytes, &task);) {
         const DesignState *state = &self->designs[self->job->plan.design_of[task.lead]];
         Payload output;
         TRY(task.stage == STAGE_OF_DIGEST
@@ -255,7 +254,7 @@ bool study_save_backlog(Study *self, int64_t bytes, SaveOutput *save, void *cont
         const bool saved = save(context, task, &output, error);
         payload_free(&output);
         TRY(saved);
-        backlog_drop_first(&self->backlog);
+        backlog_drop(&self->backlog, task);
     }
     return true;
 }

@@ -26,8 +26,8 @@ static inline bool task_is_saved_late(Task task) {
     return task.stage == STAGE_REFIT;
 }
 
-/* Passes the oldest such outputs, or digests of them, to `save` until at most `bytes` are left.
- * What it fails to save is offered again by the next call. */
+/* Passes to `save` every digest of such outputs, and then the oldest of them until at most `bytes`
+ * are left. Call it after each study_accept. What it fails to save is offered again. */
 typedef bool SaveOutput(void *context, Task task, const Payload *output, Error *error);
 bool study_save_backlog(Study *self, int64_t bytes, SaveOutput *save, void *context, Error *error);
 

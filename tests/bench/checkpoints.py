@@ -9,7 +9,8 @@ from measure import Measurement, hardware, print_table, time_job, write_workload
 from speed import WORKLOADS
 
 # A workload, a multiple of its replicates, and checkpoint_every.
-CASES = [("small", 1, 60), ("small", 10, 60), ("small", 10, 1), ("tall", 1, 60), ("tall", 1, 1)]
+CASES = [("small", 1, 60), ("small", 10, 60), ("small", 10, 1), ("tall", 1, 60), ("tall", 1, 1),
+         ("long", 1, 1), ("wide", 1, 60)]
 REPEATS = 5  # the median counts
 
 

@@ -129,7 +129,8 @@ def test_weights_of_scored_replicates_are_not_saved_and_every_prefix_resumes(dat
     marlik(*job, code=-SIGKILL, env=inject(SIGKILL, "rename", task_ms=200))
     saved, expected = CHECKPOINT.read_bytes(), undisturbed()
     stages = record_stages(saved)
-    assert REFIT not in stages and stages.count(DIGEST) == 2 and SCORE in stages
+    assert REFIT not in stages and stages.count(DIGEST) == 2
+    assert stages.index(DIGEST) < len(stages) - 1 - stages[::-1].index(SCORE)  # it did not wait
     for end in record_ends(saved):
         CHECKPOINT.write_bytes(saved[:end])
         process = marlik(*job, env=inject(SIGKILL, 1) if end == len(saved) else None)
