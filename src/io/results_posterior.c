@@ -1,4 +1,5 @@
 /* /posterior/LABEL, written and read through one table of attributes. */
+#include <malloc.h>
 #include <math.h>
 #include <string.h>
 
@@ -177,6 +178,11 @@ void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const StoredMo
         put_curve(&group, curve);
     store_leave(&group);
     pool_release(&pool);
+#ifdef __GLIBC__
+    /* HDF5's small blocks split the holes that the matrices leave, so larger ones cannot reuse
+     * them. */
+    (void)malloc_trim(0);
+#endif
 }
 
 /* ---- Reading ---- */

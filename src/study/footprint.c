@@ -115,9 +115,9 @@ static double results_bytes(const Job *job) {
     return bytes;
 }
 
+/* Every model may turn out plausible, and be stored. */
 static double writer_bytes(const Job *job) {
-    const double n_stored = job->config.output.keep_models == KEEP_ALL ? job->grid.n_models : 1;
-    return WRITER_BYTES + fmin(STORED_BYTES * n_stored, MAX_CACHE_BYTES);
+    return WRITER_BYTES + fmin(STORED_BYTES * job->grid.n_models, MAX_CACHE_BYTES);
 }
 
 static double ungrouped_held(const Design *design) {

@@ -147,6 +147,10 @@ def shapes(bench: Bench) -> Iterator[Row]:
               {"data": bench.data(300, 6), "replicates": 0, "output": {"keep_models": "all"},
                "models": [{"family": "gaussian", "count": bench.scaled(400),
                            "width": [1, 2, 4, 8]}]})
+    bench.run("100 rows, 401 models of M = 300 to 700, all kept",
+              {"data": bench.data(100, 1), "replicates": 2, "output": {"keep_models": "all"},
+               "models": [{"family": "gaussian",
+                           "count": f"{bench.scaled(300)}..{bench.scaled(700)}"}]}, 1)
     bench.run("5 million rows of text",
               {"data": bench.text(5_000_000, 4), "models": legendre("1..2"), "replicates": 0})
     generate = {"function": "sine", "rows": 25, "noise": 0.3}
