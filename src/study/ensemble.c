@@ -5,10 +5,10 @@
 
 #include "study/row_stream.h"
 
-double *ensemble_weights(Pool *pool, const FitTable *replicates) {
+double *ensemble_weights(Pool *pool, const Job *job, int model, const FitTable *replicates) {
     const int64_t n = replicates->n_replicates, n_weights = replicates->n_weights;
     const int64_t n_curves = MIN(n, ENSEMBLE_CURVES), size = (1 + n_curves) * n_weights;
-    double *kept = POOL_NEW(pool, double, replicates->n_fits *size);
+    double *kept = POOL_NEW(pool, double, ensemble_weights_size(job, model));
     for (int fit = 0; kept && fit < replicates->n_fits; fit++) {
         const double *weights = fit_table_weights(replicates, fit, 0);
         double *mean = kept + fit * size;

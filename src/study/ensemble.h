@@ -6,9 +6,9 @@
 
 /* All that the curves need of a model's replicates, small enough to keep until the best model is
  * known: for each fit, the mean weights and then the first replicates'. From the pool. */
-double *ensemble_weights(Pool *pool, const FitTable *replicates);
+double *ensemble_weights(Pool *pool, const Job *job, int model, const FitTable *replicates);
 
-/* How many values that is; 0 for a job without an ensemble. */
+/* How many values that is; 0 unless the data are generated. */
 int64_t ensemble_weights_size(const Job *job, int model);
 
 bool ensemble_create(Pool *pool, const Job *job, int model, const double *weights,

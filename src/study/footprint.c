@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "study/design_state.h"
+#include "study/ensemble.h"
 #include "study/results.h"
 #include "study/task_bytes.h"
 #include "study/wall_time.h"
@@ -108,7 +109,8 @@ static double results_bytes(const Job *job) {
     double bytes = VALUE * n_fits * curves * EVALUATION_POINTS;
     for (int model = 0; model < job->grid.n_models; model++) {
         const double n_weights = job->grid.models[model].n_basis + 1;
-        bytes += MODEL_BYTES + VALUE * (3 * replicates + n_fits * (8 + (1 + curves) * n_weights));
+        bytes += MODEL_BYTES + VALUE * (3 * replicates + n_fits * (8 + n_weights) +
+                                        (double)ensemble_weights_size(job, model));
     }
     for (int d = 0; d < job->plan.n_designs; d++)
         bytes += factor_bytes(&job->plan.designs[d]);

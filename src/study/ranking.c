@@ -88,7 +88,7 @@ static bool collect_replicates(Ranking *self, int model, const ModelState *state
         fit_table_view(job, model, job->config.replicates, state->replicates.values);
     keep_replicates(self, model, table.log_evidence, table.alpha, table.beta, table.status + 1);
     if (self->ensemble_weights)
-        self->ensemble_weights[model] = ensemble_weights(&self->pool, &table);
+        self->ensemble_weights[model] = ensemble_weights(&self->pool, job, model, &table);
     return succeeded(pool_status(&self->pool), error);
 }
 

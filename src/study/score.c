@@ -4,6 +4,9 @@
 
 enum { COUNTS_BYTES = 4 << 20 };
 
+/* Such a factor fits one block of a RowStream, and is too small for the plan to count. */
+enum { MAX_CONDENSED_ORDER = 256 };
+
 int64_t scored_replicates(const Job *job, Stage stage) {
     return (stage == STAGE_HOLDOUT) == (job->dataset.test != NULL) ? job->config.replicates : 0;
 }
@@ -57,7 +60,7 @@ void score_sums_add(const Job *job, Stage stage, double *total, double *part) {
 
 bool holdout_is_condensed(const Job *job, int order, int64_t n_rows) {
     const int64_t n_fits = job->config.replicates * (1 + job->config.n_estimators);
-    return order <= row_stream_capacity(1) && n_rows >= 2 * (int64_t)order &&
+    return order <= MAX_CONDENSED_ORDER && n_rows >= 2 * (int64_t)order &&
            n_fits >= 4 * (int64_t)order;
 }
 
