@@ -27,6 +27,18 @@ def test_test_rows_take_the_place_of_those_out_of_bag(weighted, replicates):
         trial.check_loss(model, oracle.held_out_terms(y, t[60:], c[60:], np.ones(y.shape, bool)))
 
 
+@pytest.mark.parametrize("noise", [0.3, 1e-4])
+def test_condensed_test_rows_of_ill_conditioned_bases(noise):
+    x, t = sine_rows(300, noise=noise)
+    test = write_hdf5({"x": x[60:], "t": t[60:]}, "test.h5")
+    models = [family("polynomial", 18), family("gaussian", 18, width=4), family("sigmoid", 18)]
+    trial = Trial(x[:60], t[:60], models, replicates=80, data={"test": test})
+    for model in range(len(trial.models)):
+        y = trial.replicate_predictions(model, x[60:])
+        trial.check_loss(model,
+                         oracle.held_out_terms(y, t[60:], np.ones(240), np.ones(y.shape, bool)))
+
+
 def test_a_test_row_that_overflows_one_degree_leaves_the_others():
     x, t = sine_rows(160, noise=0.3)
     x[-1] = 1e60
