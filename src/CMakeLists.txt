@@ -23,7 +23,8 @@ macro(add_lanes name)
   target_compile_definitions(marlik_${name} PRIVATE LANES_TARGET=${name})
 endmacro()
 
-file(GLOB core_sources CONFIGURE_DEPENDS base/*.c vector/*.c basis/*.c fit/*.c api/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c vector/*.c basis/*.c linalg/*.c fit/*.c
+     predict/*.c api/*.c)
 set(lanes_sources ${core_sources})
 list(FILTER lanes_sources INCLUDE REGEX "_lanes\\.c$")
 list(FILTER core_sources EXCLUDE REGEX "_lanes\\.c$")
@@ -48,6 +49,9 @@ set_target_properties(marlik_library PROPERTIES
 
 function(add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  if(name STREQUAL study)
+    file(GLOB sources CONFIGURE_DEPENDS rows/*.c grid/*.c stage/*.c plan/*.c study/*.c)
+  endif()
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
   if(NOT sources)
     set(sources base/error.c)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/status.h"
-#include "fit/reduction.h"
+#include "linalg/reduction.h"
 #include "marlik/marlik.h"
 
 #define REQUIRE(condition) PASS((condition) ? MARLIK_OK : MARLIK_BAD_ARGUMENT)

@@ -5,7 +5,7 @@
 
 #include "api/arguments.h"
 #include "base/numbers.h"
-#include "fit/reweight.h"
+#include "linalg/whitening.h"
 
 /* With fewer rows, a Gram matrix saves little and is seldom well enough conditioned. */
 enum { MIN_GRAM_ROWS = 1024, MIN_GRAM_ROWS_PER_COLUMN = 3 };

@@ -3,8 +3,8 @@
 
 #include "api/arguments.h"
 #include "base/numbers.h"
-#include "fit/estimators.h"
-#include "fit/lms.h"
+#include "fit/estimator/estimator.h"
+#include "fit/estimator/lms.h"
 
 static bool is_valid(const marlik_estimator *estimator) {
     switch (estimator->method) {

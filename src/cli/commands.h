@@ -1,7 +1,7 @@
 /* The commands of the program, and what they share. Each is a file here and a row in main.c. */
 #pragma once
 
-#include "io/config.h"
+#include "io/config/config.h"
 
 typedef struct {
     const char *name;

@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "cli/terminal.h"
-#include "io/table.h"
+#include "io/table/table.h"
 #include "io/whole_file.h"
 
 static FILE *open_temporary(CsvOutput *output, const char *path, const struct stat *existing) {

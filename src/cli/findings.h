@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "io/results_read.h"
+#include "io/results/read.h"
 
 /* `order` lists the models from the best down. */
 void print_findings(Ranking *ranking, const int *order);

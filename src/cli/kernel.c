@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/new_rows.h"
-#include "study/prediction.h"
+#include "predict/prediction.h"
 
 /* The point of --at, as a block of one row. */
 static bool parse_point(const char *text, const JobFacts *facts, double *point, Error *error) {

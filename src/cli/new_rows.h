@@ -4,8 +4,8 @@
 
 #include "cli/commands.h"
 #include "cli/csv_output.h"
-#include "io/results_read.h"
-#include "io/table.h"
+#include "io/results/read.h"
+#include "io/table/table.h"
 
 /* Starts as {0}. */
 typedef struct {

@@ -9,9 +9,9 @@
 #include "cli/terminal.h"
 #include "cluster/memory.h"
 #include "io/job.h"
-#include "study/footprint.h"
-#include "study/group_shape.h"
-#include "study/wall_time.h"
+#include "plan/footprint.h"
+#include "plan/wall_time.h"
+#include "stage/group_shape.h"
 
 #define MEBIBYTE 1048576.0
 #define MEMORY_MARGIN 1.1 /* for the launcher, which shares the allocation */

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/new_rows.h"
 #include "cli/terminal.h"
-#include "study/prediction.h"
+#include "predict/prediction.h"
 
 enum { MAX_DRAWS = 10000 };
 

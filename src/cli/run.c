@@ -15,7 +15,7 @@
 #include "cluster/signals.h"
 #include "cluster/world.h"
 #include "io/job.h"
-#include "io/results_file.h"
+#include "io/results/file.h"
 #include "io/whole_file.h"
 
 #define WRITE_POLL_SECONDS 0.1

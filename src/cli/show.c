@@ -2,7 +2,7 @@
 #include "cli/csv_output.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
-#include "io/results_read.h"
+#include "io/results/read.h"
 
 static bool put_models(const Ranking *ranking, CsvOutput *output, Error *error) {
     const ModelColumn *const first = ranking->columns, *const end = first + ranking->n_columns;

@@ -3,7 +3,7 @@
 
 #include "cli/progress.h"
 #include "cluster/scheduler.h"
-#include "io/destination.h"
+#include "io/checkpoint/destination.h"
 
 typedef struct {
     Observer observer; /* first, so that its functions can find the rest */

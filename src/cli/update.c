@@ -5,11 +5,11 @@
 #include "cli/commands.h"
 #include "cli/new_rows.h"
 #include "cli/summary.h"
-#include "io/claim.h"
-#include "io/results_update.h"
+#include "io/checkpoint/claim.h"
+#include "io/results/update.h"
 #include "io/whole_file.h"
-#include "study/prediction.h"
-#include "study/update.h"
+#include "predict/prediction.h"
+#include "predict/update.h"
 
 typedef struct {
     NewRows rows;

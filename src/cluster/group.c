@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "cluster/group/scalapack.h"
-#include "cluster/group/wide_posterior.h"
-#include "cluster/group/wide_task.h"
+#include "cluster/scalapack/scalapack.h"
+#include "cluster/scalapack/wide_posterior.h"
+#include "cluster/scalapack/wide_task.h"
 
 enum { NO_MODEL = -1 }; /* in the request that ends group_serve */
 

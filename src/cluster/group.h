@@ -1,8 +1,8 @@
 /* Models too wide for one rank, on a ScaLAPACK process grid. */
 #pragma once
 
+#include "stage/task.h"
 #include "study/results.h"
-#include "study/task.h"
 
 typedef struct Group Group;
 

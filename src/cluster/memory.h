@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "study/plan.h"
+#include "plan/plan.h"
 
 typedef struct {
     int64_t bytes;

@@ -2,7 +2,7 @@
  * peer holds up no other letter. */
 #pragma once
 
-#include "study/task.h"
+#include "stage/task.h"
 
 typedef enum {
     LETTER_TASK,    /* to a worker, with its input */

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "cluster/message.h"
-#include "io/config.h"
+#include "io/config/config.h"
 #include "io/data/file_rows.h"
-#include "study/generate.h"
+#include "rows/generate.h"
 
 enum { PIECE_BYTES = 16 << 20 };
 

@@ -2,7 +2,7 @@
  * HDF5 data is opened again by each rank, which reads its own slabs. */
 #pragma once
 
-#include "study/plan.h"
+#include "plan/plan.h"
 
 /* Collective over all ranks, once rank 0 has succeeded in job_load. The others pass a zeroed job,
  * and get its config, dataset and grid. If one rank fails all do, with the same error. */

@@ -13,7 +13,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/configs ${PROJECT_SOURCE_DIR}/jobs
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
 
 configure_file(cli/marlik.1.in marlik.1 @ONLY)
-configure_file(report/marlik-report.1.in marlik-report.1 @ONLY)
+configure_file(python/marlik-report.1.in marlik-report.1 @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/marlik.1 ${CMAKE_CURRENT_BINARY_DIR}/marlik-report.1
         DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 

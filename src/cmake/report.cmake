@@ -33,13 +33,13 @@ if(NOT MARLIK_PYTHON)
 endif()
 
 function(configure_launcher path report_folder)
-  configure_file(report/marlik-report.in ${path} @ONLY)
+  configure_file(python/marlik-report.in ${path} @ONLY)
 endfunction()
-configure_launcher(${PROJECT_BINARY_DIR}/marlik-report ${CMAKE_CURRENT_SOURCE_DIR}/report)
+configure_launcher(${PROJECT_BINARY_DIR}/marlik-report ${CMAKE_CURRENT_SOURCE_DIR}/python)
 
 # The installed one holds a relative path, so the tree can be moved.
 file(RELATIVE_PATH data_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})
 configure_launcher(${generated}/marlik-report "$here/${data_from_bin}/marlik/report")
 install(PROGRAMS ${generated}/marlik-report TYPE BIN)
-install(DIRECTORY report DESTINATION ${CMAKE_INSTALL_DATADIR}/marlik FILES_MATCHING
+install(DIRECTORY python/ DESTINATION ${CMAKE_INSTALL_DATADIR}/marlik/report FILES_MATCHING
         PATTERN *.py PATTERN *.css PATTERN __pycache__ EXCLUDE PATTERN .mypy_cache EXCLUDE)

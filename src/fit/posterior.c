@@ -7,7 +7,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
-#include "fit/ridge.h"
+#include "linalg/ridge.h"
 
 Posterior posterior_shape(int n_basis, marlik_intercept intercept, const marlik_evidence *fit) {
     const int first_free = intercept == MARLIK_INTERCEPT_NONE;

@@ -3,7 +3,7 @@
  * 0: w0 under the `none` intercept, and every weight under an infinite alpha. */
 #pragma once
 
-#include "fit/problem.h"
+#include "linalg/problem.h"
 
 typedef struct {
     int n_weights; /* M + 1 */

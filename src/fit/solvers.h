@@ -2,7 +2,7 @@
  * with at least one row and one column. */
 #pragma once
 
-#include "fit/problem.h"
+#include "linalg/problem.h"
 
 enum { SCRATCH_VECTORS = 10 };
 

@@ -2,7 +2,7 @@
  * search for its global maximum. */
 #pragma once
 
-#include "fit/problem.h"
+#include "linalg/problem.h"
 
 typedef enum {
     /* The upper bidiagonal form of [b A], with b first, as dgebrd leaves it:

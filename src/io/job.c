@@ -7,12 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "grid/default_grid.h"
 #include "io/data/codes.h"
 #include "io/data/columns.h"
 #include "io/data/copies.h"
 #include "io/data/notes.h"
-#include "study/default_grid.h"
-#include "study/generate.h"
+#include "rows/generate.h"
 
 /* Past this many values, logarithms are surveyed only if a model may need them. */
 enum { FEW_VALUES = 1 << 22 };

@@ -1,8 +1,8 @@
 /* From a command line to a job that is ready to plan, in one process. */
 #pragma once
 
-#include "io/config.h"
-#include "study/plan.h"
+#include "io/config/config.h"
+#include "plan/plan.h"
 
 /* Loads config and data, chooses the default grid if none is given, expands the grid, and merges
  * copied rows where the rule says so. The config is then resolved: it names its inputs and models.

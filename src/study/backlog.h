@@ -5,7 +5,7 @@
  * takes their place. A digest does not wait: a resume holds its design open until it comes. */
 #pragma once
 
-#include "study/task.h"
+#include "stage/task.h"
 
 /* The `stage` of a digest, which stands for all REFIT tasks of a design that is fully scored. */
 enum { STAGE_OF_DIGEST = -2 };

@@ -1,7 +1,7 @@
 #include "study/baseline.h"
 
-#include "fit/reduction.h"
-#include "study/row_stream.h"
+#include "linalg/reduction.h"
+#include "rows/reader.h"
 
 enum { ORDER = 2 };
 

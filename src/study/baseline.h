@@ -2,7 +2,7 @@
  * not the grid holds it. */
 #pragma once
 
-#include "study/plan.h"
+#include "plan/plan.h"
 
 /* From the packed factor of any design with n_basis functions or, if that is NULL, from the rows.
  */

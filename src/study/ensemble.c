@@ -3,7 +3,7 @@
 #include <cblas.h>
 #include <string.h>
 
-#include "study/row_stream.h"
+#include "rows/reader.h"
 
 double *ensemble_weights(Pool *pool, const Job *job, int model, const FitTable *replicates) {
     const int64_t n = replicates->n_replicates, n_weights = replicates->n_weights;

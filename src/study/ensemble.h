@@ -1,7 +1,7 @@
 /* The curves of the best model's replicates on generated data, as in Figure 3.5. */
 #pragma once
 
-#include "study/fit_table.h"
+#include "stage/fit_table.h"
 #include "study/results.h"
 
 /* All that the curves need of a model's replicates, small enough to keep until the best model is

@@ -2,7 +2,7 @@
  * asks for them. Keeping every model's until the ranking is known would cost far more memory. */
 #pragma once
 
-#include "study/design_state.h"
+#include "stage/design_state.h"
 #include "study/results.h"
 
 typedef struct {

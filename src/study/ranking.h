@@ -1,7 +1,7 @@
 /* Collects the figures of each finished design, and in the end ranks the models. */
 #pragma once
 
-#include "study/design_state.h"
+#include "stage/design_state.h"
 #include "study/results.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 
 #include "fit/posterior.h"
 #include "fit/spectrum.h"
-#include "study/residuals.h"
+#include "stage/residuals.h"
 
 /* NULL without replicates. For a file, `bias2` holds bias^2 plus noise. */
 typedef struct {

@@ -2,8 +2,8 @@
  * arrive in any order; they are merged in task order, so the results do not depend on it. */
 #pragma once
 
+#include "stage/task.h"
 #include "study/results.h"
-#include "study/task.h"
 
 typedef struct Study Study;
 

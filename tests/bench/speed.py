@@ -26,7 +26,7 @@ from bases import basis, expand, family, with_constant  # noqa: E402
 
 CORES = 2
 LEFT_OUT = np.exp(-1)  # the share of the rows that a replicate does not draw
-GRAMS_AT_ONCE = 5  # replicates that share one pass over the rows of `tall`; see src/fit/gram.c
+GRAMS_AT_ONCE = 5  # replicates that share one pass over the rows of `tall`; see src/linalg/gram.c
 ONE_INPUT = [family("legendre", range(1, 21)), family("gaussian", range(3, 23)),
              family("sigmoid", range(3, 23))]
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/config.h"
-#include "study/grid.h"
+#include "grid/grid.h"
+#include "io/config/config.h"
 
 enum { MOST_MODELS = 200, MOST_FUNCTIONS = 2000 }; /* more would only slow the search */
 

@@ -1,9 +1,9 @@
 /* Any bytes as a text data file: they are refused with a message, or every value keeps the
- * promises of io/table.h. */
+ * promises of io/table/table.h. */
 #include <math.h>
 
 #include "../unit/memory_file.h"
-#include "io/table_format.h"
+#include "io/table/format.h"
 
 enum { MOST_SELECTED = 8, BLOCK_ROWS = 3 };
 

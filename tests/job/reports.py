@@ -13,7 +13,7 @@ import numpy as np
 from harness import BUILD, MARLIK, ROOT, execute, run_job, write_csv
 
 sys.dont_write_bytecode = True
-sys.path.insert(0, str(ROOT / "src/report"))
+sys.path.insert(0, str(ROOT / "src/python"))
 from marlik_report import style, summary  # noqa: E402
 from marlik_report.command import main  # noqa: E402
 from marlik_report.program import Program  # noqa: E402

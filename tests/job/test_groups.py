@@ -12,7 +12,7 @@ from bases import family, with_constant
 from harness import refused, run_job, write_config, write_hdf5
 from trial import Trial, sine_rows
 
-BLOCK, PANEL = 64, 1024  # as in src/study/group_shape.h
+BLOCK, PANEL = 64, 1024  # as in src/stage/group_shape.h
 GRIDS = pytest.mark.parametrize("ranks", [2, 3, 4], ids=["1x2", "1x3", "2x2"])
 ESTIMATORS = [{"method": "least_squares"}, {"method": "ridge", "ln_lambda": [-3, 2]},
               {"method": "lms", "passes": 2}]

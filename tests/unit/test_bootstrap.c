@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "builds.h"
-#include "study/bootstrap.h"
-#include "study/random.h"
+#include "rows/bootstrap.h"
+#include "vector/random.h"
 
 enum { MAX_ROWS = 5000 };
 

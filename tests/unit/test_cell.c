@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
-#include "io/text/cell.h"
+#include "io/table/text/cell.h"
 
 static void assert_as_strtod(const char *text) {
     const Cell cell = cell_read(text);

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/checkpoint.h"
+#include "io/checkpoint/checkpoint.h"
 
 enum { HEADER_BYTES = 56, RECORD_BYTES = 48, N_SMALL = 3 };
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "io/claim.h"
+#include "io/checkpoint/claim.h"
 
 #define FOR_EVER 1e6 /* as a lease: a test that waited for it would hang */
 

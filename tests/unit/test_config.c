@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "check.h"
-#include "io/config.h"
+#include "io/config/config.h"
 
 #define SINE "data: {generate: {function: sine}}\n"
 

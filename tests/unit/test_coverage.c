@@ -8,7 +8,7 @@
 
 #include "cluster/tuning.h"
 #include "io/job.h"
-#include "study/prediction.h"
+#include "predict/prediction.h"
 #include "study/study.h"
 
 #define NOISE 0.3

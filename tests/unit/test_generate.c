@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "study/generate.h"
+#include "rows/generate.h"
 
 typedef struct {
     Config config;

@@ -1,7 +1,7 @@
 #include "check.h"
 
 #include "base/numbers.h"
-#include "fit/mixture.h"
+#include "predict/mixture.h"
 
 static Student student;
 

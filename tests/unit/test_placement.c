@@ -5,8 +5,8 @@
 
 #include "io/job.h"
 #include "memory_file.h"
-#include "study/footprint.h"
-#include "study/wall_time.h"
+#include "plan/footprint.h"
+#include "plan/wall_time.h"
 
 #define MB INT64_C(1000000)
 #define GB (1000 * MB)

@@ -5,13 +5,13 @@
 #include <string.h>
 
 #include "builds.h"
-#include "fit/batch.h"
-#include "fit/gram.h"
-#include "fit/reduction.h"
-#include "fit/reweight.h"
 #include "fit/spectrum_kernels.h"
-#include "fit/tally.h"
-#include "study/bootstrap.h"
+#include "linalg/batch.h"
+#include "linalg/gram.h"
+#include "linalg/reduction.h"
+#include "linalg/whitening.h"
+#include "rows/bootstrap.h"
+#include "vector/tally.h"
 
 typedef enum { INDEPENDENT, POWERS, WIDE_GAUSSIANS, TWINS } Columns;
 

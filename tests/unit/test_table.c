@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "io/table.h"
+#include "io/table/table.h"
 #include "memory_file.h"
 
 /* Reads two columns, two rows at a time, into text such as "1.5 2|3 nan|", or gives the message. */

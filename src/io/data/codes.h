@@ -3,7 +3,7 @@
 #pragma once
 
 #include "io/data/file_rows.h"
-#include "study/survey.h"
+#include "rows/survey.h"
 
 /* Adds a note for each input or target whose least or greatest value is all nines, and is farther
  * from the other values than those are from each other. The rows stay in. Reads them again only if

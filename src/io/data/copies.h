@@ -2,8 +2,8 @@
  * model that interpolates unbounded. Merged into one weighted row, they do not. */
 #pragma once
 
+#include "grid/grid.h"
 #include "io/data/file_rows.h"
-#include "study/grid.h"
 
 /* Whether to look for copies: if the config says so, or if the largest model has at least half as
  * many functions as there are distinct inputs and no inputs were measured again. */

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "io/data/held.h"
-#include "io/table_format.h"
-#include "study/survey.h"
+#include "io/table/format.h"
+#include "rows/survey.h"
 
 typedef struct {
     int64_t first_usable; /* usable rows before it */

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <xxhash.h>
 
-#include "study/score.h"
+#include "stage/score.h"
 
 /* Equal tasks differ by up to this share either way, so that ranks do not march in step. */
 #define JITTER 0.1

@@ -3,7 +3,7 @@
  * only in the columns that they read, count as one. */
 #pragma once
 
-#include "study/task.h"
+#include "stage/task.h"
 
 /* Real CPU seconds of this thread, which other processes on the machine do not lengthen. */
 double thread_seconds(void);

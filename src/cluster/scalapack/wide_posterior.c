@@ -1,0 +1,92 @@
+#include "cluster/scalapack/wide_posterior.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/status.h"
+#include "cluster/scalapack/scalapack.h"
+#include "fit/posterior.h"
+
+void wide_posterior_free(WidePosterior *posterior) {
+    pool_release(&posterior->pool);
+    *posterior = (WidePosterior){0};
+}
+
+static bool find_root(WidePosterior *posterior, const Mesh *mesh, const Job *job,
+                      const ColumnRequest *request, Error *error) {
+    wide_posterior_free(posterior);
+    const marlik_evidence *fit = &request->fit;
+    WideFactor *factor = &posterior->factor;
+    const Subject subject = subject_of(mesh, job, request->model, FULL_DATA, !isinf(fit->alpha));
+    posterior->buffer =
+        POOL_NEW(&posterior->pool, double, (int64_t)GROUP_BLOCK *columns_order(subject.columns));
+    TRY(wide_factor_create(&posterior->pool, &subject, factor, error));
+    TRY(succeeded(wide_factor_penalise(factor, wide_factor_lambda(factor, fit)), error));
+    const double easing = posterior_easing(fit, factor->n_rows, columns_weighted(subject.columns));
+    for (int j = 0; easing != 1 && j < factor->r.my_cols; j++)
+        cblas_dscal(factor->r.my_rows, 1 / sqrt(easing), matrix_column(&factor->r, j), 1);
+    posterior->matrix = MATRIX_ROOT;
+    posterior->ready = true;
+    return true;
+}
+
+/* Turns T into the upper triangle of (T'T)^-1, where it stands. */
+static marlik_status invert(WidePosterior *posterior) {
+    Matrix *r = &posterior->factor.r;
+    int info = 0;
+    pdpotri_("U", &(int){r->cols - 1}, AT(r, 0, 0), &info, 1);
+    posterior->matrix = MATRIX_COVARIANCE;
+    posterior->ready = mesh_agree(r->mesh, info ? MARLIK_LAPACK_FAILED : MARLIK_OK) == MARLIK_OK;
+    return posterior->ready ? MARLIK_OK : MARLIK_LAPACK_FAILED;
+}
+
+/* Every rank gets columns of the leading upper triangle of this order, mirrored if `symmetric`. */
+static void get_columns(const Matrix *r, int order, Span span, bool symmetric, double *out) {
+    memset(out, 0, (size_t)(order * span.count) * sizeof *out);
+    for (int k = 0; k < span.count; k++) {
+        const int col = (int)span.first + k;
+        for (int row = 0; row < (symmetric ? order : col + 1); row++) {
+            const double *entry = matrix_entry(r, MIN(row, col), MAX(row, col));
+            if (entry)
+                out[(int64_t)k * order + row] = *entry;
+        }
+    }
+    mesh_sum(r->mesh, out, order * span.count);
+}
+
+/* The covariance has a row and a column of zeros for each weight that is not free. */
+static void copy_columns(WidePosterior *posterior, const ColumnRequest *request, double *columns) {
+    const Subject *subject = &posterior->factor.subject;
+    const bool covariance = request->matrix == MATRIX_COVARIANCE;
+    const int n_free = columns_weighted(subject->columns);
+    const int first_free = covariance && !subject->columns.constant;
+    const int64_t height =
+        covariance ? subject->job->grid.models[subject->model].n_basis + 1 : n_free;
+    const double divisor = covariance ? request->fit.beta : 1;
+    const Span span = {request->span.first - first_free, request->span.count};
+    if (columns)
+        memset(columns, 0, (size_t)(height * span.count) * sizeof *columns);
+
+    const int64_t end = MIN(span.first + span.count, n_free);
+    for (int64_t first = MAX(span.first, 0); first < end; first += GROUP_BLOCK) {
+        const Span part = {first, MIN(GROUP_BLOCK, end - first)};
+        get_columns(&posterior->factor.r, n_free, part, covariance, posterior->buffer);
+        for (int64_t k = 0; columns && k < part.count; k++)
+            for (int row = 0; row < n_free; row++)
+                columns[(first - span.first + k) * height + first_free + row] =
+                    posterior->buffer[k * n_free + row] / divisor;
+    }
+}
+
+bool wide_posterior_read(WidePosterior *posterior, const Mesh *mesh, const Job *job,
+                         const ColumnRequest *request, double *columns, Error *error) {
+    const bool usable = posterior->ready && posterior->factor.subject.model == request->model &&
+                        (posterior->matrix == MATRIX_ROOT || request->matrix != MATRIX_ROOT);
+    if (!usable)
+        TRY(find_root(posterior, mesh, job, request, error));
+    if (posterior->matrix != request->matrix)
+        TRY(succeeded(invert(posterior), error));
+    copy_columns(posterior, request, columns);
+    return true;
+}

@@ -1,0 +1,28 @@
+/* The distributed twin of linalg/reduction.h: from a factor to its Spectrum, and back to the ridge
+ * weights. All calls are collective, and every rank gets the results. */
+#pragma once
+
+#include "cluster/scalapack/wide_factor.h"
+#include "fit/spectrum.h"
+
+/* The columns of A, the largest first. */
+typedef struct {
+    int *order;    /* [cols] columns of R */
+    double *norms; /* [order of R], by column of R, b included */
+} Ranking;
+
+typedef struct {
+    const WideFactor *factor;
+    Ranking ranking;
+    Spectrum spectrum;
+    double *spectrum_work;
+    Matrix reflectors; /* of a chain */
+} WideReduction;
+
+/* `line` is the same ranks as one row. The factor must outlive the reduction. */
+marlik_status wide_reduction_create(Pool *pool, const WideFactor *factor, const Mesh *line,
+                                    WideReduction *reduction);
+
+/* (w0, w) at up to GROUP_BLOCK values of 0 < lambda <= infinity, into arrays of zeros. */
+marlik_status wide_reduction_weights(const WideReduction *reduction, int count,
+                                     const double *lambdas, double *const *weights);

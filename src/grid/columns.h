@@ -1,0 +1,37 @@
+/* The inputs that a model entry names, as columns of the data. */
+#pragma once
+
+#include "rows/dataset.h"
+
+/* Facts about the first few inputs of a list, as the entry's `log` leaves them. */
+typedef struct {
+    uint64_t set, sequence; /* hashes: without and with regard to their order */
+    int constant;           /* a column that is constant, or -1 */
+    int largest;            /* the column that reaches farthest from 0 */
+    double reach, range;    /* the largest |x|, and the largest max - min */
+} Prefix;
+
+/* The inputs of one part. Every prefix is summarised because `linear` takes the first `count`, and
+ * checking a model should not cost a pass over its inputs. */
+typedef struct {
+    const int *columns; /* NULL for all, in order */
+    int count;
+    const Prefix *prefixes; /* [count + 1] */
+} Selection;
+
+typedef struct {
+    const bool *log; /* as in Model */
+    Selection parts[MAX_PARTS];
+} EntryColumns;
+
+typedef struct ColumnIndex ColumnIndex;
+
+/* NULL if the pool is exhausted. */
+ColumnIndex *column_index_new(const Dataset *dataset, Pool *pool);
+
+/* `columns` and `log` come from `kept`; the prefixes last until the next call. */
+bool column_index_resolve(ColumnIndex *index, const ModelEntry *entry, Pool *kept,
+                          EntryColumns *columns, Error *error);
+void column_index_free(ColumnIndex *index); /* accepts NULL */
+
+uint64_t hash_combine(uint64_t hash, double value);

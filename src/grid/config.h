@@ -1,0 +1,122 @@
+/* A job's settings, checked and with defaults filled in. io/config/config.h reads and writes them.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/pool.h"
+#include "marlik/basis.h"
+
+enum {
+    MAX_MODELS = 100000,
+    MAX_BASIS = 1000000, /* M */
+    MAX_PARTS = 64,      /* of one sum */
+    MAX_REPLICATES = 1000000,
+    MAX_ESTIMATORS = 10000,
+    MAX_COEFFICIENTS = 1000, /* of a generating polynomial */
+};
+
+typedef struct {
+    const char **items;
+    int count;
+} Names;
+
+typedef struct {
+    double *items;
+    int count;
+} Numbers;
+
+typedef struct {
+    int *items;
+    int count;
+} Sizes;
+
+typedef enum { GENERATE_SINE, GENERATE_POLYNOMIAL, GENERATE_FRIEDMAN } GeneratorFunction;
+typedef enum { SPACING_RANDOM, SPACING_EVEN } Spacing;
+
+typedef struct {
+    GeneratorFunction function;
+    int64_t rows;
+    double noise; /* its standard deviation */
+    Spacing spacing;
+    double range[2];      /* the sampling interval of every input */
+    Numbers coefficients; /* polynomial: the constant first */
+} Generator;
+
+typedef enum { DUPLICATES_AUTO, DUPLICATES_KEEP, DUPLICATES_MERGE } Duplicates;
+
+typedef struct {
+    const char *file; /* absolute; NULL for generated data */
+    const char *target;
+    Names inputs;        /* none: every other usable column */
+    const char *test;    /* absolute, or NULL */
+    const char *weights; /* or NULL */
+    Duplicates duplicates;
+    Generator generate;
+} DataConfig;
+
+typedef struct {
+    int64_t memory;          /* bytes a rank; 0: auto */
+    int group_size;          /* 0: auto */
+    double time_limit;       /* seconds; 0: none */
+    double checkpoint_every; /* seconds */
+} Resources;
+
+typedef enum { KEEP_PLAUSIBLE, KEEP_ALL } KeepModels;
+
+typedef struct {
+    const char *file;
+    bool keep_data;
+    KeepModels keep_models;
+} OutputConfig;
+
+typedef enum { LAYOUT_ADDITIVE, LAYOUT_TENSOR } Layout;
+
+/* One family with every size, width and period to try. An empty list stands for the default. */
+typedef struct {
+    marlik_family family;
+    Sizes sizes;
+    Numbers widths, periods;
+    int interactions; /* 0: no limit */
+    bool raw;
+    Layout layout;
+    Names inputs; /* none: all of the job's */
+} PartEntry;
+
+/* An item of `models`. It stands for every combination of its parts' sizes, widths and periods. */
+typedef struct ModelEntry {
+    PartEntry *parts; /* several for a sum */
+    int n_parts;
+    Names log; /* inputs that enter as logarithms */
+    const char *where;
+} ModelEntry;
+
+typedef struct Origin {
+    const char *key, *where;
+    const struct Origin *next;
+} Origin;
+
+typedef struct {
+    DataConfig data;
+    ModelEntry *entries; /* the `models` list; none asks for the default grid */
+    int n_entries;
+    marlik_prior prior;
+    int64_t replicates;
+    uint64_t seed;
+    marlik_estimator *estimators; /* one for each value of ln_lambda, in config order */
+    int n_estimators;
+    Resources resources;
+    OutputConfig output;
+    const char *name;      /* of the config file, or of the data file if there is none */
+    const Origin *origins; /* of the keys that were given */
+    Pool pool;             /* owns all of the above */
+} Config;
+
+/* Where a key such as "data.target" was set, to open a message with: "job.yaml:3", or the option of
+ * the command line. For a key that was left out, the config file. */
+const char *config_where(const Config *config, const char *key);
+
+/* Makes data.inputs a copy of these names, so that the config selects the same columns again. */
+bool config_set_inputs(Config *config, const char *const *names, int count, Error *error);
+
+/* How many models an entry stands for, or MAX_MODELS + 1 if more than the limit. */
+int entry_count_models(const ModelEntry *entry);

@@ -1,0 +1,354 @@
+/* Models are compared through hashes, which are sorted, so a grid of n models costs n log n. */
+#include "grid/grid.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "grid/columns.h"
+#include "grid/labels.h"
+
+#define MAX_RAW_VALUE 1e140 /* whose square can still be summed over any number of rows */
+#define MAX_CYCLES 1e12     /* beyond which rounding leaves few digits of a phase */
+
+typedef enum {
+    SAME_SETTINGS, /* the same model, asked for twice */
+    SAME_BASIS,    /* asked for in other words, as polynomial_0 and legendre_0 */
+    SAME_SERIES,
+    SAME_LABEL,
+    N_LIKENESSES,
+} Likeness;
+
+typedef struct {
+    uint64_t hashes[N_LIKENESSES];
+    uint64_t can_grow; /* a bit for each part */
+} Traits;
+
+typedef struct {
+    uint64_t hash;
+    int model;
+} Hashed;
+
+typedef struct {
+    const Dataset *dataset;
+    Grid *grid;
+    Traits *traits;
+    Hashed *sorted;
+    int *first_like; /* [model] the first model like it, as find_likes left it */
+    Pool pool;
+} Expansion;
+
+static double pick(Numbers numbers, int *rest, double fallback) {
+    if (numbers.count == 0)
+        return fallback;
+    const double value = numbers.items[*rest % numbers.count];
+    *rest /= numbers.count;
+    return value;
+}
+
+/* Takes this part's digits off *rest, the number of a model within its entry. */
+static marlik_part pick_part(const PartEntry *entry, const Selection *selection, int *rest) {
+    marlik_part part = {.family = entry->family,
+                        .size = selection->count,
+                        .interactions = entry->interactions,
+                        .raw = entry->raw,
+                        .tensor = entry->layout == LAYOUT_TENSOR,
+                        .n_inputs = selection->columns ? selection->count : 0,
+                        .inputs = selection->columns};
+    part.width = pick(entry->widths, rest, 1);
+    part.period = pick(entry->periods, rest, 0);
+    if (entry->sizes.count > 0) {
+        part.size = entry->sizes.items[*rest % entry->sizes.count];
+        *rest /= entry->sizes.count;
+    }
+    return part;
+}
+
+static int inputs_used(const marlik_part *part, const Selection *selection) {
+    return part->family == MARLIK_LINEAR || part->size == 0 ? part->size : selection->count;
+}
+
+static bool check_part(const marlik_part *part, const Selection *selection, const Dataset *dataset,
+                       const char *where, Error *error) {
+    const marlik_family_info *family = marlik_family_describe(part->family);
+    const int n_used = inputs_used(part, selection);
+    if (n_used > selection->count)
+        return BAD_INPUT(error, "%s: linear has a count of %d, but only %d input%s", where, n_used,
+                         selection->count, selection->count == 1 ? "" : "s");
+    const Prefix *used = &selection->prefixes[n_used];
+    /* Generated rows, even a single one, are mapped by their interval. */
+    const bool needs_spread = !dataset->generated || part->family == MARLIK_LINEAR;
+    if (!part->raw && needs_spread && used->constant >= 0)
+        return BAD_INPUT(error, "%s: the input '%.80s' is constant; leave it out%s", where,
+                         dataset->input_names[used->constant],
+                         family->has_raw ? ", or use raw: true" : "");
+    if (part->raw && part->family == MARLIK_POLYNOMIAL &&
+        pow(used->reach, part->size) > MAX_RAW_VALUE)
+        return BAD_INPUT(error,
+                         "%s: '%.80s' reaches %g, so its raw power %d is past the limit of %g; "
+                         "lower the degree or leave out raw",
+                         where, dataset->input_names[used->largest], used->reach, part->size,
+                         MAX_RAW_VALUE);
+    if (part->period > 0 && used->range / part->period * part->size > MAX_CYCLES)
+        return BAD_INPUT(error,
+                         "%s: a period of %g is too short for an input that spans %g; the limit "
+                         "is %g cycles",
+                         where, part->period, used->range, MAX_CYCLES);
+    return true;
+}
+
+/* Of all but the size. */
+static uint64_t hash_settings(const marlik_part *part, uint64_t inputs) {
+    const double values[] = {part->family,       part->width, part->period,
+                             part->interactions, part->raw,   part->tensor};
+    return XXH3_64bits_withSeed(values, sizeof values, inputs);
+}
+
+/* Leaves out the settings that make no difference, and takes functions that differ by one common
+ * factor as the same. 0 for a part that has no functions. */
+static uint64_t hash_basis(marlik_part part, const Selection *selection) {
+    const int n_used = inputs_used(&part, selection);
+    if (part.interactions >= MIN(part.size, n_used))
+        part.interactions = 0;
+    part.tensor = part.tensor && n_used > 1;
+    if (part.family == MARLIK_LINEAR && (part.raw || n_used == 1)) {
+        part.family = MARLIK_POLYNOMIAL;
+        part.size = 1;
+    }
+    if (part.family == MARLIK_LEGENDRE && part.size == 1)
+        part.family = MARLIK_POLYNOMIAL;
+    const uint64_t settings = hash_settings(&part, selection->prefixes[n_used].set);
+    return n_used > 0 ? hash_combine(settings, part.size) : 0;
+}
+
+static Traits traits_of(const Model *model, const EntryColumns *columns, int64_t n_distinct) {
+    Traits traits = {.hashes[SAME_LABEL] = XXH3_64bits(model->label, strlen(model->label))};
+    for (int p = 0; p < model->n_parts; p++) {
+        const marlik_part *part = &model->parts[p];
+        const Selection *selection = &columns->parts[p];
+        const Prefix *all = &selection->prefixes[selection->count];
+        const bool linear = part->family == MARLIK_LINEAR;
+        const uint64_t inputs = linear ? selection->prefixes[part->size].set : all->set;
+        traits.hashes[SAME_SETTINGS] += hash_combine(hash_settings(part, inputs), part->size);
+        traits.hashes[SAME_BASIS] += hash_basis(*part, selection);
+        traits.hashes[SAME_SERIES] += hash_combine(hash_settings(part, all->sequence), p);
+        traits.can_grow |= (uint64_t)(!linear || part->size < selection->count) << p;
+    }
+    if (model_is_nested(model) &&
+        model->n_basis + 1 >= n_distinct) /* it can already fit anything */
+        traits.can_grow = 0;
+    return traits;
+}
+
+static bool add_model(Expansion *expansion, const ModelEntry *entry, const EntryColumns *columns,
+                      int number, Error *error) {
+    Grid *grid = expansion->grid;
+    marlik_part *parts = POOL_NEW(&grid->pool, marlik_part, entry->n_parts);
+    TRY(succeeded(pool_status(&grid->pool), error));
+    double n_basis = 0, width = NAN;
+    for (int p = entry->n_parts - 1; p >= 0; p--) {
+        parts[p] = pick_part(&entry->parts[p], &columns->parts[p], &number);
+        TRY(check_part(&parts[p], &columns->parts[p], expansion->dataset, entry->where, error));
+        n_basis += (double)marlik_part_size(&parts[p], expansion->dataset->n_inputs);
+        if (marlik_family_describe(parts[p].family)->has_width)
+            width = parts[p].width;
+    }
+    Model *model = &grid->models[grid->n_models];
+    *model = (Model){.width = width,
+                     .n_basis = (int)fmin(n_basis, MAX_BASIS),
+                     .n_parts = entry->n_parts,
+                     .parts = parts,
+                     .log = columns->log,
+                     .where = entry->where};
+    model->size = entry->n_parts > 1 ? model->n_basis : parts[0].size;
+    model_name(model, entry, &grid->pool);
+    TRY(succeeded(pool_status(&grid->pool), error));
+    if (n_basis > MAX_BASIS)
+        return BAD_INPUT(error,
+                         "%s: %s has %s%.0f basis functions, past the limit of %d; no memory would "
+                         "hold its matrices",
+                         entry->where, entry->n_parts > 1 ? "the sum" : model->label,
+                         n_basis > 1e15 ? "over " : "", fmin(n_basis, 1e15), MAX_BASIS);
+    expansion->traits[grid->n_models++] = traits_of(model, columns, expansion->dataset->n_distinct);
+    return true;
+}
+
+static int compare_hashed(const void *left, const void *right) {
+    const Hashed *a = left, *b = right;
+    return a->hash != b->hash ? (a->hash > b->hash) - (a->hash < b->hash) : a->model - b->model;
+}
+
+/* Sorts the models into runs of like ones, each in grid order. */
+static void find_likes(Expansion *expansion, Likeness likeness) {
+    const int n_models = expansion->grid->n_models;
+    Hashed *sorted = expansion->sorted;
+    for (int m = 0; m < n_models; m++)
+        sorted[m] = (Hashed){expansion->traits[m].hashes[likeness], m};
+    qsort(sorted, n_models, sizeof *sorted, compare_hashed);
+    for (int i = 0, first = 0; i < n_models; i++) {
+        if (sorted[i].hash != sorted[first].hash)
+            first = i;
+        expansion->first_like[sorted[i].model] = sorted[first].model;
+    }
+}
+
+/* How many models are like an earlier one, and the first of them. */
+static int count_repeats(const Expansion *expansion, int *example) {
+    int count = 0;
+    for (int m = expansion->grid->n_models - 1; m >= 0; m--)
+        if (expansion->first_like[m] != m) {
+            *example = m;
+            count++;
+        }
+    return count;
+}
+
+static const char *and_more(Pool *pool, int count) {
+    const char *text = count > 1 ? pool_printf(pool, " (and so for %d more)", count - 1) : NULL;
+    return text ? text : "";
+}
+
+static void drop_repeats(Expansion *expansion) {
+    Grid *grid = expansion->grid;
+    find_likes(expansion, SAME_SETTINGS);
+    int example = 0, n_kept = 0;
+    const int count = count_repeats(expansion, &example);
+    if (count > 0)
+        grid->notes.items[grid->notes.count++] =
+            pool_printf(&grid->pool, "%s is in the grid twice, and is fitted once%s.",
+                        grid->models[example].label, and_more(&expansion->pool, count));
+    for (int m = 0; m < grid->n_models; m++)
+        if (expansion->first_like[m] == m) {
+            grid->models[n_kept] = grid->models[m];
+            expansion->traits[n_kept++] = expansion->traits[m];
+        }
+    grid->n_models = n_kept;
+}
+
+/* These stay, since each family's series should be whole; ties go to the first. */
+static void note_equivalents(Expansion *expansion) {
+    Grid *grid = expansion->grid;
+    find_likes(expansion, SAME_BASIS);
+    int example = 0;
+    const int count = count_repeats(expansion, &example);
+    if (count > 0)
+        grid->notes.items[grid->notes.count++] = pool_printf(
+            &grid->pool, "%s and %s have the same basis, so its probability counts twice%s.",
+            grid->models[expansion->first_like[example]].label, grid->models[example].label,
+            and_more(&expansion->pool, count));
+}
+
+static void separate_labels(Expansion *expansion) {
+    Grid *grid = expansion->grid;
+    find_likes(expansion, SAME_LABEL);
+    for (int i = 0, copy = 0; i < grid->n_models; i++) {
+        const int m = expansion->sorted[i].model;
+        copy = expansion->first_like[m] == m ? 1 : copy + 1;
+        if (copy > 1)
+            grid->models[m].label = pool_printf(&grid->pool, "%s-%d", grid->models[m].label, copy);
+    }
+}
+
+/* A sum is at the edge if any of its parts is. */
+static void mark_edge(Expansion *expansion, const Hashed *series, int count) {
+    Model *models = expansion->grid->models;
+    for (int p = 0; p < models[series[0].model].n_parts; p++) {
+        int smallest = MAX_BASIS, largest = 0;
+        for (int i = 0; i < count; i++) {
+            smallest = MIN(smallest, models[series[i].model].parts[p].size);
+            largest = MAX(largest, models[series[i].model].parts[p].size);
+        }
+        for (int i = 0; i < count && smallest < largest; i++) {
+            const int m = series[i].model;
+            if (models[m].parts[p].size == largest && expansion->traits[m].can_grow >> p & 1)
+                models[m].at_edge = true;
+        }
+    }
+}
+
+static void number_series(Expansion *expansion) {
+    Grid *grid = expansion->grid;
+    find_likes(expansion, SAME_SERIES);
+    for (int m = 0, n_series = 0; m < grid->n_models; m++) {
+        const int first = expansion->first_like[m];
+        grid->models[m].series = first == m ? n_series++ : grid->models[first].series;
+    }
+    const Hashed *sorted = expansion->sorted;
+    for (int first = 0, end = 0; first < grid->n_models; first = end) {
+        while (end < grid->n_models && sorted[end].hash == sorted[first].hash)
+            end++;
+        mark_edge(expansion, sorted + first, end - first);
+    }
+}
+
+static bool expand(Expansion *expansion, const Config *config, ColumnIndex *index, Error *error) {
+    Grid *grid = expansion->grid;
+    int64_t n_models = 0;
+    for (int e = 0; e < config->n_entries; e++)
+        n_models += entry_count_models(&config->entries[e]);
+    if (n_models == 0 || n_models > MAX_MODELS)
+        return BAD_INPUT(error, "%s: a grid must have 1 to %d models",
+                         config_where(config, "models"), MAX_MODELS);
+    grid->models = POOL_NEW(&grid->pool, Model, n_models);
+    grid->notes.items = POOL_NEW(&grid->pool, const char *, 2);
+    expansion->traits = POOL_NEW(&expansion->pool, Traits, n_models);
+    expansion->sorted = POOL_NEW(&expansion->pool, Hashed, n_models);
+    expansion->first_like = POOL_NEW(&expansion->pool, int, n_models);
+    TRY(succeeded(pool_status(&grid->pool), error) &&
+        succeeded(pool_status(&expansion->pool), error));
+
+    for (int e = 0; e < config->n_entries; e++) {
+        const ModelEntry *entry = &config->entries[e];
+        EntryColumns columns;
+        TRY(column_index_resolve(index, entry, &grid->pool, &columns, error));
+        for (int number = 0, count = entry_count_models(entry); number < count; number++)
+            TRY(add_model(expansion, entry, &columns, number, error));
+    }
+    drop_repeats(expansion);
+    separate_labels(expansion);
+    TRY(succeeded(pool_status(&grid->pool), error));
+    note_equivalents(expansion);
+    number_series(expansion);
+    return succeeded(pool_status(&grid->pool), error);
+}
+
+bool grid_create(const Config *config, const Dataset *dataset, Grid *grid, Error *error) {
+    *grid = (Grid){0};
+    Expansion expansion = {.dataset = dataset, .grid = grid};
+    ColumnIndex *index = column_index_new(dataset, &expansion.pool);
+    const bool ok =
+        index ? expand(&expansion, config, index, error) : succeeded(MARLIK_NO_MEMORY, error);
+    column_index_free(index);
+    pool_release(&expansion.pool);
+    if (!ok)
+        grid_free(grid);
+    return ok;
+}
+
+void grid_free(Grid *grid) {
+    pool_release(&grid->pool);
+    *grid = (Grid){0};
+}
+
+bool model_is_nested(const Model *model) {
+    return model->n_parts == 1 && marlik_family_describe(model->parts[0].family)->nested;
+}
+
+void model_scales(const Model *model, const Dataset *dataset, marlik_scale *scales) {
+    for (int d = 0; d < dataset->n_inputs; d++)
+        scales[d] = model->log && model->log[d] ? dataset->log_scales[d] : dataset->scales[d];
+}
+
+marlik_status model_basis(const Model *model, const Dataset *dataset, marlik_basis **basis) {
+    *basis = NULL;
+    marlik_scale *scales = model->log ? calloc(dataset->n_inputs, sizeof *scales) : NULL;
+    if (model->log && !scales)
+        return MARLIK_NO_MEMORY;
+    if (scales)
+        model_scales(model, dataset, scales);
+    const marlik_status status = marlik_basis_create(
+        model->parts, model->n_parts, scales ? scales : dataset->scales, dataset->n_inputs, basis);
+    free(scales);
+    return status;
+}

@@ -1,0 +1,41 @@
+/* The files of a run: its output, and beside it the claim and the checkpoint. Rank 0 alone. */
+#pragma once
+
+#include "io/checkpoint/checkpoint.h"
+#include "study/study.h"
+
+typedef struct {
+    Identity task_identity;    /* of the config and the data: what a checkpoint must match */
+    Identity results_identity; /* of those and of what the results file is to hold */
+    bool is_finished;          /* the output already holds this job's results */
+    const char *checkpoint_path;
+    const char *set_aside; /* where another job's checkpoint was moved, or NULL */
+    int earlier_grouped_from;
+    Cuts earlier_cuts; /* of the run that began the checkpoint */
+    bool has_records;
+    Claim *claim;
+    Checkpoint *checkpoint;
+    Pool pool;
+} Destination;
+
+/* Checks that the job may write its output, and claims it. `config_path` is one more input to
+ * protect. Call destination_close whether or not it succeeds. */
+bool destination_open(Destination *destination, const Job *job, const char *config_path,
+                      bool overwrite, Error *error);
+void destination_close(Destination *destination);
+
+typedef struct {
+    int64_t n_used;
+    int64_t n_unused;   /* tasks of a run that gave other models to groups */
+    int64_t lost_bytes; /* a torn tail */
+} Resumption;
+
+/* Once the job is planned: opens the checkpoint, and gives the study what that holds. */
+bool destination_resume(Destination *destination, const Job *job, Study *study,
+                        Resumption *resumption, Error *error);
+
+bool destination_record(Destination *destination, const Job *job, Task task, const Payload *output,
+                        Error *error);
+
+/* Once the results are whole. */
+void destination_drop_checkpoint(Destination *destination);

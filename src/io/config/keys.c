@@ -1,0 +1,232 @@
+/* Every key of a config. docs/config.md describes them for users. */
+#include "io/config/keys.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+
+#define FIELD(Record, member)                                                                      \
+    .offset = offsetof(Record, member), .size = sizeof(((Record *)NULL)->member)
+#define KEYS(table) .keys = (table), .n_keys = COUNT_OF(table)
+
+#define CHOICES(function, ...)                                                                     \
+    static const char *function(int value) {                                                       \
+        static const char *const names[] = {__VA_ARGS__, NULL};                                    \
+        return names[value];                                                                       \
+    }
+
+/* Each in the order of its enum. */
+CHOICES(function_name, "sine", "polynomial", "friedman")
+CHOICES(spacing_name, "random", "even")
+CHOICES(duplicates_name, "auto", "keep", "merge")
+CHOICES(layout_name, "additive", "tensor")
+CHOICES(intercept_name, "flat", "shared", "none")
+CHOICES(keep_models_name, "plausible", "all")
+
+static const char *family_name(int value) {
+    return value < MARLIK_FAMILY_COUNT ? marlik_family_describe(value)->name : NULL;
+}
+
+static const char *method_name(int value) {
+    return value <= MARLIK_LMS ? marlik_method_name(value) : NULL;
+}
+
+static bool is(const Key *key, const char *name) {
+    return strcmp(key->name, name) == 0;
+}
+
+/* Numbers stay so far from overflow and underflow that their squares and products do too. */
+#define POSITIVE .min = 1e-100, .max = 1e100
+#define SIGNED .min = -1e100, .max = 1e100
+#define LN_LAMBDA .min = -200, .max = 200
+
+/* data */
+
+static bool function_takes(const void *record, const Key *key) {
+    const GeneratorFunction function = ((const Generator *)record)->function;
+    return is(key, "range") ? function != GENERATE_FRIEDMAN : function == GENERATE_POLYNOMIAL;
+}
+
+static const char *generator_subject(const void *record) {
+    return function_name(((const Generator *)record)->function);
+}
+
+static bool finish_generator(const Reader *reader, const Node *map, void *record) {
+    Generator *generator = record;
+    if (generator->range[0] == generator->range[1])
+        generator->range[1] = 1;
+    if (generator->function == GENERATE_FRIEDMAN && generator->spacing == SPACING_EVEN)
+        return BAD_NODE(node_find(map, "spacing"), reader->error,
+                        "friedman has five inputs, so its spacing cannot be even");
+    return generator->coefficients.count <= MAX_COEFFICIENTS ||
+           BAD_NODE(node_find(map, "coefficients"), reader->error,
+                    "the polynomial is past the limit of %d coefficients", MAX_COEFFICIENTS);
+}
+
+static const Key generator_keys[] = {
+    {"function", &type_choice, FIELD(Generator, function), .required = true,
+     .choice = function_name},
+    {"coefficients", &type_numbers, FIELD(Generator, coefficients), .required = true,
+     .applies = function_takes, SIGNED},
+    {"range", &type_interval, FIELD(Generator, range), .applies = function_takes, SIGNED},
+    {"rows", &type_integer, FIELD(Generator, rows), "25", .min = 1, .max = 1e12},
+    {"noise", &type_number, FIELD(Generator, noise), "0.3", .max = 1e90},
+    {"spacing", &type_choice, FIELD(Generator, spacing), "random", .choice = spacing_name},
+};
+static const Section generator_section = {KEYS(generator_keys), generator_subject,
+                                          finish_generator};
+
+static bool source_takes(const void *record, const Key *key) {
+    return is(key, "generate") == !((const DataConfig *)record)->file;
+}
+
+static const char *data_subject(const void *record) {
+    return ((const DataConfig *)record)->file ? "data from a file" : "data without a file";
+}
+
+static const Key data_keys[] = {
+    {"file", &type_input_path, FIELD(DataConfig, file), .not_identity = true},
+    {"target", &type_name, FIELD(DataConfig, target), .required = true, .applies = source_takes},
+    {"inputs", &type_names, FIELD(DataConfig, inputs), .applies = source_takes, .min = 1},
+    {"test", &type_input_path, FIELD(DataConfig, test), .not_identity = true,
+     .applies = source_takes},
+    {"weights", &type_name, FIELD(DataConfig, weights), .applies = source_takes},
+    {"duplicates", &type_choice, FIELD(DataConfig, duplicates), "auto", .applies = source_takes,
+     .choice = duplicates_name},
+    {"generate", &type_section, FIELD(DataConfig, generate), .required = true,
+     .missing = "data needs a file and a target, or generate", .applies = source_takes,
+     .section = &generator_section},
+};
+static const Section data_section = {KEYS(data_keys), data_subject, NULL};
+
+/* models */
+
+static bool model_takes(const void *record, const Key *key) {
+    const ModelForm *form = record;
+    if (form->sum.count > 0)
+        return false;
+    const marlik_family_info *family = marlik_family_describe(form->part.family);
+    return is(key, "family") || is(key, "inputs") || is(key, family->size_name) ||
+           (is(key, "width") && family->has_width) || (is(key, "period") && family->has_period) ||
+           (is(key, "interactions") && family->has_interactions) ||
+           (is(key, "raw") && family->has_raw) || (is(key, "layout") && family->has_tensor);
+}
+
+static const char *model_subject(const void *record) {
+    const ModelForm *form = record;
+    return form->sum.count > 0 ? "a sum" : family_name(form->part.family);
+}
+
+static bool finish_model(const Reader *reader, const Node *map, void *record) {
+    const ModelForm *form = record;
+    const marlik_family_info *family = marlik_family_describe(form->part.family);
+    const Sizes sizes = form->part.sizes;
+    if (sizes.count == 0 && form->sum.count == 0 && form->part.family != MARLIK_LINEAR)
+        return BAD_NODE(map, reader->error, "%s needs '%s'", family->name, family->size_name);
+    for (int i = 0; i < sizes.count; i++)
+        if (sizes.items[i] < family->min_size)
+            return BAD_NODE(node_find(map, family->size_name), reader->error,
+                            "the %s of %s must be at least %d, not %d", family->size_name,
+                            family->name, family->min_size, sizes.items[i]);
+    return true;
+}
+
+#define PART(member) FIELD(ModelForm, part.member), .applies = model_takes
+
+/* A part of a sum takes all but the first and the last. */
+static const Key model_keys[] = {
+    {"sum", &type_parts, FIELD(ModelForm, sum)},
+    {"family", &type_choice, PART(family), .required = true, .choice = family_name},
+    {"degree", &type_sizes, PART(sizes)},
+    {"count", &type_sizes, PART(sizes)},
+    {"harmonics", &type_sizes, PART(sizes)},
+    {"width", &type_numbers, PART(widths), .min = 1e-6, .max = 1e6},
+    {"period", &type_numbers, PART(periods), POSITIVE},
+    {"interactions", &type_integer, PART(interactions), .terse = true, .min = 1, .max = MAX_BASIS,
+     .zero_word = "all"},
+    {"raw", &type_flag, PART(raw), .terse = true},
+    {"layout", &type_choice, PART(layout), .terse = true, .choice = layout_name},
+    {"inputs", &type_names, PART(inputs), .min = 1},
+    {"log", &type_names, FIELD(ModelForm, log)},
+};
+const Section model_section = {KEYS(model_keys), model_subject, finish_model};
+const Section part_section = {model_keys + 1, COUNT_OF(model_keys) - 2, model_subject,
+                              finish_model};
+
+/* estimators */
+
+static const Key sweep_keys[] = {
+    {"from", &type_number, FIELD(Sweep, from), .required = true, LN_LAMBDA},
+    {"to", &type_number, FIELD(Sweep, to), .required = true, LN_LAMBDA},
+    {"count", &type_integer, FIELD(Sweep, count), .required = true, .min = 1,
+     .max = MAX_ESTIMATORS},
+};
+const Section sweep_section = {KEYS(sweep_keys)};
+
+static bool method_takes(const void *record, const Key *key) {
+    const marlik_method method = ((const EstimatorForm *)record)->estimator.method;
+    if (is(key, "ln_lambda"))
+        return method == MARLIK_RIDGE || method == MARLIK_LASSO || method == MARLIK_LQ;
+    return method == (is(key, "q") ? MARLIK_LQ : MARLIK_LMS);
+}
+
+static const char *estimator_subject(const void *record) {
+    return method_name(((const EstimatorForm *)record)->estimator.method);
+}
+
+static const Key estimator_keys[] = {
+    {"method", &type_choice, FIELD(EstimatorForm, estimator.method), .required = true,
+     .choice = method_name},
+    {"q", &type_number, FIELD(EstimatorForm, estimator.q), .required = true,
+     .applies = method_takes, .min = 1, .max = 1e6, .why = "below 1 the penalty is not convex"},
+    {"ln_lambda", &type_sweep, FIELD(EstimatorForm, ln_lambdas), .required = true,
+     .applies = method_takes, LN_LAMBDA},
+    {"rate", &type_number, FIELD(EstimatorForm, estimator.rate), "auto", .applies = method_takes,
+     POSITIVE, .zero_word = "auto"},
+    {"passes", &type_integer, FIELD(EstimatorForm, estimator.passes), "20", .applies = method_takes,
+     .min = 1, .max = 1e6},
+};
+const Section estimator_section = {KEYS(estimator_keys), estimator_subject, NULL};
+
+/* the rest */
+
+static const Key prior_keys[] = {
+    {"intercept", &type_choice, FIELD(marlik_prior, intercept), "flat", .choice = intercept_name},
+    {"alpha", &type_number, FIELD(marlik_prior, alpha), "auto", POSITIVE, .zero_word = "auto"},
+    {"beta", &type_number, FIELD(marlik_prior, beta), "auto", POSITIVE, .zero_word = "auto"},
+};
+static const Section prior_section = {KEYS(prior_keys)};
+
+static const Key resource_keys[] = {
+    {"memory", &type_bytes, FIELD(Resources, memory), "auto", .min = 1, .max = 1e15,
+     .zero_word = "auto"},
+    {"group_size", &type_integer, FIELD(Resources, group_size), "auto", .min = 1, .max = 1e6,
+     .zero_word = "auto"},
+    {"time_limit", &type_seconds, FIELD(Resources, time_limit), "none", .min = 1e-9, .max = 1e9,
+     .zero_word = "none"},
+    {"checkpoint_every", &type_seconds, FIELD(Resources, checkpoint_every), "60", .max = 1e9},
+};
+static const Section resource_section = {KEYS(resource_keys)};
+
+static const Key output_keys[] = {
+    {"file", &type_output_path, FIELD(OutputConfig, file), .fallback = "results.h5"},
+    {"keep_data", &type_flag, FIELD(OutputConfig, keep_data), .fallback = "false"},
+    {"keep_models", &type_choice, FIELD(OutputConfig, keep_models), "plausible",
+     .choice = keep_models_name},
+};
+static const Section output_section = {KEYS(output_keys)};
+
+/* `models` and `estimators` each fill two fields, so they are handed the whole Config. */
+static const Key config_keys[] = {
+    {"data", &type_section, FIELD(Config, data), .required = true, .section = &data_section},
+    {"models", &type_models, .section = &model_section},
+    {"prior", &type_section, FIELD(Config, prior), .section = &prior_section},
+    {"replicates", &type_integer, FIELD(Config, replicates), "200", .max = MAX_REPLICATES},
+    {"seed", &type_seed, FIELD(Config, seed), .fallback = "1"},
+    {"estimators", &type_estimators, .section = &estimator_section},
+    {"resources", &type_section, FIELD(Config, resources), .not_identity = true,
+     .section = &resource_section},
+    {"output", &type_section, FIELD(Config, output), .not_identity = true,
+     .section = &output_section},
+};
+const Section config_section = {KEYS(config_keys)};

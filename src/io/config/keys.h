@@ -1,0 +1,134 @@
+/* The table of keys that reading, --set and the resolved config all work from. To add a key, add a
+ * field in grid/config.h and a row in config_keys.c. */
+#pragma once
+
+#include "io/config/config.h"
+#include "io/config/document.h"
+
+#define UNUSED __attribute__((unused))
+
+typedef struct Key Key;
+
+typedef struct {
+    Config *config; /* its pool takes the values */
+    Error *error;
+} Reader;
+
+/* NULL, with the error set, on failure. */
+static inline void *reader_take(const Reader *reader, int count, size_t size) {
+    void *items = pool_take(&reader->config->pool, count, size);
+    return succeeded(items ? MARLIK_OK : MARLIK_NO_MEMORY, reader->error) ? items : NULL;
+}
+
+/* A value to read: `name` is the key as messages give it, such as "data.generate.rows". */
+typedef struct {
+    const Key *key;
+    const Node *node;
+    const char *name;
+} Given;
+
+/* How a field is read and written. One that holds nothing is left out of the resolved config. */
+typedef struct {
+    bool (*read)(const Reader *reader, Given given, void *field);
+    void (*write)(Writer *writer, const Key *key, const void *field, ConfigView view);
+    bool (*is_empty)(const void *field); /* NULL if it never is */
+} ValueType;
+
+/* The keys of one map, which is read into one record in their order. */
+typedef struct {
+    const Key *keys;
+    int n_keys;
+    /* What decides which keys apply, for "gaussian does not take 'degree'". */
+    const char *(*subject)(const void *record);
+    /* Checks that involve several keys, or NULL. */
+    bool (*finish)(const Reader *reader, const Node *map, void *record);
+} Section;
+
+struct Key {
+    const char *name;
+    const ValueType *type;
+    size_t offset, size;  /* of its field in the record */
+    const char *fallback; /* the default, as a user would type it; NULL leaves the field 0 */
+    const char *missing;  /* what to say of a required key, in place of "NAME is missing" */
+    bool required;
+    bool not_identity; /* it does not change the computed numbers */
+    bool terse;        /* it is written only if it is not 0 */
+    /* Given the keys before it, or NULL for always. */
+    bool (*applies)(const void *record, const Key *key);
+
+    double min, max;                  /* of a number, or of each number in a list */
+    const char *why;                  /* the reason for `min`, if it needs one */
+    const char *zero_word;            /* such as "auto", held as 0 */
+    const char *(*choice)(int value); /* the names of an enum, and NULL past the last */
+    const Section *section;
+};
+
+typedef struct {
+    PartEntry *items;
+    int count;
+} Parts;
+
+/* The records of list items, as they are typed. */
+typedef struct {
+    PartEntry part; /* unless it is a sum */
+    Parts sum;
+    Names log;
+} ModelForm;
+
+typedef struct {
+    marlik_estimator estimator;
+    Numbers ln_lambdas;
+} EstimatorForm;
+
+typedef struct {
+    double from, to;
+    int count;
+} Sweep;
+
+/* config_keys.c */
+extern const Section config_section, model_section, part_section, estimator_section, sweep_section;
+
+/* config_entries.c */
+extern const ValueType type_models, type_parts, type_estimators, type_sweep;
+
+/* config_section.c */
+extern const ValueType type_section;
+bool section_read(const Reader *reader, const Section *section, const Node *map, const char *name,
+                  void *record);
+void section_write(Writer *writer, const Section *section, const void *record, ConfigView view,
+                   bool one_line);
+
+/* config_values.c. Wherever a list is taken, one value stands for a list of one. */
+extern const ValueType type_flag, type_choice, type_integer, type_seed, type_number, type_bytes,
+    type_seconds, type_name, type_input_path, type_output_path;
+bool read_number(const Reader *reader, Given given, double *value);
+
+/* Always false: "NAME must be EXPECTED, not 'VALUE'". */
+bool refuse_value(const Reader *reader, Given given, const char *expected, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* config_lists.c */
+extern const ValueType type_names, type_numbers, type_interval, type_sizes;
+
+static inline int count_items(const Node *node) {
+    return node->kind == NODE_LIST ? node->count : 1;
+}
+
+static inline const Node *first_item(const Node *node) {
+    return node->kind == NODE_LIST ? node->first : node;
+}
+
+static inline const Node *next_item(const Node *node, const Node *item) {
+    return node->kind == NODE_LIST ? item->next : NULL;
+}
+
+/* config_hints.c */
+typedef struct {
+    const char *items[32];
+    int count;
+} Words;
+enum { HINT_SIZE = 256 };
+const char *words_join(const Words *words, const char *last_joint, char text[HINT_SIZE]);
+
+/* The word that `typed` is likely a slip for, or NULL. */
+const char *words_nearest(const Words *words, const char *typed);

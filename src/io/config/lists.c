@@ -1,0 +1,170 @@
+/* Lists of names, numbers and sizes. */
+#include "io/config/keys.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static Given item_of(Given given, const Node *item) {
+    return (Given){given.key, item, given.name};
+}
+
+/* The key's `min` is the fewest names that it takes. */
+static bool read_names(const Reader *reader, Given given, void *field) {
+    Names *names = field;
+    if (count_items(given.node) < given.key->min)
+        return refuse_value(reader, given, "a list of columns");
+    TRY((names->items = reader_take(reader, count_items(given.node), sizeof *names->items)));
+    for (const Node *item = first_item(given.node); item; item = next_item(given.node, item))
+        TRY(type_name.read(reader, item_of(given, item), &names->items[names->count++]));
+    return true;
+}
+
+static void write_names(Writer *writer, const Key *key UNUSED, const void *field,
+                        ConfigView view UNUSED) {
+    const Names *names = field;
+    writer_open(writer, NODE_LIST, true);
+    for (int i = 0; i < names->count; i++)
+        writer_text(writer, names->items[i]);
+    writer_close(writer, NODE_LIST);
+}
+
+static bool has_no_names(const void *field) {
+    return ((const Names *)field)->count == 0;
+}
+
+const ValueType type_names = {read_names, write_names, has_no_names};
+
+static bool read_numbers(const Reader *reader, Given given, void *field) {
+    Numbers *numbers = field;
+    if (count_items(given.node) == 0)
+        return refuse_value(reader, given, "a number or a list of numbers");
+    TRY((numbers->items = reader_take(reader, count_items(given.node), sizeof(double))));
+    for (const Node *item = first_item(given.node); item; item = next_item(given.node, item))
+        TRY(read_number(reader, item_of(given, item), &numbers->items[numbers->count++]));
+    return true;
+}
+
+static void write_doubles(Writer *writer, const double *values, int count) {
+    if (count > 1)
+        writer_open(writer, NODE_LIST, true);
+    for (int i = 0; i < count; i++)
+        writer_number(writer, values[i]);
+    if (count > 1)
+        writer_close(writer, NODE_LIST);
+}
+
+static void write_numbers(Writer *writer, const Key *key UNUSED, const void *field,
+                          ConfigView view UNUSED) {
+    const Numbers *numbers = field;
+    write_doubles(writer, numbers->items, numbers->count);
+}
+
+static bool has_no_numbers(const void *field) {
+    return ((const Numbers *)field)->count == 0;
+}
+
+const ValueType type_numbers = {read_numbers, write_numbers, has_no_numbers};
+
+static bool read_interval(const Reader *reader, Given given, void *field) {
+    double *ends = field;
+    const Node *node = given.node;
+    if (node->kind != NODE_LIST || node->count != 2)
+        return BAD_NODE(node, reader->error, "%s must be two numbers, as in [-5, 5]", given.name);
+    TRY(read_number(reader, item_of(given, node->first), &ends[0]));
+    TRY(read_number(reader, item_of(given, node->first->next), &ends[1]));
+    return ends[0] < ends[1] ||
+           BAD_NODE(node, reader->error, "%s must go from a smaller number to a larger one",
+                    given.name);
+}
+
+static void write_interval(Writer *writer, const Key *key UNUSED, const void *field,
+                           ConfigView view UNUSED) {
+    write_doubles(writer, field, 2);
+}
+
+const ValueType type_interval = {read_interval, write_interval, NULL};
+
+/* Reads digits with spaces around them, and returns the rest. NaN if there are none. */
+static const char *scan_size(const char *text, double *size) {
+    text += strspn(text, " ");
+    const size_t n_digits = strspn(text, "0123456789");
+    *size = n_digits ? (double)strtoull(text, NULL, 10) : NAN;
+    return text + n_digits + strspn(text + n_digits, " ");
+}
+
+/* "7" or "0..9". */
+static bool read_run(const Reader *reader, Given given, int *first, int *last) {
+    double from = 0, to = 0;
+    const char *rest = scan_size(given.node->text, &from);
+    if (strncmp(rest, "..", 2) == 0)
+        rest = scan_size(rest + 2, &to);
+    else
+        to = from;
+    if (rest[0] || !(from <= to))
+        return refuse_value(reader, given,
+                            "a whole number, a rising range such as 2..9, or a list");
+    if (to - from >= MAX_MODELS)
+        return BAD_NODE(given.node, reader->error, "%s %.60s is past the limit of %d models",
+                        given.name, given.node->text, MAX_MODELS);
+    if (to > MAX_BASIS)
+        return BAD_NODE(given.node, reader->error,
+                        "%s %.60s is past the limit of %d basis functions", given.name,
+                        given.node->text, MAX_BASIS);
+    *first = (int)from;
+    *last = (int)to;
+    return true;
+}
+
+static bool read_sizes(const Reader *reader, Given given, void *field) {
+    Sizes *sizes = field;
+    int count = 0, first = 0, last = 0;
+    for (const Node *item = first_item(given.node); item; item = next_item(given.node, item)) {
+        TRY(read_run(reader, item_of(given, item), &first, &last));
+        count += last - first + 1;
+        if (count > MAX_MODELS)
+            return BAD_NODE(item, reader->error, "%s is past the limit of %d models", given.name,
+                            MAX_MODELS);
+    }
+    if (count == 0)
+        return refuse_value(reader, given, "at least one size");
+    TRY((sizes->items = reader_take(reader, count, sizeof(int))));
+    for (const Node *item = first_item(given.node); item; item = next_item(given.node, item)) {
+        TRY(read_run(reader, item_of(given, item), &first, &last));
+        for (int size = first; size <= last; size++)
+            sizes->items[sizes->count++] = size;
+    }
+    return true;
+}
+
+/* How many sizes from number `first` on rise by one. */
+static int run_length(const Sizes *sizes, int first) {
+    int length = 1;
+    while (first + length < sizes->count &&
+           sizes->items[first + length] == sizes->items[first] + length)
+        length++;
+    return length;
+}
+
+static void write_sizes(Writer *writer, const Key *key UNUSED, const void *field,
+                        ConfigView view UNUSED) {
+    const Sizes *sizes = field;
+    const bool is_list = run_length(sizes, 0) < sizes->count;
+    if (is_list)
+        writer_open(writer, NODE_LIST, true);
+    for (int i = 0, length = 0; i < sizes->count; i += length) {
+        length = run_length(sizes, i);
+        if (length == 1)
+            writer_word(writer, "%d", sizes->items[i]);
+        else
+            writer_word(writer, "%d..%d", sizes->items[i], sizes->items[i + length - 1]);
+    }
+    if (is_list)
+        writer_close(writer, NODE_LIST);
+}
+
+static bool has_no_sizes(const void *field) {
+    return ((const Sizes *)field)->count == 0;
+}
+
+const ValueType type_sizes = {read_sizes, write_sizes, has_no_sizes};

@@ -1,0 +1,144 @@
+/* What the files of `run` and of `update` have in common. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "io/results/parts.h"
+#include "io/table/table.h"
+#include "io/whole_file.h"
+#include "vector/dispatch.h"
+#include "version.h"
+
+/* NULL under any other BLAS. */
+extern char *openblas_get_config(void) __attribute__((weak));
+
+typedef void Transfer(StoreGroup *group, const Attribute *attributes);
+
+static void transfer_facts(StoreGroup *root, const JobFacts *facts, Transfer *transfer) {
+    const Attribute attributes[] = {
+        {"best_model", .values = FIELD(facts, best_model)},
+        {"config", .values = FIELD(facts, config)},
+        {"target", .values = FIELD(facts, target)},
+        {"weights_column", FIELD(facts, weights), .optional = true},
+        {"data_file", FIELD(facts, data_file), .optional = true},
+        {"notes", FIELD(facts, notes), .optional = true},
+        {"intercept", .values = FIELD(facts, intercept)},
+        {"n_rows", .values = FIELD(facts, n_rows)},
+        {"n_rows_added", .values = FIELD(facts, n_rows_added)},
+        {"mean_weight", .values = FIELD(facts, mean_weight)},
+        {0},
+    };
+    transfer(root, attributes);
+}
+
+static void put_program(StoreGroup *root, const char *command) {
+    char created[32] = "";
+    const time_t now = time(NULL);
+    struct tm utc;
+    if (gmtime_r(&now, &utc))
+        (void)strftime(created, sizeof created, "%Y-%m-%dT%H:%M:%SZ", &utc);
+    const char *const texts[][2] = {
+        {"version", MARLIK_VERSION},
+        {"commit", MARLIK_COMMIT},
+        {"command", command},
+        {"created", created},
+        {"job_id", getenv("SLURM_JOB_ID")},
+        {"hdf5_library", H5_VERS_INFO},
+        {"blas_library", openblas_get_config ? openblas_get_config() : NULL},
+        {"vector_instructions", LANES_IN_USE},
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        store_put_attributes(root,
+                             (Attribute[]){{texts[i][0], .values = VALUES(&texts[i][1])}, {0}});
+}
+
+void put_facts(StoreGroup *root, const JobFacts *facts, const char *command) {
+    const int version = RESULTS_FORMAT_VERSION;
+    store_put_attributes(root, (Attribute[]){{"format_version", .values = VALUES(&version)}, {0}});
+    transfer_facts(root, facts, store_put_attributes);
+    put_program(root, command);
+
+    StoreGroup inputs = store_enter(root, "inputs");
+    store_dimension(&inputs, "input", facts->n_inputs, VALUES(facts->input_names), "input column");
+    const Variable variables[] = {
+        {"min", VALUES(facts->input_min), "input", "lower end of the training range"},
+        {"max", VALUES(facts->input_max), "input", "upper end of the training range"},
+        {0},
+    };
+    store_put(&inputs, variables);
+    store_leave(&inputs);
+}
+
+static bool check_version(StoreGroup *root) {
+    Store *store = root->store;
+    int version = 0;
+    if (store_has_attribute(root, "format_version"))
+        store_get_attributes(root,
+                             (Attribute[]){{"format_version", .values = VALUES(&version)}, {0}});
+    else if (store->failed)
+        return false;
+    if (version > RESULTS_FORMAT_VERSION)
+        return BAD_INPUT(store->error,
+                         "%s has format_version %d, and marlik %s reads only up to %d: "
+                         "a newer marlik wrote it",
+                         store->path, version, MARLIK_VERSION, RESULTS_FORMAT_VERSION);
+    return version >= 1 ||
+           BAD_INPUT(store->error, "%s is HDF5, but not a marlik results file", store->path);
+}
+
+void get_facts(StoreGroup *root, JobFacts *facts) {
+    Store *store = root->store;
+    *facts = (JobFacts){0};
+    store_note(store, check_version(root));
+    transfer_facts(root, facts, store_get_attributes);
+    store_check(store, facts->n_rows > 0 && facts->n_rows < INT64_MAX / 2, "n_rows");
+    store_check(store, facts->n_rows_added >= 0 && facts->n_rows_added < facts->n_rows,
+                "n_rows_added");
+    store_check(store, facts->mean_weight > 0, "mean_weight");
+
+    StoreGroup inputs = store_enter(root, "inputs");
+    const int count = facts->n_inputs = (int)store_count(&inputs, "input", TABLE_MAX_COLUMNS);
+    facts->input_names = POOL_NEW(store->pool, const char *, count);
+    facts->input_min = POOL_NEW(store->pool, double, count);
+    facts->input_max = POOL_NEW(store->pool, double, count);
+    store_get(&inputs, "input", VALUES(facts->input_names), count);
+    store_get(&inputs, "min", VALUES(facts->input_min), count);
+    store_get(&inputs, "max", VALUES(facts->input_max), count);
+    store_leave(&inputs);
+}
+
+void put_models(StoreGroup *root, const StoredModel *models, int n_models) {
+    store_index(root, "model", n_models, "model number");
+    root->labels = "label";
+    const Variable variables[] = {
+        {"label", FIELD(models, model.label), "model", "model label"},
+        {"family", FIELD(models, model.family), "model", "basis family"},
+        {"size", FIELD(models, model.size), "model", "degree, count or harmonics"},
+        {"width", FIELD(models, model.width), "model", "width, in spacings of the centres"},
+        {"n_basis", FIELD(models, model.n_basis), "model", "number of basis functions"},
+        {"series", FIELD(models, model.series), "model", "series of models that differ in size"},
+        {"log_evidence", FIELD(models, fit.log_evidence), "model", "log evidence, in nats"},
+        {"probability", FIELD(models, probability), "model", "probability of the model"},
+        {"alpha", FIELD(models, fit.alpha), "model", "prior precision of the weights"},
+        {"beta", FIELD(models, fit.beta), "model", "noise precision"},
+        {0},
+    };
+    store_put(root, variables);
+}
+
+bool write_whole_file(const char *path, Contents *contents, const void *context, Error *error) {
+    Pool pool = {0};
+    const char *temporary = pool_printf(&pool, "%s.tmp", path);
+    TRY(succeeded(pool_status(&pool), error));
+    /* What a killed job left, which might be a link to some other file. */
+    (void)unlink(temporary);
+    Store store;
+    store_create(&store, temporary, path, error);
+    contents(&store.root, context);
+    const bool written = store_close(&store) && publish_file(temporary, path, error);
+    if (!written)
+        (void)unlink(temporary);
+    pool_release(&pool);
+    return written;
+}

@@ -1,0 +1,207 @@
+/* The results file of a job: its root, and the order of its groups. */
+#include "io/results/file.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "io/config/config.h"
+#include "io/results/parts.h"
+
+typedef struct {
+    const Job *job;
+    const Results *results;
+    MatrixSource *matrices;
+    const Provenance *provenance;
+    double started;
+    JobFacts facts;
+    StoredModel *models;
+    const char **statuses;
+} Writer;
+
+static const char *join_lines(Names lines, Pool *pool) {
+    size_t size = 0;
+    for (int i = 0; i < lines.count; i++)
+        size += strlen(lines.items[i]) + 1;
+    char *text = size ? POOL_NEW(pool, char, (int64_t)size) : NULL, *end = text;
+    for (int i = 0; text && i < lines.count; i++)
+        end = stpcpy(stpcpy(end, i ? "\n" : ""), lines.items[i]);
+    return text;
+}
+
+static bool gather_facts(const Job *job, int best_model, Pool *pool, JobFacts *facts,
+                         Error *error) {
+    const Dataset *dataset = &job->dataset;
+    *facts = (JobFacts){
+        .best_model = best_model,
+        .target = dataset->target_name,
+        .weights = job->config.data.weights,
+        .data_file = job->config.data.file,
+        .notes = join_lines(dataset->notes, pool),
+        .intercept = intercept_name(job->config.prior.intercept),
+        .n_rows = dataset->train->n_rows,
+        .mean_weight = dataset->mean_weight,
+        .n_inputs = dataset->n_inputs,
+        .input_names = dataset->input_names,
+        .input_min = POOL_NEW(pool, double, dataset->n_inputs),
+        .input_max = POOL_NEW(pool, double, dataset->n_inputs),
+    };
+    TRY(succeeded(pool_status(pool), error));
+    for (int input = 0; input < dataset->n_inputs; input++) {
+        facts->input_min[input] = dataset->scales[input].min;
+        facts->input_max[input] = dataset->scales[input].max;
+    }
+    return config_format(&job->config, CONFIG_WHOLE, pool, &facts->config, error);
+}
+
+static bool gather_models(Writer *writer, Pool *pool, Error *error) {
+    const Job *job = writer->job;
+    const Results *results = writer->results;
+    writer->models = POOL_NEW(pool, StoredModel, job->grid.n_models);
+    writer->statuses = POOL_NEW(pool, const char *, job->grid.n_models);
+    TRY(succeeded(pool_status(pool), error));
+    for (int m = 0; m < job->grid.n_models; m++) {
+        writer->models[m] = stored_model_of(job, results, m);
+        writer->statuses[m] = marlik_fit_status_name(results->fits[m].status);
+    }
+    return true;
+}
+
+void put_loss_terms(StoreGroup *group, const LossTerms *loss, bool generated, const char *by) {
+    const Variable variables[] = {
+        {generated ? "bias2" : "bias2_plus_noise", VALUES(loss->bias2), by,
+         generated ? "squared bias" : "squared bias plus noise variance"},
+        {"variance", VALUES(loss->variance), by, "variance over replicates"},
+        {"expected_loss", VALUES(loss->expected_loss), by, "expected squared loss"},
+        {"expected_loss_se", VALUES(loss->expected_loss_se), by,
+         "Monte Carlo standard error of the expected loss"},
+        {0},
+    };
+    store_put(group, variables);
+}
+
+static void put_ranking(StoreGroup *root, const Writer *writer) {
+    const Results *results = writer->results;
+    const Job *job = writer->job;
+    const bool replicated = job->config.replicates > 0;
+    if (replicated)
+        store_index(root, "replicate", job->config.replicates, "replicate number");
+    /* One value, a stride of 0 apart. */
+    double noise = square(job->config.data.generate.noise);
+    const Values noises = {AS_DOUBLE, replicated && job->dataset.generated ? &noise : NULL, 0};
+    const Variable variables[] = {
+        {"status", VALUES(writer->statuses), "model", "where the evidence has its maximum"},
+        {"gamma", FIELD(results->fits, gamma), "model", "number of well-determined weights"},
+        {"train_mse", VALUES(results->train_mse), "model", "mean squared training error"},
+        {"loo_mse", VALUES(results->loo_mse), "model", "mean squared leave-one-out error"},
+        {"at_edge", FIELD(job->grid.models, at_edge), "model", "1 if the largest of its series"},
+        {"selection_frequency", VALUES(results->selection_frequency), "model",
+         "share of the replicates in which the model is best"},
+        {"noise", noises, "model", "noise variance of the generator"},
+        {0},
+    };
+    const Variable by_replicate[] = {
+        {"replicate_log_evidence", VALUES(results->replicate_log_evidence), "model replicate",
+         "log evidence in each replicate, in nats"},
+        {"replicate_alpha", VALUES(results->replicate_alpha), "model replicate",
+         "prior precision in each replicate"},
+        {"replicate_beta", VALUES(results->replicate_beta), "model replicate",
+         "noise precision in each replicate"},
+        {0},
+    };
+    store_put(root, variables);
+    put_loss_terms(root, &results->loss, job->dataset.generated, "model");
+    if (replicated)
+        store_put(root, by_replicate);
+}
+
+static void put_posteriors(StoreGroup *root, const Writer *writer) {
+    Store *store = root->store;
+    const Dataset *dataset = &writer->job->dataset;
+    StoreGroup posteriors = store_enter(root, "posterior");
+    Pool pool = {0};
+    marlik_scale *scales = POOL_NEW(&pool, marlik_scale, dataset->n_inputs);
+    for (int m = 0; m < writer->job->grid.n_models && have_memory(store, &pool); m++) {
+        if (!writer->results->kept[m])
+            continue;
+        StoredModel stored = writer->models[m];
+        stored.scales = scales;
+        model_scales(&stored.model, dataset, scales);
+        if (store_note(store,
+                       succeeded(model_basis(&stored.model, dataset, &stored.basis), store->error)))
+            put_posterior(&posteriors, &writer->facts, &stored, &writer->results->curves[m],
+                          writer->matrices, m);
+        marlik_basis_free(stored.basis);
+    }
+    pool_release(&pool);
+    store_leave(&posteriors);
+}
+
+static void put_run(StoreGroup *root, const Writer *writer) {
+    const Provenance *provenance = writer->provenance;
+    const Timings *timings = &provenance->timings;
+    char hash[17];
+    (void)snprintf(hash, sizeof hash, "%016" PRIx64, writer->job->dataset.hash);
+    const char *input_hash = hash;
+    const double writing = clock_now() - writer->started, elapsed = timings->elapsed + writing;
+    const Attribute attributes[] = {
+        {"constant_log_evidence", .values = FIELD(writer->results, constant_log_evidence)},
+        {"test_file", .values = FIELD(writer->job, config.data.test)},
+        {"identity", .values = FIELD(provenance, identity)},
+        {"input_hash", .values = VALUES(&input_hash)},
+        {"mpi_library", .values = FIELD(provenance, mpi_library)},
+        {"ranks", .values = FIELD(provenance, n_ranks)},
+        {"group_size", .values = FIELD(writer->job, plan.group_size)},
+        {"reading_seconds", .values = FIELD(timings, reading)},
+        {"computing_seconds", .values = FIELD(timings, computing)},
+        {"waiting_seconds", .values = FIELD(timings, waiting)},
+        {"writing_seconds", .values = VALUES(&writing)},
+        {"elapsed_seconds", .values = VALUES(&elapsed)},
+        {"load_imbalance", .values = FIELD(timings, imbalance)},
+        {0},
+    };
+    store_put_attributes(root, attributes);
+}
+
+static void put_results(StoreGroup *root, const void *context) {
+    const Writer *writer = context;
+    const Job *job = writer->job;
+    put_facts(root, &writer->facts, writer->provenance->command);
+    put_models(root, writer->models, job->grid.n_models);
+    put_ranking(root, writer);
+    put_diagnosis(root, job, &writer->results->diagnosis);
+    put_posteriors(root, writer);
+    if (job->config.n_estimators > 0)
+        put_estimators(root, job, writer->results);
+    if (job->dataset.generated)
+        put_ensemble(root, job, &writer->results->ensemble);
+    if (job->config.output.keep_data)
+        put_data(root, job);
+    put_run(root, writer);
+}
+
+bool results_write(const Job *job, const Results *results, MatrixSource *matrices,
+                   const Provenance *provenance, Error *error) {
+    Pool pool = {0};
+    Writer writer = {job, results, matrices, provenance, .started = clock_now()};
+    const bool written = gather_facts(job, results->best_model, &pool, &writer.facts, error) &&
+                         gather_models(&writer, &pool, error) &&
+                         write_whole_file(job->config.output.file, put_results, &writer, error);
+    pool_release(&pool);
+    return written;
+}
+
+bool results_have_identity(const char *path, const char *identity) {
+    Pool pool = {0};
+    Error ignored;
+    Store store;
+    store_open(&store, path, &pool, &ignored);
+    JobFacts facts;
+    get_facts(&store.root, &facts);
+    const char *found = NULL;
+    store_get_attributes(&store.root, (Attribute[]){{"identity", .values = VALUES(&found)}, {0}});
+    const bool same = store_close(&store) && found && strcmp(found, identity) == 0;
+    pool_release(&pool);
+    return same;
+}

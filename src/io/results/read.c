@@ -1,0 +1,201 @@
+#include "io/results/read.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "io/results/parts.h"
+
+static double *get_numbers(StoreGroup *group, const char *name, int64_t count) {
+    double *numbers = POOL_NEW(group->store->pool, double, count);
+    store_get(group, name, VALUES(numbers), count);
+    return numbers;
+}
+
+static const char **get_texts(StoreGroup *group, const char *name, int64_t count) {
+    const char **texts = POOL_NEW(group->store->pool, const char *, count);
+    store_get(group, name, VALUES(texts), count);
+    return texts;
+}
+
+/* Also checks that the best model is one of them. NULL after a failure. */
+static const char **get_labels(StoreGroup *root, const JobFacts *facts, int *n_models) {
+    *n_models = (int)store_count(root, "label", MAX_MODELS);
+    const char **labels = get_texts(root, "label", *n_models);
+    const bool in_range = facts->best_model >= 0 && facts->best_model < *n_models;
+    return store_check(root->store, in_range, "best_model") ? labels : NULL;
+}
+
+/* ---- The ranking ---- */
+
+static const ModelColumn *column_named(const Ranking *ranking, const char *name) {
+    for (int c = 0; c < ranking->n_columns; c++)
+        if (strcmp(ranking->columns[c].name, name) == 0)
+            return &ranking->columns[c];
+    return NULL;
+}
+
+const double *ranking_numbers(const Ranking *ranking, const char *name) {
+    const ModelColumn *column = column_named(ranking, name);
+    return column ? column->numbers : NULL;
+}
+
+const char **ranking_texts(const Ranking *ranking, const char *name) {
+    const ModelColumn *column = column_named(ranking, name);
+    return column ? column->texts : NULL;
+}
+
+static const double *required_numbers(Store *store, const Ranking *ranking, const char *name) {
+    const double *numbers = store->failed ? NULL : ranking_numbers(ranking, name);
+    store_check(store, numbers != NULL, name);
+    for (int m = 0; numbers && m < ranking->n_models; m++)
+        store_check(store, !isnan(numbers[m]), name);
+    return numbers;
+}
+
+static void get_columns(StoreGroup *root, Ranking *ranking) {
+    Store *store = root->store;
+    const int64_t n_members = store_n_members(root);
+    ranking->columns = POOL_NEW(store->pool, ModelColumn, n_members);
+    for (int64_t i = 0; i < n_members && have_memory(store, store->pool); i++) {
+        ModelColumn column = {.name = store_member(root, i)};
+        bool is_text = false;
+        if (!store_runs_along(root, column.name, "model", &is_text))
+            continue;
+        if (is_text)
+            column.texts = get_texts(root, column.name, ranking->n_models);
+        else
+            column.numbers = get_numbers(root, column.name, ranking->n_models);
+        ranking->columns[ranking->n_columns++] = column;
+    }
+    ranking->log_evidence = required_numbers(store, ranking, "log_evidence");
+    ranking->alpha = required_numbers(store, ranking, "alpha");
+    ranking->beta = required_numbers(store, ranking, "beta");
+}
+
+static void get_diagnosis(StoreGroup *root, StoredDiagnosis *diagnosis) {
+    StoreGroup group = store_enter(root, "diagnosis");
+    const Attribute attributes[] = {
+        {"spread_ratio", .values = FIELD(diagnosis, spread_ratio)},
+        {"spread_input", FIELD(diagnosis, spread_input), .optional = true},
+        {0},
+    };
+    store_get_attributes(&group, attributes);
+    if (store_has(&group, "place")) {
+        const int count = diagnosis->n_outliers = (int)store_count(&group, "place", WORST_ROWS);
+        store_get(&group, "place", VALUES(diagnosis->places), count);
+        store_get(&group, "residual", VALUES(diagnosis->residuals), count);
+        store_get(&group, "z", VALUES(diagnosis->z), count);
+    }
+    store_leave(&group);
+}
+
+static void get_estimators(StoreGroup *root, int n_models, EstimatorTable *table) {
+    StoreGroup group = store_enter(root, "estimators");
+    table->count = (int)store_count(&group, "method", MAX_ESTIMATORS);
+    table->method = get_texts(&group, "method", table->count);
+    table->ln_lambda = get_numbers(&group, "ln_lambda", table->count);
+    table->q = get_numbers(&group, "q", table->count);
+    table->rate = get_numbers(&group, "rate", table->count);
+    const int64_t cells = (int64_t)n_models * table->count;
+    table->status = get_texts(&group, "status", cells);
+    if (store_has(&group, "expected_loss")) {
+        table->bias2 =
+            get_numbers(&group, store_has(&group, "bias2") ? "bias2" : "bias2_plus_noise", cells);
+        table->variance = get_numbers(&group, "variance", cells);
+        table->expected_loss = get_numbers(&group, "expected_loss", cells);
+    }
+    store_leave(&group);
+}
+
+static void get_ranking(StoreGroup *root, Ranking *ranking) {
+    get_facts(root, &ranking->facts);
+    ranking->label = get_labels(root, &ranking->facts, &ranking->n_models);
+    if (!ranking->label)
+        return;
+    get_columns(root, ranking);
+    store_get_attributes(root,
+                         (Attribute[]){{"constant_log_evidence",
+                                        FIELD(ranking, constant_log_evidence), .optional = true},
+                                       {0}});
+    if (store_has(root, "replicate"))
+        ranking->n_replicates = store_count(root, "replicate", MAX_REPLICATES);
+    if (store_has(root, "diagnosis"))
+        get_diagnosis(root, &ranking->diagnosis);
+    if (store_has(root, "estimators"))
+        get_estimators(root, ranking->n_models, &ranking->estimators);
+
+    StoreGroup posteriors = store_enter(root, "posterior");
+    StoreGroup best = store_enter(&posteriors, ranking->label[ranking->facts.best_model]);
+    store_get_attributes(
+        &best,
+        (Attribute[]){{"degrees_of_freedom", .values = FIELD(ranking, degrees_of_freedom)}, {0}});
+    store_leave(&best);
+    store_leave(&posteriors);
+}
+
+bool ranking_read(const char *path, Ranking *ranking, Error *error) {
+    *ranking = (Ranking){.constant_log_evidence = NAN};
+    Store store;
+    store_open(&store, path, &ranking->pool, error);
+    get_ranking(&store.root, ranking);
+    return store_close(&store);
+}
+
+/* ---- Stored models ---- */
+
+static bool refuse_label(const StoreGroup *posteriors, const char *const *labels, int n_models,
+                         const char *label) {
+    const Store *store = posteriors->store;
+    for (int m = 0; m < n_models; m++)
+        if (strcmp(labels[m], label) == 0)
+            return BAD_INPUT(store->error,
+                             "%s has no posterior for %s, which was too improbable to keep; run "
+                             "the job with --set output.keep_models=all",
+                             store->path, label);
+    return BAD_INPUT(store->error,
+                     "%s has no model '%s'; --model takes average, best or a label such as %s",
+                     store->path, label, labels[0]);
+}
+
+static void normalise(Store *store, StoredModels *stored, bool is_average) {
+    double total = 0;
+    for (int m = 0; m < stored->n_models; m++)
+        total += stored->models[m].probability;
+    store_check(store, total > 0 || !is_average, "probability");
+    for (int m = 0; m < stored->n_models && !store->failed; m++)
+        stored->models[m].probability = is_average ? stored->models[m].probability / total : 1;
+}
+
+static void get_models(StoreGroup *root, const char *choice, const JobFacts *facts,
+                       StoredModels *stored) {
+    Store *store = root->store;
+    int n_models = 0;
+    const char **labels = get_labels(root, facts, &n_models);
+    stored->models = POOL_NEW(store->pool, StoredModel, n_models);
+    if (!labels || !have_memory(store, store->pool))
+        return;
+    const bool is_average = strcmp(choice, "average") == 0;
+    const char *best = labels[facts->best_model];
+    const char *wanted = strcmp(choice, "best") == 0 ? best : choice;
+    StoreGroup posteriors = store_enter(root, "posterior");
+    store_check(store, store_has(&posteriors, best), best);
+    for (int m = 0; m < n_models; m++)
+        if ((is_average || strcmp(labels[m], wanted) == 0) && store_has(&posteriors, labels[m]))
+            get_posterior(&posteriors, labels[m], facts->n_inputs,
+                          &stored->models[stored->n_models++]);
+    if (stored->n_models == 0 && !store->failed)
+        store_note(store, refuse_label(&posteriors, labels, n_models, wanted));
+    normalise(store, stored, is_average);
+    store_leave(&posteriors);
+}
+
+bool stored_models_read(const char *path, const char *choice, JobFacts *facts, StoredModels *stored,
+                        Error *error) {
+    *stored = (StoredModels){0};
+    Store store;
+    store_open(&store, path, &stored->pool, error);
+    get_facts(&store.root, facts);
+    stored->n_inputs = facts->n_inputs;
+    get_models(&store.root, choice, facts, stored);
+    return store_close(&store);
+}

@@ -1,9 +1,0 @@
-/* The results file of `marlik update`. */
-#pragma once
-
-#include "io/results_facts.h"
-#include "study/stored_model.h"
-
-/* Writes as results_write does, but only the facts and the posteriors. */
-bool results_write_updated(const char *path, const JobFacts *facts, const StoredModels *stored,
-                           const char *command, Error *error);

@@ -1,0 +1,204 @@
+/* What both formats share: the names of columns, and finding them. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "io/table/format.h"
+
+enum { LISTED_COLUMNS = 20 };
+
+typedef enum { KEY_NAME, KEY_ALIAS, KEY_RIVAL } KeyKind;
+
+typedef struct NameKey {
+    uint64_t hash; /* the same in any letter case */
+    const char *text;
+    int column;
+    KeyKind kind;
+} NameKey;
+
+static int compare_keys(const void *left, const void *right) {
+    const NameKey *a = left, *b = right;
+    return a->hash != b->hash ? (a->hash > b->hash ? 1 : -1) : a->column - b->column;
+}
+
+static bool index_names(Table *table, Error *error) {
+    table->locale = text_locale();
+    table->index = POOL_NEW(&table->pool, NameKey, 3 * table->n_columns);
+    TRY(succeeded(pool_status(&table->pool), error));
+    for (int i = 0; i < table->n_columns; i++) {
+        const TableColumn *column = &table->columns[i];
+        const char *texts[] = {column->name, column->alias, column->rival};
+        for (KeyKind kind = KEY_NAME; kind <= KEY_RIVAL; kind++)
+            if (texts[kind])
+                table->index[table->n_keys++] =
+                    (NameKey){text_folded_hash(texts[kind], table->locale), texts[kind], i, kind};
+    }
+    qsort(table->index, table->n_keys, sizeof(NameKey), compare_keys);
+    return true;
+}
+
+bool table_open(const char *path, Table **opened, Error *error) {
+    Table *table = calloc(1, sizeof *table);
+    *opened = NULL;
+    if (!table)
+        return succeeded(MARLIK_NO_MEMORY, error);
+    table->path = pool_printf(&table->pool, "%s", path);
+    if (succeeded(pool_status(&table->pool), error) &&
+        (table_is_hdf5(path) ? hdf5_open(table, error) : text_open(table, error)) &&
+        index_names(table, error))
+        *opened = table;
+    else
+        table_close(table);
+    return *opened != NULL;
+}
+
+void table_close(Table *table) {
+    if (!table)
+        return;
+    if (table->text)
+        text_close(table);
+    if (table->hdf5)
+        hdf5_close(table);
+    if (table->locale)
+        freelocale(table->locale);
+    pool_release(&table->pool);
+    free(table);
+}
+
+int table_n_columns(const Table *table) {
+    return table->n_columns;
+}
+
+const char *table_column_name(const Table *table, int column) {
+    return table->columns[column].name;
+}
+
+const char *table_row_word(const Table *table) {
+    return table->text ? "line" : "row";
+}
+
+typedef struct {
+    int first, second; /* columns, or -1 */
+} Matches;
+
+/* The columns with exactly this name, or if there are none, with it in another case. */
+static Matches match(const Table *table, const char *name, KeyKind kind) {
+    const uint64_t hash = text_folded_hash(name, table->locale);
+    int low = 0;
+    for (int high = table->n_keys; low < high;) {
+        const int middle = (low + high) / 2;
+        if (table->index[middle].hash < hash)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    Matches exact = {-1, -1}, folded = {-1, -1};
+    for (const NameKey *key = table->index + low;
+         key < table->index + table->n_keys && key->hash == hash; key++) {
+        Matches *matches = strcmp(key->text, name) == 0 ? &exact : &folded;
+        if (key->kind == kind)
+            *(matches->first < 0 ? &matches->first : &matches->second) = key->column;
+    }
+    return exact.first >= 0 ? exact : folded;
+}
+
+bool table_find(const Table *table, const char *name, int *column, Error *error) {
+    name += table->hdf5 && *name == '/';
+    Matches found = match(table, name, KEY_NAME);
+    if (found.first < 0)
+        found = match(table, name, KEY_ALIAS);
+    *column = found.first;
+    if (found.second >= 0)
+        return BAD_INPUT(error, "%s: the name '%s' matches both column %d ('%s') and %d ('%s')",
+                         table->path, name, found.first + 1, table_column_name(table, found.first),
+                         found.second + 1, table_column_name(table, found.second));
+    const int rival = match(table, name, KEY_RIVAL).first;
+    if (rival >= 0 && rival != found.first)
+        return BAD_INPUT(error,
+                         "%s:%" PRId64 ": column '%s' is named on line %" PRId64
+                         ", but this line is not numbers either; if one of the two is units or a "
+                         "title, put # before it",
+                         table->path, table->header_line, name, table->rival_line);
+    return true;
+}
+
+void table_prefer_aliases(Table *table, const char *name) {
+    if (match(table, name, KEY_ALIAS).first < 0)
+        return;
+    for (int i = 0; i < table->n_columns; i++) {
+        TableColumn *column = &table->columns[i];
+        column->unnamed = !column->alias; /* as the first is in "#,x,t" */
+        column->name = column->alias ? column->alias : column->name;
+    }
+}
+
+Span table_find_dataset(const Table *table, const char *path) {
+    char first_name[1024];
+    path += *path == '/';
+    snprintf(first_name, sizeof first_name, "%s_1", path);
+    const int first = table->hdf5 ? match(table, first_name, KEY_NAME).first : -1;
+    if (first < 0 || strlen(table->columns[first].dataset) != strlen(path))
+        return (Span){0, 0};
+    int end = first;
+    while (end < table->n_columns && table->columns[end].dataset == table->columns[first].dataset)
+        end++;
+    return (Span){first, end - first};
+}
+
+bool table_require(const Table *table, const char *name, int *column, Error *error) {
+    TRY(table_find(table, name, column, error));
+    if (*column >= 0)
+        return true;
+    const Span dataset = table_find_dataset(table, name);
+    if (dataset.count > 0)
+        return BAD_INPUT(error, "%s: '%s' has %d columns; name one, such as '%s'", table->path,
+                         name, (int)dataset.count, table_column_name(table, (int)dataset.first));
+    char list[LISTED_COLUMNS * (sizeof(Excerpt) + 4)] = "";
+    for (int i = 0, length = 0; i < MIN(table->n_columns, LISTED_COLUMNS); i++)
+        length += snprintf(list + length, sizeof list - length, "%s'%s'", i ? ", " : "",
+                           table_excerpt(table_column_name(table, i)).text);
+    return BAD_INPUT(error, "%s has no column '%s'; its columns are %s%s%s%s", table->path, name,
+                     list, table->n_columns > LISTED_COLUMNS ? ", ..." : "",
+                     table->naming ? ": " : "", table->naming ? table->naming : "");
+}
+
+bool table_select(Table *table, const int *columns, int n_columns, Error *error) {
+    table->selected = POOL_NEW(&table->pool, int, n_columns);
+    TRY(succeeded(pool_status(&table->pool), error));
+    for (int k = 0; k < n_columns; k++)
+        table->selected[k] = columns[k];
+    table->n_selected = n_columns;
+    return table->text ? text_select(table, error) : hdf5_select(table, error);
+}
+
+bool table_read(Table *table, TableBlock *block, Error *error) {
+    return table->text ? text_read(table, block, error) : hdf5_read(table, block, error);
+}
+
+/* Without its sign, a double orders as its bits do, with NaN last. Integers become vector code. */
+bool table_values_are_ordinary(const double *values, int64_t count) {
+    const double limit = TABLE_MAX_VALUE;
+    int64_t limit_bits = 0, margins = 0;
+    memcpy(&limit_bits, &limit, sizeof limit);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t bits = 0;
+        memcpy(&bits, &values[i], sizeof bits);
+        margins |= limit_bits - (bits & INT64_MAX);
+    }
+    return margins >= 0;
+}
+
+Excerpt table_excerpt(const char *text) {
+    Excerpt excerpt = {{0}};
+    const size_t most = sizeof excerpt.text - sizeof "...";
+    size_t length = strnlen(text, most);
+    while (length > 0 && (text[length] & 0xc0) == 0x80) /* not inside a character */
+        length--;
+    for (size_t i = 0; i < length; i++)
+        excerpt.text[i] = (unsigned char)text[i] < ' ' || text[i] == '\x7f' ? '?' : text[i];
+    if (text[length])
+        memcpy(excerpt.text + length, "...", sizeof "...");
+    return excerpt;
+}

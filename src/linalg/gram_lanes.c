@@ -1,0 +1,97 @@
+/* The inner loop of the bootstrap. A tile of the running sum S of row row' stays in registers.
+ * Summing by parts, replicate g's Gram matrix is the sum of (c - c') S over the places where its
+ * count changes from c to c', so a tile is written out only there. dsyrk would need a call, and a
+ * pass over the whole matrix, for every pattern. */
+#include "linalg/gram.h"
+
+#include "vector/lanes.h"
+
+enum { TILE_COLS = 4, TILE_VECTORS = LANES == 2 ? 2 : 3, STRIP = TILE_VECTORS * LANES };
+
+/* After `end` rows of the panel, add `change` times the running sum to the matrix at `gram`. */
+typedef struct {
+    int64_t end;
+    double change, *gram;
+} Event;
+
+static int list_events(const GramWork *work, const int *sorted, int n_rows, int n_grams,
+                       double *grams, Event *events) {
+    const int64_t stride = gram_stride(work->order);
+    int n_events = 0;
+    for (int i = 0; i < n_rows; i++) {
+        const uint64_t here = work->patterns[sorted[i]];
+        const uint64_t next = i + 1 < n_rows ? work->patterns[sorted[i + 1]] : 0;
+        for (int g = 0; here != next && g < n_grams; g++) {
+            const int change = (uint8_t)(here >> 8 * g) - (uint8_t)(next >> 8 * g);
+            events[n_events] = (Event){i + 1, change, grams + g * stride * stride};
+            n_events += change != 0;
+        }
+    }
+    return n_events;
+}
+
+/* The panel holds strips of STRIP columns, each row-major, so that a strip stays in the cache. */
+static void pack_panel(const GramWork *work, const int *sorted, int n_rows) {
+    const int64_t stride = gram_stride(work->order), width = round_up(work->order, TILE_COLS);
+    for (int64_t i = 0; i < n_rows; i++) {
+        const double *row = work->rows + sorted[i] * stride;
+        for (int64_t j = 0; j < width; j += STRIP)
+            for (int64_t k = 0; k < STRIP && j + k < width; k += LANES)
+                lanes_store(work->panel + j * GRAM_PANEL + i * STRIP + k, lanes_load(row + j + k));
+    }
+}
+
+LANES_INLINE void add_tile(const double *strip, const double *columns, const Event *events,
+                           int n_events, int64_t offset, int64_t stride, int n_vectors) {
+    Lanes sum[TILE_COLS][TILE_VECTORS] = {{{0}}};
+    int64_t at = 0;
+    for (const Event *event = events; event < events + n_events; event++) {
+        for (; at < event->end * STRIP; at += STRIP)
+#pragma GCC unroll 4
+            for (int j = 0; j < TILE_COLS; j++)
+#pragma GCC unroll 3
+                for (int64_t v = 0; v < n_vectors; v++)
+                    sum[j][v] += columns[at + j] * lanes_load(strip + at + v * LANES);
+        double *tile = event->gram + offset;
+        const Lanes change = lanes_of(event->change);
+#pragma GCC unroll 4
+        for (int j = 0; j < TILE_COLS; j++, tile += stride)
+#pragma GCC unroll 3
+            for (int64_t v = 0; v < n_vectors; v++)
+                lanes_store(tile + v * LANES, lanes_load(tile + v * LANES) + change * sum[j][v]);
+    }
+}
+
+/* Sorted rows lie all over memory, so each tile fetches a few for the next panel. */
+LANES_INLINE void prefetch_rows(const GramWork *work, int first, int end) {
+    const int64_t stride = gram_stride(work->order);
+    for (int i = first; i < end; i++)
+        for (int64_t j = 0; j < stride; j += MAX_LANES)
+            __builtin_prefetch(work->rows + work->sorted[i] * stride + j, 0, 2);
+}
+
+void LANES_NAME(gram_add_panel)(const GramWork *work, int first, int end, int n_grams,
+                                double *grams) {
+    Event events[GRAM_PANEL * MAX_GRAMS_AT_ONCE + 1];
+    const int n_rows = MIN(GRAM_PANEL, end - first), order = work->order;
+    const int n_events = list_events(work, work->sorted + first, n_rows, n_grams, grams, events);
+    pack_panel(work, work->sorted + first, n_rows);
+    const int64_t stride = gram_stride(order);
+    const int ahead = 1 + 2 * GRAM_PANEL * TILE_COLS * STRIP / (order * (order + STRIP));
+    int next = first + n_rows;
+    end = MIN(end, next + GRAM_PANEL);
+    for (int64_t i = 0; i < order; i += STRIP) {
+        const double *strip = work->panel + i * GRAM_PANEL;
+        for (int64_t j = i - i % TILE_COLS; j < order; j += TILE_COLS, next += ahead) {
+            const double *columns = work->panel + (j - j % STRIP) * GRAM_PANEL + j % STRIP;
+            const int64_t n_vectors = divide_up(j + TILE_COLS - i, LANES), at = j * stride + i;
+            prefetch_rows(work, next, MIN(next + ahead, end));
+            if (n_vectors >= TILE_VECTORS)
+                add_tile(strip, columns, events, n_events, at, stride, TILE_VECTORS);
+            else if (n_vectors == 2)
+                add_tile(strip, columns, events, n_events, at, stride, 2);
+            else
+                add_tile(strip, columns, events, n_events, at, stride, 1);
+        }
+    }
+}

@@ -1,0 +1,102 @@
+#include "linalg/whitening.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <string.h>
+
+#include "base/status.h"
+#include "linalg/gram.h"
+#include "linalg/triangle.h"
+
+#define VIRTUAL_SCALE (2 * DBL_EPSILON)
+#define LEAST_NORM 1e-130 /* stands in for that of a column of zeros */
+
+static void set_diagonal(double *matrix, const double *diagonal, int64_t order) {
+    memset(matrix, 0, sizeof(double) * order * order);
+    for (int64_t j = 0; j < order; j++)
+        matrix[j * order + j] = diagonal[j];
+}
+
+marlik_status reweighting_create(Pool *pool, int order, const double *packed, Reweighting *self) {
+    self->base = factor_new(pool, order);
+    self->virtual_gram = POOL_NEW(pool, double, (int64_t)order *order);
+    self->work = POOL_NEW(pool, double,
+                          order > MAX_REWEIGHT_LANES_ORDER
+                              ? order
+                              : MAX_LANES * (triangle(order) + 2 * (int64_t)order));
+    FactorWork work = factor_work_new(pool, order);
+    PASS(pool_status(pool));
+    factor_unpack(&self->base, packed);
+
+    double *r = self->base.r, *rows = self->virtual_gram, *sizes = self->work;
+    for (int j = 0; j < order; j++)
+        sizes[j] = VIRTUAL_SCALE * fmax(cblas_dnrm2(j + 1, r + (int64_t)j * order, 1), LEAST_NORM);
+    set_diagonal(rows, sizes, order);
+    PASS(stack_triangles(r, order, rows, order, order, order, &work));
+
+    /* Their rows of Q are D R^-1. */
+    set_diagonal(rows, sizes, order);
+    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, order, order, 1,
+                r, order, rows, order);
+    PASS(gram_of_triangle(rows, order));
+    reverse_matrix(rows, order);
+    return MARLIK_OK;
+}
+
+void reweighting_whiten(const Reweighting *self, double *rows, int n_rows, int ld, double *q,
+                        int stride) {
+    const int order = self->base.order;
+    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, n_rows, order, 1,
+                self->base.r, order, rows, ld);
+    for (int64_t i = 0; i < n_rows; i++)
+        for (int64_t j = 0; j < order; j++)
+            q[i * stride + j] = rows[j * ld + i];
+}
+
+bool reweighting_is_accurate(const Factor *factor, double largest, double smallest) {
+    const double n = (double)factor->n_rows;
+    return factor->n_rows >= factor->order &&
+           MAX(largest, 1) < gram_condition_limit(n, n / GRAM_PANEL) * smallest;
+}
+
+static bool reweight_one(const Reweighting *self, Factor *factor) {
+    const int order = factor->order;
+    double *u = factor->r, largest = 0;
+    for (int64_t j = 0; j < order; j++) {
+        for (int64_t i = 0; i <= j; i++)
+            u[j * order + i] += self->virtual_gram[j * order + i];
+        largest = MAX(largest, u[j * order + j]);
+    }
+    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', order, u, order) != 0 ||
+        !reweighting_is_accurate(factor, largest, smallest_eigenvalue(u, order, order, self->work)))
+        return false;
+    cblas_dtrmm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, order, order, 1,
+                self->base.r, order, u, order);
+    return true;
+}
+
+void reweighting_factors(const Reweighting *self, Factor *factors, int count, bool *trusted) {
+    if (self->base.order <= MAX_REWEIGHT_LANES_ORDER)
+        LANES_PICK(reweight_in_lanes)(self, factors, count, trusted);
+    else
+        for (int i = 0; i < count; i++)
+            trusted[i] = reweight_one(self, &factors[i]);
+}
+
+bool factor_from_gram(Factor *factor, int64_t n_blocks, double *work) {
+    const int order = factor->order;
+    double *u = factor->r, *norms = work + order;
+    for (int64_t j = 0; j < order; j++) {
+        norms[j] = sqrt(u[j * order + j]);
+        for (int64_t i = 0; i <= j; i++)
+            u[j * order + i] /= norms[i] * norms[j];
+    }
+    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', order, u, order) != 0 ||
+        !(largest_eigenvalue(u, order, order, work) <
+          gram_condition_limit((double)factor->n_rows, (double)n_blocks) *
+              smallest_eigenvalue(u, order, order, work)))
+        return false;
+    for (int64_t j = 0; j < order; j++)
+        cblas_dscal((int)j + 1, norms[j], u + j * order, 1);
+    return true;
+}

@@ -1,0 +1,40 @@
+/* The factor of rows under new weights, at the speed of a Gram matrix and the accuracy of QR.
+ *
+ * With R the factor of all rows Z, the rows of Q = Z R^-1 are orthonormal, so G = Q'CQ is close to
+ * I for a bootstrap draw C, and chol(G) R is that draw's factor. R may be singular, so it first
+ * takes a few virtual rows no larger than its own rounding error, which then join every draw. */
+#pragma once
+
+#include "linalg/factor.h"
+#include "vector/dispatch.h"
+
+enum { MAX_REWEIGHT_LANES_ORDER = 128 };
+
+typedef struct {
+    Factor base;          /* R with the virtual rows */
+    double *virtual_gram; /* [order x order] their part of every G */
+    double *work;
+} Reweighting;
+
+/* From a packed factor of all rows. */
+marlik_status reweighting_create(Pool *pool, int order, const double *packed, Reweighting *self);
+
+/* Turns rows of Z (n_rows x order, destroyed) into row-major rows of Q, `stride` apart. */
+void reweighting_whiten(const Reweighting *self, double *rows, int n_rows, int ld, double *q,
+                        int stride);
+
+/* Each factor holds the upper triangle of Q'CQ and becomes its draw's factor. It is not `trusted`
+ * if G is too ill-conditioned for that to be accurate, as when the draw misses a row that no other
+ * stands for. */
+void reweighting_factors(const Reweighting *self, Factor *factors, int count, bool *trusted);
+
+/* The same for a small order, with one draw in each lane. */
+LANES_DECLARE(void, reweight_in_lanes,
+              (const Reweighting *self, Factor *factors, int count, bool *trusted));
+
+/* Whether a G with these extremes, of its diagonal and its eigenvalues, can be trusted. */
+bool reweighting_is_accurate(const Factor *factor, double largest, double smallest);
+
+/* factor->r holds the upper triangle of Z'Z, summed in n_blocks steps, and becomes its Cholesky
+ * factor. False unless that is provably as good as QR. `work` holds 2 * order values. */
+bool factor_from_gram(Factor *factor, int64_t n_blocks, double *work);

@@ -1,0 +1,94 @@
+#include "plan/plan.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "plan/blocking.h"
+#include "plan/placement.h"
+
+/* A task of a job that takes T seconds on one core lasts about TASK_SCALE sqrt(T): larger jobs get
+ * both more tasks, to fill more ranks, and longer ones, to spare rank 0. */
+#define TASK_SCALE 0.012
+#define MIN_TASK_SECONDS 0.005
+#define MAX_TASK_SECONDS 10.0
+
+static int by_series_and_size(const void *left, const void *right, void *grid) {
+    const int i = *(const int *)left, j = *(const int *)right;
+    const Model *a = &((const Grid *)grid)->models[i], *b = &((const Grid *)grid)->models[j];
+    if (a->series != b->series)
+        return a->series - b->series;
+    return a->n_basis != b->n_basis ? a->n_basis - b->n_basis : i - j;
+}
+
+double design_seconds(const Design *design) {
+    double seconds = 0;
+    for (int stage = 0; stage < STAGE_COUNT; stage++)
+        seconds += stage == STAGE_FACTOR && design->try_gram ? 0 : design->seconds[stage];
+    return seconds;
+}
+
+static int by_decreasing_cost(const void *left, const void *right) {
+    const double a = design_seconds(left), b = design_seconds(right);
+    return a != b ? (a < b) - (a > b)
+                  : ((const Design *)left)->lead - ((const Design *)right)->lead;
+}
+
+static void make_designs(Job *job, int grouped_from) {
+    Plan *plan = &job->plan;
+    plan->n_designs = 0;
+    plan->grouped_from = grouped_from;
+    for (int i = 0; i < job->grid.n_models; i++) {
+        const Model *model = &job->grid.models[plan->sorted_models[i]];
+        const bool grouped = model->n_basis >= grouped_from;
+        if (i == 0 || grouped || !model_is_nested(model) ||
+            model->series != job->grid.models[plan->sorted_models[i - 1]].series)
+            plan->designs[plan->n_designs++] =
+                (Design){.models = &plan->sorted_models[i], .grouped = grouped};
+        Design *design = &plan->designs[plan->n_designs - 1];
+        design->n_models++;
+        design->lead = plan->sorted_models[i];
+        design->n_basis = model->n_basis;
+    }
+}
+
+void plan_designs(Job *job, int grouped_from) {
+    Plan *plan = &job->plan;
+    make_designs(job, grouped_from);
+    plan->seconds = 0;
+    plan->n_tasks = 0;
+    for (Design *design = plan->designs; design < plan->designs + plan->n_designs; design++) {
+        design_cut(job, design, plan->task_seconds);
+        plan->seconds += design_seconds(design);
+        for (int stage = 0; stage < STAGE_COUNT; stage++)
+            plan->n_tasks += stage == STAGE_FACTOR && design->try_gram ? 0 : design->n_tasks[stage];
+    }
+    qsort(plan->designs, (size_t)plan->n_designs, sizeof(Design), by_decreasing_cost);
+    for (int d = 0; d < plan->n_designs; d++)
+        for (int i = 0; i < plan->designs[d].n_models; i++)
+            plan->design_of[plan->designs[d].models[i]] = d;
+}
+
+bool plan_create(Job *job, const Machine *machine, Error *error) {
+    Plan *plan = &job->plan;
+    const int n_models = job->grid.n_models;
+    *plan = (Plan){.n_ranks = machine->n_ranks, .group_size = 1, .task_seconds = INFINITY};
+    plan->designs = POOL_NEW(&plan->pool, Design, n_models);
+    plan->design_of = POOL_NEW(&plan->pool, int, n_models);
+    plan->sorted_models = POOL_NEW(&plan->pool, int, n_models);
+    TRY(succeeded(pool_status(&plan->pool), error));
+    for (int model = 0; model < n_models; model++)
+        plan->sorted_models[model] = model;
+    qsort_r(plan->sorted_models, (size_t)n_models, sizeof(int), by_series_and_size, &job->grid);
+
+    plan_designs(job, INT_MAX);
+    plan->task_seconds =
+        fmin(fmax(TASK_SCALE * sqrt(plan->seconds), MIN_TASK_SECONDS), MAX_TASK_SECONDS);
+    plan_designs(job, INT_MAX);
+    return place_models(job, machine, error);
+}
+
+void plan_free(Plan *plan) {
+    pool_release(&plan->pool);
+    *plan = (Plan){0};
+}

@@ -1,0 +1,10 @@
+/* Rough elapsed seconds of a plan, from the costs of its tasks. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* A design's longest chain of tasks that wait for each other: its time on any number of ranks. */
+double design_span(const Job *job, const Design *design);
+
+/* The whole job, on the plan's ranks and groups. */
+double wall_seconds(const Job *job);

@@ -1,0 +1,84 @@
+/* A mixture's quantile takes many values of one distribution function, so that is tabulated once.
+ * In u = z / (STRETCH + z) the density is smooth on [0, 1] for any whole degrees of freedom, tails
+ * included. Simpson's rule integrates it, and cubic Hermite interpolation reads it back. */
+#include "predict/mixture.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "base/numbers.h"
+
+#define STRETCH 4.0
+
+/* Up to a constant factor. */
+static double density_in_u(double u, double degrees) {
+    const double rest = fmax(1 - u, DBL_EPSILON), z2 = square(STRETCH * u / rest);
+    return exp(isinf(degrees) ? -z2 / 2 : -(degrees + 1) / 2 * log1p(z2 / degrees)) / square(rest);
+}
+
+double student_distribution(const Student *student, double z, double *density) {
+    const double rest = STRETCH / (STRETCH + fabs(z)), position = (1 - rest) * STUDENT_PANELS;
+    const int panel = (int)fmin(position, STUDENT_PANELS - 1);
+    const double s = position - panel, rise = student->mass[panel + 1] - student->mass[panel];
+    const double left = student->slope[panel], right = student->slope[panel + 1];
+    const double c2 = 3 * rise - 2 * left - right, c3 = left + right - 2 * rise;
+    *density = (left + s * (2 * c2 + 3 * s * c3)) * square(rest) * (STUDENT_PANELS / STRETCH);
+    return 0.5 + copysign(student->mass[panel] + s * (left + s * (c2 + s * c3)), z);
+}
+
+/* Newton's method from `point`, kept inside [low, high] by bisection. */
+static double solve(const Student *student, const Component *components, int count, int side,
+                    double low, double high, double point) {
+    enum { NEWTON_STEPS = 30 }; /* after which it only bisects, and so must end */
+    for (int step = 0;; step++) {
+        double excess = -student->level, slope = 0;
+        for (const Component *each = components; each < components + count; each++) {
+            double density = 0;
+            const double z = (point - side * each->mean) / each->scale;
+            excess += each->share * student_distribution(student, z, &density);
+            slope += each->share * density / each->scale;
+        }
+        *(excess < 0 ? &low : &high) = point;
+        double next = point - excess / slope;
+        if (fabs(excess) < 1e-14 || next == point)
+            return point;
+        if (step >= NEWTON_STEPS || !(next > low && next < high))
+            next = low / 2 + high / 2;
+        if (!(next > low && next < high))
+            return point;
+        point = next;
+    }
+}
+
+void student_tabulate(Student *student, double degrees_of_freedom, double level) {
+    student->mass[0] = 0;
+    student->slope[0] = density_in_u(0, degrees_of_freedom);
+    for (int i = 1; i <= STUDENT_PANELS; i++) {
+        const double middle = density_in_u((i - 0.5) / STUDENT_PANELS, degrees_of_freedom);
+        student->slope[i] = density_in_u((double)i / STUDENT_PANELS, degrees_of_freedom);
+        student->mass[i] =
+            student->mass[i - 1] + (student->slope[i - 1] + 4 * middle + student->slope[i]) / 6;
+    }
+    const double total = 2 * student->mass[STUDENT_PANELS];
+    for (int i = 0; i <= STUDENT_PANELS; i++) {
+        student->mass[i] /= total;
+        student->slope[i] /= total;
+    }
+    student->level = level;
+    student->quantile = solve(student, &(Component){1, 0, 1}, 1, 1, 0, DBL_MAX, 1);
+}
+
+double mixture_quantile(const Student *student, const Component *components, int count, int side) {
+    /* It lies among the components' own quantiles, and most likely near the heaviest one's. */
+    double low = INFINITY, high = -INFINITY, start = 0, heaviest = 0;
+    for (const Component *each = components; each < components + count; each++) {
+        const double own = side * each->mean + student->quantile * each->scale;
+        low = MIN(low, own);
+        high = MAX(high, own);
+        if (each->share > heaviest) {
+            heaviest = each->share;
+            start = own;
+        }
+    }
+    return side * (low < high ? solve(student, components, count, side, low, high, start) : start);
+}

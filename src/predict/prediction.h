@@ -1,0 +1,32 @@
+/* What stored models say of new rows, a block at a time. Blocks are as in stored_model.h, and NaN
+ * stands for a missing input and for an answer that does not exist. */
+#pragma once
+
+#include "predict/fitted.h"
+
+/* The mixture of the models' predictive distributions [3.58, 3.59]. */
+typedef struct {
+    double mean, sd, sd_model;
+    double lower, upper; /* of the central 95% */
+    bool partial;        /* it leaves out models that cannot take the logarithm of an input */
+} Prediction;
+
+typedef struct Predictor Predictor;
+
+/* Draws n_draws functions, each from a model that is itself drawn. Draw k depends on the seed and
+ * on k alone. NULL if the pool is exhausted. */
+Predictor *predictor_new(Pool *pool, const StoredModels *stored, int n_draws, uint64_t seed);
+
+/* `weights` is NULL or has each row's weight; where it is not positive, the training mean is used.
+ * `draws` is a block of n_draws columns. */
+void predictor_run(Predictor *predictor, const double *x, const double *weights, int n_rows,
+                   Prediction *predictions, double *draws);
+
+typedef struct Kernel Kernel;
+
+/* The equivalent kernel [3.62] at one point, averaged over the models. `point` is a block of one
+ * row. NULL if the pool is exhausted. */
+Kernel *kernel_new(Pool *pool, const StoredModels *stored, const double *point);
+
+/* k(point, row) for rows of weight 1. */
+void kernel_run(Kernel *kernel, const double *x, int n_rows, double *values);

@@ -1,0 +1,55 @@
+/* The rows of a job, wherever they are held, and what one pass over them found. */
+#pragma once
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "grid/config.h"
+#include "marlik/basis.h"
+
+/* Where rows are read to. */
+typedef struct {
+    int64_t capacity; /* the leading dimension of x */
+    double *x;        /* [capacity x n_inputs] */
+    double *t, *weights;
+} RowBlock;
+
+/* Usable rows only, numbered from 0: all values finite, all weights positive (1 if none were
+ * given). One thread at a time reads, mostly a few hundred rows a call and in order. */
+typedef struct RowSource {
+    int64_t n_rows;
+    int n_inputs;
+    bool (*read)(struct RowSource *self, Span rows, RowBlock *block, Error *error);
+} RowSource;
+
+typedef struct {
+    RowSource *train; /* for generated data, the ranking set */
+    RowSource
+        *test; /* data.test; for generated data, the truth at the evaluation points; or NULL */
+    bool generated, weighted;
+    int n_inputs;
+    const char **input_names;
+    const char *target_name;
+    marlik_scale *scales;     /* [n_inputs]; generated data has min and max of its interval */
+    marlik_scale *log_scales; /* [n_inputs] of ln x; `log` is false if some x is not positive */
+    double target_min, target_max, target_mean, mean_weight;
+    int64_t n_distinct;    /* distinct input rows, counted up to DISTINCT_LIMIT */
+    int64_t n_merged;      /* rows that were folded into an identical one */
+    int64_t held_bytes;    /* memory of the rows, which the ranks of a node share */
+    int64_t reader_bytes;  /* memory that each rank needs to read them */
+    int64_t loading_bytes; /* the most that rows took while they were loaded */
+    uint64_t hash;         /* of the usable values of train and test */
+    Names notes;           /* sentences on rows and columns that were left out or merged */
+    Pool pool;
+} Dataset;
+
+enum { DISTINCT_LIMIT = 1 << 18, EVALUATION_POINTS = 1000 };
+
+/* Generated set number `replicate`, or the ranking set for FULL_DATA. Needs no clean-up. */
+enum { FULL_DATA = -1 };
+typedef struct {
+    RowSource source;
+    const Generator *generator;
+    uint64_t seed;
+    int64_t replicate;
+} GeneratedRows;
+GeneratedRows generated_rows(const Generator *generator, uint64_t seed, int64_t replicate);

@@ -1,0 +1,89 @@
+/* Each row has a random stream of its own, so any span of any set costs only its own rows. */
+#include "rows/generate.h"
+
+#include <math.h>
+
+#include "vector/random.h"
+
+enum { FRIEDMAN_INPUTS = 5 };
+
+static int count_inputs(const Generator *generator) {
+    return generator->function == GENERATE_FRIEDMAN ? FRIEDMAN_INPUTS : 1;
+}
+
+static double truth(const Generator *generator, const double *x) {
+    if (generator->function == GENERATE_SINE)
+        return sin(2 * M_PI * x[0]);
+    if (generator->function == GENERATE_FRIEDMAN) /* his first function */
+        return 10 * sin(M_PI * x[0] * x[1]) + 20 * square(x[2] - 0.5) + 10 * x[3] + 5 * x[4];
+    double sum = 0;
+    for (int k = generator->coefficients.count - 1; k >= 0; k--)
+        sum = sum * x[0] + generator->coefficients.items[k];
+    return sum;
+}
+
+static void generate(const GeneratedRows *set, RandomPurpose purpose, bool even, double noise,
+                     Span rows, RowBlock *block) {
+    const double low = set->generator->range[0], high = set->generator->range[1];
+    const double last_row = (double)MAX(1, set->source.n_rows - 1);
+    for (int64_t i = 0; i < rows.count; i++) {
+        Random random = random_stream(set->seed, purpose, set->replicate, rows.first + i);
+        double x[FRIEDMAN_INPUTS] = {0};
+        for (int d = 0; d < set->source.n_inputs; d++) {
+            const double u = even ? (double)(rows.first + i) / last_row : random_uniform(&random);
+            x[d] = u == 1 ? high : fmin(low + u * (high - low), high);
+            block->x[d * block->capacity + i] = x[d];
+        }
+        block->t[i] = truth(set->generator, x) + (noise > 0 ? noise * random_normal(&random) : 0);
+        block->weights[i] = 1;
+    }
+}
+
+static bool read_set(RowSource *source, Span rows, RowBlock *block, Error *error) {
+    (void)error;
+    const GeneratedRows *set = (const GeneratedRows *)source;
+    const bool even = set->generator->spacing == SPACING_EVEN && source->n_inputs == 1;
+    generate(set, RANDOM_ROWS, even, set->generator->noise, rows, block);
+    return true;
+}
+
+static bool read_truth(RowSource *source, Span rows, RowBlock *block, Error *error) {
+    (void)error;
+    generate((const GeneratedRows *)source, RANDOM_EVALUATION, source->n_inputs == 1, 0, rows,
+             block);
+    return true;
+}
+
+GeneratedRows generated_rows(const Generator *generator, uint64_t seed, int64_t replicate) {
+    return (GeneratedRows){
+        {generator->rows, count_inputs(generator), read_set}, generator, seed, replicate};
+}
+
+bool generate_sources(const Config *config, Dataset *dataset, Error *error) {
+    static const char *one_name[] = {"x"}, *five_names[] = {"x1", "x2", "x3", "x4", "x5"};
+    GeneratedRows *sets = POOL_NEW(&dataset->pool, GeneratedRows, 2);
+    TRY(succeeded(pool_status(&dataset->pool), error));
+    sets[0] = sets[1] = generated_rows(&config->data.generate, config->seed, FULL_DATA);
+    sets[1].source.n_rows = EVALUATION_POINTS;
+    sets[1].source.read = read_truth;
+    dataset->train = &sets[0].source;
+    dataset->test = &sets[1].source;
+    dataset->generated = true;
+    dataset->n_inputs = dataset->train->n_inputs;
+    dataset->input_names = dataset->n_inputs == 1 ? one_name : five_names;
+    dataset->target_name = "t";
+    return true;
+}
+
+bool generate_describe(const Generator *generator, const Survey *survey, Dataset *dataset,
+                       Error *error) {
+    const double low = generator->range[0], high = generator->range[1];
+    TRY(survey_describe(survey, NULL, dataset, error));
+    for (int d = 0; d < dataset->n_inputs; d++) {
+        dataset->scales[d].min = low;
+        dataset->scales[d].max = high;
+        dataset->log_scales[d] =
+            low > 0 ? (marlik_scale){log(low), log(high), NAN, NAN, true} : (marlik_scale){0};
+    }
+    return true;
+}

@@ -1,0 +1,11 @@
+/* The dataset of a job whose rows come from a generator. */
+#pragma once
+
+#include "rows/survey.h"
+
+/* Sets the names and both sources, which refer to the config. */
+bool generate_sources(const Config *config, Dataset *dataset, Error *error);
+
+/* Then its figures, from the survey of the ranking set and the sampling interval. */
+bool generate_describe(const Generator *generator, const Survey *survey, Dataset *dataset,
+                       Error *error);

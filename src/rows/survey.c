@@ -1,0 +1,220 @@
+#include "rows/survey.h"
+
+#include <math.h>
+#include <string.h>
+
+#include <xxhash.h>
+
+enum {
+    BLOCK_VALUES = 1 << 15,
+    CHAINS = 8, /* independent running sums, for the compiler to put in vectors */
+    SEEN_SLOTS = 2 * DISTINCT_LIMIT,
+};
+
+typedef struct SeenRow {
+    uint64_t hash; /* of its inputs; 0 in a free slot */
+    double target;
+} SeenRow;
+
+RowBlock row_block_create(Pool *pool, int64_t capacity, int n_inputs) {
+    double *x = POOL_NEW(pool, double, capacity *(n_inputs + 2));
+    return x ? (RowBlock){capacity, x, x + capacity * n_inputs, x + capacity * (n_inputs + 1)}
+             : (RowBlock){0};
+}
+
+static RowBlock standard_block(Pool *pool, int n_inputs) {
+    return row_block_create(pool, MAX(16, MIN(1024, BLOCK_VALUES / (n_inputs + 2))), n_inputs);
+}
+
+/* Sums are taken about the first value, so that a far origin costs no digits. */
+static Moments moments_of(const double *values, int64_t count) {
+    const double origin = values[0];
+    double low[CHAINS], high[CHAINS], sums[CHAINS] = {0}, squares[CHAINS] = {0};
+    for (int k = 0; k < CHAINS; k++)
+        low[k] = high[k] = origin;
+    for (int64_t first = 0; first < count; first += CHAINS) {
+        double last[CHAINS]; /* filled up with the origin, which changes nothing */
+        const double *group = first + CHAINS <= count ? values + first : last;
+        for (int k = 0; group == last && k < CHAINS; k++)
+            last[k] = first + k < count ? values[first + k] : origin;
+#pragma GCC unroll 1 /* unrolled, it would stay scalar */
+        for (int k = 0; k < CHAINS; k++) {
+            low[k] = MIN(low[k], group[k]);
+            high[k] = MAX(high[k], group[k]);
+            sums[k] += group[k] - origin;
+            squares[k] += square(group[k] - origin);
+        }
+    }
+    for (int k = 1; k < CHAINS; k++) {
+        low[0] = MIN(low[0], low[k]);
+        high[0] = MAX(high[0], high[k]);
+        sums[0] += sums[k];
+        squares[0] += squares[k];
+    }
+    const double shift = sums[0] / (double)count;
+    return (Moments){low[0], high[0], origin + shift, fmax(0, squares[0] - shift * sums[0])};
+}
+
+/* The pairwise update of Chan, Golub and LeVeque (1979). */
+static void moments_merge(Moments *total, int64_t n_total, Moments part, int64_t n_part) {
+    if (n_total == 0) {
+        *total = part;
+        return;
+    }
+    const double share = (double)n_part / (double)(n_total + n_part), gap = part.mean - total->mean;
+    total->min = fmin(total->min, part.min);
+    total->max = fmax(total->max, part.max);
+    total->mean += gap * share;
+    total->squares += part.squares + square(gap) * share * (double)n_total;
+}
+
+static uint64_t mix(uint64_t hash, double value) {
+    uint64_t bits = 0;
+    value += 0.0; /* -0 is 0 */
+    memcpy(&bits, &value, sizeof bits);
+    hash = (hash ^ bits) * 0x9e3779b97f4a7c15U;
+    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93U;
+    return hash ^ hash >> 32;
+}
+
+static void count_distinct(Survey *survey) {
+    const RowBlock *block = &survey->block;
+    for (int d = 0; d < survey->n_inputs; d++)
+        for (int64_t i = 0; i < survey->n_waiting; i++)
+            survey->row_hashes[i] =
+                mix(d ? survey->row_hashes[i] : 1, block->x[d * block->capacity + i]);
+    for (int64_t i = 0; i < survey->n_waiting && survey->n_distinct < DISTINCT_LIMIT; i++) {
+        const uint64_t hash = MAX(survey->row_hashes[i], 1);
+        uint64_t slot = hash % SEEN_SLOTS;
+        while (survey->seen[slot].hash != 0 && survey->seen[slot].hash != hash)
+            slot = (slot + 1) % SEEN_SLOTS;
+        if (survey->seen[slot].hash == 0) {
+            survey->seen[slot] = (SeenRow){hash, block->t[i]};
+            survey->n_distinct++;
+        }
+        survey->has_repeats |= survey->seen[slot].target != block->t[i];
+    }
+}
+
+void survey_end(Survey *survey) {
+    const int64_t count = survey->n_waiting;
+    if (count == 0)
+        return;
+    for (int c = 0; c < survey->n_inputs + 2; c++) {
+        const double *values = survey->block.x + c * survey->block.capacity;
+        moments_merge(&survey->columns[c], survey->n_rows, moments_of(values, count), count);
+        survey->hash = XXH3_64bits_withSeed(values, count * sizeof(double), survey->hash);
+    }
+    if (survey->n_distinct < DISTINCT_LIMIT)
+        count_distinct(survey);
+    survey->n_rows += count;
+    survey->n_waiting = 0;
+}
+
+bool survey_begin(Survey *survey, int n_inputs, Error *error) {
+    survey_free(survey);
+    survey->n_inputs = n_inputs;
+    survey->columns = POOL_NEW(&survey->pool, Moments, n_inputs + 2);
+    survey->block = standard_block(&survey->pool, n_inputs);
+    survey->row_hashes = POOL_NEW(&survey->pool, uint64_t, survey->block.capacity);
+    survey->seen = POOL_NEW(&survey->pool, SeenRow, SEEN_SLOTS);
+    return succeeded(pool_status(&survey->pool), error);
+}
+
+void survey_add(Survey *survey, const RowBlock *rows, int64_t n_rows) {
+    const RowBlock *block = &survey->block;
+    for (int64_t done = 0; done < n_rows;) {
+        const int64_t count = MIN(n_rows - done, block->capacity - survey->n_waiting);
+        const size_t bytes = count * sizeof(double);
+        for (int d = 0; d < survey->n_inputs; d++)
+            memcpy(block->x + d * block->capacity + survey->n_waiting,
+                   rows->x + d * rows->capacity + done, bytes);
+        memcpy(block->t + survey->n_waiting, rows->t + done, bytes);
+        memcpy(block->weights + survey->n_waiting, rows->weights + done, bytes);
+        done += count;
+        survey->n_waiting += count;
+        if (survey->n_waiting == block->capacity)
+            survey_end(survey);
+    }
+}
+
+void survey_free(Survey *survey) {
+    pool_release(&survey->pool);
+    *survey = (Survey){0};
+}
+
+bool survey_source(Survey *survey, RowSource *source, Error *error) {
+    TRY(survey_begin(survey, source->n_inputs, error));
+    while (survey->n_rows < source->n_rows) {
+        survey->n_waiting = MIN(survey->block.capacity, source->n_rows - survey->n_rows);
+        TRY(source->read(source, (Span){survey->n_rows, survey->n_waiting}, &survey->block, error));
+        survey_end(survey);
+    }
+    return true;
+}
+
+bool survey_describe(const Survey *train, const Survey *test, Dataset *dataset, Error *error) {
+    const int n_inputs = train->n_inputs;
+    dataset->scales = POOL_NEW(&dataset->pool, marlik_scale, n_inputs);
+    dataset->log_scales = POOL_NEW(&dataset->pool, marlik_scale, n_inputs);
+    TRY(succeeded(pool_status(&dataset->pool), error));
+    for (int d = 0; d < n_inputs; d++) {
+        const Moments x = train->columns[d];
+        const double sd = sqrt(x.squares / (double)train->n_rows);
+        dataset->scales[d] = (marlik_scale){x.min, x.max, x.mean, sd, false};
+        if (x.min > 0)
+            dataset->log_scales[d] = (marlik_scale){log(x.min), log(x.max), NAN, NAN, true};
+    }
+    dataset->target_min = train->columns[n_inputs].min;
+    dataset->target_max = train->columns[n_inputs].max;
+    dataset->target_mean = train->columns[n_inputs].mean;
+    dataset->mean_weight = train->columns[n_inputs + 1].mean;
+    dataset->n_distinct = train->n_distinct;
+    dataset->hash =
+        test ? XXH3_64bits_withSeed(&test->hash, sizeof test->hash, train->hash) : train->hash;
+    return true;
+}
+
+static bool needs_moments(const marlik_scale *scale) {
+    return scale->log && isnan(scale->mean);
+}
+
+static bool sum_logarithms(const Dataset *dataset, RowBlock *block, Moments *moments,
+                           Error *error) {
+    RowSource *source = dataset->train;
+    for (int64_t first = 0; first < source->n_rows; first += block->capacity) {
+        const int64_t count = MIN(block->capacity, source->n_rows - first);
+        TRY(source->read(source, (Span){first, count}, block, error));
+        for (int d = 0; d < dataset->n_inputs; d++) {
+            if (!needs_moments(&dataset->log_scales[d]))
+                continue;
+            double *x = block->x + d * block->capacity;
+            for (int64_t i = 0; i < count; i++)
+                x[i] = log(x[i]);
+            moments_merge(&moments[d], first, moments_of(x, count), count);
+        }
+    }
+    return true;
+}
+
+bool survey_logarithms(Dataset *dataset, Error *error) {
+    bool needed = false;
+    for (int d = 0; d < dataset->n_inputs; d++)
+        needed |= needs_moments(&dataset->log_scales[d]);
+    if (!needed)
+        return true;
+    Pool pool = {0};
+    RowBlock block = standard_block(&pool, dataset->n_inputs);
+    Moments *moments = POOL_NEW(&pool, Moments, dataset->n_inputs);
+    const bool ok =
+        succeeded(pool_status(&pool), error) && sum_logarithms(dataset, &block, moments, error);
+    for (int d = 0; ok && d < dataset->n_inputs; d++) {
+        marlik_scale *scale = &dataset->log_scales[d];
+        if (needs_moments(scale)) {
+            scale->mean = moments[d].mean;
+            scale->sd = sqrt(moments[d].squares / (double)dataset->train->n_rows);
+        }
+    }
+    pool_release(&pool);
+    return ok;
+}

@@ -1,0 +1,44 @@
+/* One pass over rows for their ranges, moments, distinct inputs and hash. Rows are regrouped into
+ * blocks of a fixed size, so every result depends on the rows and their order alone. */
+#pragma once
+
+#include "rows/dataset.h"
+
+typedef struct {
+    double min, max, mean;
+    double squares; /* of the deviations from the mean */
+} Moments;
+
+typedef struct {
+    int n_inputs;
+    int64_t n_rows;
+    Moments *columns;   /* [n_inputs + 2]: the inputs, the target and the weights; unweighted */
+    int64_t n_distinct; /* input rows, counted up to DISTINCT_LIMIT */
+    bool has_repeats;   /* two of those counted share their inputs but differ in target */
+    uint64_t hash;
+
+    RowBlock block;
+    int64_t n_waiting; /* rows in it */
+    uint64_t *row_hashes;
+    struct SeenRow *seen;
+    Pool pool;
+} Survey;
+
+/* Starts afresh on a zeroed or used survey. The results are whole after survey_end. */
+bool survey_begin(Survey *survey, int n_inputs, Error *error);
+void survey_add(Survey *survey, const RowBlock *rows, int64_t n_rows);
+void survey_end(Survey *survey);
+void survey_free(Survey *survey);
+
+/* All three steps, over a source. */
+bool survey_source(Survey *survey, RowSource *source, Error *error);
+
+/* Fills in the dataset's figures from the surveys of its training rows and, unless NULL, its test
+ * rows. The means and sds of logarithms are left NaN. */
+bool survey_describe(const Survey *train, const Survey *test, Dataset *dataset, Error *error);
+
+/* Finds those means and sds, in another pass, unless they are known. */
+bool survey_logarithms(Dataset *dataset, Error *error);
+
+/* Room for `capacity` rows in one piece: the inputs, then the target, then the weights. */
+RowBlock row_block_create(Pool *pool, int64_t capacity, int n_inputs);
