@@ -38,7 +38,6 @@ static bool forecast_job(Forecast *self, int argc, char **argv, Error *error) {
     int64_t n_ranks = 0;
     TRY(parse_job_request(argc, argv, options, &self->pool, &request, error));
     TRY(parse_integer("--ranks", ranks_text, 1, MAX_RANKS, &n_ranks, error));
-    request.memory = memory_of_node("").bytes;
     const double start = clock_now();
     TRY(job_load(&request, &self->job, error));
     self->reading = clock_now() - start;

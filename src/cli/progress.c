@@ -38,17 +38,17 @@ static bool is_on_terminal(void) {
            (strncmp(target, "/dev/pts/", 9) == 0 || strncmp(target, "/dev/tty", 8) == 0);
 }
 
-Progress progress_create(bool quiet) {
-    return (Progress){.quiet = quiet, .on_terminal = is_on_terminal()};
+ProgressMeter progress_create(bool quiet) {
+    return (ProgressMeter){.quiet = quiet, .on_terminal = is_on_terminal()};
 }
 
-void progress_clear(Progress *progress) {
+void progress_clear(ProgressMeter *progress) {
     if (progress->bar_is_shown)
         (void)fputs("\r" ERASE_REST, stderr);
     progress->bar_is_shown = false;
 }
 
-void progress_warn(Progress *progress, const char *format, ...) {
+void progress_warn(ProgressMeter *progress, const char *format, ...) {
     char line[2 * PATH_MAX] = "";
     va_list arguments;
     va_start(arguments, format);
@@ -59,13 +59,13 @@ void progress_warn(Progress *progress, const char *format, ...) {
     (void)fprintf(stderr, "%s\n", line);
 }
 
-void progress_begin(Progress *progress, double share) {
+void progress_begin(ProgressMeter *progress, double share) {
     progress->start = clock_now();
     progress->start_share = share;
     progress->next_report = progress->start + (progress->on_terminal ? 0 : FIRST_LOG_SECONDS);
 }
 
-bool progress_is_due(const Progress *progress) {
+bool progress_is_due(const ProgressMeter *progress) {
     return !progress->quiet && clock_now() >= progress->next_report;
 }
 
@@ -78,7 +78,7 @@ static void describe_time_left(double seconds, char *text, size_t size) {
         (void)snprintf(text, size, ", about %.1f h left", seconds / 3600);
 }
 
-void progress_report(Progress *progress, double share) {
+void progress_report(ProgressMeter *progress, double share) {
     const double now = clock_now(), elapsed = now - progress->start;
     const double gained = share - progress->start_share;
     const int percent = (int)(100 * share);

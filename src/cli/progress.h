@@ -7,21 +7,21 @@ typedef struct {
     bool quiet, on_terminal, bar_is_shown;
     double start, start_share; /* when computing began, and what was already done */
     double next_report;
-} Progress;
+} ProgressMeter;
 
-Progress progress_create(bool quiet);
+ProgressMeter progress_create(bool quiet);
 
 /* One line, which may quote the user's text. Only a warning is printed in a quiet run. */
-void progress_warn(Progress *progress, const char *format, ...)
+void progress_warn(ProgressMeter *progress, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 #define progress_say(progress, ...)                                                                \
     ((progress)->quiet ? (void)0 : progress_warn(progress, __VA_ARGS__))
 
 /* `share` is the part of the job that is done, from 0 to 1. A terminal gets a bar, and a log a line
  * at growing intervals. */
-void progress_begin(Progress *progress, double share);
-bool progress_is_due(const Progress *progress);
-void progress_report(Progress *progress, double share);
+void progress_begin(ProgressMeter *progress, double share);
+bool progress_is_due(const ProgressMeter *progress);
+void progress_report(ProgressMeter *progress, double share);
 
 /* Wipes the bar, before anything else is printed. */
-void progress_clear(Progress *progress);
+void progress_clear(ProgressMeter *progress);

@@ -26,10 +26,10 @@ typedef struct {
     Job job;
     bool is_shared;
     Group *group;
-    Desk desk;
+    EventLoop loop;
 
     /* Rank 0 only. */
-    Progress progress;
+    ProgressMeter progress;
     Destination destination;
     Study *study;
     Supervisor supervisor;
@@ -49,7 +49,6 @@ static bool load(Run *run, int argc, char **argv, Error *error) {
     JobRequest request;
     TRY(parse_job_request(argc, argv, options, &run->pool, &request, error));
     run->progress = progress_create(quiet);
-    request.memory = memory_of_node("").bytes;
     const double start = clock_now();
     TRY(job_load(&request, &run->job, error));
     run->provenance.timings.reading = clock_now() - start;
@@ -137,14 +136,14 @@ static bool lead_tasks(Run *run, Error *error) {
         supervisor_create(&run->job, run->study, &run->destination, &run->progress, run->start);
     Load load = {0};
     const bool ok =
-        scheduler_lead(&run->desk, &run->job, run->study, &run->supervisor.observer, &load, error);
+        scheduler_lead(&run->loop, &run->job, run->study, &run->supervisor.observer, &load, error);
     progress_clear(&run->progress);
     if (!ok) {
         supervisor_salvage(&run->supervisor, error);
         destination_close(&run->destination);
         (void)report_error(error);
     }
-    scheduler_dismiss(&run->desk);
+    scheduler_dismiss(&run->loop);
     run->provenance.timings.computing = load.computing;
     run->provenance.timings.waiting = load.waiting;
     run->provenance.timings.imbalance = load.imbalance;
@@ -155,7 +154,7 @@ static bool lead_tasks(Run *run, Error *error) {
 static void agree_or_exit(Run *run, bool ok, Error *error) {
     if (world_agree(ok, error))
         return;
-    runner_halt(run->desk.runner, error->code);
+    runner_halt(run->loop.runner, error->code);
     destination_close(&run->destination);
     world_finish();
     _Exit((int)error->code);
@@ -167,7 +166,7 @@ static void compute_or_exit(Run *run) {
     if (leads(run))
         ok = lead_tasks(run, &error);
     else
-        scheduler_work(&run->desk);
+        scheduler_work(&run->loop);
     agree_or_exit(run, ok, &error);
 }
 
@@ -188,21 +187,21 @@ static bool write_or_serve(void *context, Error *error) {
     Run *run = context;
     if (!leads(run))
         return group_serve(run->group, error);
-    Error later;
     const bool written = write_results(run, error);
-    return group_release(run->group, written ? error : &later) && written;
+    group_release(run->group);
+    return written;
 }
 
-/* A group factors its models again for their posteriors. That can outlast any warning, so it may be
- * stopped like a task. */
+/* Groups factor their models again for the posteriors, which can take long. So the write runs on
+ * the compute thread, where a signal or the time limit can stop it. */
 static bool write_or_exit(Run *run, Error *error) {
     if (run->job.plan.n_groups == 0)
         return write_or_serve(run, error);
-    runner_submit_errand(run->desk.runner, write_or_serve, run);
+    runner_submit_function(run->loop.runner, write_or_serve, run);
     Letter answer;
     bool ended = false, goes_on = true;
     while (leads(run) && goes_on && !ended) {
-        ended = runner_collect(run->desk.runner, WRITE_POLL_SECONDS, &answer);
+        ended = runner_collect(run->loop.runner, WRITE_POLL_SECONDS, &answer);
         goes_on = ended || supervisor_check_stop(&run->supervisor, error);
     }
     if (!goes_on) {
@@ -211,13 +210,13 @@ static bool write_or_exit(Run *run, Error *error) {
     }
     agree_or_exit(run, goes_on, error);
     while (!ended)
-        ended = runner_collect(run->desk.runner, WRITE_POLL_SECONDS, &answer);
+        ended = runner_collect(run->loop.runner, WRITE_POLL_SECONDS, &answer);
     *error = answer.error;
     return answer.kind == LETTER_OUTPUT;
 }
 
 static bool conclude(Run *run, Error *error) {
-    supervisor_secure(&run->supervisor);
+    supervisor_save_before_results(&run->supervisor);
     const double start = clock_now();
     if (!write_or_exit(run, error)) {
         supervisor_salvage(&run->supervisor, error);
@@ -237,7 +236,7 @@ static bool conclude(Run *run, Error *error) {
     return true;
 }
 
-static bool recall(Run *run, Error *error) {
+static bool show_finished(Run *run, Error *error) {
     const char *path = run->job.config.output.file;
     progress_warn(&run->progress,
                   "This job is already finished: %s holds its results. --overwrite runs it again.",
@@ -250,9 +249,9 @@ static bool run_job(Run *run, Error *error) {
     int found[] = {run->destination.is_finished, run->destination.earlier_grouped_from};
     world_broadcast(found, sizeof found);
     if (found[0])
-        return world_agree(!leads(run) || recall(run, error), error);
+        return world_agree(!leads(run) || show_finished(run, error), error);
     TRY(plan(run, found[1], error));
-    TRY(world_agree(desk_open(&run->desk, &run->job, run->group, error) &&
+    TRY(world_agree(event_loop_open(&run->loop, &run->job, run->group, error) &&
                         (!leads(run) || resume(run, error)),
                     error));
     compute_or_exit(run);
@@ -261,7 +260,7 @@ static bool run_job(Run *run, Error *error) {
 
 static void run_free(Run *run) {
     destination_close(&run->destination);
-    desk_close(&run->desk);
+    event_loop_close(&run->loop);
     if (run->study)
         study_free(run->study);
     group_free(run->group);

@@ -8,7 +8,7 @@
 /* Work of fewer seconds is not worth a file, unless something fails. */
 #define NEGLIGIBLE_SECONDS 1.0
 
-/* What may be left to write at a stop, for which mpirun allows about a second. */
+/* The most unsaved output to hold, since mpirun allows about a second between TERM and KILL. */
 enum { MAX_BACKLOG_BYTES = 128 << 20 };
 
 static bool record(void *context, Task task, const Payload *output, Error *error) {
@@ -30,8 +30,7 @@ static bool task_done(Observer *observer, Task task, const Payload *output, Erro
     return true;
 }
 
-/* Unless a kill is about to follow, a run finishes at least one task, so that a job that is
- * requeued again and again ends. */
+/* USR1 and the time limit wait for one task to end, so that every requeued run makes progress. */
 bool supervisor_check_stop(Supervisor *self, Error *error) {
     const int number = signals_received();
     if (!number && clock_now() < self->deadline)
@@ -46,9 +45,9 @@ bool supervisor_check_stop(Supervisor *self, Error *error) {
                       (int)(100 * study_progress(self->study)));
         return false;
     }
-    if (!self->stop_is_held && !is_writing)
+    if (!self->stop_is_pending && !is_writing)
         progress_say(self->progress, "Stopping for %s as soon as one task has ended.", cause);
-    self->stop_is_held = true;
+    self->stop_is_pending = true;
     return true;
 }
 
@@ -68,7 +67,7 @@ static bool tick(Observer *observer, Error *error) {
 }
 
 Supervisor supervisor_create(const Job *job, Study *study, Destination *destination,
-                             Progress *progress, double start) {
+                             ProgressMeter *progress, double start) {
     const double limit = job->config.resources.time_limit;
     progress_begin(progress, study_progress(study));
     return (Supervisor){.observer = {task_done, tick},
@@ -80,7 +79,7 @@ Supervisor supervisor_create(const Job *job, Study *study, Destination *destinat
                         .last_save = clock_now()};
 }
 
-void supervisor_secure(Supervisor *self) {
+void supervisor_save_before_results(Supervisor *self) {
     const double start = clock_now();
     Error ignored; /* the results may fit where the checkpoint does not */
     if (start - self->last_save > NEGLIGIBLE_SECONDS || signals_received())

@@ -10,23 +10,23 @@ typedef struct {
     const Job *job;
     Study *study;
     Destination *destination;
-    Progress *progress;
-    double deadline;   /* the time limit, as a clock_now() */
-    double last_save;  /* a clock_now() */
-    double saving;     /* seconds spent on the checkpoint */
-    int64_t n_done;    /* tasks of this run */
-    bool stop_is_held; /* until the first of them ends */
+    ProgressMeter *progress;
+    double deadline;      /* the time limit, as a clock_now() */
+    double last_save;     /* a clock_now() */
+    double saving;        /* seconds spent on the checkpoint */
+    int64_t n_done;       /* tasks of this run */
+    bool stop_is_pending; /* until the first of them ends */
 } Supervisor;
 
 /* `start` is when the run began. A stop reaches the scheduler's caller as EXIT_STOPPED. */
 Supervisor supervisor_create(const Job *job, Study *study, Destination *destination,
-                             Progress *progress, double start);
+                             ProgressMeter *progress, double start);
 
 /* Fails with EXIT_STOPPED if the run should stop now. */
 bool supervisor_check_stop(Supervisor *self, Error *error);
 
 /* Before the final write: saves the tasks that would be slow to compute again after a kill. */
-void supervisor_secure(Supervisor *self);
+void supervisor_save_before_results(Supervisor *self);
 
 /* After a stop or failure: saves every finished task, and completes the message. */
 void supervisor_salvage(Supervisor *self, Error *error);

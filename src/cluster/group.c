@@ -83,12 +83,10 @@ MatrixSource *group_matrices(Group *group, const Results *results, MatrixSource 
     return &group->source;
 }
 
-bool group_release(Group *group, Error *error) {
-    (void)error;
+void group_release(Group *group) {
     if (group)
         message_broadcast(&(ColumnRequest){.model = NO_MODEL}, sizeof(ColumnRequest), 0,
                           group->comm);
-    return true;
 }
 
 bool group_serve(Group *group, Error *error) {

@@ -20,5 +20,5 @@ bool group_run(Group *group, Task task, Payload *output, Error *error);
  * group_release, also after a failure. Every other rank calls group_serve, which returns at once
  * outside group 0. All three accept a NULL group. */
 MatrixSource *group_matrices(Group *group, const Results *results, MatrixSource *ungrouped);
-bool group_release(Group *group, Error *error);
+void group_release(Group *group);
 bool group_serve(Group *group, Error *error);

@@ -14,11 +14,10 @@ typedef struct {
  * /sys, and is "" outside tests. Needs no MPI. */
 MemoryLimit memory_of_node(const char *root);
 
-/* resources.memory, or for `auto` the bytes that the node's ranks hold in common and an equal share
- * of the rest. Needs no MPI. */
+/* resources.memory, or for `auto`: common + (node's limit - common) / ranks. Needs no MPI. */
 MemoryLimit memory_of_rank(const Resources *resources, int ranks_on_node, int64_t common_bytes);
 
-/* Whether the kernel gives every large array huge pages, and so memory that it may never use. */
+/* Whether transparent huge pages are always on, which makes untouched parts of arrays resident. */
 bool memory_has_huge_pages(const char *root);
 
 /* Collective over all ranks. Sets `memory` and `huge_pages` to the worst that any of them has. */

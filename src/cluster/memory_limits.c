@@ -39,8 +39,8 @@ static const char *first_line(const char *path, char line[LINE_BYTES]) {
     return read ? line : "";
 }
 
-/* Walks from `group` up to the mount point, cutting it short on the way. A container often has
- * only the last of these directories. */
+/* The least limit of `group` and its ancestors, of which a container may show only the root.
+ * Overwrites `group`. */
 static int64_t hierarchy_limit(const char *root, const char *mount, char *group, const char *name) {
     int64_t least = NO_LIMIT;
     for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
@@ -84,8 +84,7 @@ static int64_t cgroup_limit(const char *root) {
     return least;
 }
 
-/* A tenth is left to the system. Free memory is not used: it would make the plan vary by the run.
- */
+/* 90% of the total. Counting only free memory would make the plan vary from run to run. */
 static int64_t physical_limit(void) {
     return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 10 * 9;
 }

@@ -47,7 +47,7 @@ int message_n_ranks(MPI_Comm comm) {
     return n_ranks;
 }
 
-/* In proportion, so that sleeping lengthens any wait by only a few per cent. */
+/* A sixteenth of the wait so far, so that sleeping lengthens it by at most 6%. */
 double message_pause(double idle) {
     return MIN(MAX(idle / 16, 1e-5), 2e-3);
 }
@@ -75,46 +75,16 @@ int64_t message_chunk_bytes(void) {
     return bytes > 0 ? MIN(bytes, MAX_CHUNK_BYTES) : MAX_CHUNK_BYTES;
 }
 
-/* A long message opens with an empty one, for which either side can wait asleep. */
-static int opening_bytes(int64_t length) {
-    return length <= MIN(SHORT_BYTES, message_chunk_bytes()) ? (int)length : 0;
-}
-
-void message_send(const void *bytes, int64_t length, int to, int tag, MPI_Comm comm) {
-    const int opening = opening_bytes(length);
-    MPI_Request request;
-    if (opening == length)
-        MPI_CHECK(MPI_Isend(bytes, opening, MPI_BYTE, to, tag, comm, &request));
-    else
-        MPI_CHECK(MPI_Issend(bytes, 0, MPI_BYTE, to, tag, comm, &request));
-    message_wait(&request);
-    const int64_t chunk = message_chunk_bytes();
-    for (int64_t at = opening; at < length; at += chunk)
-        MPI_CHECK(MPI_Send((const char *)bytes + at, (int)MIN(chunk, length - at), MPI_BYTE, to,
-                           tag, comm));
-}
-
-void message_receive(void *bytes, int64_t length, int from, int tag, MPI_Comm comm) {
-    const int opening = opening_bytes(length);
-    MPI_Request request;
-    MPI_CHECK(MPI_Irecv(bytes, opening, MPI_BYTE, from, tag, comm, &request));
-    message_wait(&request);
-    const int64_t chunk = message_chunk_bytes();
-    for (int64_t at = opening; at < length; at += chunk)
-        MPI_CHECK(MPI_Recv((char *)bytes + at, (int)MIN(chunk, length - at), MPI_BYTE, from, tag,
-                           comm, MPI_STATUS_IGNORE));
-}
-
+/* A long one starts with a barrier, in which early ranks sleep, since MPI_Bcast would spin. */
 void message_broadcast(void *bytes, int64_t length, int root, MPI_Comm comm) {
-    const int opening = opening_bytes(length);
-    if (opening == length) {
+    const int64_t chunk = message_chunk_bytes();
+    if (length <= MIN(SHORT_BYTES, chunk)) {
         MPI_Request request;
-        MPI_CHECK(MPI_Ibcast(bytes, opening, MPI_BYTE, root, comm, &request));
+        MPI_CHECK(MPI_Ibcast(bytes, (int)length, MPI_BYTE, root, comm, &request));
         message_wait(&request);
         return;
     }
     message_barrier(comm);
-    const int64_t chunk = message_chunk_bytes();
     for (int64_t at = 0; at < length; at += chunk)
         MPI_CHECK(
             MPI_Bcast((char *)bytes + at, (int)MIN(chunk, length - at), MPI_BYTE, root, comm));

@@ -1,6 +1,5 @@
 /* MPI for a job that shares its cores: waits that sleep, messages of any length, and agreement on
- * failure. Once MPI itself has failed the ranks cannot agree on anything, so that alone prints a
- * message and aborts the job, with exit code 1. */
+ * failure. If an MPI call itself fails, the rank prints why and aborts the job with exit code 1. */
 #pragma once
 
 #include <mpi.h>
@@ -11,8 +10,7 @@
 void message_check(int code, const char *call);
 #define MPI_CHECK(call) message_check(call, #call)
 
-/* Gives MPI_COMM_WORLD, and what is later derived from it, the same ending for calls that nobody
- * checks, such as those inside ScaLAPACK. */
+/* Makes unchecked calls, such as those inside ScaLAPACK, fail in the same way. */
 void message_catch_errors(void);
 
 int message_rank(MPI_Comm comm);
@@ -29,10 +27,7 @@ void message_barrier(MPI_Comm comm);
  * rank. */
 int64_t message_chunk_bytes(void);
 
-/* Both sides give the same length. They sleep until the other side arrives and then move the bytes
- * at full speed, with no copy. */
-void message_send(const void *bytes, int64_t length, int to, int tag, MPI_Comm comm);
-void message_receive(void *bytes, int64_t length, int from, int tag, MPI_Comm comm);
+/* Collective: all give the same length, and sleep until the last arrives. */
 void message_broadcast(void *bytes, int64_t length, int root, MPI_Comm comm);
 
 /* Collective: whether `ok` on every rank. If not, all get the Error of the lowest that failed. */

@@ -107,8 +107,7 @@ bool post_send(Post *post, const Letter *letter, Error *error) {
     return start_transfer(post, letter, OUTWARD, error);
 }
 
-/* Starts to receive the payload of every letter that has been announced, as far as there is room.
- */
+/* Starts to receive the payloads of announced letters, until TRANSIT_BYTES are under way. */
 static bool open_letters(Post *post, Error *error) {
     Letter *letter = &post->incoming;
     while (post->bytes[INWARD] < TRANSIT_BYTES) {

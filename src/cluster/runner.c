@@ -20,7 +20,7 @@ struct Runner {
     Letter slots[RUNNER_CAPACITY]; /* a ring; each task's letter becomes its answer in place */
     int64_t n_submitted, n_ended, n_collected;
     bool closing;
-    Errand *errand; /* what the next slot stands for, in place of a task */
+    RunnerFunction *function; /* if set, runs in place of the task */
     void *context;
 };
 
@@ -28,7 +28,7 @@ static void answer(const Runner *runner, Letter *letter) {
     const double start = clock_now();
     Payload output = {0};
     const bool ok =
-        runner->errand ? runner->errand(runner->context, &letter->error)
+        runner->function ? runner->function(runner->context, &letter->error)
         : task_needs_group(letter->task)
             ? group_run(runner->group, letter->task, &output, &letter->error)
             : task_run(runner->job, letter->task, &letter->payload, &output, &letter->error);
@@ -113,8 +113,8 @@ void runner_submit(Runner *runner, Task task, Payload input) {
     count_one(runner, &runner->n_submitted);
 }
 
-void runner_submit_errand(Runner *runner, Errand *errand, void *context) {
-    runner->errand = errand;
+void runner_submit_function(Runner *runner, RunnerFunction *function, void *context) {
+    runner->function = function;
     runner->context = context;
     runner_submit(runner, (Task){0}, (Payload){0});
 }

@@ -17,14 +17,14 @@ void runner_free(Runner *runner);
 /* Tasks run in the order given. Takes the input over. */
 void runner_submit(Runner *runner, Task task, Payload input);
 
-/* Other long work, which is answered like a task. It comes last, once all tasks are collected. */
-typedef bool Errand(void *context, Error *error);
-void runner_submit_errand(Runner *runner, Errand *errand, void *context);
+/* Runs a function in place of a task. All tasks must have been collected, and none may follow. */
+typedef bool RunnerFunction(void *context, Error *error);
+void runner_submit_function(Runner *runner, RunnerFunction *function, void *context);
 
 /* Sleeps until the oldest task ends, or for `timeout` seconds. If it has ended, gives its OUTPUT or
  * FAILURE letter, addressed to rank 0. */
 bool runner_collect(Runner *runner, double timeout, Letter *letter);
 
-/* Freezes the thread wherever it is, perhaps holding a lock. Only the way out may follow; if
- * that takes more than a few seconds, the process exits with `code` by itself. */
+/* Freezes the thread, perhaps inside a lock, so the caller must exit next. If it has not after a
+ * few seconds, the process exits with `code`. */
 void runner_halt(Runner *runner, ExitCode code);

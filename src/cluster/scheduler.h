@@ -1,9 +1,8 @@
-/* Rank 0 hands out tasks as ranks come free, itself included, and the others work. Each rank brings
- * an open Desk. If the lead fails, tasks and letters are left under way, and no desk may be closed.
- */
+/* Rank 0 hands tasks to ranks as they come free, itself included. If it fails, tasks and letters
+ * remain under way, so no rank may then close its EventLoop. */
 #pragma once
 
-#include "cluster/desk.h"
+#include "cluster/event_loop.h"
 #include "study/study.h"
 
 /* How the caller follows the work. Returning false from either ends it. */
@@ -20,11 +19,11 @@ typedef struct {
 } Load;
 
 /* Rank 0: returns when the study is done, or at the first failure on any rank. */
-bool scheduler_lead(Desk *desk, const Job *job, Study *study, Observer *observer, Load *load,
+bool scheduler_lead(EventLoop *loop, const Job *job, Study *study, Observer *observer, Load *load,
                     Error *error);
 
-/* Rank 0, after scheduler_lead and whatever cannot wait for the other ranks. */
-void scheduler_dismiss(Desk *desk);
+/* Rank 0, after scheduler_lead. Save first: a dead rank can make this hang or abort. */
+void scheduler_dismiss(EventLoop *loop);
 
 /* Every other rank: returns when dismissed. Its failures and signals go to rank 0. */
-void scheduler_work(Desk *desk);
+void scheduler_work(EventLoop *loop);

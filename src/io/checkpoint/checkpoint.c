@@ -177,7 +177,7 @@ static bool write_at(Checkpoint *checkpoint, const void *bytes, size_t length, i
     return true;
 }
 
-/* Appends `head` and `tail`. A failed write leaves a torn tail, which the next one covers. */
+/* Appends `head` and `tail`. A failed write leaves a torn tail, which the next overwrites. */
 static bool append(Checkpoint *checkpoint, const void *head, size_t head_bytes, const void *tail,
                    size_t tail_bytes, Error *error) {
     TRY(claim_check(checkpoint->claim, error));

@@ -18,8 +18,7 @@ typedef enum {
     CHECKPOINT_UNREADABLE, /* damaged at its start, or no checkpoint at all */
 } CheckpointKind;
 
-/* What is at `path`. *grouped_from is the Plan.grouped_from of its last run if it is ours, else -1.
- */
+/* What is at `path`. *grouped_from is its last run's Plan.grouped_from if ours, else -1. */
 bool checkpoint_inspect(const char *path, const Identity *identity, CheckpointKind *kind,
                         int *grouped_from, Error *error);
 
@@ -50,8 +49,8 @@ bool checkpoint_read(Checkpoint *checkpoint, Record *record, bool *found, int64_
 /* Holds a few megabytes back, and writes the rest without waiting for the disk. */
 bool checkpoint_add(Checkpoint *checkpoint, const Record *record, Error *error);
 
-/* Writes all that was added, so that it survives a kill, and starts it on its way to the disk. A
- * failure of that is reported by a later call. After a failed write it can be tried again. */
+/* Writes all that was added, so that it survives a kill, and starts a sync in the background,
+ * whose failure a later call reports. A failed write can be tried again. */
 bool checkpoint_save(Checkpoint *checkpoint, Error *error);
 
 /* The same, and waits for the disk. */

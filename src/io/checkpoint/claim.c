@@ -15,7 +15,7 @@
 #include "base/clock.h"
 
 #define BEAT_SECONDS 1 /* between touches of the file */
-#define LOOK_SECONDS 0.02
+#define POLL_SECONDS 0.02
 #define LINGER_SECONDS 3.0 /* the ranks of a killed mpirun outlive it by a second or two */
 #define CLOCK_SKEW_SECONDS 600.0
 
@@ -28,24 +28,24 @@ struct Claim {
     char machine[WORD_BYTES], text[TEXT_BYTES];
     double lease;
     int file;
-    pthread_t heart;
+    pthread_t heartbeat;
     sem_t released;
 };
 
 typedef struct {
     char text[TEXT_BYTES];
     struct timespec touched;
-} Sighting;
+} FileState;
 
 /* False, with errno set, if the file cannot be read. Opening it anew defeats NFS's caches. */
-static bool look_at(const char *path, Sighting *sighting) {
-    *sighting = (Sighting){0};
+static bool read_state(const char *path, FileState *state) {
+    *state = (FileState){0};
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
     TRY(file >= 0);
     struct stat status;
-    const bool ok = fstat(file, &status) == 0 && read(file, sighting->text, TEXT_BYTES - 1) >= 0;
+    const bool ok = fstat(file, &status) == 0 && read(file, state->text, TEXT_BYTES - 1) >= 0;
     if (ok)
-        sighting->touched = status.st_mtim;
+        state->touched = status.st_mtim;
     (void)close(file);
     return ok;
 }
@@ -69,9 +69,10 @@ static void start_time_of(long pid, char start[WORD_BYTES]) {
 
 /* Process ids mean the same within one boot of a kernel and one namespace. */
 static void describe_self(Claim *claim) {
-    Sighting boot;
+    FileState boot;
     struct stat pids;
-    if (look_at("/proc/sys/kernel/random/boot_id", &boot) && stat("/proc/self/ns/pid", &pids) == 0)
+    if (read_state("/proc/sys/kernel/random/boot_id", &boot) &&
+        stat("/proc/self/ns/pid", &pids) == 0)
         (void)snprintf(claim->machine, WORD_BYTES, "%.36s/%lu", boot.text,
                        (unsigned long)pids.st_ino);
     char start[WORD_BYTES], host[HOST_NAME_MAX + 1] = "";
@@ -94,7 +95,8 @@ static bool is_running(const Holder *holder) {
 }
 
 /* Returns once the holder is dead or the file has changed hands, and fails if it stays alive. */
-static bool outlast(const Claim *claim, const char *path, const Sighting *first, Error *error) {
+static bool wait_for_holder(const Claim *claim, const char *path, const FileState *first,
+                            Error *error) {
     Holder holder = {.pid = "?", .host = "?"};
     const bool is_here = sscanf(first->text, "%79s %79s %79s %79s", holder.machine, holder.pid,
                                 holder.start, holder.host) == 4 &&
@@ -102,10 +104,10 @@ static bool outlast(const Claim *claim, const char *path, const Sighting *first,
     if (!is_here && difftime(time(NULL), first->touched.tv_sec) > claim->lease + CLOCK_SKEW_SECONDS)
         return true;
     const double start = clock_now();
-    Sighting last = *first;
-    for (double last_beat = start;; clock_sleep(LOOK_SECONDS)) {
-        Sighting now;
-        if (!look_at(path, &now) || strcmp(now.text, first->text) != 0)
+    FileState last = *first;
+    for (double last_beat = start;; clock_sleep(POLL_SECONDS)) {
+        FileState now;
+        if (!read_state(path, &now) || strcmp(now.text, first->text) != 0)
             return true;
         const bool beat = memcmp(&now.touched, &last.touched, sizeof now.touched) != 0;
         last = now;
@@ -127,7 +129,7 @@ static bool cannot_write(const Claim *claim, int number, Error *error) {
     return false;
 }
 
-static bool sign(Claim *claim, const char *path, Error *error) {
+static bool write_holder(Claim *claim, const char *path, Error *error) {
     /* Other hosts see nothing of the text until it is flushed, which closing a copy does. */
     if (dprintf(claim->file, "%s", claim->text) > 0 && close(dup(claim->file)) == 0)
         return true;
@@ -138,36 +140,36 @@ static bool sign(Claim *claim, const char *path, Error *error) {
 }
 
 static bool holds(const char *path, const char *text) {
-    Sighting now;
-    return look_at(path, &now) && strcmp(now.text, text) == 0;
+    FileState now;
+    return read_state(path, &now) && strcmp(now.text, text) == 0;
 }
 
 /* Of several jobs that find a dead holder, only the one that claims PATH~ may replace it. */
 // NOLINTNEXTLINE(misc-no-recursion): one level for each job that died while replacing another
 static bool take(Claim *claim, const char *path, Error *error) {
-    char right[PATH_MAX];
-    if (snprintf(right, sizeof right, "%s~", path) >= (int)sizeof right)
+    char takeover[PATH_MAX];
+    if (snprintf(takeover, sizeof takeover, "%s~", path) >= (int)sizeof takeover)
         return cannot_write(claim, ENAMETOOLONG, error);
     for (;;) {
         claim->file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (claim->file >= 0)
-            return sign(claim, path, error);
+            return write_holder(claim, path, error);
         if (errno != EEXIST)
             return cannot_write(claim, errno, error);
-        Sighting holder;
-        if (!look_at(path, &holder)) {
+        FileState holder;
+        if (!read_state(path, &holder)) {
             if (errno == ENOENT || errno == ESTALE)
                 continue;
             return BAD_INPUT(error, "cannot read the claim %s: %s", path, strerror(errno));
         }
-        TRY(outlast(claim, path, &holder, error));
-        TRY(take(claim, right, error));
+        TRY(wait_for_holder(claim, path, &holder, error));
+        TRY(take(claim, takeover, error));
         const bool is_dead = holds(path, holder.text);
-        if (is_dead && rename(right, path) == 0)
+        if (is_dead && rename(takeover, path) == 0)
             return true;
         const int number = errno;
         (void)close(claim->file);
-        (void)unlink(right);
+        (void)unlink(takeover);
         if (is_dead)
             return cannot_write(claim, number, error);
     }
@@ -195,7 +197,7 @@ bool claim_take(const char *output, double lease, Claim **taken, Error *error) {
     (void)sem_init(&claim->released, 0, 0);
     describe_self(claim);
     if (take(claim, claim->path, error)) {
-        const int code = pthread_create(&claim->heart, NULL, keep_touching, claim);
+        const int code = pthread_create(&claim->heartbeat, NULL, keep_touching, claim);
         if (code == 0) {
             *taken = claim;
             return true;
@@ -218,7 +220,7 @@ void claim_release(Claim *claim) {
     if (!claim)
         return;
     (void)sem_post(&claim->released);
-    pthread_join(claim->heart, NULL);
+    pthread_join(claim->heartbeat, NULL);
     (void)close(claim->file);
     if (holds(claim->path, claim->text))
         (void)unlink(claim->path);

@@ -13,10 +13,10 @@ foreach(name study_next study_input study_accept post_send)
 endforeach()
 set_source_files_properties(${cluster}/scheduler.c PROPERTIES
                             COMPILE_DEFINITIONS "${calls};${lead_calls}")
-set_source_files_properties(${cluster}/desk.c ${cluster}/message.c ${cluster}/post.c PROPERTIES
+set_source_files_properties(${cluster}/event_loop.c ${cluster}/message.c ${cluster}/post.c PROPERTIES
                             COMPILE_DEFINITIONS "${calls}")
 
-add_library(simulation MODULE main.c runner.c samples.c ${cluster}/scheduler.c ${cluster}/desk.c
+add_library(simulation MODULE main.c runner.c samples.c ${cluster}/scheduler.c ${cluster}/event_loop.c
             ${cluster}/message.c ${cluster}/post.c ${cluster}/signals.c)
 target_include_directories(simulation SYSTEM PRIVATE ${SMPI_INCLUDE_DIR})
 target_link_libraries(simulation PRIVATE ${SIMGRID_LIBRARY} marlik_io)

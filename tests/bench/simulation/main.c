@@ -17,7 +17,7 @@
 /* Shared by all ranks. */
 static struct {
     Job job;
-    Desk *desks;         /* [rank] */
+    EventLoop *loops;    /* [rank] */
     double lead_seconds; /* of rank 0's own work */
     double input_bytes, output_bytes;
     int64_t n_tasks;
@@ -25,8 +25,8 @@ static struct {
 
 static void charge(double seconds) {
     cluster.lead_seconds += seconds;
-    if (cluster.desks[0].runner)
-        runner_delay(cluster.desks[0].runner, seconds);
+    if (cluster.loops[0].runner)
+        runner_delay(cluster.loops[0].runner, seconds);
     sg_actor_sleep_for(MAX(seconds, 1e-7));
 }
 
@@ -54,7 +54,7 @@ bool simulated_study_accept(Study *study, Task task, Payload *output, Error *err
 
 bool simulated_post_send(Post *post, const Letter *letter, Error *error) {
     if (letter->peer != 0)
-        runner_ring(cluster.desks[letter->peer].runner);
+        runner_ring(cluster.loops[letter->peer].runner);
     return post_send(post, letter, error);
 }
 
@@ -75,8 +75,8 @@ static bool never_stop(Observer *observer, Error *error) {
 static bool prepare(const char *config, int n_ranks, Study **study, Error *error) {
     const double start = thread_seconds();
     const Machine machine = {.n_ranks = n_ranks, .memory = RANK_MEMORY, .earlier_grouped_from = -1};
-    cluster.desks = calloc((size_t)n_ranks, sizeof(Desk));
-    if (!cluster.desks)
+    cluster.loops = calloc((size_t)n_ranks, sizeof(EventLoop));
+    if (!cluster.loops)
         return succeeded(MARLIK_NO_MEMORY, error);
     TRY(job_load(&(JobRequest){.path = config, .memory = RANK_MEMORY}, &cluster.job, error));
     TRY(plan_create(&cluster.job, &machine, error));
@@ -87,9 +87,9 @@ static bool prepare(const char *config, int n_ranks, Study **study, Error *error
 
 static bool lead(Study *study, int n_ranks, Error *error) {
     Load load;
-    TRY(scheduler_lead(cluster.desks, &cluster.job, study, &(Observer){save_task, never_stop},
+    TRY(scheduler_lead(cluster.loops, &cluster.job, study, &(Observer){save_task, never_stop},
                        &load, error));
-    scheduler_dismiss(cluster.desks);
+    scheduler_dismiss(cluster.loops);
     const double start = thread_seconds();
     const Results *results = NULL;
     TRY(charged_since(start, study_finish(study, &results, error)));
@@ -106,14 +106,14 @@ static bool simulate(const char *config, Error *error) {
     Study *study = NULL;
     TRY(rank != 0 || prepare(config, n_ranks, &study, error));
     MPI_CHECK(MPI_Barrier(MPI_COMM_WORLD));
-    TRY(desk_open(&cluster.desks[rank], &cluster.job, NULL, error));
+    TRY(event_loop_open(&cluster.loops[rank], &cluster.job, NULL, error));
     MPI_CHECK(MPI_Barrier(MPI_COMM_WORLD));
     if (rank == 0)
         TRY(lead(study, n_ranks, error));
     else
-        scheduler_work(&cluster.desks[rank]);
+        scheduler_work(&cluster.loops[rank]);
     MPI_CHECK(MPI_Barrier(MPI_COMM_WORLD));
-    desk_close(&cluster.desks[rank]);
+    event_loop_close(&cluster.loops[rank]);
     study_free(study);
     return true;
 }
