@@ -198,7 +198,8 @@ static bool share(Job *job, Pool *pool, Error *error) {
     TRY(share_config(&job->config, pool, error));
     TRY(share_description(dataset, error));
     if (dataset->generated)
-        TRY(agree(is_root() || generate_sources(&job->config, dataset, error), error));
+        TRY(agree(is_root() || generate_sources(&data->generate, job->config.seed, dataset, error),
+                  error));
     else
         TRY(share_file(dataset, &dataset->train, data->file, pool, error) &&
             (!data->test || share_file(dataset, &dataset->test, data->test, pool, error)));

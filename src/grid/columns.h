@@ -1,7 +1,7 @@
 /* The inputs that a model entry names, as columns of the data. */
 #pragma once
 
-#include "rows/dataset.h"
+#include "grid/config.h"
 
 /* Facts about the first few inputs of a list, as the entry's `log` leaves them. */
 typedef struct {

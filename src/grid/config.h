@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/pool.h"
 #include "marlik/basis.h"
+#include "rows/dataset.h"
 
 enum {
     MAX_MODELS = 100000,
@@ -14,33 +15,6 @@ enum {
     MAX_ESTIMATORS = 10000,
     MAX_COEFFICIENTS = 1000, /* of a generating polynomial */
 };
-
-typedef struct {
-    const char **items;
-    int count;
-} Names;
-
-typedef struct {
-    double *items;
-    int count;
-} Numbers;
-
-typedef struct {
-    int *items;
-    int count;
-} Sizes;
-
-typedef enum { GENERATE_SINE, GENERATE_POLYNOMIAL, GENERATE_FRIEDMAN } GeneratorFunction;
-typedef enum { SPACING_RANDOM, SPACING_EVEN } Spacing;
-
-typedef struct {
-    GeneratorFunction function;
-    int64_t rows;
-    double noise; /* its standard deviation */
-    Spacing spacing;
-    double range[2];      /* the sampling interval of every input */
-    Numbers coefficients; /* polynomial: the constant first */
-} Generator;
 
 typedef enum { DUPLICATES_AUTO, DUPLICATES_KEEP, DUPLICATES_MERGE } Duplicates;
 

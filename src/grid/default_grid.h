@@ -1,7 +1,7 @@
 /* The models to try when the user names none. */
 #pragma once
 
-#include "rows/dataset.h"
+#include "grid/config.h"
 
 /* Fills config->entries, from the config's pool, so that the config runs the same grid again. Call
  * it after the survey of the data and before grid_create. It may read dataset->train. *note is a

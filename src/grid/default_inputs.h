@@ -1,7 +1,7 @@
 /* What the default grid needs to know about the inputs. */
 #pragma once
 
-#include "rows/dataset.h"
+#include "grid/config.h"
 
 /* An input's levels are its distinct values, counted up to MAX_LEVELS. */
 enum { MAX_LEVELS = 512 };

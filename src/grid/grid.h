@@ -1,7 +1,7 @@
 /* The candidate models of a job, in config order. */
 #pragma once
 
-#include "rows/dataset.h"
+#include "grid/config.h"
 
 typedef struct {
     const char *label;

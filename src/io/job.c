@@ -72,7 +72,7 @@ static bool load_generated(Loader *loader, Error *error) {
     const Generator *generator = &loader->config->data.generate;
     loader->origin = config_where(loader->config, "data.generate");
     TRY(check_row_count(loader, generator->rows, 0, "", error));
-    TRY(generate_sources(loader->config, loader->dataset, error));
+    TRY(generate_sources(generator, loader->config->seed, loader->dataset, error));
     TRY(survey_source(&loader->train_survey, loader->dataset->train, error));
     TRY(check_sizes(loader, error));
     return generate_describe(generator, &loader->train_survey, loader->dataset, error);

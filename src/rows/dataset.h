@@ -2,9 +2,22 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/numbers.h"
-#include "grid/config.h"
+#include "base/pool.h"
 #include "marlik/basis.h"
+
+typedef enum { GENERATE_SINE, GENERATE_POLYNOMIAL, GENERATE_FRIEDMAN } GeneratorFunction;
+typedef enum { SPACING_RANDOM, SPACING_EVEN } Spacing;
+
+typedef struct {
+    GeneratorFunction function;
+    int64_t rows;
+    double noise; /* its standard deviation */
+    Spacing spacing;
+    double range[2];      /* the sampling interval of every input */
+    Numbers coefficients; /* polynomial: the constant first */
+} Generator;
 
 /* Where rows are read to. */
 typedef struct {

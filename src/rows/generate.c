@@ -59,11 +59,11 @@ GeneratedRows generated_rows(const Generator *generator, uint64_t seed, int64_t 
         {generator->rows, count_inputs(generator), read_set}, generator, seed, replicate};
 }
 
-bool generate_sources(const Config *config, Dataset *dataset, Error *error) {
+bool generate_sources(const Generator *generator, uint64_t seed, Dataset *dataset, Error *error) {
     static const char *one_name[] = {"x"}, *five_names[] = {"x1", "x2", "x3", "x4", "x5"};
     GeneratedRows *sets = POOL_NEW(&dataset->pool, GeneratedRows, 2);
     TRY(succeeded(pool_status(&dataset->pool), error));
-    sets[0] = sets[1] = generated_rows(&config->data.generate, config->seed, FULL_DATA);
+    sets[0] = sets[1] = generated_rows(generator, seed, FULL_DATA);
     sets[1].source.n_rows = EVALUATION_POINTS;
     sets[1].source.read = read_truth;
     dataset->train = &sets[0].source;

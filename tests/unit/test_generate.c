@@ -11,7 +11,8 @@ static void create(Generated *job, Generator generator) {
     Survey survey = {0};
     Error error;
     *job = (Generated){.config = {.data.generate = generator, .seed = 7}};
-    assert_true(generate_sources(&job->config, &job->dataset, &error));
+    assert_true(
+        generate_sources(&job->config.data.generate, job->config.seed, &job->dataset, &error));
     assert_true(survey_source(&survey, job->dataset.train, &error));
     assert_true(generate_describe(&generator, &survey, &job->dataset, &error));
     assert_true(survey_logarithms(&job->dataset, &error));
