@@ -62,6 +62,15 @@ static bool share_config(Config *config, Pool *pool, Error *error) {
     return agree(is_root() || config_parse(texts[0], texts[1], config, error), error);
 }
 
+static bool share_columns(Column **columns, int count, Pool *pool, Error *error) {
+    const char **names = is_root() ? column_names(*columns, count, pool) : NULL;
+    TRY(*columns = share_array(*columns, count, sizeof(Column), pool, error));
+    TRY(share_strings(&names, count, pool, error));
+    for (int c = 0; c < count; c++)
+        (*columns)[c].name = names[c];
+    return true;
+}
+
 /* All of the dataset but its rows. */
 static bool share_description(Dataset *dataset, Error *error) {
     Dataset shared = *dataset;
@@ -72,17 +81,11 @@ static bool share_description(Dataset *dataset, Error *error) {
         dataset->train = dataset->test = NULL;
     }
     Pool *pool = &dataset->pool;
-    const char **target = &dataset->target_name;
-    TRY(share_strings(&target, 1, pool, error));
-    dataset->target_name = *target;
-    TRY(share_strings(&dataset->input_names, dataset->n_inputs, pool, error));
-    TRY(share_strings(&dataset->notes.items, dataset->notes.count, pool, error));
-    marlik_scale **scales[] = {&dataset->scales, &dataset->log_scales};
-    for (size_t i = 0; i < COUNT_OF(scales); i++) {
-        *scales[i] = share_array(*scales[i], dataset->n_inputs, sizeof(marlik_scale), pool, error);
-        TRY(*scales[i]);
-    }
-    return true;
+    Column *target = &dataset->target;
+    TRY(share_columns(&target, 1, pool, error));
+    dataset->target = *target;
+    return share_columns(&dataset->inputs, dataset->n_inputs, pool, error) &&
+           share_strings(&dataset->notes.items, dataset->notes.count, pool, error);
 }
 
 static void *attach(int id, int flags) {

@@ -42,7 +42,8 @@ static Selection summarise(const Dataset *dataset, const int *columns, int count
             break;
         const int column = columns ? columns[i] : i;
         const bool logged = log && log[column];
-        const marlik_scale *scale = &(logged ? dataset->log_scales : dataset->scales)[column];
+        const Column *input = &dataset->inputs[column];
+        const marlik_scale *scale = logged ? &input->log_scale : &input->scale;
         prefix.set += hash_combine(logged, column);
         prefix.sequence = hash_combine(prefix.sequence + logged, column);
         if (scale->max == scale->min || scale->sd == 0)
@@ -68,7 +69,7 @@ ColumnIndex *column_index_new(const Dataset *dataset, Pool *pool) {
     const locale_t locale = text_locale();
     for (int column = 0; column < n_inputs; column++)
         sorted[column] =
-            (NamedColumn){text_folded_hash(dataset->input_names[column], locale), column};
+            (NamedColumn){text_folded_hash(dataset->inputs[column].name, locale), column};
     qsort(sorted, n_inputs, sizeof *sorted, compare_named);
     *index = (ColumnIndex){dataset, sorted, locale, last_list, .all = all};
     return index;
@@ -89,7 +90,7 @@ static bool refuse_name(const Dataset *dataset, const char *where, const char *k
     for (int i = 0; i < MIN(dataset->n_inputs, SHOWN); i++) {
         const size_t used = strlen(list);
         (void)snprintf(list + used, sizeof list - used, "%s%.40s", i ? ", " : "",
-                       dataset->input_names[i]);
+                       dataset->inputs[i].name);
     }
     return BAD_INPUT(error, "%s: %s names '%.80s', which is not among the job's inputs: %s%s",
                      where, key, name, list, dataset->n_inputs > SHOWN ? ", ..." : "");
@@ -116,7 +117,7 @@ static int find_column(const ColumnIndex *index, const char *name, int *column) 
     for (const NamedColumn *at = lower_bound(index, hash); at < end && at->hash == hash;
          at++, n_matches++) {
         *column = at->column;
-        if (strcmp(index->dataset->input_names[at->column], name) == 0)
+        if (strcmp(index->dataset->inputs[at->column].name, name) == 0)
             return 1;
     }
     return n_matches;
@@ -150,10 +151,10 @@ static bool resolve_log(ColumnIndex *index, const ModelEntry *entry, int *logged
     TRY(find_columns(index, entry->log, entry->where, "log", logged, error));
     for (int i = 0; i < entry->log.count; i++) {
         const int column = logged[i];
-        if (!dataset->log_scales[column].log)
+        if (!dataset->inputs[column].log_scale.log)
             return BAD_INPUT(error, "%s: log needs positive values, but '%.80s' goes down to %g",
-                             entry->where, dataset->input_names[column],
-                             dataset->scales[column].min);
+                             entry->where, dataset->inputs[column].name,
+                             dataset->inputs[column].scale.min);
         log[column] = true;
     }
     *flags = log;

@@ -58,8 +58,8 @@ static bool tally_rows(const Dataset *dataset, Tally *tallies, Pool *scratch, in
         const Span run = {first, MIN(RUN_ROWS, rows->n_rows - first)};
         TRY(rows->read(rows, run, &block, error));
         for (int d = 0; d < dataset->n_inputs; d++)
-            add_values(&tallies[d], block.x + d * block.capacity, run.count, &dataset->scales[d],
-                       &dataset->log_scales[d]);
+            add_values(&tallies[d], block.x + d * block.capacity, run.count,
+                       &dataset->inputs[d].scale, &dataset->inputs[d].log_scale);
         *n_read += run.count;
     }
     return true;
@@ -77,7 +77,7 @@ static bool summarise(const Dataset *dataset, const Tally *tallies, int64_t n_re
                               .skewed.items = POOL_NEW(pool, const char *, dataset->n_inputs)};
     for (int d = 0; d < dataset->n_inputs && !pool->exhausted; d++) {
         const Tally *tally = &tallies[d];
-        const char *name = pool_printf(pool, "%s", dataset->input_names[d]);
+        const char *name = pool_printf(pool, "%s", dataset->inputs[d].name);
         const int n_levels = MAX(tally->n_levels, 2); /* a rare value may not have been read */
         profile->fewest_levels = MIN(profile->fewest_levels, n_levels);
         profile->most_levels = MAX(profile->most_levels, n_levels);

@@ -81,14 +81,14 @@ static bool check_part(const marlik_part *part, const Selection *selection, cons
     const bool needs_spread = !dataset->generated || part->family == MARLIK_LINEAR;
     if (!part->raw && needs_spread && used->constant >= 0)
         return BAD_INPUT(error, "%s: the input '%.80s' is constant; leave it out%s", where,
-                         dataset->input_names[used->constant],
+                         dataset->inputs[used->constant].name,
                          family->has_raw ? ", or use raw: true" : "");
     if (part->raw && part->family == MARLIK_POLYNOMIAL &&
         pow(used->reach, part->size) > MAX_RAW_VALUE)
         return BAD_INPUT(error,
                          "%s: '%.80s' reaches %g, so its raw power %d is past the limit of %g; "
                          "lower the degree or leave out raw",
-                         where, dataset->input_names[used->largest], used->reach, part->size,
+                         where, dataset->inputs[used->largest].name, used->reach, part->size,
                          MAX_RAW_VALUE);
     if (part->period > 0 && used->range / part->period * part->size > MAX_CYCLES)
         return BAD_INPUT(error,
@@ -337,18 +337,18 @@ bool model_is_nested(const Model *model) {
 
 void model_scales(const Model *model, const Dataset *dataset, marlik_scale *scales) {
     for (int d = 0; d < dataset->n_inputs; d++)
-        scales[d] = model->log && model->log[d] ? dataset->log_scales[d] : dataset->scales[d];
+        scales[d] =
+            model->log && model->log[d] ? dataset->inputs[d].log_scale : dataset->inputs[d].scale;
 }
 
 marlik_status model_basis(const Model *model, const Dataset *dataset, marlik_basis **basis) {
     *basis = NULL;
-    marlik_scale *scales = model->log ? calloc(dataset->n_inputs, sizeof *scales) : NULL;
-    if (model->log && !scales)
+    marlik_scale *scales = calloc(dataset->n_inputs, sizeof *scales);
+    if (!scales)
         return MARLIK_NO_MEMORY;
-    if (scales)
-        model_scales(model, dataset, scales);
-    const marlik_status status = marlik_basis_create(
-        model->parts, model->n_parts, scales ? scales : dataset->scales, dataset->n_inputs, basis);
+    model_scales(model, dataset, scales);
+    const marlik_status status =
+        marlik_basis_create(model->parts, model->n_parts, scales, dataset->n_inputs, basis);
     free(scales);
     return status;
 }

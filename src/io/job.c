@@ -54,15 +54,15 @@ static bool check_sizes(const Loader *loader, Error *error) {
     for (int d = 0; d < dataset->n_inputs; d++) {
         const double range = survey->columns[d].max - survey->columns[d].min;
         if (range > 0 && range < TINY)
-            return refuse_size(loader, dataset->input_names[d], "varies by less than 1e-100",
+            return refuse_size(loader, dataset->inputs[d].name, "varies by less than 1e-100",
                                error);
     }
     const Moments t = survey->columns[dataset->n_inputs];
     const double largest = fmax(-t.min, t.max);
     if (!(largest <= TABLE_MAX_VALUE) || isnan(t.mean))
-        return refuse_size(loader, dataset->target_name, "is past the limit of 1e100", error);
+        return refuse_size(loader, dataset->target.name, "is past the limit of 1e100", error);
     if (largest > 0 && hypot(t.mean, sqrt(t.squares / (double)survey->n_rows)) < TINY)
-        return refuse_size(loader, dataset->target_name, "has an rms below 1e-100", error);
+        return refuse_size(loader, dataset->target.name, "has an rms below 1e-100", error);
     if (survey->columns[dataset->n_inputs + 1].mean < TINY)
         return refuse_size(loader, loader->config->data.weights, "has a mean below 1e-100", error);
     return true;
@@ -75,7 +75,8 @@ static bool load_generated(Loader *loader, Error *error) {
     TRY(generate_sources(generator, loader->config->seed, loader->dataset, error));
     TRY(survey_source(&loader->train_survey, loader->dataset->train, error));
     TRY(check_sizes(loader, error));
-    return generate_describe(generator, &loader->train_survey, loader->dataset, error);
+    generate_describe(generator, &loader->train_survey, loader->dataset);
+    return true;
 }
 
 static bool open_rows(Loader *loader, const char *key, const char *path, FileRows **rows,
@@ -131,7 +132,9 @@ static bool load_training_file(Loader *loader, Error *error) {
     TRY(notes_add_rows(dataset, loader->train, "", &left_out, error));
     TRY(columns_name(loader->train, dataset, error));
     TRY(check_sizes(loader, error));
-    TRY(config_set_inputs(config, dataset->input_names, dataset->n_inputs, error));
+    const char **names = column_names(dataset->inputs, dataset->n_inputs, &dataset->pool);
+    TRY(succeeded(pool_status(&dataset->pool), error));
+    TRY(config_set_inputs(config, names, dataset->n_inputs, error));
     return file_rows_settle(loader->train, error) &&
            codes_note(loader->train, &loader->train_survey, dataset, error);
 }
@@ -150,7 +153,7 @@ static bool load_test_file(Loader *loader, Error *error) {
     return file_rows_settle(loader->test, error);
 }
 
-static bool describe_files(Loader *loader, Error *error) {
+static void describe_files(Loader *loader) {
     Dataset *dataset = loader->dataset;
     dataset->held_bytes = held_bytes(&loader->train->held);
     dataset->reader_bytes = file_rows_reader_bytes(loader->train);
@@ -158,8 +161,14 @@ static bool describe_files(Loader *loader, Error *error) {
         dataset->held_bytes += held_bytes(&loader->test->held);
         dataset->reader_bytes += file_rows_reader_bytes(loader->test);
     }
-    return survey_describe(&loader->train_survey, loader->test ? &loader->test_survey : NULL,
-                           dataset, error);
+    survey_describe(&loader->train_survey, loader->test ? &loader->test_survey : NULL, dataset);
+}
+
+static bool load_files(Loader *loader, Error *error) {
+    TRY(load_training_file(loader, error));
+    TRY(!loader->config->data.test || load_test_file(loader, error));
+    describe_files(loader);
+    return true;
 }
 
 static bool test_forbids_log(const Loader *loader, int input) {
@@ -168,7 +177,7 @@ static bool test_forbids_log(const Loader *loader, int input) {
 
 static bool choose_default_grid(Loader *loader, Error *error) {
     for (int d = 0; d < loader->dataset->n_inputs; d++)
-        loader->dataset->log_scales[d].log &= !test_forbids_log(loader, d);
+        loader->dataset->inputs[d].log_scale.log &= !test_forbids_log(loader, d);
     const char *note = NULL;
     return survey_logarithms(loader->dataset, error) &&
            default_grid_choose(loader->config, loader->dataset, &note, error) &&
@@ -189,7 +198,7 @@ static bool refuse_test_row(Loader *loader, const Model *model, int input, Error
                      "%s: %s %" PRId64 ": column '%s' is not positive, but the model at %s takes "
                      "its logarithm",
                      loader->config->data.test, loader->test->row_word, line,
-                     loader->dataset->input_names[input], model->where);
+                     loader->dataset->inputs[input].name, model->where);
 }
 
 static bool prepare_logarithms(Loader *loader, const Grid *grid, Error *error) {
@@ -219,17 +228,14 @@ static bool merge_copied_rows(Loader *loader, Error *error) {
                               "(data.duplicates: keep turns this off).",
                               dataset->n_merged, dataset->n_merged == 1 ? "" : "s"),
                   error));
-    return survey_source(&loader->train_survey, dataset->train, error) &&
-           describe_files(loader, error);
+    TRY(survey_source(&loader->train_survey, dataset->train, error));
+    describe_files(loader);
+    return true;
 }
 
 static bool load(Loader *loader, Grid *grid, Error *error) {
     const DataConfig *data = &loader->config->data;
-    if (data->file)
-        TRY(load_training_file(loader, error) && (!data->test || load_test_file(loader, error)) &&
-            describe_files(loader, error));
-    else
-        TRY(load_generated(loader, error));
+    TRY(data->file ? load_files(loader, error) : load_generated(loader, error));
     if (loader->config->n_entries == 0)
         TRY(choose_default_grid(loader, error));
     TRY(grid_create(loader->config, loader->dataset, grid, error));

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/lists.h"
 #include "base/numbers.h"
-#include "base/pool.h"
-#include "marlik/basis.h"
+#include "rows/column.h"
 
 typedef enum { GENERATE_SINE, GENERATE_POLYNOMIAL, GENERATE_FRIEDMAN } GeneratorFunction;
 typedef enum { SPACING_RANDOM, SPACING_EVEN } Spacing;
@@ -37,14 +35,11 @@ typedef struct RowSource {
 typedef struct {
     RowSource *train; /* for generated data, the ranking set */
     RowSource
-        *test; /* data.test; for generated data, the truth at the evaluation points; or NULL */
+        *test; /* data.test, or NULL; for generated data, the truth at the evaluation points */
     bool generated, weighted;
     int n_inputs;
-    const char **input_names;
-    const char *target_name;
-    marlik_scale *scales;     /* [n_inputs]; generated data has min and max of its interval */
-    marlik_scale *log_scales; /* [n_inputs] of ln x; `log` is false if some x is not positive */
-    double target_min, target_max, target_mean, mean_weight;
+    Column *inputs, target;
+    double mean_weight;
     int64_t n_distinct;    /* distinct input rows, counted up to DISTINCT_LIMIT */
     int64_t n_merged;      /* rows that were folded into an identical one */
     int64_t held_bytes;    /* memory of the rows, which the ranks of a node share */

@@ -7,5 +7,4 @@
 bool generate_sources(const Generator *generator, uint64_t seed, Dataset *dataset, Error *error);
 
 /* Then its figures, from the survey of the ranking set and the sampling interval. */
-bool generate_describe(const Generator *generator, const Survey *survey, Dataset *dataset,
-                       Error *error);
+void generate_describe(const Generator *generator, const Survey *survey, Dataset *dataset);

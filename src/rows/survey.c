@@ -153,26 +153,21 @@ bool survey_source(Survey *survey, RowSource *source, Error *error) {
     return true;
 }
 
-bool survey_describe(const Survey *train, const Survey *test, Dataset *dataset, Error *error) {
+static void describe_column(Moments x, int64_t n_rows, Column *column) {
+    column->scale = (marlik_scale){x.min, x.max, x.mean, sqrt(x.squares / (double)n_rows), false};
+    column->log_scale =
+        x.min > 0 ? (marlik_scale){log(x.min), log(x.max), NAN, NAN, true} : (marlik_scale){0};
+}
+
+void survey_describe(const Survey *train, const Survey *test, Dataset *dataset) {
     const int n_inputs = train->n_inputs;
-    dataset->scales = POOL_NEW(&dataset->pool, marlik_scale, n_inputs);
-    dataset->log_scales = POOL_NEW(&dataset->pool, marlik_scale, n_inputs);
-    TRY(succeeded(pool_status(&dataset->pool), error));
-    for (int d = 0; d < n_inputs; d++) {
-        const Moments x = train->columns[d];
-        const double sd = sqrt(x.squares / (double)train->n_rows);
-        dataset->scales[d] = (marlik_scale){x.min, x.max, x.mean, sd, false};
-        if (x.min > 0)
-            dataset->log_scales[d] = (marlik_scale){log(x.min), log(x.max), NAN, NAN, true};
-    }
-    dataset->target_min = train->columns[n_inputs].min;
-    dataset->target_max = train->columns[n_inputs].max;
-    dataset->target_mean = train->columns[n_inputs].mean;
+    for (int c = 0; c <= n_inputs; c++)
+        describe_column(train->columns[c], train->n_rows,
+                        c < n_inputs ? &dataset->inputs[c] : &dataset->target);
     dataset->mean_weight = train->columns[n_inputs + 1].mean;
     dataset->n_distinct = train->n_distinct;
     dataset->hash =
         test ? XXH3_64bits_withSeed(&test->hash, sizeof test->hash, train->hash) : train->hash;
-    return true;
 }
 
 static bool needs_moments(const marlik_scale *scale) {
@@ -186,7 +181,7 @@ static bool sum_logarithms(const Dataset *dataset, RowBlock *block, Moments *mom
         const int64_t count = MIN(block->capacity, source->n_rows - first);
         TRY(source->read(source, (Span){first, count}, block, error));
         for (int d = 0; d < dataset->n_inputs; d++) {
-            if (!needs_moments(&dataset->log_scales[d]))
+            if (!needs_moments(&dataset->inputs[d].log_scale))
                 continue;
             double *x = block->x + d * block->capacity;
             for (int64_t i = 0; i < count; i++)
@@ -200,7 +195,7 @@ static bool sum_logarithms(const Dataset *dataset, RowBlock *block, Moments *mom
 bool survey_logarithms(Dataset *dataset, Error *error) {
     bool needed = false;
     for (int d = 0; d < dataset->n_inputs; d++)
-        needed |= needs_moments(&dataset->log_scales[d]);
+        needed |= needs_moments(&dataset->inputs[d].log_scale);
     if (!needed)
         return true;
     Pool pool = {0};
@@ -209,7 +204,7 @@ bool survey_logarithms(Dataset *dataset, Error *error) {
     const bool ok =
         succeeded(pool_status(&pool), error) && sum_logarithms(dataset, &block, moments, error);
     for (int d = 0; ok && d < dataset->n_inputs; d++) {
-        marlik_scale *scale = &dataset->log_scales[d];
+        marlik_scale *scale = &dataset->inputs[d].log_scale;
         if (needs_moments(scale)) {
             scale->mean = moments[d].mean;
             scale->sd = sqrt(moments[d].squares / (double)dataset->train->n_rows);

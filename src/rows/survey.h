@@ -35,7 +35,7 @@ bool survey_source(Survey *survey, RowSource *source, Error *error);
 
 /* Fills in the dataset's figures from the surveys of its training rows and, unless NULL, its test
  * rows. The means and sds of logarithms are left NaN. */
-bool survey_describe(const Survey *train, const Survey *test, Dataset *dataset, Error *error);
+void survey_describe(const Survey *train, const Survey *test, Dataset *dataset);
 
 /* Finds those means and sds, in another pass, unless they are known. */
 bool survey_logarithms(Dataset *dataset, Error *error);

@@ -31,12 +31,12 @@ void residuals_add(ResidualSums *sums, const Dataset *dataset, const RowBlock *b
     sums->squared_error += weight * square(error);
     if (z > sums->worst[WORST_ROWS - 1].z)
         rank_row(sums, (WorstRow){(double)row, error, z});
-    add_to_bin(sums, 0, block->t[i] - residual, dataset->target_min, dataset->target_mean,
-               dataset->target_max, z);
+    add_to_bin(sums, 0, block->t[i] - residual, dataset->target.scale.min,
+               dataset->target.scale.mean, dataset->target.scale.max, z);
     for (int input = 0; input < MIN(dataset->n_inputs, SPREAD_AXES - 1); input++)
         add_to_bin(sums, 1 + input, block->x[input * block->capacity + i],
-                   dataset->scales[input].min, dataset->scales[input].mean,
-                   dataset->scales[input].max, z);
+                   dataset->inputs[input].scale.min, dataset->inputs[input].scale.mean,
+                   dataset->inputs[input].scale.max, z);
 }
 
 void residuals_merge(ResidualSums *sums, const ResidualSums *other) {

@@ -64,15 +64,13 @@ static void make_table(Trial *trial, const char *pattern, int n_inputs, int64_t 
     Dataset *dataset = &trial->dataset;
     *dataset =
         (Dataset){&trial->source, .n_inputs = n_inputs, .n_distinct = MIN(n_rows, DISTINCT_LIMIT)};
-    dataset->input_names = POOL_NEW(&dataset->pool, const char *, n_inputs);
-    dataset->scales = POOL_NEW(&dataset->pool, marlik_scale, n_inputs);
-    dataset->log_scales = POOL_NEW(&dataset->pool, marlik_scale, n_inputs);
+    dataset->inputs = POOL_NEW(&dataset->pool, Column, n_inputs);
     for (int d = 0; d < n_inputs; d++) {
-        dataset->input_names[d] =
+        dataset->inputs[d].name =
             pool_printf(&dataset->pool, "%c%d", pattern[d % strlen(pattern)], d);
-        dataset->scales[d] = scale_of(trial, d, false);
-        if (dataset->scales[d].min > 0)
-            dataset->log_scales[d] = scale_of(trial, d, true);
+        dataset->inputs[d].scale = scale_of(trial, d, false);
+        if (dataset->inputs[d].scale.min > 0)
+            dataset->inputs[d].log_scale = scale_of(trial, d, true);
     }
 }
 
@@ -141,8 +139,8 @@ static void models_come_in_order_with_labels_and_series(UNUSED_STATE) {
 static void labels_are_plain_and_unique(UNUSED_STATE) {
     Trial trial;
     make_table(&trial, "u", 3, 50);
-    memcpy(trial.dataset.input_names, (const char *[]){"温度", "湿度", "m/s (air)"},
-           3 * sizeof(char *));
+    for (int d = 0; d < 3; d++)
+        trial.dataset.inputs[d].name = (const char *[]){"温度", "湿度", "m/s (air)"}[d];
     assert_grid(&trial,
                 "{family: linear, inputs: 温度}, {family: linear, inputs: 湿度},"
                 "{family: linear, inputs: m/s (air)},"

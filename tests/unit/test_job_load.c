@@ -54,9 +54,9 @@ static void gaps_change_nothing_but_the_lines(UNUSED_STATE) {
     assert_int_equal(gappy->train->n_rows, N);
     assert_int_equal(gappy->n_distinct, N);
     assert_int_equal(gappy->hash, clean->hash);
-    assert_close(gappy->scales[0].sd, clean->scales[0].sd, 0);
-    assert_close(gappy->scales[0].mean, 1e9 + (N - 1) / 2.0, 1e-6);
-    assert_close(gappy->scales[0].sd, sqrt((square(N) - 1) / 12), 1e-6);
+    assert_close(gappy->inputs[0].scale.sd, clean->inputs[0].scale.sd, 0);
+    assert_close(gappy->inputs[0].scale.mean, 1e9 + (N - 1) / 2.0, 1e-6);
+    assert_close(gappy->inputs[0].scale.sd, sqrt((square(N) - 1) / 12), 1e-6);
     assert_string_equal(gappy->notes.items[0],
                         "Left out 57143 rows with a missing value: lines 2, 10, 18, 26, 34 and "
                         "later.");
@@ -91,7 +91,7 @@ static void merged_rows_keep_their_first_line_and_sum_their_weights(UNUSED_STATE
     assert_int_equal(job.dataset.n_merged, 2);
     assert_true(job.dataset.train->read(job.dataset.train, (Span){0, 3}, &block, &error));
     assert_memory_equal(values, ((double[]){0, 3, 6, 5, 7, 9, 7, 1, 1}), sizeof values);
-    assert_close(job.dataset.scales[0].mean, 3, 0);
+    assert_close(job.dataset.inputs[0].scale.mean, 3, 0);
     assert_close(job.dataset.mean_weight, 3, 0);
     assert_located(&job, 1, "line 5");
     job_free(&job);

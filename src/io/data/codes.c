@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     Code ends[2];
     double low, high; /* of the other values */
-} Column;
+} Extremes;
 
 /* To seven digits, so that -99.99 is found in single precision too. */
 static double if_all_nines(double value) {
@@ -26,11 +26,11 @@ static double if_all_nines(double value) {
     return length > 1 && (int)strspn(text, "9.") == length ? value : NAN;
 }
 
-static bool is_candidate(const Column *column) {
+static bool is_candidate(const Extremes *column) {
     return !isnan(column->ends[0].value) || !isnan(column->ends[1].value);
 }
 
-static void tally(Column *column, const double *values, Span span) {
+static void tally(Extremes *column, const double *values, Span span) {
     for (int64_t i = 0; i < span.count; i++) {
         Code *code = &column->ends[values[i] == column->ends[1].value];
         if (values[i] != code->value) {
@@ -42,7 +42,7 @@ static void tally(Column *column, const double *values, Span span) {
     }
 }
 
-static bool tally_columns(RowSource *source, RowBlock *block, Column *columns, Error *error) {
+static bool tally_columns(RowSource *source, RowBlock *block, Extremes *columns, Error *error) {
     for (int64_t first = 0; first < source->n_rows; first += block->capacity) {
         const Span span = {first, MIN(block->capacity, source->n_rows - first)};
         TRY(source->read(source, span, block, error));
@@ -54,7 +54,7 @@ static bool tally_columns(RowSource *source, RowBlock *block, Column *columns, E
     return true;
 }
 
-static bool stands_apart(const Column *column, const Code *code) {
+static bool stands_apart(const Extremes *column, const Code *code) {
     const double gap = fmax(column->low - code->value, code->value - column->high);
     return code->count > 0 && column->high > column->low && gap > column->high - column->low;
 }
@@ -75,11 +75,11 @@ static bool note_code(FileRows *rows, const Code *code, const char *name, Datase
 
 bool codes_note(FileRows *rows, Survey *survey, Dataset *dataset, Error *error) {
     const int n_inputs = survey->n_inputs;
-    Column *columns = POOL_NEW(&survey->pool, Column, n_inputs + 1);
+    Extremes *columns = POOL_NEW(&survey->pool, Extremes, n_inputs + 1);
     TRY(succeeded(pool_status(&survey->pool), error));
     bool any = false;
     for (int c = 0; c <= n_inputs; c++) {
-        columns[c] = (Column){.low = INFINITY, .high = -INFINITY};
+        columns[c] = (Extremes){.low = INFINITY, .high = -INFINITY};
         columns[c].ends[0].value = if_all_nines(survey->columns[c].min);
         columns[c].ends[1].value = if_all_nines(survey->columns[c].max);
         any |= is_candidate(&columns[c]);
@@ -90,7 +90,7 @@ bool codes_note(FileRows *rows, Survey *survey, Dataset *dataset, Error *error) 
         for (const Code *code = columns[c].ends; code < columns[c].ends + 2; code++)
             if (stands_apart(&columns[c], code) && n_notes++ < MAX_NOTES)
                 TRY(note_code(rows, code,
-                              c < n_inputs ? dataset->input_names[c] : dataset->target_name,
+                              c < n_inputs ? dataset->inputs[c].name : dataset->target.name,
                               dataset, error));
     return true;
 }

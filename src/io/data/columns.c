@@ -231,17 +231,17 @@ bool columns_select(const Config *config, FileRows *rows, Dataset *dataset, Erro
 
 bool columns_name(const FileRows *rows, Dataset *dataset, Error *error) {
     const Table *table = rows->table;
-    const char **names = POOL_NEW(&dataset->pool, const char *, table->n_selected);
+    Column *columns = POOL_NEW(&dataset->pool, Column, table->n_selected);
     TRY(succeeded(pool_status(&dataset->pool), error));
     for (int k = 0; k < table->n_selected; k++) {
         const char *name = table_column_name(table, table->selected[k]);
         int column = 0;
         TRY(table_find(table, name, &column, error));
-        names[k] = pool_printf(&dataset->pool, "%s", name);
+        columns[k].name = pool_printf(&dataset->pool, "%s", name);
     }
     dataset->n_inputs = rows->source.n_inputs;
-    dataset->input_names = names;
-    dataset->target_name = names[dataset->n_inputs];
+    dataset->inputs = columns;
+    dataset->target = columns[dataset->n_inputs];
     dataset->weighted = rows->weighted;
     return succeeded(pool_status(&dataset->pool), error);
 }
@@ -253,7 +253,7 @@ bool columns_select_test(const Config *config, const Dataset *dataset, FileRows 
     int *columns = POOL_NEW(&table->pool, int, n_inputs + 2);
     TRY(succeeded(pool_status(&table->pool), error));
     for (int k = 0; k <= n_inputs; k++) {
-        const char *name = k < n_inputs ? dataset->input_names[k] : dataset->target_name;
+        const char *name = k < n_inputs ? dataset->inputs[k].name : dataset->target.name;
         TRY(require(config, "data.test", table, name, &columns[k], error));
     }
     columns[n_inputs + 1] = -1;

@@ -1,6 +1,7 @@
 /* Which columns of a data file a job uses. */
 #pragma once
 
+#include "grid/config.h"
 #include "io/data/file_rows.h"
 
 /* Selects what the config names. If it names no inputs, that is every other column but those of

@@ -35,7 +35,7 @@ static bool gather_facts(const Job *job, int best_model, Pool *pool, JobFacts *f
     const Dataset *dataset = &job->dataset;
     *facts = (JobFacts){
         .best_model = best_model,
-        .target = dataset->target_name,
+        .target = dataset->target.name,
         .weights = job->config.data.weights,
         .data_file = job->config.data.file,
         .notes = join_lines(dataset->notes, pool),
@@ -43,14 +43,14 @@ static bool gather_facts(const Job *job, int best_model, Pool *pool, JobFacts *f
         .n_rows = dataset->train->n_rows,
         .mean_weight = dataset->mean_weight,
         .n_inputs = dataset->n_inputs,
-        .input_names = dataset->input_names,
+        .input_names = column_names(dataset->inputs, dataset->n_inputs, pool),
         .input_min = POOL_NEW(pool, double, dataset->n_inputs),
         .input_max = POOL_NEW(pool, double, dataset->n_inputs),
     };
     TRY(succeeded(pool_status(pool), error));
     for (int input = 0; input < dataset->n_inputs; input++) {
-        facts->input_min[input] = dataset->scales[input].min;
-        facts->input_max[input] = dataset->scales[input].max;
+        facts->input_min[input] = dataset->inputs[input].scale.min;
+        facts->input_max[input] = dataset->inputs[input].scale.max;
     }
     return config_format(&job->config, CONFIG_WHOLE, pool, &facts->config, error);
 }

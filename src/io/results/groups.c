@@ -112,7 +112,7 @@ void put_estimators(StoreGroup *root, const Job *job, const Results *results) {
 void put_diagnosis(StoreGroup *root, const Job *job, const Diagnosis *diagnosis) {
     StoreGroup group = store_enter(root, "diagnosis");
     const char *input =
-        diagnosis->spread_input < 0 ? NULL : job->dataset.input_names[diagnosis->spread_input];
+        diagnosis->spread_input < 0 ? NULL : job->dataset.inputs[diagnosis->spread_input].name;
     const Attribute attributes[] = {
         {"spread_ratio", .values = FIELD(diagnosis, spread_ratio)},
         {"spread_input", .values = diagnosis->spread_ratio > 1 ? VALUES(&input) : NO_VALUES},
@@ -216,8 +216,11 @@ static void put_rows(StoreGroup *group, const Dataset *dataset, RowSource *sourc
 
 static void put_row_dimensions(StoreGroup *group, const Dataset *dataset) {
     store_dimension(group, "row", dataset->train->n_rows, NO_VALUES, "row number");
-    store_dimension(group, "input", dataset->n_inputs, VALUES(dataset->input_names),
-                    "input column");
+    Pool pool = {0};
+    const char **names = column_names(dataset->inputs, dataset->n_inputs, &pool);
+    if (store_note(group->store, succeeded(pool_status(&pool), group->store->error)))
+        store_dimension(group, "input", dataset->n_inputs, VALUES(names), "input column");
+    pool_release(&pool);
 }
 
 /* ---- /ensemble ---- */
