@@ -28,22 +28,22 @@ static bool parse_point(const char *text, const JobFacts *facts, double *point, 
                      facts->input_names[facts->n_inputs - 1], count);
 }
 
-static bool kernel_at(NewRows *rows, const char *at, Kernel **kernel, Error *error) {
-    StoredModels *stored = &rows->stored;
+static bool kernel_at(NewRows *rows, const char *at, EquivalentKernel **kernel, Error *error) {
+    FittedSet *stored = &rows->stored;
     double *point = POOL_NEW(&stored->pool, double, stored->n_inputs *NEW_ROWS);
     TRY(succeeded(pool_status(&stored->pool), error) &&
         parse_point(at, &rows->facts, point, error));
     for (int m = 0; m < stored->n_models; m++) {
-        const int input = stored_model_obstacle(&stored->models[m], stored->n_inputs, point, 0);
+        const int input = fitted_obstacle(&stored->models[m], stored->n_inputs, point, 0);
         if (input >= 0)
             return BAD_INPUT(error, "--at needs a positive %s, since %s takes its logarithm",
                              rows->facts.input_names[input], stored->models[m].model.label);
     }
-    *kernel = kernel_new(&stored->pool, stored, point);
+    *kernel = equivalent_kernel_new(&stored->pool, stored, point);
     return succeeded(pool_status(&stored->pool), error);
 }
 
-static bool put_kernel(NewRows *rows, Kernel *kernel, CsvOutput *output, Error *error) {
+static bool put_kernel(NewRows *rows, EquivalentKernel *kernel, CsvOutput *output, Error *error) {
     for (int input = 0; input < rows->facts.n_inputs; input++) {
         const char *name = rows->facts.input_names[input];
         new_rows_put_name(rows, output, name, strcmp(name, "kernel") == 0);
@@ -52,7 +52,7 @@ static bool put_kernel(NewRows *rows, Kernel *kernel, CsvOutput *output, Error *
     TRY(csv_end_row(output, error));
     while (rows->n_rows > 0) {
         double values[NEW_ROWS];
-        kernel_run(kernel, rows->x, rows->n_rows, values);
+        equivalent_kernel_run(kernel, rows->x, rows->n_rows, values);
         for (int row = 0; row < rows->n_rows; row++) {
             const double weight = new_rows_weight(rows, row);
             new_rows_put_inputs(rows, output, row);
@@ -67,7 +67,7 @@ static bool put_kernel(NewRows *rows, Kernel *kernel, CsvOutput *output, Error *
 static ExitCode kernel_main(int argc, char **argv) {
     NewRows rows = {0};
     CsvOutput output = {0};
-    Kernel *kernel = NULL;
+    EquivalentKernel *kernel = NULL;
     const char *model = NULL, *at = NULL;
     const Option options[] = {
         {"at", .value = &at},

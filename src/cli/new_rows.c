@@ -11,10 +11,10 @@ typedef struct {
     const NewRows *rows;
     int *columns, count;
     const char **taken_by; /* [columns of the table] */
-} Selection;
+} ColumnMatch;
 
 /* Names match in any letter case, but one column may not stand for both T and t. */
-static bool select_column(Selection *selection, const char *name, bool required, bool *found,
+static bool select_column(ColumnMatch *selection, const char *name, bool required, bool *found,
                           Error *error) {
     const Table *table = selection->rows->table;
     int column = -1;
@@ -38,8 +38,8 @@ static bool select_columns(NewRows *rows, bool needs_target, Error *error) {
     const JobFacts *facts = &rows->facts;
     Pool *pool = &rows->stored.pool;
     const int64_t most = facts->n_inputs + 2;
-    Selection selection = {rows, POOL_NEW(pool, int, most), 0,
-                           POOL_NEW(pool, const char *, table_n_columns(rows->table))};
+    ColumnMatch selection = {rows, POOL_NEW(pool, int, most), 0,
+                             POOL_NEW(pool, const char *, table_n_columns(rows->table))};
     rows->x = POOL_NEW(pool, double, NEW_ROWS *most);
     rows->block = (TableBlock){NEW_ROWS, rows->x, POOL_NEW(pool, int64_t, NEW_ROWS), 0};
     TRY(succeeded(pool_status(pool), error));
@@ -63,7 +63,7 @@ bool new_rows_parse(NewRows *rows, int argc, char **argv, const Option *options,
 
 bool new_rows_open(NewRows *rows, const char *choice, bool needs_target, Error *error) {
     use_one_blas_thread();
-    TRY(stored_models_read(rows->results_path, choice, &rows->facts, &rows->stored, error));
+    TRY(fitted_set_read(rows->results_path, choice, &rows->facts, &rows->stored, error));
     const char *inputs[] = {rows->results_path, rows->data_path, rows->facts.data_file};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
         if (is_same_file(rows->output_path, inputs[i]))
@@ -75,7 +75,7 @@ bool new_rows_open(NewRows *rows, const char *choice, bool needs_target, Error *
 
 void new_rows_close(NewRows *rows) {
     table_close(rows->table);
-    stored_models_free(&rows->stored);
+    fitted_set_free(&rows->stored);
 }
 
 bool new_rows_next(NewRows *rows, Error *error) {

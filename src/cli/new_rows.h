@@ -11,10 +11,10 @@
 typedef struct {
     const char *results_path, *data_path, *output_path;
     JobFacts facts;
-    StoredModels stored; /* its pool also serves the command */
+    FittedSet stored; /* its pool also serves the command */
     Table *table;
     TableBlock block;
-    /* The current block, as in stored_model.h. The last two are NULL if the table lacks them. */
+    /* The current block, as in fitted.h. The last two are NULL if the table lacks them. */
     int n_rows;
     double *x, *t, *weights;
 } NewRows;
@@ -22,7 +22,7 @@ typedef struct {
 /* The command line: the two files, and the command's own options. */
 bool new_rows_parse(NewRows *rows, int argc, char **argv, const Option *options, Error *error);
 
-/* Reads the chosen models (see stored_models_read) and the first block. Refuses an output path that
+/* Reads the chosen models (see fitted_set_read) and the first block. Refuses an output path that
  * is one of the inputs. Call new_rows_close whether or not it succeeds. */
 bool new_rows_open(NewRows *rows, const char *choice, bool needs_target, Error *error);
 void new_rows_close(NewRows *rows);

@@ -9,7 +9,6 @@
 #include "io/results/update.h"
 #include "io/whole_file.h"
 #include "predict/prediction.h"
-#include "predict/update.h"
 
 typedef struct {
     NewRows rows;
@@ -22,9 +21,9 @@ typedef struct {
 
 /* A model cannot skip a row and still be compared with the others. */
 static bool check_row(const NewRows *rows, int row, Error *error) {
-    const StoredModels *stored = &rows->stored;
+    const FittedSet *stored = &rows->stored;
     for (int m = 0; m < stored->n_models; m++) {
-        const int input = stored_model_obstacle(&stored->models[m], stored->n_inputs, rows->x, row);
+        const int input = fitted_obstacle(&stored->models[m], stored->n_inputs, rows->x, row);
         if (input >= 0)
             return BAD_INPUT(error,
                              "%s, %s %" PRId64 ": %s is not positive, and %s takes its logarithm; "
@@ -73,8 +72,11 @@ static bool add_block(Updater *updater, Error *error) {
         updater->added_weight += weights[count++];
     }
     updater->n_added += count;
-    return succeeded(
-        update_add_rows(&rows->stored, rows->x, rows->t, weights, count, updater->work), error);
+    for (int m = 0; m < rows->stored.n_models; m++)
+        TRY(succeeded(fitted_add_rows(&rows->stored.models[m], rows->x, rows->t, weights, count,
+                                      updater->work),
+                      error));
+    return true;
 }
 
 static void add_note(NewRows *rows, const char *note) {
@@ -107,13 +109,13 @@ static bool revise_facts(Updater *updater, Error *error) {
 static bool add_all_rows(Updater *updater, Error *error) {
     NewRows *rows = &updater->rows;
     updater->predictor = predictor_new(&rows->stored.pool, &rows->stored, 0, 0);
-    updater->work = update_work_new(&rows->stored.pool, &rows->stored);
+    updater->work = fitted_set_block(&rows->stored.pool, &rows->stored);
     TRY(succeeded(pool_status(&rows->stored.pool), error));
     while (rows->n_rows > 0)
         TRY(add_block(updater, error) && new_rows_next(rows, error));
     if (updater->n_added == 0)
         return BAD_INPUT(error, "%s has no usable rows", rows->data_path);
-    if (update_rank(&rows->stored, &rows->facts.best_model) != MARLIK_OK)
+    if (fitted_set_rank(&rows->stored, &rows->facts.best_model) == MARLIK_NOT_FINITE)
         return BAD_INPUT(error,
                          "%s has rows so far outside the training range that a model "
                          "overflows; run a new job on all the rows",

@@ -19,7 +19,7 @@ struct ColumnIndex {
     locale_t locale;
     int *last_list; /* [n_inputs] the number of the last list that named each */
     int n_lists;
-    Selection all; /* with no logarithms */
+    PartInputs all; /* with no logarithms */
     Pool scratch;
 };
 
@@ -32,8 +32,8 @@ static int compare_named(const void *left, const void *right) {
     return a->hash != b->hash ? (a->hash > b->hash ? 1 : -1) : a->column - b->column;
 }
 
-static Selection summarise(const Dataset *dataset, const int *columns, int count, const bool *log,
-                           Pool *pool) {
+static PartInputs summarise(const Dataset *dataset, const int *columns, int count, const bool *log,
+                            Pool *pool) {
     Prefix *prefixes = POOL_NEW(pool, Prefix, count + 1);
     Prefix prefix = {.constant = -1};
     for (int i = 0; prefixes; i++) {
@@ -55,7 +55,7 @@ static Selection summarise(const Dataset *dataset, const int *columns, int count
         }
         prefix.range = fmax(prefix.range, scale->max - scale->min);
     }
-    return (Selection){columns, count, prefixes};
+    return (PartInputs){columns, count, prefixes};
 }
 
 ColumnIndex *column_index_new(const Dataset *dataset, Pool *pool) {
@@ -63,7 +63,7 @@ ColumnIndex *column_index_new(const Dataset *dataset, Pool *pool) {
     ColumnIndex *index = POOL_NEW(pool, ColumnIndex, 1);
     NamedColumn *sorted = POOL_NEW(pool, NamedColumn, n_inputs);
     int *last_list = POOL_NEW(pool, int, n_inputs);
-    const Selection all = summarise(dataset, NULL, n_inputs, NULL, pool);
+    const PartInputs all = summarise(dataset, NULL, n_inputs, NULL, pool);
     if (!index || !sorted || pool->exhausted)
         return NULL;
     const locale_t locale = text_locale();

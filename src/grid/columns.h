@@ -17,11 +17,11 @@ typedef struct {
     const int *columns; /* NULL for all, in order */
     int count;
     const Prefix *prefixes; /* [count + 1] */
-} Selection;
+} PartInputs;
 
 typedef struct {
-    const bool *log; /* as in Model */
-    Selection parts[MAX_PARTS];
+    const bool *log; /* as in ModelSpec */
+    PartInputs parts[MAX_PARTS];
 } EntryColumns;
 
 typedef struct ColumnIndex ColumnIndex;

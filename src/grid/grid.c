@@ -48,7 +48,7 @@ static double pick(Numbers numbers, int *rest, double fallback) {
 }
 
 /* Takes this part's digits off *rest, the number of a model within its entry. */
-static marlik_part pick_part(const PartEntry *entry, const Selection *selection, int *rest) {
+static marlik_part pick_part(const PartEntry *entry, const PartInputs *selection, int *rest) {
     marlik_part part = {.family = entry->family,
                         .size = selection->count,
                         .interactions = entry->interactions,
@@ -65,11 +65,11 @@ static marlik_part pick_part(const PartEntry *entry, const Selection *selection,
     return part;
 }
 
-static int inputs_used(const marlik_part *part, const Selection *selection) {
+static int inputs_used(const marlik_part *part, const PartInputs *selection) {
     return part->family == MARLIK_LINEAR || part->size == 0 ? part->size : selection->count;
 }
 
-static bool check_part(const marlik_part *part, const Selection *selection, const Dataset *dataset,
+static bool check_part(const marlik_part *part, const PartInputs *selection, const Dataset *dataset,
                        const char *where, Error *error) {
     const marlik_family_info *family = marlik_family_describe(part->family);
     const int n_used = inputs_used(part, selection);
@@ -100,14 +100,15 @@ static bool check_part(const marlik_part *part, const Selection *selection, cons
 
 /* Of all but the size. */
 static uint64_t hash_settings(const marlik_part *part, uint64_t inputs) {
-    const double values[] = {part->family,       part->width, part->period,
-                             part->interactions, part->raw,   part->tensor};
-    return XXH3_64bits_withSeed(values, sizeof values, inputs);
+    uint64_t hash = hash_combine(inputs, part->family);
+    for (const Setting *setting = part_settings + 1; setting->attribute; setting++)
+        hash = hash_combine(hash, setting_value(setting, part));
+    return hash;
 }
 
 /* Leaves out the settings that make no difference, and takes functions that differ by one common
  * factor as the same. 0 for a part that has no functions. */
-static uint64_t hash_basis(marlik_part part, const Selection *selection) {
+static uint64_t hash_basis(marlik_part part, const PartInputs *selection) {
     const int n_used = inputs_used(&part, selection);
     if (part.interactions >= MIN(part.size, n_used))
         part.interactions = 0;
@@ -124,9 +125,9 @@ static uint64_t hash_basis(marlik_part part, const Selection *selection) {
 
 static Traits traits_of(const Model *model, const EntryColumns *columns, int64_t n_distinct) {
     Traits traits = {.hashes[SAME_LABEL] = XXH3_64bits(model->label, strlen(model->label))};
-    for (int p = 0; p < model->n_parts; p++) {
-        const marlik_part *part = &model->parts[p];
-        const Selection *selection = &columns->parts[p];
+    for (int p = 0; p < model->spec.n_parts; p++) {
+        const marlik_part *part = &model->spec.parts[p];
+        const PartInputs *selection = &columns->parts[p];
         const Prefix *all = &selection->prefixes[selection->count];
         const bool linear = part->family == MARLIK_LINEAR;
         const uint64_t inputs = linear ? selection->prefixes[part->size].set : all->set;
@@ -157,9 +158,7 @@ static bool add_model(Expansion *expansion, const ModelEntry *entry, const Entry
     Model *model = &grid->models[grid->n_models];
     *model = (Model){.width = width,
                      .n_basis = (int)fmin(n_basis, MAX_BASIS),
-                     .n_parts = entry->n_parts,
-                     .parts = parts,
-                     .log = columns->log,
+                     .spec = {entry->n_parts, parts, columns->log},
                      .where = entry->where};
     model->size = entry->n_parts > 1 ? model->n_basis : parts[0].size;
     model_name(model, entry, &grid->pool);
@@ -253,15 +252,15 @@ static void separate_labels(Expansion *expansion) {
 /* A sum is at the edge if any of its parts is. */
 static void mark_edge(Expansion *expansion, const Hashed *series, int count) {
     Model *models = expansion->grid->models;
-    for (int p = 0; p < models[series[0].model].n_parts; p++) {
+    for (int p = 0; p < models[series[0].model].spec.n_parts; p++) {
         int smallest = MAX_BASIS, largest = 0;
         for (int i = 0; i < count; i++) {
-            smallest = MIN(smallest, models[series[i].model].parts[p].size);
-            largest = MAX(largest, models[series[i].model].parts[p].size);
+            smallest = MIN(smallest, models[series[i].model].spec.parts[p].size);
+            largest = MAX(largest, models[series[i].model].spec.parts[p].size);
         }
         for (int i = 0; i < count && smallest < largest; i++) {
             const int m = series[i].model;
-            if (models[m].parts[p].size == largest && expansion->traits[m].can_grow >> p & 1)
+            if (models[m].spec.parts[p].size == largest && expansion->traits[m].can_grow >> p & 1)
                 models[m].at_edge = true;
         }
     }
@@ -331,14 +330,10 @@ void grid_free(Grid *grid) {
     *grid = (Grid){0};
 }
 
-bool model_is_nested(const Model *model) {
-    return model->n_parts == 1 && marlik_family_describe(model->parts[0].family)->nested;
-}
-
 void model_scales(const Model *model, const Dataset *dataset, marlik_scale *scales) {
+    const bool *log = model->spec.log;
     for (int d = 0; d < dataset->n_inputs; d++)
-        scales[d] =
-            model->log && model->log[d] ? dataset->inputs[d].log_scale : dataset->inputs[d].scale;
+        scales[d] = log && log[d] ? dataset->inputs[d].log_scale : dataset->inputs[d].scale;
 }
 
 marlik_status model_basis(const Model *model, const Dataset *dataset, marlik_basis **basis) {
@@ -347,8 +342,8 @@ marlik_status model_basis(const Model *model, const Dataset *dataset, marlik_bas
     if (!scales)
         return MARLIK_NO_MEMORY;
     model_scales(model, dataset, scales);
-    const marlik_status status =
-        marlik_basis_create(model->parts, model->n_parts, scales, dataset->n_inputs, basis);
+    const marlik_status status = marlik_basis_create(model->spec.parts, model->spec.n_parts, scales,
+                                                     dataset->n_inputs, basis);
     free(scales);
     return status;
 }

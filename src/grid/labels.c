@@ -43,28 +43,26 @@ static void append_names(Text *label, const char *tag, Names names) {
         append(label, "_%s%s", tag, list.text);
 }
 
-static void append_part(Text *label, const marlik_part *part, Names inputs) {
-    const marlik_family_info *family = marlik_family_describe(part->family);
-    append(label, "%s_%d", family->name, part->size);
-    if (family->has_width && part->width != 1)
-        append(label, "_w%g", part->width);
-    if (part->period > 0)
-        append(label, "_p%g", part->period);
-    if (part->interactions > 0)
-        append(label, "_i%d", part->interactions);
-    append(label, "%s%s", part->raw ? "_raw" : "", part->tensor ? "_tensor" : "");
-    append_names(label, "of", inputs);
+static void append_settings(Text *label, const Setting *settings, const void *record) {
+    for (const Setting *setting = settings; setting->attribute; setting++) {
+        const double value = setting_value(setting, record);
+        if (value != setting->usual && setting->type == SETTING_FLAG)
+            append(label, "%s", setting->tag);
+        else if (value != setting->usual)
+            append(label, "%s%.*g", setting->tag, setting->type == SETTING_INT ? 10 : 6, value);
+    }
 }
 
 void model_name(Model *model, const ModelEntry *entry, Pool *pool) {
     Text label = {.length = 0}, family = {.length = 0};
-    for (int p = 0; p < model->n_parts; p++) {
-        const char *joint = p ? "+" : "";
-        append(&family, "%s%s", joint, marlik_family_describe(model->parts[p].family)->name);
-        append(&label, "%s", joint);
-        append_part(&label, &model->parts[p], entry->parts[p].inputs);
+    for (int p = 0; p < model->spec.n_parts; p++) {
+        const char *name = marlik_family_describe(model->spec.parts[p].family)->name;
+        append(&family, "%s%s", p ? "+" : "", name);
+        append(&label, "%s%s", p ? "+" : "", name);
+        append_settings(&label, part_settings, &model->spec.parts[p]);
+        append_names(&label, "of", entry->parts[p].inputs);
     }
-    if (model->n_parts > 1 && label.length > MAX_LABEL_LENGTH) {
+    if (model->spec.n_parts > 1 && label.length > MAX_LABEL_LENGTH) {
         label.length = 0;
         append(&label, "sum_%d", model->n_basis);
     }

@@ -205,9 +205,9 @@ static bool prepare_logarithms(Loader *loader, const Grid *grid, Error *error) {
     Dataset *dataset = loader->dataset;
     bool needed = dataset->train->n_rows <= FEW_VALUES / dataset->n_inputs;
     for (const Model *model = grid->models; model < grid->models + grid->n_models; model++)
-        for (int d = 0; model->log && d < dataset->n_inputs; d++) {
-            needed |= model->log[d];
-            if (model->log[d] && test_forbids_log(loader, d))
+        for (int d = 0; model->spec.log && d < dataset->n_inputs; d++) {
+            needed |= model->spec.log[d];
+            if (model->spec.log[d] && test_forbids_log(loader, d))
                 return refuse_test_row(loader, model, d, error);
         }
     return !needed || survey_logarithms(dataset, error);

@@ -1,47 +1,107 @@
 #include "predict/fitted.h"
 
+#include <cblas.h>
 #include <math.h>
+#include <string.h>
 
-StoredModel stored_model_of(const Job *job, const Results *results, int model) {
-    const marlik_prior *prior = &job->config.prior;
-    const int64_t n = job->dataset.train->n_rows - (prior->intercept == MARLIK_INTERCEPT_FLAT);
-    StoredModel stored = {
-        .model = job->grid.models[model],
-        .intercept = prior->intercept,
-        .fit = results->fits[model],
-        .probability = results->probability[model],
-        .n = (double)n,
-        .degrees_of_freedom = prior->beta > 0 ? INFINITY : (double)MAX(n, 1),
-        .mean_weight = job->dataset.mean_weight,
-    };
-    stored.posterior = posterior_shape(stored.model.n_basis, stored.intercept, &stored.fit);
-    stored.posterior.weights = results->weights[model];
-    return stored;
-}
+#include "base/numbers.h"
+#include "base/status.h"
+#include "predict/choice.h"
 
-void stored_models_free(StoredModels *stored) {
-    for (int m = 0; m < stored->n_models; m++)
-        marlik_basis_free(stored->models[m].basis);
-    pool_release(&stored->pool);
-    *stored = (StoredModels){0};
-}
-
-int stored_models_width(const StoredModels *stored) {
-    int most = 1;
-    for (int m = 0; m < stored->n_models; m++)
-        most = MAX(most, stored->models[m].posterior.n_weights);
-    return most;
-}
-
-void stored_model_evaluate(const StoredModel *stored, const double *x, int n_rows, double *phi) {
-    for (int row = 0; row < n_rows; row++)
-        phi[row] = 1;
-    marlik_basis_evaluate(stored->basis, n_rows, x, NEW_ROWS, phi + NEW_ROWS, NEW_ROWS);
-}
-
-int stored_model_obstacle(const StoredModel *stored, int n_inputs, const double *x, int row) {
+int fitted_obstacle(const Fitted *fitted, int n_inputs, const double *x, int row) {
     for (int input = 0; input < n_inputs; input++)
-        if (stored->scales[input].log && x[input * NEW_ROWS + row] <= 0)
+        if (fitted->scales[input].log && x[input * NEW_ROWS + row] <= 0)
             return input;
     return -1;
+}
+
+void fitted_features(const Fitted *fitted, const double *x, int n_rows, double *features) {
+    for (int row = 0; row < n_rows; row++)
+        features[row] = 1;
+    marlik_basis_evaluate(fitted->basis, n_rows, x, NEW_ROWS, features + NEW_ROWS, NEW_ROWS);
+}
+
+void fitted_combine(const Fitted *fitted, const double *features, int n_rows, const double *weights,
+                    double keep, double *values) {
+    cblas_dgemv(CblasColMajor, CblasNoTrans, n_rows, fitted->posterior.n_weights, 1, features,
+                NEW_ROWS, weights, 1, keep, values, 1);
+}
+
+void fitted_leverages(const Fitted *fitted, double *features, int n_rows, double *leverages) {
+    posterior_leverages(&fitted->posterior, features, n_rows, NEW_ROWS, leverages);
+}
+
+/* Solves with T or its transpose, on the free part of (w0, w). */
+static void solve_root(const Posterior *posterior, enum CBLAS_TRANSPOSE transpose,
+                       double *weights) {
+    if (posterior->n_free > 0)
+        cblas_dtrsv(CblasColMajor, CblasUpper, transpose, CblasNonUnit, posterior->n_free,
+                    posterior->root, posterior->n_free, weights + posterior->first_free, 1);
+}
+
+/* m + T^-1 z / sqrt(beta), with z standard normal. */
+void fitted_draw(const Fitted *fitted, Random *random, double *weights) {
+    const Posterior *posterior = &fitted->posterior;
+    for (int j = 0; j < posterior->n_free; j++)
+        weights[posterior->first_free + j] = random_normal(random) / sqrt(posterior->beta);
+    solve_root(posterior, CblasNoTrans, weights);
+    cblas_daxpy(posterior->n_weights, 1, posterior->weights, 1, weights, 1);
+}
+
+/* beta S phi = T^-1 T'^-1 phi */
+void fitted_equivalent_kernel(const Fitted *fitted, const double *features, double *weights) {
+    const Posterior *posterior = &fitted->posterior;
+    for (int j = posterior->first_free; j < posterior->first_free + posterior->n_free; j++)
+        weights[j] = fitted->probability * features[(int64_t)j * NEW_ROWS];
+    solve_root(posterior, CblasTrans, weights);
+    solve_root(posterior, CblasNoTrans, weights);
+}
+
+marlik_status fitted_add_rows(Fitted *fitted, const double *x, const double *t,
+                              const double *weights, int n_rows, double *work) {
+    double roots[NEW_ROWS], sum_log_weights = 0;
+    for (int row = 0; row < n_rows; row++) {
+        roots[row] = sqrt(weights[row]);
+        sum_log_weights += log(weights[row]);
+    }
+    const int64_t n_weights = fitted->posterior.n_weights;
+    fitted_features(fitted, x, n_rows, work);
+    memcpy(work + n_weights * NEW_ROWS, t, (size_t)n_rows * sizeof *t);
+    for (int64_t j = 0; j <= n_weights; j++)
+        for (int row = 0; row < n_rows; row++)
+            work[j * NEW_ROWS + row] *= roots[row];
+    PASS(posterior_add_rows(&fitted->posterior, work, n_rows, NEW_ROWS, &fitted->fit.log_evidence));
+    fitted->fit.log_evidence += sum_log_weights / 2;
+    fitted->n += n_rows;
+    return MARLIK_OK;
+}
+
+double *fitted_set_block(Pool *pool, const FittedSet *set) {
+    int64_t most = 1;
+    for (int m = 0; m < set->n_models; m++)
+        most = MAX(most, set->models[m].posterior.n_weights);
+    return POOL_NEW(pool, double, (most + 1) * NEW_ROWS);
+}
+
+marlik_status fitted_set_rank(FittedSet *set, int *best_model) {
+    Model *models = POOL_NEW(&set->pool, Model, set->n_models);
+    double *values = POOL_NEW(&set->pool, double, set->n_models);
+    PASS(pool_status(&set->pool));
+    for (int m = 0; m < set->n_models; m++) {
+        models[m] = set->models[m].model;
+        values[m] = set->models[m].fit.log_evidence;
+        if (!isfinite(values[m]))
+            return MARLIK_NOT_FINITE;
+    }
+    *best_model = choose_with_probabilities(models, set->n_models, values);
+    for (int m = 0; m < set->n_models; m++)
+        set->models[m].probability = values[m];
+    return MARLIK_OK;
+}
+
+void fitted_set_free(FittedSet *set) {
+    for (int m = 0; m < set->n_models; m++)
+        marlik_basis_free(set->models[m].basis);
+    pool_release(&set->pool);
+    *set = (FittedSet){0};
 }

@@ -1,11 +1,16 @@
-/* A fitted model as a results file keeps it: all that prediction needs, and none of the data. */
+/* A fitted model: all that prediction reads. It has n_weights features [1 psi(x)], and its mean,
+ * its draws and its equivalent kernel are each a vector of weights on them. */
 #pragma once
 
-#include "plan/plan.h"
-#include "study/results.h"
+#include "fit/posterior.h"
+#include "predict/model.h"
+#include "vector/random.h"
+
+/* New rows are handled in blocks, column-major with this leading dimension. */
+enum { NEW_ROWS = 256 };
 
 typedef struct {
-    Model model;          /* its `log` and `where` are not stored */
+    Model model;          /* a results file keeps neither spec.log nor `where` */
     marlik_scale *scales; /* [n_inputs] */
     marlik_intercept intercept;
     marlik_evidence fit;
@@ -15,28 +20,40 @@ typedef struct {
     double mean_weight;        /* of the training rows */
     Posterior posterior;
     marlik_basis *basis;
-} StoredModel;
+} Fitted;
 
-/* A view into a finished job, which leaves the scales, the basis and the root NULL. */
-StoredModel stored_model_of(const Job *job, const Results *results, int model);
+/* The first input of this row whose logarithm the model needs and cannot take, or -1. */
+int fitted_obstacle(const Fitted *fitted, int n_inputs, const double *x, int row);
+
+void fitted_features(const Fitted *fitted, const double *x, int n_rows, double *features);
+
+/* values = keep * values + features weights */
+void fitted_combine(const Fitted *fitted, const double *features, int n_rows, const double *weights,
+                    double keep, double *values);
+
+/* beta sd_model^2 [3.59] at each row. Destroys the features. */
+void fitted_leverages(const Fitted *fitted, double *features, int n_rows, double *leverages);
+
+/* These two fill in `weights`, which start as zeros. The second gives the equivalent kernel [3.62]
+ * at the point whose features are the block's first row, times the model's probability. */
+void fitted_draw(const Fitted *fitted, Random *random, double *weights);
+void fitted_equivalent_kernel(const Fitted *fitted, const double *features, double *weights);
+
+/* Takes the posterior as the prior for more rows [3.50, 3.51], and adds their evidence. They have
+ * no missing value, no obstacle and positive weights. */
+marlik_status fitted_add_rows(Fitted *fitted, const double *x, const double *t,
+                              const double *weights, int n_rows, double *work);
 
 /* Models to be averaged, whose probabilities sum to 1. Starts as {0}. */
 typedef struct {
-    StoredModel *models;
+    Fitted *models;
     int n_models, n_inputs;
     Pool pool; /* owns all but the bases */
-} StoredModels;
+} FittedSet;
 
-void stored_models_free(StoredModels *stored);
+/* A block that holds the features or the work of any of them. */
+double *fitted_set_block(Pool *pool, const FittedSet *set);
 
-/* The most weights that any of them has. */
-int stored_models_width(const StoredModels *stored);
-
-/* New rows are handled in blocks, column-major with this leading dimension. */
-enum { NEW_ROWS = 256 };
-
-/* [1 Phi] at the rows of x. */
-void stored_model_evaluate(const StoredModel *stored, const double *x, int n_rows, double *phi);
-
-/* The first input of this row whose logarithm the model needs and cannot take, or -1. */
-int stored_model_obstacle(const StoredModel *stored, int n_inputs, const double *x, int row);
+/* Sets the probabilities from the evidence. MARLIK_NOT_FINITE if rows overflowed a basis. */
+marlik_status fitted_set_rank(FittedSet *set, int *best_model);
+void fitted_set_free(FittedSet *set);

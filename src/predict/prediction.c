@@ -1,12 +1,12 @@
 #include "predict/prediction.h"
 
-#include <cblas.h>
 #include <math.h>
 
+#include "base/error.h"
+#include "base/numbers.h"
 #include "predict/mixture.h"
-#include "vector/random.h"
 
-/* One function: weights on the basis of one model. */
+/* One function: weights on the features of one model. */
 typedef struct Draw {
     double *weights;
     int column;
@@ -14,28 +14,13 @@ typedef struct Draw {
 } Draw;
 
 struct Predictor {
-    const StoredModels *stored;
+    const FittedSet *set;
     Student student;
     Draw **draws;              /* [n_models] */
-    double *phi;               /* a block as wide as the widest model */
+    double *features;          /* a block as wide as the widest model */
     double *means, *leverages; /* blocks of n_models columns */
     Component *components;     /* [n_models] */
 };
-
-/* values = keep * values + phi weights */
-static void combine(const Posterior *posterior, const double *phi, int n_rows,
-                    const double *weights, double keep, double *values) {
-    cblas_dgemv(CblasColMajor, CblasNoTrans, n_rows, posterior->n_weights, 1, phi, NEW_ROWS,
-                weights, 1, keep, values, 1);
-}
-
-/* Solves with T or its transpose, on the free part of (w0, w). */
-static void solve_root(const Posterior *posterior, enum CBLAS_TRANSPOSE transpose,
-                       double *weights) {
-    if (posterior->n_free > 0)
-        cblas_dtrsv(CblasColMajor, CblasUpper, transpose, CblasNonUnit, posterior->n_free,
-                    posterior->root, posterior->n_free, weights + posterior->first_free, 1);
-}
 
 static bool is_complete(const double *x, int n_inputs, int row) {
     for (int input = 0; input < n_inputs; input++)
@@ -45,46 +30,41 @@ static bool is_complete(const double *x, int n_inputs, int row) {
 
 /* ---- Draws ---- */
 
-static int pick_model(const StoredModels *stored, double uniform) {
+static int pick_model(const FittedSet *set, double uniform) {
     int picked = 0;
-    for (int m = 0; m < stored->n_models && uniform > 0; m++) {
-        if (stored->models[m].probability > 0)
+    for (int m = 0; m < set->n_models && uniform > 0; m++) {
+        if (set->models[m].probability > 0)
             picked = m;
-        uniform -= stored->models[m].probability;
+        uniform -= set->models[m].probability;
     }
     return picked;
 }
 
-/* With z standard normal, m + T^-1 z / sqrt(beta) has the posterior's covariance. */
 static void add_draw(Predictor *predictor, Pool *pool, uint64_t seed, Draw *draw, int column) {
     Random random = random_stream(seed, RANDOM_POSTERIOR, column, 0);
-    const int model = pick_model(predictor->stored, random_uniform(&random));
-    const Posterior *posterior = &predictor->stored->models[model].posterior;
-    double *weights = POOL_NEW(pool, double, posterior->n_weights);
-    if (!weights)
-        return;
-    for (int j = 0; j < posterior->n_free; j++)
-        weights[posterior->first_free + j] = random_normal(&random) / sqrt(posterior->beta);
-    solve_root(posterior, CblasNoTrans, weights);
-    cblas_daxpy(posterior->n_weights, 1, posterior->weights, 1, weights, 1);
+    const int model = pick_model(predictor->set, random_uniform(&random));
+    const Fitted *fitted = &predictor->set->models[model];
+    double *weights = POOL_NEW(pool, double, fitted->posterior.n_weights);
+    if (weights)
+        fitted_draw(fitted, &random, weights);
     *draw = (Draw){weights, column, predictor->draws[model]};
     predictor->draws[model] = draw;
 }
 
 /* ---- The mixture ---- */
 
-Predictor *predictor_new(Pool *pool, const StoredModels *stored, int n_draws, uint64_t seed) {
+Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t seed) {
     Predictor *predictor = POOL_NEW(pool, Predictor, 1);
     if (!predictor)
         return NULL;
-    const int64_t n_models = stored->n_models;
-    predictor->stored = stored;
+    const int64_t n_models = set->n_models;
+    predictor->set = set;
     predictor->draws = pool_take(pool, n_models, sizeof(Draw *));
-    predictor->phi = POOL_NEW(pool, double, (int64_t)stored_models_width(stored) * NEW_ROWS);
+    predictor->features = fitted_set_block(pool, set);
     predictor->means = POOL_NEW(pool, double, NEW_ROWS *n_models);
     predictor->leverages = POOL_NEW(pool, double, NEW_ROWS *n_models);
     predictor->components = POOL_NEW(pool, Component, n_models);
-    student_tabulate(&predictor->student, stored->models[0].degrees_of_freedom, 0.975);
+    student_tabulate(&predictor->student, set->models[0].degrees_of_freedom, 0.975);
     Draw *draws = POOL_NEW(pool, Draw, n_draws);
     for (int k = 0; k < n_draws && !pool->exhausted; k++)
         add_draw(predictor, pool, seed, &draws[k], k);
@@ -92,16 +72,16 @@ Predictor *predictor_new(Pool *pool, const StoredModels *stored, int n_draws, ui
 }
 
 static Prediction mix(Predictor *predictor, const double *x, int row, double weight) {
-    const StoredModels *stored = predictor->stored;
+    const FittedSet *set = predictor->set;
     Component *components = predictor->components;
     Prediction mixed = {NAN, NAN, NAN, NAN, NAN, false};
     int count = 0;
     double total = 0, mean = 0, noise = 0, uncertainty = 0;
-    for (int m = 0; m < stored->n_models; m++) {
-        const StoredModel *model = &stored->models[m];
+    for (int m = 0; m < set->n_models; m++) {
+        const Fitted *model = &set->models[m];
         if (model->probability == 0)
             continue;
-        if (stored_model_obstacle(model, stored->n_inputs, x, row) >= 0) {
+        if (fitted_obstacle(model, set->n_inputs, x, row) >= 0) {
             mixed.partial = true;
             continue;
         }
@@ -132,62 +112,59 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double wei
 
 void predictor_run(Predictor *predictor, const double *x, const double *weights, int n_rows,
                    Prediction *predictions, double *draws) {
-    const StoredModels *stored = predictor->stored;
-    double *phi = predictor->phi;
-    for (int m = 0; m < stored->n_models; m++) {
-        const Posterior *posterior = &stored->models[m].posterior;
-        if (stored->models[m].probability == 0)
+    const FittedSet *set = predictor->set;
+    double *features = predictor->features;
+    for (int m = 0; m < set->n_models; m++) {
+        const Fitted *fitted = &set->models[m];
+        if (fitted->probability == 0)
             continue;
-        stored_model_evaluate(&stored->models[m], x, n_rows, phi);
+        fitted_features(fitted, x, n_rows, features);
         for (int row = 0; row < n_rows; row++)
-            if (!is_complete(x, stored->n_inputs, row))
-                phi[row] = NAN; /* also for a model that does not use that input */
-        combine(posterior, phi, n_rows, posterior->weights, 0, predictor->means + m * NEW_ROWS);
+            if (!is_complete(x, set->n_inputs, row))
+                features[row] = NAN; /* also for a model that does not use that input */
+        fitted_combine(fitted, features, n_rows, fitted->posterior.weights, 0,
+                       predictor->means + m * NEW_ROWS);
         for (const Draw *draw = predictor->draws[m]; draw; draw = draw->next)
-            combine(posterior, phi, n_rows, draw->weights, 0, draws + draw->column * NEW_ROWS);
-        posterior_leverages(posterior, phi, n_rows, NEW_ROWS, predictor->leverages + m * NEW_ROWS);
+            fitted_combine(fitted, features, n_rows, draw->weights, 0,
+                           draws + draw->column * NEW_ROWS);
+        fitted_leverages(fitted, features, n_rows, predictor->leverages + m * NEW_ROWS);
     }
     for (int row = 0; row < n_rows; row++)
         predictions[row] = mix(predictor, x, row, weights ? weights[row] : 0);
 }
 
-/* ---- The kernel ---- */
+/* ---- The equivalent kernel ---- */
 
-struct Kernel {
-    const StoredModels *stored;
+struct EquivalentKernel {
+    const FittedSet *set;
     double **weights; /* for each model, its probability times beta S phi(point) */
-    double *phi;
+    double *features;
 };
 
-Kernel *kernel_new(Pool *pool, const StoredModels *stored, const double *point) {
-    Kernel *kernel = POOL_NEW(pool, Kernel, 1);
+EquivalentKernel *equivalent_kernel_new(Pool *pool, const FittedSet *set, const double *point) {
+    EquivalentKernel *kernel = POOL_NEW(pool, EquivalentKernel, 1);
     if (!kernel)
         return NULL;
-    *kernel = (Kernel){stored, POOL_NEW(pool, double *, stored->n_models),
-                       POOL_NEW(pool, double, (int64_t)stored_models_width(stored) * NEW_ROWS)};
-    for (int m = 0; m < stored->n_models && !pool->exhausted; m++) {
-        const StoredModel *model = &stored->models[m];
-        const Posterior *posterior = &model->posterior;
-        double *weights = kernel->weights[m] = POOL_NEW(pool, double, posterior->n_weights);
-        if (!weights)
-            break;
-        stored_model_evaluate(model, point, 1, kernel->phi);
-        for (int j = posterior->first_free; j < posterior->first_free + posterior->n_free; j++)
-            weights[j] = model->probability * kernel->phi[(int64_t)j * NEW_ROWS];
-        solve_root(posterior, CblasTrans, weights);
-        solve_root(posterior, CblasNoTrans, weights);
+    *kernel = (EquivalentKernel){set, POOL_NEW(pool, double *, set->n_models),
+                                 fitted_set_block(pool, set)};
+    for (int m = 0; m < set->n_models && !pool->exhausted; m++) {
+        const Fitted *model = &set->models[m];
+        kernel->weights[m] = POOL_NEW(pool, double, model->posterior.n_weights);
+        fitted_features(model, point, 1, kernel->features);
+        if (kernel->weights[m])
+            fitted_equivalent_kernel(model, kernel->features, kernel->weights[m]);
     }
     return pool->exhausted ? NULL : kernel;
 }
 
-void kernel_run(Kernel *kernel, const double *x, int n_rows, double *values) {
-    const StoredModels *stored = kernel->stored;
+void equivalent_kernel_run(EquivalentKernel *kernel, const double *x, int n_rows, double *values) {
+    const FittedSet *set = kernel->set;
     for (int row = 0; row < n_rows; row++)
-        values[row] = is_complete(x, stored->n_inputs, row) ? 0 : NAN;
-    for (int m = 0; m < stored->n_models; m++) {
-        if (stored->models[m].probability == 0)
+        values[row] = is_complete(x, set->n_inputs, row) ? 0 : NAN;
+    for (int m = 0; m < set->n_models; m++) {
+        if (set->models[m].probability == 0)
             continue;
-        stored_model_evaluate(&stored->models[m], x, n_rows, kernel->phi);
-        combine(&stored->models[m].posterior, kernel->phi, n_rows, kernel->weights[m], 1, values);
+        fitted_features(&set->models[m], x, n_rows, kernel->features);
+        fitted_combine(&set->models[m], kernel->features, n_rows, kernel->weights[m], 1, values);
     }
 }

@@ -1,4 +1,4 @@
-/* What stored models say of new rows, a block at a time. Blocks are as in stored_model.h, and NaN
+/* What fitted models say of new rows, a block at a time. Blocks are as in fitted.h, and NaN
  * stands for a missing input and for an answer that does not exist. */
 #pragma once
 
@@ -15,18 +15,18 @@ typedef struct Predictor Predictor;
 
 /* Draws n_draws functions, each from a model that is itself drawn. Draw k depends on the seed and
  * on k alone. NULL if the pool is exhausted. */
-Predictor *predictor_new(Pool *pool, const StoredModels *stored, int n_draws, uint64_t seed);
+Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t seed);
 
 /* `weights` is NULL or has each row's weight; where it is not positive, the training mean is used.
  * `draws` is a block of n_draws columns. */
 void predictor_run(Predictor *predictor, const double *x, const double *weights, int n_rows,
                    Prediction *predictions, double *draws);
 
-typedef struct Kernel Kernel;
+typedef struct EquivalentKernel EquivalentKernel;
 
 /* The equivalent kernel [3.62] at one point, averaged over the models. `point` is a block of one
  * row. NULL if the pool is exhausted. */
-Kernel *kernel_new(Pool *pool, const StoredModels *stored, const double *point);
+EquivalentKernel *equivalent_kernel_new(Pool *pool, const FittedSet *set, const double *point);
 
 /* k(point, row) for rows of weight 1. */
-void kernel_run(Kernel *kernel, const double *x, int n_rows, double *values);
+void equivalent_kernel_run(EquivalentKernel *kernel, const double *x, int n_rows, double *values);

@@ -7,8 +7,7 @@ enum { ORDER = 2 };
 
 static bool factor_rows(const Job *job, Factor *factor, FactorWork *work, Error *error) {
     Job constant = *job;
-    constant.grid =
-        (Grid){.models = &(Model){.n_parts = 1, .parts = &(marlik_part){0}}, .n_models = 1};
+    constant.grid = (Grid){.models = &(Model){.spec = {1, &(marlik_part){0}}}, .n_models = 1};
     RowSource *source = job->dataset.train;
     RowStream stream;
     const bool done = row_stream_open(&stream, &constant, 0, error) &&

@@ -9,6 +9,7 @@
 #include "cluster/tuning.h"
 #include "io/job.h"
 #include "predict/prediction.h"
+#include "study/kept.h"
 #include "study/study.h"
 
 #define NOISE 0.3
@@ -36,18 +37,18 @@ static Study *run_job(Job *job) {
 }
 
 /* What a results file would hold, without the time that it takes to write one. */
-static StoredModels kept_models(const Job *job, Study *study) {
+static FittedSet kept_models(const Job *job, Study *study) {
     Error error;
     const Results *results = NULL;
     assert_done(study_finish(study, &results, &error));
     MatrixSource *matrices = study_matrices(study);
-    StoredModels stored = {.n_inputs = 1};
-    stored.models = POOL_NEW(&stored.pool, StoredModel, job->grid.n_models);
+    FittedSet stored = {.n_inputs = 1};
+    stored.models = POOL_NEW(&stored.pool, Fitted, job->grid.n_models);
     for (int m = 0; m < job->grid.n_models; m++) {
         if (!results->kept[m])
             continue;
-        StoredModel *kept = &stored.models[stored.n_models++];
-        *kept = stored_model_of(job, results, m);
+        Fitted *kept = &stored.models[stored.n_models++];
+        *kept = fitted_of(job, results, m);
         const int64_t order = kept->posterior.n_free;
         kept->scales = POOL_NEW(&stored.pool, marlik_scale, 1);
         kept->posterior.root = POOL_NEW(&stored.pool, double, order *order);
@@ -73,7 +74,7 @@ static void find_range(RowSource *train, double *low, double *high) {
 }
 
 /* The chance that a fresh target is inside the interval, averaged over the range. */
-static double chance_covered(StoredModels stored, double low, double high) {
+static double chance_covered(FittedSet stored, double low, double high) {
     enum { POINTS = 50 };
     double x[NEW_ROWS], chance = 0;
     for (int i = 0; i < POINTS; i++)
@@ -85,7 +86,7 @@ static double chance_covered(StoredModels stored, double low, double high) {
         chance +=
             erf((predictions[i].upper - truth) / unit) - erf((predictions[i].lower - truth) / unit);
     }
-    stored_models_free(&stored);
+    fitted_set_free(&stored);
     return chance / (2 * POINTS);
 }
 

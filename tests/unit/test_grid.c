@@ -249,8 +249,8 @@ static void inputs_with_few_levels_get_few_functions(UNUSED_STATE) {
     int n_found = 0;
     for (const Model *model = trial.grid.models; model < trial.grid.models + trial.grid.n_models;
          model++)
-        if (model->parts[0].family == MARLIK_GAUSSIAN) {
-            assert_int_equal(model->n_basis, model->parts[0].size + 2);
+        if (model->spec.parts[0].family == MARLIK_GAUSSIAN) {
+            assert_int_equal(model->n_basis, model->spec.parts[0].size + 2);
             n_found++;
         }
     assert_true(n_found > 5);

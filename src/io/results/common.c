@@ -108,7 +108,7 @@ void get_facts(StoreGroup *root, JobFacts *facts) {
     store_leave(&inputs);
 }
 
-void put_models(StoreGroup *root, const StoredModel *models, int n_models) {
+void put_models(StoreGroup *root, const Fitted *models, int n_models) {
     store_index(root, "model", n_models, "model number");
     root->labels = "label";
     const Variable variables[] = {

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "io/config/config.h"
 #include "io/results/parts.h"
+#include "study/kept.h"
 
 typedef struct {
     const Job *job;
@@ -16,7 +17,7 @@ typedef struct {
     const Provenance *provenance;
     double started;
     JobFacts facts;
-    StoredModel *models;
+    Fitted *models;
     const char **statuses;
 } Writer;
 
@@ -58,11 +59,11 @@ static bool gather_facts(const Job *job, int best_model, Pool *pool, JobFacts *f
 static bool gather_models(Writer *writer, Pool *pool, Error *error) {
     const Job *job = writer->job;
     const Results *results = writer->results;
-    writer->models = POOL_NEW(pool, StoredModel, job->grid.n_models);
+    writer->models = POOL_NEW(pool, Fitted, job->grid.n_models);
     writer->statuses = POOL_NEW(pool, const char *, job->grid.n_models);
     TRY(succeeded(pool_status(pool), error));
     for (int m = 0; m < job->grid.n_models; m++) {
-        writer->models[m] = stored_model_of(job, results, m);
+        writer->models[m] = fitted_of(job, results, m);
         writer->statuses[m] = marlik_fit_status_name(results->fits[m].status);
     }
     return true;
@@ -125,7 +126,7 @@ static void put_posteriors(StoreGroup *root, const Writer *writer) {
     for (int m = 0; m < writer->job->grid.n_models && have_memory(store, &pool); m++) {
         if (!writer->results->kept[m])
             continue;
-        StoredModel stored = writer->models[m];
+        Fitted stored = writer->models[m];
         stored.scales = scales;
         model_scales(&stored.model, dataset, scales);
         if (store_note(store,

@@ -12,7 +12,7 @@ void put_facts(StoreGroup *root, const JobFacts *facts, const char *command);
 void get_facts(StoreGroup *root, JobFacts *facts);
 
 /* The dimension `model`, and those of its variables that an update keeps. */
-void put_models(StoreGroup *root, const StoredModel *models, int n_models);
+void put_models(StoreGroup *root, const Fitted *models, int n_models);
 
 /* The bias and variance terms, by model or by model and estimator. */
 void put_loss_terms(StoreGroup *group, const LossTerms *loss, bool generated, const char *by);
@@ -23,11 +23,11 @@ void put_ensemble(StoreGroup *root, const Job *job, const Ensemble *ensemble);
 void put_data(StoreGroup *root, const Job *job);
 
 /* The group of one model in /posterior. `index` names it to `matrices`; `curve` may be NULL. */
-void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const StoredModel *stored,
+void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *stored,
                    const EvidenceCurve *curve, MatrixSource *matrices, int index);
 
 /* Checks all that it reads, and builds the basis. */
-void get_posterior(StoreGroup *posteriors, const char *label, int n_inputs, StoredModel *stored);
+void get_posterior(StoreGroup *posteriors, const char *label, int n_inputs, Fitted *stored);
 
 const char *intercept_name(marlik_intercept intercept);
 

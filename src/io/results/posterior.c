@@ -25,31 +25,39 @@ typedef struct {
     int64_t n_listed;
 } Spelling;
 
-static void transfer(StoreGroup *group, const StoredModel *stored, const Spelling *spelling,
-                     int n_inputs, void (*move)(StoreGroup *, const Attribute *)) {
-    const marlik_part *parts = stored->model.parts;
-    const marlik_scale *scales = stored->scales;
-    const int n_parts = stored->model.n_parts;
+typedef void AttributeMove(StoreGroup *group, const Attribute *attributes);
+
+/* Each setting is one attribute, with a value for each of the records. */
+static void transfer_settings(StoreGroup *group, const Setting *settings, const void *records,
+                              size_t size, int count, AttributeMove *move) {
+    for (const Setting *each = settings; each->attribute; each++) {
+        Values values = {each->type == SETTING_FLAG  ? AS_BOOL
+                         : each->type == SETTING_INT ? AS_INT
+                                                     : AS_DOUBLE,
+                         (char *)records + each->offset, size};
+        move(group, (Attribute[]){{each->attribute, values, .count = count}, {0}});
+    }
+}
+
+static void transfer(StoreGroup *group, const Fitted *fitted, const Spelling *spelling,
+                     int n_inputs, AttributeMove *move) {
+    const marlik_part *parts = fitted->model.spec.parts;
+    const marlik_scale *scales = fitted->scales;
+    const int n_parts = fitted->model.spec.n_parts;
     const Attribute attributes[] = {
-        {"family", .values = FIELD(stored, model.family)},
-        {"size", .values = FIELD(stored, model.size)},
-        {"width", .values = FIELD(stored, model.width)},
-        {"series", .values = FIELD(stored, model.series)},
-        {"log_evidence", .values = FIELD(stored, fit.log_evidence)},
-        {"probability", .values = FIELD(stored, probability)},
-        {"alpha", .values = FIELD(stored, fit.alpha)},
-        {"beta", .values = FIELD(stored, fit.beta)},
+        {"family", .values = FIELD(fitted, model.family)},
+        {"size", .values = FIELD(fitted, model.size)},
+        {"width", .values = FIELD(fitted, model.width)},
+        {"series", .values = FIELD(fitted, model.series)},
+        {"log_evidence", .values = FIELD(fitted, fit.log_evidence)},
+        {"probability", .values = FIELD(fitted, probability)},
+        {"alpha", .values = FIELD(fitted, fit.alpha)},
+        {"beta", .values = FIELD(fitted, fit.beta)},
         {"intercept", .values = FIELD(spelling, intercept)},
-        {"n", .values = FIELD(stored, n)},
-        {"degrees_of_freedom", .values = FIELD(stored, degrees_of_freedom)},
-        {"mean_weight", .values = FIELD(stored, mean_weight)},
+        {"n", .values = FIELD(fitted, n)},
+        {"degrees_of_freedom", .values = FIELD(fitted, degrees_of_freedom)},
+        {"mean_weight", .values = FIELD(fitted, mean_weight)},
         {"part_family", VALUES(spelling->families), .count = n_parts},
-        {"part_size", FIELD(parts, size), .count = n_parts},
-        {"part_width", FIELD(parts, width), .count = n_parts},
-        {"part_period", FIELD(parts, period), .count = n_parts},
-        {"part_interactions", FIELD(parts, interactions), .count = n_parts},
-        {"part_raw", FIELD(parts, raw), .count = n_parts},
-        {"part_tensor", FIELD(parts, tensor), .count = n_parts},
         {"part_n_inputs", FIELD(parts, n_inputs), .count = n_parts},
         {"part_inputs", spelling->n_listed ? VALUES(spelling->inputs) : NO_VALUES,
          .count = spelling->n_listed},
@@ -61,34 +69,35 @@ static void transfer(StoreGroup *group, const StoredModel *stored, const Spellin
         {0},
     };
     move(group, attributes);
+    transfer_settings(group, part_settings, parts, sizeof *parts, n_parts, move);
 }
 
 /* ---- Writing ---- */
 
-static Spelling spell(const StoredModel *stored, Pool *pool) {
-    const Model *model = &stored->model;
-    Spelling spelling = {.intercept = intercept_name(stored->intercept)};
-    for (int p = 0; p < model->n_parts; p++)
-        spelling.n_listed += model->parts[p].n_inputs;
-    spelling.families = POOL_NEW(pool, const char *, model->n_parts);
+static Spelling spell(const Fitted *fitted, Pool *pool) {
+    const Model *model = &fitted->model;
+    Spelling spelling = {.intercept = intercept_name(fitted->intercept)};
+    for (int p = 0; p < model->spec.n_parts; p++)
+        spelling.n_listed += model->spec.parts[p].n_inputs;
+    spelling.families = POOL_NEW(pool, const char *, model->spec.n_parts);
     int *next = spelling.inputs = POOL_NEW(pool, int, spelling.n_listed);
-    for (int p = 0; p < model->n_parts && !pool->exhausted; p++) {
-        spelling.families[p] = marlik_family_describe(model->parts[p].family)->name;
-        for (int i = 0; i < model->parts[p].n_inputs; i++)
-            *next++ = model->parts[p].inputs[i];
+    for (int p = 0; p < model->spec.n_parts && !pool->exhausted; p++) {
+        spelling.families[p] = marlik_family_describe(model->spec.parts[p].family)->name;
+        for (int i = 0; i < model->spec.parts[p].n_inputs; i++)
+            *next++ = model->spec.parts[p].inputs[i];
     }
     return spelling;
 }
 
-static const char **term_names(const StoredModel *stored, const char **input_names, Pool *pool) {
-    const char **names = POOL_NEW(pool, const char *, stored->model.n_basis + 1);
+static const char **term_names(const Fitted *fitted, const char **input_names, Pool *pool) {
+    const char **names = POOL_NEW(pool, const char *, fitted->model.n_basis + 1);
     if (names)
         names[0] = "1";
-    for (int term = 0; term < stored->model.n_basis && !pool->exhausted; term++) {
-        const size_t size = marlik_basis_term_name(stored->basis, term, input_names, NULL, 0) + 1;
+    for (int term = 0; term < fitted->model.n_basis && !pool->exhausted; term++) {
+        const size_t size = marlik_basis_term_name(fitted->basis, term, input_names, NULL, 0) + 1;
         char *name = POOL_NEW(pool, char, (int64_t)size);
         if (name)
-            marlik_basis_term_name(stored->basis, term, input_names, name, size);
+            marlik_basis_term_name(fitted->basis, term, input_names, name, size);
         names[term + 1] = name;
     }
     return names;
@@ -145,17 +154,17 @@ static void put_curve(StoreGroup *group, const EvidenceCurve *curve) {
     store_put(group, variables);
 }
 
-void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const StoredModel *stored,
+void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *fitted,
                    const EvidenceCurve *curve, MatrixSource *matrices, int index) {
-    const Posterior *posterior = &stored->posterior;
+    const Posterior *posterior = &fitted->posterior;
     const int order = posterior->n_weights;
     Pool pool = {0};
-    const Spelling spelling = spell(stored, &pool);
-    const char **terms = term_names(stored, facts->input_names, &pool);
+    const Spelling spelling = spell(fitted, &pool);
+    const char **terms = term_names(fitted, facts->input_names, &pool);
     have_memory(posteriors->store, &pool);
 
-    StoreGroup group = store_enter(posteriors, stored->model.label);
-    transfer(&group, stored, &spelling, facts->n_inputs, store_put_attributes);
+    StoreGroup group = store_enter(posteriors, fitted->model.label);
+    transfer(&group, fitted, &spelling, facts->n_inputs, store_put_attributes);
     store_dimension(&group, "weight", order, NO_VALUES, "weight number");
     store_dimension(&group, "weight_2", order, NO_VALUES, "weight number");
     group.labels = "term";
@@ -213,7 +222,7 @@ static bool read_parts(Store *store, const Spelling *spelling, marlik_part *part
     return true;
 }
 
-static bool get_description(StoreGroup *group, int n_inputs, StoredModel *stored) {
+static bool get_description(StoreGroup *group, int n_inputs, Fitted *fitted) {
     Store *store = group->store;
     const int n_parts = (int)store_attribute_count(group, "part_family", MAX_PARTS);
     Spelling spelling = {.families = POOL_NEW(store->pool, const char *, n_parts)};
@@ -221,47 +230,47 @@ static bool get_description(StoreGroup *group, int n_inputs, StoredModel *stored
         spelling.n_listed = store_attribute_count(group, "part_inputs", MAX_LISTED_INPUTS);
     spelling.inputs = POOL_NEW(store->pool, int, spelling.n_listed);
     marlik_part *parts = POOL_NEW(store->pool, marlik_part, n_parts);
-    stored->model.parts = parts;
-    stored->model.n_parts = n_parts;
-    stored->scales = POOL_NEW(store->pool, marlik_scale, n_inputs);
+    fitted->model.spec.parts = parts;
+    fitted->model.spec.n_parts = n_parts;
+    fitted->scales = POOL_NEW(store->pool, marlik_scale, n_inputs);
     TRY(have_memory(store, store->pool));
-    transfer(group, stored, &spelling, n_inputs, store_get_attributes);
+    transfer(group, fitted, &spelling, n_inputs, store_get_attributes);
     TRY(!store->failed && read_parts(store, &spelling, parts, n_parts));
 
-    while (stored->intercept < COUNT_OF(intercept_names) &&
-           strcmp(intercept_name(stored->intercept), spelling.intercept) != 0)
-        stored->intercept++;
-    store_check(store, stored->intercept < COUNT_OF(intercept_names), "intercept");
-    store_check(store, stored->fit.alpha > 0, "alpha");
-    store_check(store, is_positive(stored->fit.beta), "beta");
-    store_check(store, isfinite(stored->fit.log_evidence), "log_evidence");
-    store_check(store, stored->probability >= 0 && stored->probability <= 1, "probability");
-    store_check(store, stored->degrees_of_freedom >= 1, "degrees_of_freedom");
-    return store_check(store, is_positive(stored->mean_weight), "mean_weight");
+    while (fitted->intercept < COUNT_OF(intercept_names) &&
+           strcmp(intercept_name(fitted->intercept), spelling.intercept) != 0)
+        fitted->intercept++;
+    store_check(store, fitted->intercept < COUNT_OF(intercept_names), "intercept");
+    store_check(store, fitted->fit.alpha > 0, "alpha");
+    store_check(store, is_positive(fitted->fit.beta), "beta");
+    store_check(store, isfinite(fitted->fit.log_evidence), "log_evidence");
+    store_check(store, fitted->probability >= 0 && fitted->probability <= 1, "probability");
+    store_check(store, fitted->degrees_of_freedom >= 1, "degrees_of_freedom");
+    return store_check(store, is_positive(fitted->mean_weight), "mean_weight");
 }
 
-static bool get_basis(StoreGroup *group, int n_inputs, StoredModel *stored) {
+static bool get_basis(StoreGroup *group, int n_inputs, Fitted *fitted) {
     Store *store = group->store;
-    Model *model = &stored->model;
+    Model *model = &fitted->model;
     int64_t n_basis = 0;
-    for (int p = 0; p < model->n_parts; p++)
-        n_basis += MIN(marlik_part_size(&model->parts[p], n_inputs), MAX_WEIGHTS);
+    for (int p = 0; p < model->spec.n_parts; p++)
+        n_basis += MIN(marlik_part_size(&model->spec.parts[p], n_inputs), MAX_WEIGHTS);
     const int64_t order = n_basis + 1;
     store_check(store, store_count(group, "weights", MAX_WEIGHTS) == order, "weights");
     TRY(!store->failed);
     TRY(store_check(store, store_count(group, "precision_factor", INT64_MAX) == order * order,
                     "precision_factor"));
     model->n_basis = (int)n_basis;
-    const marlik_status status =
-        marlik_basis_create(model->parts, model->n_parts, stored->scales, n_inputs, &stored->basis);
+    const marlik_status status = marlik_basis_create(model->spec.parts, model->spec.n_parts,
+                                                     fitted->scales, n_inputs, &fitted->basis);
     return store_check(store, status != MARLIK_BAD_ARGUMENT, "the basis") &&
            store_note(store, succeeded(status, store->error));
 }
 
-static bool get_moments(StoreGroup *group, StoredModel *stored) {
+static bool get_moments(StoreGroup *group, Fitted *fitted) {
     Store *store = group->store;
-    Posterior *posterior = &stored->posterior;
-    *posterior = posterior_shape(stored->model.n_basis, stored->intercept, &stored->fit);
+    Posterior *posterior = &fitted->posterior;
+    *posterior = posterior_shape(fitted->model.n_basis, fitted->intercept, &fitted->fit);
     const int64_t order = posterior->n_weights, first = posterior->first_free;
     const int64_t n_free = posterior->n_free;
     posterior->weights = POOL_NEW(store->pool, double, order);
@@ -277,10 +286,10 @@ static bool get_moments(StoreGroup *group, StoredModel *stored) {
     return true;
 }
 
-void get_posterior(StoreGroup *posteriors, const char *label, int n_inputs, StoredModel *stored) {
-    *stored = (StoredModel){.model.label = label};
+void get_posterior(StoreGroup *posteriors, const char *label, int n_inputs, Fitted *fitted) {
+    *fitted = (Fitted){.model.label = label};
     StoreGroup group = store_enter(posteriors, label);
-    if (get_description(&group, n_inputs, stored) && get_basis(&group, n_inputs, stored))
-        get_moments(&group, stored);
+    if (get_description(&group, n_inputs, fitted) && get_basis(&group, n_inputs, fitted))
+        get_moments(&group, fitted);
     store_leave(&group);
 }

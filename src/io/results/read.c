@@ -157,7 +157,7 @@ static bool refuse_label(const StoreGroup *posteriors, const char *const *labels
                      store->path, label, labels[0]);
 }
 
-static void normalise(Store *store, StoredModels *stored, bool is_average) {
+static void normalise(Store *store, FittedSet *stored, bool is_average) {
     double total = 0;
     for (int m = 0; m < stored->n_models; m++)
         total += stored->models[m].probability;
@@ -167,11 +167,11 @@ static void normalise(Store *store, StoredModels *stored, bool is_average) {
 }
 
 static void get_models(StoreGroup *root, const char *choice, const JobFacts *facts,
-                       StoredModels *stored) {
+                       FittedSet *stored) {
     Store *store = root->store;
     int n_models = 0;
     const char **labels = get_labels(root, facts, &n_models);
-    stored->models = POOL_NEW(store->pool, StoredModel, n_models);
+    stored->models = POOL_NEW(store->pool, Fitted, n_models);
     if (!labels || !have_memory(store, store->pool))
         return;
     const bool is_average = strcmp(choice, "average") == 0;
@@ -189,9 +189,9 @@ static void get_models(StoreGroup *root, const char *choice, const JobFacts *fac
     store_leave(&posteriors);
 }
 
-bool stored_models_read(const char *path, const char *choice, JobFacts *facts, StoredModels *stored,
-                        Error *error) {
-    *stored = (StoredModels){0};
+bool fitted_set_read(const char *path, const char *choice, JobFacts *facts, FittedSet *stored,
+                     Error *error) {
+    *stored = (FittedSet){0};
     Store store;
     store_open(&store, path, &stored->pool, error);
     get_facts(&store.root, facts);

@@ -52,6 +52,6 @@ const double *ranking_numbers(const Ranking *ranking, const char *name);
 const char **ranking_texts(const Ranking *ranking, const char *name);
 
 /* `choice` is "average" for every stored model, "best", or a label. stored->pool owns the facts.
- * Call stored_models_free whether or not it succeeds. */
-bool stored_models_read(const char *path, const char *choice, JobFacts *facts, StoredModels *stored,
-                        Error *error);
+ * Call fitted_set_free whether or not it succeeds. */
+bool fitted_set_read(const char *path, const char *choice, JobFacts *facts, FittedSet *stored,
+                     Error *error);

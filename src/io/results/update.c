@@ -6,7 +6,7 @@
 
 typedef struct {
     const JobFacts *facts;
-    const StoredModels *stored;
+    const FittedSet *stored;
     const char *command;
 } Updated;
 
@@ -29,7 +29,7 @@ static bool read_held(MatrixSource *self, int model, PosteriorMatrix matrix, Spa
 
 static void put_updated(StoreGroup *root, const void *context) {
     const Updated *updated = context;
-    const StoredModels *stored = updated->stored;
+    const FittedSet *stored = updated->stored;
     Store *store = root->store;
     put_facts(root, updated->facts, updated->command);
     put_models(root, stored->models, stored->n_models);
@@ -48,7 +48,7 @@ static void put_updated(StoreGroup *root, const void *context) {
     store_leave(&posteriors);
 }
 
-bool results_write_updated(const char *path, const JobFacts *facts, const StoredModels *stored,
+bool results_write_updated(const char *path, const JobFacts *facts, const FittedSet *stored,
                            const char *command, Error *error) {
     return write_whole_file(path, put_updated, &(Updated){facts, stored, command}, error);
 }

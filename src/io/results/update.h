@@ -5,5 +5,5 @@
 #include "predict/fitted.h"
 
 /* Writes as results_write does, but only the facts and the posteriors. */
-bool results_write_updated(const char *path, const JobFacts *facts, const StoredModels *stored,
+bool results_write_updated(const char *path, const JobFacts *facts, const FittedSet *stored,
                            const char *command, Error *error);

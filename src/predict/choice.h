@@ -1,0 +1,11 @@
+/* The ranking rule. The best model has the fewest functions, and then the lowest index, among those
+ * within max(1e-9, 1e-12 |ln p|) of the highest evidence. */
+#pragma once
+
+#include "predict/model.h"
+
+/* Model m has the log evidence log_evidence[m * stride]. */
+int choose_best(const Model *models, int n_models, const double *log_evidence, int64_t stride);
+
+/* Replaces each log evidence by the model's probability, and returns the best. */
+int choose_with_probabilities(const Model *models, int n_models, double *values);
