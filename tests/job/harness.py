@@ -34,6 +34,13 @@ MPI_SETTINGS = {
 # Telling Open MPI's leaks from ours takes a second a process, so only test_leaks.py does it.
 SANITIZER_SETTINGS = {"ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1"}
 
+# Attributes that say how a file was made, and those that say where its job was read and written.
+PROVENANCE = {f"@{name}" for name in """
+    version commit command created hdf5_library mpi_library blas_library vector_instructions ranks
+    job_id reading_seconds computing_seconds waiting_seconds writing_seconds elapsed_seconds
+    load_imbalance _NCProperties""".split()}
+SOURCES = {"@config", "@data_file", "@test_file"}
+
 
 def environment(**extra):
     return {**os.environ, **MPI_SETTINGS, **SANITIZER_SETTINGS,
@@ -122,16 +129,25 @@ def write_hdf5(datasets, path="data.h5"):
 
 
 class Results(dict):
-    """A results file in memory: results["alpha"], results["posterior/linear_1/weights"]."""
+    """A results file in memory: results["alpha"], results["posterior/linear_1/weights"].
+
+    `attrs` are the root's attributes. `all_attrs` has every one, as "@target" or "alpha@long_name".
+    """
 
     def __init__(self, path):
         self.path = Path(path).resolve()
         self.process = None  # the finished `run`, if it came from run_job
         with h5py.File(path, "r") as file:
             self.attrs = dict(file.attrs)
+            self.all_attrs = {}
+            self._keep("", file)
             file.visititems(self._keep)
 
     def _keep(self, name, item):
+        for key in sorted(set(item.attrs) - {"DIMENSION_LIST", "REFERENCE_LIST"}):
+            self.all_attrs[f"{name}@{key}"] = item.attrs[key]
+        if "DIMENSION_LIST" in item.attrs:
+            self.all_attrs[f"{name}@dimensions"] = " ".join(axis[0].name for axis in item.dims)
         if isinstance(item, h5py.Dataset):
             self[name] = item.asstr()[()] if h5py.check_string_dtype(item.dtype) else item[()]
 
@@ -152,6 +168,27 @@ def run_job(config, *arguments, name="job", **options):
     results = Results(output)
     results.process = process
     return results
+
+
+def comparable(results, ignore):
+    """Every variable and attribute as an array, but for those that `ignore` names."""
+    return {name: np.asarray(value) for name, value in {**results, **results.all_attrs}.items()
+            if name not in ignore and name.partition("@")[0] not in ignore}
+
+
+def difference(one, other):
+    """How two arrays differ, or None if they have the same type, shape and bits."""
+    if one.shape != other.shape or (one.dtype != other.dtype and one.dtype.kind != "U"):
+        return f"{one.dtype}{list(one.shape)} against {other.dtype}{list(other.shape)}"
+    if one.dtype.kind in "OU":
+        differs = np.ravel(one != other)
+    else:
+        bits = f"V{one.itemsize}"
+        differs = one.ravel().view(bits) != other.ravel().view(bits)
+    if not differs.any():
+        return None
+    at = differs.argmax()
+    return f"{differs.sum()} of {one.size}, first [{at}]: {one.flat[at]} against {other.flat[at]}"
 
 
 def assert_identical(first, second, ignore=()):
