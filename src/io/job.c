@@ -74,9 +74,8 @@ static bool load_generated(Loader *loader, Error *error) {
     TRY(check_row_count(loader, generator->rows, 0, "", error));
     TRY(generate_sources(generator, loader->config->seed, loader->dataset, error));
     TRY(survey_source(&loader->train_survey, loader->dataset->train, error));
-    TRY(check_sizes(loader, error));
-    generate_describe(generator, &loader->train_survey, loader->dataset);
-    return true;
+    TRY(generate_describe(generator, &loader->train_survey, loader->dataset, error));
+    return check_sizes(loader, error);
 }
 
 static bool open_rows(Loader *loader, const char *key, const char *path, FileRows **rows,

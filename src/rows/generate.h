@@ -3,8 +3,9 @@
 
 #include "rows/survey.h"
 
-/* Sets the names and both sources, which refer to the generator. */
+/* Sets both sources, which refer to the generator. */
 bool generate_sources(const Generator *generator, uint64_t seed, Dataset *dataset, Error *error);
 
-/* Then its figures, from the survey of the ranking set and the sampling interval. */
-void generate_describe(const Generator *generator, const Survey *survey, Dataset *dataset);
+/* Then its columns, from the survey of the ranking set and the sampling interval. */
+bool generate_describe(const Generator *generator, const Survey *survey, Dataset *dataset,
+                       Error *error);

@@ -15,7 +15,7 @@ static void create(Generated *job, Generator generator) {
     assert_true(
         generate_sources(&job->config.data.generate, job->config.seed, &job->dataset, &error));
     assert_true(survey_source(&survey, job->dataset.train, &error));
-    generate_describe(&generator, &survey, &job->dataset);
+    assert_true(generate_describe(&generator, &survey, &job->dataset, &error));
     assert_true(survey_logarithms(&job->dataset, &error));
     survey_free(&survey);
 }
