@@ -1,5 +1,4 @@
-/* A job's settings, checked and with defaults filled in. io/config/config.h reads and writes them.
- */
+/* A job's settings, checked and with defaults filled in. io/config reads and writes them. */
 #pragma once
 
 #include "base/error.h"
@@ -43,7 +42,7 @@ typedef struct {
     KeepModels keep_models;
 } OutputConfig;
 
-typedef enum { LAYOUT_ADDITIVE, LAYOUT_TENSOR } Layout;
+typedef enum { LAYOUT_ADDITIVE, LAYOUT_TENSOR } PartLayout;
 
 /* One family with every size, width and period to try. An empty list stands for the default. */
 typedef struct {
@@ -52,7 +51,7 @@ typedef struct {
     Numbers widths, periods;
     int interactions; /* 0: no limit */
     bool raw;
-    Layout layout;
+    PartLayout layout;
     Names inputs; /* none: all of the job's */
 } PartEntry;
 

@@ -18,12 +18,12 @@ typedef struct {
     int smallest, largest;
     int min_inputs, max_inputs; /* with fewer, it would repeat another kind */
     double share;               /* of the budget; few series can use all of theirs */
-} Kind;
+} LadderKind;
 
 /* Products of inputs cost the most for each step, and most often win. High degrees suit Legendre's
  * prior better than that of plain powers. Degree 1 is left to `linear`, as every family has much
  * the same model there. */
-static const Kind kinds[] = {
+static const LadderKind kinds[] = {
     {MARLIK_POLYNOMIAL, 0, 2, 16, 1, INT_MAX, 0.3},  {MARLIK_LEGENDRE, 0, 2, 64, 1, INT_MAX, 0.6},
     {MARLIK_POLYNOMIAL, 2, 3, 16, 3, INT_MAX, 0.1},  {MARLIK_LEGENDRE, 2, 3, 16, 3, INT_MAX, 0.1},
     {MARLIK_POLYNOMIAL, 1, 2, 12, 2, INT_MAX, 0.02}, {MARLIK_GAUSSIAN, 1, 3, 512, 1, INT_MAX, 0.02},
@@ -32,7 +32,7 @@ static const Kind kinds[] = {
 };
 
 typedef struct {
-    const Kind *kind;
+    const LadderKind *kind;
     bool logged;
     int largest; /* that the inputs can tell from the one before */
     int rung;    /* of the ladder: the next to try */
@@ -66,7 +66,7 @@ static int64_t max_basis_of(const Dataset *dataset) {
     return MAX(0, MIN((3 * n_distinct - 1) / 4, n_distinct - (repeated ? 1 : 2)));
 }
 
-static int largest_size(const Kind *kind, const InputProfile *inputs) {
+static int largest_size(const LadderKind *kind, const InputProfile *inputs) {
     int useful = inputs->most_levels;
     if (marlik_family_describe(kind->family)->has_interactions)
         useful = kind->interactions ? kind->interactions * (inputs->most_levels - 1)
@@ -79,11 +79,11 @@ static int largest_size(const Kind *kind, const InputProfile *inputs) {
 }
 
 /* An additive model needs one function, not `size`, for an input with two values. */
-static bool sets_binaries_apart(const Kind *kind, const InputProfile *inputs) {
+static bool sets_binaries_apart(const LadderKind *kind, const InputProfile *inputs) {
     return kind->interactions == 1 && inputs->binary.count > 0;
 }
 
-static PartEntry part_of(const Kind *kind) {
+static PartEntry part_of(const LadderKind *kind) {
     const marlik_family_info *family = marlik_family_describe(kind->family);
     const bool tensor = family->has_tensor && kind->interactions == 0;
     return (PartEntry){.family = kind->family,
@@ -154,7 +154,7 @@ static void add_entry(const Chooser *chooser, PartEntry part, bool binaries_apar
                      config_where(config, "models")};
 }
 
-static Series start_series(const Chooser *chooser, const Kind *kind, bool logged) {
+static Series start_series(const Chooser *chooser, const LadderKind *kind, bool logged) {
     Series series = {kind, logged, .largest = largest_size(kind, &chooser->inputs)};
     /* Where there are skewed inputs, their logarithms usually do better. */
     const bool second_choice = !logged && chooser->inputs.skewed.count > 0;
@@ -195,7 +195,7 @@ bool default_grid_choose(Config *config, const Dataset *dataset, const char **no
     Series all[2 * COUNT_OF(kinds)];
     int n_series = 0;
     for (int logged = 0; logged < n_variants; logged++)
-        for (const Kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
+        for (const LadderKind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
             if (n_inputs >= kind->min_inputs && n_inputs <= kind->max_inputs)
                 all[n_series++] = start_series(&chooser, kind, logged);
     spend(&chooser, all, n_series,

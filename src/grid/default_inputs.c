@@ -10,9 +10,9 @@ typedef struct {
     double *levels; /* sorted */
     int n_levels;
     double cubes, log_cubes; /* sums over the rows read, in standard deviations from the mean */
-} Tally;
+} InputTally;
 
-static void add_level(Tally *tally, double value) {
+static void add_level(InputTally *tally, double value) {
     int low = 0, high = tally->n_levels;
     while (low < high) {
         const int middle = (low + high) / 2;
@@ -33,7 +33,7 @@ static double standard_cube(double value, const marlik_scale *scale) {
     return z * z * z;
 }
 
-static void add_values(Tally *tally, const double *x, int64_t count, const marlik_scale *scale,
+static void add_values(InputTally *tally, const double *x, int64_t count, const marlik_scale *scale,
                        const marlik_scale *log_scale) {
     for (int64_t row = 0; row < count; row++) {
         if (tally->n_levels < MAX_LEVELS)
@@ -45,7 +45,7 @@ static void add_values(Tally *tally, const double *x, int64_t count, const marli
     }
 }
 
-static bool tally_rows(const Dataset *dataset, Tally *tallies, Pool *scratch, int64_t *n_read,
+static bool tally_rows(const Dataset *dataset, InputTally *tallies, Pool *scratch, int64_t *n_read,
                        Error *error) {
     RowSource *rows = dataset->train;
     for (int d = 0; d < dataset->n_inputs; d++)
@@ -69,14 +69,14 @@ static void add_name(Names *names, const char *name) {
     names->items[names->count++] = name;
 }
 
-static bool summarise(const Dataset *dataset, const Tally *tallies, int64_t n_read, Pool *pool,
+static bool summarise(const Dataset *dataset, const InputTally *tallies, int64_t n_read, Pool *pool,
                       InputProfile *profile, Error *error) {
     *profile = (InputProfile){.fewest_levels = MAX_LEVELS,
                               .binary.items = POOL_NEW(pool, const char *, dataset->n_inputs),
                               .graded.items = POOL_NEW(pool, const char *, dataset->n_inputs),
                               .skewed.items = POOL_NEW(pool, const char *, dataset->n_inputs)};
     for (int d = 0; d < dataset->n_inputs && !pool->exhausted; d++) {
-        const Tally *tally = &tallies[d];
+        const InputTally *tally = &tallies[d];
         const char *name = pool_printf(pool, "%s", dataset->inputs[d].name);
         const int n_levels = MAX(tally->n_levels, 2); /* a rare value may not have been read */
         profile->fewest_levels = MIN(profile->fewest_levels, n_levels);
@@ -92,7 +92,7 @@ static bool summarise(const Dataset *dataset, const Tally *tallies, int64_t n_re
 
 bool profile_inputs(const Dataset *dataset, Pool *pool, InputProfile *profile, Error *error) {
     Pool scratch = {0};
-    Tally *tallies = POOL_NEW(&scratch, Tally, dataset->n_inputs);
+    InputTally *tallies = POOL_NEW(&scratch, InputTally, dataset->n_inputs);
     int64_t n_read = 0;
     const bool ok = succeeded(pool_status(&scratch), error) &&
                     tally_rows(dataset, tallies, &scratch, &n_read, error) &&

@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "check.h"
-#include "io/config/config.h"
+#include "io/config/keys.h"
 
 #define SINE "data: {generate: {function: sine}}\n"
 
@@ -35,6 +35,34 @@ static void defaults_are_filled_in(UNUSED_STATE) {
                         "output:\n  file: \"results.h5\"\n  keep_data: false\n"
                         "  keep_models: plausible\n");
     config_free(&config);
+}
+
+typedef struct {
+    int folds;
+    Sizes sizes;
+} LaterKeys;
+
+static void assert_later_keys(LaterKeys record, ConfigView view, const char *expected) {
+    static const Key keys[] = {
+        {"folds", &type_integer, offsetof(LaterKeys, folds), sizeof(int), .format_1 = "10"},
+        {"sizes", &type_sizes, offsetof(LaterKeys, sizes), sizeof(Sizes), "3", .terse = true},
+    };
+    Pool pool = {0};
+    Error error;
+    const char *text = NULL;
+    YamlWriter *writer = writer_new();
+    section_write(writer, &(Section){.keys = keys, .n_keys = COUNT_OF(keys)}, &record, view, true);
+    assert_true(writer_finish(writer, &pool, &text, &error));
+    assert_string_equal(text, expected);
+    pool_release(&pool);
+}
+
+static void a_later_key_enters_the_identity_only_when_changed(UNUSED_STATE) {
+    int sizes[] = {3, 5};
+    assert_later_keys((LaterKeys){10, {sizes, 1}}, CONFIG_IDENTITY, "{}\n");
+    assert_later_keys((LaterKeys){10, {sizes, 1}}, CONFIG_WHOLE, "{folds: 10}\n");
+    assert_later_keys((LaterKeys){1, {sizes, 2}}, CONFIG_IDENTITY, "{folds: 1, sizes: [3, 5]}\n");
+    assert_later_keys((LaterKeys){100, {NULL, 0}}, CONFIG_IDENTITY, "{folds: 100}\n");
 }
 
 static void assert_every_key(const Config *config) {
@@ -264,6 +292,7 @@ static void limits_hold(UNUSED_STATE) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(defaults_are_filled_in),
+        cmocka_unit_test(a_later_key_enters_the_identity_only_when_changed),
         cmocka_unit_test(every_key_is_read_and_written),
         cmocka_unit_test(doubles_and_names_come_back_exactly),
         cmocka_unit_test(identity_is_what_decides_the_numbers),

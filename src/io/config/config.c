@@ -23,15 +23,15 @@ static bool allocated(const Draft *draft) {
     return succeeded(pool_status(draft->pool), draft->error);
 }
 
-static const Source *new_source(const Draft *draft, Source source) {
-    Source *copy = POOL_NEW(draft->pool, Source, 1);
+static const YamlSource *new_source(const Draft *draft, YamlSource source) {
+    YamlSource *copy = POOL_NEW(draft->pool, YamlSource, 1);
     if (copy)
         *copy = source;
     return allocated(draft) ? copy : NULL;
 }
 
-static const Source *option_source(const Draft *draft, const char *option) {
-    return new_source(draft, (Source){option, draft->working_folder, false});
+static const YamlSource *option_source(const Draft *draft, const char *option) {
+    return new_source(draft, (YamlSource){option, draft->working_folder, false});
 }
 
 /* Replaces the map's value for the key, or adds it. */
@@ -75,7 +75,7 @@ static bool apply_setting(const Draft *draft, const char *setting) {
                          setting);
     const char *path = pool_printf(draft->pool, "%.*s", (int)(equals - setting), setting);
     TRY(allocated(draft));
-    const Source *source = option_source(draft, pool_printf(draft->pool, "--set %.60s", path));
+    const YamlSource *source = option_source(draft, pool_printf(draft->pool, "--set %.60s", path));
     Node *value = NULL;
     return source &&
            document_parse(equals + 1, strlen(equals + 1), source, draft->pool, &value,
@@ -148,7 +148,7 @@ static bool read_file(const Draft *draft, const char *path, char **text, size_t 
     return !failed || BAD_INPUT(draft->error, "cannot read %s: %s", path, strerror(cause));
 }
 
-static bool parse_root(Draft *draft, const char *text, size_t length, const Source *source) {
+static bool parse_root(Draft *draft, const char *text, size_t length, const YamlSource *source) {
     TRY(document_parse(text, length, source, draft->pool, &draft->root, draft->error));
     if (draft->root->kind == NODE_TEXT && !draft->root->text[0])
         draft->root->kind = NODE_MAP;
@@ -168,7 +168,7 @@ static bool load_file(Draft *draft, const char *path) {
     char *text = NULL;
     size_t length = 0;
     TRY(read_file(draft, path, &text, &length));
-    const Source *source = new_source(draft, (Source){path, folder_of(draft, path), true});
+    const YamlSource *source = new_source(draft, (YamlSource){path, folder_of(draft, path), true});
     TRY(source);
     const bool parsed = length <= DOCUMENT_MAX_BYTES
                             ? parse_root(draft, text, length, source)
@@ -203,7 +203,7 @@ static bool draft_request(Draft *draft, const JobRequest *request) {
 
 static bool read_draft(const Draft *draft, const char *name, Config *config) {
     config->name = pool_printf(&config->pool, "%s", name);
-    const Reader reader = {config, draft->error};
+    const ConfigReader reader = {config, draft->error};
     return section_read(&reader, &config_section, draft->root, "", config) &&
            succeeded(pool_status(&config->pool), draft->error);
 }
@@ -228,7 +228,7 @@ bool config_parse(const char *text, const char *name, Config *config, Error *err
     *config = (Config){0};
     Pool scratch = {0};
     Draft draft = {.pool = &scratch, .error = error};
-    const Source source = {name, NULL, true};
+    const YamlSource source = {name, NULL, true};
     const bool ok =
         parse_root(&draft, text, strlen(text), &source) && read_draft(&draft, name, config);
     return conclude(ok, &scratch, config);
@@ -236,7 +236,7 @@ bool config_parse(const char *text, const char *name, Config *config, Error *err
 
 bool config_format(const Config *config, ConfigView view, Pool *pool, const char **text,
                    Error *error) {
-    Writer *writer = writer_new();
+    YamlWriter *writer = writer_new();
     if (!writer)
         return succeeded(MARLIK_NO_MEMORY, error);
     section_write(writer, &config_section, config, view, false);

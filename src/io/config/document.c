@@ -25,15 +25,16 @@ typedef struct {
 } Frame;
 
 typedef struct {
-    const Source *source;
+    const YamlSource *source;
     Pool *pool;
     Node *root;
     Frame open[DOCUMENT_MAX_DEPTH], anchors[DOCUMENT_MAX_ALIASES];
     int depth, n_anchors;
     Extent total;
-} Builder;
+} TreeBuilder;
 
-Node *node_new(Pool *pool, NodeKind kind, const char *text, size_t length, const Source *source) {
+Node *node_new(Pool *pool, NodeKind kind, const char *text, size_t length,
+               const YamlSource *source) {
     Node *node = pool_take(pool, 1, sizeof *node + length + 1);
     if (node)
         *node = (Node){.kind = kind, .text = memcpy(node + 1, text, length), .source = source};
@@ -66,7 +67,7 @@ void node_error(const Node *node, Error *error, const char *format, ...) {
     pool_release(&pool);
 }
 
-static bool grow(Builder *builder, const Node *node, Extent extent, Error *error) {
+static bool grow(TreeBuilder *builder, const Node *node, Extent extent, Error *error) {
     builder->total.nodes += extent.nodes;
     builder->total.bytes += extent.bytes;
     return (builder->total.nodes <= DOCUMENT_MAX_NODES &&
@@ -75,7 +76,7 @@ static bool grow(Builder *builder, const Node *node, Extent extent, Error *error
                     DOCUMENT_MAX_NODES, DOCUMENT_MAX_BYTES >> 20);
 }
 
-static bool attach(Builder *builder, Node *node, Error *error) {
+static bool attach(TreeBuilder *builder, Node *node, Error *error) {
     if (builder->depth == 0) {
         builder->root = node;
         return true;
@@ -93,7 +94,7 @@ static bool attach(Builder *builder, Node *node, Error *error) {
     return true;
 }
 
-static bool finish_node(Builder *builder, Frame frame, Error *error) {
+static bool finish_node(TreeBuilder *builder, Frame frame, Error *error) {
     if (frame.anchor) {
         if (builder->n_anchors == DOCUMENT_MAX_ALIASES)
             return BAD_NODE(frame.node, error, "the config is past the limit of %d anchors",
@@ -105,7 +106,7 @@ static bool finish_node(Builder *builder, Frame frame, Error *error) {
     return attach(builder, frame.node, error);
 }
 
-static bool begin_node(Builder *builder, const Node *place, NodeKind kind, const char *text,
+static bool begin_node(TreeBuilder *builder, const Node *place, NodeKind kind, const char *text,
                        size_t length, const yaml_char_t *anchor, Frame *frame, Error *error) {
     *frame = (Frame){.node = node_new(builder->pool, kind, text, length, builder->source),
                      .anchor = anchor ? pool_printf(builder->pool, "%s", anchor) : NULL,
@@ -116,7 +117,8 @@ static bool begin_node(Builder *builder, const Node *place, NodeKind kind, const
     return grow(builder, place, (Extent){1, (int64_t)length}, error);
 }
 
-static bool add_text(Builder *builder, const Node *place, const yaml_event_t *event, Error *error) {
+static bool add_text(TreeBuilder *builder, const Node *place, const yaml_event_t *event,
+                     Error *error) {
     const char *text = (const char *)event->data.scalar.value;
     const size_t length = event->data.scalar.length;
     if (memchr(text, '\0', length))
@@ -128,15 +130,15 @@ static bool add_text(Builder *builder, const Node *place, const yaml_event_t *ev
     return finish_node(builder, frame, error);
 }
 
-static bool open_node(Builder *builder, const Node *place, NodeKind kind, const yaml_char_t *anchor,
-                      Error *error) {
+static bool open_node(TreeBuilder *builder, const Node *place, NodeKind kind,
+                      const yaml_char_t *anchor, Error *error) {
     if (builder->depth == DOCUMENT_MAX_DEPTH)
         return BAD_NODE(place, error, "the nesting is past the limit of %d levels",
                         DOCUMENT_MAX_DEPTH);
     return begin_node(builder, place, kind, "", 0, anchor, &builder->open[builder->depth++], error);
 }
 
-static bool add_alias(Builder *builder, const Node *place, const char *anchor, Error *error) {
+static bool add_alias(TreeBuilder *builder, const Node *place, const char *anchor, Error *error) {
     int i = builder->n_anchors - 1;
     while (i >= 0 && strcmp(builder->anchors[i].anchor, anchor) != 0)
         i--;
@@ -152,7 +154,7 @@ static bool add_alias(Builder *builder, const Node *place, const char *anchor, E
     return attach(builder, copy, error);
 }
 
-static bool take_event(Builder *builder, const yaml_event_t *event, Error *error) {
+static bool take_event(TreeBuilder *builder, const yaml_event_t *event, Error *error) {
     const Node place = {.source = builder->source, .line = (int)event->start_mark.line + 1};
     switch (event->type) {
     case YAML_DOCUMENT_START_EVENT:
@@ -176,21 +178,21 @@ static bool take_event(Builder *builder, const yaml_event_t *event, Error *error
 typedef struct {
     const char *text;
     int length;
-} Line;
+} YamlLine;
 
-/* Line `number`, from 1, without its end. */
-static Line line_of(const char *text, size_t length, int number) {
+/* YamlLine `number`, from 1, without its end. */
+static YamlLine line_of(const char *text, size_t length, int number) {
     const char *end = text + length;
     for (; text < end && number > 1; text++)
         number -= *text == '\n';
-    Line line = {text, 0};
+    YamlLine line = {text, 0};
     while (text + line.length < end && !strchr("\r\n", text[line.length]))
         line.length++;
     return line;
 }
 
 static bool refuse_syntax(const yaml_parser_t *parser, const char *text, size_t length,
-                          const Source *source, Error *error) {
+                          const YamlSource *source, Error *error) {
     if (parser->error == YAML_MEMORY_ERROR)
         return succeeded(MARLIK_NO_MEMORY, error);
     Node place = {.source = source, .line = (int)parser->problem_mark.line + 1};
@@ -205,13 +207,13 @@ static bool refuse_syntax(const yaml_parser_t *parser, const char *text, size_t 
     const int from = parser->context ? (int)parser->context_mark.line + 1 : place.line;
     const int suspects[] = {place.line, from, MAX(place.line - 1, 1)};
     for (size_t i = 0; i < COUNT_OF(suspects); i++) {
-        const Line line = line_of(text, length, suspects[i]);
+        const YamlLine line = line_of(text, length, suspects[i]);
         if (memmem(line.text, line.length, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE))) {
             place.line = suspects[i];
             return BAD_NODE(&place, error, "bad YAML in '%.*s'", line.length, line.text);
         }
     }
-    const Line line = line_of(text, length, from);
+    const YamlLine line = line_of(text, length, from);
     if (from != place.line)
         return BAD_NODE(&place, error, "bad YAML: %s, %s from line %d: '%.*s'", parser->problem,
                         parser->context, from, MIN(line.length, 80), line.text);
@@ -219,9 +221,9 @@ static bool refuse_syntax(const yaml_parser_t *parser, const char *text, size_t 
                     parser->problem_mark.column + 1, MIN(line.length, 80), line.text);
 }
 
-bool document_parse(const char *text, size_t length, const Source *source, Pool *pool, Node **root,
-                    Error *error) {
-    Builder *builder = POOL_NEW(pool, Builder, 1);
+bool document_parse(const char *text, size_t length, const YamlSource *source, Pool *pool,
+                    Node **root, Error *error) {
+    TreeBuilder *builder = POOL_NEW(pool, TreeBuilder, 1);
     Node *empty = node_new(pool, NODE_TEXT, "", 0, source);
     yaml_parser_t parser;
     if (!builder || !empty || !yaml_parser_initialize(&parser))

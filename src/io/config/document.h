@@ -17,7 +17,7 @@ typedef struct {
     const char *name;
     const char *folder; /* absolute: where its relative paths start */
     bool has_lines;
-} Source;
+} YamlSource;
 
 typedef enum { NODE_TEXT, NODE_LIST, NODE_MAP } NodeKind;
 
@@ -28,17 +28,18 @@ typedef struct Node {
     const struct Node *key;    /* a text, if this is a value of a map */
     struct Node *first, *next; /* its children, and its next sibling */
     int count;                 /* of children */
-    const Source *source;
+    const YamlSource *source;
     int line;
 } Node;
 
 /* The nodes come from the pool. An empty document is an empty text. After bad input, *root holds
  * what came before the fault. */
-bool document_parse(const char *text, size_t length, const Source *source, Pool *pool, Node **root,
-                    Error *error);
+bool document_parse(const char *text, size_t length, const YamlSource *source, Pool *pool,
+                    Node **root, Error *error);
 
 /* A node with a copy of `text`, and no parent. NULL if the pool is exhausted. */
-Node *node_new(Pool *pool, NodeKind kind, const char *text, size_t length, const Source *source);
+Node *node_new(Pool *pool, NodeKind kind, const char *text, size_t length,
+               const YamlSource *source);
 
 Node *node_find(const Node *map, const char *key); /* or NULL */
 
@@ -51,16 +52,16 @@ void node_error(const Node *node, Error *error, const char *format, ...)
 #define BAD_NODE(node, error, ...) (node_error(node, error, __VA_ARGS__), false)
 
 /* Writing fails only for want of memory, which writer_finish reports. */
-typedef struct Writer Writer;
-Writer *writer_new(void); /* or NULL */
+typedef struct YamlWriter YamlWriter;
+YamlWriter *writer_new(void); /* or NULL */
 
 /* Frees the writer. The text comes from the pool. */
-bool writer_finish(Writer *writer, Pool *pool, const char **text, Error *error);
+bool writer_finish(YamlWriter *writer, Pool *pool, const char **text, Error *error);
 
 /* A list or a map. Within one that is on one line, all are. */
-void writer_open(Writer *writer, NodeKind kind, bool one_line);
-void writer_close(Writer *writer, NodeKind kind);
+void writer_open(YamlWriter *writer, NodeKind kind, bool one_line);
+void writer_close(YamlWriter *writer, NodeKind kind);
 
-void writer_word(Writer *writer, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void writer_number(Writer *writer, double value);   /* reads back as the same double */
-void writer_text(Writer *writer, const char *text); /* writer_finish fails if it is not UTF-8 */
+void writer_word(YamlWriter *writer, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void writer_number(YamlWriter *writer, double value);   /* reads back as the same double */
+void writer_text(YamlWriter *writer, const char *text); /* writer_finish fails if it is not UTF-8 */

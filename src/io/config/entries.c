@@ -1,8 +1,8 @@
 /* The lists of maps: models, the parts of a sum, and estimators. */
 #include "io/config/keys.h"
 
-static bool read_item(const Reader *reader, Given given, const Node *item, const Section *section,
-                      const char *example, void *form) {
+static bool read_item(const ConfigReader *reader, Given given, const Node *item,
+                      const Section *section, const char *example, void *form) {
     if (item->kind != NODE_MAP)
         return refuse_value(reader, (Given){given.key, item, given.name},
                             "a list of maps such as %s", example);
@@ -11,7 +11,7 @@ static bool read_item(const Reader *reader, Given given, const Node *item, const
 
 #define MODEL_EXAMPLE "{family: legendre, degree: 0..9}"
 
-static bool read_parts(const Reader *reader, Given given, void *field) {
+static bool read_parts(const ConfigReader *reader, Given given, void *field) {
     Parts *parts = field;
     const int count = count_items(given.node);
     if (count < 1 || count > MAX_PARTS)
@@ -29,11 +29,12 @@ static bool read_parts(const Reader *reader, Given given, void *field) {
     return true;
 }
 
-static void write_parts(Writer *writer, const Key *key UNUSED, const void *field, ConfigView view) {
-    const Parts *parts = field;
+static void write_parts(YamlWriter *writer, Held held) {
+    const Parts *parts = held.field;
     writer_open(writer, NODE_LIST, true);
     for (int p = 0; p < parts->count; p++)
-        section_write(writer, &part_section, &(ModelForm){.part = parts->items[p]}, view, true);
+        section_write(writer, &part_section, &(ModelForm){.part = parts->items[p]}, held.view,
+                      true);
     writer_close(writer, NODE_LIST);
 }
 
@@ -41,9 +42,10 @@ static bool has_no_parts(const void *field) {
     return ((const Parts *)field)->count == 0;
 }
 
-const ValueType type_parts = {read_parts, write_parts, has_no_parts};
+const KeyType type_parts = {read_parts, write_parts, has_no_parts};
 
-static bool read_entry(const Reader *reader, Given given, const Node *item, ModelEntry *entry) {
+static bool read_entry(const ConfigReader *reader, Given given, const Node *item,
+                       ModelEntry *entry) {
     ModelForm form = {0};
     TRY(read_item(reader, given, item, &model_section, MODEL_EXAMPLE, &form));
     if (form.sum.count == 0) {
@@ -55,7 +57,7 @@ static bool read_entry(const Reader *reader, Given given, const Node *item, Mode
     return succeeded(pool_status(pool), reader->error);
 }
 
-static bool read_models(const Reader *reader, Given given, void *field) {
+static bool read_models(const ConfigReader *reader, Given given, void *field) {
     Config *config = field;
     TRY((config->entries = reader_take(reader, count_items(given.node), sizeof(ModelEntry))));
     int n_models = 0;
@@ -70,16 +72,15 @@ static bool read_models(const Reader *reader, Given given, void *field) {
     return true;
 }
 
-static void write_models(Writer *writer, const Key *key UNUSED, const void *field,
-                         ConfigView view) {
-    const Config *config = field;
+static void write_models(YamlWriter *writer, Held held) {
+    const Config *config = held.field;
     writer_open(writer, NODE_LIST, false);
     for (int e = 0; e < config->n_entries; e++) {
         const ModelEntry *entry = &config->entries[e];
         ModelForm form = {.part = entry->parts[0], .log = entry->log};
         if (entry->n_parts > 1)
             form.sum = (Parts){entry->parts, entry->n_parts};
-        section_write(writer, &model_section, &form, view, true);
+        section_write(writer, &model_section, &form, held.view, true);
     }
     writer_close(writer, NODE_LIST);
 }
@@ -88,9 +89,9 @@ static bool has_no_models(const void *field) {
     return ((const Config *)field)->n_entries == 0;
 }
 
-const ValueType type_models = {read_models, write_models, has_no_models};
+const KeyType type_models = {read_models, write_models, has_no_models};
 
-static bool read_sweep(const Reader *reader, Given given, void *field) {
+static bool read_sweep(const ConfigReader *reader, Given given, void *field) {
     if (given.node->kind != NODE_MAP)
         return type_numbers.read(reader, given, field);
     Sweep sweep = {0};
@@ -108,13 +109,9 @@ static bool read_sweep(const Reader *reader, Given given, void *field) {
     return true;
 }
 
-static void write_sweep(Writer *writer, const Key *key, const void *field, ConfigView view) {
-    type_numbers.write(writer, key, field, view);
-}
+const KeyType type_sweep = {read_sweep, write_numbers, NULL};
 
-const ValueType type_sweep = {read_sweep, write_sweep, NULL};
-
-static bool read_estimators(const Reader *reader, Given given, void *field) {
+static bool read_estimators(const ConfigReader *reader, Given given, void *field) {
     Config *config = field;
     TRY((config->estimators = reader_take(reader, MAX_ESTIMATORS, sizeof(marlik_estimator))));
     for (const Node *item = first_item(given.node); item; item = next_item(given.node, item)) {
@@ -138,9 +135,8 @@ static bool continues_sweep(const marlik_estimator *first, const marlik_estimato
            first->method != MARLIK_LEAST_SQUARES && first->method != MARLIK_LMS;
 }
 
-static void write_estimators(Writer *writer, const Key *key UNUSED, const void *field,
-                             ConfigView view) {
-    const Config *config = field;
+static void write_estimators(YamlWriter *writer, Held held) {
+    const Config *config = held.field;
     const marlik_estimator *next = config->estimators, *end = next + config->n_estimators;
     double values[MAX_ESTIMATORS];
     writer_open(writer, NODE_LIST, false);
@@ -149,7 +145,7 @@ static void write_estimators(Writer *writer, const Key *key UNUSED, const void *
         do
             values[form.ln_lambdas.count++] = next++->ln_lambda;
         while (next < end && continues_sweep(&form.estimator, next));
-        section_write(writer, &estimator_section, &form, view, true);
+        section_write(writer, &estimator_section, &form, held.view, true);
     }
     writer_close(writer, NODE_LIST);
 }
@@ -158,4 +154,4 @@ static bool has_no_estimators(const void *field) {
     return ((const Config *)field)->n_estimators == 0;
 }
 
-const ValueType type_estimators = {read_estimators, write_estimators, has_no_estimators};
+const KeyType type_estimators = {read_estimators, write_estimators, has_no_estimators};

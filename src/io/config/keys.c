@@ -51,7 +51,7 @@ static const char *generator_subject(const void *record) {
     return function_name(((const Generator *)record)->function);
 }
 
-static bool finish_generator(const Reader *reader, const Node *map, void *record) {
+static bool finish_generator(const ConfigReader *reader, const Node *map, void *record) {
     Generator *generator = record;
     if (generator->range[0] == generator->range[1])
         generator->range[1] = 1;
@@ -117,7 +117,7 @@ static const char *model_subject(const void *record) {
     return form->sum.count > 0 ? "a sum" : family_name(form->part.family);
 }
 
-static bool finish_model(const Reader *reader, const Node *map, void *record) {
+static bool finish_model(const ConfigReader *reader, const Node *map, void *record) {
     const ModelForm *form = record;
     const marlik_family_info *family = marlik_family_describe(form->part.family);
     const Sizes sizes = form->part.sizes;
@@ -142,10 +142,11 @@ static const Key model_keys[] = {
     {"harmonics", &type_sizes, PART(sizes)},
     {"width", &type_numbers, PART(widths), .min = 1e-6, .max = 1e6},
     {"period", &type_numbers, PART(periods), POSITIVE},
-    {"interactions", &type_integer, PART(interactions), .terse = true, .min = 1, .max = MAX_BASIS,
-     .zero_word = "all"},
-    {"raw", &type_flag, PART(raw), .terse = true},
-    {"layout", &type_choice, PART(layout), .terse = true, .choice = layout_name},
+    {"interactions", &type_integer, PART(interactions), .fallback = "all", .terse = true, .min = 1,
+     .max = MAX_BASIS, .zero_word = "all"},
+    {"raw", &type_flag, PART(raw), .fallback = "false", .terse = true},
+    {"layout", &type_choice, PART(layout), .fallback = "additive", .terse = true,
+     .choice = layout_name},
     {"inputs", &type_names, PART(inputs), .min = 1},
     {"log", &type_names, FIELD(ModelForm, log)},
 };

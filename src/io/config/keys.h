@@ -1,21 +1,19 @@
 /* The table of keys that reading, --set and the resolved config all work from. To add a key, add a
- * field in grid/config.h and a row in config_keys.c. */
+ * field in grid/config.h and a row in keys.c. */
 #pragma once
 
 #include "io/config/config.h"
 #include "io/config/document.h"
-
-#define UNUSED __attribute__((unused))
 
 typedef struct Key Key;
 
 typedef struct {
     Config *config; /* its pool takes the values */
     Error *error;
-} Reader;
+} ConfigReader;
 
 /* NULL, with the error set, on failure. */
-static inline void *reader_take(const Reader *reader, int count, size_t size) {
+static inline void *reader_take(const ConfigReader *reader, int count, size_t size) {
     void *items = pool_take(&reader->config->pool, count, size);
     return succeeded(items ? MARLIK_OK : MARLIK_NO_MEMORY, reader->error) ? items : NULL;
 }
@@ -27,12 +25,19 @@ typedef struct {
     const char *name;
 } Given;
 
+/* A value to write. */
+typedef struct {
+    const Key *key;
+    const void *field;
+    ConfigView view;
+} Held;
+
 /* How a field is read and written. One that holds nothing is left out of the resolved config. */
 typedef struct {
-    bool (*read)(const Reader *reader, Given given, void *field);
-    void (*write)(Writer *writer, const Key *key, const void *field, ConfigView view);
+    bool (*read)(const ConfigReader *reader, Given given, void *field);
+    void (*write)(YamlWriter *writer, Held held);
     bool (*is_empty)(const void *field); /* NULL if it never is */
-} ValueType;
+} KeyType;
 
 /* The keys of one map, which is read into one record in their order. */
 typedef struct {
@@ -41,18 +46,21 @@ typedef struct {
     /* What decides which keys apply, for "gaussian does not take 'degree'". */
     const char *(*subject)(const void *record);
     /* Checks that involve several keys, or NULL. */
-    bool (*finish)(const Reader *reader, const Node *map, void *record);
+    bool (*finish)(const ConfigReader *reader, const Node *map, void *record);
 } Section;
 
 struct Key {
     const char *name;
-    const ValueType *type;
+    const KeyType *type;
     size_t offset, size;  /* of its field in the record */
     const char *fallback; /* the default, as a user would type it; NULL leaves the field 0 */
     const char *missing;  /* what to say of a required key, in place of "NAME is missing" */
     bool required;
     bool not_identity; /* it does not change the computed numbers */
-    bool terse;        /* it is written only if it is not 0 */
+    bool terse;        /* it is not written while it holds its fallback */
+    /* For a key that format 1 lacked, the value that such a job had in effect, as it is written. At
+     * that value the key stays out of the identity, so that older checkpoints still match. */
+    const char *format_1;
     /* Given the keys before it, or NULL for always. */
     bool (*applies)(const void *record, const Key *key);
 
@@ -85,30 +93,31 @@ typedef struct {
     int count;
 } Sweep;
 
-/* config_keys.c */
+/* keys.c */
 extern const Section config_section, model_section, part_section, estimator_section, sweep_section;
 
-/* config_entries.c */
-extern const ValueType type_models, type_parts, type_estimators, type_sweep;
+/* entries.c */
+extern const KeyType type_models, type_parts, type_estimators, type_sweep;
 
-/* config_section.c */
-extern const ValueType type_section;
-bool section_read(const Reader *reader, const Section *section, const Node *map, const char *name,
-                  void *record);
-void section_write(Writer *writer, const Section *section, const void *record, ConfigView view,
+/* section.c */
+extern const KeyType type_section;
+bool section_read(const ConfigReader *reader, const Section *section, const Node *map,
+                  const char *name, void *record);
+void section_write(YamlWriter *writer, const Section *section, const void *record, ConfigView view,
                    bool one_line);
 
-/* config_values.c. Wherever a list is taken, one value stands for a list of one. */
-extern const ValueType type_flag, type_choice, type_integer, type_seed, type_number, type_bytes,
+/* values.c. Wherever a list is taken, one value stands for a list of one. */
+extern const KeyType type_flag, type_choice, type_integer, type_seed, type_number, type_bytes,
     type_seconds, type_name, type_input_path, type_output_path;
-bool read_number(const Reader *reader, Given given, double *value);
+bool read_number(const ConfigReader *reader, Given given, double *value);
 
 /* Always false: "NAME must be EXPECTED, not 'VALUE'". */
-bool refuse_value(const Reader *reader, Given given, const char *expected, ...)
+bool refuse_value(const ConfigReader *reader, Given given, const char *expected, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* config_lists.c */
-extern const ValueType type_names, type_numbers, type_interval, type_sizes;
+/* lists.c */
+extern const KeyType type_names, type_numbers, type_interval, type_sizes;
+void write_numbers(YamlWriter *writer, Held held);
 
 static inline int count_items(const Node *node) {
     return node->kind == NODE_LIST ? node->count : 1;
@@ -122,7 +131,7 @@ static inline const Node *next_item(const Node *node, const Node *item) {
     return node->kind == NODE_LIST ? item->next : NULL;
 }
 
-/* config_hints.c */
+/* hints.c */
 typedef struct {
     const char *items[32];
     int count;

@@ -10,7 +10,7 @@ static Given item_of(Given given, const Node *item) {
 }
 
 /* The key's `min` is the fewest names that it takes. */
-static bool read_names(const Reader *reader, Given given, void *field) {
+static bool read_names(const ConfigReader *reader, Given given, void *field) {
     Names *names = field;
     if (count_items(given.node) < given.key->min)
         return refuse_value(reader, given, "a list of columns");
@@ -20,9 +20,8 @@ static bool read_names(const Reader *reader, Given given, void *field) {
     return true;
 }
 
-static void write_names(Writer *writer, const Key *key UNUSED, const void *field,
-                        ConfigView view UNUSED) {
-    const Names *names = field;
+static void write_names(YamlWriter *writer, Held held) {
+    const Names *names = held.field;
     writer_open(writer, NODE_LIST, true);
     for (int i = 0; i < names->count; i++)
         writer_text(writer, names->items[i]);
@@ -33,9 +32,9 @@ static bool has_no_names(const void *field) {
     return ((const Names *)field)->count == 0;
 }
 
-const ValueType type_names = {read_names, write_names, has_no_names};
+const KeyType type_names = {read_names, write_names, has_no_names};
 
-static bool read_numbers(const Reader *reader, Given given, void *field) {
+static bool read_numbers(const ConfigReader *reader, Given given, void *field) {
     Numbers *numbers = field;
     if (count_items(given.node) == 0)
         return refuse_value(reader, given, "a number or a list of numbers");
@@ -45,7 +44,7 @@ static bool read_numbers(const Reader *reader, Given given, void *field) {
     return true;
 }
 
-static void write_doubles(Writer *writer, const double *values, int count) {
+static void write_doubles(YamlWriter *writer, const double *values, int count) {
     if (count > 1)
         writer_open(writer, NODE_LIST, true);
     for (int i = 0; i < count; i++)
@@ -54,9 +53,8 @@ static void write_doubles(Writer *writer, const double *values, int count) {
         writer_close(writer, NODE_LIST);
 }
 
-static void write_numbers(Writer *writer, const Key *key UNUSED, const void *field,
-                          ConfigView view UNUSED) {
-    const Numbers *numbers = field;
+void write_numbers(YamlWriter *writer, Held held) {
+    const Numbers *numbers = held.field;
     write_doubles(writer, numbers->items, numbers->count);
 }
 
@@ -64,9 +62,9 @@ static bool has_no_numbers(const void *field) {
     return ((const Numbers *)field)->count == 0;
 }
 
-const ValueType type_numbers = {read_numbers, write_numbers, has_no_numbers};
+const KeyType type_numbers = {read_numbers, write_numbers, has_no_numbers};
 
-static bool read_interval(const Reader *reader, Given given, void *field) {
+static bool read_interval(const ConfigReader *reader, Given given, void *field) {
     double *ends = field;
     const Node *node = given.node;
     if (node->kind != NODE_LIST || node->count != 2)
@@ -78,12 +76,11 @@ static bool read_interval(const Reader *reader, Given given, void *field) {
                     given.name);
 }
 
-static void write_interval(Writer *writer, const Key *key UNUSED, const void *field,
-                           ConfigView view UNUSED) {
-    write_doubles(writer, field, 2);
+static void write_interval(YamlWriter *writer, Held held) {
+    write_doubles(writer, held.field, 2);
 }
 
-const ValueType type_interval = {read_interval, write_interval, NULL};
+const KeyType type_interval = {read_interval, write_interval, NULL};
 
 /* Reads digits with spaces around them, and returns the rest. NaN if there are none. */
 static const char *scan_size(const char *text, double *size) {
@@ -94,7 +91,7 @@ static const char *scan_size(const char *text, double *size) {
 }
 
 /* "7" or "0..9". */
-static bool read_run(const Reader *reader, Given given, int *first, int *last) {
+static bool read_run(const ConfigReader *reader, Given given, int *first, int *last) {
     double from = 0, to = 0;
     const char *rest = scan_size(given.node->text, &from);
     if (strncmp(rest, "..", 2) == 0)
@@ -116,7 +113,7 @@ static bool read_run(const Reader *reader, Given given, int *first, int *last) {
     return true;
 }
 
-static bool read_sizes(const Reader *reader, Given given, void *field) {
+static bool read_sizes(const ConfigReader *reader, Given given, void *field) {
     Sizes *sizes = field;
     int count = 0, first = 0, last = 0;
     for (const Node *item = first_item(given.node); item; item = next_item(given.node, item)) {
@@ -146,9 +143,8 @@ static int run_length(const Sizes *sizes, int first) {
     return length;
 }
 
-static void write_sizes(Writer *writer, const Key *key UNUSED, const void *field,
-                        ConfigView view UNUSED) {
-    const Sizes *sizes = field;
+static void write_sizes(YamlWriter *writer, Held held) {
+    const Sizes *sizes = held.field;
     const bool is_list = run_length(sizes, 0) < sizes->count;
     if (is_list)
         writer_open(writer, NODE_LIST, true);
@@ -167,4 +163,4 @@ static bool has_no_sizes(const void *field) {
     return ((const Sizes *)field)->count == 0;
 }
 
-const ValueType type_sizes = {read_sizes, write_sizes, has_no_sizes};
+const KeyType type_sizes = {read_sizes, write_sizes, has_no_sizes};

@@ -73,7 +73,7 @@ static bool check_keys(const Section *section, const Node *map, Error *error) {
     return true;
 }
 
-static bool note_origin(const Reader *reader, Given given) {
+static bool note_origin(const ConfigReader *reader, Given given) {
     Pool *pool = &reader->config->pool;
     Origin *origin = POOL_NEW(pool, Origin, 1);
     if (origin) {
@@ -84,8 +84,8 @@ static bool note_origin(const Reader *reader, Given given) {
     return succeeded(pool_status(pool), reader->error);
 }
 
-static bool read_key(const Reader *reader, const Section *section, const Key *key, const Node *map,
-                     const char *prefix, void *record) {
+static bool read_key(const ConfigReader *reader, const Section *section, const Key *key,
+                     const Node *map, const char *prefix, void *record) {
     char name[64], list[HINT_SIZE];
     (void)snprintf(name, sizeof name, "%s%s%s", prefix, prefix[0] ? "." : "", key->name);
     void *field = (char *)record + key->offset;
@@ -118,35 +118,51 @@ static bool read_key(const Reader *reader, const Section *section, const Key *ke
     return key->type->read(reader, (Given){key, &fallback, name}, field);
 }
 
-bool section_read(const Reader *reader, const Section *section, const Node *map, const char *name,
-                  void *record) {
+bool section_read(const ConfigReader *reader, const Section *section, const Node *map,
+                  const char *name, void *record) {
     TRY(check_keys(section, map, reader->error));
     for (int k = 0; k < section->n_keys; k++)
         TRY(read_key(reader, section, &section->keys[k], map, name, record));
     return !section->finish || section->finish(reader, map, record);
 }
 
-static bool is_empty(const Key *key, const void *field) {
-    static const char zero[sizeof(int64_t)];
-    return key->terse ? memcmp(field, zero, key->size) == 0
-                      : key->type->is_empty && key->type->is_empty(field);
+static bool is_written_as(Held held, const char *expected) {
+    YamlWriter *writer = expected ? writer_new() : NULL;
+    if (!writer)
+        return false;
+    Pool pool = {0};
+    Error ignored;
+    const char *text = NULL;
+    held.key->type->write(writer, held);
+    const bool same = writer_finish(writer, &pool, &text, &ignored) &&
+                      strcspn(text, "\n") == strlen(expected) &&
+                      strncmp(text, expected, strlen(expected)) == 0;
+    pool_release(&pool);
+    return same;
 }
 
-void section_write(Writer *writer, const Section *section, const void *record, ConfigView view,
+static bool is_left_out(Held held) {
+    const Key *key = held.key;
+    return (key->type->is_empty && key->type->is_empty(held.field)) ||
+           (key->terse && is_written_as(held, key->fallback)) ||
+           (held.view == CONFIG_IDENTITY &&
+            (key->not_identity || is_written_as(held, key->format_1)));
+}
+
+void section_write(YamlWriter *writer, const Section *section, const void *record, ConfigView view,
                    bool one_line) {
     writer_open(writer, NODE_MAP, one_line);
     for (const Key *key = section->keys; key < section->keys + section->n_keys; key++) {
-        const void *field = (const char *)record + key->offset;
-        if (!applies(key, record) || (key->not_identity && view == CONFIG_IDENTITY) ||
-            is_empty(key, field))
+        const Held held = {key, (const char *)record + key->offset, view};
+        if (!applies(key, record) || is_left_out(held))
             continue;
         writer_word(writer, "%s", key->name);
-        key->type->write(writer, key, field, view);
+        key->type->write(writer, held);
     }
     writer_close(writer, NODE_MAP);
 }
 
-static bool read_section(const Reader *reader, Given given, void *field) {
+static bool read_section(const ConfigReader *reader, Given given, void *field) {
     const Section *section = given.key->section;
     if (given.node->kind == NODE_MAP)
         return section_read(reader, section, given.node, given.name, field);
@@ -156,8 +172,8 @@ static bool read_section(const Reader *reader, Given given, void *field) {
                         words_join(&keys, " and ", list));
 }
 
-static void write_section(Writer *writer, const Key *key, const void *field, ConfigView view) {
-    section_write(writer, key->section, field, view, false);
+static void write_section(YamlWriter *writer, Held held) {
+    section_write(writer, held.key->section, held.field, held.view, false);
 }
 
-const ValueType type_section = {read_section, write_section, NULL};
+const KeyType type_section = {read_section, write_section, NULL};

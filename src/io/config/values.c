@@ -14,7 +14,7 @@
 
 #define DIGITS "0123456789"
 
-bool refuse_value(const Reader *reader, Given given, const char *expected, ...) {
+bool refuse_value(const ConfigReader *reader, Given given, const char *expected, ...) {
     char wanted[2 * HINT_SIZE], found[80];
     va_list arguments;
     va_start(arguments, expected);
@@ -55,7 +55,7 @@ static bool is_allowed(Given given, double *value) {
     return *value >= given.key->min && *value <= given.key->max;
 }
 
-bool read_number(const Reader *reader, Given given, double *value) {
+bool read_number(const ConfigReader *reader, Given given, double *value) {
     const Key *key = given.key;
     *value = as_number(given.node->text);
     if (key->why && *value < key->min)
@@ -64,22 +64,21 @@ bool read_number(const Reader *reader, Given given, double *value) {
            refuse_value(reader, given, "a number from %g to %g", key->min, key->max);
 }
 
-static bool read_double(const Reader *reader, Given given, void *field) {
+static bool read_double(const ConfigReader *reader, Given given, void *field) {
     return read_number(reader, given, field);
 }
 
-static void write_double(Writer *writer, const Key *key, const void *field,
-                         ConfigView view UNUSED) {
-    const double value = *(const double *)field;
-    if (value == 0 && key->zero_word)
-        writer_word(writer, "%s", key->zero_word);
+static void write_double(YamlWriter *writer, Held held) {
+    const double value = *(const double *)held.field;
+    if (value == 0 && held.key->zero_word)
+        writer_word(writer, "%s", held.key->zero_word);
     else
         writer_number(writer, value);
 }
 
-const ValueType type_number = {read_double, write_double, NULL};
+const KeyType type_number = {read_double, write_double, NULL};
 
-static bool read_integer(const Reader *reader, Given given, void *field) {
+static bool read_integer(const ConfigReader *reader, Given given, void *field) {
     double value = as_number(given.node->text);
     if (!is_allowed(given, &value) || value != floor(value))
         return refuse_value(reader, given, "a whole number from %.0f to %.0f", given.key->min,
@@ -91,15 +90,16 @@ static bool read_integer(const Reader *reader, Given given, void *field) {
     return true;
 }
 
-static void write_integer(Writer *writer, const Key *key, const void *field, ConfigView view) {
-    const double value = key->size == sizeof(int) ? *(const int *)field : *(const int64_t *)field;
-    write_double(writer, key, &value, view);
+static void write_integer(YamlWriter *writer, Held held) {
+    const double value =
+        held.key->size == sizeof(int) ? *(const int *)held.field : *(const int64_t *)held.field;
+    write_double(writer, (Held){held.key, &value, held.view});
 }
 
-const ValueType type_integer = {read_integer, write_integer, NULL};
+const KeyType type_integer = {read_integer, write_integer, NULL};
 
 /* A seed has more digits than a double holds. */
-static bool read_seed(const Reader *reader, Given given, void *field) {
+static bool read_seed(const ConfigReader *reader, Given given, void *field) {
     const char *text = given.node->text;
     errno = 0;
     *(uint64_t *)field = strtoull(text, NULL, 10);
@@ -107,17 +107,16 @@ static bool read_seed(const Reader *reader, Given given, void *field) {
            refuse_value(reader, given, "a whole number from 0 to %" PRIu64, UINT64_MAX);
 }
 
-static void write_seed(Writer *writer, const Key *key UNUSED, const void *field,
-                       ConfigView view UNUSED) {
-    writer_word(writer, "%" PRIu64, *(const uint64_t *)field);
+static void write_seed(YamlWriter *writer, Held held) {
+    writer_word(writer, "%" PRIu64, *(const uint64_t *)held.field);
 }
 
-const ValueType type_seed = {read_seed, write_seed, NULL};
+const KeyType type_seed = {read_seed, write_seed, NULL};
 
 /* Powers of 1024, as in SLURM. */
 static const char byte_units[] = "KMGT";
 
-static bool read_bytes(const Reader *reader, Given given, void *field) {
+static bool read_bytes(const ConfigReader *reader, Given given, void *field) {
     double value = 0;
     const char *rest = scan_number(given.node->text, &value);
     rest += strspn(rest, " ");
@@ -135,18 +134,18 @@ static bool read_bytes(const Reader *reader, Given given, void *field) {
     return true;
 }
 
-static void write_bytes(Writer *writer, const Key *key, const void *field, ConfigView view) {
-    int64_t count = *(const int64_t *)field;
+static void write_bytes(YamlWriter *writer, Held held) {
+    int64_t count = *(const int64_t *)held.field;
     int unit = 0;
     for (; count && count % 1024 == 0 && byte_units[unit]; unit++)
         count /= 1024;
     if (unit)
         writer_word(writer, "%" PRId64 "%c", count, byte_units[unit - 1]);
     else
-        write_integer(writer, key, field, view);
+        write_integer(writer, held);
 }
 
-const ValueType type_bytes = {read_bytes, write_bytes, NULL};
+const KeyType type_bytes = {read_bytes, write_bytes, NULL};
 
 /* [D-]HH:MM:SS, or NaN. "10:30" is refused: people read hours, and SLURM reads minutes. */
 static double clock_seconds(const char *text) {
@@ -166,7 +165,7 @@ static double clock_seconds(const char *text) {
     return total;
 }
 
-static bool read_seconds(const Reader *reader, Given given, void *field) {
+static bool read_seconds(const ConfigReader *reader, Given given, void *field) {
     const char *text = given.node->text;
     double *value = field;
     *value = strchr(text, ':') ? clock_seconds(text) : as_number(text);
@@ -175,9 +174,9 @@ static bool read_seconds(const Reader *reader, Given given, void *field) {
                         given.key->min > 0 ? "a positive number of" : "a number of");
 }
 
-const ValueType type_seconds = {read_seconds, write_double, NULL};
+const KeyType type_seconds = {read_seconds, write_double, NULL};
 
-static bool read_flag(const Reader *reader, Given given, void *field) {
+static bool read_flag(const ConfigReader *reader, Given given, void *field) {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcasecmp(given.node->text, words[i]) == 0) {
@@ -187,14 +186,13 @@ static bool read_flag(const Reader *reader, Given given, void *field) {
     return refuse_value(reader, given, "true or false");
 }
 
-static void write_flag(Writer *writer, const Key *key UNUSED, const void *field,
-                       ConfigView view UNUSED) {
-    writer_word(writer, "%s", *(const bool *)field ? "true" : "false");
+static void write_flag(YamlWriter *writer, Held held) {
+    writer_word(writer, "%s", *(const bool *)held.field ? "true" : "false");
 }
 
-const ValueType type_flag = {read_flag, write_flag, NULL};
+const KeyType type_flag = {read_flag, write_flag, NULL};
 
-static bool read_choice(const Reader *reader, Given given, void *field) {
+static bool read_choice(const ConfigReader *reader, Given given, void *field) {
     Words words = {0};
     for (const char *word; (word = given.key->choice(words.count));) {
         if (strcasecmp(given.node->text, word) == 0) {
@@ -211,21 +209,21 @@ static bool read_choice(const Reader *reader, Given given, void *field) {
     return refuse_value(reader, given, "%s", words_join(&words, " or ", list));
 }
 
-static void write_choice(Writer *writer, const Key *key, const void *field,
-                         ConfigView view UNUSED) {
-    writer_word(writer, "%s", key->choice(*(const int *)field));
+static void write_choice(YamlWriter *writer, Held held) {
+    writer_word(writer, "%s", held.key->choice(*(const int *)held.field));
 }
 
-const ValueType type_choice = {read_choice, write_choice, NULL};
+const KeyType type_choice = {read_choice, write_choice, NULL};
 
-static bool read_name(const Reader *reader, Given given, void *field) {
+static bool read_name(const ConfigReader *reader, Given given, void *field) {
     if (given.node->kind != NODE_TEXT)
         return refuse_value(reader, given, "a name");
     *(const char **)field = pool_printf(&reader->config->pool, "%s", given.node->text);
     return succeeded(pool_status(&reader->config->pool), reader->error);
 }
 
-static bool read_path(const Reader *reader, Given given, const char *folder, const char **path) {
+static bool read_path(const ConfigReader *reader, Given given, const char *folder,
+                      const char **path) {
     const char *text = given.node->text, *home = getenv("HOME");
     if (!text[0])
         return refuse_value(reader, given, "the name of a file");
@@ -239,24 +237,23 @@ static bool read_path(const Reader *reader, Given given, const char *folder, con
     return succeeded(pool_status(pool), reader->error);
 }
 
-static bool read_input_path(const Reader *reader, Given given, void *field) {
+static bool read_input_path(const ConfigReader *reader, Given given, void *field) {
     return read_path(reader, given, given.node->source->folder, field);
 }
 
 /* It stays relative, so that a stored config that is run elsewhere writes there. */
-static bool read_output_path(const Reader *reader, Given given, void *field) {
+static bool read_output_path(const ConfigReader *reader, Given given, void *field) {
     return read_path(reader, given, NULL, field);
 }
 
-static void write_text(Writer *writer, const Key *key UNUSED, const void *field,
-                       ConfigView view UNUSED) {
-    writer_text(writer, *(const char *const *)field);
+static void write_text(YamlWriter *writer, Held held) {
+    writer_text(writer, *(const char *const *)held.field);
 }
 
 static bool is_no_text(const void *field) {
     return !*(const char *const *)field;
 }
 
-const ValueType type_name = {read_name, write_text, is_no_text};
-const ValueType type_input_path = {read_input_path, write_text, is_no_text};
-const ValueType type_output_path = {read_output_path, write_text, is_no_text};
+const KeyType type_name = {read_name, write_text, is_no_text};
+const KeyType type_input_path = {read_input_path, write_text, is_no_text};
+const KeyType type_output_path = {read_output_path, write_text, is_no_text};

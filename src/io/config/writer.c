@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-struct Writer {
+struct YamlWriter {
     yaml_emitter_t emitter;
     yaml_event_t event;
     FILE *stream;
@@ -19,20 +19,20 @@ struct Writer {
 };
 
 /* Hands over writer->event, if it could be made. */
-static void emit(Writer *writer, int initialized) {
+static void emit(YamlWriter *writer, int initialized) {
     if (initialized && writer->failed)
         yaml_event_delete(&writer->event);
     else if (!initialized || !yaml_emitter_emit(&writer->emitter, &writer->event))
         writer->failed = true;
 }
 
-static void emit_scalar(Writer *writer, const char *text, yaml_scalar_style_t style) {
+static void emit_scalar(YamlWriter *writer, const char *text, yaml_scalar_style_t style) {
     emit(writer, yaml_scalar_event_initialize(&writer->event, NULL, NULL, (yaml_char_t *)text, -1,
                                               true, true, style));
 }
 
-Writer *writer_new(void) {
-    Writer *writer = calloc(1, sizeof *writer);
+YamlWriter *writer_new(void) {
+    YamlWriter *writer = calloc(1, sizeof *writer);
     if (!writer)
         return NULL;
     writer->stream = open_memstream(&writer->text, &writer->length);
@@ -47,7 +47,7 @@ Writer *writer_new(void) {
     return writer;
 }
 
-bool writer_finish(Writer *writer, Pool *pool, const char **text, Error *error) {
+bool writer_finish(YamlWriter *writer, Pool *pool, const char **text, Error *error) {
     emit(writer, yaml_document_end_event_initialize(&writer->event, true));
     emit(writer, yaml_stream_end_event_initialize(&writer->event));
     yaml_emitter_delete(&writer->emitter);
@@ -63,7 +63,7 @@ bool writer_finish(Writer *writer, Pool *pool, const char **text, Error *error) 
     return *text || succeeded(MARLIK_NO_MEMORY, error);
 }
 
-void writer_open(Writer *writer, NodeKind kind, bool one_line) {
+void writer_open(YamlWriter *writer, NodeKind kind, bool one_line) {
     if (kind == NODE_MAP)
         emit(writer, yaml_mapping_start_event_initialize(&writer->event, NULL, NULL, true,
                                                          one_line ? YAML_FLOW_MAPPING_STYLE
@@ -74,12 +74,12 @@ void writer_open(Writer *writer, NodeKind kind, bool one_line) {
                                                                    : YAML_BLOCK_SEQUENCE_STYLE));
 }
 
-void writer_close(Writer *writer, NodeKind kind) {
+void writer_close(YamlWriter *writer, NodeKind kind) {
     emit(writer, kind == NODE_MAP ? yaml_mapping_end_event_initialize(&writer->event)
                                   : yaml_sequence_end_event_initialize(&writer->event));
 }
 
-void writer_word(Writer *writer, const char *format, ...) {
+void writer_word(YamlWriter *writer, const char *format, ...) {
     char word[64];
     va_list arguments;
     va_start(arguments, format);
@@ -88,7 +88,7 @@ void writer_word(Writer *writer, const char *format, ...) {
     emit_scalar(writer, word, YAML_PLAIN_SCALAR_STYLE);
 }
 
-void writer_number(Writer *writer, double value) {
+void writer_number(YamlWriter *writer, double value) {
     const NumberText number = number_text(value);
     const int n_digits = (int)strcspn(number.text, ".e");
     if (number.text[n_digits] == 'e') /* readers of YAML 1.1 take 1e-05 for a word */
@@ -97,7 +97,7 @@ void writer_number(Writer *writer, double value) {
         writer_word(writer, "%s", number.text);
 }
 
-void writer_text(Writer *writer, const char *text) {
+void writer_text(YamlWriter *writer, const char *text) {
     if (text_is_utf8(text))
         emit_scalar(writer, text, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
     else
