@@ -50,7 +50,7 @@ set_target_properties(marlik_library PROPERTIES
 function(add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
   if(name STREQUAL study)
-    file(GLOB sources CONFIGURE_DEPENDS rows/*.c grid/*.c stage/*.c plan/*.c study/*.c)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS rows/*.c grid/*.c stage/*.c plan/*.c study/*.c)
   endif()
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
   if(NOT sources)

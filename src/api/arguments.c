@@ -85,10 +85,9 @@ marlik_status data_problem(const marlik_data *data, marlik_intercept intercept, 
     return MARLIK_OK;
 }
 
-marlik_status reduce_problem(Pool *pool, const Problem *problem, Reduction **reduction,
-                             Spectrum *spectrum) {
-    const Route route = problem_is_graded(problem) ? ROUTE_JACOBI : ROUTE_BIDIAGONAL;
-    *reduction = reduction_new(pool, problem->cols, route);
+marlik_status fit_new(Pool *pool, FitShape shape, Fit *fit) {
+    double *values = POOL_NEW(pool, double, fit_size(shape));
     PASS(pool_status(pool));
-    return reduction_compute(*reduction, problem, spectrum);
+    *fit = fit_view(shape, values);
+    return MARLIK_OK;
 }

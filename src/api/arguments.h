@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/status.h"
-#include "linalg/reduction.h"
+#include "fit/fitter.h"
 #include "marlik/marlik.h"
 
 #define REQUIRE(condition) PASS((condition) ? MARLIK_OK : MARLIK_BAD_ARGUMENT)
@@ -40,6 +40,5 @@ int gather_rows(const marlik_rows *rows, int n_basis, int64_t *next, double *blo
 /* Data with no rows is refused. */
 marlik_status data_problem(const marlik_data *data, marlik_intercept intercept, Problem *problem);
 
-/* Reduces the problem by the route that suits it, in a workspace from the pool. */
-marlik_status reduce_problem(Pool *pool, const Problem *problem, Reduction **reduction,
-                             Spectrum *spectrum);
+/* Fails also if the pool was exhausted before. */
+marlik_status fit_new(Pool *pool, FitShape shape, Fit *fit);

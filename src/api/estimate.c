@@ -1,5 +1,5 @@
-#include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "api/arguments.h"
 #include "base/numbers.h"
@@ -7,38 +7,32 @@
 #include "fit/estimator/lms.h"
 
 static bool is_valid(const marlik_estimator *estimator) {
-    switch (estimator->method) {
-    case MARLIK_LEAST_SQUARES:
-        return true;
-    case MARLIK_RIDGE:
-    case MARLIK_LASSO:
-        return isfinite(estimator->ln_lambda);
-    case MARLIK_LQ:
-        return isfinite(estimator->ln_lambda) && isfinite(estimator->q) && estimator->q >= 1;
-    case MARLIK_LMS:
-        return isfinite(estimator->rate) && estimator->rate >= 0 && estimator->passes >= 1;
+    const EstimatorType *type = estimator_type(estimator->method);
+    return type && (!(type->reads & READS_LAMBDA) || isfinite(estimator->ln_lambda)) &&
+           (!(type->reads & READS_Q) || (isfinite(estimator->q) && estimator->q >= 1)) &&
+           (!(type->reads & READS_RATE) || (isfinite(estimator->rate) && estimator->rate >= 0)) &&
+           (!(type->reads & READS_PASSES) || estimator->passes >= 1);
+}
+
+static void copy_estimates(const Fit *fit, double *weights, marlik_fit_status *statuses) {
+    for (int64_t e = 0; e + 1 < fit->n_estimates; e++) {
+        memcpy(weights + e * fit->n_weights, fit_weights(fit, 1 + (int)e, 0),
+               sizeof(double) * fit->n_weights);
+        statuses[e] = (marlik_fit_status)fit->status[1 + e];
     }
-    return false;
 }
 
 static marlik_status estimate(Pool *pool, const Problem *problem,
                               const marlik_estimator *estimators, int n_estimators, double *weights,
                               marlik_fit_status *statuses) {
-    const int64_t stride = problem->n_basis + 1;
-    Reduction *reduction = NULL;
-    for (int e = 0; e < n_estimators; e++) {
-        if (estimators[e].method != MARLIK_RIDGE)
-            continue;
-        Spectrum spectrum;
-        if (!reduction)
-            PASS(reduce_problem(pool, problem, &reduction, &spectrum));
-        PASS(reduction_weights(reduction, fmax(exp(estimators[e].ln_lambda), DBL_MIN),
-                               weights + e * stride));
-        statuses[e] = MARLIK_FIT_OK;
-    }
-    EstimatorWork *work = estimator_work_new(pool, problem->cols, estimators, n_estimators);
-    PASS(pool_status(pool));
-    return estimators_solve(work, problem, weights, stride, statuses);
+    const FitSettings settings = {
+        .estimators = estimators, .n_estimators = n_estimators, .raw = true};
+    Fitter fitter = fitter_new(pool, &settings, problem->n_basis);
+    Fit fit;
+    PASS(fit_new(pool, (FitShape){problem->n_basis + 1, 1 + n_estimators, .n_sets = 1}, &fit));
+    PASS(fit_estimators(fitter_backend(&fitter, problem), &settings, &fit, 0));
+    copy_estimates(&fit, weights, statuses);
+    return MARLIK_OK;
 }
 
 marlik_status marlik_estimate(const marlik_data *data, marlik_intercept intercept,
@@ -78,12 +72,14 @@ marlik_status marlik_estimate_lms(int n_basis, const marlik_rows *rows, marlik_i
             status);
     Pool pool = {0};
     Lms *lms = lms_new(&pool, n_basis, intercept, estimator, 1, 1, BLOCK_ROWS);
-    if (lms) {
+    Fit fit;
+    const marlik_status result = fit_new(&pool, (FitShape){n_basis + 1, 2, .n_sets = 1}, &fit);
+    if (result == MARLIK_OK) {
         while (lms_next_sweep(lms))
             sweep(lms, n_basis, rows);
-        lms_results(lms, 0, weights, 0, status);
+        lms_results(lms, 0, &fit, 0);
+        copy_estimates(&fit, weights, status);
     }
-    const marlik_status result = pool_status(&pool);
     pool_release(&pool);
     return result;
 }

@@ -10,18 +10,18 @@ static marlik_status evaluate(Pool *pool, const marlik_data *data, const marlik_
     Problem problem;
     PASS(data_problem(data, prior->intercept, &problem));
     REQUIRE(problem.totals.n >= 1);
-    Reduction *reduction = NULL;
-    Spectrum spectrum;
-    PASS(reduce_problem(pool, &problem, &reduction, &spectrum));
-    double *work = spectrum_work_new(pool, spectrum.length);
-    double *weights = POOL_NEW(pool, double, problem.n_basis + 1);
-    PASS(pool_status(pool));
-    *evidence = spectrum_maximise(&spectrum, prior, work);
+    const FitSettings settings = {*prior, .n_rows = data->factor.n_rows, .raw = true};
+    Fitter fitter = fitter_new(pool, &settings, problem.n_basis);
+    fitter.backend.omits_mean = !next;
+    Fit fit;
+    PASS(fit_new(pool, (FitShape){problem.n_basis + 1, 1, 1, .detailed = true}, &fit));
+    PASS(fit_model(fitter_backend(&fitter, &problem), &settings, &fit, 0));
+    *evidence = fit_evidence(&fit);
     if (!next)
         return MARLIK_OK;
 
     double mse = 0;
-    PASS(reduction_weights(reduction, evidence->alpha / evidence->beta, weights));
+    const double *weights = fit.weights;
     PASS(marlik_data_mse(data, weights, &mse));
     const double squared_norm = square(cblas_dnrm2(problem.cols, weights + problem.first, 1));
     const double squared_error = mse * square(data->factor.r[0]);

@@ -26,14 +26,3 @@ const char *marlik_fit_status_name(marlik_fit_status status) {
     };
     return NAME_OF(names, status);
 }
-
-const char *marlik_method_name(marlik_method method) {
-    static const char *const names[] = {
-        [MARLIK_LEAST_SQUARES] = "least_squares",
-        [MARLIK_RIDGE] = "ridge",
-        [MARLIK_LASSO] = "lasso",
-        [MARLIK_LQ] = "lq",
-        [MARLIK_LMS] = "lms",
-    };
-    return NAME_OF(names, method);
-}

@@ -13,6 +13,17 @@ typedef struct {
     int64_t first, count;
 } Span;
 
+/* Declares `part`, and runs it over a span in pieces of at most `size`. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `part` is a name
+#define FOR_PARTS(part, span, size)                                                                \
+    for (Span part = span_part(span, (span).first, size); part.count > 0;                          \
+         part = span_part(span, part.first + part.count, size))
+// NOLINTEND(bugprone-macro-parentheses)
+
+static inline Span span_part(Span span, int64_t first, int64_t size) {
+    return (Span){first, MIN(size, span.first + span.count - first)};
+}
+
 static inline int64_t divide_up(int64_t a, int64_t b) {
     return (a + b - 1) / b;
 }

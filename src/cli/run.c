@@ -62,16 +62,16 @@ static bool load(Run *run, int argc, char **argv, Error *error) {
 }
 
 /* Every rank needs them, since all make the plan. */
-static bool share_cuts(Run *run, Error *error) {
-    const Cuts *found = &run->destination.earlier_cuts;
-    Cuts *cuts = &run->job.earlier_cuts;
-    cuts->count = found->count;
-    world_broadcast(&cuts->count, sizeof cuts->count);
-    if (cuts->count == 0)
+static bool share_blockings(Run *run, Error *error) {
+    const Blockings *found = &run->destination.earlier_blockings;
+    Blockings *blockings = &run->job.earlier_blockings;
+    blockings->count = found->count;
+    world_broadcast(&blockings->count, sizeof blockings->count);
+    if (blockings->count == 0)
         return true;
-    cuts->items = leads(run) ? found->items : POOL_NEW(&run->pool, Cut, cuts->count);
+    blockings->items = leads(run) ? found->items : POOL_NEW(&run->pool, Blocking, blockings->count);
     TRY(world_agree(succeeded(pool_status(&run->pool), error), error));
-    world_broadcast(cuts->items, cuts->count * (int64_t)sizeof(Cut));
+    world_broadcast(blockings->items, blockings->count * (int64_t)sizeof(Blocking));
     return true;
 }
 
@@ -81,7 +81,7 @@ static bool plan(Run *run, int earlier_grouped_from, Error *error) {
     run->is_shared = true;
     TRY(job_share(job, error));
     run->provenance.timings.reading += clock_now() - start;
-    TRY(share_cuts(run, error));
+    TRY(share_blockings(run, error));
     Machine machine = {.n_ranks = run->world.n_ranks, .earlier_grouped_from = earlier_grouped_from};
     memory_agree(job, &machine);
     const bool ok = plan_create(job, &machine, error) &&

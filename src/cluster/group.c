@@ -65,8 +65,7 @@ bool group_run(Group *group, Task task, Payload *output, Error *error) {
 static bool read_matrix(MatrixSource *self, int model, PosteriorMatrix matrix, Span span,
                         double *columns, Error *error) {
     Group *group = (Group *)self;
-    const Plan *plan = &group->job->plan;
-    if (!plan->designs[plan->design_of[model]].grouped)
+    if (!job_design(group->job, model)->grouped)
         return group->ungrouped->read(group->ungrouped, model, matrix, span, columns, error);
     ColumnRequest request = {model, matrix, span, group->results->fits[model]};
     message_broadcast(&request, sizeof request, 0, group->comm);

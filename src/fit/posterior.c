@@ -20,7 +20,7 @@ Posterior posterior_shape(int n_basis, marlik_intercept intercept, const marlik_
     };
 }
 
-double posterior_easing(const marlik_evidence *fit, int64_t n_rows, int n_free) {
+double posterior_lambda_boost(const marlik_evidence *fit, int64_t n_rows, int n_free) {
     return fit->status == MARLIK_FIT_EXACT && n_rows < n_free ? 0x1p32 : 1;
 }
 
@@ -71,14 +71,14 @@ marlik_status posterior_create(Pool *pool, const Problem *problem, const marlik_
     posterior->weights = POOL_NEW(pool, double, posterior->n_weights);
     posterior->root = POOL_NEW(pool, double, (n + 1) * (n + 1));
     PASS(pool_status(pool));
-    const double easing = posterior_easing(fit, problem->factor->n_rows, (int)n);
+    const double boost = posterior_lambda_boost(fit, problem->factor->n_rows, (int)n);
     if (!isinf(fit->alpha))
-        PASS(fill_penalised(problem, easing * fit->alpha / fit->beta, easing != 1, posterior));
+        PASS(fill_penalised(problem, boost * fit->alpha / fit->beta, boost != 1, posterior));
     if (problem->intercept == MARLIK_INTERCEPT_FLAT)
         for (int64_t j = 0; j < n; j++)
             posterior->root[j * n] = problem->factor->r[j * problem->lda];
-    for (int64_t j = 0; easing != 1 && j < n; j++)
-        cblas_dscal((int)j + 1, 1 / sqrt(easing), posterior->root + j * n, 1);
+    for (int64_t j = 0; boost != 1 && j < n; j++)
+        cblas_dscal((int)j + 1, 1 / sqrt(boost), posterior->root + j * n, 1);
     problem_set_intercept(problem, posterior->weights);
     return MARLIK_OK;
 }

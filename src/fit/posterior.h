@@ -16,11 +16,15 @@ typedef struct {
 /* Sets the three counts and beta, and leaves the arrays NULL. */
 Posterior posterior_shape(int n_basis, marlik_intercept intercept, const marlik_evidence *fit);
 
-/* An exact fit with fewer rows than weights has sqrt(lambda) at the level of rounding, where no QR
- * resolves the directions that only the prior holds. Its posterior has long since converged, so it
- * is factored at this multiple of lambda and the root divided by the root of it. 1 for any other
- * fit. */
-double posterior_easing(const marlik_evidence *fit, int64_t n_rows, int n_free);
+/* An exact fit with fewer rows than weights has sqrt(lambda) at the level of rounding, too small
+ * for QR to resolve. Its posterior is factored at k lambda, which leaves the mean as it is, and T
+ * is then divided by sqrt(k). This is k, or 1 for any other fit. */
+double posterior_lambda_boost(const marlik_evidence *fit, int64_t n_rows, int n_free);
+
+/* k lambda: the penalty at which the posterior is factored. */
+static inline double posterior_lambda(const marlik_evidence *fit, int64_t n_rows, int n_free) {
+    return posterior_lambda_boost(fit, n_rows, n_free) * fit->alpha / fit->beta;
+}
 
 /* The posterior at fit->alpha and fit->beta. Its arrays come from the pool. */
 marlik_status posterior_create(Pool *pool, const Problem *problem, const marlik_evidence *fit,

@@ -16,7 +16,7 @@
 #include <float.h>
 
 #include "base/numbers.h"
-#include "fit/spectrum.h"
+#include "fit/search.h"
 #include "vector/lanes.h"
 
 /* Scaled so that |b|^2 + rest and |A|^2 are at most 1, which keeps long products in range. */

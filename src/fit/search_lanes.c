@@ -9,7 +9,7 @@
  * a lambda as small would let the fit use them. Into that region the search only follows a rise.
  */
 #include "fit/profile_lanes.h"
-#include "fit/spectrum_kernels.h"
+#include "fit/search_kernels.h"
 
 /* Most maxima lie below this grid point, so the ones above it are tried only if they could win. */
 enum { USUAL_START = 16, MAX_POLISH_STEPS = 64, FINE_STEPS = 16 };

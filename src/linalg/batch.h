@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "fit/spectrum.h"
+#include "linalg/spectrum.h"
 #include "vector/dispatch.h"
 
 enum { BATCH_SIZE = MAX_LANES, MAX_BATCH_COLS = 96 };

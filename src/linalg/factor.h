@@ -18,6 +18,15 @@ typedef struct {
     double *reflectors, *work;
 } FactorWork;
 
+/* The columns [1 Phi t] of a model with this many functions, and back. */
+static inline int factor_order(int n_basis) {
+    return n_basis + 2;
+}
+
+static inline int factor_basis(int order) {
+    return order - 2;
+}
+
 /* Both take from the pool; check it afterwards. */
 Factor factor_new(Pool *pool, int order);
 FactorWork factor_work_new(Pool *pool, int order);

@@ -1,12 +1,38 @@
 #include "linalg/rank.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <lapacke.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/numbers.h"
 #include "base/status.h"
+
+enum { LAPACK_BLOCK = 64 };
+
+Scratch scratch_new(Pool *pool, int size, bool with_spare) {
+    Scratch scratch = {.size = size, .n_lapack = (size + 1) * (LAPACK_BLOCK + 2)};
+    scratch.matrix = POOL_NEW(pool, double, (int64_t)size *size);
+    scratch.spare = POOL_NEW(pool, double, with_spare ? (int64_t)size *size : 0);
+    for (int v = 0; v < SCRATCH_VECTORS; v++)
+        scratch.vectors[v] = POOL_NEW(pool, double, size);
+    scratch.order = POOL_NEW(pool, int, size);
+    scratch.lapack = POOL_NEW(pool, double, scratch.n_lapack);
+    return scratch;
+}
+
+void column_sizes(const Problem *problem, double *sizes) {
+    const Factor *factor = problem->factor;
+    for (int j = 0; j < problem->cols; j++) {
+        const int column = problem->first + j;
+        sizes[j] = cblas_dnrm2(column + 1, factor->r + (int64_t)column * factor->order, 1);
+    }
+}
+
+double column_noise(int64_t n_rows, int cols) {
+    return 32 * DBL_EPSILON * sqrt((double)n_rows + cols);
+}
 
 static System scaled_system(const Problem *problem, Scratch *scratch) {
     const System system = {.rows = problem->rows,

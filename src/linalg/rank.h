@@ -2,7 +2,31 @@
  * it does not depend on their units. */
 #pragma once
 
-#include "fit/solvers.h"
+#include "linalg/problem.h"
+
+enum { SCRATCH_VECTORS = 10 };
+
+/* Workspace for problems of up to `size` - 1 columns. */
+typedef struct {
+    int size;
+    double *matrix, *spare;           /* [size x size] */
+    double *vectors[SCRATCH_VECTORS]; /* [size] each */
+    int *order;                       /* [size] */
+    double *lapack;                   /* [n_lapack] */
+    int n_lapack;
+} Scratch;
+
+/* Check the pool afterwards. */
+Scratch scratch_new(Pool *pool, int size, bool with_spare);
+
+/* Each column's norm before any centring, which is what its rounding errors are relative to. */
+void column_sizes(const Problem *problem, double *sizes /* [cols] */);
+
+/* The share of a column's size that may be rounding error. */
+double column_noise(int64_t n_rows, int cols);
+
+/* Whether noise in a large column could pass for a small column. Sizes of 0 do not count. */
+bool sizes_differ(const double *sizes, int cols);
 
 /* A w = b, with A an unscaled upper trapezoid of full row rank and its columns in the order of
  * `column`. It takes the scratch's matrix, order and first two vectors. What no w can reach

@@ -20,24 +20,24 @@ enum {
 };
 #define MAX_NORM_RATIO 100.0
 
-typedef enum { BY_BIDIAGONAL, BY_TRIDIAGONAL, BY_JACOBI } Method;
+typedef enum { BY_BIDIAGONAL, BY_TRIDIAGONAL, BY_JACOBI } Decomposition;
 
 typedef struct {
     double norm;
     int index;
-} Column;
+} ColumnNorm;
 
 struct Reduction {
     Route route;
-    Method method; /* of the last problem */
+    Decomposition method; /* of the last problem */
     Problem problem;
     Spectrum spectrum;
     int ld;         /* of `matrix`, for the last problem */
     double *matrix; /* the reflectors */
     Scratch graded; /* ROUTE_JACOBI */
     double *diagonal, *coupling, *left_tau, *right_tau, *vector;
-    Column *columns; /* BY_BIDIAGONAL: by decreasing norm */
-    double *work, *spectrum_work;
+    ColumnNorm *columns; /* BY_BIDIAGONAL: by decreasing norm */
+    double *work, *chain_work;
     int work_size, *integers;
     FactorWork factor_work;
 };
@@ -55,9 +55,9 @@ Reduction *reduction_new(Pool *pool, int max_cols, Route route) {
         .left_tau = POOL_NEW(pool, double, side),
         .right_tau = POOL_NEW(pool, double, side),
         .vector = POOL_NEW(pool, double, side),
-        .columns = POOL_NEW(pool, Column, side),
+        .columns = POOL_NEW(pool, ColumnNorm, side),
         .work = POOL_NEW(pool, double, work_size),
-        .spectrum_work = spectrum_work_new(pool, max_cols),
+        .chain_work = POOL_NEW(pool, double, side),
         .work_size = (int)work_size,
         .integers = POOL_NEW(pool, int, 4 * jacobi_side),
         .factor_work = factor_work_new(pool, (int)jacobi_side),
@@ -89,7 +89,7 @@ bool problem_is_graded(const Problem *problem) {
 }
 
 static int by_decreasing_norm(const void *left, const void *right) {
-    const Column *a = left, *b = right;
+    const ColumnNorm *a = left, *b = right;
     return a->norm != b->norm ? (a->norm < b->norm) - (a->norm > b->norm) : a->index - b->index;
 }
 
@@ -100,8 +100,8 @@ static marlik_status bidiagonalise(Reduction *self) {
     const int cols = problem->cols, rows = problem->rows;
     const int height = MAX(rows, 1), ld = self->ld = MAX(cols, height);
     for (int j = 0; j < cols; j++)
-        self->columns[j] = (Column){column_norm(problem, j), j};
-    qsort(self->columns, (size_t)cols, sizeof(Column), by_decreasing_norm);
+        self->columns[j] = (ColumnNorm){column_norm(problem, j), j};
+    qsort(self->columns, (size_t)cols, sizeof(ColumnNorm), by_decreasing_norm);
     memset(self->matrix, 0, sizeof(double) * ld * height);
     for (int j = 0; j < cols; j++) {
         const int index = self->columns[j].index;
@@ -259,7 +259,7 @@ marlik_status reduction_weights(Reduction *self, double lambda, double *weights)
     } else {
         const bool reversed = self->method == BY_TRIDIAGONAL;
         memset(y, 0, sizeof(double) * cols);
-        chain_solve(&self->spectrum, lambda, y, self->spectrum_work);
+        chain_solve(&self->spectrum, lambda, y, self->chain_work);
         apply_reflectors(self->matrix + reversed, self->ld, self->left_tau, self->spectrum.length,
                          y, cols);
         for (int j = 0; j < cols; j++)

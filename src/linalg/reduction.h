@@ -1,7 +1,7 @@
 /* Takes a Problem to its Spectrum through LAPACK, and back to the ridge weights at any lambda. */
 #pragma once
 
-#include "fit/spectrum.h"
+#include "linalg/spectrum.h"
 
 /* Which methods may stand in for Householder bidiagonalisation. */
 typedef enum {

@@ -17,11 +17,11 @@ static void set_diagonal(double *matrix, const double *diagonal, int64_t order) 
         matrix[j * order + j] = diagonal[j];
 }
 
-marlik_status reweighting_create(Pool *pool, int order, const double *packed, Reweighting *self) {
+marlik_status whitening_create(Pool *pool, int order, const double *packed, Whitening *self) {
     self->base = factor_new(pool, order);
     self->virtual_gram = POOL_NEW(pool, double, (int64_t)order *order);
     self->work = POOL_NEW(pool, double,
-                          order > MAX_REWEIGHT_LANES_ORDER
+                          order > MAX_WHITENED_LANES_ORDER
                               ? order
                               : MAX_LANES * (triangle(order) + 2 * (int64_t)order));
     FactorWork work = factor_work_new(pool, order);
@@ -43,8 +43,8 @@ marlik_status reweighting_create(Pool *pool, int order, const double *packed, Re
     return MARLIK_OK;
 }
 
-void reweighting_whiten(const Reweighting *self, double *rows, int n_rows, int ld, double *q,
-                        int stride) {
+void whitening_apply(const Whitening *self, double *rows, int n_rows, int ld, double *q,
+                     int stride) {
     const int order = self->base.order;
     cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, n_rows, order, 1,
                 self->base.r, order, rows, ld);
@@ -53,13 +53,13 @@ void reweighting_whiten(const Reweighting *self, double *rows, int n_rows, int l
             q[i * stride + j] = rows[j * ld + i];
 }
 
-bool reweighting_is_accurate(const Factor *factor, double largest, double smallest) {
+bool whitening_is_accurate(const Factor *factor, double largest, double smallest) {
     const double n = (double)factor->n_rows;
     return factor->n_rows >= factor->order &&
            MAX(largest, 1) < gram_condition_limit(n, n / GRAM_PANEL) * smallest;
 }
 
-static bool reweight_one(const Reweighting *self, Factor *factor) {
+static bool whitened_factor(const Whitening *self, Factor *factor) {
     const int order = factor->order;
     double *u = factor->r, largest = 0;
     for (int64_t j = 0; j < order; j++) {
@@ -68,19 +68,19 @@ static bool reweight_one(const Reweighting *self, Factor *factor) {
         largest = MAX(largest, u[j * order + j]);
     }
     if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', order, u, order) != 0 ||
-        !reweighting_is_accurate(factor, largest, smallest_eigenvalue(u, order, order, self->work)))
+        !whitening_is_accurate(factor, largest, smallest_eigenvalue(u, order, order, self->work)))
         return false;
     cblas_dtrmm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, order, order, 1,
                 self->base.r, order, u, order);
     return true;
 }
 
-void reweighting_factors(const Reweighting *self, Factor *factors, int count, bool *trusted) {
-    if (self->base.order <= MAX_REWEIGHT_LANES_ORDER)
-        LANES_PICK(reweight_in_lanes)(self, factors, count, trusted);
+void whitening_factors(const Whitening *self, Factor *factors, int count, bool *trusted) {
+    if (self->base.order <= MAX_WHITENED_LANES_ORDER)
+        LANES_PICK(whitened_factors_in_lanes)(self, factors, count, trusted);
     else
         for (int i = 0; i < count; i++)
-            trusted[i] = reweight_one(self, &factors[i]);
+            trusted[i] = whitened_factor(self, &factors[i]);
 }
 
 bool factor_from_gram(Factor *factor, int64_t n_blocks, double *work) {

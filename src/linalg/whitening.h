@@ -8,32 +8,32 @@
 #include "linalg/factor.h"
 #include "vector/dispatch.h"
 
-enum { MAX_REWEIGHT_LANES_ORDER = 128 };
+enum { MAX_WHITENED_LANES_ORDER = 128 };
 
 typedef struct {
     Factor base;          /* R with the virtual rows */
     double *virtual_gram; /* [order x order] their part of every G */
     double *work;
-} Reweighting;
+} Whitening;
 
 /* From a packed factor of all rows. */
-marlik_status reweighting_create(Pool *pool, int order, const double *packed, Reweighting *self);
+marlik_status whitening_create(Pool *pool, int order, const double *packed, Whitening *self);
 
 /* Turns rows of Z (n_rows x order, destroyed) into row-major rows of Q, `stride` apart. */
-void reweighting_whiten(const Reweighting *self, double *rows, int n_rows, int ld, double *q,
-                        int stride);
+void whitening_apply(const Whitening *self, double *rows, int n_rows, int ld, double *q,
+                     int stride);
 
 /* Each factor holds the upper triangle of Q'CQ and becomes its draw's factor. It is not `trusted`
  * if G is too ill-conditioned for that to be accurate, as when the draw misses a row that no other
  * stands for. */
-void reweighting_factors(const Reweighting *self, Factor *factors, int count, bool *trusted);
+void whitening_factors(const Whitening *self, Factor *factors, int count, bool *trusted);
 
 /* The same for a small order, with one draw in each lane. */
-LANES_DECLARE(void, reweight_in_lanes,
-              (const Reweighting *self, Factor *factors, int count, bool *trusted));
+LANES_DECLARE(void, whitened_factors_in_lanes,
+              (const Whitening *self, Factor *factors, int count, bool *trusted));
 
 /* Whether a G with these extremes, of its diagonal and its eigenvalues, can be trusted. */
-bool reweighting_is_accurate(const Factor *factor, double largest, double smallest);
+bool whitening_is_accurate(const Factor *factor, double largest, double smallest);
 
 /* factor->r holds the upper triangle of Z'Z, summed in n_blocks steps, and becomes its Cholesky
  * factor. False unless that is provably as good as QR. `work` holds 2 * order values. */

@@ -8,7 +8,7 @@
 enum { AT_ONCE = 4 }; /* columns; their sums do not wait for each other */
 
 /* Returns the largest diagonal entry. */
-static Lanes load(const Reweighting *self, const Factor *factors, int count, Lanes *g) {
+static Lanes load(const Whitening *self, const Factor *factors, int count, Lanes *g) {
     const int64_t order = self->base.order;
     const double *grams[LANES];
     for (int lane = 0; lane < LANES; lane++)
@@ -85,8 +85,8 @@ static void store(const Lanes *u, int lane, Factor *factor) {
             factor->r[j * factor->order + i] = (*u++)[lane];
 }
 
-void LANES_NAME(reweight_in_lanes)(const Reweighting *self, Factor *factors, int count,
-                                   bool *trusted) {
+void LANES_NAME(whitened_factors_in_lanes)(const Whitening *self, Factor *factors, int count,
+                                           bool *trusted) {
     const int order = self->base.order;
     Lanes *per_pivot = (Lanes *)self->work, *x = per_pivot + order, *u = x + order;
     for (int first = 0; first < count; first += LANES) {
@@ -96,7 +96,7 @@ void LANES_NAME(reweight_in_lanes)(const Reweighting *self, Factor *factors, int
         multiply(u, self->base.r, order);
         for (int lane = 0; lane < MIN(LANES, count - first); lane++) {
             Factor *factor = &factors[first + lane];
-            trusted[first + lane] = reweighting_is_accurate(factor, most[lane], least[lane]);
+            trusted[first + lane] = whitening_is_accurate(factor, most[lane], least[lane]);
             store(u, lane, factor);
         }
     }

@@ -1,15 +1,19 @@
+/* Rank 0's peak is the largest of
+ *
+ *     loading   program + the rows as they are read
+ *     running   program + rows + results + what open designs hold + one task + payloads in transit
+ *     writing   program + rows + results + one posterior + HDF5 */
 #include "plan/footprint.h"
 
 #include <math.h>
 #include <stdio.h>
 
+#include "plan/plan.h"
 #include "plan/wall_time.h"
-#include "stage/design_state.h"
-#include "stage/task_bytes.h"
-#include "study/ensemble.h"
-#include "study/results.h"
+#include "stage/group_shape.h"
+#include "stage/pass/ensemble.h"
+#include "stage/stage.h"
 
-#define VALUE 8.0 /* bytes */
 #define MEGABYTE 1e6
 
 /* Measured with Open MPI, OpenBLAS and HDF5. */
@@ -31,44 +35,7 @@
 enum { WIDTH_PER_RANK = 16 };
 
 static double factor_bytes(const Design *design) {
-    return design->grouped ? 0 : VALUE * (double)factor_packed_size(design->n_basis + 2);
-}
-
-/* Rank 0's merged outputs of a design during a stage, but for its factor, which outlives it. */
-static double merged_bytes(const Job *job, const Design *design, Stage stage) {
-    if (stage < STAGE_FIT)
-        return 0;
-    double values = 0;
-    for (int i = 0; i < design->n_models; i++) {
-        const int model = design->models[i];
-        values += (double)fit_output_size(job, model, design->grouped) +
-                  (double)fit_table_size(job, model, job->config.replicates);
-        if (stage >= STAGE_SCORE)
-            values +=
-                (double)(score_sums_size(job, STAGE_SCORE) + score_sums_size(job, STAGE_HOLDOUT));
-    }
-    const bool has_sums = design->n_tasks[STAGE_RESAMPLE] > 0 && stage < STAGE_SCORE;
-    return VALUE * values + (has_sums ? (double)job->config.replicates * factor_bytes(design) : 0);
-}
-
-/* Outputs that have come ahead of their turn. */
-static double waiting_bytes(const Job *job, const Design *design, Stage stage) {
-    if (!stage_is_ordered(stage) || job->plan.n_ranks == 1)
-        return 0;
-    const int64_t count = MIN(stage_window(job, design, stage), design->n_tasks[stage]) - 1;
-    return (double)count * stage_output_bytes(job, design, stage);
-}
-
-/* The payloads of up to `count` other tasks, as they pass through rank 0. */
-static double passing_bytes(const Job *job, const Design *design, Stage stage, int64_t count) {
-    const double input = stage_input_bytes(job, design, stage);
-    const double output = stage_output_bytes(job, design, stage);
-    const bool is_waiting = stage_is_ordered(stage) && job->plan.n_ranks > 1;
-    const double each = is_waiting ? input : fmax(input, output);
-    const bool is_short =
-        design->seconds[stage] < SHORT_TASK_SECONDS * (double)design->n_tasks[stage];
-    count = MIN(count, (is_short ? 2 : 1) * (int64_t)job->plan.n_ranks - 1);
-    return fmin((double)count * each, each + 2.0 * TRANSIT_BYTES + (is_waiting ? 0 : input));
+    return design->grouped ? 0 : packed_bytes(design);
 }
 
 typedef struct {
@@ -76,41 +43,89 @@ typedef struct {
     double task;    /* for one of its tasks */
     double passing; /* for the payloads of other ranks' tasks, when designs overlap */
     double alone;   /* all that it needs when no other is open */
-} Needs;
+    double fit;     /* its largest FIT output */
+} DesignNeeds;
 
-static Needs design_needs(const Job *job, const Machine *machine, const Design *design) {
-    Needs needs = {0};
+static bool precedes(const Design *design, Stage first, Stage second) {
+    return stage_waits_for(design, second) & STAGE_BIT(first);
+}
+
+/* What rank 0 holds during a stage: merged outputs, and those that have come ahead of their turn.
+ */
+static double held_bytes(const Job *job, const Design *design, const StageBytes *bytes,
+                         Stage stage) {
+    double held = 0;
+    for (Stage other = 0; other < STAGE_COUNT; other++) {
+        const StageSet served = stage_types[other]->served;
+        const bool freed = served && (stage_waits_for(design, stage) & served) == served;
+        held += freed || precedes(design, stage, other) ? 0 : bytes[other].merged;
+    }
+    if (!stage_types[stage]->ordered || job->plan.n_ranks == 1)
+        return held;
+    const int64_t count = MIN(stage_window(job, design, stage), design->stages[stage].n_tasks) - 1;
+    return held + (double)count * bytes[stage].output;
+}
+
+/* The payloads of up to `count` other tasks, as they pass through rank 0. */
+static double passing_bytes(const Job *job, const Design *design, Stage stage, StageBytes bytes,
+                            int64_t count) {
+    const StagePlan *plan = &design->stages[stage];
+    const bool is_waiting = stage_types[stage]->ordered && job->plan.n_ranks > 1;
+    const double each = is_waiting ? bytes.input : fmax(bytes.input, bytes.output);
+    const bool is_short = plan->seconds < SHORT_TASK_SECONDS * (double)plan->n_tasks;
+    count = MIN(count, (is_short ? 2 : 1) * (int64_t)job->plan.n_ranks - 1);
+    return fmin((double)count * each, each + 2.0 * TRANSIT_BYTES + (is_waiting ? 0 : bytes.input));
+}
+
+static bool runs_beside_another(const Design *design, Stage stage) {
+    for (Stage other = 0; other < STAGE_COUNT; other++)
+        if (other != stage && design->stages[other].n_tasks > 0 &&
+            !precedes(design, stage, other) && !precedes(design, other, stage))
+            return true;
+    return false;
+}
+
+static DesignNeeds design_needs(const Job *job, const Machine *machine, const Design *design) {
+    StageBytes bytes[STAGE_COUNT] = {0};
+    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
+        if (design->stages[stage].n_tasks > 0)
+            bytes[stage] = stage_types[stage]->bytes(job, machine, design);
+
+    DesignNeeds needs = {.fit = bytes[STAGE_FIT].output};
     for (Stage stage = 0; stage < STAGE_COUNT; stage++) {
-        if (design->n_tasks[stage] == 0)
+        if (design->stages[stage].n_tasks == 0)
             continue;
-        const double held = merged_bytes(job, design, stage) + waiting_bytes(job, design, stage);
-        double task = stage_task_bytes(job, machine, design, stage);
-        if (stage == STAGE_FACTOR && design->n_tasks[stage] > 1)
-            task += merge_bytes(machine, design);
-        /* Its own output is not held yet. */
-        const double own = stage == STAGE_FIT ? stage_output_bytes(job, design, stage) : 0;
-        const bool beside_refit = stage >= STAGE_FIT && stage <= STAGE_REFIT;
+        const StageBytes own = bytes[stage];
+        const double held = held_bytes(job, design, bytes, stage);
         const int64_t others =
-            design->n_tasks[stage] - 1 + (beside_refit && job->config.replicates > 0);
+            design->stages[stage].n_tasks - 1 + runs_beside_another(design, stage);
         needs.held = fmax(needs.held, held);
-        needs.task = fmax(needs.task, task - own);
-        needs.passing = fmax(needs.passing, passing_bytes(job, design, stage, INT64_MAX));
+        needs.task = fmax(needs.task, own.task);
+        needs.passing = fmax(needs.passing, passing_bytes(job, design, stage, own, INT64_MAX));
         needs.alone =
-            fmax(needs.alone, held + task - own + passing_bytes(job, design, stage, others));
+            fmax(needs.alone, held + own.task + passing_bytes(job, design, stage, own, others));
     }
     return needs;
+}
+
+/* The root, and first the factor and scratch that it is made from, then the covariance. */
+static double posterior_bytes(const Job *job, const Machine *machine, const Design *design) {
+    if (design->grouped)
+        return group_posterior_bytes(job, design);
+    return panel_bytes(design) + square_bytes(design->order) +
+           2 * upper_bytes(machine, design->order);
 }
 
 /* What stays with rank 0 from every design to the end. */
 static double results_bytes(const Job *job) {
     const Config *config = &job->config;
-    const double n_fits = 1 + config->n_estimators, replicates = (double)config->replicates;
+    const double n_estimates = 1 + config->n_estimators, replicates = (double)config->replicates;
     const double curves = job->dataset.generated ? fmin(replicates, ENSEMBLE_CURVES) + 1 : 0;
-    double bytes = VALUE * n_fits * curves * EVALUATION_POINTS;
+    double bytes = VALUE_BYTES * n_estimates * curves * EVALUATION_POINTS;
     for (int model = 0; model < job->grid.n_models; model++) {
         const double n_weights = job->grid.models[model].n_basis + 1;
-        bytes += MODEL_BYTES + VALUE * (3 * replicates + n_fits * (8 + n_weights) +
-                                        (double)ensemble_weights_size(job, model));
+        bytes += MODEL_BYTES + VALUE_BYTES * (3 * replicates + n_estimates * (8 + n_weights) +
+                                              (double)ensemble_weights_size(job, model));
     }
     for (int d = 0; d < job->plan.n_designs; d++)
         bytes += factor_bytes(&job->plan.designs[d]);
@@ -151,22 +166,22 @@ static double useful_open_bytes(const Job *job) {
 
 /* Over the designs: the largest of each need, and the sum that grouped ones hold. */
 typedef struct {
-    Needs most;
+    DesignNeeds most;
     double grouped_held;
-    double spared; /* the FIT output of the best model so far */
+    double likeliest; /* the FIT output of the best model so far */
     double posterior, columns;
     bool indexable;
-} Survey;
+} GridNeeds;
 
 static int64_t whole_bytes(double bytes) {
     return (int64_t)fmin(ceil(bytes), 0x1p62 / MAX_MODELS);
 }
 
-static Survey survey_designs(Job *job, const Machine *machine) {
-    Survey all = {.indexable = true};
+static GridNeeds grid_needs(Job *job, const Machine *machine) {
+    GridNeeds all = {.indexable = true};
     for (int d = 0; d < job->plan.n_designs; d++) {
         Design *design = &job->plan.designs[d];
-        const Needs needs = design_needs(job, machine, design);
+        const DesignNeeds needs = design_needs(job, machine, design);
         design->held_bytes = whole_bytes(needs.held);
         design->task_bytes = whole_bytes(needs.task);
         all.grouped_held += design->grouped ? (double)design->held_bytes : 0;
@@ -174,9 +189,9 @@ static Survey survey_designs(Job *job, const Machine *machine) {
         all.most.task = fmax(all.most.task, needs.task);
         all.most.passing = fmax(all.most.passing, needs.passing);
         all.most.alone = fmax(all.most.alone, needs.alone - (design->grouped ? needs.held : 0));
-        all.spared = fmax(all.spared, stage_output_bytes(job, design, STAGE_FIT));
+        all.likeliest = fmax(all.likeliest, needs.fit);
         all.posterior = fmax(all.posterior, posterior_bytes(job, machine, design));
-        all.columns = fmax(all.columns, design->n_basis);
+        all.columns = fmax(all.columns, design->order);
         all.indexable &= design_is_indexable(job, design);
     }
     return all;
@@ -185,15 +200,15 @@ static Survey survey_designs(Job *job, const Machine *machine) {
 static Footprint fill(Job *job, const Machine *machine, int window_halvings) {
     Plan *plan = &job->plan;
     plan->window_halvings = window_halvings;
-    const Survey all = survey_designs(job, machine);
+    const GridNeeds all = grid_needs(job, machine);
     const double rows = (double)(job->dataset.held_bytes + job->dataset.reader_bytes);
     const double results = results_bytes(job);
     const double program = PROGRAM_BYTES + PEER_BYTES * plan->n_ranks;
     const double always = program + fmin(COLUMN_BYTES * all.columns, MAX_PACKED_BYTES) + rows +
                           results + fmin(all.most.alone / 2, MAX_UNRETURNED);
     const double loading = program + LOADER_BYTES + fmax(rows, (double)job->dataset.loading_bytes);
-    const double writing = always + all.spared + all.posterior + writer_bytes(job);
-    const double running = always + all.grouped_held + (plan->n_designs > 1 ? all.spared : 0);
+    const double writing = always + all.likeliest + all.posterior + writer_bytes(job);
+    const double running = always + all.grouped_held + (plan->n_designs > 1 ? all.likeliest : 0);
     /* Under `auto` the loader has the whole node, and has already fitted in it. */
     const double least = fmax(fmax(job->config.resources.memory > 0 ? loading : 0, writing),
                               running + all.most.alone);

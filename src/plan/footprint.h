@@ -2,7 +2,7 @@
  * results, so its peak is the job's. */
 #pragma once
 
-#include "plan/plan.h"
+#include "stage/job.h"
 
 typedef struct {
     double least;   /* with one ungrouped design open at a time */

@@ -6,9 +6,12 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "fit/estimator/estimator.h"
 #include "plan/footprint.h"
+#include "plan/plan.h"
 #include "plan/wall_time.h"
 #include "stage/group_shape.h"
+#include "stage/stage.h"
 
 #define WORTHWHILE_SPEEDUP 2.0
 #define WORTHWHILE_SECONDS 10.0
@@ -44,9 +47,9 @@ static int first_grouped(const Job *job, int threshold) {
 /* The name of a method that cannot run on a group, or NULL. */
 static const char *serial_method(const Config *config) {
     for (int e = 0; e < config->n_estimators; e++) {
-        const marlik_method method = config->estimators[e].method;
-        if (method == MARLIK_LASSO || method == MARLIK_LQ)
-            return marlik_method_name(method);
+        const EstimatorType *type = estimator_type(config->estimators[e].method);
+        if (!type->on_groups)
+            return type->name;
     }
     return NULL;
 }
@@ -58,7 +61,8 @@ static Footprint apply(Job *job, const Machine *machine, int threshold, int grou
         plan_designs(job, grouped_from);
     int64_t n_group_tasks = 0;
     for (const Design *design = plan->designs; design < plan->designs + plan->n_designs; design++)
-        n_group_tasks += design->grouped ? 1 + design->n_tasks[STAGE_REFIT] : 0;
+        for (Stage stage = 0; design->grouped && stage < STAGE_COUNT; stage++)
+            n_group_tasks += stage_types[stage]->on_group ? design->stages[stage].n_tasks : 0;
     plan->n_ranks = machine->n_ranks;
     plan->group_size = n_group_tasks > 0 ? group_size : 1;
     plan->n_groups = (int)MIN(machine->n_ranks / group_size, n_group_tasks);
@@ -104,8 +108,7 @@ static int needed_threshold(Job *job, const Machine *machine) {
          model = largest_below(job, floor(THRESHOLD_STEP * model->n_basis))) {
         if (isfinite(try_placement(job, machine, model->n_basis, size).seconds))
             return model->n_basis;
-        if (job->plan.designs[job->plan.design_of[model - job->grid.models]].task_bytes >
-            machine->memory)
+        if (job_design(job, (int)(model - job->grid.models))->task_bytes > machine->memory)
             return -1; /* no lower threshold makes its own task any smaller */
     }
     return size > 1 && isfinite(try_placement(job, machine, 0, size).seconds) ? 0 : -1;

@@ -1,7 +1,7 @@
 /* The part of a plan that depends on the machine. */
 #pragma once
 
-#include "plan/plan.h"
+#include "stage/job.h"
 
 /* Given a plan with no grouped model, chooses the grouped ones (through plan_designs) and the
  * groups, and fills in every byte count. Refuses a job that cannot fit. */

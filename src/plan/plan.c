@@ -4,14 +4,16 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "plan/blocking.h"
 #include "plan/placement.h"
+#include "stage/stage.h"
 
 /* A task of a job that takes T seconds on one core lasts about TASK_SCALE sqrt(T): larger jobs get
  * both more tasks, to fill more ranks, and longer ones, to spare rank 0. */
 #define TASK_SCALE 0.012
 #define MIN_TASK_SECONDS 0.005
 #define MAX_TASK_SECONDS 10.0
+
+enum { WAITING_VALUES = 2 << 20 }; /* that may wait at rank 0, beside an output from each rank */
 
 static int by_series_and_size(const void *left, const void *right, void *grid) {
     const int i = *(const int *)left, j = *(const int *)right;
@@ -24,7 +26,7 @@ static int by_series_and_size(const void *left, const void *right, void *grid) {
 double design_seconds(const Design *design) {
     double seconds = 0;
     for (int stage = 0; stage < STAGE_COUNT; stage++)
-        seconds += stage == STAGE_FACTOR && design->try_gram ? 0 : design->seconds[stage];
+        seconds += design->stages[stage].fallback ? 0 : design->stages[stage].seconds;
     return seconds;
 }
 
@@ -48,8 +50,45 @@ static void make_designs(Job *job, int grouped_from) {
         Design *design = &plan->designs[plan->n_designs - 1];
         design->n_models++;
         design->lead = plan->sorted_models[i];
-        design->n_basis = model->n_basis;
+        design->order = factor_order(model->n_basis);
     }
+}
+
+static int by_lead(const void *left, const void *right) {
+    const int64_t a = ((const Blocking *)left)->lead, b = ((const Blocking *)right)->lead;
+    return (a > b) - (a < b);
+}
+
+/* Takes a checkpoint's blocking if it has one for this design. */
+static bool adopt_blocking(const Blockings *earlier, Blocking *own) {
+    const Blocking *found =
+        earlier->count ? bsearch(own, earlier->items, (size_t)earlier->count, sizeof *own, by_lead)
+                       : NULL;
+    TRY(found && found->n_models == own->n_models && found->grouped == own->grouped);
+    *own = *found;
+    return true;
+}
+
+static void plan_stages(const Job *job, Design *design) {
+    design->blocking = (Blocking){design->lead, design->n_models, .grouped = design->grouped};
+    const bool adopted = adopt_blocking(&job->earlier_blockings, &design->blocking);
+    for (int s = 0; s < STAGE_COUNT && !adopted; s++)
+        if (stage_types[s]->choose)
+            stage_types[s]->choose(job, design, job->plan.task_seconds);
+    for (int s = 0; s < STAGE_COUNT; s++) {
+        StagePlan stage = stage_types[s]->plan(job, design);
+        stage.n_tasks = stage.outer.n_blocks * stage.inner.n_blocks;
+        design->stages[s] = stage.n_tasks > 0 ? stage : (StagePlan){0};
+    }
+}
+
+int64_t stage_window(const Job *job, const Design *design, Stage stage) {
+    const StagePlan *plan = &design->stages[stage];
+    if (!stage_types[stage]->ordered)
+        return plan->n_tasks;
+    const TaskSpans first = {block_span(plan->outer, 0), block_span(plan->inner, 0)};
+    return (job->plan.n_ranks >> job->plan.window_halvings) +
+           MAX(1, WAITING_VALUES / stage_types[stage]->output_size(job, design, first));
 }
 
 void plan_designs(Job *job, int grouped_from) {
@@ -58,10 +97,10 @@ void plan_designs(Job *job, int grouped_from) {
     plan->seconds = 0;
     plan->n_tasks = 0;
     for (Design *design = plan->designs; design < plan->designs + plan->n_designs; design++) {
-        design_cut(job, design, plan->task_seconds);
+        plan_stages(job, design);
         plan->seconds += design_seconds(design);
         for (int stage = 0; stage < STAGE_COUNT; stage++)
-            plan->n_tasks += stage == STAGE_FACTOR && design->try_gram ? 0 : design->n_tasks[stage];
+            plan->n_tasks += design->stages[stage].fallback ? 0 : design->stages[stage].n_tasks;
     }
     qsort(plan->designs, (size_t)plan->n_designs, sizeof(Design), by_decreasing_cost);
     for (int d = 0; d < plan->n_designs; d++)

@@ -1,7 +1,7 @@
 /* Rough elapsed seconds of a plan, from the costs of its tasks. */
 #pragma once
 
-#include "plan/plan.h"
+#include "stage/job.h"
 
 /* A design's longest chain of tasks that wait for each other: its time on any number of ranks. */
 double design_span(const Job *job, const Design *design);

@@ -1,50 +1,117 @@
-/* From the rows to the factor of a design. */
-#include <cblas.h>
+/* FACTOR: a block of rows -> its triangular factor, by QR, unless ROOT has given the design's. */
+#include "stage/factor.h"
 
-#include "linalg/whitening.h"
-#include "stage/stages.h"
+#include "rows/bootstrap.h"
 
-bool run_gram(TaskRun *run) {
-    const Span rows = block_span(run->design->factor_rows, run->task.index);
-    RowStream *stream = &run->stream;
-    TRY(row_stream_open(stream, run->job, run->design->lead, run->error));
-    Factor gram = factor_new(&run->pool, stream->order);
-    TRY(run_has_memory(run));
-    for (int64_t first = rows.first; first < rows.first + rows.count; first += stream->capacity) {
-        const Span block = row_stream_block(stream, rows, first);
-        TRY(row_stream_read(stream, run->job->dataset.train, block, run->error));
-        int n = (int)block.count;
-        gram.sum_log_weights += row_stream_weigh(stream, NULL, &n);
-        gram.n_rows += n;
-        cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, gram.order, n, 1, stream->matrix,
-                    stream->ld, 1, gram.r, gram.order);
-    }
-    factor_pack(&gram, run->output->values);
+double factor_seconds(const Job *job, const Design *design) {
+    const double rows = (double)job->dataset.train->n_rows;
+    return row_stream_seconds(job, rows, design->order) + qr_seconds(rows, design->order);
+}
+
+StageSet waits_for_factor(const Design *design) {
+    (void)design;
+    return FACTOR_STAGES;
+}
+
+bool factor_of_model(const DesignState *state, int model, Payload *packed, Error *error) {
+    const int order = job_order(state->job, model);
+    TRY(payload_create(packed, factor_packed_size(order), error));
+    factor_truncate(state->factor.values, factor_basis(state->design->order), factor_basis(order),
+                    packed->values);
     return true;
 }
 
-bool run_root(TaskRun *run) {
-    const Design *design = run->design;
-    Factor factor = factor_new(&run->pool, design->n_basis + 2);
-    double *work = POOL_NEW(&run->pool, double, 2 * (int64_t)factor.order);
-    TRY(run_has_memory(run));
-    factor_unpack(&factor, run->input->values);
-    payload_free(run->input);
-    const int64_t n_sums =
-        design->factor_rows.size / row_stream_capacity(factor.order) + design->factor_rows.n_blocks;
-    if (factor_from_gram(&factor, n_sums, work))
-        factor_pack(&factor, run->output->values);
-    return true;
+bool factor_as_input(const DesignState *state, TaskSpans spans, Payload *input, Error *error) {
+    (void)spans;
+    return factor_of_model(state, state->design->lead, input, error);
 }
 
-bool run_factor(TaskRun *run) {
+int64_t factor_output_size(const Job *job, const Design *design, TaskSpans spans) {
+    (void)job, (void)spans;
+    return factor_packed_size(design->order);
+}
+
+StageBytes factor_pass_bytes(const Job *job, const Machine *machine, const Design *design) {
+    const double work = row_stream_bytes(job, design->order) + upper_bytes(machine, design->order);
+    return (StageBytes){.output = packed_bytes(design),
+                        .task = panel_bytes(design) + packed_bytes(design) + work};
+}
+
+static StageSet waits_for(const Design *design) {
+    return waits_for_factor(design) & ~STAGE_BIT(STAGE_FACTOR);
+}
+
+/* GRAM takes the same blocks. Where it is tried they are sized for it, and it merges by addition.
+ */
+static void choose(const Job *job, Design *design, double task_seconds) {
+    if (design->grouped)
+        return;
+    const bool by_gram = design->blocking.try_gram;
+    const double fixed =
+        transfer_seconds(triangle(design->order)) + (by_gram ? 0 : stacking_seconds(design->order));
+    const int64_t count =
+        task_count((by_gram ? gram_seconds : factor_seconds)(job, design), fixed, task_seconds);
+    design->blocking.factor_rows =
+        row_block_size(job->dataset.train->n_rows, count, BOOTSTRAP_BLOCK);
+}
+
+static StagePlan plan(const Job *job, const Design *design) {
+    return (StagePlan){ONE_BLOCK,
+                       blocks_of(job->dataset.train->n_rows, design->blocking.factor_rows),
+                       factor_seconds(job, design), .fallback = design->blocking.try_gram};
+}
+
+/* A merge takes two triangles, and frees the output before it fills the second. */
+static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
+    StageBytes need = factor_pass_bytes(job, machine, design);
+    if (design->stages[STAGE_FACTOR].n_tasks > 1)
+        need.task += 2 * upper_bytes(machine, design->order) - packed_bytes(design);
+    return need;
+}
+
+static bool is_needed(const DesignState *state) {
+    return state->factor.values[0] == 0; /* its count of rows */
+}
+
+static bool run_task(TaskRun *run) {
+    const RowSet set = job_rows(run->job, FULL_DATA);
     TRY(row_stream_open(&run->stream, run->job, run->design->lead, run->error));
     Factor factor = factor_new(&run->pool, run->stream.order);
     FactorWork work = factor_work_new(&run->pool, factor.order);
     TRY(run_has_memory(run));
-    TRY(row_stream_factor(&run->stream, run->job->dataset.train,
-                          block_span(run->design->factor_rows, run->task.index), 0, FULL_DATA,
-                          &factor, &work, run->error));
+    TRY(row_stream_factor(&run->stream, &set, run->spans.inner, &factor, &work, run->error));
     factor_pack(&factor, run->output->values);
     return true;
 }
+
+static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
+    if (spans.inner.first == 0) {
+        payload_move(&state->factor, output);
+        return true;
+    }
+    const int order = state->design->order;
+    Pool pool = {0};
+    Factor total = factor_new(&pool, order), part = factor_new(&pool, order);
+    FactorWork work = factor_work_new(&pool, order);
+    marlik_status status = pool_status(&pool);
+    if (status == MARLIK_OK) {
+        factor_unpack(&part, output->values);
+        payload_free(output);
+        factor_unpack(&total, state->factor.values);
+        status = factor_merge(&total, &part, &work);
+        factor_pack(&total, state->factor.values);
+    }
+    pool_release(&pool);
+    return succeeded(status, error);
+}
+
+const StageType factor_stage = {.id = 2,
+                                .ordered = true,
+                                .waits_for = waits_for,
+                                .choose = choose,
+                                .plan = plan,
+                                .output_size = factor_output_size,
+                                .bytes = bytes,
+                                .run = run_task,
+                                .merge = merge,
+                                .is_needed = is_needed};

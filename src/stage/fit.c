@@ -1,42 +1,127 @@
-/* One model's fit to the full data. */
+/* FIT: a model's factor -> its evidence, posterior and estimators on the full data. A group makes
+ * the factor itself, and also finds the leave-one-out errors. */
+#include "stage/fit.h"
+
 #include <lapacke.h>
 #include <string.h>
 
-#include "base/status.h"
-#include "fit/posterior.h"
-#include "stage/fitter.h"
-#include "stage/stages.h"
+#include "fit/fitter.h"
+#include "stage/factor.h"
+#include "stage/group_shape.h"
+#include "stage/pass/lms.h"
 
-/* The fitter is freed before the posterior is made, so that a wide model never holds both. */
-static marlik_status fit_model(TaskRun *run, int model, const Problem *problem, FitOutput *output) {
-    Pool pool = {0};
-    Fitter fitter = fitter_new(&pool, run->job, model);
-    const marlik_status status =
-        pool.exhausted ? MARLIK_NO_MEMORY : fitter_full(&fitter, problem, output);
-    pool_release(&pool);
-    PASS(status);
-
-    const marlik_evidence fit = fit_table_evidence(&output->table);
-    Posterior posterior;
-    PASS(posterior_create(&run->pool, problem, &fit, &posterior));
-    memcpy(output->table.weights, posterior.weights, sizeof(double) * posterior.n_weights);
-    PASS_LAPACK(LAPACKE_dtrttp_work(LAPACK_COL_MAJOR, 'U', posterior.n_free, posterior.root,
-                                    MAX(posterior.n_free, 1), output->root));
-    return MARLIK_OK;
+static FitShape detailed_shape(const Job *job, int model) {
+    FitShape shape = job_fit_shape(job, model, 1);
+    shape.detailed = true;
+    return shape;
 }
 
-bool run_fit(TaskRun *run) {
+FitOutput fit_output_view(const Job *job, int model, double *values) {
+    const FitShape shape = detailed_shape(job, model);
+    const bool grouped = job_design(job, model)->grouped;
+    double *tail = values + fit_size(shape);
+    return (FitOutput){fit_view(shape, values), grouped ? NULL : tail,
+                       grouped ? (ResidualSums *)tail : NULL};
+}
+
+Posterior fit_output_posterior(Pool *pool, const Job *job, const Fit *fit,
+                               const double *packed_root) {
+    const marlik_evidence evidence = fit_evidence(fit);
+    Posterior posterior =
+        posterior_shape(fit->n_weights - 1, job->config.prior.intercept, &evidence);
+    const int64_t n = posterior.n_free;
+    posterior.root = POOL_NEW(pool, double, n *n);
+    for (int64_t j = 0; posterior.root && j < n; j++)
+        memcpy(posterior.root + j * n, packed_root + triangle(j), sizeof(double) * (j + 1));
+    return posterior;
+}
+
+double leverage_seconds(const Job *job, double order) {
+    const double rows = (double)job->dataset.train->n_rows;
+    return rows * 30e-9 + level_3_seconds(rows * square(order), order, 120);
+}
+
+static StagePlan plan(const Job *job, const Design *design) {
+    const FitSettings settings = job_fit_settings(job, design->lead);
+    StagePlan stage = {blocks_of(design->n_models, 1), .inner = ONE_BLOCK};
+    for (int i = 0; i < design->n_models; i++) {
+        const double order = job_order(job, design->models[i]);
+        stage.seconds +=
+            fitter_seconds(&settings, order, (double)settings.n_rows) + stacking_seconds(order);
+        stage.width += pow(order / design->order, 3);
+    }
+    if (design->grouped)
+        stage.seconds =
+            stage.seconds + leverage_seconds(job, design->order) + factor_seconds(job, design);
+    return stage;
+}
+
+static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
+    const FitShape shape = detailed_shape(job, design->models[spans.outer.first]);
+    return fit_size(shape) +
+           (design->grouped ? DOUBLES_IN(ResidualSums) : triangle(shape.n_weights));
+}
+
+/* The factor, and in turn its packed form, the fitter, and the posterior with its scratch. The
+ * output counts among what is merged. */
+static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
+    StageBytes need = {0};
+    for (int i = 0; i < design->n_models; i++) {
+        need.output = VALUE_BYTES * (double)output_size(job, design, (TaskSpans){.outer = {i, 1}});
+        need.merged += need.output;
+    }
+    const double lms = lms_bytes(job, design->order, need.output);
+    if (design->grouped) {
+        need.task = fmax(group_fit_bytes(job, design, true), lms);
+        return need;
+    }
+    const FitSettings settings = job_fit_settings(job, design->lead);
+    const double factor = upper_bytes(machine, design->order);
+    const double fitting = fitter_bytes(&settings, design->order, (double)settings.n_rows);
+    const double posterior = square_bytes(design->order) + fmax(factor, need.output);
+    need.input = packed_bytes(design);
+    need.task = panel_bytes(design) + fmax(factor + fmax(fitting, posterior) - need.output, lms);
+    return need;
+}
+
+static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
+    return factor_of_model(state, state->design->models[spans.outer.first], payload, error);
+}
+
+static bool run_task(TaskRun *run) {
     const Job *job = run->job;
-    const int model = run->design->models[run->task.index];
-    const int n_basis = job->grid.models[model].n_basis;
-    Factor factor = factor_new(&run->pool, n_basis + 2);
+    const int model = run->design->models[run->spans.outer.first];
+    Factor factor = factor_new(&run->pool, job_order(job, model));
     TRY(run_has_memory(run));
     factor_unpack(&factor, run->input->values);
     payload_free(run->input);
 
-    const Problem problem = problem_of(&factor, n_basis, job->config.prior.intercept);
-    FitOutput output = fit_output_view(job, model, false, run->output->values);
-    TRY(succeeded(fit_model(run, model, &problem, &output), run->error));
+    const FitSettings settings = job_fit_settings(job, model);
+    const Problem problem =
+        problem_of(&factor, factor_basis(factor.order), settings.prior.intercept);
+    FitOutput output = fit_output_view(job, model, run->output->values);
+    Posterior posterior;
+    TRY(succeeded(fit_with_posterior(&run->pool, &settings, &problem, &output.fit, &posterior),
+                  run->error));
+    if (LAPACKE_dtrttp_work(LAPACK_COL_MAJOR, 'U', posterior.n_free, posterior.root,
+                            MAX(posterior.n_free, 1), output.root) != 0)
+        return succeeded(MARLIK_LAPACK_FAILED, run->error);
     pool_release(&run->pool);
-    return lms_fill(job, model, (Span){FULL_DATA, 1}, &output.table, run->error);
+    return lms_fill(job, model, (Span){FULL_DATA, 1}, &output.fit, run->error);
 }
+
+static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
+    (void)error;
+    payload_move(&state->models[spans.outer.first].merged[STAGE_FIT], output);
+    return true;
+}
+
+const StageType fit_stage = {.id = 3,
+                             .on_group = true,
+                             .waits_for = waits_for_factor,
+                             .plan = plan,
+                             .output_size = output_size,
+                             .bytes = bytes,
+                             .input = input,
+                             .run = run_task,
+                             .merge = merge};

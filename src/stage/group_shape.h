@@ -1,7 +1,7 @@
-/* The sizes by which a ScaLAPACK group works, and from which its memory is planned. */
+/* The sizes by which a ScaLAPACK group works, and the memory that they imply. */
 #pragma once
 
-#include "base/numbers.h"
+#include "stage/job.h"
 
 enum {
     GROUP_BLOCK = 64,               /* rows and columns in a block of the cyclic layout */
@@ -17,3 +17,10 @@ static inline int group_grid_rows(int group_size) {
             rows = divisor;
     return rows;
 }
+
+/* What each rank of the plan's groups needs to fit a design, and to write its posterior. */
+double group_fit_bytes(const Job *job, const Design *design, bool leaves_out);
+double group_posterior_bytes(const Job *job, const Design *design);
+
+/* Whether LAPACK and ScaLAPACK, which count in ints, can index the design's matrices. */
+bool design_is_indexable(const Job *job, const Design *design);

@@ -20,14 +20,6 @@ typedef struct {
     double bin_rows[SPREAD_AXES][SPREAD_BINS], bin_z[SPREAD_AXES][SPREAD_BINS];
 } ResidualSums;
 
-/* Below this, 1 - leverage has lost too many digits to subtraction and needs a stabler route. */
-#define MIN_SLACK 1e-6
-
-/* How many rows take that route together. Their factor is then under twice the model's own. */
-static inline int64_t hard_rows_at_once(int64_t n_basis) {
-    return MAX(n_basis * 2 / 5, 256);
-}
-
 /* Adds row i of the block, which is row `row` of the data. `residual` is t - y under the full fit,
  * and `slack` is 1 - leverage. */
 void residuals_add(ResidualSums *sums, const Dataset *dataset, const RowBlock *block, int64_t i,

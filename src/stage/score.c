@@ -1,70 +1,80 @@
-#include "stage/score.h"
+/* SCORE: some models x a block of training rows -> sums of their errors. */
+#include "stage/fit.h"
+#include "stage/pass/leave_one_out.h"
+#include "stage/pass/scorer.h"
+#include "stage/resample.h"
 
-#include "rows/reader.h"
-
-enum { COUNTS_BYTES = 4 << 20 };
-
-/* Such a factor fits one block of a RowStream, and is too small for the plan to count. */
-enum { MAX_CONDENSED_ORDER = 256 };
-
-int64_t scored_replicates(const Job *job, Stage stage) {
-    return (stage == STAGE_HOLDOUT) == (job->dataset.test != NULL) ? job->config.replicates : 0;
+static double work_seconds(const Job *job, const Design *design) {
+    const double rows = (double)job->dataset.train->n_rows,
+                 n_scored = (double)scored_replicates(job, STAGE_SCORE);
+    double seconds = row_stream_seconds(job, rows, design->order) + rows * n_scored * COUNT_SECONDS;
+    for (int i = 0; i < design->n_models; i++) {
+        const double order = job_order(job, design->models[i]);
+        seconds += prediction_seconds(job, rows, order, n_scored);
+        seconds += design->grouped ? 0 : leverage_seconds(job, order);
+    }
+    return seconds;
 }
 
-static Blocks row_blocks(const Design *design, Task task) {
-    return task.stage == STAGE_SCORE ? design->score_rows : design->holdout_rows;
+/* HOLDOUT takes the same blocks of models. */
+static void choose(const Job *job, Design *design, double task_seconds) {
+    const int64_t values = MAX(score_input_size(job, design, design->lead, STAGE_SCORE),
+                               score_input_size(job, design, design->lead, STAGE_HOLDOUT));
+    design->blocking.score_models = MAX(1, MIN(design->n_models, MAX_PAYLOAD / values));
+    design->blocking.score_rows =
+        scores_row_block(job, design, STAGE_SCORE, job->dataset.train->n_rows,
+                         work_seconds(job, design), task_seconds);
 }
 
-Span score_models(const Design *design, Task task) {
-    return block_span(design->score_models, task.index / row_blocks(design, task).n_blocks);
+static StagePlan plan(const Job *job, const Design *design) {
+    return (StagePlan){blocks_of(design->n_models, design->blocking.score_models),
+                       blocks_of(job->dataset.train->n_rows, design->blocking.score_rows),
+                       .seconds = work_seconds(job, design)};
 }
 
-Span score_rows(const Design *design, Task task) {
-    const Blocks blocks = row_blocks(design, task);
-    return block_span(blocks, task.index % blocks.n_blocks);
+/* The roots and the input are freed before the hard rows are factored. */
+static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
+    const int64_t n_scored = scored_replicates(job, STAGE_SCORE),
+                  n_rows = design->blocking.score_rows;
+    StageBytes need = scores_bytes(job, design, STAGE_SCORE);
+    need.task += (double)n_scored * (double)scorer_count_rows(design->order, n_scored, n_rows);
+    if (design->grouped)
+        return need;
+    const double wider =
+        design->order + (double)MIN(hard_rows_at_once(factor_basis(design->order)), n_rows);
+    const double roots =
+        (double)design->blocking.score_models * upper_bytes(machine, design->order);
+    const double hard =
+        upper_bytes(machine, wider) + VALUE_BYTES * row_stream_height(job, design->order) * wider;
+    need.task += fmax(roots, hard - need.input);
+    return need;
 }
 
-static int64_t root_size(const Job *job, int model, bool grouped, Stage stage) {
-    return stage == STAGE_SCORE && !grouped ? triangle(job->grid.models[model].n_basis + 1) : 0;
+static bool run_task(TaskRun *run) {
+    const RowSet set = job_rows(run->job, FULL_DATA);
+    return scorer_run(run, STAGE_SCORE, &set, false);
 }
 
-int64_t score_input_size(const Job *job, int model, bool grouped, Stage stage) {
-    return fit_table_size(job, model, 1) + root_size(job, model, grouped, stage) +
-           scored_replicates(job, stage) * (1 + job->config.n_estimators) *
-               (job->grid.models[model].n_basis + 1);
+static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
+    (void)design;
+    return spans.outer.count * score_sums_size(job, STAGE_SCORE);
 }
 
-ScoreInput score_input_view(const Job *job, int model, bool grouped, Stage stage, double *values) {
-    const int64_t n_root = root_size(job, model, grouped, stage);
-    double *root = values + fit_table_size(job, model, 1);
-    return (ScoreInput){fit_table_view(job, model, 1, values), n_root > 0 ? root : NULL,
-                        scored_replicates(job, stage) > 0 ? root + n_root : NULL};
+static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
+    return scores_input(state, STAGE_SCORE, spans.outer, payload, error);
 }
 
-int64_t score_sums_size(const Job *job, Stage stage) {
-    return DOUBLES_IN(ResidualSums) +
-           (1 + job->config.n_estimators) * (DOUBLES_IN(FitSums) + scored_replicates(job, stage));
+static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
+    return scores_merge(state, STAGE_SCORE, spans.outer, output, error);
 }
 
-ScoreSums score_sums_view(const Job *job, Stage stage, double *values) {
-    return (ScoreSums){(ResidualSums *)values, values + DOUBLES_IN(ResidualSums),
-                       scored_replicates(job, stage)};
-}
-
-void score_sums_add(const Job *job, Stage stage, double *total, double *part) {
-    residuals_merge((ResidualSums *)total, (const ResidualSums *)part);
-    const int64_t size = score_sums_size(job, stage);
-    for (int64_t i = DOUBLES_IN(ResidualSums); i < size; i++)
-        total[i] += part[i];
-}
-
-bool holdout_is_condensed(const Job *job, int order, int64_t n_rows) {
-    const int64_t n_fits = job->config.replicates * (1 + job->config.n_estimators);
-    return order <= MAX_CONDENSED_ORDER && n_rows >= 2 * (int64_t)order &&
-           n_fits >= 4 * (int64_t)order;
-}
-
-int64_t score_count_rows(int order, int64_t n_replicates, int64_t n_rows) {
-    const int64_t fitting = MIN(COUNTS_BYTES / MAX(n_replicates, 1), n_rows);
-    return round_up(fitting, row_stream_capacity(order));
-}
+const StageType score_stage = {.id = 6,
+                               .ordered = true,
+                               .waits_for = scores_wait_for,
+                               .choose = choose,
+                               .plan = plan,
+                               .output_size = output_size,
+                               .bytes = bytes,
+                               .input = input,
+                               .run = run_task,
+                               .merge = merge};

@@ -1,7 +1,8 @@
 /* A unit of work. Its output is a function of the job, the task and its input alone. */
 #pragma once
 
-#include "plan/plan.h"
+#include "stage/job.h"
+#include "stage/payload.h"
 
 /* Plain bytes with no padding, which mean the same under any plan of the same job. */
 typedef struct {
@@ -16,11 +17,10 @@ typedef struct {
  * change to the choice of blocks and routes needs neither, as a checkpoint brings its own. */
 enum { TASK_LAYOUT_VERSION = 1 };
 
-/* The input or output of a task: doubles from malloc, or {0}. */
-typedef struct {
-    double *values;
-    int64_t count;
-} Payload;
+/* The task with its stage as checkpoints number it, and back. A negative stage stays as it is, and
+ * an unknown one becomes STAGE_COUNT. */
+Task task_to_disk(Task task);
+Task task_from_disk(Task task);
 
 /* A rank starts no more transfers in a direction that has this much under way. */
 enum { TRANSIT_BYTES = 16 << 20 };
@@ -29,27 +29,19 @@ enum { TRANSIT_BYTES = 16 << 20 };
  * a longer task, it might wait while another rank is idle. */
 #define SHORT_TASK_SECONDS 0.05
 
-bool payload_create(Payload *payload, int64_t count, Error *error); /* zeroed */
-void payload_free(Payload *payload);
-
-/* Copies, and returns the end of the copy. */
-double *append_values(double *to, const double *from, int64_t count);
-
-static inline const Design *task_design(const Job *job, Task task) {
-    return &job->plan.designs[job->plan.design_of[task.lead]];
-}
+/* A task's blocks. */
+typedef struct {
+    Span outer, inner;
+} TaskSpans;
+TaskSpans task_spans(const Job *job, Task task);
 
 /* Such tasks have no input and wait for no other task. */
-static inline bool task_needs_group(Task task) {
-    return task.grouped && (task.stage == STAGE_FIT || task.stage == STAGE_REFIT);
-}
+bool task_needs_group(Task task);
 
-static inline double task_seconds(const Job *job, Task task) {
-    const Design *design = task_design(job, task);
-    return design->seconds[task.stage] / (double)design->n_tasks[task.stage];
-}
+/* Whether its output reaches the checkpoint through study/backlog.h, and not as it is accepted. */
+bool task_is_saved_late(Task task);
 
-/* The number of values in a task's output. */
+double task_seconds(const Job *job, Task task);
 int64_t task_output_size(const Job *job, Task task);
 
 /* Runs a task that needs no group, and frees its input as soon as it can. */

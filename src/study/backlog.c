@@ -4,7 +4,7 @@ Backlog backlog_new(Pool *pool, const Job *job) {
     const Plan *plan = &job->plan;
     int64_t n_tasks = 0;
     for (int d = 0; d < plan->n_designs; d++)
-        n_tasks += plan->designs[d].n_tasks[STAGE_REFIT];
+        n_tasks += plan->designs[d].stages[STAGE_REFIT].n_tasks;
     return (Backlog){.job = job,
                      .tasks = POOL_NEW(pool, Task, n_tasks),
                      .design_bytes = POOL_NEW(pool, int64_t, plan->n_designs),

@@ -1,29 +1,26 @@
 #include "study/baseline.h"
 
-#include "linalg/reduction.h"
-#include "rows/reader.h"
-
-enum { ORDER = 2 };
+#include "fit/fitter.h"
+#include "stage/pass/row_stream.h"
 
 static bool factor_rows(const Job *job, Factor *factor, FactorWork *work, Error *error) {
-    Job constant = *job;
-    constant.grid = (Grid){.models = &(Model){.spec = {1, &(marlik_part){0}}}, .n_models = 1};
-    RowSource *source = job->dataset.train;
+    const RowSet set = job_rows(job, FULL_DATA);
     RowStream stream;
-    const bool done = row_stream_open(&stream, &constant, 0, error) &&
-                      row_stream_factor(&stream, source, (Span){0, source->n_rows}, 0, FULL_DATA,
-                                        factor, work, error);
+    const bool done = row_stream_open(&stream, job, CONSTANT_MODEL, error) &&
+                      row_stream_factor(&stream, &set, row_set_all(&set), factor, work, error);
     row_stream_close(&stream);
     return done;
 }
 
 static bool find_evidence(Pool *pool, const Job *job, const double *packed, int n_basis,
                           double *log_evidence, Error *error) {
-    Factor factor = factor_new(pool, ORDER);
-    FactorWork work = factor_work_new(pool, ORDER);
-    double *truncated = POOL_NEW(pool, double, factor_packed_size(ORDER));
-    double *search_work = spectrum_work_new(pool, 1);
-    Reduction *reduction = reduction_new(pool, 1, ROUTE_BIDIAGONAL);
+    const FitSettings settings = {job->config.prior, .n_rows = job->dataset.train->n_rows};
+    const FitShape shape = {.n_weights = 1, .n_estimates = 1, .n_sets = 1};
+    Factor factor = factor_new(pool, factor_order(0));
+    FactorWork work = factor_work_new(pool, factor.order);
+    Fitter fitter = fitter_new(pool, &settings, 0);
+    double *truncated = POOL_NEW(pool, double, factor_packed_size(factor.order));
+    double *values = POOL_NEW(pool, double, fit_size(shape));
     TRY(succeeded(pool_status(pool), error));
     if (packed) {
         factor_truncate(packed, n_basis, 0, truncated);
@@ -31,10 +28,9 @@ static bool find_evidence(Pool *pool, const Job *job, const double *packed, int 
     } else {
         TRY(factor_rows(job, &factor, &work, error));
     }
-    const Problem problem = problem_of(&factor, 0, job->config.prior.intercept);
-    Spectrum spectrum;
-    TRY(succeeded(reduction_compute(reduction, &problem, &spectrum), error));
-    *log_evidence = spectrum_maximise(&spectrum, &job->config.prior, search_work).log_evidence;
+    Fit fit = fit_view(shape, values);
+    TRY(succeeded(fitter_sets(&fitter, &factor, 1, &fit, 0), error));
+    *log_evidence = *fit.log_evidence;
     return true;
 }
 

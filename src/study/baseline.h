@@ -2,9 +2,8 @@
  * not the grid holds it. */
 #pragma once
 
-#include "plan/plan.h"
+#include "stage/job.h"
 
-/* From the packed factor of any design with n_basis functions or, if that is NULL, from the rows.
- */
+/* From the packed factor of any design with n_basis functions, or from the rows if that is NULL. */
 bool baseline_evidence(const Job *job, const double *factor, int n_basis, double *log_evidence,
                        Error *error);

@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "stage/factor.h"
+#include "stage/fit.h"
+
 static bool unpack_root(Matrices *self, const Job *job, Error *error) {
-    const FitOutput fit = fit_output_view(job, self->model, false, self->spared_fit.values);
-    self->posterior = fit_output_posterior(&self->pool, job, &fit.table, fit.root);
+    const FitOutput fit = fit_output_view(job, self->model, self->likeliest_fit.values);
+    self->posterior = fit_output_posterior(&self->pool, job, &fit.fit, fit.root);
     return succeeded(pool_status(&self->pool), error);
 }
 
@@ -12,10 +15,10 @@ static bool remake_root(Matrices *self, const Job *job, Error *error) {
     const int n_basis = job->grid.models[self->model].n_basis;
     Pool pool = {0};
     Payload packed = {0};
-    Factor factor = factor_new(&pool, n_basis + 2);
+    Factor factor = factor_new(&pool, factor_order(n_basis));
     bool done = succeeded(pool_status(&pool), error) &&
-                design_model_factor(&self->designs[job->plan.design_of[self->model]], self->model,
-                                    &packed, error);
+                factor_of_model(&self->designs[job->plan.design_of[self->model]], self->model,
+                                &packed, error);
     if (done) {
         factor_unpack(&factor, packed.values);
         payload_free(&packed);
@@ -37,8 +40,8 @@ static bool read_columns(MatrixSource *source, int model, PosteriorMatrix matrix
         pool_release(&self->pool);
         self->model = model;
         self->covariance = NULL;
-        TRY(model == self->spared_model ? unpack_root(self, job, error)
-                                        : remake_root(self, job, error));
+        TRY(model == self->likeliest ? unpack_root(self, job, error)
+                                     : remake_root(self, job, error));
     }
     const int64_t order = matrix == MATRIX_ROOT ? posterior->n_free : posterior->n_weights;
     if (matrix == MATRIX_COVARIANCE && !self->covariance) {
@@ -55,22 +58,21 @@ Matrices matrices_new(const DesignState *designs, const Results *results) {
     return (Matrices){.source = {read_columns},
                       .designs = designs,
                       .results = results,
-                      .spared_model = -1,
+                      .likeliest = -1,
                       .model = -1};
 }
 
 void matrices_free(Matrices *self) {
-    payload_free(&self->spared_fit);
+    payload_free(&self->likeliest_fit);
     pool_release(&self->pool);
 }
 
 void matrices_offer(Matrices *self, int model, Payload *fit) {
     const marlik_evidence *fits = self->results->fits;
-    if (self->spared_model >= 0 &&
-        fits[self->spared_model].log_evidence >= fits[model].log_evidence)
+    if (self->likeliest >= 0 && fits[self->likeliest].log_evidence >= fits[model].log_evidence)
         return;
-    const Payload displaced = self->spared_fit;
-    self->spared_model = model;
-    self->spared_fit = *fit;
+    const Payload displaced = self->likeliest_fit;
+    self->likeliest = model;
+    self->likeliest_fit = *fit;
     *fit = displaced;
 }

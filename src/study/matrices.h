@@ -2,16 +2,16 @@
  * asks for them. Keeping every model's until the ranking is known would cost far more memory. */
 #pragma once
 
-#include "stage/design_state.h"
+#include "stage/stage.h"
 #include "study/results.h"
 
 typedef struct {
     MatrixSource source;
     const DesignState *designs;
     const Results *results;
-    int spared_model;   /* the likeliest model so far, or -1 */
-    Payload spared_fit; /* its FIT output, which holds its root already */
-    int model;          /* the one now held, or -1 */
+    int likeliest;         /* the likeliest model so far, or -1 */
+    Payload likeliest_fit; /* its FIT output, which holds its root already */
+    int model;             /* the one now held, or -1 */
     Posterior posterior;
     double *covariance;
     Pool pool;

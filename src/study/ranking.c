@@ -4,8 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "predict/choice.h"
+#include "stage/fit.h"
+#include "stage/pass/ensemble.h"
+#include "stage/pass/scores.h"
 #include "study/baseline.h"
-#include "study/ensemble.h"
 
 #define PLAUSIBLE_PROBABILITY 0.999
 
@@ -43,7 +46,7 @@ bool ranking_create(Ranking *self, const Job *job, Error *error) {
     return succeeded(pool_status(pool), error);
 }
 
-static void set_loss(const Job *job, const FitSums *sums, const LossTerms *terms, int64_t at) {
+static void set_loss(const Job *job, const EstimateSums *sums, const LossTerms *terms, int64_t at) {
     const int64_t n = job->config.replicates;
     const double noise = job->dataset.generated ? square(job->config.data.generate.noise) : 0;
     const double bias2 = sums->bias2 / sums->weight, variance = sums->variance / sums->weight;
@@ -75,49 +78,48 @@ static void keep_replicates(Ranking *self, int model, const double *log_evidence
 static bool collect_replicates(Ranking *self, int model, const ModelState *state, Error *error) {
     const Job *job = self->job;
     Results *results = &self->results;
-    const bool held_out = scored_replicates(job, STAGE_HOLDOUT) > 0;
-    const ScoreSums sums =
-        score_sums_view(job, held_out ? STAGE_HOLDOUT : STAGE_SCORE, state->sums[held_out].values);
-    set_loss(job, fit_sums(&sums, 0), &results->loss, model);
+    const Stage stage = scored_replicates(job, STAGE_HOLDOUT) > 0 ? STAGE_HOLDOUT : STAGE_SCORE;
+    const ScoreSums sums = score_sums_view(job, stage, state->merged[stage].values);
+    set_loss(job, estimate_sums(&sums, 0), &results->loss, model);
     for (int e = 0; e < job->config.n_estimators; e++)
-        set_loss(job, fit_sums(&sums, 1 + e), &results->estimator_loss,
+        set_loss(job, estimate_sums(&sums, 1 + e), &results->estimator_loss,
                  (int64_t)model * job->config.n_estimators + e);
-    if (!state->replicates.values)
+    if (!state->merged[STAGE_REFIT].values)
         return true;
-    const FitTable table =
-        fit_table_view(job, model, job->config.replicates, state->replicates.values);
-    keep_replicates(self, model, table.log_evidence, table.alpha, table.beta, table.status + 1);
+    const Fit all = fit_view(job_fit_shape(job, model, job->config.replicates),
+                             state->merged[STAGE_REFIT].values);
+    keep_replicates(self, model, all.log_evidence, all.alpha, all.beta, all.status + 1);
     if (self->ensemble_weights)
-        self->ensemble_weights[model] = ensemble_weights(&self->pool, job, model, &table);
+        self->ensemble_weights[model] = ensemble_weights(&self->pool, job, model, &all);
     return succeeded(pool_status(&self->pool), error);
 }
 
 bool ranking_collect(Ranking *self, int model, const ModelState *state, Error *error) {
     const Job *job = self->job;
     Results *results = &self->results;
-    const bool grouped = job->plan.designs[job->plan.design_of[model]].grouped;
-    const FitOutput fit = fit_output_view(job, model, grouped, state->fit.values);
-    const ScoreSums sums = score_sums_view(job, STAGE_SCORE, state->sums[0].values);
-    const ResidualSums *residuals = grouped ? fit.residuals : sums.residuals;
+    const FitOutput output = fit_output_view(job, model, state->merged[STAGE_FIT].values);
+    const Fit fit = output.fit;
+    const ScoreSums sums = score_sums_view(job, STAGE_SCORE, state->merged[STAGE_SCORE].values);
+    const ResidualSums *residuals = output.residuals ? output.residuals : sums.residuals;
     const int64_t n_rows = job->dataset.train->n_rows;
     const double sum_weights = job->dataset.mean_weight * (double)n_rows;
 
-    results->fits[model] = fit_table_evidence(&fit.table);
-    results->fits[model].gamma = fit.details->gamma;
+    results->fits[model] = fit_evidence(&fit);
+
     results->curves[model] = fit.details->curve;
-    results->train_mse[model] = fit_sums(&sums, 0)->train_error / sum_weights;
+    results->train_mse[model] = estimate_sums(&sums, 0)->train_error / sum_weights;
     results->loo_mse[model] = residuals->squared_error / sum_weights;
     const int64_t n = n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
     self->diagnoses[model] = residuals_diagnose(residuals, n, job->config.prior.beta == 0);
     for (int e = 0; e < job->config.n_estimators; e++) {
         const int64_t at = (int64_t)model * job->config.n_estimators + e;
-        results->estimator_train_mse[at] = fit_sums(&sums, 1 + e)->train_error / sum_weights;
-        worsen(&results->estimator_status[at], fit.table.status[1 + e]);
+        results->estimator_train_mse[at] = estimate_sums(&sums, 1 + e)->train_error / sum_weights;
+        worsen(&results->estimator_status[at], fit.status[1 + e]);
     }
-    const int64_t n_values = (int64_t)fit.table.n_fits * fit.table.n_weights;
+    const int64_t n_values = (int64_t)fit.n_estimates * fit.n_weights;
     results->weights[model] = POOL_NEW(&self->pool, double, n_values);
     TRY(succeeded(pool_status(&self->pool), error));
-    memcpy(results->weights[model], fit.table.weights, sizeof(double) * n_values);
+    memcpy(results->weights[model], fit.weights, sizeof(double) * n_values);
     return job->config.replicates == 0 || collect_replicates(self, model, state, error);
 }
 
@@ -165,38 +167,18 @@ bool ranking_read_digest(Ranking *self, const Design *design, const Payload *dig
     return true;
 }
 
-/* Among the models that tie with the highest evidence to within rounding, the smallest. */
-static int best_of(const Grid *grid, const double *log_evidence, int64_t stride) {
-    double highest = -INFINITY;
-    for (int model = 0; model < grid->n_models; model++)
-        highest = MAX(highest, log_evidence[model * stride]);
-    const double least = highest - fmax(1e-9, 1e-12 * fabs(highest));
-    int best = -1;
-    for (int model = 0; model < grid->n_models; model++)
-        if (log_evidence[model * stride] >= least &&
-            (best < 0 || grid->models[model].n_basis < grid->models[best].n_basis))
-            best = model;
-    return best;
-}
-
 static void find_probabilities(const Grid *grid, Results *results) {
-    double *probability = results->probability, total = 0;
     for (int model = 0; model < grid->n_models; model++)
-        probability[model] = results->fits[model].log_evidence;
-    results->best_model = best_of(grid, probability, 1);
-    const double highest = probability[results->best_model];
-    for (int model = 0; model < grid->n_models; model++) {
-        probability[model] = exp(probability[model] - highest);
-        total += probability[model];
-    }
-    for (int model = 0; model < grid->n_models; model++)
-        probability[model] /= total;
+        results->probability[model] = results->fits[model].log_evidence;
+    results->best_model =
+        choose_with_probabilities(grid->models, grid->n_models, results->probability);
 }
 
 static void find_selection_frequencies(const Job *job, Results *results) {
     const int64_t n = job->config.replicates;
     for (int64_t r = 0; r < n; r++)
-        results->selection_frequency[best_of(&job->grid, results->replicate_log_evidence + r, n)]++;
+        results->selection_frequency[choose_best(job->grid.models, job->grid.n_models,
+                                                 results->replicate_log_evidence + r, n)]++;
     for (int model = 0; n > 0 && model < job->grid.n_models; model++)
         results->selection_frequency[model] /= (double)n;
 }

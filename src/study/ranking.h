@@ -1,7 +1,7 @@
 /* Collects the figures of each finished design, and in the end ranks the models. */
 #pragma once
 
-#include "stage/design_state.h"
+#include "stage/stage.h"
 #include "study/results.h"
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
 /* Release the pool whether or not this succeeds. */
 bool ranking_create(Ranking *self, const Job *job, Error *error);
 
-/* A state without `replicates` must have had its digest read. */
+/* A state without REFIT's outputs must have had its digest read. */
 bool ranking_collect(Ranking *self, int model, const ModelState *state, Error *error);
 
 /* A design's digest is all that the ranking keeps of its replicates' fits. For each model: every

@@ -2,23 +2,14 @@
 #pragma once
 
 #include "fit/posterior.h"
-#include "fit/spectrum.h"
+#include "fit/search.h"
+#include "stage/pass/ensemble.h"
 #include "stage/residuals.h"
 
 /* NULL without replicates. For a file, `bias2` holds bias^2 plus noise. */
 typedef struct {
     double *bias2, *variance, *expected_loss, *expected_loss_se;
 } LossTerms;
-
-enum { ENSEMBLE_CURVES = 20 };
-
-/* The best model's replicates at the evaluation points. Fit 0 is the evidence fit, and fit 1 + e is
- * estimator e. NULL unless the data are generated and there are replicates. */
-typedef struct {
-    int n_curves;
-    double *mean;   /* [fit][EVALUATION_POINTS] */
-    double *curves; /* [fit][n_curves][EVALUATION_POINTS] */
-} Ensemble;
 
 typedef struct {
     int best_model;

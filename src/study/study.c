@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/plan.h"
 #include "study/backlog.h"
 #include "study/matrices.h"
 #include "study/ranking.h"
@@ -15,20 +16,22 @@ typedef struct {
     int64_t n_merged; /* in an ordered stage these are the first ones */
     bool *received;   /* [n_tasks] */
     Payload *waiting; /* [n_tasks] outputs ahead of their turn */
-} StageState;
+} StageProgress;
 
-typedef enum { UNOPENED, OPEN, CLOSED } Phase;
+typedef enum { UNOPENED, OPEN, CLOSED } DesignPhase;
 
 typedef struct {
-    Phase phase;
-    StageState stages[STAGE_COUNT];
-    Pool pool; /* while it is open */
-} Progress;
+    DesignPhase phase;
+    StageProgress stages[STAGE_COUNT];
+    StageSet complete;
+    StageSet undecided; /* fallbacks that may yet prove needless */
+    Pool pool;          /* while it is open */
+} DesignProgress;
 
 struct Study {
     const Job *job;
     DesignState *designs;
-    Progress *progress;
+    DesignProgress *progress;
     int *open; /* the open designs, costliest first */
     int n_open, n_closed, first_unopened;
     int64_t open_bytes;
@@ -39,33 +42,28 @@ struct Study {
     Pool pool;
 };
 
-static bool is_complete(const Progress *progress, Stage stage) {
-    return progress->stages[stage].n_merged == progress->stages[stage].n_tasks;
+enum { ALL_STAGES = STAGE_BIT(STAGE_COUNT) - 1 };
+
+static bool are_complete(const DesignProgress *progress, StageSet stages) {
+    return (progress->complete & stages) == stages;
 }
 
-static bool are_complete(const Progress *progress, int first, int end) {
-    for (int stage = first; stage < end; stage++)
-        if (!is_complete(progress, (Stage)stage))
-            return false;
-    return true;
-}
-
-/* A stage waits for those before it, except that the replicates need no full-data fit, and no
- * factor unless they take the shortcut, and that the two scoring stages need only the fits. */
-static bool is_ready(const Design *design, const Progress *progress, Stage stage) {
-    if (stage == STAGE_RESAMPLE || stage == STAGE_REFIT)
-        return !design->shortcut || (are_complete(progress, 0, STAGE_FIT) &&
-                                     are_complete(progress, STAGE_RESAMPLE, stage));
-    return are_complete(progress, 0, MIN(stage, STAGE_SCORE));
+static StageSet stages_saved_late(void) {
+    StageSet stages = 0;
+    for (int s = 0; s < STAGE_COUNT; s++)
+        stages |= stage_types[s]->remake ? STAGE_BIT(s) : 0;
+    return stages;
 }
 
 static bool open_design(Study *self, int d) {
     const Design *design = &self->job->plan.designs[d];
-    Progress *progress = &self->progress[d];
+    DesignProgress *progress = &self->progress[d];
     for (int s = 0; s < STAGE_COUNT; s++) {
-        const int64_t n = design->n_tasks[s];
+        const int64_t n = design->stages[s].n_tasks;
+        progress->complete |= n == 0 ? STAGE_BIT(s) : 0;
+        progress->undecided |= design->stages[s].fallback ? STAGE_BIT(s) : 0;
         if (n > 0)
-            progress->stages[s] = (StageState){
+            progress->stages[s] = (StageProgress){
                 .n_tasks = n,
                 .window = stage_window(self->job, design, (Stage)s),
                 .received = POOL_NEW(&progress->pool, bool, n),
@@ -89,18 +87,14 @@ static bool open_design(Study *self, int d) {
 /* Frees all but the factor, which the posteriors need. */
 static void close_design(Study *self, int d) {
     DesignState *state = &self->designs[d];
-    Progress *progress = &self->progress[d];
-    for (int s = 0; s < STAGE_COUNT; s++)
+    DesignProgress *progress = &self->progress[d];
+    for (int s = 0; s < STAGE_COUNT; s++) {
         for (int64_t i = 0; i < progress->stages[s].n_tasks; i++)
             payload_free(&progress->stages[s].waiting[i]);
-    for (ModelState *model = state->models; model < state->models + state->design->n_models;
-         model++) {
-        payload_free(&model->fit);
-        payload_free(&model->replicates);
-        payload_free(&model->sums[0]);
-        payload_free(&model->sums[1]);
+        for (int i = 0; i < state->design->n_models; i++)
+            payload_free(&state->models[i].merged[s]);
+        payload_free(&state->merged[s]);
     }
-    payload_free(&state->grams);
     pool_release(&progress->pool);
     int at = 0;
     while (self->open[at] != d)
@@ -124,7 +118,7 @@ bool study_create(const Job *job, Study **study, Error *error) {
     self->job = job;
     self->seconds_planned = job->plan.seconds;
     self->designs = POOL_NEW(&self->pool, DesignState, n_designs);
-    self->progress = POOL_NEW(&self->pool, Progress, n_designs);
+    self->progress = POOL_NEW(&self->pool, DesignProgress, n_designs);
     self->open = POOL_NEW(&self->pool, int, n_designs);
     self->backlog = backlog_new(&self->pool, job);
     self->matrices = matrices_new(self->designs, &self->ranking.results);
@@ -152,14 +146,15 @@ void study_free(Study *self) {
 
 static bool next_of_design(Study *self, int d, bool for_group, Task *task) {
     const Design *design = &self->job->plan.designs[d];
-    Progress *progress = &self->progress[d];
+    DesignProgress *progress = &self->progress[d];
     for (int s = 0; s < STAGE_COUNT; s++) {
-        StageState *stage = &progress->stages[s];
+        StageProgress *stage = &progress->stages[s];
         while (stage->next < stage->n_tasks && stage->received[stage->next])
             stage->next++;
         *task = (Task){design->lead, design->grouped, (int16_t)s, stage->next};
         if (stage->next < MIN(stage->n_tasks, stage->n_merged + stage->window) &&
-            task_needs_group(*task) == for_group && is_ready(design, progress, (Stage)s)) {
+            task_needs_group(*task) == for_group &&
+            are_complete(progress, stage_waits_for(design, (Stage)s))) {
             stage->next++;
             return true;
         }
@@ -186,7 +181,11 @@ bool study_next(Study *self, bool for_group, Task *task) {
 }
 
 bool study_input(Study *self, Task task, Payload *input, Error *error) {
-    return design_input(&self->designs[self->job->plan.design_of[task.lead]], task, input, error);
+    const StageType *type = stage_types[task.stage];
+    *input = (Payload){0};
+    return !type->input || task_needs_group(task) ||
+           type->input(&self->designs[self->job->plan.design_of[task.lead]],
+                       task_spans(self->job, task), input, error);
 }
 
 static bool finish_design(Study *self, int d, Error *error) {
@@ -194,7 +193,8 @@ static bool finish_design(Study *self, int d, Error *error) {
     for (int i = 0; i < state->design->n_models; i++) {
         TRY(ranking_collect(&self->ranking, state->design->models[i], &state->models[i], error));
         if (!state->design->grouped)
-            matrices_offer(&self->matrices, state->design->models[i], &state->models[i].fit);
+            matrices_offer(&self->matrices, state->design->models[i],
+                           &state->models[i].merged[STAGE_FIT]);
     }
     backlog_digest(&self->backlog, d);
     close_design(self, d);
@@ -203,28 +203,44 @@ static bool finish_design(Study *self, int d, Error *error) {
            ensure_open(self, next_unopened(self), error);
 }
 
-static bool merge(Study *self, int d, Task task, Error *error) {
+/* What follows from a stage's end: fallbacks are decided, and outputs that have served are freed.
+ */
+static void complete_stage(Study *self, int d, Stage stage) {
     DesignState *state = &self->designs[d];
-    StageState *stages = self->progress[d].stages, *stage = &stages[task.stage];
-    TRY(design_merge(state, task, &stage->waiting[task.index], error));
+    DesignProgress *progress = &self->progress[d];
+    progress->complete |= STAGE_BIT(stage);
+    for (Stage s = 0; s < STAGE_COUNT; s++) {
+        if (stage_types[s]->served && are_complete(progress, stage_types[s]->served))
+            payload_free(&state->merged[s]);
+        if (!(progress->undecided & STAGE_BIT(s)) ||
+            !are_complete(progress, stage_waits_for(state->design, s)))
+            continue;
+        progress->undecided &= ~STAGE_BIT(s);
+        if (stage_types[s]->is_needed(state)) {
+            self->seconds_planned += state->design->stages[s].seconds;
+        } else {
+            progress->stages[s].n_tasks = 0;
+            progress->complete |= STAGE_BIT(s);
+        }
+    }
+}
+
+static bool merge(Study *self, int d, Task task, Error *error) {
+    StageProgress *stage = &self->progress[d].stages[task.stage];
+    TRY(stage_types[task.stage]->merge(&self->designs[d], task_spans(self->job, task),
+                                       &stage->waiting[task.index], error));
     payload_free(&stage->waiting[task.index]);
-    stage->n_merged++;
-    if (task.stage == STAGE_ROOT && design_has_factor(state))
-        stages[STAGE_FACTOR].n_tasks = 0;
-    else if (task.stage == STAGE_ROOT)
-        self->seconds_planned += state->design->seconds[STAGE_FACTOR];
-    if (is_complete(&self->progress[d], STAGE_REFIT))
-        payload_free(&state->grams);
+    if (++stage->n_merged == stage->n_tasks)
+        complete_stage(self, d, (Stage)task.stage);
     return true;
 }
 
 static bool take_output(Study *self, int d, Task task, Payload *output, Error *error) {
-    StageState *stage = &self->progress[d].stages[task.stage];
+    StageProgress *stage = &self->progress[d].stages[task.stage];
     stage->received[task.index] = true;
-    stage->waiting[task.index] = *output;
-    *output = (Payload){0};
+    payload_move(&stage->waiting[task.index], output);
     self->seconds_done += task_seconds(self->job, task);
-    if (!stage_is_ordered((Stage)task.stage))
+    if (!stage_types[task.stage]->ordered)
         return merge(self, d, task, error);
     for (task.index = stage->n_merged; task.index < stage->n_tasks && stage->received[task.index];
          task.index++)
@@ -233,7 +249,7 @@ static bool take_output(Study *self, int d, Task task, Payload *output, Error *e
 }
 
 static bool finish_if_complete(Study *self, int d, Error *error) {
-    return !are_complete(&self->progress[d], 0, STAGE_COUNT) || finish_design(self, d, error);
+    return !are_complete(&self->progress[d], ALL_STAGES) || finish_design(self, d, error);
 }
 
 bool study_accept(Study *self, Task task, Payload *output, Error *error) {
@@ -248,9 +264,12 @@ bool study_save_backlog(Study *self, int64_t bytes, SaveOutput *save, void *cont
     for (Task task; backlog_due(&self->backlog, bytes, &task);) {
         const DesignState *state = &self->designs[self->job->plan.design_of[task.lead]];
         Payload output;
-        TRY(task.stage == STAGE_OF_DIGEST
-                ? ranking_make_digest(&self->ranking, state->design, &output, error)
-                : design_refit_output(state, task, &output, error));
+        if (task.stage == STAGE_OF_DIGEST) {
+            TRY(ranking_make_digest(&self->ranking, state->design, &output, error));
+        } else {
+            TRY(payload_create(&output, task_output_size(self->job, task), error));
+            stage_types[task.stage]->remake(state, task_spans(self->job, task), output.values);
+        }
         const bool saved = save(context, task, &output, error);
         payload_free(&output);
         TRY(saved);
@@ -262,41 +281,40 @@ bool study_save_backlog(Study *self, int64_t bytes, SaveOutput *save, void *cont
 static bool is_in_plan(const Job *job, Task task, int64_t n_values) {
     if (task.lead < 0 || task.lead >= job->grid.n_models)
         return false;
-    const Design *design = task_design(job, task);
+    const Design *design = job_design(job, task.lead);
     if (design->lead != task.lead || design->grouped != task.grouped)
         return false;
     if (task.stage == STAGE_OF_DIGEST)
-        return design->n_tasks[STAGE_REFIT] > 0 && n_values == digest_size(job, design);
+        return design->stages[STAGE_REFIT].n_tasks > 0 && n_values == digest_size(job, design);
     return task.stage >= 0 && task.stage < STAGE_COUNT && task.index >= 0 &&
-           task.index < design->n_tasks[task.stage] && n_values == task_output_size(job, task);
+           task.index < design->stages[task.stage].n_tasks &&
+           n_values == task_output_size(job, task);
 }
 
 static bool restore_digest(Study *self, int d, const Payload *digest, int64_t *n_used,
                            Error *error) {
     const DesignState *state = &self->designs[d];
-    Progress *progress = &self->progress[d];
-    if (!are_complete(progress, 0, STAGE_REFIT) ||
-        !are_complete(progress, STAGE_SCORE, STAGE_COUNT))
+    DesignProgress *progress = &self->progress[d];
+    if (!are_complete(progress, ALL_STAGES & ~stages_saved_late()))
         return true;
     TRY(ranking_read_digest(&self->ranking, state->design, digest, error));
     for (int i = 0; i < state->design->n_models; i++)
-        payload_free(&state->models[i].replicates);
-    const StageState *refit = &progress->stages[STAGE_REFIT];
+        payload_free(&state->models[i].merged[STAGE_REFIT]);
+    const StageProgress *refit = &progress->stages[STAGE_REFIT];
     *n_used = refit->n_tasks - refit->n_merged;
     self->seconds_done +=
-        state->design->seconds[STAGE_REFIT] * (double)*n_used / (double)refit->n_tasks;
+        state->design->stages[STAGE_REFIT].seconds * (double)*n_used / (double)refit->n_tasks;
     return finish_design(self, d, error);
 }
 
 static bool restore_task(Study *self, int d, Task task, Payload *output, int64_t *n_used,
                          Error *error) {
-    const Progress *progress = &self->progress[d];
-    const StageState *stage = &progress->stages[task.stage];
-    /* Scores are saved ahead of the REFIT outputs that they came from. */
-    const bool is_due = task.stage >= STAGE_SCORE
-                            ? are_complete(progress, 0, STAGE_REFIT)
-                            : is_ready(self->designs[d].design, progress, (Stage)task.stage);
-    if (!is_due || task.index >= stage->n_tasks || stage->received[task.index])
+    const DesignProgress *progress = &self->progress[d];
+    const StageProgress *stage = &progress->stages[task.stage];
+    /* An output may be saved ahead of those, saved late, that it came from. */
+    const StageSet due =
+        stage_waits_for(self->designs[d].design, (Stage)task.stage) & ~stages_saved_late();
+    if (!are_complete(progress, due) || task.index >= stage->n_tasks || stage->received[task.index])
         return true;
     *n_used = 1;
     return take_output(self, d, task, output, error) && finish_if_complete(self, d, error);
@@ -329,7 +347,8 @@ bool study_finish(Study *self, const Results **results, Error *error) {
     while (any > self->designs && any->design->grouped)
         any--;
     *results = &self->ranking.results;
-    return ranking_finish(&self->ranking, any->factor.values, any->design->n_basis, error);
+    return ranking_finish(&self->ranking, any->factor.values, factor_basis(any->design->order),
+                          error);
 }
 
 MatrixSource *study_matrices(Study *self) {

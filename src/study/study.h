@@ -20,14 +20,9 @@ bool study_input(Study *self, Task task, Payload *input, Error *error);
 /* Takes the output over, and leaves {0} behind. */
 bool study_accept(Study *self, Task task, Payload *output, Error *error);
 
-/* Whether an output reaches the checkpoint through study_save_backlog, and not as it is accepted.
- * study/backlog.h says why. */
-static inline bool task_is_saved_late(Task task) {
-    return task.stage == STAGE_REFIT;
-}
-
-/* Passes to `save` every digest of such outputs, and then the oldest of them until at most `bytes`
- * are left. Call it after each study_accept. What it fails to save is offered again. */
+/* Passes to `save` every digest of outputs that are saved late, and then the oldest such outputs
+ * until at most `bytes` are left. Call it after each study_accept. What it fails to save is offered
+ * again. */
 typedef bool SaveOutput(void *context, Task task, const Payload *output, Error *error);
 bool study_save_backlog(Study *self, int64_t bytes, SaveOutput *save, void *context, Error *error);
 

@@ -6,6 +6,7 @@
 #include "io/job.h"
 #include "memory_file.h"
 #include "plan/footprint.h"
+#include "plan/plan.h"
 #include "plan/wall_time.h"
 
 #define MB INT64_C(1000000)
@@ -187,12 +188,12 @@ static void ranks_and_memory_do_not_change_the_tasks(UNUSED_STATE) {
     load_as_file(20000000, "models: [{family: legendre, degree: 1..4}]\nreplicates: 20");
     assert_true(plan(1, 64 * GB));
     const Design one = job.plan.designs[0];
-    assert_true(one.factor_rows.n_blocks >= 16 && one.score_rows.n_blocks >= 16);
+    assert_true(one.stages[STAGE_FACTOR].n_tasks >= 16 && one.stages[STAGE_SCORE].n_tasks >= 16);
     assert_true(plan(100, 200 * MB));
     const Design *many = job.plan.designs;
-    assert_memory_equal(one.n_tasks, many->n_tasks, sizeof one.n_tasks);
-    assert_memory_equal(&one.factor_rows, &many->factor_rows,
-                        offsetof(Design, n_tasks) - offsetof(Design, factor_rows));
+    assert_memory_equal(&one.blocking, &many->blocking, sizeof one.blocking);
+    for (int stage = 0; stage < STAGE_COUNT; stage++)
+        assert_int_equal(one.stages[stage].n_tasks, many->stages[stage].n_tasks);
 }
 
 static void rows_past_32_bits_are_covered_in_little_memory(UNUSED_STATE) {
@@ -200,7 +201,8 @@ static void rows_past_32_bits_are_covered_in_little_memory(UNUSED_STATE) {
     load_as_file(n_rows, "models: [{family: legendre, degree: 1..4}]\nreplicates: 200");
     assert_true(plan(4, 400 * MB));
     const Design *design = job.plan.designs;
-    const Blocks cuts[] = {design->factor_rows, design->resample_rows, design->score_rows};
+    const Blocks cuts[] = {design->stages[STAGE_FACTOR].inner, design->stages[STAGE_RESAMPLE].inner,
+                           design->stages[STAGE_SCORE].inner};
     for (size_t i = 0; i < COUNT_OF(cuts); i++) {
         const Span last = block_span(cuts[i], cuts[i].n_blocks - 1);
         assert_true(last.count > 0 && last.first + last.count == n_rows);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "builds.h"
-#include "fit/spectrum_kernels.h"
+#include "fit/search_kernels.h"
 #include "linalg/batch.h"
 #include "linalg/gram.h"
 #include "linalg/reduction.h"
@@ -137,10 +137,10 @@ static int check_shortcut(Pool *pool, Shape shape, double *z, int build) {
     double *packed = POOL_NEW(pool, double, factor_packed_size(whole.order));
     double *spent = memcpy(POOL_NEW(pool, double, n *order), z, sizeof(double) * n * order);
     double *q = POOL_NEW(pool, double, n *stride);
-    Reweighting reweighting;
+    Whitening whitening;
     factor_pack(&whole, packed);
-    assert_int_equal(reweighting_create(pool, whole.order, packed, &reweighting), MARLIK_OK);
-    reweighting_whiten(&reweighting, spent, (int)n, (int)n, q, (int)stride);
+    assert_int_equal(whitening_create(pool, whole.order, packed, &whitening), MARLIK_OK);
+    whitening_apply(&whitening, spent, (int)n, (int)n, q, (int)stride);
 
     Factor direct[DRAWS], fast[DRAWS];
     uint8_t *counts = POOL_NEW(pool, uint8_t, n);
@@ -154,8 +154,8 @@ static int check_shortcut(Pool *pool, Shape shape, double *z, int build) {
                        fast[r].r, whole.order);
     }
     bool trusted[DRAWS];
-    (build < 0 ? reweighting_factors : BUILD_OF(reweight_in_lanes, build))(&reweighting, fast,
-                                                                           DRAWS, trusted);
+    (build < 0 ? whitening_factors : BUILD_OF(whitened_factors_in_lanes, build))(&whitening, fast,
+                                                                                 DRAWS, trusted);
     int n_trusted = 0;
     for (int r = 0; r < DRAWS; n_trusted += trusted[r++])
         if (trusted[r])
@@ -178,7 +178,7 @@ static void the_bootstrap_shortcut_equals_qr_or_declines(UNUSED_STATE) {
                 z[j * sparse.n_rows + i] = i == j;
         assert_int_equal(check_shortcut(&pool, sparse, z, build), 0);
     }
-    const Shape large = {TWINS, 600, MAX_REWEIGHT_LANES_ORDER + 5, 1e-3};
+    const Shape large = {TWINS, 600, MAX_WHITENED_LANES_ORDER + 5, 1e-3};
     assert_int_equal(check_shortcut(&pool, large, rows_of(&pool, large, 1), -1), 3);
     pool_release(&pool);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cluster/scalapack/matrix.h"
-#include "plan/plan.h"
+#include "stage/job.h"
 
 /* Which of the columns are there. */
 typedef struct {
@@ -11,27 +11,28 @@ typedef struct {
     int n_terms;           /* M, or 0 where all their weights are 0 */
     const int64_t *marked; /* [n_marked] rows of the full data; E has an indicator of each */
     int n_marked;
-} Columns;
+} WideColumns;
 
-static inline int columns_weighted(Columns columns) {
+static inline int columns_weighted(WideColumns columns) {
     return columns.constant + columns.n_terms;
 }
 
-static inline int columns_order(Columns columns) {
+static inline int columns_order(WideColumns columns) {
     return columns_weighted(columns) + columns.n_marked + 1;
 }
 
+/* The matrix of one model on one set of rows, and where it is spread. */
 typedef struct {
     const Mesh *mesh;
     const Job *job;
     int model;
     int64_t replicate; /* or FULL_DATA */
-    Columns columns;
-} Subject;
+    WideColumns columns;
+} WideRows;
 
 typedef struct {
-    Subject subject;
-    GeneratedRows generated;
+    WideRows source;
+    RowSet set;
     marlik_basis *basis;
     int *my_terms;
     int n_my_terms;
@@ -44,11 +45,8 @@ typedef struct {
     Pool pool;
 } Feed;
 
-/* Room for GROUP_READ rows, from the pool. */
-RowBlock feed_block_new(Pool *pool, const Job *job);
-
 /* Collective. Call feed_close whether or not it succeeds. */
-bool feed_open(Feed *feed, const Subject *subject, Error *error);
+bool feed_open(Feed *feed, const WideRows *source, Error *error);
 void feed_close(Feed *feed);
 
 bool feed_is_done(const Feed *feed);

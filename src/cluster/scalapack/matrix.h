@@ -9,20 +9,20 @@
 /* How rows, or columns, are dealt out in blocks of GROUP_BLOCK. */
 typedef struct {
     int n_owners, me;
-} Axis;
+} MeshAxis;
 
-static inline bool axis_owns(Axis axis, int index) {
+static inline bool axis_owns(MeshAxis axis, int index) {
     return index / GROUP_BLOCK % axis.n_owners == axis.me;
 }
 
 /* How many indices below `end` are mine. For an index that is mine, that is its local index. */
-static inline int axis_count(Axis axis, int end) {
+static inline int axis_count(MeshAxis axis, int end) {
     const int cycle = GROUP_BLOCK * axis.n_owners;
     const int in_last_cycle = end % cycle - axis.me * GROUP_BLOCK;
     return end / cycle * GROUP_BLOCK + MIN(MAX(in_last_cycle, 0), GROUP_BLOCK);
 }
 
-static inline int axis_global(Axis axis, int local) {
+static inline int axis_global(MeshAxis axis, int local) {
     return (local / GROUP_BLOCK * axis.n_owners + axis.me) * GROUP_BLOCK + local % GROUP_BLOCK;
 }
 
@@ -30,7 +30,7 @@ typedef struct {
     MPI_Comm comm; /* borrowed */
     int rank, size;
     int context; /* of BLACS */
-    Axis rows, cols;
+    MeshAxis rows, cols;
 } Mesh;
 
 Mesh mesh_create(MPI_Comm comm, int n_rows);

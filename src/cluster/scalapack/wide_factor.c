@@ -4,16 +4,15 @@
 #include <math.h>
 
 #include "base/status.h"
-#include "fit/posterior.h"
 
-Subject subject_of(const Mesh *mesh, const Job *job, int model, int64_t replicate, bool signal) {
+WideRows wide_rows_of(const Mesh *mesh, const Job *job, int model, int64_t replicate, bool signal) {
     const marlik_intercept intercept = job->config.prior.intercept;
-    const Columns columns = {
+    const WideColumns columns = {
         .constant =
             signal ? intercept != MARLIK_INTERCEPT_NONE : intercept == MARLIK_INTERCEPT_FLAT,
         .n_terms = signal ? job->grid.models[model].n_basis : 0,
     };
-    return (Subject){mesh, job, model, replicate, columns};
+    return (WideRows){mesh, job, model, replicate, columns};
 }
 
 /* Room for new rows, under GROUP_BLOCK rows that add_panel needs for itself. */
@@ -39,7 +38,7 @@ static marlik_status add_panel(Matrix *r, Matrix *panel, int n_rows, int first_c
 }
 
 static bool add_later_rows(Pool *pool, Feed *feed, Matrix *r, Error *error) {
-    Matrix panel = panel_new(pool, r, feed->subject.job->dataset.train->n_rows - feed->next_row);
+    Matrix panel = panel_new(pool, r, feed->source.job->dataset.train->n_rows - feed->next_row);
     TRY(succeeded(mesh_agree(r->mesh, pool_status(pool)), error));
     while (!feed_is_done(feed)) {
         int n_rows = 0;
@@ -74,17 +73,17 @@ static void read_edges(WideFactor *factor) {
     factor->totals.centring = cblas_ddot(wide_factor_cols(factor), row + 1, 1, row + 1, 1);
 }
 
-bool wide_factor_create(Pool *pool, const Subject *subject, WideFactor *factor, Error *error) {
-    const Job *job = subject->job;
+bool wide_factor_create(Pool *pool, const WideRows *source, WideFactor *factor, Error *error) {
+    const Job *job = source->job;
     const marlik_intercept intercept = job->config.prior.intercept;
-    const int order = columns_order(subject->columns);
-    *factor = (WideFactor){.subject = *subject,
-                           .r = matrix_new(pool, subject->mesh, order, order),
+    const int order = columns_order(source->columns);
+    *factor = (WideFactor){.source = *source,
+                           .r = matrix_new(pool, source->mesh, order, order),
                            .first = intercept == MARLIK_INTERCEPT_FLAT};
-    TRY(succeeded(mesh_agree(subject->mesh, pool_status(pool)), error));
+    TRY(succeeded(mesh_agree(source->mesh, pool_status(pool)), error));
 
     Feed feed;
-    const bool added = feed_open(&feed, subject, error) && add_rows(&feed, factor, error);
+    const bool added = feed_open(&feed, source, error) && add_rows(&feed, factor, error);
     factor->n_rows = feed.n_rows;
     factor->totals =
         totals_of(intercept, feed.n_rows, feed.sum_weights, feed.sum_log_weights, feed.sum_squares);
@@ -94,13 +93,8 @@ bool wide_factor_create(Pool *pool, const Subject *subject, WideFactor *factor, 
     return added;
 }
 
-double wide_factor_lambda(const WideFactor *factor, const marlik_evidence *fit) {
-    const int n_free = columns_weighted(factor->subject.columns);
-    return posterior_easing(fit, factor->n_rows, n_free) * fit->alpha / fit->beta;
-}
-
 static marlik_status add_penalty(Pool *pool, WideFactor *factor, double root) {
-    const int end = columns_weighted(factor->subject.columns);
+    const int end = columns_weighted(factor->source.columns);
     Matrix panel = panel_new(pool, &factor->r, end);
     PASS_ALLOCATED(panel.mesh, pool);
     for (int first = 0; first < end; first += GROUP_PANEL) {
@@ -127,7 +121,7 @@ marlik_status wide_factor_penalise(WideFactor *factor, double lambda) {
 }
 
 void wide_factor_solve(WideFactor *factor, double *weights) {
-    const int n_weights = columns_weighted(factor->subject.columns), last = factor->r.cols - 1;
+    const int n_weights = columns_weighted(factor->source.columns), last = factor->r.cols - 1;
     matrix_solve(&factor->r, "N", n_weights, &factor->r, (Span){last, 1});
     matrix_get_columns(&factor->r, (Span){0, n_weights}, &last, 1,
                        wide_factor_weights(factor, weights));

@@ -1,12 +1,12 @@
 /* The distributed twin of linalg/factor.h and linalg/problem.h: the triangular factor R of a
- * Subject's rows, and the penalised problem that it stands for. All calls are collective. */
+ * WideRows's rows, and the penalised problem that it stands for. All calls are collective. */
 #pragma once
 
 #include "cluster/scalapack/feed.h"
 #include "linalg/problem.h"
 
 typedef struct {
-    Subject subject;
+    WideRows source;
     Matrix r;       /* order x order, zero below the diagonal and from row `height` on */
     int height;     /* min(N, order), until it is penalised */
     int first;      /* the first penalised column: 1 under a flat intercept, else 0 */
@@ -16,28 +16,25 @@ typedef struct {
 } WideFactor;
 
 /* All of a model's columns, or with `signal` false only those that an infinite alpha leaves. */
-Subject subject_of(const Mesh *mesh, const Job *job, int model, int64_t replicate, bool signal);
+WideRows wide_rows_of(const Mesh *mesh, const Job *job, int model, int64_t replicate, bool signal);
 
 /* The matrix comes from the pool. */
-bool wide_factor_create(Pool *pool, const Subject *subject, WideFactor *factor, Error *error);
+bool wide_factor_create(Pool *pool, const WideRows *source, WideFactor *factor, Error *error);
 
 /* A and b of the Problem are these rows of R. A has at least as many columns, from `first` on. */
 static inline Span wide_factor_rows(const WideFactor *factor) {
-    const int end = MIN(factor->height, columns_weighted(factor->subject.columns));
+    const int end = MIN(factor->height, columns_weighted(factor->source.columns));
     return (Span){factor->first, end - factor->first};
 }
 
 static inline int wide_factor_cols(const WideFactor *factor) {
-    return columns_weighted(factor->subject.columns) - factor->first;
+    return columns_weighted(factor->source.columns) - factor->first;
 }
 
 /* Where the weight of R's first column stands in (w0, w). */
 static inline double *wide_factor_weights(const WideFactor *factor, double *weights) {
-    return weights + !factor->subject.columns.constant;
+    return weights + !factor->source.columns.constant;
 }
-
-/* The lambda at which the posterior of a fit to this factor is found; see posterior_easing. */
-double wide_factor_lambda(const WideFactor *factor, const marlik_evidence *fit);
 
 /* Adds the rows sqrt(lambda) I under the penalised columns. The leading block of R is then the root
  * of the posterior. */

@@ -26,7 +26,7 @@ static marlik_status solve_gram(WideSystem *system) {
  * w2 = K'(I + K K')^-1 z. `weights` is by column of R. */
 static marlik_status solve_least_norm(WideSystem *system, double *weights) {
     Matrix *a = &system->a;
-    const Axis axis = a->mesh->cols;
+    const MeshAxis axis = a->mesh->cols;
     const int rank = system->rows, cols = system->cols;
     double *z = system->buffer, *y = z + cols, *change = y + cols;
     matrix_solve(a, "N", rank, a, (Span){rank, cols + 1 - rank});

@@ -18,14 +18,16 @@ static bool find_root(WidePosterior *posterior, const Mesh *mesh, const Job *job
     wide_posterior_free(posterior);
     const marlik_evidence *fit = &request->fit;
     WideFactor *factor = &posterior->factor;
-    const Subject subject = subject_of(mesh, job, request->model, FULL_DATA, !isinf(fit->alpha));
+    const WideRows source = wide_rows_of(mesh, job, request->model, FULL_DATA, !isinf(fit->alpha));
     posterior->buffer =
-        POOL_NEW(&posterior->pool, double, (int64_t)GROUP_BLOCK *columns_order(subject.columns));
-    TRY(wide_factor_create(&posterior->pool, &subject, factor, error));
-    TRY(succeeded(wide_factor_penalise(factor, wide_factor_lambda(factor, fit)), error));
-    const double easing = posterior_easing(fit, factor->n_rows, columns_weighted(subject.columns));
-    for (int j = 0; easing != 1 && j < factor->r.my_cols; j++)
-        cblas_dscal(factor->r.my_rows, 1 / sqrt(easing), matrix_column(&factor->r, j), 1);
+        POOL_NEW(&posterior->pool, double, (int64_t)GROUP_BLOCK *columns_order(source.columns));
+    TRY(wide_factor_create(&posterior->pool, &source, factor, error));
+    const int n_free = columns_weighted(source.columns);
+    TRY(succeeded(wide_factor_penalise(factor, posterior_lambda(fit, factor->n_rows, n_free)),
+                  error));
+    const double boost = posterior_lambda_boost(fit, factor->n_rows, n_free);
+    for (int j = 0; boost != 1 && j < factor->r.my_cols; j++)
+        cblas_dscal(factor->r.my_rows, 1 / sqrt(boost), matrix_column(&factor->r, j), 1);
     posterior->matrix = MATRIX_ROOT;
     posterior->ready = true;
     return true;
@@ -57,12 +59,12 @@ static void get_columns(const Matrix *r, int order, Span span, bool symmetric, d
 
 /* The covariance has a row and a column of zeros for each weight that is not free. */
 static void copy_columns(WidePosterior *posterior, const ColumnRequest *request, double *columns) {
-    const Subject *subject = &posterior->factor.subject;
+    const WideRows *source = &posterior->factor.source;
     const bool covariance = request->matrix == MATRIX_COVARIANCE;
-    const int n_free = columns_weighted(subject->columns);
-    const int first_free = covariance && !subject->columns.constant;
+    const int n_free = columns_weighted(source->columns);
+    const int first_free = covariance && !source->columns.constant;
     const int64_t height =
-        covariance ? subject->job->grid.models[subject->model].n_basis + 1 : n_free;
+        covariance ? source->job->grid.models[source->model].n_basis + 1 : n_free;
     const double divisor = covariance ? request->fit.beta : 1;
     const Span span = {request->span.first - first_free, request->span.count};
     if (columns)
@@ -81,7 +83,7 @@ static void copy_columns(WidePosterior *posterior, const ColumnRequest *request,
 
 bool wide_posterior_read(WidePosterior *posterior, const Mesh *mesh, const Job *job,
                          const ColumnRequest *request, double *columns, Error *error) {
-    const bool usable = posterior->ready && posterior->factor.subject.model == request->model &&
+    const bool usable = posterior->ready && posterior->factor.source.model == request->model &&
                         (posterior->matrix == MATRIX_ROOT || request->matrix != MATRIX_ROOT);
     if (!usable)
         TRY(find_root(posterior, mesh, job, request, error));

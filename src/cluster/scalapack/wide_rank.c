@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/status.h"
-#include "fit/solvers.h"
+#include "linalg/rank.h"
 
 static double size_at(const WideSystem *system, int position) {
     return system->sizes[system->column[position]];

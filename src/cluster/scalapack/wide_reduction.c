@@ -10,7 +10,7 @@
 #include "cluster/scalapack/jacobi.h"
 #include "cluster/scalapack/scalapack.h"
 #include "cluster/scalapack/wide_rank.h"
-#include "fit/solvers.h"
+#include "linalg/rank.h"
 
 static int larger_first(const void *left, const void *right, void *norms) {
     const int a = *(const int *)left, b = *(const int *)right;
@@ -19,17 +19,17 @@ static int larger_first(const void *left, const void *right, void *norms) {
 }
 
 /* Fails if R is not finite. */
-static marlik_status rank_columns(Pool *pool, const WideFactor *factor, Ranking *ranking) {
+static marlik_status sort_columns(Pool *pool, const WideFactor *factor, ColumnOrder *sorted) {
     const int cols = wide_factor_cols(factor);
-    *ranking = (Ranking){POOL_NEW(pool, int, cols), POOL_NEW(pool, double, factor->r.cols)};
+    *sorted = (ColumnOrder){POOL_NEW(pool, int, cols), POOL_NEW(pool, double, factor->r.cols)};
     PASS_ALLOCATED(factor->r.mesh, pool);
-    matrix_column_norms(&factor->r, wide_factor_rows(factor), ranking->norms);
+    matrix_column_norms(&factor->r, wide_factor_rows(factor), sorted->norms);
     for (int col = 0; col < factor->r.cols; col++)
-        if (!isfinite(ranking->norms[col]))
+        if (!isfinite(sorted->norms[col]))
             return MARLIK_NOT_FINITE;
     for (int j = 0; j < cols; j++)
-        ranking->order[j] = factor->first + j;
-    qsort_r(ranking->order, (size_t)cols, sizeof(int), larger_first, ranking->norms);
+        sorted->order[j] = factor->first + j;
+    qsort_r(sorted->order, (size_t)cols, sizeof(int), larger_first, sorted->norms);
     return MARLIK_OK;
 }
 
@@ -38,15 +38,15 @@ typedef struct {
     double *v, tau;
 } Reflector;
 
-/* Copies the reflected columns of A in their ranking, through a buffer of GROUP_BLOCK of them. */
-static void copy_ranked(const WideReduction *reduction, Reflector reflector, double *buffer,
+/* Copies the reflected columns of A in their sorted, through a buffer of GROUP_BLOCK of them. */
+static void copy_sorted(const WideReduction *reduction, Reflector reflector, double *buffer,
                         Matrix *to) {
     const WideFactor *factor = reduction->factor;
     const Span rows = wide_factor_rows(factor);
     const int height = (int)rows.count, cols = wide_factor_cols(factor);
     for (int first = 0; first < cols; first += GROUP_BLOCK) {
         const int count = MIN(GROUP_BLOCK, cols - first);
-        matrix_get_columns(&factor->r, rows, reduction->ranking.order + first, count, buffer);
+        matrix_get_columns(&factor->r, rows, reduction->sorted.order + first, count, buffer);
         if (!axis_owns(to->mesh->cols, first))
             continue;
         (void)LAPACKE_dlarfx_work(LAPACK_COL_MAJOR, 'L', height, count, reflector.v, reflector.tau,
@@ -59,11 +59,11 @@ static void copy_ranked(const WideReduction *reduction, Reflector reflector, dou
 /* The spectrum's arrays, while they are being filled. */
 typedef struct {
     double *diagonal, *coupling;
-} Arrays;
+} SpectrumArrays;
 
 /* pdgebrd makes an upper bidiagonal only of a tall matrix, and [b A] may be wide. So b is reflected
  * here, and A, widened with zeros, gets the lower bidiagonal form that continues the chain. */
-static marlik_status bidiagonalise(Pool *pool, WideReduction *reduction, Arrays arrays) {
+static marlik_status bidiagonalise(Pool *pool, WideReduction *reduction, SpectrumArrays arrays) {
     const Matrix *r = &reduction->factor->r;
     const Mesh *mesh = r->mesh;
     const Span rows = wide_factor_rows(reduction->factor);
@@ -80,7 +80,7 @@ static marlik_status bidiagonalise(Pool *pool, WideReduction *reduction, Arrays 
     arrays.diagonal[0] = reflector.v[0];
     PASS_LAPACK(LAPACKE_dlarfg_work(height, arrays.diagonal, reflector.v + 1, 1, &reflector.tau));
     reflector.v[0] = 1;
-    copy_ranked(reduction, reflector, buffer, a);
+    copy_sorted(reduction, reflector, buffer, a);
 
     int info = 0;
     pdgebrd_(&height, &width, AT(a, 0, 0), unused, unused + width, unused + 2 * width, a->tau,
@@ -94,7 +94,7 @@ static marlik_status bidiagonalise(Pool *pool, WideReduction *reduction, Arrays 
 /* Rounding error in a large column could pass for a small singular value, so it is cut away first.
  * That also grades the rows, after which Jacobi's method needs few sweeps. */
 static marlik_status diagonalise(Pool *pool, WideReduction *reduction, const Mesh *line,
-                                 Arrays arrays) {
+                                 SpectrumArrays arrays) {
     const int height = (int)wide_factor_rows(reduction->factor).count;
     WideSystem system;
     PASS(wide_system_of(pool, reduction->factor, line, true, &system));
@@ -111,23 +111,23 @@ static marlik_status diagonalise(Pool *pool, WideReduction *reduction, const Mes
  * prior would still let the fit use. */
 static bool is_graded(const WideReduction *reduction) {
     const WideFactor *factor = reduction->factor;
-    const Model *model = &factor->subject.job->grid.models[factor->subject.model];
+    const Model *model = &factor->source.job->grid.models[factor->source.model];
     return model_is_raw(model) &&
-           sizes_differ(reduction->ranking.norms + factor->first, wide_factor_cols(factor));
+           sizes_differ(reduction->sorted.norms + factor->first, wide_factor_cols(factor));
 }
 
 marlik_status wide_reduction_create(Pool *pool, const WideFactor *factor, const Mesh *line,
                                     WideReduction *reduction) {
     const int length = (int)wide_factor_rows(factor).count;
-    const Arrays arrays = {.diagonal = POOL_NEW(pool, double, length + 1),
-                           .coupling = POOL_NEW(pool, double, length)};
+    const SpectrumArrays arrays = {.diagonal = POOL_NEW(pool, double, length + 1),
+                                   .coupling = POOL_NEW(pool, double, length)};
     *reduction = (WideReduction){
         .factor = factor,
         .spectrum = {SPECTRUM_CHAIN, length, arrays.diagonal, arrays.coupling, factor->totals,
                      factor->rest},
         .spectrum_work = spectrum_work_new(pool, length),
     };
-    PASS(rank_columns(pool, factor, &reduction->ranking));
+    PASS(sort_columns(pool, factor, &reduction->sorted));
     if (length == 0)
         return MARLIK_OK;
     if (!is_graded(reduction))
@@ -159,7 +159,7 @@ static marlik_status chain_weights(Pool *pool, const WideReduction *reduction, i
     for (int k = 0; k < count; k++) {
         matrix_get_row(&y, k, row);
         for (int j = 0; j < wide_factor_cols(factor); j++)
-            wide_factor_weights(factor, weights[k])[reduction->ranking.order[j]] = row[j];
+            wide_factor_weights(factor, weights[k])[reduction->sorted.order[j]] = row[j];
     }
     return MARLIK_OK;
 }

@@ -3,17 +3,17 @@
 #pragma once
 
 #include "cluster/scalapack/wide_factor.h"
-#include "fit/spectrum.h"
+#include "fit/search.h"
 
 /* The columns of A, the largest first. */
 typedef struct {
     int *order;    /* [cols] columns of R */
     double *norms; /* [order of R], by column of R, b included */
-} Ranking;
+} ColumnOrder;
 
 typedef struct {
     const WideFactor *factor;
-    Ranking ranking;
+    ColumnOrder sorted;
     Spectrum spectrum;
     double *spectrum_work;
     Matrix reflectors; /* of a chain */

@@ -10,4 +10,4 @@ typedef struct {
 } Meshes;
 
 /* Collective. Every rank gets an output, which is whole only on the first. */
-bool wide_task_run(const Meshes *meshes, const Job *job, Task task, Payload *output, Error *error);
+bool wide_task_run(const Meshes *meshes, const Job *job, Task task, Payload *payload, Error *error);

@@ -1,118 +1,112 @@
 #include "fit/estimator/estimator.h"
 
-#include <cblas.h>
 #include <float.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/status.h"
-#include "fit/estimator/lasso.h"
+#include "linalg/rates.h"
 
-enum { LAPACK_BLOCK = 64 };
+extern const EstimatorType least_squares_estimator, lasso_estimator, lq_estimator, lms_estimator;
 
-typedef struct {
-    double ln_lambda;
-    int estimator;
-} PathPoint;
+static const EstimatorType ridge_estimator = {"ridge", READS_LAMBDA, .q = 2,
+                                              .source = FROM_SPECTRUM, .on_groups = true};
 
-struct EstimatorWork {
-    const marlik_estimator *estimators;
-    int n_estimators;
-    PathPoint *path; /* the lasso estimators, by falling lambda */
-    int n_path;
-    Scratch scratch;
+static const EstimatorType *const types[] = {
+    [MARLIK_LEAST_SQUARES] = &least_squares_estimator,
+    [MARLIK_RIDGE] = &ridge_estimator,
+    [MARLIK_LASSO] = &lasso_estimator,
+    [MARLIK_LQ] = &lq_estimator,
+    [MARLIK_LMS] = &lms_estimator,
 };
 
-void column_sizes(const Problem *problem, double *sizes) {
-    const Factor *factor = problem->factor;
-    for (int j = 0; j < problem->cols; j++) {
-        const int column = problem->first + j;
-        sizes[j] = cblas_dnrm2(column + 1, factor->r + (int64_t)column * factor->order, 1);
-    }
+const EstimatorType *estimator_type(marlik_method method) {
+    return (unsigned)method < COUNT_OF(types) ? types[method] : NULL;
 }
 
-double column_noise(int64_t n_rows, int cols) {
-    return 32 * DBL_EPSILON * sqrt((double)n_rows + cols);
+const char *marlik_method_name(marlik_method method) {
+    return estimator_type(method) ? types[method]->name : "unknown";
 }
 
-static bool is_lasso(const marlik_estimator *estimator) {
-    return estimator->method == MARLIK_LASSO ||
-           (estimator->method == MARLIK_LQ && estimator->q == 1);
+static bool works_from(const marlik_estimator *estimator, EstimatorSource source) {
+    return estimator_type(estimator->method) && types[estimator->method]->source == source;
 }
 
-static bool is_solved_here(const marlik_estimator *estimator) {
-    return estimator->method != MARLIK_RIDGE && estimator->method != MARLIK_LMS;
+bool estimators_use(const marlik_estimator *estimators, int count, EstimatorSource source) {
+    for (int e = 0; e < count; e++)
+        if (works_from(&estimators[e], source))
+            return true;
+    return false;
 }
 
-static int by_falling_lambda(const void *left, const void *right) {
-    const PathPoint *a = left, *b = right;
-    if (a->ln_lambda != b->ln_lambda)
-        return a->ln_lambda > b->ln_lambda ? -1 : 1;
-    return a->estimator - b->estimator;
+double ridge_lambda(const marlik_estimator *estimator) {
+    return works_from(estimator, FROM_SPECTRUM) ? fmax(exp(estimator->ln_lambda), DBL_MIN) : 0;
 }
 
-Scratch scratch_new(Pool *pool, int size, bool with_spare) {
-    Scratch scratch = {.size = size, .n_lapack = (size + 1) * (LAPACK_BLOCK + 2)};
-    scratch.matrix = POOL_NEW(pool, double, (int64_t)size *size);
-    scratch.spare = POOL_NEW(pool, double, with_spare ? (int64_t)size *size : 0);
-    for (int v = 0; v < SCRATCH_VECTORS; v++)
-        scratch.vectors[v] = POOL_NEW(pool, double, size);
-    scratch.order = POOL_NEW(pool, int, size);
-    scratch.lapack = POOL_NEW(pool, double, scratch.n_lapack);
-    return scratch;
+/* lq at q = 1 is the lasso, and joins its path. */
+static marlik_method solver_of(const Estimate *estimate) {
+    const marlik_estimator *estimator = estimate->estimator;
+    return estimator->method == MARLIK_LQ && estimator->q == 1 ? MARLIK_LASSO : estimator->method;
 }
 
-EstimatorWork *estimator_work_new(Pool *pool, int max_cols, const marlik_estimator *estimators,
-                                  int n_estimators) {
-    EstimatorWork *work = POOL_NEW(pool, EstimatorWork, 1);
-    PathPoint *path = POOL_NEW(pool, PathPoint, n_estimators);
-    if (!work || !path)
-        return NULL;
-    *work = (EstimatorWork){.estimators = estimators, .n_estimators = n_estimators, .path = path};
-    int n_solved = 0;
-    for (int e = 0; e < n_estimators; e++) {
-        n_solved += is_solved_here(&estimators[e]);
-        if (is_lasso(&estimators[e]))
-            path[work->n_path++] = (PathPoint){estimators[e].ln_lambda, e};
-    }
-    qsort(path, (size_t)work->n_path, sizeof *path, by_falling_lambda);
-    if (n_solved > 0)
-        work->scratch = scratch_new(pool, max_cols + 1, n_solved > work->n_path);
-    return pool->exhausted ? NULL : work;
+static int by_solver_and_lambda(const void *left, const void *right) {
+    const Estimate *a = left, *b = right;
+    if (solver_of(a) != solver_of(b))
+        return (int)solver_of(a) - (int)solver_of(b);
+    const double first = a->estimator->ln_lambda, second = b->estimator->ln_lambda;
+    return first > second ? -1 : first < second ? 1 : a->number - b->number;
 }
 
-static void follow_path(EstimatorWork *work, const Problem *problem, double *weights,
-                        int64_t stride, marlik_fit_status *statuses) {
-    Lasso lasso = lasso_start(problem, &work->scratch);
-    for (int k = 0; k < work->n_path; k++) {
-        const int e = work->path[k].estimator;
-        statuses[e] = lasso_solve(&lasso, exp(work->path[k].ln_lambda),
-                                  weights + e * stride + problem->first);
-    }
-}
-
-marlik_status estimators_solve(EstimatorWork *work, const Problem *problem, double *weights,
-                               int64_t stride, marlik_fit_status *statuses) {
-    const bool empty = problem->rows == 0 || problem->cols == 0;
-    if (work->n_path > 0 && !empty)
-        follow_path(work, problem, weights, stride, statuses);
-    for (int e = 0; e < work->n_estimators; e++) {
-        const marlik_estimator *estimator = &work->estimators[e];
-        if (!is_solved_here(estimator))
-            continue;
-        double *w = weights + e * stride + problem->first;
-        if (empty) {
-            memset(w, 0, (size_t)problem->cols * sizeof(double));
-            statuses[e] = MARLIK_FIT_OK;
-        } else if (estimator->method == MARLIK_LEAST_SQUARES) {
-            PASS(least_squares_solve(problem, &work->scratch, w));
-            statuses[e] = MARLIK_FIT_OK;
-        } else if (!is_lasso(estimator)) {
-            PASS(lq_solve(problem, exp(estimator->ln_lambda), estimator->q, &work->scratch, w,
-                          &statuses[e]));
+EstimatorWork estimator_work_new(Pool *pool, int max_cols, const marlik_estimator *estimators,
+                                 int count) {
+    EstimatorWork work = {.list = POOL_NEW(pool, Estimate, count)};
+    bool with_spare = false;
+    for (int e = 0; work.list && e < count; e++) {
+        work.unknown |= !estimator_type(estimators[e].method);
+        if (works_from(&estimators[e], FROM_FACTOR)) {
+            work.list[work.count] = (Estimate){&estimators[e], .number = 1 + e};
+            with_spare |= types[solver_of(&work.list[work.count++])]->spare > 0;
         }
-        problem_set_intercept(problem, weights + e * stride);
+    }
+    if (work.count > 0) {
+        qsort(work.list, (size_t)work.count, sizeof *work.list, by_solver_and_lambda);
+        work.scratch = scratch_new(pool, max_cols + 1, with_spare);
+    }
+    return work;
+}
+
+double estimator_work_bytes(const marlik_estimator *estimators, int count, double order,
+                            double n_rows) {
+    double matrix = 0, spare = 0;
+    for (int e = 0; e < count; e++)
+        if (works_from(&estimators[e], FROM_FACTOR)) {
+            const EstimatorType *type = types[estimators[e].method];
+            const double touched = order * (type->fills_square ? order : fmin(order, n_rows));
+            matrix = fmax(matrix, touched);
+            spare = fmax(spare, type->spare * touched);
+        }
+    return VALUE_BYTES * (matrix + spare);
+}
+
+marlik_status estimators_solve(EstimatorWork *work, const Problem *problem, Fit *fit, int64_t set) {
+    if (work->unknown)
+        return MARLIK_BAD_ARGUMENT;
+    Estimate *const end = work->list + work->count;
+    for (Estimate *each = work->list; each < end; each++) {
+        each->w = fit_weights(fit, each->number, set) + problem->first;
+        each->status = MARLIK_FIT_OK;
+        memset(each->w, 0, sizeof(double) * problem->cols);
+    }
+    for (Estimate *first = work->list, *next = first; first < end; first = next) {
+        while (next < end && solver_of(next) == solver_of(first))
+            next++;
+        if (problem->rows > 0 && problem->cols > 0)
+            PASS(types[solver_of(first)]->solve(problem, &work->scratch, first,
+                                                (int)(next - first)));
+    }
+    for (Estimate *each = work->list; each < end; each++) {
+        problem_set_intercept(problem, each->w - problem->first);
+        fit_note_status(fit, each->number, each->status);
     }
     return MARLIK_OK;
 }

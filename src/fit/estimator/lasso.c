@@ -3,17 +3,29 @@
  * violates |a'(b - A w)| <= tau then enters, and a weight that reaches 0 leaves. Every step lowers
  * the objective, and unlike coordinate descent the number of steps does not grow with the condition
  * number. A'A is never formed: rotations keep the active columns' triangle in front. */
-#include "fit/estimator/lasso.h"
-
 #include <cblas.h>
 #include <math.h>
 #include <string.h>
 
-#include "base/numbers.h"
+#include "fit/estimator/estimator.h"
+#include "linalg/rates.h"
+#include "linalg/trapezoid.h"
 
 enum { STEPS_PER_COLUMN = 100, NONE = -1 };
 
-Lasso lasso_start(const Problem *problem, Scratch *scratch) {
+/* The columns are held in the order of `column`, the active ones first. Vectors follow that order,
+ * but for `sizes`. All of it lives in the scratch. */
+typedef struct {
+    Trapezoid r;
+    int n_active;
+    int *column;
+    double *sizes, noise;
+    double *w, *signs; /* of the active columns */
+    double *pull;      /* R^-T signs; times lambda / 2, the residual within the active columns */
+    double *residual, *correlation, *direction;
+} Lasso;
+
+static Lasso lasso_start(const Problem *problem, Scratch *scratch) {
     double **vectors = scratch->vectors;
     Lasso lasso = {.r = trapezoid_of(problem, scratch->matrix),
                    .column = scratch->order,
@@ -145,7 +157,7 @@ static bool activate(Lasso *lasso, int position, double tau) {
     return true;
 }
 
-marlik_fit_status lasso_solve(Lasso *lasso, double lambda, double *w) {
+static marlik_fit_status lasso_solve(Lasso *lasso, double lambda, double *w) {
     const double tau = lambda / 2;
     settle(lasso, tau);
     int64_t steps_left = STEPS_PER_COLUMN * ((int64_t)lasso->r.cols + 1);
@@ -153,8 +165,28 @@ marlik_fit_status lasso_solve(Lasso *lasso, double lambda, double *w) {
     while (entering != NONE && steps_left-- > 0 && activate(lasso, entering, tau))
         entering = worst_violator(lasso, tau);
 
-    memset(w, 0, (size_t)lasso->r.cols * sizeof(double));
     for (int k = 0; k < lasso->n_active; k++)
         w[lasso->column[k]] = lasso->w[k];
     return entering == NONE ? MARLIK_FIT_OK : MARLIK_FIT_NOT_CONVERGED;
 }
+
+/* Each lambda starts from the solution before it, and the first from w = 0. */
+static marlik_status solve(const Problem *problem, Scratch *scratch, Estimate *list, int count) {
+    Lasso lasso = lasso_start(problem, scratch);
+    for (Estimate *each = list; each < list + count; each++)
+        each->status = lasso_solve(&lasso, exp(each->estimator->ln_lambda), each->w);
+    return MARLIK_OK;
+}
+
+static double seconds(const marlik_estimator *estimator, double rows, double order, bool first) {
+    (void)estimator;
+    return first ? 2e-5 + 4 * reduction_seconds(rows, order) : 0;
+}
+
+const EstimatorType lasso_estimator = {"lasso",
+                                       READS_LAMBDA,
+                                       .q = 1,
+                                       .source = FROM_FACTOR,
+                                       .solve = solve,
+                                       .fills_square = true,
+                                       .seconds = seconds};

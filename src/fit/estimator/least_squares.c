@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/numbers.h"
 #include "base/status.h"
-#include "linalg/rank.h"
+#include "fit/estimator/estimator.h"
+#include "linalg/rates.h"
 
 /* With A = T [I K], the solutions are w1 + K w2 = z = T^-1 b. The least has w2 = K'(I + K K')^-1 z,
  * and pivoting has kept K small. w1 comes last, from the equations, so that the fit is exact. */
@@ -31,10 +31,21 @@ static marlik_status solve_least_norm(const System *system, Scratch *scratch, do
     return MARLIK_OK;
 }
 
-marlik_status least_squares_solve(const Problem *problem, Scratch *scratch, double *w) {
-    System system;
-    PASS(system_of(problem, scratch, &system));
-
-    memset(w, 0, (size_t)problem->cols * sizeof(double));
-    return system.rows > 0 ? solve_least_norm(&system, scratch, w) : MARLIK_OK;
+static marlik_status solve(const Problem *problem, Scratch *scratch, Estimate *list, int count) {
+    for (Estimate *each = list; each < list + count; each++) {
+        System system;
+        PASS(system_of(problem, scratch, &system));
+        if (system.rows > 0)
+            PASS(solve_least_norm(&system, scratch, each->w));
+    }
+    return MARLIK_OK;
 }
+
+static double seconds(const marlik_estimator *estimator, double rows, double order, bool first) {
+    (void)estimator, (void)first;
+    return 1e-5 + reduction_seconds(rows, order);
+}
+
+const EstimatorType least_squares_estimator = {
+    "least_squares", .q = NAN,        .source = FROM_FACTOR, .on_groups = true,
+    .solve = solve,  .spare = 2. / 3, .seconds = seconds};

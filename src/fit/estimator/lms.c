@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "fit/estimator/estimator.h"
 
 /* An unstable run has diverged if its squared error is this many times that of w = 0. */
 #define BLOWN_UP 10.0
@@ -17,7 +18,7 @@ enum { NOT_STARTED = -1 };
 typedef struct {
     double most_gain;   /* max c |phi|^2 */
     double first_error; /* sum c t^2 */
-} Measures;
+} RowMeasures;
 
 struct Lms {
     const marlik_estimator *estimators;
@@ -27,7 +28,7 @@ struct Lms {
     double constant;
     LmsBlock block;
     double *squared_norms; /* [max_rows] */
-    Measures *measures;    /* [n_sets] */
+    RowMeasures *measures; /* [n_sets] */
     double *last_errors;   /* [n_sets][n_chosen] */
     double *weights;       /* [n_sets][n_chosen][block.width] */
 };
@@ -54,7 +55,7 @@ Lms *lms_new(Pool *pool, int n_basis, marlik_intercept intercept,
                             .rows = POOL_NEW(pool, double, width *max_rows),
                             .t = POOL_NEW(pool, double, max_rows)};
     lms->squared_norms = POOL_NEW(pool, double, max_rows);
-    lms->measures = POOL_NEW(pool, Measures, n_sets);
+    lms->measures = POOL_NEW(pool, RowMeasures, n_sets);
     lms->last_errors = POOL_NEW(pool, double, n_sets * lms->n_chosen);
     lms->weights = POOL_NEW(pool, double, n_sets * lms->n_chosen * width);
     return pool->exhausted ? NULL : lms;
@@ -75,7 +76,7 @@ static bool any_unstable(const Lms *lms) {
 bool lms_next_sweep(Lms *lms) {
     if (lms->sweep == NOT_STARTED) {
         const size_t n_runs = (size_t)lms->n_sets * (size_t)lms->n_chosen;
-        memset(lms->measures, 0, (size_t)lms->n_sets * sizeof(Measures));
+        memset(lms->measures, 0, (size_t)lms->n_sets * sizeof(RowMeasures));
         memset(lms->last_errors, 0, n_runs * sizeof(double));
         memset(lms->weights, 0, n_runs * (size_t)lms->block.width * sizeof(double));
     }
@@ -101,7 +102,7 @@ void lms_load(Lms *lms, int n_rows, const double *phi, int64_t ldphi, const doub
 }
 
 void lms_apply(Lms *lms, int64_t set, const double *row_weights) {
-    Measures *measures = &lms->measures[set];
+    RowMeasures *measures = &lms->measures[set];
     if (lms->sweep == 0) {
         for (int i = 0; i < lms->block.n_rows; i++)
             if (row_weights[i] > 0) {
@@ -124,8 +125,7 @@ void lms_apply(Lms *lms, int64_t set, const double *row_weights) {
     }
 }
 
-void lms_results(const Lms *lms, int64_t set, double *weights, int64_t stride,
-                 marlik_fit_status *statuses) {
+void lms_results(const Lms *lms, int64_t set, Fit *fit, int64_t fit_set) {
     for (int k = 0; k < lms->n_chosen; k++) {
         const int64_t run = set * lms->n_chosen + k;
         const double *w = lms->weights + run * lms->block.width;
@@ -134,7 +134,19 @@ void lms_results(const Lms *lms, int64_t set, double *weights, int64_t stride,
         for (int j = 0; j <= lms->n_basis; j++)
             diverged |= !isfinite(w[j]);
         for (int j = 0; j <= lms->n_basis; j++)
-            weights[lms->chosen[k] * stride + j] = diverged ? NAN : w[j];
-        statuses[lms->chosen[k]] = diverged ? MARLIK_FIT_DIVERGED : MARLIK_FIT_OK;
+            fit_weights(fit, 1 + lms->chosen[k], fit_set)[j] = diverged ? NAN : w[j];
+        fit_note_status(fit, 1 + lms->chosen[k], diverged ? MARLIK_FIT_DIVERGED : MARLIK_FIT_OK);
     }
 }
+
+static double seconds(const marlik_estimator *estimator, double rows, double order, bool first) {
+    (void)first;
+    return estimator->passes * rows * (1e-8 + 1e-9 * order);
+}
+
+const EstimatorType lms_estimator = {"lms",
+                                     READS_RATE | READS_PASSES,
+                                     .q = NAN,
+                                     .source = FROM_ROWS,
+                                     .on_groups = true,
+                                     .seconds = seconds};

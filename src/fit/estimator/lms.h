@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "base/pool.h"
+#include "fit/fit.h"
 #include "vector/dispatch.h"
 
 typedef struct Lms Lms;
@@ -25,9 +25,8 @@ bool lms_next_sweep(Lms *lms);
 void lms_load(Lms *lms, int n_rows, const double *phi, int64_t ldphi, const double *t);
 void lms_apply(Lms *lms, int64_t set, const double *row_weights);
 
-/* For each LMS estimator e, writes (w0, w) at weights + e * stride and sets statuses[e]. */
-void lms_results(const Lms *lms, int64_t set, double *weights, int64_t stride,
-                 marlik_fit_status *statuses);
+/* Gives the estimates of one of its sets to one of the fit's. */
+void lms_results(const Lms *lms, int64_t set, Fit *fit, int64_t fit_set);
 
 /* Rows of (1, phi), or (0, phi) if there is no intercept, padded with 0 to whole vectors. */
 typedef struct {

@@ -14,7 +14,8 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
-#include "linalg/rank.h"
+#include "fit/estimator/estimator.h"
+#include "linalg/rates.h"
 #include "linalg/trapezoid.h"
 
 enum { MAX_STEPS = 500, PATIENCE = 50, MAX_TRIALS = 200 };
@@ -219,8 +220,8 @@ static bool minimise(Lq *lq, double power) {
     return solve_stage(lq, FINAL_GAP + 1e4 * power * square(DBL_EPSILON));
 }
 
-marlik_status lq_solve(const Problem *problem, double lambda, double q, Scratch *scratch, double *w,
-                       marlik_fit_status *status) {
+static marlik_status solve_one(const Problem *problem, Scratch *scratch, Estimate *estimate) {
+    const double lambda = exp(estimate->estimator->ln_lambda), q = estimate->estimator->q;
     /* Where the penalty is weak, rows of rounding noise would be fitted as if they were data. */
     System system;
     PASS(system_of(problem, scratch, &system));
@@ -245,14 +246,29 @@ marlik_status lq_solve(const Problem *problem, double lambda, double q, Scratch 
              .slope = vectors[6],
              .spike = vectors[7]};
     const bool converged = minimise(&lq, fmin(lq.dual ? 1 / (q - 1) : q - 1, MAX_POWER));
-    *status = converged ? MARLIK_FIT_OK : MARLIK_FIT_NOT_CONVERGED;
+    estimate->status = converged ? MARLIK_FIT_OK : MARLIK_FIT_NOT_CONVERGED;
     for (int j = 0; j < cols; j++) {
         /* A weight too small to affect the fit is known far better from its correlation. */
         const int column = system.column[j];
         const double from_g = w_on_curve(&lq, lq.g[j]);
         const bool tiny =
             lq.dual && system.sizes[column] * fabs(from_g - lq.w[j]) <= 1e-13 * signal;
-        w[column] = tiny ? from_g : lq.w[j];
+        estimate->w[column] = tiny ? from_g : lq.w[j];
     }
     return MARLIK_OK;
 }
+
+static marlik_status solve(const Problem *problem, Scratch *scratch, Estimate *list, int count) {
+    for (int k = 0; k < count; k++)
+        PASS(solve_one(problem, scratch, &list[k]));
+    return MARLIK_OK;
+}
+
+static double seconds(const marlik_estimator *estimator, double rows, double order, bool first) {
+    (void)estimator, (void)first;
+    return 1e-4 + 8 * reduction_seconds(rows, order);
+}
+
+const EstimatorType lq_estimator = {
+    "lq",       READS_LAMBDA | READS_Q, .source = FROM_FACTOR, .solve = solve, .fills_square = true,
+    .spare = 1, .seconds = seconds};

@@ -10,12 +10,11 @@
 
 #include "io/config/config.h"
 #include "io/results/file.h"
-#include "plan/blocking.h"
 
-/* A checkpoint's first record is no task. It holds the Cuts, so that a version of marlik that would
- * cut the job differently can go on with it. */
-enum { STAGE_OF_CUTS = -1, CUT_VALUES = 12 };
-_Static_assert(sizeof(Cut) == CUT_VALUES * sizeof(double), "the format is fixed");
+/* A checkpoint's first record is no task. It holds the Blockings, so that a version of marlik that
+ * would cut the job differently can go on with it. */
+enum { STAGE_OF_BLOCKINGS = -1, BLOCKING_VALUES = 12 };
+_Static_assert(sizeof(Blocking) == BLOCKING_VALUES * sizeof(double), "the format is fixed");
 
 static Identity identity_of(const char *text, uint64_t seed) {
     const XXH128_hash_t hash = XXH3_128bits_withSeed(text, strlen(text), seed);
@@ -76,16 +75,17 @@ static bool set_aside(Destination *destination, Error *error) {
            FAILED(error, "cannot rename %s: %s", path, strerror(errno));
 }
 
-static bool read_cuts(Destination *destination, Error *error) {
+static bool read_blockings(Destination *destination, Error *error) {
     Record record = {0};
     bool found = false;
     TRY(checkpoint_peek(destination->checkpoint_path, &record, &found, error));
-    const int64_t count =
-        found && record.task.stage == STAGE_OF_CUTS ? record.output.count / CUT_VALUES : 0;
-    Cut *items = POOL_NEW(&destination->pool, Cut, count);
+    const int64_t count = found && record.task.stage == STAGE_OF_BLOCKINGS
+                              ? record.output.count / BLOCKING_VALUES
+                              : 0;
+    Blocking *items = POOL_NEW(&destination->pool, Blocking, count);
     if (items && count > 0) {
-        memcpy(items, record.output.values, sizeof(Cut) * count);
-        destination->earlier_cuts = (Cuts){items, count};
+        memcpy(items, record.output.values, sizeof(Blocking) * count);
+        destination->earlier_blockings = (Blockings){items, count};
     }
     payload_free(&record.output);
     return succeeded(pool_status(&destination->pool), error);
@@ -106,7 +106,7 @@ static bool check_checkpoint(Destination *destination, bool overwrite, Error *er
         return true;
     }
     if (!problems[kind])
-        return kind == CHECKPOINT_ABSENT || read_cuts(destination, error);
+        return kind == CHECKPOINT_ABSENT || read_blockings(destination, error);
     if (overwrite)
         return set_aside(destination, error);
     return BAD_INPUT(error,
@@ -138,11 +138,11 @@ bool destination_open(Destination *destination, const Job *job, const char *conf
 
 /* All that decides what a task's values mean, so that it cannot be mistaken for another. */
 static uint64_t layout_of(const Job *job, Task task) {
-    const Design *design = task_design(job, task);
+    const Design *design = job_design(job, task.lead);
     const struct {
         int64_t version, n_basis;
-        Cut cut;
-    } layout = {TASK_LAYOUT_VERSION, design->n_basis, cut_of(design)};
+        Blocking blocking;
+    } layout = {TASK_LAYOUT_VERSION, factor_basis(design->order), design->blocking};
     return XXH3_64bits(&layout, sizeof layout);
 }
 
@@ -163,23 +163,23 @@ bool destination_resume(Destination *destination, const Job *job, Study *study,
         destination->has_records = true;
         if (record.task.lead >= 0 && record.task.lead < job->grid.n_models &&
             record.layout == layout_of(job, record.task))
-            ok = study_restore(study, record.task, &record.output, &n_used, error);
+            ok = study_restore(study, task_from_disk(record.task), &record.output, &n_used, error);
         payload_free(&record.output);
         TRY(ok);
         resumption->n_used += n_used;
-        resumption->n_unused += n_used == 0 && record.task.stage != STAGE_OF_CUTS;
+        resumption->n_unused += n_used == 0 && record.task.stage != STAGE_OF_BLOCKINGS;
     }
 }
 
-static bool record_cuts(Destination *destination, const Job *job, Error *error) {
-    Record record = {.task = {.lead = -1, .stage = STAGE_OF_CUTS}};
-    TRY(payload_create(&record.output, (int64_t)CUT_VALUES * job->plan.n_designs, error));
+static bool record_blockings(Destination *destination, const Job *job, Error *error) {
+    Record record = {.task = {.lead = -1, .stage = STAGE_OF_BLOCKINGS}};
+    TRY(payload_create(&record.output, (int64_t)BLOCKING_VALUES * job->plan.n_designs, error));
     double *next = record.output.values;
     for (int model = 0; model < job->grid.n_models; model++) {
-        const Cut cut = cut_of(task_design(job, (Task){.lead = model}));
-        if (cut.lead == model) {
-            memcpy(next, &cut, sizeof cut);
-            next += CUT_VALUES;
+        const Blocking *blocking = &job_design(job, model)->blocking;
+        if (blocking->lead == model) {
+            memcpy(next, blocking, sizeof *blocking);
+            next += BLOCKING_VALUES;
         }
     }
     destination->has_records = checkpoint_add(destination->checkpoint, &record, error);
@@ -189,8 +189,9 @@ static bool record_cuts(Destination *destination, const Job *job, Error *error) 
 
 bool destination_record(Destination *destination, const Job *job, Task task, const Payload *output,
                         Error *error) {
-    TRY(destination->has_records || record_cuts(destination, job, error));
-    const Record record = {.task = task, .layout = layout_of(job, task), .output = *output};
+    TRY(destination->has_records || record_blockings(destination, job, error));
+    const Record record = {
+        .task = task_to_disk(task), .layout = layout_of(job, task), .output = *output};
     return checkpoint_add(destination->checkpoint, &record, error);
 }
 

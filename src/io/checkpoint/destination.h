@@ -11,7 +11,7 @@ typedef struct {
     const char *checkpoint_path;
     const char *set_aside; /* where another job's checkpoint was moved, or NULL */
     int earlier_grouped_from;
-    Cuts earlier_cuts; /* of the run that began the checkpoint */
+    Blockings earlier_blockings; /* of the run that began the checkpoint */
     bool has_records;
     Claim *claim;
     Checkpoint *checkpoint;

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <xxhash.h>
 
-#include "stage/score.h"
+#include "plan/plan.h"
 
 /* Equal tasks differ by up to this share either way, so that ranks do not march in step. */
 #define JITTER 0.1
@@ -28,40 +28,15 @@ double thread_seconds(void) {
 }
 
 static bool have_one_shape(const Job *job, int lead, int other_lead) {
-    const Design *a = task_design(job, (Task){.lead = lead});
-    const Design *b = task_design(job, (Task){.lead = other_lead});
-    return a->n_basis == b->n_basis && a->n_models == b->n_models &&
+    const Design *a = job_design(job, lead);
+    const Design *b = job_design(job, other_lead);
+    return a->order == b->order && a->n_models == b->n_models &&
            design_seconds(a) == design_seconds(b);
-}
-
-static int64_t first_model(const Design *design, Task task) {
-    if (task.stage == STAGE_SCORE || task.stage == STAGE_HOLDOUT)
-        return score_models(design, task).first;
-    return task.stage == STAGE_FIT ? task.index : 0;
-}
-
-/* In rows, replicates or both. Only the last blocks are smaller than the first. */
-static int64_t size_of(const Design *design, Task task) {
-    switch ((Stage)task.stage) {
-    case STAGE_GRAM:
-    case STAGE_FACTOR:
-        return block_span(design->factor_rows, task.index).count;
-    case STAGE_RESAMPLE:
-        return resample_replicates(design, task.index).count *
-               block_span(design->resample_rows, task.index % design->resample_rows.n_blocks).count;
-    case STAGE_REFIT:
-        return block_span(design->replicates, task.index).count;
-    case STAGE_SCORE:
-    case STAGE_HOLDOUT:
-        return score_rows(design, task).count;
-    default:
-        return 1;
-    }
 }
 
 /* All kinds of a shape use the same design, so that one's output suits the next one's input. */
 static Sample *sample_for(const Job *job, Task task) {
-    task.index = first_model(task_design(job, task), task);
+    task.index = task_spans(job, task).outer.first;
     for (Sample *sample = samples; sample < samples + n_samples; sample++) {
         if (!have_one_shape(job, sample->kind.lead, task.lead))
             continue;
@@ -81,7 +56,7 @@ static bool measure(const Job *job, Task task, Payload *input, Sample *sample, E
     const double start = thread_seconds();
     TRY(task_run(job, task, input, &sample->output, error));
     sample->seconds = thread_seconds() - start;
-    sample->size = size_of(task_design(job, task), task);
+    sample->size = task_spans(job, task).inner.count;
     return true;
 }
 
@@ -90,7 +65,7 @@ bool sample_task(const Job *job, Task task, Payload *input, Payload *output, dou
     Sample *sample = sample_for(job, task);
     if (!sample)
         return FAILED(error, "the job has more than %d kinds of task", MAX_SAMPLES);
-    const int64_t size = size_of(task_design(job, task), task);
+    const int64_t size = task_spans(job, task).inner.count;
     if (size > sample->size)
         TRY(measure(job, task, input, sample, error));
     payload_free(input);

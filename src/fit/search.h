@@ -1,0 +1,27 @@
+/* The global maximum of the evidence over alpha and beta, from a Spectrum. */
+#pragma once
+
+#include "linalg/spectrum.h"
+
+/* The evidence against ln alpha at the fitted beta. */
+enum { CURVE_POINTS = 81 };
+#define CURVE_STEP 0.25
+typedef struct {
+    double first_ln_alpha;
+    double log_evidence[CURVE_POINTS];
+} EvidenceCurve;
+
+/* Scratch for the calls below, for spectra up to this length. */
+double *spectrum_work_new(Pool *pool, int length);
+
+/* The global maximum over whichever of prior->alpha and prior->beta is 0. */
+marlik_evidence spectrum_maximise(const Spectrum *spectrum, const marlik_prior *prior,
+                                  double *work);
+
+/* The same for several spectra of one kind and length, under priors that differ only in the value
+ * of a fixed beta. Each result is what spectrum_maximise gives. */
+void spectra_maximise(const Spectrum *spectra, const marlik_prior *priors, int count,
+                      marlik_evidence *fits, double *work);
+
+void spectrum_curve(const Spectrum *spectrum, const marlik_evidence *fit, EvidenceCurve *curve,
+                    double *work);

@@ -1,0 +1,23 @@
+/* The output of a FIT task: a detailed Fit, and then the packed upper triangle of Posterior.root
+ * (with room for M + 1 columns) or, from a group, the model's ResidualSums. */
+#pragma once
+
+#include "fit/posterior.h"
+#include "stage/residuals.h"
+#include "stage/stage.h"
+
+/* Of `root` and `residuals`, only the one that it holds is set. */
+typedef struct {
+    Fit fit;
+    double *root;
+    ResidualSums *residuals;
+} FitOutput;
+
+FitOutput fit_output_view(const Job *job, int model, double *values);
+
+/* The posterior of a fit, without its weights. The root comes from the pool; check it. */
+Posterior fit_output_posterior(Pool *pool, const Job *job, const Fit *fit,
+                               const double *packed_root);
+
+/* Of one model's leverages at all rows. */
+double leverage_seconds(const Job *job, double order);

@@ -1,0 +1,75 @@
+/* HOLDOUT: some models x a block of test rows or evaluation points -> sums of their errors. */
+#include "stage/pass/scorer.h"
+
+/* Such a factor fits one block of a RowStream, and is too small for the plan to count. */
+enum { MAX_CONDENSED_ORDER = 256 };
+
+static bool is_condensed(const Job *job, int order, int64_t n_rows) {
+    const int64_t n_estimates = job->config.replicates * (1 + job->config.n_estimators);
+    return order <= MAX_CONDENSED_ORDER && n_rows >= 2 * (int64_t)order &&
+           n_estimates >= 4 * (int64_t)order;
+}
+
+static double work_seconds(const Job *job, const Design *design) {
+    const double rows = (double)job->dataset.test->n_rows, order = design->order;
+    const bool condensed = is_condensed(job, design->order, job->dataset.test->n_rows);
+    double seconds =
+        row_stream_seconds(job, rows, order) + (condensed ? qr_seconds(rows, order) : 0);
+    for (int i = 0; i < design->n_models; i++)
+        seconds +=
+            prediction_seconds(job, condensed ? order : rows, job_order(job, design->models[i]),
+                               (double)job->config.replicates);
+    return seconds;
+}
+
+static void choose(const Job *job, Design *design, double task_seconds) {
+    if (scored_replicates(job, STAGE_HOLDOUT) > 0)
+        design->blocking.holdout_rows =
+            scores_row_block(job, design, STAGE_HOLDOUT, job->dataset.test->n_rows,
+                             work_seconds(job, design), task_seconds);
+}
+
+static StagePlan plan(const Job *job, const Design *design) {
+    if (!job->dataset.test)
+        return (StagePlan){0};
+    return (StagePlan){blocks_of(design->n_models, design->blocking.score_models),
+                       blocks_of(job->dataset.test->n_rows, design->blocking.holdout_rows),
+                       .seconds = work_seconds(job, design)};
+}
+
+static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
+    (void)machine;
+    return scores_bytes(job, design, STAGE_HOLDOUT);
+}
+
+static bool run_task(TaskRun *run) {
+    const RowSet set = job_test_rows(run->job);
+    const int order = job_order(
+        run->job, run->design->models[run->spans.outer.first + run->spans.outer.count - 1]);
+    return scorer_run(run, STAGE_HOLDOUT, &set,
+                      is_condensed(run->job, order, run->spans.inner.count));
+}
+
+static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
+    (void)design;
+    return spans.outer.count * score_sums_size(job, STAGE_HOLDOUT);
+}
+
+static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
+    return scores_input(state, STAGE_HOLDOUT, spans.outer, payload, error);
+}
+
+static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
+    return scores_merge(state, STAGE_HOLDOUT, spans.outer, output, error);
+}
+
+const StageType holdout_stage = {.id = 7,
+                                 .ordered = true,
+                                 .waits_for = scores_wait_for,
+                                 .choose = choose,
+                                 .plan = plan,
+                                 .output_size = output_size,
+                                 .bytes = bytes,
+                                 .input = input,
+                                 .run = run_task,
+                                 .merge = merge};

@@ -1,0 +1,99 @@
+/* A job, and how it is cut into tasks. Every rank holds the same. Blocks, merge order and numerical
+ * routes depend on the config and the data alone; ranks and memory decide only which models go to a
+ * ScaLAPACK group and how many designs are open at once. */
+#pragma once
+
+#include "fit/model.h"
+#include "grid/grid.h"
+#include "rows/resampling.h"
+#include "stage/blocks.h"
+#include "stage/table.h"
+
+/* Which design it is, its routes, and the sizes of its blocks (0 where it has none): all that
+ * decides what its tasks mean. Checkpoints hold it as it is in memory. */
+typedef struct {
+    int64_t lead, n_models, grouped;
+    int64_t try_gram; /* the full data's factor may come from its Gram matrix */
+    int64_t whitened; /* the replicates' factors may come through linalg/whitening.h */
+    int64_t factor_rows, resample_rows, resample_replicates, replicates;
+    int64_t score_models, score_rows, holdout_rows;
+} Blocking;
+
+typedef struct {
+    Blocking *items; /* by increasing lead */
+    int64_t count;
+} Blockings;
+
+/* A design's tasks in one stage: one for each pair of blocks, the inner varying fastest. */
+typedef struct {
+    Blocks outer, inner;
+    double seconds; /* of all of them on one core */
+    double width;   /* how many ranks they can keep busy, if fewer than their number */
+    bool fallback;  /* an earlier stage is expected to make them needless */
+    int64_t n_tasks;
+} StagePlan;
+
+/* Models that share a design matrix: each is made of the first columns of the last. */
+typedef struct {
+    const int *models; /* indices into the grid, by increasing size */
+    int n_models;
+    int lead;     /* the last of them */
+    int order;    /* its columns, [1 Phi t] */
+    bool grouped; /* one model, which is fitted on a ScaLAPACK group */
+    Blocking blocking;
+    StagePlan stages[STAGE_COUNT];
+    int64_t held_bytes; /* what rank 0 holds for it while it is open */
+    int64_t task_bytes; /* the most that a rank needs for one of its tasks */
+} Design;
+
+typedef struct {
+    int n_ranks;
+    int64_t memory;  /* bytes that each rank may use */
+    bool huge_pages; /* whether the kernel backs all large arrays with them */
+    /* A checkpoint's value of Plan.grouped_from, kept if it still fits, or -1. */
+    int earlier_grouped_from;
+} Machine;
+
+typedef struct {
+    Design *designs; /* costliest first */
+    int n_designs;
+    int *design_of;   /* [n_models] */
+    int grouped_from; /* models with at least this M are grouped; INT_MAX for none */
+    int group_size;   /* 1 if none is */
+    int n_groups;     /* group g is ranks g * group_size onward; 0 if no model is grouped */
+    int n_ranks;
+    int window_halvings; /* of stage_window, where rank 0 lacks room for an output from each rank */
+    int *sorted_models;  /* by series and size; the designs point into it */
+    double task_seconds; /* the length of task aimed at */
+    int64_t n_tasks;
+    double seconds;     /* rough cost on one core */
+    int64_t open_bytes; /* rank 0 opens designs while their held_bytes fit in this */
+    int64_t peak_bytes; /* the most that any rank needs */
+    Pool pool;
+} Plan;
+
+/* All that a task needs beside its input. The same on every rank. */
+typedef struct {
+    Config config;
+    Dataset dataset;
+    Grid grid;
+    Blockings earlier_blockings; /* a checkpoint's, which the plan keeps; not owned */
+    Plan plan;
+} Job;
+
+/* The training rows: a replicate of them, or FULL_DATA. */
+RowSet job_rows(const Job *job, int64_t replicate);
+RowSet job_test_rows(const Job *job);
+
+static inline const Design *job_design(const Job *job, int model) {
+    return &job->plan.designs[job->plan.design_of[model]];
+}
+
+static inline int job_order(const Job *job, int model) {
+    return factor_order(job->grid.models[model].n_basis);
+}
+
+FitSettings job_fit_settings(const Job *job, int model);
+
+/* Of a model's fit to so many replicates, or to the full data without its details. */
+FitShape job_fit_shape(const Job *job, int model, int64_t n_sets);

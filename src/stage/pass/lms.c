@@ -1,0 +1,72 @@
+#include "stage/pass/lms.h"
+
+#include "fit/estimator/estimator.h"
+#include "fit/estimator/lms.h"
+#include "stage/pass/row_stream.h"
+
+static bool is_wanted(const Job *job) {
+    return estimators_use(job->config.estimators, job->config.n_estimators, FROM_ROWS);
+}
+
+/* A stream, its rows transposed, and each replicate's weights. */
+double lms_bytes(const Job *job, int order, double fit_bytes) {
+    return is_wanted(job) ? 2 * row_stream_bytes(job, order) + fit_bytes : 0;
+}
+
+static void apply_counted(Lms *lms, const RowSet *set, const RowBlock *block, Span rows,
+                          Span replicates) {
+    uint8_t counts[MAX_READ_ROWS];
+    double weights[MAX_READ_ROWS];
+    for (int64_t r = 0; r < replicates.count; r++) {
+        resampling_counts(&set->resampling, replicates.first + r, rows, counts);
+        for (int i = 0; i < rows.count; i++)
+            weights[i] = counts[i] * block->weights[i];
+        lms_apply(lms, r, weights);
+    }
+}
+
+/* On the set as it is or, if there are any, under the counts of these replicates. */
+static bool learn(Lms *lms, RowStream *stream, const RowSet *set, Span counted, Error *error) {
+    const Span all = row_set_all(set);
+    for (bool held = false; lms_next_sweep(lms); held = all.count <= stream->capacity)
+        FOR_PARTS (rows, all, stream->capacity) {
+            if (!held) {
+                TRY(row_stream_read(stream, set, rows, error));
+                lms_load(lms, (int)rows.count, stream->matrix + stream->ld, stream->ld,
+                         stream->block.t);
+            }
+            if (counted.count > 0)
+                apply_counted(lms, set, &stream->block, rows, counted);
+            else
+                lms_apply(lms, 0, stream->block.weights);
+        }
+    return true;
+}
+
+/* Replicates that differ only in their counts share their passes. */
+static bool fill(const Job *job, RowStream *stream, Span replicates, Fit *fit, Error *error) {
+    const Config *config = &job->config;
+    RowSet set = job_rows(job, replicates.first);
+    const bool counted = row_set_has_counts(&set);
+    const int64_t at_once = counted ? replicates.count : 1;
+    Lms *lms = lms_new(&stream->pool, fit->n_weights - 1, config->prior.intercept,
+                       config->estimators, config->n_estimators, at_once, stream->capacity);
+    TRY(succeeded(pool_status(&stream->pool), error));
+    FOR_PARTS (part, replicates, at_once) {
+        set.replicate = counted ? FULL_DATA : part.first;
+        TRY(learn(lms, stream, &set, counted ? part : (Span){0}, error));
+        for (int64_t r = 0; r < part.count; r++)
+            lms_results(lms, r, fit, part.first - replicates.first + r);
+    }
+    return true;
+}
+
+bool lms_fill(const Job *job, int model, Span replicates, Fit *fit, Error *error) {
+    if (!is_wanted(job))
+        return true;
+    RowStream stream;
+    const bool done =
+        row_stream_open(&stream, job, model, error) && fill(job, &stream, replicates, fit, error);
+    row_stream_close(&stream);
+    return done;
+}

@@ -1,0 +1,245 @@
+/* A replicate is held as its shift from the full fit, so that a variance far below the noise loses
+ * no digits. */
+#include "stage/pass/scorer.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+#include "stage/fit.h"
+#include "stage/pass/leave_one_out.h"
+
+#include "vector/tally.h"
+
+enum { TILE_REPLICATES = 64, COUNTS_BYTES = 4 << 20 };
+
+typedef struct {
+    ScoreInput input;
+    ScoreSums sums;
+    Posterior posterior;
+    LeaveOneOut leave_one_out;
+} Scored;
+
+typedef struct {
+    TaskRun *run;
+    RowStream *stream;
+    const RowSet *set;
+    Scored *models;
+    int n_models;
+    int64_t n_replicates;
+    uint8_t *counts; /* [n_replicates][count_rows], or NULL if every replicate scores every row */
+    int64_t count_rows;
+    Tile block;     /* the stream's rows x all replicates */
+    double *copy;   /* of the stream's matrix, for the leverages */
+    double *shifts; /* [ld x TILE_REPLICATES] */
+    /* For each row of the block. A share is its weight over the replicates that score it, or 0 if
+     * those are too few. */
+    double *errors, *n_scoring, *shares, *sums, *squares;
+} Scorer;
+
+int64_t scorer_count_rows(int order, int64_t n_replicates, int64_t n_rows) {
+    const int64_t fitting = MIN(COUNTS_BYTES / MAX(n_replicates, 1), n_rows);
+    return round_up(fitting, row_stream_capacity(order));
+}
+
+static void find_shares(Scorer *self) {
+    const int n = self->block.n_rows, least = self->run->job->dataset.generated ? 1 : 2;
+    int n_present[MAX_READ_ROWS] = {0};
+    for (int64_t r = 0; self->counts && r < self->n_replicates; r++)
+        for (int i = 0; i < n; i++)
+            n_present[i] += self->block.counts[r * self->count_rows + i] > 0;
+    memset(self->shares, 0, sizeof(double) * self->stream->ld);
+    for (int i = 0; i < n; i++) {
+        self->n_scoring[i] = (double)(self->n_replicates - n_present[i]);
+        if (self->n_scoring[i] >= least)
+            self->shares[i] = self->stream->block.weights[i] / self->n_scoring[i];
+    }
+}
+
+static void score_replicates(Scorer *self, const double *weights, int n_weights,
+                             EstimateSums *sums) {
+    const RowStream *stream = self->stream;
+    const int n = self->block.n_rows;
+    const size_t padding = sizeof(double) * (round_up(n, MAX_LANES) - n);
+    memset(self->sums, 0, sizeof(double) * stream->ld);
+    memset(self->squares, 0, sizeof(double) * stream->ld);
+    memset(self->errors + n, 0, padding);
+    for (int64_t first = 0; first < self->n_replicates; first += TILE_REPLICATES) {
+        Tile tile = self->block;
+        tile.n_replicates = (int)MIN(TILE_REPLICATES, self->n_replicates - first);
+        tile.counts = tile.counts ? tile.counts + first * tile.ld_counts : NULL;
+        for (int64_t r = 0; first == 0 && padding > 0 && r < tile.n_replicates; r++)
+            memset(self->shifts + r * stream->ld + n, 0, padding);
+        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, tile.n_replicates, n_weights, 1,
+                    stream->matrix, stream->ld, weights + first * n_weights, n_weights, 0,
+                    self->shifts, stream->ld);
+        LANES_PICK(tally_shifts)
+        (&tile, self->shifts, stream->ld, self->errors, self->shares, self->sums, self->squares,
+         sums->influences + first);
+    }
+    /* The variance of generated sets has divisor k, as in [3.47]. */
+    const double lost_freedom = self->run->job->dataset.generated ? 0 : 1;
+    for (int i = 0; i < n; i++) {
+        const double k = self->n_scoring[i], weight = stream->block.weights[i];
+        const bool scored = self->shares[i] > 0;
+        const double mean = scored ? self->sums[i] / k : 0;
+        const double scatter = self->squares[i] - k * square(mean);
+        const double loss = scored ? square(self->errors[i] + mean) + scatter / k : 0;
+        if (scored) {
+            sums->weight += weight;
+            const double variance = (scatter < 0 ? 0 : scatter) / (k - lost_freedom);
+            sums->bias2 += weight * (square(self->errors[i] + mean) - lost_freedom * variance / k);
+            sums->variance += weight * variance;
+        }
+        self->sums[i] = self->shares[i] * loss;
+    }
+    LANES_PICK(tally_deduct)(&self->block, self->sums, sums->influences);
+}
+
+/* The evidence fit goes last, which leaves its errors for the leave-one-out pass. */
+static void score_model(Scorer *self, Scored *model, Span rows, bool last) {
+    const RowStream *stream = self->stream;
+    const Fit *full = &model->input.full;
+    const int n = (int)rows.count, n_weights = full->n_weights;
+    for (int estimate = full->n_estimates - 1; estimate >= 0; estimate--) {
+        EstimateSums *sums = estimate_sums(&model->sums, estimate);
+        memcpy(self->errors, stream->block.t, sizeof(double) * n);
+        cblas_dgemv(CblasColMajor, CblasNoTrans, n, n_weights, 1, stream->matrix, stream->ld,
+                    fit_weights(full, estimate, 0), 1, -1, self->errors, 1);
+        double train_error = 0;
+        for (int i = 0; i < n; i++)
+            train_error += stream->block.weights[i] * square(self->errors[i]);
+        sums->train_error += train_error;
+        if (model->input.replicates)
+            score_replicates(self,
+                             model->input.replicates + estimate * self->n_replicates * n_weights,
+                             n_weights, sums);
+    }
+    if (!model->input.root)
+        return;
+    double *matrix =
+        last ? stream->matrix
+             : memcpy(self->copy, stream->matrix, sizeof(double) * stream->ld * n_weights);
+    double leverages[MAX_READ_ROWS];
+    posterior_leverages(&model->posterior, matrix, n, stream->ld, leverages);
+    for (int i = 0; i < n; i++)
+        leave_one_out_add(&model->leave_one_out, &stream->block, i, rows.first + i,
+                          -self->errors[i], 1 - stream->block.weights[i] * leverages[i]);
+}
+
+static void score_block(Scorer *self, Span block, const uint8_t *counts) {
+    self->block = (Tile){(int)block.count, (int)self->n_replicates, counts, self->count_rows};
+    if (self->n_replicates > 0)
+        find_shares(self);
+    for (int m = 0; m < self->n_models; m++)
+        score_model(self, &self->models[m], block, m + 1 == self->n_models);
+}
+
+static bool score_each_row(Scorer *self, Span rows) {
+    FOR_PARTS (counted, rows, self->count_rows) {
+        for (int64_t r = 0; self->counts && r < self->n_replicates; r++)
+            resampling_counts(&self->set->resampling, r, counted,
+                              self->counts + r * self->count_rows);
+        FOR_PARTS (block, counted, self->stream->capacity) {
+            TRY(row_stream_read(self->stream, self->set, block, self->run->error));
+            score_block(self, block,
+                        self->counts ? self->counts + (block.first - counted.first) : NULL);
+        }
+    }
+    return true;
+}
+
+static bool score_condensed(Scorer *self, Span rows) {
+    RowStream *stream = self->stream;
+    const int order = stream->order;
+    Factor factor = factor_new(&self->run->pool, order);
+    FactorWork work = factor_work_new(&self->run->pool, order);
+    TRY(run_has_memory(self->run));
+    TRY(row_stream_factor(stream, self->set, rows, &factor, &work, self->run->error));
+    /* An overflow in a large model's columns must not spread to the smaller models. */
+    if (!isfinite(factor.r[order * order - 1]))
+        return score_each_row(self, rows);
+    /* Each of the factor's rows gets the weight (sum of c) / order; the sum is r[0]^2. */
+    const double root_weight = fabs(factor.r[0]) / sqrt(order);
+    for (int i = 0; i < order; i++) {
+        for (int64_t j = 0; j < order; j++)
+            stream->matrix[j * stream->ld + i] = factor.r[j * order + i] / root_weight;
+        stream->block.t[i] = stream->matrix[(int64_t)(order - 1) * stream->ld + i];
+        stream->block.weights[i] = square(root_weight);
+    }
+    score_block(self, (Span){0, order}, NULL);
+    return true;
+}
+
+static void subtract_full_fit(const ScoreInput *input, int64_t n_replicates) {
+    const int n_weights = input->full.n_weights;
+    double *weights = input->replicates;
+    for (int estimate = 0; estimate < input->full.n_estimates; estimate++) {
+        const double *full = fit_weights(&input->full, estimate, 0);
+        for (int64_t r = 0; r < n_replicates; r++, weights += n_weights)
+            for (int j = 0; j < n_weights; j++)
+                weights[j] -= full[j];
+    }
+}
+
+static void open_models(Scorer *self, Stage stage, const int *models, Pool *roots) {
+    TaskRun *run = self->run;
+
+    double *input = run->input->values, *output = run->output->values;
+    for (int m = 0; m < self->n_models; m++) {
+        Scored *model = &self->models[m];
+        model->input = score_input_view(run->job, run->design, models[m], stage, input);
+        model->sums = score_sums_view(run->job, stage, output);
+        input += score_input_size(run->job, run->design, models[m], stage);
+        output += score_sums_size(run->job, stage);
+        subtract_full_fit(&model->input, self->n_replicates);
+        if (!model->input.root)
+            continue;
+        model->posterior =
+            fit_output_posterior(roots, run->job, &model->input.full, model->input.root);
+        model->leave_one_out =
+            leave_one_out_new(&run->pool, run->job, &model->input.full, model->sums.residuals);
+    }
+}
+
+bool scorer_run(TaskRun *run, Stage stage, const RowSet *set, bool condensed) {
+    const Job *job = run->job;
+    const Span span = run->spans.outer, rows = run->spans.inner;
+    const int *models = run->design->models + span.first;
+    TRY(row_stream_open(&run->stream, job, models[span.count - 1], run->error));
+
+    Pool *pool = &run->pool;
+    const int64_t ld = run->stream.ld, n_replicates = scored_replicates(job, stage);
+    Scorer self = {
+        .run = run,
+        .stream = &run->stream,
+        .set = set,
+        .models = POOL_NEW(pool, Scored, span.count),
+        .n_models = (int)span.count,
+        .n_replicates = n_replicates,
+        .count_rows = scorer_count_rows(run->stream.order, n_replicates, rows.count),
+        .copy = POOL_NEW(pool, double, span.count > 1 ? ld * run->stream.order : 0),
+        .shifts = POOL_NEW(pool, double, ld *TILE_REPLICATES),
+        .errors = POOL_NEW(pool, double, ld),
+        .n_scoring = POOL_NEW(pool, double, ld),
+        .shares = POOL_NEW(pool, double, ld),
+        .sums = POOL_NEW(pool, double, ld),
+        .squares = POOL_NEW(pool, double, ld),
+    };
+    if (stage == STAGE_SCORE && n_replicates > 0)
+        self.counts = POOL_NEW(pool, uint8_t, n_replicates * self.count_rows);
+    TRY(run_has_memory(run));
+    Pool roots = {0};
+    open_models(&self, stage, models, &roots);
+    const bool scored = run_has_memory(run) && succeeded(pool_status(&roots), run->error) &&
+                        (condensed ? score_condensed(&self, rows) : score_each_row(&self, rows));
+    /* Rows of high leverage need this room. */
+    pool_release(&roots);
+    payload_free(run->input);
+    TRY(scored);
+    for (int m = 0; m < self.n_models; m++)
+        if (self.models[m].leave_one_out.n_hard > 0)
+            TRY(leave_one_out_finish(&self.models[m].leave_one_out, solve_hard_rows, &run->stream,
+                                     &run->stream.block, run->error));
+    return true;
+}

@@ -1,0 +1,246 @@
+/* REFIT: a block of replicates -> each model's Fit to them, one after another. For a whitened
+ * design the input is its factor, and then any sums from RESAMPLE. */
+#include "fit/fitter.h"
+#include "stage/factor.h"
+#include "stage/group_shape.h"
+#include "stage/pass/lms.h"
+#include "stage/pass/whitened_grams.h"
+#include "stage/resample.h"
+
+enum {
+    MAX_BATCHED_ORDER = 512,
+    GRAMS_IN_CACHE = 60,
+    REPLICATE_MULTIPLE = 24, /* fills whole vectors, and whole passes over the rows */
+};
+
+static bool is_summed(const Design *design) {
+    return design->blocking.resample_rows > 0;
+}
+
+/* Factors that a task holds at once: a vector's worth, unless they are large. */
+static int batch_size(const Design *design, int64_t n_replicates) {
+    return (int)MIN(design->order <= MAX_BATCHED_ORDER ? BATCH_SIZE : 1, n_replicates);
+}
+
+/* Gram matrices that it sums at once. If all of Q is held, it is made once however few they are. */
+static int64_t grams_held(const Job *job, const Design *design) {
+    const int64_t n_rows = job->dataset.train->n_rows;
+    const int64_t most = MIN(design->blocking.replicates, whitened_max_replicates(design->order));
+    return whitened_chunk_rows(design->order, n_rows) == n_rows ? MIN(most, GRAMS_IN_CACHE) : most;
+}
+
+static int64_t fits_size(const Job *job, const Design *design, int64_t n_replicates) {
+    int64_t size = 0;
+    for (int i = 0; i < design->n_models; i++)
+        size += fit_size(job_fit_shape(job, design->models[i], n_replicates));
+    return size;
+}
+
+static StageSet waits_for(const Design *design) {
+    return design->blocking.whitened ? FACTOR_STAGES | STAGE_BIT(STAGE_RESAMPLE) : 0;
+}
+
+/* Of all replicates; *fixed is what every task pays beside. */
+static double work_seconds(const Job *job, const Design *design, double *fixed) {
+    const ResampleSeconds cost = resample_seconds(job, design);
+    const FitSettings settings = job_fit_settings(job, design->lead);
+    const double order = design->order;
+    double each =
+        design->blocking.whitened ? level_3_seconds(4 * order * square(order) / 3, order, 100) : 0;
+    for (int i = 0; i < design->n_models; i++)
+        each += fitter_seconds(&settings, job_order(job, design->models[i]),
+                               resample_present_rows(job));
+    *fixed = cost.setup + (is_summed(design) ? 0 : cost.whiten);
+    return (double)job->config.replicates * (each + (is_summed(design) ? 0 : cost.each));
+}
+
+static void choose(const Job *job, Design *design, double task_seconds) {
+    const int64_t n_replicates = job->config.replicates;
+    if (n_replicates == 0)
+        return;
+    task_seconds = resample_choose(job, design, task_seconds);
+    double fixed = 0;
+    const double seconds = work_seconds(job, design, &fixed);
+    const int64_t values =
+        fits_size(job, design, 1) + (is_summed(design) ? factor_packed_size(design->order) : 0);
+    const int64_t count = MAX(task_count(seconds, fixed + transfer_seconds(0), task_seconds),
+                              divide_up(n_replicates * values, MAX_PAYLOAD));
+    const bool many = n_replicates >= 2 * count * REPLICATE_MULTIPLE;
+    design->blocking.replicates = block_size(n_replicates, count, many ? REPLICATE_MULTIPLE : 1);
+}
+
+static StagePlan plan(const Job *job, const Design *design) {
+    double fixed = 0;
+    const double seconds = work_seconds(job, design, &fixed);
+    const Blocks replicates = blocks_of(job->config.replicates, design->blocking.replicates);
+    return (StagePlan){ONE_BLOCK, replicates,
+                       .seconds = seconds + fixed * (double)replicates.n_blocks};
+}
+
+static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
+    return fits_size(job, design, spans.inner.count);
+}
+
+static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
+    const int64_t size = design->blocking.replicates;
+    StageBytes need = {.output = VALUE_BYTES * (double)fits_size(job, design, size),
+                       .merged =
+                           VALUE_BYTES * (double)fits_size(job, design, job->config.replicates)};
+    const double lms = lms_bytes(job, design->order, need.output);
+    if (design->grouped) {
+        need.task = need.output + fmax(group_fit_bytes(job, design, false), lms);
+        return need;
+    }
+    const FitSettings settings = job_fit_settings(job, design->lead);
+    need.task = panel_bytes(design) + need.output + lms + row_stream_bytes(job, design->order) +
+                batch_size(design, size) * square_bytes(design->order) +
+                fitter_bytes(&settings, design->order, (double)settings.n_rows);
+    if (design->blocking.whitened) {
+        need.input = (double)(1 + (is_summed(design) ? size : 0)) * packed_bytes(design);
+        need.task +=
+            need.input + whitened_grams_bytes(job, machine, design->order,
+                                              is_summed(design) ? 0 : grams_held(job, design));
+    }
+    return need;
+}
+
+static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
+    if (!state->design->blocking.whitened)
+        return true;
+    const int64_t size = state->factor.count,
+                  n_sums = is_summed(state->design) ? spans.inner.count * size : 0;
+    TRY(payload_create(payload, size + n_sums, error));
+    double *end = append_values(payload->values, state->factor.values, size);
+    if (n_sums > 0)
+        append_values(end, state->merged[STAGE_RESAMPLE].values + spans.inner.first * size, n_sums);
+    return true;
+}
+
+typedef struct {
+    TaskRun *run;
+    FactorWork work;
+    WhitenedGrams grams; /* only its whitening, if the sums came with the input */
+    int64_t grams_held;
+} Refit;
+
+static bool open_whitening(Refit *self) {
+    TaskRun *run = self->run;
+    const double *packed = run->input->values;
+    if (is_summed(run->design))
+        return succeeded(
+            whitening_create(&run->pool, run->stream.order, packed, &self->grams.whitening),
+            run->error);
+    return whitened_grams_create(&run->pool, run->job, &run->stream, packed, self->grams_held,
+                                 &self->grams, run->error);
+}
+
+/* Q'CQ of the task's i-th replicate. */
+static bool next_gram(Refit *self, int64_t i, Factor *gram) {
+    const TaskRun *run = self->run;
+    if (is_summed(run->design)) {
+        factor_unpack(gram, run->input->values + (1 + i) * factor_packed_size(gram->order));
+        return true;
+    }
+    if (i % self->grams_held == 0) {
+        const Span next = span_part(run->spans.inner, run->spans.inner.first + i, self->grams_held);
+        TRY(whitened_grams_sum(&self->grams, row_set_all(&self->grams.rows), next, run->error));
+    }
+    whitened_grams_get(&self->grams, i % self->grams_held, gram);
+    return true;
+}
+
+/* By whitening where that can be trusted, and otherwise by QR. */
+static bool factor_batch(Refit *self, Span batch, Factor *factors) {
+    TaskRun *run = self->run;
+    bool trusted[BATCH_SIZE] = {false};
+    if (run->design->blocking.whitened) {
+        for (int i = 0; i < batch.count; i++)
+            TRY(next_gram(self, batch.first + i, &factors[i]));
+        whitening_factors(&self->grams.whitening, factors, (int)batch.count, trusted);
+    }
+    for (int i = 0; i < batch.count; i++) {
+        if (trusted[i])
+            continue;
+        const RowSet set = job_rows(run->job, run->spans.inner.first + batch.first + i);
+        factor_clear(&factors[i]);
+        TRY(row_stream_factor(&run->stream, &set, row_set_all(&set), &factors[i], &self->work,
+                              run->error));
+    }
+    return true;
+}
+
+static bool run_task(TaskRun *run) {
+    const Job *job = run->job;
+    const Design *design = run->design;
+    const Span replicates = run->spans.inner, all = {0, replicates.count};
+    const int at_once = batch_size(design, replicates.count);
+    const FitSettings settings = job_fit_settings(job, design->lead);
+    TRY(row_stream_open(&run->stream, job, design->lead, run->error));
+    Refit self = {run, factor_work_new(&run->pool, design->order),
+                  .grams_held = grams_held(job, design)};
+    Fitter fitter = fitter_new(&run->pool, &settings, factor_basis(design->order));
+    Fit *fits = POOL_NEW(&run->pool, Fit, design->n_models);
+    Factor factors[BATCH_SIZE];
+    for (int i = 0; i < at_once; i++)
+        factors[i] = factor_new(&run->pool, design->order);
+    TRY(run_has_memory(run));
+    TRY(!design->blocking.whitened || open_whitening(&self));
+
+    double *values = run->output->values;
+    for (int m = 0; m < design->n_models; m++) {
+        const FitShape shape = job_fit_shape(job, design->models[m], replicates.count);
+        fits[m] = fit_view(shape, values);
+        values += fit_size(shape);
+        TRY(lms_fill(job, design->models[m], replicates, &fits[m], run->error));
+    }
+    FOR_PARTS (batch, all, at_once) {
+        TRY(factor_batch(&self, batch, factors));
+        for (int m = 0; m < design->n_models; m++)
+            TRY(succeeded(fitter_sets(&fitter, factors, (int)batch.count, &fits[m], batch.first),
+                          run->error));
+    }
+    return true;
+}
+
+static void copy_sets(const DesignState *state, Span replicates, double *output, bool into_output) {
+    const Job *job = state->job;
+    for (int i = 0; i < state->design->n_models; i++) {
+        const int model = state->design->models[i];
+        const FitShape shape = job_fit_shape(job, model, replicates.count);
+        Fit all = fit_view(job_fit_shape(job, model, job->config.replicates),
+                           state->models[i].merged[STAGE_REFIT].values);
+        Fit part = fit_view(shape, output);
+        output += fit_size(shape);
+        if (into_output)
+            fit_copy_sets(&part, 0, &all, replicates.first, replicates.count);
+        else
+            fit_copy_sets(&all, replicates.first, &part, 0, replicates.count);
+    }
+}
+
+static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
+    const Job *job = state->job;
+    for (int i = 0; i < state->design->n_models; i++) {
+        const FitShape all = job_fit_shape(job, state->design->models[i], job->config.replicates);
+        TRY(payload_ensure(&state->models[i].merged[STAGE_REFIT], fit_size(all), error));
+    }
+    copy_sets(state, spans.inner, output->values, false);
+    return true;
+}
+
+/* Its statuses are then the worst of all that are merged so far. */
+static void remake(const DesignState *state, TaskSpans spans, double *output) {
+    copy_sets(state, spans.inner, output, true);
+}
+
+const StageType refit_stage = {.id = 5,
+                               .on_group = true,
+                               .waits_for = waits_for,
+                               .choose = choose,
+                               .plan = plan,
+                               .output_size = output_size,
+                               .bytes = bytes,
+                               .input = input,
+                               .run = run_task,
+                               .merge = merge,
+                               .remake = remake};

@@ -1,0 +1,123 @@
+/* RESAMPLE: a block of replicates x a block of rows -> the Gram matrix Q'CQ of each replicate.
+ *
+ * Every REFIT task has to make all of Q, so long data is better cut by rows. But then each task
+ * sends a matrix for every replicate through rank 0, so it must be long:
+ *
+ *     length = PER_TRANSFER x the time of that transfer, within the two limits below.
+ *
+ * If making Q takes at most FIXED_SHARE of that length, REFIT tasks of that length do all the work,
+ * and this stage has none. */
+#include "stage/resample.h"
+
+#include "stage/factor.h"
+#include "stage/pass/whitened_grams.h"
+
+#define PER_TRANSFER 2000
+#define MAX_ORDINARY_LENGTHS 48
+#define MAX_SECONDS 30.0
+#define MIN_ROWS_PER_COLUMN 2.5    /* for whitening */
+enum { MAX_GRAM_SUMS = 32 << 20 }; /* values that rank 0 may hold */
+
+double resample_present_rows(const Job *job) {
+    return (job->dataset.generated ? 1 : 0.632) * (double)job->dataset.train->n_rows;
+}
+
+ResampleSeconds resample_seconds(const Job *job, const Design *design) {
+    const int64_t n_rows = job->dataset.train->n_rows;
+    const double rows = (double)n_rows, order = design->order;
+    const double basis = row_stream_seconds(job, rows, order);
+    if (!design->blocking.whitened)
+        return (ResampleSeconds){.each = basis + rows * 20e-9 +
+                                         qr_seconds(resample_present_rows(job), order)};
+    const int at_once = grams_at_once(whitened_chunk_rows(design->order, n_rows));
+    return (ResampleSeconds){
+        .setup = level_3_seconds(2 * order * square(order), order, 200),
+        .whiten = basis + level_3_seconds(rows * square(order), order, 120),
+        .each = rows * (2 * COUNT_SECONDS + (8e-9 + 1.4 * square(order + 4) / PEAK_RATE) / at_once),
+    };
+}
+
+double resample_choose(const Job *job, Design *design, double task_seconds) {
+    const int order = design->order;
+    const int64_t n_rows = job->dataset.train->n_rows, n_replicates = job->config.replicates;
+    design->blocking.whitened = !design->grouped && !job->dataset.generated && n_replicates > 1 &&
+                                (double)n_rows >= MIN_ROWS_PER_COLUMN * order;
+    if (!design->blocking.whitened || n_replicates * factor_packed_size(order) > MAX_GRAM_SUMS)
+        return task_seconds;
+
+    const ResampleSeconds cost = resample_seconds(job, design);
+    const int chunk = whitened_chunk_rows(order, n_rows);
+    const int64_t size =
+        block_size(n_replicates, divide_up(n_replicates, whitened_max_replicates(order)), 1);
+    const double transfer = transfer_seconds(size * triangle(order));
+    const double longest = fmin(MAX_ORDINARY_LENGTHS * task_seconds, MAX_SECONDS);
+    const double length =
+        fmax(task_seconds, fmin(PER_TRANSFER * (transfer - transfer_seconds(0)), longest));
+    const int64_t wanted =
+        task_count(cost.whiten + (double)size * cost.each, (cost.setup + transfer) / 2, length);
+    const int64_t count = MIN(wanted, divide_up(n_rows, chunk));
+    if (count < 2)
+        return task_seconds;
+    if (cost.setup + cost.whiten <= FIXED_SHARE * length)
+        return length;
+    design->blocking.resample_replicates = size;
+    design->blocking.resample_rows = row_block_size(n_rows, count, chunk);
+    return task_seconds;
+}
+
+static StagePlan plan(const Job *job, const Design *design) {
+    const ResampleSeconds cost = resample_seconds(job, design);
+    const Blocks replicates =
+        blocks_of(job->config.replicates, design->blocking.resample_replicates);
+    return (StagePlan){replicates,
+                       blocks_of(job->dataset.train->n_rows, design->blocking.resample_rows),
+                       .seconds = (cost.whiten + (double)replicates.size * cost.each) *
+                                  (double)replicates.n_blocks};
+}
+
+static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
+    (void)job;
+    return spans.outer.count * factor_packed_size(design->order);
+}
+
+static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
+    const int64_t size = design->blocking.resample_replicates;
+    const double packed = packed_bytes(design), output = (double)size * packed;
+    const double task = factor_pass_bytes(job, machine, design).task + output +
+                        whitened_grams_bytes(job, machine, design->order, size);
+    return (StageBytes){packed, output, task, (double)job->config.replicates * packed};
+}
+
+static bool run_task(TaskRun *run) {
+    const Span replicates = run->spans.outer;
+    WhitenedGrams grams;
+    TRY(row_stream_open(&run->stream, run->job, run->design->lead, run->error));
+    Factor gram = factor_new(&run->pool, run->stream.order);
+    TRY(whitened_grams_create(&run->pool, run->job, &run->stream, run->input->values,
+                              replicates.count, &grams, run->error));
+    TRY(whitened_grams_sum(&grams, run->spans.inner, replicates, run->error));
+    for (int64_t i = 0; i < replicates.count; i++) {
+        whitened_grams_get(&grams, i, &gram);
+        factor_pack(&gram, run->output->values + i * factor_packed_size(gram.order));
+    }
+    return true;
+}
+
+static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
+    const int64_t size = state->factor.count;
+    Payload *sums = &state->merged[STAGE_RESAMPLE];
+    TRY(payload_ensure(sums, state->job->config.replicates * size, error));
+    accumulate_values(sums->values + spans.outer.first * size, output->values, output->count);
+    return true;
+}
+
+const StageType resample_stage = {.id = 4,
+                                  .ordered = true,
+                                  .served = STAGE_BIT(STAGE_REFIT),
+                                  .waits_for = waits_for_factor,
+                                  .plan = plan,
+                                  .output_size = output_size,
+                                  .bytes = bytes,
+                                  .input = factor_as_input,
+                                  .run = run_task,
+                                  .merge = merge};

@@ -1,0 +1,19 @@
+/* The stages, each after those that it waits for. A row names the StageType that one file of this
+ * folder defines. Rows may be added or moved freely, as checkpoints know a stage by its `id`. */
+#pragma once
+
+#define STAGE_TABLE(ROW)                                                                           \
+    ROW(STAGE_GRAM, gram_stage)                                                                    \
+    ROW(STAGE_ROOT, root_stage)                                                                    \
+    ROW(STAGE_FACTOR, factor_stage)                                                                \
+    ROW(STAGE_FIT, fit_stage)                                                                      \
+    ROW(STAGE_RESAMPLE, resample_stage)                                                            \
+    ROW(STAGE_REFIT, refit_stage)                                                                  \
+    ROW(STAGE_SCORE, score_stage)                                                                  \
+    ROW(STAGE_HOLDOUT, holdout_stage)
+
+#define STAGE_ENUMERATOR(stage, type) stage,
+typedef enum { STAGE_TABLE(STAGE_ENUMERATOR) STAGE_COUNT } Stage;
+
+typedef unsigned StageSet;
+#define STAGE_BIT(stage) (1U << (stage))
