@@ -39,7 +39,7 @@ static bool select_columns(NewRows *rows, bool needs_target, Error *error) {
     Pool *pool = &rows->stored.pool;
     const int64_t most = facts->n_inputs + 2;
     ColumnMatch selection = {rows, POOL_NEW(pool, int, most), 0,
-                             POOL_NEW(pool, const char *, table_n_columns(rows->table))};
+                             POOL_NEW(pool, const char *, rows->table->n_columns)};
     rows->x = POOL_NEW(pool, double, NEW_ROWS *most);
     rows->block = (TableBlock){NEW_ROWS, rows->x, POOL_NEW(pool, int64_t, NEW_ROWS), 0};
     TRY(succeeded(pool_status(pool), error));

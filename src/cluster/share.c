@@ -38,15 +38,14 @@ static void *share_array(const void *items, int64_t count, size_t size, Pool *po
 }
 
 static bool share_strings(const char ***strings, int count, Pool *pool, Error *error) {
-    const bool root = is_root();
     int64_t bytes = 0;
-    for (int i = 0; root && i < count; i++)
+    for (int i = 0; is_root() && i < count; i++)
         bytes += (int64_t)strlen((*strings)[i]) + 1;
     share_value(&bytes, sizeof bytes);
     char *text = POOL_NEW(pool, char, bytes), *end = text;
     const char **copies = POOL_NEW(pool, const char *, count);
     TRY(agree(succeeded(pool_status(pool), error), error));
-    for (int i = 0; root && i < count; i++)
+    for (int i = 0; is_root() && i < count; i++)
         end = stpcpy(end, (*strings)[i]) + 1;
     share_value(text, bytes);
     for (int i = 0; i < count; i++, text += strlen(text) + 1)
@@ -73,12 +72,11 @@ static bool share_columns(Column **columns, int count, Pool *pool, Error *error)
 
 /* All of the dataset but its rows. */
 static bool share_description(Dataset *dataset, Error *error) {
-    Dataset shared = *dataset;
-    share_value(&shared, sizeof shared);
+    share_value(dataset, sizeof *dataset);
     if (!is_root()) {
-        *dataset = shared;
         dataset->pool = (Pool){0};
         dataset->train = dataset->test = NULL;
+        dataset->files[0] = dataset->files[1] = NULL;
     }
     Pool *pool = &dataset->pool;
     Column *target = &dataset->target;
@@ -184,15 +182,17 @@ static bool share_slabs(FileRows *rows, const FileRows *shape, const char *path,
                  error);
 }
 
-static bool share_file(Dataset *dataset, RowSource **source, const char *path, Pool *pool,
-                       Error *error) {
+static bool share_file(Dataset *dataset, bool is_test, const char *path, Pool *pool, Error *error) {
     if (!is_root())
-        *source = (RowSource *)POOL_NEW(&dataset->pool, FileRows, 1);
+        dataset->files[is_test] = POOL_NEW(&dataset->pool, FileRows, 1);
     TRY(agree(succeeded(pool_status(&dataset->pool), error), error));
-    FileRows *rows = (FileRows *)*source, shape = *rows;
+    FileRows *rows = dataset->files[is_test], shape = *rows;
+    *(is_test ? &dataset->test : &dataset->train) = &rows->source;
     share_value(&shape, sizeof shape);
-    return shape.table ? share_slabs(rows, &shape, path, pool, error)
-                       : share_held(rows, &shape, error);
+    TRY(shape.table ? share_slabs(rows, &shape, path, pool, error)
+                    : share_held(rows, &shape, error));
+    dataset->shared_bytes += rows->held_is_shared ? held_bytes(&rows->held) : 0;
+    return true;
 }
 
 static bool share(Job *job, Pool *pool, Error *error) {
@@ -204,8 +204,8 @@ static bool share(Job *job, Pool *pool, Error *error) {
         TRY(agree(is_root() || generate_sources(&data->generate, job->config.seed, dataset, error),
                   error));
     else
-        TRY(share_file(dataset, &dataset->train, data->file, pool, error) &&
-            (!data->test || share_file(dataset, &dataset->test, data->test, pool, error)));
+        TRY(share_file(dataset, false, data->file, pool, error) &&
+            (!data->test || share_file(dataset, true, data->test, pool, error)));
     return agree(is_root() || grid_create(&job->config, dataset, &job->grid, error), error);
 }
 
@@ -217,9 +217,8 @@ bool job_share(Job *job, Error *error) {
 }
 
 void job_unshare(Job *job) {
-    RowSource *sources[] = {job->dataset.train, job->dataset.test};
-    for (size_t i = 0; i < COUNT_OF(sources) && !job->dataset.generated; i++) {
-        FileRows *rows = (FileRows *)sources[i];
+    for (size_t i = 0; i < COUNT_OF(job->dataset.files); i++) {
+        FileRows *rows = job->dataset.files[i];
         if (rows && rows->held_is_shared && rows->held.values) {
             shmdt(rows->held.values);
             rows->held.values = NULL;

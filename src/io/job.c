@@ -120,24 +120,6 @@ static bool sift_training_rows(Loader *loader, LeftOut *left_out, Error *error) 
     return true;
 }
 
-static bool load_training_file(Loader *loader, Error *error) {
-    Config *config = loader->config;
-    Dataset *dataset = loader->dataset;
-    LeftOut left_out;
-    loader->origin = config->data.file;
-    TRY(open_rows(loader, "data.file", config->data.file, &loader->train, &dataset->train, error));
-    TRY(columns_select(config, loader->train, dataset, error));
-    TRY(sift_training_rows(loader, &left_out, error));
-    TRY(notes_add_rows(dataset, loader->train, "", &left_out, error));
-    TRY(columns_name(loader->train, dataset, error));
-    TRY(check_sizes(loader, error));
-    const char **names = column_names(dataset->inputs, dataset->n_inputs, &dataset->pool);
-    TRY(succeeded(pool_status(&dataset->pool), error));
-    TRY(config_set_inputs(config, names, dataset->n_inputs, error));
-    return file_rows_settle(loader->train, error) &&
-           codes_note(loader->train, &loader->train_survey, dataset, error);
-}
-
 static bool load_test_file(Loader *loader, Error *error) {
     const char *path = loader->config->data.test;
     LeftOut left_out;
@@ -163,9 +145,23 @@ static void describe_files(Loader *loader) {
     survey_describe(&loader->train_survey, loader->test ? &loader->test_survey : NULL, dataset);
 }
 
-static bool load_files(Loader *loader, Error *error) {
-    TRY(load_training_file(loader, error));
-    TRY(!loader->config->data.test || load_test_file(loader, error));
+static bool load_training_file(Loader *loader, Error *error) {
+    Config *config = loader->config;
+    Dataset *dataset = loader->dataset;
+    LeftOut left_out;
+    loader->origin = config->data.file;
+    TRY(open_rows(loader, "data.file", config->data.file, &loader->train, &dataset->train, error));
+    TRY(columns_select(config, loader->train, dataset, error));
+    TRY(sift_training_rows(loader, &left_out, error));
+    TRY(notes_add_rows(dataset, loader->train, "", &left_out, error));
+    TRY(columns_name(loader->train, dataset, error));
+    TRY(check_sizes(loader, error));
+    const char **names = column_names(dataset->inputs, dataset->n_inputs, &dataset->pool);
+    TRY(succeeded(pool_status(&dataset->pool), error));
+    TRY(config_set_inputs(config, names, dataset->n_inputs, error));
+    TRY(file_rows_settle(loader->train, error));
+    TRY(codes_note(loader->train, &loader->train_survey, dataset, error));
+    TRY(!config->data.test || load_test_file(loader, error));
     describe_files(loader);
     return true;
 }
@@ -234,7 +230,7 @@ static bool merge_copied_rows(Loader *loader, Error *error) {
 
 static bool load(Loader *loader, Grid *grid, Error *error) {
     const DataConfig *data = &loader->config->data;
-    TRY(data->file ? load_files(loader, error) : load_generated(loader, error));
+    TRY(data->file ? load_training_file(loader, error) : load_generated(loader, error));
     if (loader->config->n_entries == 0)
         TRY(choose_default_grid(loader, error));
     TRY(grid_create(loader->config, loader->dataset, grid, error));
@@ -250,6 +246,8 @@ bool job_load(const JobRequest *request, Job *job, Error *error) {
     /* Rows may take three quarters of the node, which leaves room for the ranks to start. */
     Loader loader = {&job->config, &job->dataset, .memory = request->memory / 4 * 3};
     const bool ok = config_load(request, &job->config, error) && load(&loader, &job->grid, error);
+    job->dataset.files[0] = loader.train;
+    job->dataset.files[1] = loader.test;
     job->dataset.loading_bytes =
         (loader.train ? loader.train->most_bytes : 0) + (loader.test ? loader.test->most_bytes : 0);
     survey_free(&loader.train_survey);
@@ -258,10 +256,9 @@ bool job_load(const JobRequest *request, Job *job, Error *error) {
 }
 
 void job_free(Job *job) {
-    RowSource *sources[] = {job->dataset.train, job->dataset.test};
-    for (size_t i = 0; i < COUNT_OF(sources); i++)
-        if (sources[i] && !job->dataset.generated)
-            file_rows_free((FileRows *)sources[i]);
+    for (size_t i = 0; i < COUNT_OF(job->dataset.files); i++)
+        if (job->dataset.files[i])
+            file_rows_free(job->dataset.files[i]);
     pool_release(&job->plan.pool);
     grid_free(&job->grid);
     pool_release(&job->dataset.pool);
@@ -270,7 +267,7 @@ void job_free(Job *job) {
 }
 
 void job_locate_row(const Job *job, int64_t row, char *text, size_t size) {
-    FileRows *rows = job->dataset.generated ? NULL : (FileRows *)job->dataset.train;
+    FileRows *rows = job->dataset.files[0];
     int64_t line = 0;
     Error error;
     if (rows && file_rows_line(rows, row, &line, &error))

@@ -5,11 +5,8 @@
 #include "base/pool.h"
 #include "marlik/basis.h"
 
-typedef enum {
-    COLUMN_NUMBER,
-    COLUMN_CATEGORY, /* a cell is the index of its level */
-    COLUMN_DATE,     /* a cell is days since 1970 */
-} ColumnKind;
+/* A category's cell is the index of its level, and a date's is days since 1970. */
+typedef enum { COLUMN_NUMBER, COLUMN_CATEGORY, COLUMN_DATE } ColumnKind;
 
 typedef struct {
     const char *name;

@@ -36,6 +36,7 @@ typedef struct {
     RowSource *train; /* for generated data, the ranking set */
     RowSource
         *test; /* data.test, or NULL; for generated data, the truth at the evaluation points */
+    struct FileRows *files[2]; /* what io/ keeps behind those two; NULL for generated data */
     bool generated, weighted;
     int n_inputs;
     Column *inputs, target;
@@ -43,6 +44,7 @@ typedef struct {
     int64_t n_distinct;    /* distinct input rows, counted up to DISTINCT_LIMIT */
     int64_t n_merged;      /* rows that were folded into an identical one */
     int64_t held_bytes;    /* memory of the rows, which the ranks of a node share */
+    int64_t shared_bytes;  /* the part of that which is in fact shared */
     int64_t reader_bytes;  /* memory that each rank needs to read them */
     int64_t loading_bytes; /* the most that rows took while they were loaded */
     uint64_t hash;         /* of the usable values of train and test */

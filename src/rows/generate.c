@@ -7,10 +7,6 @@
 
 enum { FRIEDMAN_INPUTS = 5 };
 
-static int count_inputs(const Generator *generator) {
-    return generator->function == GENERATE_FRIEDMAN ? FRIEDMAN_INPUTS : 1;
-}
-
 static double truth(const Generator *generator, const double *x) {
     if (generator->function == GENERATE_SINE)
         return sin(2 * M_PI * x[0]);
@@ -55,8 +51,8 @@ static bool read_truth(RowSource *source, Span rows, RowBlock *block, Error *err
 }
 
 GeneratedRows generated_rows(const Generator *generator, uint64_t seed, int64_t replicate) {
-    return (GeneratedRows){
-        {generator->rows, count_inputs(generator), read_set}, generator, seed, replicate};
+    const int n_inputs = generator->function == GENERATE_FRIEDMAN ? FRIEDMAN_INPUTS : 1;
+    return (GeneratedRows){{generator->rows, n_inputs, read_set}, generator, seed, replicate};
 }
 
 bool generate_sources(const Generator *generator, uint64_t seed, Dataset *dataset, Error *error) {

@@ -22,6 +22,14 @@ RowBlock row_block_create(Pool *pool, int64_t capacity, int n_inputs) {
              : (RowBlock){0};
 }
 
+void row_block_copy(const RowBlock *from, Span rows, int n_inputs, const RowBlock *to, int64_t at) {
+    const size_t bytes = rows.count * sizeof(double);
+    for (int d = 0; d < n_inputs; d++)
+        memcpy(to->x + d * to->capacity + at, from->x + d * from->capacity + rows.first, bytes);
+    memcpy(to->t + at, from->t + rows.first, bytes);
+    memcpy(to->weights + at, from->weights + rows.first, bytes);
+}
+
 static RowBlock standard_block(Pool *pool, int n_inputs) {
     return row_block_create(pool, MAX(16, MIN(1024, BLOCK_VALUES / (n_inputs + 2))), n_inputs);
 }
@@ -125,12 +133,7 @@ void survey_add(Survey *survey, const RowBlock *rows, int64_t n_rows) {
     const RowBlock *block = &survey->block;
     for (int64_t done = 0; done < n_rows;) {
         const int64_t count = MIN(n_rows - done, block->capacity - survey->n_waiting);
-        const size_t bytes = count * sizeof(double);
-        for (int d = 0; d < survey->n_inputs; d++)
-            memcpy(block->x + d * block->capacity + survey->n_waiting,
-                   rows->x + d * rows->capacity + done, bytes);
-        memcpy(block->t + survey->n_waiting, rows->t + done, bytes);
-        memcpy(block->weights + survey->n_waiting, rows->weights + done, bytes);
+        row_block_copy(rows, (Span){done, count}, survey->n_inputs, block, survey->n_waiting);
         done += count;
         survey->n_waiting += count;
         if (survey->n_waiting == block->capacity)

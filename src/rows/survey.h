@@ -42,3 +42,4 @@ bool survey_logarithms(Dataset *dataset, Error *error);
 
 /* Room for `capacity` rows in one piece: the inputs, then the target, then the weights. */
 RowBlock row_block_create(Pool *pool, int64_t capacity, int n_inputs);
+void row_block_copy(const RowBlock *from, Span rows, int n_inputs, const RowBlock *to, int64_t at);

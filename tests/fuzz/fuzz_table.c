@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "../unit/memory_file.h"
-#include "io/table/format.h"
+#include "io/table/table.h"
 
 enum { MOST_SELECTED = 8, BLOCK_ROWS = 3 };
 
@@ -29,16 +29,16 @@ static bool read_rows(Table *table, int n_selected, Error *error) {
 }
 
 static bool read_table(Table *table, bool optional, Error *error) {
-    const int n_selected = MIN(table_n_columns(table), MOST_SELECTED);
+    const int n_selected = MIN(table->n_columns, MOST_SELECTED);
     int columns[MOST_SELECTED], found = 0;
     require(n_selected > 0);
     for (int k = 0; k < n_selected; k++) {
-        columns[k] = table_n_columns(table) - 1 - k;
+        columns[k] = table->n_columns - 1 - k;
         if (table_require(table, table_column_name(table, columns[k]), &found, error))
             require(found == columns[k]);
     }
     if (table_require(table, "x", &found, error))
-        require(found >= 0 && found < table_n_columns(table));
+        require(found >= 0 && found < table->n_columns);
     table->n_optional = optional ? n_selected : 0;
     return table_select(table, columns, n_selected, error) && read_rows(table, n_selected, error);
 }

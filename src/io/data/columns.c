@@ -14,7 +14,7 @@ typedef struct {
     Role *roles;  /* [the table's columns] */
     int *columns; /* the inputs; then the target and any weights */
     int n_inputs;
-} Choice;
+} ColumnChoice;
 
 /* Says which key of the config asked for it. */
 static bool require(const Config *config, const char *key, const Table *table, const char *name,
@@ -24,7 +24,7 @@ static bool require(const Config *config, const char *key, const Table *table, c
            BAD_INPUT(error, "%s: %s", config_where(config, key), cause.message);
 }
 
-static bool assign(Choice *choice, const char *key, int column, Role role, Error *error) {
+static bool assign(ColumnChoice *choice, const char *key, int column, Role role, Error *error) {
     static const char *const nouns[] = {"", "an input", "the target", "the weights"};
     const char *where = config_where(choice->config, key);
     const char *name = table_column_name(choice->table, column);
@@ -39,7 +39,7 @@ static bool assign(Choice *choice, const char *key, int column, Role role, Error
     return true;
 }
 
-static bool take_named_inputs(Choice *choice, Error *error) {
+static bool take_named_inputs(ColumnChoice *choice, Error *error) {
     const Names names = choice->config->data.inputs;
     for (int i = 0; i < names.count; i++) {
         Span span = table_find_dataset(choice->table, names.items[i]);
@@ -61,7 +61,8 @@ static size_t group_length(const char *path) {
 }
 
 /* In HDF5, those are the datasets beside the target and as long as it. */
-static bool take_other_columns(Choice *choice, int target_column, Dataset *dataset, Error *error) {
+static bool take_other_columns(ColumnChoice *choice, int target_column, Dataset *dataset,
+                               Error *error) {
     const TableColumn *target = &choice->table->columns[target_column];
     ColumnList other_length = {0};
     for (int i = 0; i < choice->table->n_columns; i++) {
@@ -99,13 +100,13 @@ typedef struct {
     /* While it may be row numbers, a bit for each residue modulo 2N. Row numbers are distinct
      * integers that span less than 2N, which allows for sorted and deleted rows. */
     uint8_t *residues;
-} Profile;
+} RawValues;
 
-static bool is_undecided(const Profile *profile) {
+static bool is_undecided(const RawValues *profile) {
     return profile->residues || !(profile->min < profile->max);
 }
 
-static void profile_add(Profile *profile, double value, int64_t modulus) {
+static void profile_add(RawValues *profile, double value, int64_t modulus) {
     profile->min = fmin(profile->min, value);
     profile->max = fmax(profile->max, value);
     if (!profile->residues || isnan(value))
@@ -120,10 +121,10 @@ static void profile_add(Profile *profile, double value, int64_t modulus) {
 }
 
 /* Stops as soon as every input has varied, unless one could be row numbers. */
-static bool profile_inputs(FileRows *rows, Profile *profiles, Pool *pool, Error *error) {
+static bool profile_inputs(FileRows *rows, RawValues *profiles, Pool *pool, Error *error) {
     const int n_inputs = rows->source.n_inputs;
     for (int d = 0; d < n_inputs; d++) {
-        profiles[d] = (Profile){NAN, NAN, NULL};
+        profiles[d] = (RawValues){NAN, NAN, NULL};
         if (is_index_name(&rows->table->columns[rows->table->selected[d]]))
             profiles[d].residues = POOL_NEW(pool, uint8_t, rows->n_raw / 4 + 1);
     }
@@ -143,19 +144,19 @@ static bool profile_inputs(FileRows *rows, Profile *profiles, Pool *pool, Error 
     return true;
 }
 
-typedef enum { USEFUL, TEXT, EMPTY, CONSTANT, ROW_NUMBERS, VERDICT_COUNT } Verdict;
+typedef enum { USEFUL, TEXT, EMPTY, CONSTANT, ROW_NUMBERS, VERDICT_COUNT } ColumnVerdict;
 
-static bool drop_inputs(FileRows *rows, const Verdict *verdicts, Dataset *dataset, Pool *pool,
+static bool drop_inputs(FileRows *rows, const ColumnVerdict *verdicts, Dataset *dataset,
                         bool *dropped, Error *error) {
     static const char *const reasons[] = {"", "of text", "with no values", "with a constant value",
                                           "of row numbers"};
-    const Table *table = rows->table;
-    bool *keep = POOL_NEW(pool, bool, table->n_selected);
-    TRY(succeeded(pool_status(pool), error));
+    Table *table = rows->table;
+    bool *keep = POOL_NEW(&table->pool, bool, table->n_selected);
+    TRY(succeeded(pool_status(&table->pool), error));
     ColumnList lists[VERDICT_COUNT] = {0};
     *dropped = false;
     for (int k = 0; k < table->n_selected; k++) {
-        const Verdict verdict = k < rows->source.n_inputs ? verdicts[k] : USEFUL;
+        const ColumnVerdict verdict = k < rows->source.n_inputs ? verdicts[k] : USEFUL;
         const TableColumn *column = &table->columns[table->selected[k]];
         keep[k] = verdict == USEFUL;
         *dropped |= !keep[k];
@@ -164,14 +165,14 @@ static bool drop_inputs(FileRows *rows, const Verdict *verdicts, Dataset *datase
         if (!keep[k] && !is_trailing_separator)
             column_list_add(&lists[verdict], column->name);
     }
-    for (Verdict verdict = TEXT; verdict < VERDICT_COUNT; verdict++)
+    for (ColumnVerdict verdict = TEXT; verdict < VERDICT_COUNT; verdict++)
         TRY(notes_add_columns(dataset, &lists[verdict], reasons[verdict], error));
     return !*dropped || file_rows_keep_columns(rows, keep, error);
 }
 
 static bool drop_useless(FileRows *rows, Dataset *dataset, Pool *pool, Error *error) {
-    Profile *profiles = POOL_NEW(pool, Profile, rows->source.n_inputs);
-    Verdict *verdicts = POOL_NEW(pool, Verdict, rows->source.n_inputs);
+    RawValues *profiles = POOL_NEW(pool, RawValues, rows->source.n_inputs);
+    ColumnVerdict *verdicts = POOL_NEW(pool, ColumnVerdict, rows->source.n_inputs);
     TRY(succeeded(pool_status(pool), error));
     TRY(profile_inputs(rows, profiles, pool, error));
     for (int d = 0; d < rows->source.n_inputs; d++)
@@ -181,27 +182,24 @@ static bool drop_useless(FileRows *rows, Dataset *dataset, Pool *pool, Error *er
                       : profiles[d].residues                             ? ROW_NUMBERS
                                                                          : USEFUL;
     bool dropped = false;
-    return drop_inputs(rows, verdicts, dataset, pool, &dropped, error);
+    return drop_inputs(rows, verdicts, dataset, &dropped, error);
 }
 
 bool columns_drop_constant(FileRows *rows, const Survey *survey, Dataset *dataset, bool *dropped,
                            Error *error) {
-    Pool pool = {0};
-    Verdict *verdicts = POOL_NEW(&pool, Verdict, survey->n_inputs);
-    for (int d = 0; verdicts && d < survey->n_inputs; d++)
+    ColumnVerdict *verdicts = POOL_NEW(&rows->table->pool, ColumnVerdict, survey->n_inputs);
+    TRY(succeeded(pool_status(&rows->table->pool), error));
+    for (int d = 0; d < survey->n_inputs; d++)
         verdicts[d] = survey->columns[d].min < survey->columns[d].max ? USEFUL : CONSTANT;
-    const bool ok = succeeded(pool_status(&pool), error) &&
-                    drop_inputs(rows, verdicts, dataset, &pool, dropped, error);
-    pool_release(&pool);
-    return ok;
+    return drop_inputs(rows, verdicts, dataset, dropped, error);
 }
 
-static bool choose(const Config *config, FileRows *rows, Dataset *dataset, Pool *pool,
-                   Error *error) {
+bool columns_select(const Config *config, FileRows *rows, Dataset *dataset, Error *error) {
     const DataConfig *data = &config->data;
     Table *table = rows->table;
-    Choice choice = {config, table, POOL_NEW(pool, Role, table->n_columns),
-                     POOL_NEW(pool, int, table->n_columns + 1), 0};
+    Pool *pool = &table->pool;
+    ColumnChoice choice = {config, table, POOL_NEW(pool, Role, table->n_columns),
+                           POOL_NEW(pool, int, table->n_columns + 1), 0};
     TRY(succeeded(pool_status(pool), error));
     int target = 0, weights = 0;
     table_prefer_aliases(table, data->target);
@@ -219,13 +217,9 @@ static bool choose(const Config *config, FileRows *rows, Dataset *dataset, Pool 
     choice.columns[choice.n_inputs] = target;
     choice.columns[choice.n_inputs + 1] = weights;
     TRY(file_rows_select(rows, choice.columns, choice.n_inputs, data->weights != NULL, error));
-    return data->inputs.count > 0 || drop_useless(rows, dataset, pool, error);
-}
-
-bool columns_select(const Config *config, FileRows *rows, Dataset *dataset, Error *error) {
-    Pool pool = {0};
-    const bool ok = choose(config, rows, dataset, &pool, error);
-    pool_release(&pool);
+    Pool scratch = {0};
+    const bool ok = data->inputs.count > 0 || drop_useless(rows, dataset, &scratch, error);
+    pool_release(&scratch);
     return ok;
 }
 

@@ -16,11 +16,6 @@ static int width_of(const FileRows *rows) {
     return rows->source.n_inputs + 1 + rows->weighted;
 }
 
-static void fill(double *values, int64_t count, double value) {
-    for (int64_t i = 0; i < count; i++)
-        values[i] = value;
-}
-
 bool file_rows_open(const char *path, int64_t memory, FileRows *rows, Error *error) {
     *rows = (FileRows){.memory = memory, .loaded = -1};
     TRY(table_open(path, &rows->table, error));
@@ -28,14 +23,10 @@ bool file_rows_open(const char *path, int64_t memory, FileRows *rows, Error *err
     return true;
 }
 
-static void close_table(FileRows *rows) {
+void file_rows_free(FileRows *rows) {
     table_close(rows->table);
     rows->table = NULL;
     pool_release(&rows->pool);
-}
-
-void file_rows_free(FileRows *rows) {
-    close_table(rows);
     if (rows->held_is_shared)
         rows->held.values = NULL;
     held_free(&rows->held);
@@ -61,7 +52,8 @@ static bool allocate_slab(FileRows *rows, Error *error) {
     rows->slab = row_block_create(&rows->pool, MAX(16, SLAB_VALUES / (n_inputs + 2)), n_inputs);
     rows->lines = POOL_NEW(&rows->pool, int64_t, rows->slab.capacity);
     TRY(succeeded(pool_status(&rows->pool), error));
-    fill(rows->slab.weights, rows->slab.capacity, 1);
+    for (int64_t i = 0; i < rows->slab.capacity; i++)
+        rows->slab.weights[i] = 1;
     rows->n_slabs = divide_up(rows->n_raw, rows->slab.capacity);
     rows->slabs = POOL_NEW(&rows->pool, Slab, rows->n_slabs + 1);
     return succeeded(pool_status(&rows->pool), error);
@@ -220,17 +212,11 @@ static bool load_row(FileRows *rows, int64_t row, Span *rest, Error *error) {
 
 static bool read_slabs(RowSource *source, Span span, RowBlock *block, Error *error) {
     FileRows *rows = (FileRows *)source;
-    const RowBlock *slab = &rows->slab;
     for (int64_t done = 0; done < span.count;) {
         Span rest;
         TRY(load_row(rows, span.first + done, &rest, error));
         const int64_t count = MIN(rest.count, span.count - done);
-        const size_t bytes = count * sizeof(double);
-        for (int d = 0; d < source->n_inputs; d++)
-            memcpy(block->x + d * block->capacity + done, slab->x + d * slab->capacity + rest.first,
-                   bytes);
-        memcpy(block->t + done, slab->t + rest.first, bytes);
-        memcpy(block->weights + done, slab->weights + rest.first, bytes);
+        row_block_copy(&rows->slab, (Span){rest.first, count}, source->n_inputs, block, done);
         done += count;
     }
     return true;

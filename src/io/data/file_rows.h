@@ -1,10 +1,10 @@
-/* The rows of a data file as a RowSource. They start raw: as the file has them, with missing cells
- * and zero weights. Sifting indexes the usable ones, slab by slab. They are then held in memory,
- * but for long HDF5 data, whose slabs are read again whenever they are needed. */
+/* The rows of a data file as a RowSource. They start raw, with missing cells and zero weights.
+ * Sifting indexes the usable ones, a slab of rows at a time. Settling then holds them in memory,
+ * except for long HDF5 data, whose slabs are read again whenever they are needed. */
 #pragma once
 
 #include "io/data/held.h"
-#include "io/table/format.h"
+#include "io/table/table.h"
 #include "rows/survey.h"
 
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
     uint64_t hash;        /* of its usable rows, to notice if the file changes */
 } Slab;
 
-typedef struct {
+typedef struct FileRows {
     RowSource source;
     bool weighted;
     const char *row_word; /* "line" or "row" */

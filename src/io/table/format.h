@@ -1,10 +1,24 @@
-/* What table.c shares with its two formats, and what loading a job needs beyond table.h. */
+/* The fields of a Table, which the reader of its format fills in. */
 #pragma once
 
 #include <locale.h>
 
+#include "base/error.h"
+#include "base/numbers.h"
 #include "base/pool.h"
-#include "io/table/table.h"
+
+enum {
+    TABLE_MAX_COLUMNS = 100000,
+    TABLE_MAX_LINE = 16 << 20, /* bytes of one row of text */
+};
+#define TABLE_MAX_VALUE 1e100 /* so that sums of squares cannot overflow */
+
+typedef struct {
+    int64_t capacity; /* at least 1 */
+    double *values;   /* [capacity x selected columns], column-major; NaN for a missing cell */
+    int64_t *lines;   /* [capacity] each row's line, or in HDF5 its row, from 1; may be NULL */
+    int64_t n_rows;   /* set by table_read: below capacity only at the end of the file */
+} TableBlock;
 
 typedef struct {
     const char *name;
@@ -15,7 +29,7 @@ typedef struct {
     int64_t n_rows;      /* HDF5 */
 } TableColumn;
 
-struct Table {
+typedef struct {
     const char *path;
     TableColumn *columns;
     int n_columns;
@@ -30,16 +44,19 @@ struct Table {
     int n_selected;
     int n_optional; /* the first of the selected, which may turn out to be text and are then NaN */
 
-    struct TextTable *text; /* one of these two */
+    struct DelimitedFile *text; /* one of these two */
     struct Hdf5Table *hdf5;
     Pool pool;
-};
+} Table;
 
-/* If `name` is an alias, the aliases become the columns' names. */
-void table_prefer_aliases(Table *table, const char *name);
+static inline const char *table_column_name(const Table *table, int column) {
+    return table->columns[column].name;
+}
 
-/* The columns of the HDF5 dataset with this path; none if there is no such dataset. */
-Span table_find_dataset(const Table *table, const char *path);
+/* What TableBlock.lines counts. */
+static inline const char *table_row_word(const Table *table) {
+    return table->text ? "line" : "row";
+}
 
 /* Whether none is NaN or past TABLE_MAX_VALUE. Far quicker than finding which. */
 bool table_values_are_ordinary(const double *values, int64_t count);
@@ -49,23 +66,3 @@ typedef struct {
     char text[48];
 } Excerpt;
 Excerpt table_excerpt(const char *text);
-
-/* Each format fills in the columns when it opens, and is closed whether or not that succeeds. */
-bool text_open(Table *table, Error *error);
-bool text_select(Table *table, Error *error);
-bool text_read(Table *table, TableBlock *block, Error *error);
-void text_close(Table *table);
-
-/* Once every row is read: whether this selected, optional column is more words than numbers. */
-bool text_is_words(const Table *table, int selected);
-
-bool hdf5_open(Table *table, Error *error);
-bool hdf5_select(Table *table, Error *error); /* may be called again */
-bool hdf5_read(Table *table, TableBlock *block, Error *error);
-void hdf5_close(Table *table);
-
-/* Any rows of the selected columns, into values[stride x n_selected]. */
-bool hdf5_read_span(Table *table, Span rows, double *values, int64_t stride, Error *error);
-
-/* The memory that reading them takes. */
-int64_t hdf5_cache_bytes(const Table *table);

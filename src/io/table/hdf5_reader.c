@@ -1,11 +1,11 @@
-/* The numeric datasets of an HDF5 file as a Table. */
+#include "io/table/hdf5_reader.h"
+
 #include <hdf5.h>
 #include <inttypes.h>
 #include <math.h>
 #include <sys/stat.h>
 
 #include "base/grow.h"
-#include "io/table/format.h"
 
 enum {
     TRANSPOSED_VALUES = 1 << 15, /* of an N x D dataset in one read, or else one row */
@@ -24,13 +24,13 @@ typedef struct {
     Storage storage;
     double missing[2], scale, offset; /* from the attributes of netCDF's conventions */
     bool coded;                       /* it has any of them */
-} Source;
+} OpenDataset;
 
 typedef struct Hdf5Table {
     hid_t file;
     TableColumn *listed;
     int64_t listed_capacity;
-    Source *sources;
+    OpenDataset *sources;
     int n_sources;
     int *next_selected; /* [n_selected] the next of the same source, or -1 */
     double *transposed;
@@ -136,7 +136,7 @@ void hdf5_close(Table *table) {
     free(table->hdf5->listed);
 }
 
-static double read_attribute(Source *source, const char *name, double otherwise) {
+static double read_attribute(OpenDataset *source, const char *name, double otherwise) {
     if (H5Aexists(source->id, name) <= 0)
         return otherwise;
     const hid_t attribute = H5Aopen(source->id, name, H5P_DEFAULT), space = H5Aget_space(attribute);
@@ -151,7 +151,7 @@ static double read_attribute(Source *source, const char *name, double otherwise)
 
 /* Reading in order passes through one row of chunks at a time. A cache that holds a compressed row
  * of them unpacks each chunk once; chunks that are not compressed need none. */
-static int64_t chunk_row_bytes(const Source *source, size_t value_size, size_t *n_chunks) {
+static int64_t chunk_row_bytes(const OpenDataset *source, size_t value_size, size_t *n_chunks) {
     const hid_t creation = H5Dget_create_plist(source->id);
     hsize_t chunk[2] = {1, 1};
     const bool chunked =
@@ -163,7 +163,7 @@ static int64_t chunk_row_bytes(const Source *source, size_t value_size, size_t *
     return cached ? (int64_t)(*n_chunks * chunk[0] * chunk[1] * value_size) : 0;
 }
 
-static bool open_source(Table *table, Source *source, Error *error) {
+static bool open_source(Table *table, OpenDataset *source, Error *error) {
     Hdf5Table *self = table->hdf5;
     const char *path = table->columns[source->first_column].dataset;
     source->id = H5Dopen2(self->file, path, H5P_DEFAULT);
@@ -202,9 +202,9 @@ static void group_by_dataset(Table *table, int *first_of, int *source_of) {
         if (source_of[first] < 0) {
             source_of[first] = self->n_sources;
             self->sources[self->n_sources++] =
-                (Source){.first_column = first, .low = own, .first_selected = -1};
+                (OpenDataset){.first_column = first, .low = own, .first_selected = -1};
         }
-        Source *source = &self->sources[source_of[first]];
+        OpenDataset *source = &self->sources[source_of[first]];
         source->low = MIN(source->low, own);
         source->high = MAX(source->high, own);
         self->next_selected[k] = source->first_selected;
@@ -224,7 +224,7 @@ bool hdf5_select(Table *table, Error *error) {
                              table->path, first->dataset, first->n_rows, column->dataset,
                              column->n_rows);
     }
-    self->sources = POOL_NEW(&table->pool, Source, table->n_selected);
+    self->sources = POOL_NEW(&table->pool, OpenDataset, table->n_selected);
     self->next_selected = POOL_NEW(&table->pool, int, table->n_selected);
     self->transposed = POOL_NEW(&table->pool, double, TABLE_MAX_COLUMNS);
     int *first_of = POOL_NEW(&table->pool, int, table->n_columns);
@@ -241,7 +241,7 @@ int64_t hdf5_cache_bytes(const Table *table) {
 }
 
 /* Row-major, and for 64-bit integers still their bits. */
-static bool read_slab(const Table *table, const Source *source, Span rows, double *values,
+static bool read_slab(const Table *table, const OpenDataset *source, Span rows, double *values,
                       Error *error) {
     const hsize_t start[] = {rows.first, source->low};
     const hsize_t count[] = {rows.count, source->high - source->low + 1};
@@ -259,7 +259,7 @@ static bool read_slab(const Table *table, const Source *source, Span rows, doubl
                      table->path, table->columns[source->first_column].dataset, rows.first + 1);
 }
 
-static bool read_source(Table *table, const Source *source, Span rows, double *values,
+static bool read_source(Table *table, const OpenDataset *source, Span rows, double *values,
                         int64_t stride, Error *error) {
     const Hdf5Table *self = table->hdf5;
     const int width = source->high - source->low + 1;
@@ -296,7 +296,7 @@ static bool refuse_value(const Table *table, int selected, int64_t row, double v
                      table_column_name(table, table->selected[selected]), value, cause);
 }
 
-static bool decode(const Table *table, const Source *source, int selected, Span rows,
+static bool decode(const Table *table, const OpenDataset *source, int selected, Span rows,
                    double *values, Error *error) {
     for (int64_t i = 0; (source->coded || source->storage != STORED_AS_REAL) && i < rows.count;
          i++) {
@@ -325,7 +325,7 @@ bool hdf5_read_span(Table *table, Span rows, double *values, int64_t stride, Err
     const Hdf5Table *self = table->hdf5;
     keep_quiet();
     for (int s = 0; s < self->n_sources && rows.count > 0; s++) {
-        const Source *source = &self->sources[s];
+        const OpenDataset *source = &self->sources[s];
         TRY(read_source(table, source, rows, values, stride, error));
         for (int k = source->first_selected; k >= 0; k = self->next_selected[k])
             TRY(decode(table, source, k, rows, values + k * stride, error));

@@ -1,11 +1,11 @@
-/* What both formats share: the names of columns, and finding them. */
+#include "io/table/table.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "io/table/format.h"
 
 enum { LISTED_COLUMNS = 20 };
 
@@ -65,18 +65,6 @@ void table_close(Table *table) {
         freelocale(table->locale);
     pool_release(&table->pool);
     free(table);
-}
-
-int table_n_columns(const Table *table) {
-    return table->n_columns;
-}
-
-const char *table_column_name(const Table *table, int column) {
-    return table->columns[column].name;
-}
-
-const char *table_row_word(const Table *table) {
-    return table->text ? "line" : "row";
 }
 
 typedef struct {
@@ -175,30 +163,4 @@ bool table_select(Table *table, const int *columns, int n_columns, Error *error)
 
 bool table_read(Table *table, TableBlock *block, Error *error) {
     return table->text ? text_read(table, block, error) : hdf5_read(table, block, error);
-}
-
-/* Without its sign, a double orders as its bits do, with NaN last. Integers become vector code. */
-bool table_values_are_ordinary(const double *values, int64_t count) {
-    const double limit = TABLE_MAX_VALUE;
-    int64_t limit_bits = 0, margins = 0;
-    memcpy(&limit_bits, &limit, sizeof limit);
-    for (int64_t i = 0; i < count; i++) {
-        int64_t bits = 0;
-        memcpy(&bits, &values[i], sizeof bits);
-        margins |= limit_bits - (bits & INT64_MAX);
-    }
-    return margins >= 0;
-}
-
-Excerpt table_excerpt(const char *text) {
-    Excerpt excerpt = {{0}};
-    const size_t most = sizeof excerpt.text - sizeof "...";
-    size_t length = strnlen(text, most);
-    while (length > 0 && (text[length] & 0xc0) == 0x80) /* not inside a character */
-        length--;
-    for (size_t i = 0; i < length; i++)
-        excerpt.text[i] = (unsigned char)text[i] < ' ' || text[i] == '\x7f' ? '?' : text[i];
-    if (text[length])
-        memcpy(excerpt.text + length, "...", sizeof "...");
-    return excerpt;
 }

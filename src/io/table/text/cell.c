@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "io/table/table.h"
+#include "io/table/format.h"
 
 enum { EXACT_DIGITS = 19, LONGEST_NUMBER = 1200, HUGE_EXPONENT = 100000 };
 

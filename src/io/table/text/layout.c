@@ -7,7 +7,7 @@
 
 #include "base/grow.h"
 #include "base/pool.h"
-#include "io/table/table.h"
+#include "io/table/format.h"
 #include "io/table/text/cell.h"
 
 /* A sample ends at MOST_RECORDS or MOST_BYTES, or when it has both of the ENOUGH. */
@@ -19,16 +19,16 @@ enum {
 };
 
 typedef struct {
-    Record record;
+    TextRecord record;
     Position end;
-    Record comment; /* the one just above it */
+    TextRecord comment; /* the one just above it */
     Cell *cells;
     int n_numbers, n_words;
     bool has_separators; /* it is one field, but another separator would split it */
-} Entry;
+} SampledLine;
 
 typedef struct {
-    Entry *entries; /* the plain records that are not empty */
+    SampledLine *entries; /* the plain records that are not empty */
     int count;
     bool *numeric; /* [width] columns of mostly numbers */
     int n_numeric;
@@ -40,9 +40,9 @@ typedef struct {
     bool failed; /* `error` ended it early, which matters only if this separator is the right one */
     Error error;
     Pool pool;
-} Sample;
+} LineSample;
 
-static bool describe(const Scanner *scanner, Entry *entry, Pool *pool, Error *error) {
+static bool describe(const Scanner *scanner, SampledLine *entry, Pool *pool, Error *error) {
     entry->record = scanner->record;
     entry->end = scanner->next;
     if (entry->record.n_fields > TABLE_MAX_COLUMNS)
@@ -60,8 +60,8 @@ static bool describe(const Scanner *scanner, Entry *entry, Pool *pool, Error *er
     return true;
 }
 
-static bool collect(Scanner *scanner, Sample *sample, Error *error) {
-    Record comment = {0};
+static bool collect(Scanner *scanner, LineSample *sample, Error *error) {
+    TextRecord comment = {0};
     while (sample->count < MOST_RECORDS && scanner->next.offset < MOST_BYTES &&
            (sample->n_rows < ENOUGH_ROWS || scanner->next.offset < ENOUGH_BYTES)) {
         TRY(scanner_next(scanner, error));
@@ -73,10 +73,10 @@ static bool collect(Scanner *scanner, Sample *sample, Error *error) {
             comment = scanner->record;
             continue;
         }
-        Entry *entry = &sample->entries[sample->count];
+        SampledLine *entry = &sample->entries[sample->count];
         TRY(describe(scanner, entry, &sample->pool, error));
         entry->comment = comment;
-        comment = (Record){0};
+        comment = (TextRecord){0};
         sample->count++;
         sample->n_rows += entry->n_numbers > 0;
     }
@@ -85,13 +85,13 @@ static bool collect(Scanner *scanner, Sample *sample, Error *error) {
 
 /* Lines of mostly numbers have the largest vote. A line with none has a tiny one, so that a header
  * settles a tie, and a file of only text has a width. */
-static int commonest_width(Sample *sample) {
+static int commonest_width(LineSample *sample) {
     int widest = 0, best = 0;
     for (int e = 0; e < sample->count; e++)
         widest = MAX(widest, sample->entries[e].record.n_fields);
     int64_t *votes = POOL_NEW(&sample->pool, int64_t, widest + 1);
     for (int e = 0; votes && e < sample->count; e++) {
-        const Entry *entry = &sample->entries[e];
+        const SampledLine *entry = &sample->entries[e];
         const int width = entry->record.n_fields;
         votes[width] +=
             1 + MOST_RECORDS * (entry->n_numbers > entry->n_words ? 3 : entry->n_numbers > 0);
@@ -100,17 +100,18 @@ static int commonest_width(Sample *sample) {
     return best;
 }
 
-static bool is_full_row(const Sample *sample, const Entry *entry) {
+static bool is_full_row(const LineSample *sample, const SampledLine *entry) {
     return entry->record.n_fields == sample->layout.width && entry->n_numbers > 0;
 }
 
-static bool find_numeric_columns(Sample *sample, Error *error) {
+static bool find_numeric_columns(LineSample *sample, Error *error) {
     TextLayout *layout = &sample->layout;
     int *numbers = POOL_NEW(&sample->pool, int, layout->width + 1);
     int *words = POOL_NEW(&sample->pool, int, layout->width + 1);
     sample->numeric = POOL_NEW(&sample->pool, bool, layout->width + 1);
     TRY(succeeded(pool_status(&sample->pool), error));
-    for (const Entry *entry = sample->entries; entry < sample->entries + sample->count; entry++) {
+    for (const SampledLine *entry = sample->entries; entry < sample->entries + sample->count;
+         entry++) {
         if (!is_full_row(sample, entry))
             continue;
         layout->n_used = MAX(layout->n_used, entry->record.n_used);
@@ -134,7 +135,7 @@ typedef struct {
 } Census;
 
 /* Of an entry's cells in the numeric columns. */
-static Census take_census(const Sample *sample, const Entry *entry) {
+static Census take_census(const LineSample *sample, const SampledLine *entry) {
     Census census = {0};
     for (int i = 0; i < MIN(entry->record.n_used, sample->layout.width); i++) {
         census.words += sample->numeric[i] && entry->cells[i].kind == CELL_WORD;
@@ -144,7 +145,7 @@ static Census take_census(const Sample *sample, const Entry *entry) {
 }
 
 /* Lines such as "Rows,1030,,," above the header hold a number too, so ask for several. */
-static int find_first_row(const Sample *sample) {
+static int find_first_row(const LineSample *sample) {
     int sparse = sample->count;
     for (int e = 0; e < sample->count; e++) {
         const Census census = take_census(sample, &sample->entries[e]);
@@ -158,8 +159,8 @@ static int find_first_row(const Sample *sample) {
 }
 
 /* 0 if it cannot be the header, 2 if it plainly could, and 1 if it is sparse or partly numbers. */
-static int header_rank(const Sample *sample, int e) {
-    const Entry *entry = &sample->entries[e];
+static int header_rank(const LineSample *sample, int e) {
+    const SampledLine *entry = &sample->entries[e];
     if (entry->record.n_fields < sample->layout.n_used ||
         entry->record.n_used > sample->layout.width || entry->n_words == 0)
         return 0;
@@ -169,7 +170,7 @@ static int header_rank(const Sample *sample, int e) {
     return census.numbers == 0 && 2 * entry->n_words > sample->layout.n_used ? 2 : 1;
 }
 
-static void find_header(Sample *sample) {
+static void find_header(LineSample *sample) {
     int best = 1;
     sample->header = -1;
     for (int e = 0; e < sample->first_row; e++) {
@@ -183,12 +184,12 @@ static void find_header(Sample *sample) {
     }
 }
 
-static bool take_sample(Scanner *scanner, Position start, Sample *sample, Error *error) {
+static bool take_sample(Scanner *scanner, Position start, LineSample *sample, Error *error) {
     scanner->next = start;
     sample->layout.separator = scanner->separator;
     sample->layout.hashed_is_data = scanner->hashed_is_data;
     sample->layout.rows = start;
-    sample->entries = POOL_NEW(&sample->pool, Entry, MOST_RECORDS);
+    sample->entries = POOL_NEW(&sample->pool, SampledLine, MOST_RECORDS);
     TRY(succeeded(pool_status(&sample->pool), error));
     sample->failed = !collect(scanner, sample, &sample->error);
     sample->layout.width = commonest_width(sample);
@@ -199,12 +200,12 @@ static bool take_sample(Scanner *scanner, Position start, Sample *sample, Error 
 }
 
 /* Rows, and a quarter more under a header. */
-static int64_t merit(const Sample *sample) {
+static int64_t merit(const LineSample *sample) {
     const bool named = sample->header >= 0 && !sample->entries[sample->header].has_separators;
     return sample->n_rows * (named ? 5 : 4);
 }
 
-static bool is_better(const Sample *sample, const Sample *best) {
+static bool is_better(const LineSample *sample, const LineSample *best) {
     if (merit(sample) != merit(best))
         return merit(sample) > merit(best);
     if (sample->n_numbers != best->n_numbers)
@@ -215,10 +216,10 @@ static bool is_better(const Sample *sample, const Sample *best) {
     return sample->n_words < best->n_words;
 }
 
-static bool choose_separator(Scanner *scanner, Position start, const char *separators, Sample *best,
-                             Error *error) {
+static bool choose_separator(Scanner *scanner, Position start, const char *separators,
+                             LineSample *best, Error *error) {
     for (const char *separator = separators; *separator; separator++) {
-        Sample sample = {0};
+        LineSample sample = {0};
         scanner->separator = *separator;
         const bool ok = take_sample(scanner, start, &sample, error);
         const bool wins = ok && (!best->entries || is_better(&sample, best));
@@ -232,8 +233,8 @@ static bool choose_separator(Scanner *scanner, Position start, const char *separ
 
 /* Whether, past any first cell that is no number, the first row is evenly rising integers above
  * rows with almost none: names such as years or wavelengths. */
-static bool is_ruler(const Sample *sample, int *first, double *step) {
-    const Entry *entry = &sample->entries[sample->first_row];
+static bool is_rising_integers(const LineSample *sample, int *first, double *step) {
+    const SampledLine *entry = &sample->entries[sample->first_row];
     const Cell *cells = entry->cells;
     *first = cells[0].kind != CELL_NUMBER;
     const int count = entry->record.n_used - *first;
@@ -253,12 +254,12 @@ static bool is_ruler(const Sample *sample, int *first, double *step) {
 }
 
 /* A header of numbers is believed unless its names could be taken for column numbers. */
-static bool find_numeric_header(Sample *sample, const char *path, Error *error) {
+static bool find_numeric_header(LineSample *sample, const char *path, Error *error) {
     int first = 0;
     double step = 0;
-    if (sample->first_row == sample->count || !is_ruler(sample, &first, &step))
+    if (sample->first_row == sample->count || !is_rising_integers(sample, &first, &step))
         return true;
-    const Entry *entry = &sample->entries[sample->first_row];
+    const SampledLine *entry = &sample->entries[sample->first_row];
     if (entry->cells[first].value > sample->layout.width || entry->cells[0].kind == CELL_EMPTY) {
         sample->header = sample->first_row;
         sample->layout.header = entry->record;
@@ -274,13 +275,14 @@ static bool find_numeric_header(Sample *sample, const char *path, Error *error) 
 }
 
 /* Without a header, a line that could be a damaged row counts as a row, to be refused later. */
-static void start_without_header(Sample *sample) {
+static void start_without_header(LineSample *sample) {
     TextLayout *layout = &sample->layout;
-    for (const Entry *entry = sample->entries; entry < sample->entries + sample->count; entry++) {
+    for (const SampledLine *entry = sample->entries; entry < sample->entries + sample->count;
+         entry++) {
         const bool has_values = entry->n_words == 0 || is_full_row(sample, entry) ||
                                 take_census(sample, entry).words == 0;
         if (has_values && (entry->n_numbers > 0 || layout_fits(layout, &entry->record))) {
-            const Record *comment = &entry->comment;
+            const TextRecord *comment = &entry->comment;
             if (comment->n_used >= layout->n_used && comment->n_used <= layout->width)
                 layout->comment = *comment;
             return;
@@ -290,7 +292,7 @@ static void start_without_header(Sample *sample) {
     }
 }
 
-static bool finish(Sample *sample, const char *path, Error *error) {
+static bool finish(LineSample *sample, const char *path, Error *error) {
     TextLayout *layout = &sample->layout;
     if (sample->failed) {
         *error = sample->error;
@@ -306,7 +308,7 @@ static bool finish(Sample *sample, const char *path, Error *error) {
         layout->rows = sample->entries[sample->header].end;
         layout->n_used = MAX(layout->n_used, layout->header.n_used);
     }
-    for (const Entry *entry = sample->entries + sample->first_row;
+    for (const SampledLine *entry = sample->entries + sample->first_row;
          entry < sample->entries + sample->count; entry++)
         for (int i = 0; i < MIN(entry->record.n_used, layout->width); i++) {
             const bool sure = sample->numeric[i] && !entry->cells[i].doubtful;
@@ -334,7 +336,7 @@ bool layout_find(Scanner *scanner, TextLayout *layout, Error *error) {
     char separators[] = "\t;,| "; /* the earlier wins a tie */
     TRY(read_separator_line(scanner, separators, error));
     const Position start = scanner->next;
-    Sample best = {0};
+    LineSample best = {0};
     bool ok = choose_separator(scanner, start, separators, &best, error);
     if (ok && best.n_rows == 0 && best.header >= 0) {
         scanner->hashed_is_data = true; /* every row may start with a label such as #12 */

@@ -17,10 +17,10 @@ typedef struct {
     SureMarks sure;
     Position rows;
     /* Each of these has kind RECORD_END if there is none. */
-    Record header;
-    Record rival;   /* a line above the header that could be one too */
-    Record title;   /* without a header: the last line above the rows */
-    Record comment; /* without a header: a comment above the rows with a word for each column */
+    TextRecord header;
+    TextRecord rival;   /* a line above the header that could be one too */
+    TextRecord title;   /* without a header: the last line above the rows */
+    TextRecord comment; /* without a header: a comment above the rows with a word for each column */
 } TextLayout;
 
 /* The scanner must still remember. It is left set for this layout, at some early position. */
@@ -28,6 +28,6 @@ bool layout_find(Scanner *scanner, TextLayout *layout, Error *error);
 
 /* A row may differ from the others in a trailing separator, but only if no cell can have slipped.
  */
-static inline bool layout_fits(const TextLayout *layout, const Record *row) {
+static inline bool layout_fits(const TextLayout *layout, const TextRecord *row) {
     return row->n_fields == layout->width || row->n_used == layout->n_used;
 }

@@ -1,10 +1,10 @@
-/* Delimited text as a Table. */
+#include "io/table/text/reader.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
 
 #include "base/text.h"
-#include "io/table/format.h"
 #include "io/table/text/cell.h"
 #include "io/table/text/layout.h"
 
@@ -21,17 +21,17 @@ typedef struct {
     CellKind fault_kind;
     SureMarks sure;
     bool has_small_integer;
-} Tally;
+} CellTally;
 
-typedef struct TextTable {
+typedef struct DelimitedFile {
     Scanner scanner;
     TextLayout layout;
-    Tally *tallies;               /* [n_selected] */
+    CellTally *tallies;           /* [n_selected] */
     int64_t n_totals, total_line; /* rows labelled as totals, and its line if the last row is one */
-} TextTable;
+} DelimitedFile;
 
 /* The fields of an earlier record as names[width]: NULL where empty, or if there is no record. */
-static bool read_names(Table *table, const Record *record, const char ***names, Error *error) {
+static bool read_names(Table *table, const TextRecord *record, const char ***names, Error *error) {
     Scanner *scanner = &table->text->scanner;
     *names = POOL_NEW(&table->pool, const char *, table->n_columns);
     TRY(succeeded(pool_status(&table->pool), error));
@@ -89,7 +89,7 @@ static bool name_columns(Table *table, Error *error) {
 }
 
 bool text_open(Table *table, Error *error) {
-    TextTable *text = table->text = POOL_NEW(&table->pool, TextTable, 1);
+    DelimitedFile *text = table->text = POOL_NEW(&table->pool, DelimitedFile, 1);
     TRY(succeeded(pool_status(&table->pool), error));
     TRY(scanner_open(&text->scanner, table->path, error));
     TRY(layout_find(&text->scanner, &text->layout, error));
@@ -104,12 +104,12 @@ void text_close(Table *table) {
 }
 
 bool text_select(Table *table, Error *error) {
-    table->text->tallies = POOL_NEW(&table->pool, Tally, table->n_selected);
+    table->text->tallies = POOL_NEW(&table->pool, CellTally, table->n_selected);
     return succeeded(pool_status(&table->pool), error);
 }
 
 bool text_is_words(const Table *table, int selected) {
-    const Tally *tally = &table->text->tallies[selected];
+    const CellTally *tally = &table->text->tallies[selected];
     return selected < table->n_optional && tally->n_words > tally->n_numbers;
 }
 
@@ -121,7 +121,7 @@ static bool refuse_cell(const Table *table, int selected, const Sighting *sighti
 }
 
 static bool refuse_fault(const Table *table, int selected, Error *error) {
-    const Tally *tally = &table->text->tallies[selected];
+    const CellTally *tally = &table->text->tallies[selected];
     const char *cause =
         tally->fault_kind == CELL_GROUPED
             ? "seems to have thousands separators, which are ambiguous; save numbers without them"
@@ -136,7 +136,7 @@ static void sight(Sighting *sighting, int64_t line, const char *field) {
         *sighting = (Sighting){line, table_excerpt(field)};
 }
 
-static double read_cell(Tally *tally, int64_t line, const char *field) {
+static double read_cell(CellTally *tally, int64_t line, const char *field) {
     const Cell cell = cell_read(field);
     tally->n_numbers += cell_is_numeric(cell.kind);
     tally->n_words += cell.kind == CELL_WORD;
@@ -158,11 +158,11 @@ static double read_cell(Tally *tally, int64_t line, const char *field) {
 /* 1,234 and 1.234 are read as decimals. This refuses the file where that could be wrong, which may
  * be known only at its end. */
 static bool check_marks(const Table *table, bool at_end, Error *error) {
-    const TextTable *text = table->text;
+    const DelimitedFile *text = table->text;
     SureMarks sure = text->layout.sure;
     int point = -1, comma = -1, point_among_integers = -1;
     for (int k = table->n_selected - 1; k >= (at_end ? 0 : table->n_optional); k--) {
-        const Tally *tally = &text->tallies[k];
+        const CellTally *tally = &text->tallies[k];
         if (text_is_words(table, k))
             continue;
         sure.point |= tally->sure.point;
@@ -223,7 +223,7 @@ static bool check_total(const Table *table, Error *error) {
 static bool next_row(Table *table, Error *error) {
     const TextLayout *layout = &table->text->layout;
     Scanner *scanner = &table->text->scanner;
-    const Record *record = &scanner->record;
+    const TextRecord *record = &scanner->record;
     for (;;) {
         TRY(scanner_next(scanner, error));
         const int64_t line = record->start.line + 1;
@@ -248,7 +248,7 @@ static bool next_row(Table *table, Error *error) {
 
 bool text_read(Table *table, TableBlock *block, Error *error) {
     const Scanner *scanner = &table->text->scanner;
-    const Record *record = &scanner->record;
+    const TextRecord *record = &scanner->record;
     for (block->n_rows = 0; block->n_rows < block->capacity; block->n_rows++) {
         TRY(next_row(table, error));
         if (record->kind == RECORD_END)
@@ -261,7 +261,7 @@ bool text_read(Table *table, TableBlock *block, Error *error) {
             block->lines[block->n_rows] = line;
         for (int k = 0; k < table->n_selected; k++) {
             const int column = table->selected[k];
-            Tally *tally = &table->text->tallies[k];
+            CellTally *tally = &table->text->tallies[k];
             block->values[k * block->capacity + block->n_rows] =
                 column < record->n_used ? read_cell(tally, line, scanner_field(scanner, column))
                                         : NAN;

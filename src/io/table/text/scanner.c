@@ -6,14 +6,14 @@
 #include <unistd.h>
 
 #include "base/grow.h"
-#include "io/table/table.h"
+#include "io/table/format.h"
 
 enum { READ_BYTES = 1 << 18, PARSER_GROWTH = 1 << 16 };
 
 typedef struct {
     const char *text; /* NULL at the end of the file; valid until the next line is taken */
     int64_t length;
-} Line;
+} TextLine;
 
 static bool read_more(Scanner *scanner, Error *error) {
     if (!scanner->remembers && scanner->next.offset > 0) {
@@ -39,7 +39,7 @@ static bool too_long(const Scanner *scanner, int64_t line, Error *error) {
                      scanner->path, line, TABLE_MAX_LINE >> 20);
 }
 
-static bool take_line(Scanner *scanner, Line *line, Error *error) {
+static bool take_line(Scanner *scanner, TextLine *line, Error *error) {
     int64_t length = 0, left = 0;
     const char *text = NULL;
     for (;;) {
@@ -57,30 +57,26 @@ static bool take_line(Scanner *scanner, Line *line, Error *error) {
                          "%s:%" PRId64 ": a NUL byte, so the file is binary, damaged or in an "
                          "encoding such as UTF-16; save it as CSV in UTF-8",
                          scanner->path, scanner->next.line + 1);
-    *line = (Line){left > 0 ? text : NULL, length};
+    *line = (TextLine){left > 0 ? text : NULL, length};
     scanner->next.offset += length + (length < left) + (strncmp(text + length, "\r\n", 2) == 0);
     scanner->next.line += left > 0;
     return true;
 }
 
-static bool is_no_break_space(const char *text) {
-    return text[0] == '\xc2' && text[1] == '\xa0';
-}
-
 /* These two give the bytes of the space, or 0. */
 static size_t space_at_start(const char *text, size_t length) {
-    return length > 1 && is_no_break_space(text) ? 2 : length > 0 && text[0] == ' ';
+    return length > 1 && memcmp(text, "\u00a0", 2) == 0 ? 2 : length > 0 && text[0] == ' ';
 }
 
 static size_t space_at_end(const char *text, size_t length) {
-    return length > 1 && is_no_break_space(text + length - 2)
+    return length > 1 && space_at_start(text + length - 2, 2) == 2
                ? 2
                : length > 0 && text[length - 1] == ' ';
 }
 
 static void on_field(void *field, size_t length, void *context) {
     Scanner *scanner = context;
-    Record *record = &scanner->record;
+    TextRecord *record = &scanner->record;
     if ((!field && scanner->separator == ' ') || record->n_fields > TABLE_MAX_COLUMNS)
         return;
     /* libcsv trims only outside quotes, and not the no-break spaces of pasted text. */
@@ -109,7 +105,7 @@ static bool parse(Scanner *scanner, const char *text, size_t length) {
 }
 
 /* False if its quotes are not well formed. */
-static bool parse_line(Scanner *scanner, Line line) {
+static bool parse_line(Scanner *scanner, TextLine line) {
     const char *text = line.text, *end = text + line.length, *tab = NULL;
     while (scanner->separator == ' ' && (tab = memchr(text, '\t', end - text))) {
         TRY(parse(scanner, text, tab - text) && parse(scanner, " ", 1));
@@ -141,7 +137,7 @@ static bool reserve(Scanner *scanner, int64_t bytes, Error *error) {
 /* The further lines of a record with a line break inside quotes. */
 static bool finish_record(Scanner *scanner, int64_t bytes, Error *error) {
     while (!scanner->record_ended) {
-        Line line;
+        TextLine line;
         TRY(take_line(scanner, &line, error));
         bytes += line.length + 1;
         TRY(reserve(scanner, bytes, error));
@@ -162,7 +158,7 @@ static bool is_spreadsheet_error(const char *text) {
 }
 
 /* Takes the # off a comment. */
-static RecordKind classify(const Scanner *scanner, Line *line) {
+static RecordKind classify(const Scanner *scanner, TextLine *line) {
     const char *hash = line->text + strspn(line->text, " \t");
     if (*hash != '#' || is_spreadsheet_error(hash))
         return RECORD_PLAIN;
@@ -177,10 +173,10 @@ static RecordKind classify(const Scanner *scanner, Line *line) {
 }
 
 bool scanner_next(Scanner *scanner, Error *error) {
-    Record *record = &scanner->record;
-    Line line;
+    TextRecord *record = &scanner->record;
+    TextLine line;
     do {
-        *record = (Record){.kind = RECORD_END, .start = scanner->next};
+        *record = (TextRecord){.kind = RECORD_END, .start = scanner->next};
         TRY(take_line(scanner, &line, error));
         if (!line.text)
             return true;

@@ -22,7 +22,7 @@ typedef struct {
     Position start;
     int n_fields;
     int n_used; /* up to the last that is not empty */
-} Record;
+} TextRecord;
 
 typedef struct {
     const char *path;
@@ -36,7 +36,7 @@ typedef struct {
     char separator;      /* ' ' stands for runs of spaces and tabs */
     bool hashed_is_data; /* "#text" is a plain record */
     struct csv_parser parser;
-    Record record;
+    TextRecord record;
     bool record_ended;
     char *text; /* the record's fields, each with a NUL */
     int64_t text_length, text_capacity;
