@@ -4,12 +4,12 @@
 #include "cli/terminal.h"
 #include "io/results/read.h"
 
-static bool put_models(const Ranking *ranking, CsvOutput *output, Error *error) {
-    const ModelColumn *const first = ranking->columns, *const end = first + ranking->n_columns;
+static bool put_models(const Summary *summary, CsvOutput *output, Error *error) {
+    const ModelColumn *const first = summary->columns, *const end = first + summary->n_columns;
     for (const ModelColumn *column = first; column < end; column++)
         csv_put_text(output, column->name);
     TRY(csv_end_row(output, error));
-    for (int m = 0; m < ranking->n_models; m++) {
+    for (int m = 0; m < summary->n_models; m++) {
         for (const ModelColumn *column = first; column < end; column++) {
             if (column->texts)
                 csv_put_text(output, column->texts[m]);
@@ -21,46 +21,56 @@ static bool put_models(const Ranking *ranking, CsvOutput *output, Error *error) 
     return true;
 }
 
-static bool print_csv(const Ranking *ranking, Error *error) {
-    CsvOutput output = {0};
-    const bool ok = csv_output_open(&output, NULL, error) && put_models(ranking, &output, error);
-    return csv_output_close(&output, ok, error);
+static bool put_findings(const Summary *summary, CsvOutput *output, Error *error) {
+    fputs("topic,code,text,number_0,number_1,number_2\n", output->stream);
+    for (int i = 0; i < summary->n_findings; i++) {
+        const Finding *finding = &summary->findings[i];
+        csv_put_text(output, finding->topic);
+        csv_put_text(output, finding->code);
+        csv_put_text(output, finding->text);
+        for (int k = 0; k < FINDING_NUMBERS; k++)
+            csv_put_number(output, finding->numbers[k]);
+        TRY(csv_end_row(output, error));
+    }
+    return true;
 }
 
-static bool print_config(const Ranking *ranking, Error *error) {
-    terminal_say_lines(stdout, ranking->facts.config);
-    return finish_output(error);
-}
-
-static bool show(const char *path, bool csv, bool config, Error *error) {
-    if (csv && config)
-        return BAD_INPUT(error, "show takes --csv or --config, not both");
-    if (!csv && !config)
+static bool show(const char *path, bool csv, bool findings, bool config, Error *error) {
+    if (csv + findings + config > 1)
+        return BAD_INPUT(error, "show takes %s or %s, not both", csv ? "--csv" : "--findings",
+                         config ? "--config" : "--findings");
+    if (!csv && !findings && !config)
         return summary_print(path, error);
-    Ranking ranking;
-    const bool ok =
-        ranking_read(path, &ranking, error) && (csv ? print_csv : print_config)(&ranking, error);
-    pool_release(&ranking.pool);
-    return ok;
+    Summary summary;
+    CsvOutput output = {0};
+    bool ok = summary_read(path, &summary, error) && csv_output_open(&output, NULL, error);
+    if (ok && config)
+        terminal_say_lines(stdout, summary.facts.config);
+    else if (ok)
+        ok = (csv ? put_models : put_findings)(&summary, &output, error);
+    pool_release(&summary.pool);
+    return csv_output_close(&output, ok && finish_output(error), error);
 }
 
 static ExitCode show_main(int argc, char **argv) {
     const char *path = NULL;
-    bool csv = false, config = false;
-    const Option options[] = {{"csv", .flag = &csv}, {"config", .flag = &config}, {0}};
+    bool csv = false, findings = false, config = false;
+    const Option options[] = {
+        {"csv", .flag = &csv}, {"findings", .flag = &findings}, {"config", .flag = &config}, {0}};
     const Operand operands[] = {{"a results file", &path}, {0}};
     Error error;
-    return parse_arguments(argc, argv, options, operands, &error) && show(path, csv, config, &error)
-               ? EXIT_DONE
-               : report_error(&error);
+    const bool ok = parse_arguments(argc, argv, options, operands, &error) &&
+                    show(path, csv, findings, config, &error);
+    return ok ? EXIT_DONE : report_error(&error);
 }
 
 const Command show_command = {
     "show",
     "print the ranking of a results file",
-    "usage: marlik show RESULTS [--csv | --config]\n\n"
+    "usage: marlik show RESULTS [--csv | --findings | --config]\n\n"
     "Prints the ranking and what it means, as the job did when it ended.\n\n"
-    "  --csv     every model and all of its figures, at full precision\n"
-    "  --config  the job's resolved config, to edit and run again\n",
+    "  --csv       every model and all of its figures, at full precision\n"
+    "  --findings  its sentences as CSV, each with its code and numbers\n"
+    "  --config    the job's resolved config, to edit and run again\n",
     show_main,
 };

@@ -1,64 +1,54 @@
 #include "cli/summary.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/findings.h"
 #include "cli/terminal.h"
 #include "cli/text_table.h"
+#include "io/results/read.h"
+#include "study/findings_estimators.h"
 
 enum { SHOWN_MODELS = 10, NAMED_INPUTS = 4 };
 
-static int by_evidence(const void *first, const void *second, void *context) {
-    const Ranking *ranking = context;
-    const int a = *(const int *)first, b = *(const int *)second, best = ranking->facts.best_model;
-    if (a == best || b == best)
-        return (b == best) - (a == best);
-    const double *evidence = ranking->log_evidence;
-    return evidence[a] != evidence[b] ? (evidence[a] < evidence[b] ? 1 : -1) : a - b;
-}
-
-static void print_heading(Ranking *ranking) {
-    const JobFacts *facts = &ranking->facts;
-    Pool *pool = &ranking->pool;
+static void print_heading(Summary *summary) {
+    const JobFacts *facts = &summary->facts;
+    Pool *pool = &summary->pool;
     const char *inputs =
         facts->n_inputs > NAMED_INPUTS
             ? pool_printf(pool, "%d inputs", facts->n_inputs)
             : text_list(pool, facts->input_names, facts->n_inputs, facts->n_inputs);
     const char *replicates =
-        ranking->n_replicates == 0
+        summary->n_replicates == 0
             ? ""
-            : pool_printf(pool, ", %" PRId64 " %s%s", ranking->n_replicates,
+            : pool_printf(pool, ", %" PRId64 " %s%s", summary->n_replicates,
                           facts->data_file ? "bootstrap replicate" : "fresh data set",
-                          plural(ranking->n_replicates));
+                          plural(summary->n_replicates));
     if (!pool->exhausted)
         terminal_say(stdout, "%s from %s: %" PRId64 " row%s, %d model%s%s", facts->target, inputs,
-                     facts->n_rows, plural(facts->n_rows), ranking->n_models,
-                     plural(ranking->n_models), replicates);
+                     facts->n_rows, plural(facts->n_rows), summary->n_models,
+                     plural(summary->n_models), replicates);
 }
 
-typedef enum { AS_IT_IS, ROOT, BELOW_BEST, NOISE_SD } Transform;
+typedef enum { AS_IT_IS, ROOT, BELOW_BEST, NOISE_SD } Display;
 
-static double transformed(const Ranking *ranking, Transform transform, double value) {
-    switch (transform) {
+static double displayed(const Summary *summary, Display display, double value) {
+    switch (display) {
     case ROOT:
         return sqrt(value);
     case BELOW_BEST:
-        return fmin(value - ranking->log_evidence[ranking->facts.best_model], 0);
+        return fmin(value - summary->log_evidence[summary->facts.best_model], 0);
     case NOISE_SD:
-        return noise_sd(ranking, value);
+        return noise_sd(summary, value);
     default:
         return value;
     }
 }
 
-static void print_models(Ranking *ranking, const int *order) {
+static void print_models(Summary *summary) {
     static const struct {
         const char *heading, *variable;
-        Transform transform;
+        Display display;
         int decimals;
     } columns[] = {
         {"evidence", "log_evidence", BELOW_BEST, 2},
@@ -71,49 +61,89 @@ static void print_models(Ranking *ranking, const int *order) {
         {"bias^2+noise", "bias2_plus_noise", AS_IT_IS, SIGNIFICANT},
         {"variance", "variance", AS_IT_IS, SIGNIFICANT},
     };
-    const int n_shown = MIN(ranking->n_models, SHOWN_MODELS);
-    TextTable table = {.pool = &ranking->pool};
+    const int *order = summary->order, n_shown = MIN(summary->n_models, SHOWN_MODELS);
+    TextTable table = {.pool = &summary->pool};
     text_table_column(&table, "model");
     for (int i = 0; i < n_shown; i++)
-        text_table_text(&table, ranking->label[order[i]]);
+        text_table_text(&table, summary->label[order[i]]);
     for (size_t c = 0; c < COUNT_OF(columns); c++) {
-        const double *values = ranking_numbers(ranking, columns[c].variable);
+        const double *values = summary_column(summary, columns[c].variable).numbers;
         if (!values)
             continue;
         text_table_column(&table, columns[c].heading);
         for (int i = 0; i < n_shown; i++)
-            text_table_number(&table, transformed(ranking, columns[c].transform, values[order[i]]),
+            text_table_number(&table, displayed(summary, columns[c].display, values[order[i]]),
                               columns[c].decimals);
     }
     text_table_print(&table);
     printf("evidence: nats relative to the best%s%s\n",
-           ranking->n_replicates > 0 ? "; selected: share of replicates won" : "",
-           ranking_numbers(ranking, "gamma") ? "; gamma: well-determined weights" : "");
-    if (n_shown < ranking->n_models)
-        printf("'marlik show RESULTS --csv' lists all %d models.\n", ranking->n_models);
+           summary->n_replicates > 0 ? "; selected: share of replicates won" : "",
+           summary_column(summary, "gamma").numbers ? "; gamma: well-determined weights" : "");
+    if (n_shown < summary->n_models)
+        printf("'marlik show RESULTS --csv' lists all %d models.\n", summary->n_models);
 }
 
-static bool print_ranking(Ranking *ranking, Error *error) {
-    int *order = POOL_NEW(&ranking->pool, int, ranking->n_models);
-    TRY(succeeded(pool_status(&ranking->pool), error));
-    for (int m = 0; m < ranking->n_models; m++)
-        order[m] = m;
-    qsort_r(order, (size_t)ranking->n_models, sizeof *order, by_evidence, ranking);
-    print_heading(ranking);
-    if (ranking->facts.notes)
-        terminal_say_lines(stdout, ranking->facts.notes);
+static void print_estimators(Summary *summary, LeadingEstimators leading) {
+    static const char *const columns[][2] = {{"bias^2", "bias2"},
+                                             {"bias^2+noise", "bias2_plus_noise"},
+                                             {"variance", "variance"},
+                                             {"expected loss", "expected_loss"}};
+    const EstimatorTable *all = &summary->estimators;
+    const double *terms[] = {all->bias2, all->bias2, all->variance, all->expected_loss};
+    const int64_t best = summary->facts.best_model;
+    TextTable table = {.pool = &summary->pool};
+    text_table_column(&table, summary->label[best]);
+    text_table_text(&table, "evidence fit");
+    for (int i = 0; i < leading.count; i++)
+        text_table_text(&table, estimator_method(summary, leading.estimators[i]));
+    text_table_column(&table, "ln lambda");
+    text_table_number(&table, log(summary->alpha[best]) - log(summary->beta[best]), 2);
+    for (int i = 0; i < leading.count; i++)
+        text_table_number(&table, all->ln_lambda[leading.estimators[i]], 2);
+    for (size_t c = 0; c < COUNT_OF(columns); c++) {
+        if (!summary_column(summary, columns[c][1]).numbers)
+            continue;
+        text_table_column(&table, columns[c][0]);
+        text_table_number(&table, summary_of_best(summary, columns[c][1]), SIGNIFICANT);
+        for (int i = 0; i < leading.count; i++)
+            text_table_number(&table, terms[c][best * all->count + leading.estimators[i]],
+                              SIGNIFICANT);
+    }
     printf("\n");
-    print_models(ranking, order);
+    text_table_print(&table);
+}
+
+/* A paragraph for each topic. The estimators' findings come last, after their table. */
+static void print_findings(Summary *summary) {
+    const Finding *each = summary->findings, *const end = each + summary->n_findings;
+    for (const char *topic = ""; each < end && strcmp(each->topic, "estimators") != 0; each++) {
+        if (strcmp(each->topic, topic) != 0)
+            printf("\n");
+        if (*each->text)
+            terminal_say(stdout, "%s", each->text);
+        topic = each->topic;
+    }
+    if (summary->estimators.expected_loss)
+        print_estimators(summary, leading_estimators(summary));
+    if (summary->estimators.count > 0)
+        printf("\n");
+    for (; each < end; each++)
+        terminal_say(stdout, "%s", each->text);
+}
+
+static bool print_summary(Summary *summary, Error *error) {
+    print_heading(summary);
+    if (summary->facts.notes)
+        terminal_say_lines(stdout, summary->facts.notes);
     printf("\n");
-    print_findings(ranking, order);
-    if (ranking->estimators.count > 0)
-        print_estimator_findings(ranking);
-    return succeeded(pool_status(&ranking->pool), error) && finish_output(error);
+    print_models(summary);
+    print_findings(summary);
+    return succeeded(pool_status(&summary->pool), error) && finish_output(error);
 }
 
 bool summary_print(const char *path, Error *error) {
-    Ranking ranking;
-    const bool ok = ranking_read(path, &ranking, error) && print_ranking(&ranking, error);
-    pool_release(&ranking.pool);
+    Summary summary;
+    const bool ok = summary_read(path, &summary, error) && print_summary(&summary, error);
+    pool_release(&summary.pool);
     return ok;
 }

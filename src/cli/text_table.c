@@ -46,16 +46,3 @@ void text_table_print(const TextTable *table) {
             terminal_say(stdout, "%s", line);
     }
 }
-
-const char *text_list(Pool *pool, const char *const *items, int n_named, int count) {
-    const char *list = "";
-    for (int i = 0; i < n_named && !pool->exhausted; i++)
-        list = pool_printf(pool, "%s%s%s", list,
-                           i == 0           ? ""
-                           : i == count - 1 ? " and "
-                                            : ", ",
-                           items[i]);
-    if (n_named < count && !pool->exhausted)
-        list = pool_printf(pool, "%s and %d more", list, count - n_named);
-    return pool->exhausted ? "" : list;
-}

@@ -1,4 +1,4 @@
-/* Short tables and lists for people to read. Their text comes from a pool; if that runs out they
+/* Short tables for people to read. Their text comes from a pool; if that runs out they
  * print nothing, and the caller reports it. */
 #pragma once
 
@@ -6,8 +6,7 @@
 
 enum { TEXT_TABLE_ROWS = 12, TEXT_TABLE_COLUMNS = 12, SIGNIFICANT = -1 };
 
-/* Filled a column at a time. Starts as {pool}. The first column is set left, and the others right.
- */
+/* Starts as {pool}, and is filled a column at a time. Only the first column is aligned left. */
 typedef struct {
     Pool *pool;
     int n_columns, n_rows;
@@ -18,6 +17,3 @@ void text_table_column(TextTable *table, const char *heading);
 void text_table_text(TextTable *table, const char *text);
 void text_table_number(TextTable *table, double value, int decimals); /* or SIGNIFICANT */
 void text_table_print(const TextTable *table);
-
-/* "a, b and c", or "a, b and 7 more" if only the first n_named of `count` are given. */
-const char *text_list(Pool *pool, const char *const *items, int n_named, int count);

@@ -49,10 +49,10 @@ class Drawn:
     """What the report would show, before the slow step of rendering it."""
 
     def __init__(self, path="job.h5", data=None):
-        results = Results(Path(path))
         style.use_style([])
         with tempfile.TemporaryDirectory() as scratch, np.errstate(all="ignore"):
             program = Program(str(MARLIK), Path(path), Path(scratch))
+            results = Results(Path(path), program.findings())
             self.rows, self.remark = find_rows(results, program, data and Path(data))
             self.charts = {each.name: each for each in draw_charts(results, program, self.rows)}
             self.estimators = summary.estimator_table(results)

@@ -110,7 +110,7 @@ def test_long_data_with_gaps_is_read_in_slabs_to_the_same_bits_on_any_ranks():
     config = {**job(weights="w"), "output": {}}
     results = run_job(config, ranks=2)
     assert_identical(results, run_job({**config, "data": job("dense.h5", weights="w")["data"]},
-                                      name="other"), ignore=["diagnosis/place"])
+                                      name="other"), ignore=["diagnosis/place", "finding_text"])
     slope = np.polyfit(x[usable].astype(float), t[usable].astype(float), 1,
                        w=np.sqrt(w[usable].astype(float)))[0]
     assert results[f"posterior/{results.best}/weights"][1] == pytest.approx(slope, rel=1e-5)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -154,3 +155,21 @@ def test_a_wild_row_among_ten_is_named():
     t = np.r_[-500, NOISE[:9]]
     text = fit({"x": np.arange(10) * 7 % 10, "t": t}, [family("legendre", 0)]).process.stdout
     assert re.findall(r"line (\d+): t is", text) == ["2"]
+
+
+def test_findings_are_stored_and_derived_again_for_a_file_without_them():
+    t = X ** 2 + 0.01 * NOISE
+    t[40] += 0.15
+    results = fit({"x": X, "t": t}, [family("legendre", [1, 2])])
+    codes, numbers = list(results["finding_code"]), results["finding_numbers"]
+    assert codes == ["best_model", "noise", "lead", "at_edge", "outliers", "outliers"]
+    assert_allclose(numbers[1], [results["beta"][1] ** -0.5, results["loo_mse"][1] ** 0.5, np.nan])
+    assert_array_equal(numbers[2], [np.diff(results["log_evidence"])[0], 0, 3])
+    assert [line for line in results.process.stdout.splitlines() if line][-6:] == list(
+        results["finding_text"])
+    stored = marlik("show", results.path, "--findings").stdout
+    assert [row["code"] for row in csv.DictReader(io.StringIO(stored))] == codes
+    with h5py.File(results.path, "r+") as file:
+        for name in [name for name in file if name.startswith("finding")]:
+            del file[name]
+    assert marlik("show", results.path, "--findings").stdout == stored

@@ -2,13 +2,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "io/results/parts.h"
 #include "io/table/table.h"
-#include "io/whole_file.h"
 #include "vector/dispatch.h"
 #include "version.h"
+
+enum { RESULTS_FORMAT_VERSION = 1 };
 
 /* NULL under any other BLAS. */
 extern char *openblas_get_config(void) __attribute__((weak));
@@ -49,13 +49,12 @@ static void put_program(StoreGroup *root, const char *command) {
         {"vector_instructions", LANES_IN_USE},
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        store_put_attributes(root,
-                             (Attribute[]){{texts[i][0], .values = VALUES(&texts[i][1])}, {0}});
+        store_put_attribute(root, texts[i][0], VALUES(&texts[i][1]));
 }
 
 void put_facts(StoreGroup *root, const JobFacts *facts, const char *command) {
     const int version = RESULTS_FORMAT_VERSION;
-    store_put_attributes(root, (Attribute[]){{"format_version", .values = VALUES(&version)}, {0}});
+    store_put_attribute(root, "format_version", VALUES(&version));
     transfer_facts(root, facts, store_put_attributes);
     put_program(root, command);
 
@@ -74,8 +73,7 @@ static bool check_version(StoreGroup *root) {
     Store *store = root->store;
     int version = 0;
     if (store_has_attribute(root, "format_version"))
-        store_get_attributes(root,
-                             (Attribute[]){{"format_version", .values = VALUES(&version)}, {0}});
+        store_get_attribute(root, "format_version", VALUES(&version));
     else if (store->failed)
         return false;
     if (version > RESULTS_FORMAT_VERSION)
@@ -125,20 +123,4 @@ void put_models(StoreGroup *root, const Fitted *models, int n_models) {
         {0},
     };
     store_put(root, variables);
-}
-
-bool write_whole_file(const char *path, Contents *contents, const void *context, Error *error) {
-    Pool pool = {0};
-    const char *temporary = pool_printf(&pool, "%s.tmp", path);
-    TRY(succeeded(pool_status(&pool), error));
-    /* What a killed job left, which might be a link to some other file. */
-    (void)unlink(temporary);
-    Store store;
-    store_create(&store, temporary, path, error);
-    contents(&store.root, context);
-    const bool written = store_close(&store) && publish_file(temporary, path, error);
-    if (!written)
-        (void)unlink(temporary);
-    pool_release(&pool);
-    return written;
 }

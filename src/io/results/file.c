@@ -2,7 +2,6 @@
 #include "io/results/file.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -19,15 +18,12 @@ typedef struct {
     JobFacts facts;
     Fitted *models;
     const char **statuses;
-} Writer;
+} FinishedJob;
 
 static const char *join_lines(Names lines, Pool *pool) {
-    size_t size = 0;
-    for (int i = 0; i < lines.count; i++)
-        size += strlen(lines.items[i]) + 1;
-    char *text = size ? POOL_NEW(pool, char, (int64_t)size) : NULL, *end = text;
-    for (int i = 0; text && i < lines.count; i++)
-        end = stpcpy(stpcpy(end, i ? "\n" : ""), lines.items[i]);
+    const char *text = lines.count ? lines.items[0] : NULL;
+    for (int i = 1; text && i < lines.count; i++)
+        text = pool_printf(pool, "%s\n%s", text, lines.items[i]);
     return text;
 }
 
@@ -56,43 +52,30 @@ static bool gather_facts(const Job *job, int best_model, Pool *pool, JobFacts *f
     return config_format(&job->config, CONFIG_WHOLE, pool, &facts->config, error);
 }
 
-static bool gather_models(Writer *writer, Pool *pool, Error *error) {
-    const Job *job = writer->job;
-    const Results *results = writer->results;
-    writer->models = POOL_NEW(pool, Fitted, job->grid.n_models);
-    writer->statuses = POOL_NEW(pool, const char *, job->grid.n_models);
+static bool gather_models(FinishedJob *finished, Pool *pool, Error *error) {
+    const Job *job = finished->job;
+    const Results *results = finished->results;
+    finished->models = POOL_NEW(pool, Fitted, job->grid.n_models);
+    finished->statuses = POOL_NEW(pool, const char *, job->grid.n_models);
     TRY(succeeded(pool_status(pool), error));
     for (int m = 0; m < job->grid.n_models; m++) {
-        writer->models[m] = fitted_of(job, results, m);
-        writer->statuses[m] = marlik_fit_status_name(results->fits[m].status);
+        finished->models[m] = fitted_of(job, results, m);
+        finished->statuses[m] = marlik_fit_status_name(results->fits[m].status);
     }
     return true;
 }
 
-void put_loss_terms(StoreGroup *group, const LossTerms *loss, bool generated, const char *by) {
-    const Variable variables[] = {
-        {generated ? "bias2" : "bias2_plus_noise", VALUES(loss->bias2), by,
-         generated ? "squared bias" : "squared bias plus noise variance"},
-        {"variance", VALUES(loss->variance), by, "variance over replicates"},
-        {"expected_loss", VALUES(loss->expected_loss), by, "expected squared loss"},
-        {"expected_loss_se", VALUES(loss->expected_loss_se), by,
-         "Monte Carlo standard error of the expected loss"},
-        {0},
-    };
-    store_put(group, variables);
-}
-
-static void put_ranking(StoreGroup *root, const Writer *writer) {
-    const Results *results = writer->results;
-    const Job *job = writer->job;
+static void put_ranking(StoreGroup *root, const FinishedJob *finished) {
+    const Results *results = finished->results;
+    const Job *job = finished->job;
     const bool replicated = job->config.replicates > 0;
     if (replicated)
         store_index(root, "replicate", job->config.replicates, "replicate number");
-    /* One value, a stride of 0 apart. */
+    /* A stride of 0 repeats the one value for every model. */
     double noise = square(job->config.data.generate.noise);
     const Values noises = {AS_DOUBLE, replicated && job->dataset.generated ? &noise : NULL, 0};
     const Variable variables[] = {
-        {"status", VALUES(writer->statuses), "model", "where the evidence has its maximum"},
+        {"status", VALUES(finished->statuses), "model", "where the evidence has its maximum"},
         {"gamma", FIELD(results->fits, gamma), "model", "number of well-determined weights"},
         {"train_mse", VALUES(results->train_mse), "model", "mean squared training error"},
         {"loo_mse", VALUES(results->loo_mse), "model", "mean squared leave-one-out error"},
@@ -117,43 +100,41 @@ static void put_ranking(StoreGroup *root, const Writer *writer) {
         store_put(root, by_replicate);
 }
 
-static void put_posteriors(StoreGroup *root, const Writer *writer) {
+static void put_posteriors(StoreGroup *root, const FinishedJob *finished) {
     Store *store = root->store;
-    const Dataset *dataset = &writer->job->dataset;
+    const Dataset *dataset = &finished->job->dataset;
     StoreGroup posteriors = store_enter(root, "posterior");
-    Pool pool = {0};
-    marlik_scale *scales = POOL_NEW(&pool, marlik_scale, dataset->n_inputs);
-    for (int m = 0; m < writer->job->grid.n_models && have_memory(store, &pool); m++) {
-        if (!writer->results->kept[m])
+    marlik_scale *scales = POOL_NEW(store->pool, marlik_scale, dataset->n_inputs);
+    for (int m = 0; m < finished->job->grid.n_models && have_memory(store, store->pool); m++) {
+        if (!finished->results->kept[m])
             continue;
-        Fitted stored = writer->models[m];
+        Fitted stored = finished->models[m];
         stored.scales = scales;
         model_scales(&stored.model, dataset, scales);
         if (store_note(store,
                        succeeded(model_basis(&stored.model, dataset, &stored.basis), store->error)))
-            put_posterior(&posteriors, &writer->facts, &stored, &writer->results->curves[m],
-                          writer->matrices, m);
+            put_posterior(&posteriors, &finished->facts, &stored, &finished->results->curves[m],
+                          finished->matrices, m);
         marlik_basis_free(stored.basis);
     }
-    pool_release(&pool);
     store_leave(&posteriors);
 }
 
-static void put_run(StoreGroup *root, const Writer *writer) {
-    const Provenance *provenance = writer->provenance;
+static void put_run(StoreGroup *root, const FinishedJob *finished) {
+    const Provenance *provenance = finished->provenance;
     const Timings *timings = &provenance->timings;
-    char hash[17];
-    (void)snprintf(hash, sizeof hash, "%016" PRIx64, writer->job->dataset.hash);
-    const char *input_hash = hash;
-    const double writing = clock_now() - writer->started, elapsed = timings->elapsed + writing;
+    const char *input_hash =
+        pool_printf(root->store->pool, "%016" PRIx64, finished->job->dataset.hash);
+    have_memory(root->store, root->store->pool);
+    const double writing = clock_now() - finished->started, elapsed = timings->elapsed + writing;
     const Attribute attributes[] = {
-        {"constant_log_evidence", .values = FIELD(writer->results, constant_log_evidence)},
-        {"test_file", .values = FIELD(writer->job, config.data.test)},
+        {"constant_log_evidence", .values = FIELD(finished->results, constant_log_evidence)},
+        {"test_file", .values = FIELD(finished->job, config.data.test)},
         {"identity", .values = FIELD(provenance, identity)},
         {"input_hash", .values = VALUES(&input_hash)},
         {"mpi_library", .values = FIELD(provenance, mpi_library)},
         {"ranks", .values = FIELD(provenance, n_ranks)},
-        {"group_size", .values = FIELD(writer->job, plan.group_size)},
+        {"group_size", .values = FIELD(finished->job, plan.group_size)},
         {"reading_seconds", .values = FIELD(timings, reading)},
         {"computing_seconds", .values = FIELD(timings, computing)},
         {"waiting_seconds", .values = FIELD(timings, waiting)},
@@ -166,29 +147,29 @@ static void put_run(StoreGroup *root, const Writer *writer) {
 }
 
 static void put_results(StoreGroup *root, const void *context) {
-    const Writer *writer = context;
-    const Job *job = writer->job;
-    put_facts(root, &writer->facts, writer->provenance->command);
-    put_models(root, writer->models, job->grid.n_models);
-    put_ranking(root, writer);
-    put_diagnosis(root, job, &writer->results->diagnosis);
-    put_posteriors(root, writer);
+    const FinishedJob *finished = context;
+    const Job *job = finished->job;
+    put_facts(root, &finished->facts, finished->provenance->command);
+    put_models(root, finished->models, job->grid.n_models);
+    put_ranking(root, finished);
+    put_diagnosis(root, job, &finished->results->diagnosis);
+    put_posteriors(root, finished);
     if (job->config.n_estimators > 0)
-        put_estimators(root, job, writer->results);
+        put_estimators(root, job, finished->results);
     if (job->dataset.generated)
-        put_ensemble(root, job, &writer->results->ensemble);
+        put_ensemble(root, job, &finished->results->ensemble);
     if (job->config.output.keep_data)
         put_data(root, job);
-    put_run(root, writer);
+    put_run(root, finished);
 }
 
 bool results_write(const Job *job, const Results *results, MatrixSource *matrices,
                    const Provenance *provenance, Error *error) {
     Pool pool = {0};
-    Writer writer = {job, results, matrices, provenance, .started = clock_now()};
-    const bool written = gather_facts(job, results->best_model, &pool, &writer.facts, error) &&
-                         gather_models(&writer, &pool, error) &&
-                         write_whole_file(job->config.output.file, put_results, &writer, error);
+    FinishedJob finished = {job, results, matrices, provenance, .started = clock_now()};
+    const bool written = gather_facts(job, results->best_model, &pool, &finished.facts, error) &&
+                         gather_models(&finished, &pool, error) &&
+                         write_whole_file(job->config.output.file, put_results, &finished, error);
     pool_release(&pool);
     return written;
 }
@@ -201,7 +182,7 @@ bool results_have_identity(const char *path, const char *identity) {
     JobFacts facts;
     get_facts(&store.root, &facts);
     const char *found = NULL;
-    store_get_attributes(&store.root, (Attribute[]){{"identity", .values = VALUES(&found)}, {0}});
+    store_get_attribute(&store.root, "identity", VALUES(&found));
     const bool same = store_close(&store) && found && strcmp(found, identity) == 0;
     pool_release(&pool);
     return same;

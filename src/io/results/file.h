@@ -4,8 +4,6 @@
 #include "plan/plan.h"
 #include "study/results.h"
 
-enum { RESULTS_FORMAT_VERSION = 1 };
-
 /* Seconds, of the run that wrote the file. */
 typedef struct {
     double reading;

@@ -1,13 +1,13 @@
-/* The parts of the results file, for the files that write and read it. docs/results.md lists them.
- */
+/* The parts of the results file, as docs/results.md lists them. */
 #pragma once
 
-#include "io/results/facts.h"
-#include "io/results/file.h"
 #include "io/results/store.h"
+#include "plan/plan.h"
 #include "predict/fitted.h"
+#include "study/results.h"
+#include "study/summary.h"
 
-/* Opens the root with what any file has: the facts, and this program's provenance. */
+/* What every file has: the facts, and this program's provenance. */
 void put_facts(StoreGroup *root, const JobFacts *facts, const char *command);
 void get_facts(StoreGroup *root, JobFacts *facts);
 
@@ -29,13 +29,11 @@ void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *
 /* Checks all that it reads, and builds the basis. */
 void get_posterior(StoreGroup *posteriors, const char *label, int n_inputs, Fitted *stored);
 
+/* Starts from {0}, and derives the findings if the file has none. */
+void get_summary(StoreGroup *root, Summary *summary);
+
 const char *intercept_name(marlik_intercept intercept);
 
-/* Writes through a temporary file, as results_write promises. */
+/* Writes the contents and their findings through a temporary file, as results_write promises. */
 typedef void Contents(StoreGroup *root, const void *context);
 bool write_whole_file(const char *path, Contents *contents, const void *context, Error *error);
-
-/* False if the store has failed already, or fails now because the pool ran out. */
-static inline bool have_memory(Store *store, const Pool *pool) {
-    return !store->failed && store_note(store, succeeded(pool_status(pool), store->error));
-}

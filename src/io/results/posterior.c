@@ -110,7 +110,7 @@ static void make_diagonal_positive(double *column, int64_t j, double *signs) {
         column[i] *= signs[i];
 }
 
-/* Each column of the source becomes a row of the variable, set among zeros at `block`. */
+/* Writes the transpose of the source into rows and columns `block` of a matrix of zeros. */
 static void put_matrix(StoreGroup *group, Variable variable, MatrixSource *source, int model,
                        PosteriorMatrix matrix, int64_t order, Span block) {
     enum { SLAB_VALUES = 1 << 19 };
@@ -134,7 +134,7 @@ static void put_matrix(StoreGroup *group, Variable variable, MatrixSource *sourc
         for (int64_t j = 0; j < span.count; j++)
             memcpy(slab + (from - first + j) * order + block.first, columns + j * block.count,
                    (size_t)block.count * sizeof *slab);
-        stream_put(&stream, (Span){first, end - first});
+        stream_put(&stream, -1, (Span){first, end - first});
     }
     stream_end(&stream);
     pool_release(&pool);

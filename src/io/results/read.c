@@ -1,9 +1,9 @@
 #include "io/results/read.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "io/results/parts.h"
+#include "study/findings.h"
 
 static double *get_numbers(StoreGroup *group, const char *name, int64_t count) {
     double *numbers = POOL_NEW(group->store->pool, double, count);
@@ -25,51 +25,35 @@ static const char **get_labels(StoreGroup *root, const JobFacts *facts, int *n_m
     return store_check(root->store, in_range, "best_model") ? labels : NULL;
 }
 
-/* ---- The ranking ---- */
+/* ---- The summary ---- */
 
-static const ModelColumn *column_named(const Ranking *ranking, const char *name) {
-    for (int c = 0; c < ranking->n_columns; c++)
-        if (strcmp(ranking->columns[c].name, name) == 0)
-            return &ranking->columns[c];
-    return NULL;
-}
-
-const double *ranking_numbers(const Ranking *ranking, const char *name) {
-    const ModelColumn *column = column_named(ranking, name);
-    return column ? column->numbers : NULL;
-}
-
-const char **ranking_texts(const Ranking *ranking, const char *name) {
-    const ModelColumn *column = column_named(ranking, name);
-    return column ? column->texts : NULL;
-}
-
-static const double *required_numbers(Store *store, const Ranking *ranking, const char *name) {
-    const double *numbers = store->failed ? NULL : ranking_numbers(ranking, name);
+static const double *required_numbers(Store *store, const Summary *summary, const char *name) {
+    const double *numbers = summary_column(summary, name).numbers;
     store_check(store, numbers != NULL, name);
-    for (int m = 0; numbers && m < ranking->n_models; m++)
+    for (int m = 0; numbers && m < summary->n_models; m++)
         store_check(store, !isnan(numbers[m]), name);
     return numbers;
 }
 
-static void get_columns(StoreGroup *root, Ranking *ranking) {
+static void get_columns(StoreGroup *root, Summary *summary) {
     Store *store = root->store;
     const int64_t n_members = store_n_members(root);
-    ranking->columns = POOL_NEW(store->pool, ModelColumn, n_members);
+    summary->columns = POOL_NEW(store->pool, ModelColumn, n_members);
     for (int64_t i = 0; i < n_members && have_memory(store, store->pool); i++) {
         ModelColumn column = {.name = store_member(root, i)};
         bool is_text = false;
         if (!store_runs_along(root, column.name, "model", &is_text))
             continue;
         if (is_text)
-            column.texts = get_texts(root, column.name, ranking->n_models);
+            column.texts = get_texts(root, column.name, summary->n_models);
         else
-            column.numbers = get_numbers(root, column.name, ranking->n_models);
-        ranking->columns[ranking->n_columns++] = column;
+            column.numbers = get_numbers(root, column.name, summary->n_models);
+        if (!store->failed)
+            summary->columns[summary->n_columns++] = column;
     }
-    ranking->log_evidence = required_numbers(store, ranking, "log_evidence");
-    ranking->alpha = required_numbers(store, ranking, "alpha");
-    ranking->beta = required_numbers(store, ranking, "beta");
+    summary->log_evidence = required_numbers(store, summary, "log_evidence");
+    summary->alpha = required_numbers(store, summary, "alpha");
+    summary->beta = required_numbers(store, summary, "beta");
 }
 
 static void get_diagnosis(StoreGroup *root, StoredDiagnosis *diagnosis) {
@@ -107,37 +91,55 @@ static void get_estimators(StoreGroup *root, int n_models, EstimatorTable *table
     store_leave(&group);
 }
 
-static void get_ranking(StoreGroup *root, Ranking *ranking) {
-    get_facts(root, &ranking->facts);
-    ranking->label = get_labels(root, &ranking->facts, &ranking->n_models);
-    if (!ranking->label)
-        return;
-    get_columns(root, ranking);
-    store_get_attributes(root,
-                         (Attribute[]){{"constant_log_evidence",
-                                        FIELD(ranking, constant_log_evidence), .optional = true},
-                                       {0}});
-    if (store_has(root, "replicate"))
-        ranking->n_replicates = store_count(root, "replicate", MAX_REPLICATES);
-    if (store_has(root, "diagnosis"))
-        get_diagnosis(root, &ranking->diagnosis);
-    if (store_has(root, "estimators"))
-        get_estimators(root, ranking->n_models, &ranking->estimators);
-
-    StoreGroup posteriors = store_enter(root, "posterior");
-    StoreGroup best = store_enter(&posteriors, ranking->label[ranking->facts.best_model]);
-    store_get_attributes(
-        &best,
-        (Attribute[]){{"degrees_of_freedom", .values = FIELD(ranking, degrees_of_freedom)}, {0}});
-    store_leave(&best);
-    store_leave(&posteriors);
+static void get_findings(StoreGroup *root, Summary *summary) {
+    const int count = summary->n_findings = (int)store_count(root, "finding_code", MAX_FINDINGS);
+    Finding *findings = summary->findings;
+    store_get(root, "finding_topic", FIELD(findings, topic), count);
+    store_get(root, "finding_code", FIELD(findings, code), count);
+    store_get(root, "finding_text", FIELD(findings, text), count);
+    const double *numbers = get_numbers(root, "finding_numbers", (int64_t)count * FINDING_NUMBERS);
+    for (int64_t i = 0; i < count && !root->store->failed; i++)
+        memcpy(findings[i].numbers, numbers + i * FINDING_NUMBERS, sizeof findings->numbers);
 }
 
-bool ranking_read(const char *path, Ranking *ranking, Error *error) {
-    *ranking = (Ranking){.constant_log_evidence = NAN};
+void get_summary(StoreGroup *root, Summary *summary) {
+    summary->constant_log_evidence = NAN;
+    get_facts(root, &summary->facts);
+    summary->label = get_labels(root, &summary->facts, &summary->n_models);
+    if (!summary->label)
+        return;
+    get_columns(root, summary);
+    if (store_has_attribute(root, "constant_log_evidence"))
+        store_get_attribute(root, "constant_log_evidence", FIELD(summary, constant_log_evidence));
+    if (store_has(root, "replicate"))
+        summary->n_replicates = store_count(root, "replicate", MAX_REPLICATES);
+    if (store_has(root, "diagnosis"))
+        get_diagnosis(root, &summary->diagnosis);
+    if (store_has(root, "estimators"))
+        get_estimators(root, summary->n_models, &summary->estimators);
+
+    StoreGroup posteriors = store_enter(root, "posterior");
+    StoreGroup best = store_enter(&posteriors, summary->label[summary->facts.best_model]);
+    store_get_attribute(&best, "degrees_of_freedom", FIELD(summary, degrees_of_freedom));
+    store_leave(&best);
+    store_leave(&posteriors);
+
+    summary->order = POOL_NEW(&summary->pool, int, summary->n_models);
+    if (!have_memory(root->store, &summary->pool))
+        return;
+    summary_sort(summary);
+    if (store_has(root, "finding"))
+        get_findings(root, summary);
+    else
+        findings_derive(summary);
+    have_memory(root->store, &summary->pool);
+}
+
+bool summary_read(const char *path, Summary *summary, Error *error) {
+    *summary = (Summary){0};
     Store store;
-    store_open(&store, path, &ranking->pool, error);
-    get_ranking(&store.root, ranking);
+    store_open(&store, path, &summary->pool, error);
+    get_summary(&store.root, summary);
     return store_close(&store);
 }
 

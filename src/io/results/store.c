@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 #include "io/hdf5_access.h"
-#include "io/results/store_types.h"
 
-size_t value_size(ValueType type) {
+size_t value_size(StoredType type) {
     static const size_t sizes[] = {
         [AS_DOUBLE] = sizeof(double), [AS_INT] = sizeof(int),   [AS_INT64] = sizeof(int64_t),
         [AS_BYTE] = sizeof(uint8_t),  [AS_BOOL] = sizeof(bool), [AS_TEXT] = sizeof(char *),
@@ -24,7 +23,7 @@ static hid_t kept_if(hid_t id, bool ok) {
     return ok ? id : H5I_INVALID_HID;
 }
 
-hid_t value_type(ValueType type) {
+hid_t value_type(StoredType type) {
     _Static_assert(sizeof(bool) == 1, "flags are stored as bytes");
     const hid_t types[] = {
         [AS_DOUBLE] = H5T_NATIVE_DOUBLE, [AS_INT] = H5T_NATIVE_INT,   [AS_INT64] = H5T_NATIVE_INT64,
@@ -54,7 +53,7 @@ bool store_note(Store *store, bool ok) {
 bool store_check(Store *store, bool ok, const char *what) {
     if (ok || store->failed)
         return !store->failed;
-    if (store->pool)
+    if (!store->writing)
         error_set(store->error, EXIT_BAD_INPUT, "%s is damaged: '%s' is missing or inconsistent",
                   store->path, what);
     else
@@ -68,8 +67,8 @@ void store_release(Store *store, hid_t id) {
         store_check(store, H5Idec_ref(id) >= 0, "/");
 }
 
-void store_create(Store *store, const char *file, const char *path, Error *error) {
-    *store = (Store){.root.store = store, .path = path, .error = error};
+void store_create(Store *store, const char *file, const char *path, Pool *pool, Error *error) {
+    *store = (Store){{.store = store}, path, pool, error, .writing = true};
     const hid_t access = hdf5_access(), creation = ordered_properties(H5P_FILE_CREATE);
     store->root.id = H5Fcreate(file, H5F_ACC_TRUNC, creation, access);
     store_check(store, store->root.id >= 0, file);
@@ -94,7 +93,7 @@ static bool explain_unopened(const char *path, Error *error) {
 }
 
 void store_open(Store *store, const char *path, Pool *pool, Error *error) {
-    *store = (Store){.root.store = store, .path = path, .pool = pool, .error = error};
+    *store = (Store){{.store = store}, path, pool, error, .writing = false};
     const hid_t access = hdf5_access();
     struct stat status;
     const bool regular = stat(path, &status) == 0 && S_ISREG(status.st_mode);
@@ -113,7 +112,7 @@ StoreGroup store_enter(StoreGroup *parent, const char *name) {
     StoreGroup group = {.store = store, .id = H5I_INVALID_HID};
     if (store->failed)
         return group;
-    if (store->pool) {
+    if (!store->writing) {
         group.id = H5Gopen2(parent->id, name, H5P_DEFAULT);
     } else {
         const hid_t creation = ordered_properties(H5P_GROUP_CREATE);

@@ -8,11 +8,11 @@
 #include "base/numbers.h"
 #include "base/pool.h"
 
-typedef enum { AS_DOUBLE, AS_INT, AS_INT64, AS_BYTE, AS_BOOL, AS_TEXT } ValueType;
+typedef enum { AS_DOUBLE, AS_INT, AS_INT64, AS_BYTE, AS_BOOL, AS_TEXT } StoredType;
 
 /* Values in memory: an array, or one field of an array of structs. `first` is NULL for none. */
 typedef struct {
-    ValueType type;
+    StoredType type;
     void *first;
     size_t stride;
 } Values;
@@ -27,7 +27,7 @@ typedef struct {
     ((Values){TYPE_OF((array)->field), (void *)&(array)->field, sizeof *(array)})
 #define NO_VALUES ((Values){AS_INT, NULL, 0})
 
-enum { STORE_MAX_RANK = 3, STORE_MAX_DIMENSIONS = 8 };
+enum { STORE_MAX_RANK = 4, STORE_MAX_DIMENSIONS = 8 };
 
 /* Tables of both end with {0}. Rows with no values are skipped. */
 typedef struct {
@@ -63,23 +63,26 @@ typedef struct {
 struct Store {
     StoreGroup root;
     const char *path; /* as messages name it */
-    Pool *pool;       /* reading: owns the text that is read; writing: NULL */
+    Pool *pool;       /* the caller's: owns what is read, and small arrays on their way out */
     Error *error;
-    bool failed;
+    bool writing, failed;
 };
 
-/* Call store_close whether or not these succeed. `file` is written, and `path` is named in
- * messages.
- */
-void store_create(Store *store, const char *file, const char *path, Error *error);
+/* Call store_close whether or not these succeed. Messages about `file` call it `path`. */
+void store_create(Store *store, const char *file, const char *path, Pool *pool, Error *error);
 void store_open(Store *store, const char *path, Pool *pool, Error *error);
 bool store_close(Store *store); /* false if anything has failed */
 
-/* Takes over the outcome of another call that was given store->error. False after any failure. */
+/* Records the outcome of a call that was given store->error. False after any failure. */
 bool store_note(Store *store, bool ok);
 
-/* Unless `ok`, fails: a write with errno's message, and a read because `what` is not as it should
- * be. False after any failure. */
+/* False if the store has failed already, or fails now because the pool ran out. */
+static inline bool have_memory(Store *store, const Pool *pool) {
+    return !store->failed && store_note(store, succeeded(pool_status(pool), store->error));
+}
+
+/* Fails unless `ok`: a writer with errno's message, a reader naming `what` as damaged. False after
+ * any failure. */
 bool store_check(Store *store, bool ok, const char *what);
 
 /* Creates the group when writing, and opens it when reading. */
@@ -95,6 +98,7 @@ void store_index(StoreGroup *group, const char *name, int64_t size, const char *
 
 void store_put(StoreGroup *group, const Variable *variables);
 void store_put_attributes(StoreGroup *group, const Attribute *attributes);
+void store_put_attribute(StoreGroup *group, const char *name, Values value);
 
 /* A variable that is written in slabs, each taken from the start of its `values`. */
 typedef struct {
@@ -106,8 +110,8 @@ typedef struct {
 } Stream;
 
 Stream store_begin(StoreGroup *group, Variable variable);
-void stream_put(Stream *stream, Span span);                       /* along the first dimension */
-void stream_put_within(Stream *stream, int64_t index, Span span); /* along the second */
+/* Writes `span` of the second dimension at `index` of the first, or of the first if index is -1. */
+void stream_put(Stream *stream, int64_t index, Span span);
 void stream_end(Stream *stream);
 
 /* ---- Reading ---- */
@@ -122,6 +126,7 @@ int64_t store_attribute_count(StoreGroup *group, const char *name, int64_t limit
 /* The variable must hold exactly `count` values. */
 void store_get(StoreGroup *group, const char *name, Values values, int64_t count);
 void store_get_attributes(StoreGroup *group, const Attribute *attributes);
+void store_get_attribute(StoreGroup *group, const char *name, Values value);
 
 /* The group's members, in the order they were written. */
 int64_t store_n_members(StoreGroup *group);
@@ -129,3 +134,19 @@ const char *store_member(StoreGroup *group, int64_t index);
 
 /* Whether a member is a variable along this dimension alone, and if so whether it is text. */
 bool store_runs_along(StoreGroup *group, const char *name, const char *dimension, bool *is_text);
+
+/* ---- For store_read.c and store_write.c ---- */
+
+/* The bytes of one value, and its HDF5 type, which the caller closes. */
+size_t value_size(StoredType type);
+hid_t value_type(StoredType type);
+
+static inline void *value_at(Values values, int64_t index) {
+    return (char *)values.first + (size_t)index * values.stride;
+}
+
+/* Closes an identifier of any kind, if it was opened. Data may reach the disk only now. */
+void store_release(Store *store, hid_t id);
+
+/* Properties of a new file or group. netCDF needs the order of creation. */
+hid_t ordered_properties(hid_t kind);

@@ -1,21 +1,21 @@
 #include <hdf5_hl.h>
 #include <string.h>
 
-#include "io/results/store_types.h"
+#include "io/results/store.h"
 
 /* Datasets and attributes differ only in the names of their calls. */
 typedef struct {
     hid_t (*open)(hid_t owner, const char *name, hid_t properties);
     hid_t (*space)(hid_t id);
     herr_t (*read)(hid_t id, hid_t type, void *values);
-} Kind;
+} ObjectCalls;
 
 static herr_t read_dataset(hid_t id, hid_t type, void *values) {
     return H5Dread(id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
 }
 
-static const Kind DATASET = {H5Dopen2, H5Dget_space, read_dataset};
-static const Kind ATTRIBUTE = {H5Aopen, H5Aget_space, H5Aread};
+static const ObjectCalls DATASET = {H5Dopen2, H5Dget_space, read_dataset};
+static const ObjectCalls ATTRIBUTE = {H5Aopen, H5Aget_space, H5Aread};
 
 bool store_has(const StoreGroup *group, const char *name) {
     return !group->store->failed && H5Lexists(group->id, name, H5P_DEFAULT) > 0;
@@ -25,11 +25,12 @@ bool store_has_attribute(const StoreGroup *group, const char *name) {
     return !group->store->failed && H5Aexists(group->id, name) > 0;
 }
 
-static int64_t count_values(StoreGroup *group, const Kind *kind, const char *name, int64_t limit) {
+static int64_t count_values(StoreGroup *group, const ObjectCalls *calls, const char *name,
+                            int64_t limit) {
     Store *store = group->store;
     if (store->failed)
         return 0;
-    const hid_t id = kind->open(group->id, name, H5P_DEFAULT), space = kind->space(id);
+    const hid_t id = calls->open(group->id, name, H5P_DEFAULT), space = calls->space(id);
     const int64_t count = H5Sget_simple_extent_npoints(space);
     store_release(store, space);
     store_release(store, id);
@@ -60,10 +61,10 @@ static void scatter(Store *store, void *packed, Values values, int64_t count) {
     }
 }
 
-static void get_values(StoreGroup *group, const Kind *kind, const char *name, Values values,
+static void get_values(StoreGroup *group, const ObjectCalls *calls, const char *name, Values values,
                        int64_t count) {
     Store *store = group->store;
-    if (!store_check(store, count_values(group, kind, name, count) == count, name))
+    if (!store_check(store, count_values(group, calls, name, count) == count, name))
         return;
     Pool pool = {0};
     const bool direct = values.type == AS_DOUBLE && values.stride == sizeof(double);
@@ -71,14 +72,13 @@ static void get_values(StoreGroup *group, const Kind *kind, const char *name, Va
     if (!packed || !values.first) {
         store_note(store, succeeded(MARLIK_NO_MEMORY, store->error));
     } else {
-        const hid_t id = kind->open(group->id, name, H5P_DEFAULT), type = value_type(values.type);
-        if (store_check(store, kind->read(id, type, packed) >= 0, name) && !direct)
+        const hid_t id = calls->open(group->id, name, H5P_DEFAULT), type = value_type(values.type);
+        if (store_check(store, calls->read(id, type, packed) >= 0, name) && !direct)
             scatter(store, packed, values, count);
         store_release(store, type);
         store_release(store, id);
     }
-    if (!store->failed)
-        store_note(store, succeeded(pool_status(store->pool), store->error));
+    have_memory(store, store->pool);
     pool_release(&pool);
 }
 
@@ -92,6 +92,10 @@ void store_get_attributes(StoreGroup *group, const Attribute *attributes) {
             get_values(group, &ATTRIBUTE, each->name, each->values, MAX(each->count, 1));
 }
 
+void store_get_attribute(StoreGroup *group, const char *name, Values value) {
+    get_values(group, &ATTRIBUTE, name, value, 1);
+}
+
 int64_t store_n_members(StoreGroup *group) {
     H5G_info_t info;
     if (group->store->failed || !store_check(group->store, H5Gget_info(group->id, &info) >= 0, "/"))
@@ -102,10 +106,8 @@ int64_t store_n_members(StoreGroup *group) {
 const char *store_member(StoreGroup *group, int64_t index) {
     enum { MAX_NAME = 256 }; /* netCDF's limit */
     Store *store = group->store;
-    if (store->failed)
-        return NULL;
     char *name = POOL_NEW(store->pool, char, MAX_NAME + 1);
-    if (store_note(store, succeeded(pool_status(store->pool), store->error)))
+    if (have_memory(store, store->pool))
         store_check(store,
                     H5Lget_name_by_idx(group->id, ".", H5_INDEX_CRT_ORDER, H5_ITER_INC,
                                        (hsize_t)index, name, MAX_NAME + 1, H5P_DEFAULT) >= 0,
@@ -115,9 +117,7 @@ const char *store_member(StoreGroup *group, int64_t index) {
 
 bool store_runs_along(StoreGroup *group, const char *name, const char *dimension, bool *is_text) {
     Store *store = group->store;
-    if (store->failed)
-        return false;
-    const hid_t id = H5Dopen2(group->id, name, H5P_DEFAULT);
+    const hid_t id = store->failed ? H5I_INVALID_HID : H5Dopen2(group->id, name, H5P_DEFAULT);
     if (id < 0)
         return false;
     const hid_t scale = H5Dopen2(group->id, dimension, H5P_DEFAULT);

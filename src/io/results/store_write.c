@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "io/results/store_types.h"
+#include "io/results/store.h"
 
 enum { TEXT_BUFFER = 1 << 14 };
 
@@ -13,7 +13,7 @@ static const void *packed(Store *store, Values values, int64_t count, Pool *pool
     if (values.stride == size || count == 1)
         return values.first;
     char *copy = pool_take(pool, count, size);
-    if (!store_note(store, succeeded(pool_status(pool), store->error)))
+    if (!have_memory(store, pool))
         return NULL;
     for (int64_t i = 0; i < count; i++)
         memcpy(copy + (size_t)i * size, value_at(values, i), size);
@@ -42,6 +42,10 @@ void store_put_attributes(StoreGroup *group, const Attribute *attributes) {
         put_attribute(group->store, group->id, *attributes);
 }
 
+void store_put_attribute(StoreGroup *group, const char *name, Values value) {
+    put_attribute(group->store, group->id, (Attribute){name, .values = value});
+}
+
 static void create_dataset(Stream *stream, hid_t group, const char *name, const char *long_name) {
     Store *store = stream->store;
     const hid_t type = value_type(stream->values.type);
@@ -55,7 +59,7 @@ static void create_dataset(Stream *stream, hid_t group, const char *name, const 
     put_attribute(store, stream->id, (Attribute){"long_name", .values = VALUES(&long_name)});
 }
 
-/* Takes all of the dimensions after the first `n_spans`. */
+/* Writes `spans` of the first dimensions, and the whole of the others. */
 static void put_slab(Stream *stream, const Span *spans, int n_spans) {
     Store *store = stream->store;
     if (store->failed)
@@ -105,20 +109,16 @@ void store_dimension(StoreGroup *group, const char *name, int64_t size, Values c
 }
 
 void store_index(StoreGroup *group, const char *name, int64_t size, const char *long_name) {
-    Store *store = group->store;
-    if (store->failed)
-        return;
     Pool pool = {0};
     int64_t *numbers = POOL_NEW(&pool, int64_t, size);
-    if (store_note(store, succeeded(pool_status(&pool), store->error))) {
-        for (int64_t i = 0; i < size; i++)
-            numbers[i] = i;
+    for (int64_t i = 0; numbers && i < size; i++)
+        numbers[i] = i;
+    if (have_memory(group->store, &pool))
         store_dimension(group, name, size, VALUES(numbers), long_name);
-    }
     pool_release(&pool);
 }
 
-/* The dimension that *names opens with. Moves on to the next name. */
+/* Finds the first dimension in the list *names, and advances the list past it. */
 static const Dimension *next_dimension(const StoreGroup *group, const char **names) {
     const size_t length = strcspn(*names, " ");
     const Dimension *found = group->dimensions;
@@ -136,7 +136,8 @@ Stream store_begin(StoreGroup *group, Variable variable) {
     if (store->failed)
         return stream;
     const Dimension *axes[STORE_MAX_RANK] = {NULL};
-    for (; stream.rank < STORE_MAX_RANK && *variable.by; stream.rank++) {
+    for (; *variable.by; stream.rank++) {
+        assert(stream.rank < STORE_MAX_RANK);
         axes[stream.rank] = next_dimension(group, &variable.by);
         stream.shape[stream.rank] = axes[stream.rank]->size;
     }
@@ -149,12 +150,8 @@ Stream store_begin(StoreGroup *group, Variable variable) {
     return stream;
 }
 
-void stream_put(Stream *stream, Span span) {
-    put_slab(stream, &span, 1);
-}
-
-void stream_put_within(Stream *stream, int64_t index, Span span) {
-    put_slab(stream, (Span[]){{index, 1}, span}, 2);
+void stream_put(Stream *stream, int64_t index, Span span) {
+    put_slab(stream, index < 0 ? &span : (Span[]){{index, 1}, span}, index < 0 ? 1 : 2);
 }
 
 void stream_end(Stream *stream) {

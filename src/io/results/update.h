@@ -1,8 +1,8 @@
 /* The results file of `marlik update`. */
 #pragma once
 
-#include "io/results/facts.h"
 #include "predict/fitted.h"
+#include "study/facts.h"
 
 /* Writes as results_write does, but only the facts and the posteriors. */
 bool results_write_updated(const char *path, const JobFacts *facts, const FittedSet *stored,

@@ -47,8 +47,7 @@ def chart_html(chart: Chart, figure_number: int) -> str:
             "</figure></section>")
 
 
-def parts(results: Results, findings: list[str], remarks: list[str],
-          charts: list[Chart]) -> Iterator[str]:
+def parts(results: Results, remarks: list[str], charts: list[Chart]) -> Iterator[str]:
     yield '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
     yield f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
     yield '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -56,7 +55,7 @@ def parts(results: Results, findings: list[str], remarks: list[str],
     yield f"<style>\n{Path(__file__).with_name('page.css').read_text('utf-8')}</style></head><body>"
     yield element("h1", summary.title(results))
     yield element("p", summary.answer(results), 'id="answer"')
-    yield bullets(findings, "findings")
+    yield bullets(summary.findings(results), "findings")
     yield bullets([summary.extent(results), *results.attrs.get("notes", "").splitlines(), *remarks],
                   "note")
     yield f'<section id="ranking"><h2>Ranking</h2>{table_html(summary.ranking_table(results))}'
@@ -71,6 +70,5 @@ def parts(results: Results, findings: list[str], remarks: list[str],
     yield f"</dl><h3>The resolved config</h3><pre>{config}</pre></section></body></html>\n"
 
 
-def page_html(results: Results, findings: list[str], remarks: list[str],
-              charts: list[Chart]) -> str:
-    return "\n".join(parts(results, findings, remarks, charts))
+def page_html(results: Results, remarks: list[str], charts: list[Chart]) -> str:
+    return "\n".join(parts(results, remarks, charts))

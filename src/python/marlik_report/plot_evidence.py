@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from . import style
-from .results import CLEAR_LEAD, Results
+from .results import Results
 from .series import Family, families_left_out, families_of, label_size_axis, series_name
 from .style import Chart, literal
 from .text import counted, fixed
@@ -67,7 +67,7 @@ def draw_background(axes: Axes, results: Results, series: list[np.ndarray]) -> N
 def evidence_by_size(results: Results) -> Optional[Chart]:
     if len(results.labels) == 1:
         return None
-    families = families_of(results)
+    families, clear_lead = families_of(results), results.findings.at["lead", "number_2"]
     looks = series_styles(results, families)
     leading = np.concatenate([models for family in families
                               for models in family.series[:len(style.COLOURS)]])
@@ -83,13 +83,13 @@ def evidence_by_size(results: Results) -> Optional[Chart]:
                 others.append(models)
         if others:
             draw_background(axes, results, others)
-        axes.axhline(-CLEAR_LEAD, color=style.GREY, linewidth=0.6, linestyle=":")
+        axes.axhline(-clear_lead, color=style.GREY, linewidth=0.6, linestyle=":")
         label_size_axis(axes, family, results["size"][np.concatenate(family.series)])
     if list(looks) != [""]:
         style.legend_above(figure, grid)
     style.mark_best(grid[0], results.of_best("size"), 0)
 
-    lowest = min(results.below_best.min(), -CLEAR_LEAD - 1)
+    lowest = min(results.below_best.min(), -clear_lead - 1)
     if spread is not None:
         lowest = max(min(lowest, np.nanmin(spread)), 2 * lowest)
     compressed = lowest < -4 * LINEAR_NATS
@@ -106,7 +106,8 @@ def evidence_by_size(results: Results) -> Optional[Chart]:
     figure.supylabel("log evidence relative to the best (nats)", fontsize="medium")
 
     caption = (f"Log evidence of each model, less that of the best, {results.label} (star). The "
-               f"dotted line is {CLEAR_LEAD} nats below it, or odds of 20 to 1.")
+               f"dotted line is {clear_lead:g} nats below it, or odds of {np.exp(clear_lead):.0f} "
+               "to 1.")
     if spread is not None:
         caption += (" Bands hold the central 90% of "
                     f"{counted(results.n_replicates, results.replicate_noun)}, each taken "

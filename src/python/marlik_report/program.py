@@ -1,6 +1,7 @@
 """The marlik commands. They alone read users' tables and evaluate the bases."""
 
 import csv
+import io
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -47,11 +48,12 @@ class Program:
     def __init__(self, marlik: str, results: Path, scratch: Path) -> None:
         self.marlik, self.results, self.scratch = marlik, operand(results), scratch
 
-    def show(self) -> str:
-        done = subprocess.run([self.marlik, "show", self.results], stdin=subprocess.DEVNULL,
-                              capture_output=True)
+    def findings(self) -> pd.DataFrame:
+        """By code. The command also refuses a file that is damaged, or not ours."""
+        done = subprocess.run([self.marlik, "show", self.results, "--findings"],
+                              stdin=subprocess.DEVNULL, capture_output=True)
         check_exit(done.returncode, done.stderr)
-        return done.stdout.decode(errors="replace")
+        return pd.read_csv(io.StringIO(done.stdout.decode(errors="replace")), index_col="code")
 
     def blocks(self, command: str, table: Path, n_inputs: int,
                *options: str) -> Iterator[np.ndarray]:

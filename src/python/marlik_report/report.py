@@ -9,7 +9,7 @@ from typing import Optional
 
 import numpy as np
 
-from . import plot_evidence, plot_fit, plot_loss, summary
+from . import plot_evidence, plot_fit, plot_loss
 from .failure import BadInput
 from .output import check_output, check_page, make_folder, write_whole
 from .page import page_html
@@ -54,9 +54,8 @@ def write_report(marlik: str, path: Path, data: Optional[Path], page: Optional[P
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch, np.errstate(all="ignore"):
         program = Program(marlik, path, Path(scratch))
-        shown = program.show()  # which also refuses a file that is not whole, or not ours
         try:
-            results = Results(path)
+            results = Results(path, program.findings())
         except (KeyError, ValueError, OSError) as error:
             raise BadInput(f"{path} is damaged: {error}")
         named = (path, data, results.attrs.get("data_file"), results.attrs.get("test_file"))
@@ -69,7 +68,7 @@ def write_report(marlik: str, path: Path, data: Optional[Path], page: Optional[P
         lacking = use_style([results.target, *results.inputs])
         charts = draw_charts(results, program, rows)
         remarks = [remark] if remark else []
-        content = page_html(results, summary.findings(results, shown), remarks, charts).encode()
+        content = page_html(results, remarks, charts).encode()
         if folder:
             write_figures(charts, folder, formats, inputs)
         write_whole(page, content)

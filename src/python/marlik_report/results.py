@@ -6,16 +6,16 @@ from typing import Optional
 import h5netcdf  # noqa: F401 (xarray would miss it only later)
 import h5py
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from .failure import BadInput
 
-CLEAR_LEAD = 3  # nats, as in the job's summary
-
 
 class Results:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, findings: pd.DataFrame) -> None:
+        self.path, self.findings = path, findings
+        self.is_exact = "exact_fit" in findings.index
         self.root = self.required("/")
         self.attrs = self.root.attrs
         self.best = int(self.attrs["best_model"])
@@ -70,14 +70,6 @@ class Results:
     def is_constant(self) -> bool:
         """Whether the best model ignores the inputs."""
         return self.of_best("n_basis") == 0 or bool(np.isinf(self.of_best("alpha")))
-
-    @property
-    def is_exact(self) -> bool:
-        """Also of a constant target, whose status is no_signal with the noise at its floor."""
-        if "status" not in self or self.beta_was_given:
-            return False
-        at_floor = np.sqrt(self.of_best("train_mse")) < self.noise_sd[self.best] / 2
-        return self["status"][self.best] == "exact_fit" or bool(self.is_constant and at_floor)
 
     @property
     def beta_was_given(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Optional
 import numpy as np
 
 from .plot_loss import bias_name, sweeps_of
-from .results import CLEAR_LEAD, Results
+from .results import Results
 from .text import NO_VALUE, counted, fixed, number, percent
 
 MOST_RANKED = 10
@@ -70,8 +70,8 @@ def answer(results: Results) -> str:
     else:
         # Rounding alone can make a probability 1.
         probability = percent(min(results.of_best("probability"), 0.999))
-        lead = results.of_best("log_evidence") - results.attrs.get("constant_log_evidence", -np.inf)
-        opening = "No model clearly beats a constant: the" if lead < CLEAR_LEAD else "The"
+        opening = ("No model clearly beats a constant: the" if "no_signal" in results.findings.index
+                   else "The")
         sentence = f"{opening} best model is {model}, with a probability of {probability}"
         if "selection_frequency" in results:
             sentence += (f" and the lead in {percent(results.of_best('selection_frequency'))} of "
@@ -83,13 +83,9 @@ def answer(results: Results) -> str:
             f"{number(results.noise_sd[results.best])}.")
 
 
-def findings(results: Results, shown: str) -> list[str]:
-    """The sentences of `marlik show` that the answer does not hold. An indented one is a detail."""
-    paragraphs = shown.rpartition("\nThe best model is ")[2].split("\n\n")
-    estimator_table = f"{results.label}  "
-    lines = [line for paragraph in paragraphs if not paragraph.startswith(estimator_table)
-             for line in paragraph.splitlines()]
-    return [line for line in lines[1:] if not line.startswith("It puts the noise sd")]
+def findings(results: Results) -> list[str]:
+    """Those that the answer does not hold. An indented one is a detail."""
+    return list(results.findings["text"].drop(["best_model", "noise"]).dropna())
 
 
 def ranking_table(results: Results) -> Table:

@@ -1,0 +1,188 @@
+#include "study/findings.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "study/findings_estimators.h"
+
+#define CLEAR_LEAD 3.0 /* nats: odds of 20 to 1 */
+
+static const char *best_label(const Summary *summary) {
+    return summary->label[summary->facts.best_model];
+}
+
+static bool is_exact(const Summary *summary) {
+    const char **statuses = summary_column(summary, "status").texts;
+    return statuses && strcmp(statuses[summary->facts.best_model], "exact_fit") == 0;
+}
+
+static double lead_over_constant(const Summary *summary) {
+    return summary_of_best(summary, "log_evidence") - summary->constant_log_evidence;
+}
+
+static void find_best_model(Summary *summary) {
+    const double n_basis = summary_of_best(summary, "n_basis");
+    const double evidence = summary_of_best(summary, "log_evidence");
+    SAY(summary, NUMBERS(summary->facts.best_model, n_basis, evidence),
+        "The best model is %s, with %.0f basis function%s and log evidence %.2f.",
+        best_label(summary), n_basis, n_basis == 1 ? "" : "s", evidence);
+}
+
+static void find_noise(Summary *summary) {
+    const double noise = noise_sd(summary, summary_of_best(summary, "beta"));
+    const double error = sqrt(summary_of_best(summary, "loo_mse"));
+    if (isfinite(error))
+        SAY(summary, NUMBERS(noise, error),
+            "It puts the noise sd at %.4g, and predicts a row from the others with an RMS error of "
+            "%.4g.",
+            noise, error);
+    else
+        SAY(summary, NUMBERS(noise), "It puts the noise sd at %.4g.", noise);
+}
+
+static void find_lead(Summary *summary) {
+    enum { NAMED = 3 };
+    if (summary->n_models == 1)
+        return;
+    const int *next = summary->order + 1;
+    const double *evidence = summary->log_evidence, best = evidence[summary->order[0]];
+    const double lead = best - evidence[next[0]];
+    const char *rivals[NAMED];
+    int count = 0;
+    for (; count + 1 < summary->n_models && !(best - evidence[next[count]] > CLEAR_LEAD); count++)
+        if (count < NAMED)
+            rivals[count] = summary->label[next[count]];
+    if (count > 0)
+        SAY(summary, NUMBERS(lead, count, CLEAR_LEAD),
+            "The data do not single it out: %s %s within %g nats of it.",
+            text_list(&summary->pool, rivals, MIN(count, NAMED), count), count == 1 ? "is" : "are",
+            CLEAR_LEAD);
+    else
+        SAY(summary, NUMBERS(lead, 0, CLEAR_LEAD), "It leads the next, %s, by %.1f nats.",
+            summary->label[next[0]], lead);
+}
+
+static void find_no_signal(Summary *summary) {
+    if (lead_over_constant(summary) < CLEAR_LEAD)
+        SAY(summary, NUMBERS(lead_over_constant(summary)),
+            "No model beats a constant by %g nats, so these data show no clear dependence of %s on "
+            "the inputs.",
+            CLEAR_LEAD, summary->facts.target);
+}
+
+/* A constant target has the status no_signal. Its noise is at the floor, far above its error. */
+static void find_exact_fit(Summary *summary) {
+    const double noise = noise_sd(summary, summary_of_best(summary, "beta"));
+    if (is_exact(summary))
+        SAY(summary, NUMBERS(noise),
+            "It fits the rows exactly, so its noise sd is only the size of rounding errors.");
+    else if (isinf(summary_of_best(summary, "alpha")) && isfinite(summary->degrees_of_freedom) &&
+             sqrt(summary_of_best(summary, "train_mse")) < noise / 2)
+        summary_add(summary, NUMBERS(noise), "");
+}
+
+static void find_uncertain_noise(Summary *summary) {
+    const double gamma = summary_of_best(summary, "gamma"), n = summary->degrees_of_freedom;
+    if (gamma > n / 2)
+        SAY(summary, NUMBERS(gamma, n),
+            "The noise is poorly known: the weights use up gamma = %.1f of %.0f degrees of "
+            "freedom, over half.",
+            gamma, n);
+}
+
+static void find_edge(Summary *summary) {
+    const bool is_enough = lead_over_constant(summary) < CLEAR_LEAD || is_exact(summary);
+    if (summary_of_best(summary, "at_edge") > 0)
+        SAY(summary, NUMBERS(summary_of_best(summary, "size")),
+            "%s is the largest of its family in the grid%s.", best_label(summary),
+            is_enough ? "" : ", so a larger one may do better");
+}
+
+static void find_update(Summary *summary) {
+    const int64_t added = summary->facts.n_rows_added;
+    if (added == 0)
+        return;
+    SAY(summary, NUMBERS((double)added),
+        "An update added %" PRId64 " of the rows. Only the stored models took part, at the first "
+        "job's alpha and beta.",
+        added);
+    SAY(summary, NUMBERS(NAN), "A new job on all the rows would choose them afresh.");
+}
+
+/* Whether one row has more squared error than all smaller ones, and so distorts their residuals. */
+static bool one_row_steers(const Summary *summary) {
+    for (int i = 0; i < summary->diagnosis.n_outliers; i++)
+        if (square(summary->diagnosis.z[i]) > (double)summary->facts.n_rows)
+            return true;
+    return false;
+}
+
+static void find_outliers(Summary *summary) {
+    const StoredDiagnosis *diagnosis = &summary->diagnosis;
+    const int count = diagnosis->n_outliers;
+    if (count == 0 || is_exact(summary))
+        return;
+    if (count == 1)
+        SAY(summary, NUMBERS(1),
+            "One row has an extreme leave-one-out residual. Check it for a wrong value:");
+    else
+        SAY(summary, NUMBERS(count),
+            "%s%d rows have extreme leave-one-out residuals. Check them for wrong values, from the "
+            "top:",
+            count == WORST_ROWS ? "At least " : "", count);
+    for (int i = 0; i < count; i++) {
+        const double residual = diagnosis->residuals[i];
+        SAY(summary, NUMBERS(i, residual, diagnosis->z[i]),
+            "  %s: %s is %.4g %s its prediction from the other rows", diagnosis->places[i],
+            summary->facts.target, fabs(residual), residual < 0 ? "below" : "above");
+    }
+    if (one_row_steers(summary))
+        SAY(summary, NUMBERS(NAN),
+            "Errors this large steer the fit. If they are mistakes, correct them and run again.");
+}
+
+static void find_uneven_spread(Summary *summary) {
+    const double ratio = summary->diagnosis.spread_ratio;
+    const char *input = summary->diagnosis.spread_input;
+    if (!(ratio > 1) || is_exact(summary) || one_row_steers(summary))
+        return;
+    SAY(summary, NUMBERS(ratio),
+        "The spread of the residuals is far from constant: it varies %.1f-fold with %s.", ratio,
+        input ? input : "the fitted value");
+    SAY(summary, NUMBERS(NAN),
+        "Error bars are too wide in places and too narrow in others. Try row weights, or transform "
+        "the target.");
+}
+
+/* In the order of the summary. Each function says nothing unless its finding applies. */
+static const struct {
+    const char *topic, *code;
+    void (*find)(Summary *summary);
+} FINDINGS[] = {
+    {"model", "best_model", find_best_model},
+    {"model", "noise", find_noise},
+    {"model", "lead", find_lead},
+    {"model", "no_signal", find_no_signal},
+    {"model", "exact_fit", find_exact_fit},
+    {"model", "uncertain_noise", find_uncertain_noise},
+    {"model", "at_edge", find_edge},
+    {"model", "updated", find_update},
+    {"outliers", "outliers", find_outliers},
+    {"spread", "uneven_spread", find_uneven_spread},
+    {"estimators", "no_comparison", find_no_comparison},
+    {"estimators", "least_loss", find_least_loss},
+    {"estimators", "sweep_end", find_sweep_ends},
+    {"estimators", "better_model", find_better_model},
+    {"estimators", "failed", find_failures},
+};
+
+void findings_derive(Summary *summary) {
+    for (size_t row = 0; row < COUNT_OF(FINDINGS); row++) {
+        const int first = summary->n_findings;
+        FINDINGS[row].find(summary);
+        for (int i = first; i < summary->n_findings; i++) {
+            summary->findings[i].topic = FINDINGS[row].topic;
+            summary->findings[i].code = FINDINGS[row].code;
+        }
+    }
+}

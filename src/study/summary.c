@@ -1,0 +1,52 @@
+#include "study/summary.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+ModelColumn summary_column(const Summary *summary, const char *name) {
+    for (int c = 0; c < summary->n_columns; c++)
+        if (strcmp(summary->columns[c].name, name) == 0)
+            return summary->columns[c];
+    return (ModelColumn){0};
+}
+
+double summary_of_best(const Summary *summary, const char *name) {
+    const double *values = summary_column(summary, name).numbers;
+    return values ? values[summary->facts.best_model] : NAN;
+}
+
+static int by_evidence(const void *first, const void *second, void *context) {
+    const Summary *summary = context;
+    const int a = *(const int *)first, b = *(const int *)second, best = summary->facts.best_model;
+    if (a == best || b == best)
+        return (b == best) - (a == best);
+    const double *evidence = summary->log_evidence;
+    return evidence[a] != evidence[b] ? (evidence[a] < evidence[b] ? 1 : -1) : a - b;
+}
+
+void summary_sort(Summary *summary) {
+    for (int m = 0; m < summary->n_models; m++)
+        summary->order[m] = m;
+    qsort_r(summary->order, (size_t)summary->n_models, sizeof(int), by_evidence, summary);
+}
+
+void summary_add(Summary *summary, const double *numbers, const char *text) {
+    assert(summary->n_findings < MAX_FINDINGS);
+    Finding *finding = &summary->findings[summary->n_findings++];
+    finding->text = text;
+    memcpy(finding->numbers, numbers, sizeof finding->numbers);
+}
+
+const char *text_list(Pool *pool, const char *const *items, int n_named, int count) {
+    const char *list = "";
+    for (int i = 0; i < n_named && !pool->exhausted; i++)
+        list = pool_printf(pool, "%s%s%s", list,
+                           i == 0           ? ""
+                           : i == count - 1 ? " and "
+                                            : ", ",
+                           items[i]);
+    if (n_named < count && !pool->exhausted)
+        list = pool_printf(pool, "%s and %d more", list, count - n_named);
+    return pool->exhausted ? "" : list;
+}

@@ -1,0 +1,81 @@
+/* What a person is told of a results file: its figures, and the findings that follow from them. */
+#pragma once
+
+#include <math.h>
+
+#include "base/pool.h"
+#include "stage/residuals.h"
+#include "study/facts.h"
+
+/* A variable by model: numbers or texts, and the other NULL. */
+typedef struct {
+    const char *name;
+    double *numbers;
+    const char **texts;
+} ModelColumn;
+
+typedef struct {
+    int count;
+    const char **method;
+    double *ln_lambda, *q, *rate;
+    /* [model][estimator]; the numbers are NULL without replicates */
+    const char **status;
+    double *bias2, *variance, *expected_loss;
+} EstimatorTable;
+
+typedef struct {
+    int n_outliers;
+    const char *places[WORST_ROWS];
+    double residuals[WORST_ROWS], z[WORST_ROWS];
+    double spread_ratio;
+    const char *spread_input; /* NULL for the fitted value */
+} StoredDiagnosis;
+
+enum { FINDING_NUMBERS = 3, MAX_FINDINGS = 256 };
+
+/* One line of a summary. docs/results.md lists the codes and their numbers. */
+typedef struct {
+    const char *topic; /* findings of one topic form a paragraph */
+    const char *code, *text;
+    double numbers[FINDING_NUMBERS]; /* padded with NaN */
+} Finding;
+
+typedef struct {
+    JobFacts facts;
+    int n_models, n_columns;
+    ModelColumn *columns; /* every variable by model, in the file's order */
+    const char **label;   /* these four columns are always there */
+    const double *log_evidence, *alpha, *beta;
+    int *order; /* the models from the best down */
+    int64_t n_replicates;
+    double constant_log_evidence; /* NaN after an update */
+    double degrees_of_freedom;    /* of the best model: infinite if beta was fixed */
+    StoredDiagnosis diagnosis;
+    EstimatorTable estimators;
+    int n_findings;
+    Finding findings[MAX_FINDINGS];
+    Pool pool;
+} Summary;
+
+/* Its numbers and texts are both NULL if the file has no such column. */
+ModelColumn summary_column(const Summary *summary, const char *name);
+
+/* The best model's value, or NaN if the file has no such column. */
+double summary_of_best(const Summary *summary, const char *name);
+
+/* Fills `order`, which the caller has allocated. */
+void summary_sort(Summary *summary);
+
+/* For a row of the mean weight. */
+static inline double noise_sd(const Summary *summary, double beta) {
+    return 1 / sqrt(beta * summary->facts.mean_weight);
+}
+
+/* Adds a finding: SAY(summary, NUMBERS(lead), "It leads by %.1f nats.", lead). */
+void summary_add(Summary *summary, const double *numbers, const char *text);
+#define NUMBERS(...) ((const double[]){__VA_ARGS__, NAN, NAN})
+#define SAY(summary, numbers, ...)                                                                 \
+    summary_add(summary, numbers, pool_printf(&(summary)->pool, __VA_ARGS__))
+
+/* "a, b and c", or "a, b and 7 more" if only the first n_named of `count` are given. */
+const char *text_list(Pool *pool, const char *const *items, int n_named, int count);
