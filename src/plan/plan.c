@@ -60,18 +60,20 @@ static int by_lead(const void *left, const void *right) {
 }
 
 /* Takes a checkpoint's blocking if it has one for this design. */
-static bool adopt_blocking(const Blockings *earlier, Blocking *own) {
+static bool adopt_blocking(const Job *job, Blocking *own) {
+    const Blockings *earlier = &job->earlier_blockings;
     const Blocking *found =
         earlier->count ? bsearch(own, earlier->items, (size_t)earlier->count, sizeof *own, by_lead)
                        : NULL;
     TRY(found && found->n_models == own->n_models && found->grouped == own->grouped);
     *own = *found;
+    own->holdout_rows = MIN(own->holdout_rows, job->dataset.test ? job->dataset.test->n_rows : 0);
     return true;
 }
 
 static void plan_stages(const Job *job, Design *design) {
     design->blocking = (Blocking){design->lead, design->n_models, .grouped = design->grouped};
-    const bool adopted = adopt_blocking(&job->earlier_blockings, &design->blocking);
+    const bool adopted = adopt_blocking(job, &design->blocking);
     for (int s = 0; s < STAGE_COUNT && !adopted; s++)
         if (stage_types[s]->choose)
             stage_types[s]->choose(job, design, job->plan.task_seconds);
@@ -86,7 +88,7 @@ int64_t stage_window(const Job *job, const Design *design, Stage stage) {
     const StagePlan *plan = &design->stages[stage];
     if (!stage_types[stage]->ordered)
         return plan->n_tasks;
-    const TaskSpans first = {block_span(plan->outer, 0), block_span(plan->inner, 0)};
+    const TaskSpans first = {block_span(plan->outer, 0), block_span(plan->inner, 0), stage};
     return (job->plan.n_ranks >> job->plan.window_halvings) +
            MAX(1, WAITING_VALUES / stage_types[stage]->output_size(job, design, first));
 }

@@ -46,21 +46,7 @@ static bool run_task(TaskRun *run) {
     const RowSet set = job_test_rows(run->job);
     const int order = job_order(
         run->job, run->design->models[run->spans.outer.first + run->spans.outer.count - 1]);
-    return scorer_run(run, STAGE_HOLDOUT, &set,
-                      is_condensed(run->job, order, run->spans.inner.count));
-}
-
-static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
-    (void)design;
-    return spans.outer.count * score_sums_size(job, STAGE_HOLDOUT);
-}
-
-static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
-    return scores_input(state, STAGE_HOLDOUT, spans.outer, payload, error);
-}
-
-static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
-    return scores_merge(state, STAGE_HOLDOUT, spans.outer, output, error);
+    return scorer_run(run, &set, is_condensed(run->job, order, run->spans.inner.count));
 }
 
 const StageType holdout_stage = {.id = 7,
@@ -68,8 +54,8 @@ const StageType holdout_stage = {.id = 7,
                                  .waits_for = scores_wait_for,
                                  .choose = choose,
                                  .plan = plan,
-                                 .output_size = output_size,
+                                 .output_size = scores_output_size,
                                  .bytes = bytes,
-                                 .input = input,
+                                 .input = scores_input,
                                  .run = run_task,
-                                 .merge = merge};
+                                 .merge = scores_merge};

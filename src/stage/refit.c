@@ -143,7 +143,8 @@ static bool next_gram(Refit *self, int64_t i, Factor *gram) {
     }
     if (i % self->grams_held == 0) {
         const Span next = span_part(run->spans.inner, run->spans.inner.first + i, self->grams_held);
-        TRY(whitened_grams_sum(&self->grams, row_set_all(&self->grams.rows), next, run->error));
+        TRY(whitened_grams_sum(&self->grams, (Span){0, run->job->dataset.train->n_rows}, next,
+                               run->error));
     }
     whitened_grams_get(&self->grams, i % self->grams_held, gram);
     return true;

@@ -52,20 +52,7 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
 
 static bool run_task(TaskRun *run) {
     const RowSet set = job_rows(run->job, FULL_DATA);
-    return scorer_run(run, STAGE_SCORE, &set, false);
-}
-
-static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
-    (void)design;
-    return spans.outer.count * score_sums_size(job, STAGE_SCORE);
-}
-
-static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
-    return scores_input(state, STAGE_SCORE, spans.outer, payload, error);
-}
-
-static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
-    return scores_merge(state, STAGE_SCORE, spans.outer, output, error);
+    return scorer_run(run, &set, false);
 }
 
 const StageType score_stage = {.id = 6,
@@ -73,8 +60,8 @@ const StageType score_stage = {.id = 6,
                                .waits_for = scores_wait_for,
                                .choose = choose,
                                .plan = plan,
-                               .output_size = output_size,
+                               .output_size = scores_output_size,
                                .bytes = bytes,
-                               .input = input,
+                               .input = scores_input,
                                .run = run_task,
-                               .merge = merge};
+                               .merge = scores_merge};

@@ -21,7 +21,8 @@ Task task_from_disk(Task task) {
 TaskSpans task_spans(const Job *job, Task task) {
     const StagePlan *plan = &job_design(job, task.lead)->stages[task.stage];
     return (TaskSpans){block_span(plan->outer, task.index / plan->inner.n_blocks),
-                       block_span(plan->inner, task.index % plan->inner.n_blocks)};
+                       block_span(plan->inner, task.index % plan->inner.n_blocks),
+                       (Stage)task.stage};
 }
 
 bool task_needs_group(Task task) {

@@ -29,9 +29,10 @@ enum { TRANSIT_BYTES = 16 << 20 };
  * a longer task, it might wait while another rank is idle. */
 #define SHORT_TASK_SECONDS 0.05
 
-/* A task's blocks. */
+/* What a task covers. */
 typedef struct {
     Span outer, inner;
+    Stage stage;
 } TaskSpans;
 TaskSpans task_spans(const Job *job, Task task);
 

@@ -202,8 +202,9 @@ static void open_models(Scorer *self, Stage stage, const int *models, Pool *root
     }
 }
 
-bool scorer_run(TaskRun *run, Stage stage, const RowSet *set, bool condensed) {
+bool scorer_run(TaskRun *run, const RowSet *set, bool condensed) {
     const Job *job = run->job;
+    const Stage stage = run->spans.stage;
     const Span span = run->spans.outer, rows = run->spans.inner;
     const int *models = run->design->models + span.first;
     TRY(row_stream_open(&run->stream, job, models[span.count - 1], run->error));

@@ -55,6 +55,11 @@ int64_t scores_row_block(const Job *job, const Design *design, Stage stage, int6
     return row_block_size(n_rows, count, BOOTSTRAP_BLOCK);
 }
 
+int64_t scores_output_size(const Job *job, const Design *design, TaskSpans spans) {
+    (void)design;
+    return spans.outer.count * score_sums_size(job, spans.stage);
+}
+
 StageBytes scores_bytes(const Job *job, const Design *design, Stage stage) {
     const double n_models = (double)design->blocking.score_models;
     const double sums = VALUE_BYTES * (double)score_sums_size(job, stage);
@@ -66,20 +71,20 @@ StageBytes scores_bytes(const Job *job, const Design *design, Stage stage) {
                         design->n_models * sums};
 }
 
-bool scores_input(const DesignState *state, Stage stage, Span models, Payload *input,
-                  Error *error) {
+bool scores_input(const DesignState *state, TaskSpans spans, Payload *input, Error *error) {
     const Job *job = state->job;
     const Design *design = state->design;
+    const Span models = spans.outer;
     int64_t size = 0;
     for (int64_t i = models.first; i < models.first + models.count; i++)
-        size += score_input_size(job, design, design->models[i], stage);
+        size += score_input_size(job, design, design->models[i], spans.stage);
     TRY(payload_create(input, size, error));
 
     double *values = input->values;
     for (int64_t i = models.first; i < models.first + models.count; i++) {
         const int model = design->models[i];
         const Payload *merged = state->models[i].merged;
-        const ScoreInput view = score_input_view(job, design, model, stage, values);
+        const ScoreInput view = score_input_view(job, design, model, spans.stage, values);
         values =
             append_values(values, merged[STAGE_FIT].values, fit_size(job_fit_shape(job, model, 1)));
         if (view.root)
@@ -96,11 +101,10 @@ bool scores_input(const DesignState *state, Stage stage, Span models, Payload *i
     return true;
 }
 
-bool scores_merge(DesignState *state, Stage stage, Span models, const Payload *output,
-                  Error *error) {
-    const int64_t size = score_sums_size(state->job, stage), skip = DOUBLES_IN(ResidualSums);
-    for (int64_t i = 0; i < models.count; i++) {
-        Payload *total = &state->models[models.first + i].merged[stage];
+bool scores_merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
+    const int64_t size = score_sums_size(state->job, spans.stage), skip = DOUBLES_IN(ResidualSums);
+    for (int64_t i = 0; i < spans.outer.count; i++) {
+        Payload *total = &state->models[spans.outer.first + i].merged[spans.stage];
         const double *part = output->values + i * size;
         TRY(payload_ensure(total, size, error));
         residuals_merge((ResidualSums *)total->values, (const ResidualSums *)part);

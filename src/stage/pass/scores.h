@@ -44,10 +44,10 @@ ScoreSums score_sums_view(const Job *job, Stage stage, double *values);
 StageSet scores_wait_for(const Design *design);
 int64_t scores_row_block(const Job *job, const Design *design, Stage stage, int64_t n_rows,
                          double seconds, double task_seconds);
+int64_t scores_output_size(const Job *job, const Design *design, TaskSpans spans);
 StageBytes scores_bytes(const Job *job, const Design *design, Stage stage);
-bool scores_input(const DesignState *state, Stage stage, Span models, Payload *input, Error *error);
-bool scores_merge(DesignState *state, Stage stage, Span models, const Payload *output,
-                  Error *error);
+bool scores_input(const DesignState *state, TaskSpans spans, Payload *input, Error *error);
+bool scores_merge(DesignState *state, TaskSpans spans, Payload *output, Error *error);
 
 /* Of one model's predictions at so many rows. */
 double prediction_seconds(const Job *job, double rows, double order, double n_replicates);

@@ -19,6 +19,7 @@ set_source_files_properties(${cluster}/event_loop.c ${cluster}/message.c ${clust
 add_library(simulation MODULE main.c runner.c samples.c ${cluster}/scheduler.c ${cluster}/event_loop.c
             ${cluster}/message.c ${cluster}/post.c ${cluster}/signals.c)
 target_include_directories(simulation SYSTEM PRIVATE ${SMPI_INCLUDE_DIR})
+target_include_directories(simulation PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(simulation PRIVATE ${SIMGRID_LIBRARY} marlik_io)
 target_link_options(simulation PRIVATE LINKER:-z,defs)
 set_target_properties(simulation PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
