@@ -1,7 +1,7 @@
 /* The groups of the results file other than /posterior. */
 #include <math.h>
-#include <string.h>
 
+#include "fit/estimator/estimator.h"
 #include "io/job.h"
 #include "io/results/parts.h"
 #include "rows/bootstrap.h"
@@ -34,14 +34,12 @@ static void put_methods(StoreGroup *group, const Config *config, const char *nam
     methods[0] = (Method){"evidence", NAN, 2, NAN, 0};
     for (int e = 0; e < config->n_estimators; e++) {
         const marlik_estimator *estimator = &config->estimators[e];
-        const double q = estimator->method == MARLIK_RIDGE   ? 2
-                         : estimator->method == MARLIK_LASSO ? 1
-                         : estimator->method == MARLIK_LQ    ? estimator->q
-                                                             : NAN;
-        const bool is_lms = estimator->method == MARLIK_LMS;
-        methods[first + e] = (Method){
-            marlik_method_name(estimator->method), isnan(q) ? NAN : estimator->ln_lambda, q,
-            is_lms && estimator->rate > 0 ? estimator->rate : NAN, is_lms ? estimator->passes : 0};
+        const EstimatorType *type = estimator_type(estimator->method);
+        methods[first + e] =
+            (Method){type->name, type->reads & READS_LAMBDA ? estimator->ln_lambda : NAN,
+                     type->reads & READS_Q ? estimator->q : type->q,
+                     type->reads & READS_RATE && estimator->rate > 0 ? estimator->rate : NAN,
+                     type->reads & READS_PASSES ? estimator->passes : 0};
     }
     store_index(group, name, first + config->n_estimators,
                 first ? "0 for the evidence fit, and 1 + e for estimator e" : "estimator number");
@@ -237,14 +235,15 @@ void put_ensemble(StoreGroup *root, const Job *job, const Ensemble *ensemble) {
 
 static void put_counts(StoreGroup *group, const Job *job) {
     enum { BLOCK = 256 * BOOTSTRAP_BLOCK };
-    const int64_t n_rows = job->dataset.train->n_rows;
+    const Resampling resampling = job_rows(job, FULL_DATA).resampling;
+    const int64_t n_rows = resampling.n_rows;
     uint8_t counts[BLOCK];
     Stream stream = store_begin(group, (Variable){"counts", VALUES(counts), "replicate row",
                                                   "times that each row was drawn"});
     for (int64_t r = 0; r < job->config.replicates; r++) {
         for (int64_t first = 0; first < n_rows && !group->store->failed; first += BLOCK) {
             const Span rows = {first, MIN(BLOCK, n_rows - first)};
-            bootstrap_counts(job->config.seed, r, n_rows, rows, counts);
+            resampling_counts(&resampling, r, rows, counts);
             stream_put(&stream, r, rows);
         }
     }
