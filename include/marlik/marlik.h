@@ -1,4 +1,4 @@
-/* libmarlik: Bayesian linear regression, t = w0 + w'phi(x) + noise. The library has no global
+/* libmarlik: Bayesian linear regression, t = w0 + w'phi(x) + noise. The library has no shared
  * state, never prints and never exits. Objects that are only read may be shared among threads. */
 #ifndef MARLIK_MARLIK_H
 #define MARLIK_MARLIK_H

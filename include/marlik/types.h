@@ -72,4 +72,7 @@ MARLIK_API const char *marlik_status_text(marlik_status status);
 MARLIK_API const char *marlik_fit_status_name(marlik_fit_status status);
 MARLIK_API const char *marlik_method_name(marlik_method method);
 
+/* Which argument was wrong, in this thread's last call that gave MARLIK_BAD_ARGUMENT. */
+MARLIK_API const char *marlik_last_refusal(void);
+
 #endif

@@ -5,25 +5,17 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/numbers.h"
-
 /* LAPACK counts the entries of its workspaces in an int. */
 enum { MAX_BASIS = 46000 };
 
 marlik_status check_size(int n_basis) {
-    REQUIRE(n_basis >= 0);
+    REQUIRE(n_basis >= 0, "n_basis is %d", n_basis);
     return n_basis <= MAX_BASIS ? MARLIK_OK : MARLIK_TOO_LARGE;
 }
 
-marlik_status check_finite(const double *values, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        if (!isfinite(values[i]))
-            return MARLIK_NOT_FINITE;
-    return MARLIK_OK;
-}
-
 marlik_status check_intercept(marlik_intercept intercept) {
-    return (unsigned)intercept <= MARLIK_INTERCEPT_NONE ? MARLIK_OK : MARLIK_BAD_ARGUMENT;
+    REQUIRE((unsigned)intercept <= MARLIK_INTERCEPT_NONE, "there is no intercept %d", intercept);
+    return MARLIK_OK;
 }
 
 /* A fit squares these values, so the squares must be finite too. */
@@ -39,13 +31,17 @@ static marlik_status check_column(const marlik_rows *rows, const double *column)
 }
 
 marlik_status check_rows(const marlik_rows *rows, int n_basis, bool with_target) {
-    REQUIRE(rows && rows->count >= 0 && (rows->ld == 0 || rows->ld >= rows->count));
+    GIVEN(rows);
+    REQUIRE(rows->count >= 0, "rows->count is negative");
+    REQUIRE(rows->ld == 0 || rows->ld >= rows->count, "rows->ld is less than rows->count");
     if (rows->count == 0)
         return MARLIK_OK;
-    REQUIRE((rows->phi || n_basis == 0) && (rows->t || !with_target));
+    REQUIRE(rows->phi || n_basis == 0, "rows->phi is NULL");
+    REQUIRE(rows->t || !with_target, "rows->t is NULL");
     for (int64_t i = 0; rows->weights && i < rows->count; i++) {
         PASS(check_finite(rows->weights + i, 1));
-        REQUIRE(rows->weights[i] > 0 || (with_target && rows->weights[i] == 0));
+        REQUIRE(rows->weights[i] > 0 || (with_target && rows->weights[i] == 0),
+                "rows->weights[%lld] is %g", (long long)i, rows->weights[i]);
     }
     for (int j = 0; j < n_basis; j++)
         PASS(check_column(rows, rows->phi + j * rows_ld(rows)));
@@ -53,8 +49,10 @@ marlik_status check_rows(const marlik_rows *rows, int n_basis, bool with_target)
 }
 
 marlik_status check_prior(const marlik_prior *prior, bool may_choose) {
-    REQUIRE(prior && prior->alpha >= 0 && prior->beta >= 0 && isfinite(prior->beta));
-    REQUIRE(may_choose || (prior->alpha > 0 && prior->beta > 0));
+    GIVEN(prior);
+    const double alpha = prior->alpha, beta = prior->beta;
+    REQUIRE(alpha > 0 || (may_choose && alpha == 0), "prior->alpha is %g", alpha);
+    REQUIRE(is_positive(beta) || (may_choose && beta == 0), "prior->beta is %g", beta);
     return check_intercept(prior->intercept);
 }
 
@@ -79,7 +77,8 @@ int gather_rows(const marlik_rows *rows, int n_basis, int64_t *next, double *blo
 }
 
 marlik_status data_problem(const marlik_data *data, marlik_intercept intercept, Problem *problem) {
-    REQUIRE(data && data->factor.n_rows > 0);
+    GIVEN(data);
+    REQUIRE(data->factor.n_rows > 0, "data has no rows");
     PASS(check_intercept(intercept));
     *problem = problem_of(&data->factor, data->factor.order - 2, intercept);
     return MARLIK_OK;

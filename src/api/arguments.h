@@ -1,11 +1,10 @@
 /* What the public calls share: the checks of their arguments, and the way rows are taken in. */
 #pragma once
 
+#include "base/numbers.h"
 #include "base/status.h"
 #include "fit/fitter.h"
 #include "marlik/marlik.h"
-
-#define REQUIRE(condition) PASS((condition) ? MARLIK_OK : MARLIK_BAD_ARGUMENT)
 
 /* Columns a power of two apart would fight over the same cache sets. */
 enum { BLOCK_ROWS = 256, BLOCK_LD = BLOCK_ROWS + 8 };
@@ -25,8 +24,11 @@ static inline double row_weight(const marlik_rows *rows, int64_t row) {
     return rows->weights ? rows->weights[row] : 1;
 }
 
+static inline marlik_status check_finite(const double *values, int64_t count) {
+    return are_finite(values, count) ? MARLIK_OK : MARLIK_NOT_FINITE;
+}
+
 marlik_status check_size(int n_basis);
-marlik_status check_finite(const double *values, int64_t count);
 marlik_status check_intercept(marlik_intercept intercept);
 marlik_status check_rows(const marlik_rows *rows, int n_basis, bool with_target);
 

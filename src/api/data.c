@@ -4,14 +4,13 @@
 #include <string.h>
 
 #include "api/arguments.h"
-#include "base/numbers.h"
 #include "linalg/whitening.h"
 
 /* With fewer rows, a Gram matrix saves little and is seldom well enough conditioned. */
 enum { MIN_GRAM_ROWS = 1024, MIN_GRAM_ROWS_PER_COLUMN = 3 };
 
 marlik_status marlik_data_create(int n_basis, marlik_data **data) {
-    REQUIRE(data);
+    GIVEN(data);
     *data = NULL;
     PASS(check_size(n_basis));
     marlik_data *made = calloc(1, sizeof *made);
@@ -63,7 +62,7 @@ static marlik_status try_adding_by_gram(marlik_data *data, const marlik_rows *ro
 }
 
 marlik_status marlik_data_add_rows(marlik_data *data, const marlik_rows *rows) {
-    REQUIRE(data);
+    GIVEN(data);
     const int n_basis = data->factor.order - 2;
     PASS(check_rows(rows, n_basis, true));
     bool added = false;
@@ -82,7 +81,10 @@ marlik_status marlik_data_add_rows(marlik_data *data, const marlik_rows *rows) {
 
 /* The squared error is |R (w0, w, -1)|^2, and the sum of the row weights is R_00^2. */
 marlik_status marlik_data_mse(const marlik_data *data, const double *weights, double *mse) {
-    REQUIRE(data && data->factor.n_rows > 0 && weights && mse);
+    GIVEN(data);
+    REQUIRE(data->factor.n_rows > 0, "data has no rows");
+    GIVEN(weights);
+    GIVEN(mse);
     const int order = data->factor.order;
     const double *r = data->factor.r, *target = r + (int64_t)(order - 1) * order;
     PASS(check_finite(weights, order - 1));

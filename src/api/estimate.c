@@ -2,16 +2,21 @@
 #include <string.h>
 
 #include "api/arguments.h"
-#include "base/numbers.h"
 #include "fit/estimator/estimator.h"
 #include "fit/estimator/lms.h"
 
-static bool is_valid(const marlik_estimator *estimator) {
-    const EstimatorType *type = estimator_type(estimator->method);
-    return type && (!(type->reads & READS_LAMBDA) || isfinite(estimator->ln_lambda)) &&
-           (!(type->reads & READS_Q) || (isfinite(estimator->q) && estimator->q >= 1)) &&
-           (!(type->reads & READS_RATE) || (isfinite(estimator->rate) && estimator->rate >= 0)) &&
-           (!(type->reads & READS_PASSES) || estimator->passes >= 1);
+static marlik_status check_estimator(const marlik_estimator *each, int number, bool from_rows) {
+    const EstimatorType *type = estimator_type(each->method);
+    REQUIRE(type && (type->source == FROM_ROWS) == from_rows,
+            "estimator %d has a method that this call does not take", number);
+    const char *bad = type->reads & READS_LAMBDA && !isfinite(each->ln_lambda)        ? "ln_lambda"
+                      : type->reads & READS_Q && !(each->q >= 1 && isfinite(each->q)) ? "q"
+                      : type->reads & READS_RATE && each->rate != 0 && !is_positive(each->rate)
+                          ? "rate"
+                      : type->reads & READS_PASSES && each->passes < 1 ? "passes"
+                                                                       : NULL;
+    REQUIRE(!bad, "estimator %d has its %s out of range", number, bad);
+    return MARLIK_OK;
 }
 
 static void copy_estimates(const Fit *fit, double *weights, marlik_fit_status *statuses) {
@@ -40,9 +45,13 @@ marlik_status marlik_estimate(const marlik_data *data, marlik_intercept intercep
                               marlik_fit_status *statuses) {
     Problem problem;
     PASS(data_problem(data, intercept, &problem));
-    REQUIRE(n_estimators == 0 || (n_estimators > 0 && estimators && weights && statuses));
-    for (int e = 0; e < n_estimators; e++)
-        REQUIRE(is_valid(&estimators[e]) && estimators[e].method != MARLIK_LMS);
+    REQUIRE(n_estimators >= 0, "n_estimators is %d", n_estimators);
+    for (int e = 0; e < n_estimators; e++) {
+        GIVEN(estimators);
+        GIVEN(weights);
+        GIVEN(statuses);
+        PASS(check_estimator(&estimators[e], e, false));
+    }
     Pool pool = {0};
     const marlik_status status =
         estimate(&pool, &problem, estimators, n_estimators, weights, statuses);
@@ -68,8 +77,10 @@ marlik_status marlik_estimate_lms(int n_basis, const marlik_rows *rows, marlik_i
     PASS(check_size(n_basis));
     PASS(check_intercept(intercept));
     PASS(check_rows(rows, n_basis, true));
-    REQUIRE(estimator && estimator->method == MARLIK_LMS && is_valid(estimator) && weights &&
-            status);
+    GIVEN(estimator);
+    GIVEN(weights);
+    GIVEN(status);
+    PASS(check_estimator(estimator, 0, true));
     Pool pool = {0};
     Lms *lms = lms_new(&pool, n_basis, intercept, estimator, 1, 1, BLOCK_ROWS);
     Fit fit;

@@ -2,14 +2,13 @@
 #include <math.h>
 
 #include "api/arguments.h"
-#include "base/numbers.h"
 
 /* With `next`, also the re-estimates at the result. */
 static marlik_status evaluate(Pool *pool, const marlik_data *data, const marlik_prior *prior,
                               marlik_evidence *evidence, marlik_prior *next) {
     Problem problem;
     PASS(data_problem(data, prior->intercept, &problem));
-    REQUIRE(problem.totals.n >= 1);
+    REQUIRE(problem.totals.n >= 1, "data has one row, and a flat intercept needs two");
     const FitSettings settings = {*prior, .n_rows = data->factor.n_rows, .raw = true};
     Fitter fitter = fitter_new(pool, &settings, problem.n_basis);
     fitter.backend.omits_mean = !next;
@@ -34,8 +33,9 @@ static marlik_status evaluate(Pool *pool, const marlik_data *data, const marlik_
 }
 
 static marlik_status evaluate_once(const marlik_data *data, const marlik_prior *prior,
-                                   marlik_evidence *evidence, marlik_prior *next) {
-    REQUIRE(evidence);
+                                   bool may_choose, marlik_evidence *evidence, marlik_prior *next) {
+    PASS(check_prior(prior, may_choose));
+    GIVEN(evidence);
     Pool pool = {0};
     const marlik_status status = evaluate(&pool, data, prior, evidence, next);
     pool_release(&pool);
@@ -44,18 +44,14 @@ static marlik_status evaluate_once(const marlik_data *data, const marlik_prior *
 
 marlik_status marlik_evidence_at(const marlik_data *data, const marlik_prior *prior,
                                  marlik_evidence *evidence) {
-    PASS(check_prior(prior, false));
-    return evaluate_once(data, prior, evidence, NULL);
+    return evaluate_once(data, prior, false, evidence, NULL);
 }
 
 marlik_status marlik_evidence_step(const marlik_data *data, marlik_prior *prior) {
-    PASS(check_prior(prior, false));
-    marlik_evidence evidence;
-    return evaluate_once(data, prior, &evidence, prior);
+    return evaluate_once(data, prior, false, &(marlik_evidence){0}, prior);
 }
 
 marlik_status marlik_evidence_maximise(const marlik_data *data, const marlik_prior *prior,
                                        marlik_evidence *evidence) {
-    PASS(check_prior(prior, true));
-    return evaluate_once(data, prior, evidence, NULL);
+    return evaluate_once(data, prior, true, evidence, NULL);
 }

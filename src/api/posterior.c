@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "api/arguments.h"
-#include "base/numbers.h"
 
 struct marlik_posterior {
     Posterior gaussian;
@@ -31,7 +30,7 @@ static marlik_status hand_over(marlik_status status, marlik_posterior *made,
 
 marlik_status marlik_posterior_create(const marlik_data *data, const marlik_prior *prior,
                                       marlik_posterior **posterior) {
-    REQUIRE(posterior);
+    GIVEN(posterior);
     *posterior = NULL;
     PASS(check_prior(prior, false));
     Problem problem;
@@ -39,10 +38,9 @@ marlik_status marlik_posterior_create(const marlik_data *data, const marlik_prio
     marlik_posterior *made = calloc(1, sizeof *made);
     if (!made)
         return MARLIK_NO_MEMORY;
-    const marlik_evidence fit = {.alpha = prior->alpha,
-                                 .beta = prior->beta,
-                                 .status =
-                                     isinf(prior->alpha) ? MARLIK_FIT_NO_SIGNAL : MARLIK_FIT_OK};
+    marlik_evidence fit = {.alpha = prior->alpha, .beta = prior->beta};
+    if (is_noise_floor(prior->beta, problem.totals.max_beta))
+        fit.status = MARLIK_FIT_EXACT;
     return hand_over(posterior_create(&made->pool, &problem, &fit, &made->gaussian), made,
                      posterior);
 }
@@ -73,7 +71,8 @@ static marlik_status set_prior(marlik_posterior *made, const double *mean,
     for (int64_t j = 0; j < n; j++)
         for (int64_t i = 0; i <= j; i++)
             root[last - (i + j * n)] = gaussian->beta * block[i + j * order];
-    REQUIRE(LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (int)n, root, (int)n) == 0);
+    REQUIRE(LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (int)n, root, (int)n) == 0,
+            "covariance is not positive definite");
     PASS_LAPACK(LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'L', 'N', (int)n, root, (int)n));
     cblas_dswap((int)(n * n / 2), root, 1, root + (n * n + 1) / 2, -1);
     return check_finite(root, n * n);
@@ -81,14 +80,16 @@ static marlik_status set_prior(marlik_posterior *made, const double *mean,
 
 marlik_status marlik_posterior_from_prior(int n_basis, const double *mean, const double *covariance,
                                           double beta, marlik_posterior **posterior) {
-    REQUIRE(posterior);
+    GIVEN(posterior);
     *posterior = NULL;
     PASS(check_size(n_basis));
-    REQUIRE(mean && covariance && beta > 0 && isfinite(beta));
+    GIVEN(mean);
+    GIVEN(covariance);
+    REQUIRE(is_positive(beta), "beta is %g", beta);
     const int order = n_basis + 1;
     PASS(check_finite(mean, order));
     PASS(check_finite(covariance, (int64_t)order * order));
-    REQUIRE(is_symmetric(covariance, order));
+    REQUIRE(is_symmetric(covariance, order), "covariance is not symmetric");
     const int first = mean[0] == 0 && covariance[0] == 0;
     marlik_posterior *made = calloc(1, sizeof *made);
     if (!made)
@@ -99,7 +100,7 @@ marlik_status marlik_posterior_from_prior(int n_basis, const double *mean, const
 }
 
 marlik_status marlik_posterior_add_rows(marlik_posterior *posterior, const marlik_rows *rows) {
-    REQUIRE(posterior);
+    GIVEN(posterior);
     const int n_basis = posterior->gaussian.n_weights - 1;
     PASS(check_rows(rows, n_basis, true));
     double *block = malloc(sizeof(double) * BLOCK_LD * (size_t)(n_basis + 2));
@@ -114,20 +115,22 @@ marlik_status marlik_posterior_add_rows(marlik_posterior *posterior, const marli
 }
 
 marlik_status marlik_posterior_mean(const marlik_posterior *posterior, double *mean) {
-    REQUIRE(posterior && mean);
+    GIVEN(posterior);
+    GIVEN(mean);
     memcpy(mean, posterior->gaussian.weights,
            (size_t)posterior->gaussian.n_weights * sizeof(double));
     return MARLIK_OK;
 }
 
 marlik_status marlik_posterior_covariance(const marlik_posterior *posterior, double *covariance) {
-    REQUIRE(posterior && covariance);
+    GIVEN(posterior);
+    GIVEN(covariance);
     return posterior_covariance(&posterior->gaussian, covariance);
 }
 
 marlik_status marlik_predict(const marlik_posterior *posterior, const marlik_rows *rows,
                              double *mean, double *sd, double *sd_model) {
-    REQUIRE(posterior);
+    GIVEN(posterior);
     const Posterior *gaussian = &posterior->gaussian;
     PASS(check_rows(rows, gaussian->n_weights - 1, false));
     double *block = malloc(sizeof(double) * BLOCK_LD * (size_t)gaussian->n_weights);

@@ -1,6 +1,8 @@
-#include "marlik/types.h"
+#include <stdarg.h>
+#include <stdio.h>
 
 #include "base/numbers.h"
+#include "base/status.h"
 
 #define NAME_OF(names, value) ((unsigned)(value) < COUNT_OF(names) ? (names)[value] : "unknown")
 
@@ -25,4 +27,17 @@ const char *marlik_fit_status_name(marlik_fit_status status) {
         [MARLIK_FIT_DIVERGED] = "diverged",
     };
     return NAME_OF(names, status);
+}
+
+static _Thread_local char last_refusal[128];
+
+void note_refusal(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(last_refusal, sizeof last_refusal, format, arguments);
+    va_end(arguments);
+}
+
+const char *marlik_last_refusal(void) {
+    return last_refusal;
 }

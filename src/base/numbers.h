@@ -1,6 +1,8 @@
 /* Small arithmetic helpers. The macros evaluate their arguments twice. */
 #pragma once
 
+#include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -39,4 +41,15 @@ static inline int64_t triangle(int64_t order) {
 
 static inline double square(double value) {
     return value * value;
+}
+
+static inline bool is_positive(double value) {
+    return value > 0 && isfinite(value);
+}
+
+static inline bool are_finite(const double *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        if (!isfinite(values[i]))
+            return false;
+    return true;
 }

@@ -6,6 +6,7 @@
 
 #include "base/numbers.h"
 #include "base/pool.h"
+#include "base/status.h"
 #include "basis/terms.h"
 
 /* A strip's atoms should stay in the cache, and its columns be long enough to stream. */
@@ -56,10 +57,6 @@ int64_t marlik_part_size(const marlik_part *part, int n_inputs) {
                                                                  : 0;
 }
 
-static bool is_positive(double value) {
-    return value > 0 && isfinite(value);
-}
-
 static bool scale_suits(const marlik_scale *scale, const marlik_part *part, const Family *family) {
     if (part->raw && family->info.has_raw)
         return true;
@@ -68,25 +65,26 @@ static bool scale_suits(const marlik_scale *scale, const marlik_part *part, cons
     return is_positive(scale->max - scale->min);
 }
 
-static bool part_is_valid(const marlik_part *part, const marlik_scale *scales, int n_inputs) {
+static marlik_status check_part(const marlik_part *part, int p, const marlik_scale *scales,
+                                int n_inputs) {
     const Family *family = family_of(part->family);
-    if (!family || part->size < family->info.min_size || part->n_inputs < 0 ||
-        (part->n_inputs > 0 && !part->inputs))
-        return false;
+    REQUIRE(family, "parts[%d].family is %d", p, part->family);
     const marlik_family_info *info = &family->info;
-    if ((info->has_width && !is_positive(part->width)) ||
-        (info->has_period && part->period != 0 && !is_positive(part->period)) ||
-        (info->has_interactions && part->interactions < 0))
-        return false;
-    const int n_used = shape_of(part, n_inputs).n_inputs;
-    if (n_used > inputs_given(part, n_inputs))
-        return false;
-    for (int input = 0; input < n_used; input++) {
+    REQUIRE(part->n_inputs == 0 || (part->n_inputs > 0 && part->inputs),
+            "parts[%d] has no list of %d inputs", p, part->n_inputs);
+    REQUIRE(part->size >= info->min_size &&
+                shape_of(part, n_inputs).n_inputs <= inputs_given(part, n_inputs),
+            "parts[%d].size is %d", p, part->size);
+    REQUIRE(!info->has_width || is_positive(part->width), "parts[%d].width is %g", p, part->width);
+    REQUIRE(!info->has_period || part->period == 0 || is_positive(part->period),
+            "parts[%d].period is %g", p, part->period);
+    REQUIRE(!info->has_interactions || part->interactions >= 0, "parts[%d].interactions < 0", p);
+    for (int input = 0, n_used = shape_of(part, n_inputs).n_inputs; input < n_used; input++) {
         const int column = column_of(part, input);
-        if (column < 0 || column >= n_inputs || !scale_suits(&scales[column], part, family))
-            return false;
+        REQUIRE(column >= 0 && column < n_inputs, "parts[%d].inputs[%d] is %d", p, input, column);
+        REQUIRE(scale_suits(&scales[column], part, family), "scales[%d] has no spread", column);
     }
-    return true;
+    return MARLIK_OK;
 }
 
 static marlik_status allocate(marlik_basis *basis, const marlik_part *parts, int n_inputs) {
@@ -131,14 +129,12 @@ static void add_part(marlik_basis *basis, const marlik_part *part, int index,
 
 marlik_status marlik_basis_create(const marlik_part *parts, int n_parts, const marlik_scale *scales,
                                   int n_inputs, marlik_basis **basis) {
-    if (!basis)
-        return MARLIK_BAD_ARGUMENT;
+    GIVEN(basis);
     *basis = NULL;
-    if (n_parts < 0 || n_inputs < 0 || (n_parts > 0 && !parts) || (n_inputs > 0 && !scales))
-        return MARLIK_BAD_ARGUMENT;
+    REQUIRE(n_parts == 0 || (n_parts > 0 && parts), "there is no list of %d parts", n_parts);
+    REQUIRE(n_inputs == 0 || (n_inputs > 0 && scales), "there is no list of %d scales", n_inputs);
     for (int p = 0; p < n_parts; p++)
-        if (!part_is_valid(&parts[p], scales, n_inputs))
-            return MARLIK_BAD_ARGUMENT;
+        PASS(check_part(&parts[p], p, scales, n_inputs));
 
     marlik_basis *made = calloc(1, sizeof *made);
     if (!made)

@@ -237,7 +237,7 @@ static void report(const Search *self, const marlik_prior *priors, int count,
     const Lanes beta = scaled_beta / profile->s_unit;
     for (int lane = 0; lane < count; lane++) {
         const bool exact =
-            !profile->beta_fixed && scaled_beta[lane] >= (1 - 1e-6) * profile->max_beta[lane];
+            !profile->beta_fixed && is_noise_floor(scaled_beta[lane], profile->max_beta[lane]);
         marlik_evidence *fit = &fits[lane];
         fit->log_evidence = self->best[lane] + profile->constant[lane];
         fit->beta = profile->beta_fixed ? priors[lane].beta : beta[lane];

@@ -12,6 +12,10 @@ typedef struct {
     double centring; /* what centring took off |A|^2; its rounding error is still there */
 } Totals;
 
+static inline bool is_noise_floor(double beta, double max_beta) {
+    return beta >= (1 - 1e-6) * max_beta;
+}
+
 typedef struct {
     const Factor *factor;
     marlik_intercept intercept;

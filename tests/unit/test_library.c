@@ -267,6 +267,31 @@ static void bad_arguments_are_refused(UNUSED_STATE) {
     marlik_data_free(data);
 }
 
+#define assert_names(call, reason)                                                                 \
+    (assert_refused(call), assert_string_equal(marlik_last_refusal(), reason))
+
+static void a_refusal_names_the_argument(UNUSED_STATE) {
+    Table table = noisy_cubic();
+    marlik_data *data = data_of(BASIS, rows_of(&table, 0, 10));
+    marlik_basis *basis = NULL;
+    marlik_fit_status statuses[2];
+    double w[2 * WEIGHTS];
+    table.c[7] = -1;
+    const marlik_rows rows = rows_of(&table, 0, 10);
+    const marlik_estimator estimators[] = {{.method = MARLIK_RIDGE}, {.method = MARLIK_LQ}};
+    const marlik_part parts[] = {{.size = 2}, {.family = MARLIK_GAUSSIAN, .size = 3}};
+    assert_names(marlik_data_add_rows(data, &rows), "rows->weights[7] is -1");
+    assert_names(marlik_data_mse(data, w, NULL), "mse is NULL");
+    assert_names(marlik_evidence_step(data, &(marlik_prior){0, 1, -2}), "prior->beta is -2");
+    assert_names(marlik_estimate(data, 0, estimators, 2, w, statuses),
+                 "estimator 1 has its q out of range");
+    assert_names(marlik_basis_create(parts, 2, &(marlik_scale){.max = 1}, 1, &basis),
+                 "parts[1].width is 0");
+    assert_names(marlik_basis_create(parts, 1, &(marlik_scale){0}, 1, &basis),
+                 "scales[0] has no spread");
+    marlik_data_free(data);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(evidence_is_the_density_of_the_targets),
@@ -278,6 +303,7 @@ int main(void) {
         cmocka_unit_test(rows_of_weight_zero_and_refused_rows_leave_no_trace),
         cmocka_unit_test(the_size_of_a_batch_does_not_matter),
         cmocka_unit_test(bad_arguments_are_refused),
+        cmocka_unit_test(a_refusal_names_the_argument),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,8 @@
 /* The lists of maps: models, the parts of a sum, and estimators. */
 #include "io/config/keys.h"
 
+#include "fit/estimator/estimator.h"
+
 static bool read_item(const ConfigReader *reader, Given given, const Node *item,
                       const Section *section, const char *example, void *form) {
     if (item->kind != NODE_MAP)
@@ -38,11 +40,7 @@ static void write_parts(YamlWriter *writer, Held held) {
     writer_close(writer, NODE_LIST);
 }
 
-static bool has_no_parts(const void *field) {
-    return ((const Parts *)field)->count == 0;
-}
-
-const KeyType type_parts = {read_parts, write_parts, has_no_parts};
+const KeyType type_parts = {read_parts, write_parts, FIELD(Parts, count)};
 
 static bool read_entry(const ConfigReader *reader, Given given, const Node *item,
                        ModelEntry *entry) {
@@ -85,11 +83,7 @@ static void write_models(YamlWriter *writer, Held held) {
     writer_close(writer, NODE_LIST);
 }
 
-static bool has_no_models(const void *field) {
-    return ((const Config *)field)->n_entries == 0;
-}
-
-const KeyType type_models = {read_models, write_models, has_no_models};
+const KeyType type_models = {read_models, write_models, FIELD(Config, n_entries)};
 
 static bool read_sweep(const ConfigReader *reader, Given given, void *field) {
     if (given.node->kind != NODE_MAP)
@@ -109,7 +103,7 @@ static bool read_sweep(const ConfigReader *reader, Given given, void *field) {
     return true;
 }
 
-const KeyType type_sweep = {read_sweep, write_numbers, NULL};
+const KeyType type_sweep = {read_sweep, write_numbers, .size = 0};
 
 static bool read_estimators(const ConfigReader *reader, Given given, void *field) {
     Config *config = field;
@@ -132,7 +126,7 @@ static bool read_estimators(const ConfigReader *reader, Given given, void *field
 
 static bool continues_sweep(const marlik_estimator *first, const marlik_estimator *next) {
     return first->method == next->method && first->q == next->q &&
-           first->method != MARLIK_LEAST_SQUARES && first->method != MARLIK_LMS;
+           estimator_type(first->method)->reads & READS_LAMBDA;
 }
 
 static void write_estimators(YamlWriter *writer, Held held) {
@@ -150,8 +144,4 @@ static void write_estimators(YamlWriter *writer, Held held) {
     writer_close(writer, NODE_LIST);
 }
 
-static bool has_no_estimators(const void *field) {
-    return ((const Config *)field)->n_estimators == 0;
-}
-
-const KeyType type_estimators = {read_estimators, write_estimators, has_no_estimators};
+const KeyType type_estimators = {read_estimators, write_estimators, FIELD(Config, n_estimators)};

@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "fit/estimator/estimator.h"
 
-#define FIELD(Record, member)                                                                      \
-    .offset = offsetof(Record, member), .size = sizeof(((Record *)NULL)->member)
 #define KEYS(table) .keys = (table), .n_keys = COUNT_OF(table)
 
 #define CHOICES(function, ...)                                                                     \
@@ -28,7 +27,7 @@ static const char *family_name(int value) {
 }
 
 static const char *method_name(int value) {
-    return value <= MARLIK_LMS ? marlik_method_name(value) : NULL;
+    return estimator_type(value) ? marlik_method_name(value) : NULL;
 }
 
 static bool is(const Key *key, const char *name) {
@@ -166,26 +165,26 @@ const Section sweep_section = {KEYS(sweep_keys)};
 
 static bool method_takes(const void *record, const Key *key) {
     const marlik_method method = ((const EstimatorForm *)record)->estimator.method;
-    if (is(key, "ln_lambda"))
-        return method == MARLIK_RIDGE || method == MARLIK_LASSO || method == MARLIK_LQ;
-    return method == (is(key, "q") ? MARLIK_LQ : MARLIK_LMS);
+    return estimator_type(method)->reads & key->bit;
 }
 
 static const char *estimator_subject(const void *record) {
     return method_name(((const EstimatorForm *)record)->estimator.method);
 }
 
+#define READS(field) .applies = method_takes, .bit = READS_##field
+
 static const Key estimator_keys[] = {
     {"method", &type_choice, FIELD(EstimatorForm, estimator.method), .required = true,
      .choice = method_name},
-    {"q", &type_number, FIELD(EstimatorForm, estimator.q), .required = true,
-     .applies = method_takes, .min = 1, .max = 1e6, .why = "below 1 the penalty is not convex"},
-    {"ln_lambda", &type_sweep, FIELD(EstimatorForm, ln_lambdas), .required = true,
-     .applies = method_takes, LN_LAMBDA},
-    {"rate", &type_number, FIELD(EstimatorForm, estimator.rate), "auto", .applies = method_takes,
-     POSITIVE, .zero_word = "auto"},
-    {"passes", &type_integer, FIELD(EstimatorForm, estimator.passes), "20", .applies = method_takes,
-     .min = 1, .max = 1e6},
+    {"q", &type_number, FIELD(EstimatorForm, estimator.q), .required = true, READS(Q), .min = 1,
+     .max = 1e6, .why = "below 1 the penalty is not convex"},
+    {"ln_lambda", &type_sweep, FIELD(EstimatorForm, ln_lambdas), .required = true, READS(LAMBDA),
+     LN_LAMBDA},
+    {"rate", &type_number, FIELD(EstimatorForm, estimator.rate), "auto", READS(RATE), POSITIVE,
+     .zero_word = "auto"},
+    {"passes", &type_integer, FIELD(EstimatorForm, estimator.passes), "20", READS(PASSES), .min = 1,
+     .max = 1e6},
 };
 const Section estimator_section = {KEYS(estimator_keys), estimator_subject, NULL};
 

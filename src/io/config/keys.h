@@ -5,6 +5,9 @@
 #include "io/config/config.h"
 #include "io/config/document.h"
 
+#define FIELD(Record, member)                                                                      \
+    .offset = offsetof(Record, member), .size = sizeof(((Record *)NULL)->member)
+
 typedef struct Key Key;
 
 typedef struct {
@@ -36,7 +39,7 @@ typedef struct {
 typedef struct {
     bool (*read)(const ConfigReader *reader, Given given, void *field);
     void (*write)(YamlWriter *writer, Held held);
-    bool (*is_empty)(const void *field); /* NULL if it never is */
+    size_t offset, size; /* of the count or pointer in it that is then 0; size 0 if there is none */
 } KeyType;
 
 /* The keys of one map, which is read into one record in their order. */
@@ -63,6 +66,7 @@ struct Key {
     const char *format_1;
     /* Given the keys before it, or NULL for always. */
     bool (*applies)(const void *record, const Key *key);
+    unsigned bit; /* for `applies` to test */
 
     double min, max;                  /* of a number, or of each number in a list */
     const char *why;                  /* the reason for `min`, if it needs one */

@@ -28,11 +28,7 @@ static void write_names(YamlWriter *writer, Held held) {
     writer_close(writer, NODE_LIST);
 }
 
-static bool has_no_names(const void *field) {
-    return ((const Names *)field)->count == 0;
-}
-
-const KeyType type_names = {read_names, write_names, has_no_names};
+const KeyType type_names = {read_names, write_names, FIELD(Names, count)};
 
 static bool read_numbers(const ConfigReader *reader, Given given, void *field) {
     Numbers *numbers = field;
@@ -58,11 +54,7 @@ void write_numbers(YamlWriter *writer, Held held) {
     write_doubles(writer, numbers->items, numbers->count);
 }
 
-static bool has_no_numbers(const void *field) {
-    return ((const Numbers *)field)->count == 0;
-}
-
-const KeyType type_numbers = {read_numbers, write_numbers, has_no_numbers};
+const KeyType type_numbers = {read_numbers, write_numbers, FIELD(Numbers, count)};
 
 static bool read_interval(const ConfigReader *reader, Given given, void *field) {
     double *ends = field;
@@ -80,7 +72,7 @@ static void write_interval(YamlWriter *writer, Held held) {
     write_doubles(writer, held.field, 2);
 }
 
-const KeyType type_interval = {read_interval, write_interval, NULL};
+const KeyType type_interval = {read_interval, write_interval, .size = 0};
 
 /* Reads digits with spaces around them, and returns the rest. NaN if there are none. */
 static const char *scan_size(const char *text, double *size) {
@@ -159,8 +151,4 @@ static void write_sizes(YamlWriter *writer, Held held) {
         writer_close(writer, NODE_LIST);
 }
 
-static bool has_no_sizes(const void *field) {
-    return ((const Sizes *)field)->count == 0;
-}
-
-const KeyType type_sizes = {read_sizes, write_sizes, has_no_sizes};
+const KeyType type_sizes = {read_sizes, write_sizes, FIELD(Sizes, count)};

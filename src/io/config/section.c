@@ -143,7 +143,8 @@ static bool is_written_as(Held held, const char *expected) {
 
 static bool is_left_out(Held held) {
     const Key *key = held.key;
-    return (key->type->is_empty && key->type->is_empty(held.field)) ||
+    const char *count = (const char *)held.field + key->type->offset;
+    return (key->type->size > 0 && memcmp(count, &(int64_t){0}, key->type->size) == 0) ||
            (key->terse && is_written_as(held, key->fallback)) ||
            (held.view == CONFIG_IDENTITY &&
             (key->not_identity || is_written_as(held, key->format_1)));
@@ -176,4 +177,4 @@ static void write_section(YamlWriter *writer, Held held) {
     section_write(writer, held.key->section, held.field, held.view, false);
 }
 
-const KeyType type_section = {read_section, write_section, NULL};
+const KeyType type_section = {read_section, write_section, .size = 0};

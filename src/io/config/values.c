@@ -76,7 +76,7 @@ static void write_double(YamlWriter *writer, Held held) {
         writer_number(writer, value);
 }
 
-const KeyType type_number = {read_double, write_double, NULL};
+const KeyType type_number = {read_double, write_double, .size = 0};
 
 static bool read_integer(const ConfigReader *reader, Given given, void *field) {
     double value = as_number(given.node->text);
@@ -96,7 +96,7 @@ static void write_integer(YamlWriter *writer, Held held) {
     write_double(writer, (Held){held.key, &value, held.view});
 }
 
-const KeyType type_integer = {read_integer, write_integer, NULL};
+const KeyType type_integer = {read_integer, write_integer, .size = 0};
 
 /* A seed has more digits than a double holds. */
 static bool read_seed(const ConfigReader *reader, Given given, void *field) {
@@ -111,7 +111,7 @@ static void write_seed(YamlWriter *writer, Held held) {
     writer_word(writer, "%" PRIu64, *(const uint64_t *)held.field);
 }
 
-const KeyType type_seed = {read_seed, write_seed, NULL};
+const KeyType type_seed = {read_seed, write_seed, .size = 0};
 
 /* Powers of 1024, as in SLURM. */
 static const char byte_units[] = "KMGT";
@@ -145,7 +145,7 @@ static void write_bytes(YamlWriter *writer, Held held) {
         write_integer(writer, held);
 }
 
-const KeyType type_bytes = {read_bytes, write_bytes, NULL};
+const KeyType type_bytes = {read_bytes, write_bytes, .size = 0};
 
 /* [D-]HH:MM:SS, or NaN. "10:30" is refused: people read hours, and SLURM reads minutes. */
 static double clock_seconds(const char *text) {
@@ -174,7 +174,7 @@ static bool read_seconds(const ConfigReader *reader, Given given, void *field) {
                         given.key->min > 0 ? "a positive number of" : "a number of");
 }
 
-const KeyType type_seconds = {read_seconds, write_double, NULL};
+const KeyType type_seconds = {read_seconds, write_double, .size = 0};
 
 static bool read_flag(const ConfigReader *reader, Given given, void *field) {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
@@ -190,7 +190,7 @@ static void write_flag(YamlWriter *writer, Held held) {
     writer_word(writer, "%s", *(const bool *)held.field ? "true" : "false");
 }
 
-const KeyType type_flag = {read_flag, write_flag, NULL};
+const KeyType type_flag = {read_flag, write_flag, .size = 0};
 
 static bool read_choice(const ConfigReader *reader, Given given, void *field) {
     Words words = {0};
@@ -213,7 +213,7 @@ static void write_choice(YamlWriter *writer, Held held) {
     writer_word(writer, "%s", held.key->choice(*(const int *)held.field));
 }
 
-const KeyType type_choice = {read_choice, write_choice, NULL};
+const KeyType type_choice = {read_choice, write_choice, .size = 0};
 
 static bool read_name(const ConfigReader *reader, Given given, void *field) {
     if (given.node->kind != NODE_TEXT)
@@ -250,10 +250,6 @@ static void write_text(YamlWriter *writer, Held held) {
     writer_text(writer, *(const char *const *)held.field);
 }
 
-static bool is_no_text(const void *field) {
-    return !*(const char *const *)field;
-}
-
-const KeyType type_name = {read_name, write_text, is_no_text};
-const KeyType type_input_path = {read_input_path, write_text, is_no_text};
-const KeyType type_output_path = {read_output_path, write_text, is_no_text};
+const KeyType type_name = {read_name, write_text, .size = sizeof(char *)};
+const KeyType type_input_path = {read_input_path, write_text, .size = sizeof(char *)};
+const KeyType type_output_path = {read_output_path, write_text, .size = sizeof(char *)};

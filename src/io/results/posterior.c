@@ -196,16 +196,6 @@ void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *
 
 /* ---- Reading ---- */
 
-static bool is_positive(double value) {
-    return value > 0 && isfinite(value);
-}
-
-static bool all_finite(const double *values, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        TRY(isfinite(values[i]));
-    return true;
-}
-
 static bool read_parts(Store *store, const Spelling *spelling, marlik_part *parts, int n_parts) {
     int64_t used = 0;
     for (int p = 0; p < n_parts; p++) {
@@ -277,11 +267,11 @@ static bool get_moments(StoreGroup *group, Fitted *fitted) {
     double *root = posterior->root = POOL_NEW(store->pool, double, order *order);
     store_get(group, "weights", VALUES(posterior->weights), order);
     store_get(group, "precision_factor", VALUES(root), order * order);
-    TRY(!store->failed && store_check(store, all_finite(posterior->weights, order), "weights"));
+    TRY(!store->failed && store_check(store, are_finite(posterior->weights, order), "weights"));
     for (int64_t j = 0; j < n_free; j++) {
         double *column = root + j * n_free;
         memmove(column, root + (first + j) * order + first, (size_t)n_free * sizeof *root);
-        TRY(store_check(store, column[j] != 0 && all_finite(column, n_free), "precision_factor"));
+        TRY(store_check(store, column[j] != 0 && are_finite(column, n_free), "precision_factor"));
     }
     return true;
 }
