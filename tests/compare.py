@@ -17,6 +17,7 @@ import sys
 import tempfile
 from fnmatch import fnmatchcase
 from pathlib import Path
+from signal import SIGKILL
 
 import numpy as np
 import pytest
@@ -25,10 +26,10 @@ sys.path.append(str(Path(__file__).resolve().with_name("job")))
 from compare_jobs import JOBS, Job  # noqa: E402
 from harness import (MARLIK, PROVENANCE, ROOT, Results, comparable, difference,  # noqa: E402
                      execute, write_config, write_csv, write_hdf5)
+from injection import CHECKPOINT, inject  # noqa: E402
 
 Record = dict[str, np.ndarray]  # all that a job gave, by names such as "results.h5:alpha"
 Checkpoints = list[bytes]
-CHECKPOINT = Path("results.h5.checkpoint")
 STOPPED = 75
 MAX_LINES = 8  # of differences, for each job or text
 
@@ -90,6 +91,14 @@ def write_inputs(job: Job) -> None:
         (write_csv if name.endswith(".csv") else write_hdf5)(table, name)
 
 
+def last_checkpoint(program: Path) -> bytes:
+    """That of a run killed at its very end. Only it has digests in place of the replicates."""
+    Path("marlik").symlink_to(program)  # the name that inject.c looks for
+    execute(["./marlik", "run", "job.yaml", "-o", "killed.h5"], code=-SIGKILL,
+            env=inject(SIGKILL, "rename", task_ms=100))
+    return Path("killed.h5.checkpoint").read_bytes()
+
+
 def observe(program: Path, job: Job) -> tuple[Record, Checkpoints]:
     """Runs the job and then every command, in the working directory."""
     write_inputs(job)
@@ -98,6 +107,8 @@ def observe(program: Path, job: Job) -> tuple[Record, Checkpoints]:
     while (process := run(program, job, *limit)).returncode == STOPPED:
         checkpoints.append(CHECKPOINT.read_bytes())
     assert bool(checkpoints) == job.in_steps, process.stderr
+    if job.in_steps:
+        checkpoints.append(last_checkpoint(program))
     return {**printed(process, "run"), **use_results(program, job)}, checkpoints
 
 
@@ -134,7 +145,7 @@ def finish_checkpoint(job: Job, checkpoint: bytes) -> Record:
     os.remove("results.h5")
     CHECKPOINT.write_bytes(checkpoint)
     process = run(MARLIK, job, "--set", "resources.time_limit=1e6")
-    assert "Resuming" in process.stderr, f"a checkpoint was not used: {process.stderr}"
+    assert "Resuming" in process.stderr and "Not using" not in process.stderr, process.stderr
     return {**printed(process, "run"), **stored("results.h5")}
 
 
@@ -149,7 +160,8 @@ def compare(job: Job, old: Record, checkpoints: Checkpoints,
             resumed = {**new, **finish_checkpoint(job, checkpoint)}
             faults += [f"from the reference's checkpoint {step}: {fault}"
                        for fault in faults_of(old, resumed, [*ignore, "results.h5:@config"])]
-    return faults, set(new) - set(old)
+    added = set(new) - set(old)
+    return faults, {name for name in added if "@" not in name or name.split("@")[0] not in added}
 
 
 def parse_arguments() -> argparse.Namespace:

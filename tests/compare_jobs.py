@@ -19,7 +19,8 @@ class Job:
 JOBS: dict[str, Callable[[], Job]] = {}
 
 RIDGE = {"method": "ridge", "ln_lambda": [-3, 1]}
-GROUP_ESTIMATORS = [{"method": "least_squares"}, RIDGE, {"method": "lms", "passes": 3}]
+GROUP_ESTIMATORS = [{"method": "least_squares"}, RIDGE, {"method": "lms", "passes": 3},
+                    {"method": "lms", "rate": 0.9}]
 ESTIMATORS = [*GROUP_ESTIMATORS, {"method": "lasso", "ln_lambda": [-2, 1]},
               {"method": "lq", "q": 1.5, "ln_lambda": 0}, {"method": "lq", "q": 3, "ln_lambda": 0}]
 KEEP_ALL = {"keep_models": "all", "keep_data": True}
@@ -123,17 +124,23 @@ def fixed_beta() -> Job:
 
 @job
 def gram() -> Job:
-    """One Gram matrix is trusted and one refused; tridiagonalising; M past the lanes."""
+    """One Gram matrix is trusted and one refused; tridiagonalising."""
     return file_job(waves(24_000, 2), suffix="h5", replicates=2, estimators=[RIDGE],
                     models=[{"family": "legendre", "degree": [10, 13]},
                             {"family": "gaussian", "count": 46, "width": 4}])
 
 
 @job
+def past_the_lanes() -> Job:
+    """The shortcut, one replicate at a time."""
+    return file_job(waves(1500, 4), replicates=3, models=[{"family": "legendre", "degree": [5, 7]}])
+
+
+@job
 def long() -> Job:
     """Factor, resample, score and holdout, each in several blocks of rows, on three ranks."""
-    made = file_job(waves(150_000, 2, weighted=True), waves(60_000, 2, weighted=True),
-                    suffix="h5", replicates=12, models=[{"family": "legendre", "degree": "2..4"}])
+    made = file_job(waves(400_000, 2, weighted=True), waves(90_000, 2, weighted=True),
+                    suffix="h5", replicates=12, models=[{"family": "legendre", "degree": "2..3"}])
     made.ranks = 3
     return made
 
@@ -192,6 +199,15 @@ def group_raw() -> Job:
                             {"family": "gaussian", "count": 14}])
     made.ranks = 4
     return made
+
+
+@job
+def group_generated() -> Job:
+    """With no signal."""
+    return Job({"data": {"generate": {"function": "polynomial", "coefficients": [1, 1e-3]}},
+                "seed": 2, "replicates": 3, "resources": {"group_size": 2}, "output": KEEP_ALL,
+                "models": [{"family": "legendre", "degree": [1, 5]}]},
+               {"new.csv": {"x": np.linspace(0, 1, 5), "t": np.ones(5)}}, ranks=2)
 
 
 @job

@@ -192,15 +192,16 @@ def difference(one, other):
 
 
 def assert_identical(first, second, ignore=()):
-    """Two results (Results or paths) hold the same variables, bit for bit."""
-    first, second = (each if isinstance(each, Results) else Results(each)
-                     for each in (first, second))
-    assert first.attrs["best_model"] == second.attrs["best_model"]
-    assert set(first) - set(ignore) == set(second) - set(ignore)
-    for name in set(first) - set(ignore):
-        one, other = np.asarray(first[name]), np.asarray(second[name])
-        np.testing.assert_array_equal(one, other, err_msg=name, strict=True)
-        assert one.dtype == object or one.tobytes() == other.tobytes(), name
+    """Two results (Results or paths) hold the same variables and attributes, bit for bit.
+
+    Only PROVENANCE, SOURCES and what `ignore` names, such as "alpha" or "@notes", may differ.
+    """
+    first, second = (comparable(each if isinstance(each, Results) else Results(each),
+                                {*PROVENANCE, *SOURCES, *ignore}) for each in (first, second))
+    assert set(first) == set(second), f"only one has {sorted(set(first) ^ set(second))}"
+    faults = [f"{name}: {found}" for name in first
+              if (found := difference(first[name], second[name]))]
+    assert not faults, "\n".join(faults)
 
 
 def shared_data(name):

@@ -41,7 +41,7 @@ def test_a_spreadsheet_export_gives_the_clean_results():
     saved = [line.replace(",", " ; ").replace(".", ",") + ";" for line in lines]
     text = "\r\n".join(["\ufeffTrial 7;;;", ";;;", *saved[:9], "", "# again", *saved[9:], ";;;"])
     Path("saved.csv").write_bytes(text.encode())
-    assert_identical(clean, run_job(job("saved.csv", target="T"), ranks=2))
+    assert_identical(clean, run_job(job("saved.csv", target="T"), ranks=2), ignore=["@identity"])
 
 
 def test_text_may_come_through_a_pipe():
@@ -59,7 +59,7 @@ def test_useless_columns_are_left_out_and_named():
             "date": [f"2024-01-{day + 1:02}" for day in range(n)], "lot": [7, "", 7] * 8,
             "blank": [""] * n}
     results = run_job(job(save(lines_of({**more, **table}))))
-    assert_identical(clean, results)
+    assert_identical(clean, results, ignore=["@notes"])
     for note in ["of text: 'site', 'date'", "no values: 'blank'", "constant value: 'lot'",
                  "row numbers: 'column_1', 'ID'"]:
         assert note in results.attrs["notes"] and note in results.process.stderr
@@ -69,7 +69,7 @@ def test_useless_columns_are_left_out_and_named():
 def test_row_numbers_under_a_hash_are_left_out(name):
     clean = run_job(job(save(lines_of(columns()))), name="clean")
     results = run_job(job(save(lines_of({name: range(1, 25), **columns()}))))
-    assert_identical(clean, results)
+    assert_identical(clean, results, ignore=["@notes"])
     assert "1 column of row numbers" in results.attrs["notes"]
 
 
@@ -102,7 +102,7 @@ def test_missing_and_weightless_rows_are_absent():
     clean = run_job(job(save(lines), weights="w"), name="clean")
     lines[3:3] = ["NA,1,1,1", "-500,1e6,7,0", "1,1,,1", "1,1,1,NaN"]
     results = run_job(job(save(lines), weights="w"))
-    assert_identical(clean, results)
+    assert_identical(clean, results, ignore=["@notes"])
     assert "3 rows with a missing value: lines 4, 6, 7." in results.attrs["notes"]
     assert "1 row of weight 0: line 5." in results.attrs["notes"]
 
@@ -180,7 +180,7 @@ def test_copied_rows_are_merged_by_the_rule(rule, degree, repeated, merged):
     if merged:
         weights = np.where(np.arange(len(table["t"])) == 1, 3, 1)
         weighted = run_job(job(write_csv({**table, "w": weights}), models, weights="w"), name="w")
-        assert_identical(results, weighted)
+        assert_identical(results, weighted, ignore=["@notes", "@weights_column", "@identity"])
 
 
 @pytest.mark.parametrize("name, target, separator, skipped", [

@@ -36,9 +36,9 @@ def test_a_matrix_gives_the_results_of_the_same_columns_in_text():
     with h5py.File("data.h5", "w", userblock_size=512) as file:
         file.create_dataset("x", data=X, chunks=(7, 2), compression="gzip", shuffle=True)
         file.update({"t": T[:, None], "short": [1, 2], "elsewhere/y": T, "words": [b"a"] * 30})
-    assert_identical(expected, run_job(job(inputs=["/x"]), ranks=2))
+    assert_identical(expected, run_job(job(inputs=["/x"]), ranks=2), ignore=["@identity"])
     results = run_job(job())
-    assert_identical(expected, results)
+    assert_identical(expected, results, ignore=["@identity", "@notes"])
     assert "of another length than the target: 'short'" in results.attrs["notes"]
     results = run_job(job(target="x_2", inputs=["x_3", "X_1"]))
     np.testing.assert_array_equal(results["data/x"], X[:, [2, 0]])
@@ -110,7 +110,8 @@ def test_long_data_with_gaps_is_read_in_slabs_to_the_same_bits_on_any_ranks():
     config = {**job(weights="w"), "output": {}}
     results = run_job(config, ranks=2)
     assert_identical(results, run_job({**config, "data": job("dense.h5", weights="w")["data"]},
-                                      name="other"), ignore=["diagnosis/place", "finding_text"])
+                                      name="other"),
+                     ignore=["diagnosis/place", "finding_text", "@notes"])
     slope = np.polyfit(x[usable].astype(float), t[usable].astype(float), 1,
                        w=np.sqrt(w[usable].astype(float)))[0]
     assert results[f"posterior/{results.best}/weights"][1] == pytest.approx(slope, rel=1e-5)

@@ -9,14 +9,23 @@ import pytest
 from harness import ROOT, marlik
 
 sys.path.append(str(ROOT / "tests" / "bench"))
-from simulate import SIMULATION, simulate, write_job  # noqa: E402
+from simulate import SIMULATION, TARGET, simulate, write_job  # noqa: E402
+
+pytestmark = pytest.mark.skipif(
+    not SIMULATION.exists(),
+    reason="this build has no simulation: it needs SimGrid, and no sanitizers")
 
 
 def test_every_planned_task_is_simulated_on_several_nodes():
-    if not SIMULATION.exists():
-        pytest.skip("this build has no simulation: it needs SimGrid, and no sanitizers")
     write_job(Path(), rows=3000, replicates=50, n_triples=10)
     run = simulate(Path(), 40)
     plan = marlik("plan", "job.yaml", "--ranks", 40, "--set", "resources.group_size=1").stdout
     assert run["tasks"] == int(re.search(r"^tasks +(\d+)", plan, re.MULTILINE)[1])
     assert 0 < run["task_seconds"] <= 40 * run["seconds"]
+
+
+def test_the_schedule_keeps_the_ranks_busy():
+    """Time is simulated, so a busy machine lengthens the tasks and leaves this share alone."""
+    write_job(Path(), rows=20_000, replicates=400, n_triples=9)
+    run = simulate(Path(), 8)
+    assert TARGET <= run["task_seconds"] / (8 * run["seconds"]) <= 1

@@ -72,6 +72,10 @@ class Trial:
 
     def check_evidence(self, exact=False, nats=1e-6):
         """Every fit, to all rows and to each replicate, is at the evidence's global maximum."""
+        constant = oracle.Evidence(self.x[:, :0].astype(object if exact else float), self.t, self.c,
+                                   self.prior).maximum().log_evidence
+        assert_allclose(self.results.attrs["constant_log_evidence"], constant, rtol=0,
+                        atol=tolerance(constant, nats))
         for model, label in enumerate(self["label"]):
             phi = self.phi(model, exact=exact)
             evidence = oracle.Evidence(phi, self.t, self.c, self.prior)
