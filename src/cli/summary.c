@@ -119,8 +119,7 @@ static void print_findings(Summary *summary) {
     for (const char *topic = ""; each < end && strcmp(each->topic, "estimators") != 0; each++) {
         if (strcmp(each->topic, topic) != 0)
             printf("\n");
-        if (*each->text)
-            terminal_say(stdout, "%s", each->text);
+        terminal_say(stdout, "%s", each->text);
         topic = each->topic;
     }
     if (summary->estimators.expected_loss)

@@ -11,9 +11,14 @@ static const char *best_label(const Summary *summary) {
     return summary->label[summary->facts.best_model];
 }
 
+/* A constant target has the status no_signal, but its noise is at the floor, far above its error.
+ */
 static bool is_exact(const Summary *summary) {
     const char **statuses = summary_column(summary, "status").texts;
-    return statuses && strcmp(statuses[summary->facts.best_model], "exact_fit") == 0;
+    const double noise = 1 / sqrt(summary_of_best(summary, "beta") * summary->facts.mean_weight);
+    return (statuses && strcmp(statuses[summary->facts.best_model], "exact_fit") == 0) ||
+           (isinf(summary_of_best(summary, "alpha")) && isfinite(summary->degrees_of_freedom) &&
+            sqrt(summary_of_best(summary, "train_mse")) < noise / 2);
 }
 
 static double lead_over_constant(const Summary *summary) {
@@ -70,15 +75,11 @@ static void find_no_signal(Summary *summary) {
             CLEAR_LEAD, summary->facts.target);
 }
 
-/* A constant target has the status no_signal. Its noise is at the floor, far above its error. */
 static void find_exact_fit(Summary *summary) {
     const double noise = noise_sd(summary, summary_of_best(summary, "beta"));
     if (is_exact(summary))
         SAY(summary, NUMBERS(noise),
             "It fits the rows exactly, so its noise sd is only the size of rounding errors.");
-    else if (isinf(summary_of_best(summary, "alpha")) && isfinite(summary->degrees_of_freedom) &&
-             sqrt(summary_of_best(summary, "train_mse")) < noise / 2)
-        summary_add(summary, NUMBERS(noise), "");
 }
 
 static void find_uncertain_noise(Summary *summary) {

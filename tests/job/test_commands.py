@@ -19,7 +19,7 @@ from harness import (ROOT, assert_one_message, command_line, finish, marlik, ref
                      start, write_csv, write_hdf5)
 from predictions import fit, predict, sine_rows, table
 
-STORED = Path(__file__).with_name("format_1.h5")  # t on x, over [0, 1]
+STORED = Path(__file__).parent / "format_1" / "listed.h5"  # t on x, over [0, 1]
 READERS = [["show"], ["predict", "data.csv"], ["kernel", "data.csv", "--at", 0.5],
            ["update", "data.csv", "-o", "new.h5"]]
 
@@ -182,7 +182,7 @@ def spoil(group, name, value):
 
 
 @pytest.mark.parametrize("name, value, words", [
-    ("format_version", 2, "newer"), ("best_model", 3, "best_model"), ("config", 5, "config"),
+    ("format_version", 3, "newer"), ("best_model", 3, "best_model"), ("config", 5, "config"),
     ("label", None, "label"), ("inputs", None, "inputs"), ("posterior", None, "posterior")])
 def test_a_root_that_is_newer_or_inconsistent(name, value, words):
     spoil("/", name, value)

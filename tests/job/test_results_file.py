@@ -11,10 +11,10 @@ import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
-from bases import basis, family
+from bases import family
 from harness import (ROOT, Results, assert_identical, assert_one_message, execute, marlik, run_job,
                      write_csv)
-from predictions import Posterior, fit, predict, sine_rows
+from predictions import fit, sine_rows
 
 GRID = [family("polynomial", [0, 3]), family("gaussian", 5, width=2)]
 ESTIMATORS = [{"method": "least_squares"}, {"method": "lasso", "ln_lambda": [-3, 9]}]
@@ -23,7 +23,7 @@ EVERYTHING = {"replicates": 3, "estimators": ESTIMATORS,
 GENERATED = {"data": {"generate": {"function": "sine", "rows": 12}}, "models": GRID, **EVERYTHING}
 
 # The results of GENERATED with a single estimator, as format 1 first wrote them. Never rewrite it.
-FORMAT_1 = Path(__file__).with_name("format_1.h5")
+FORMAT_1 = Path(__file__).parent / "format_1" / "listed.h5"
 
 
 def groups_of(file):
@@ -153,25 +153,3 @@ def test_a_write_that_runs_out_of_room(share):
                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
     assert assert_one_message(process, "new.h5", "too large", code=1) + "\n" == process.stderr
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
-
-
-def test_format_1_stays_readable():
-    old = Results(FORMAT_1)
-    assert old.attrs["format_version"] == 1
-    assert old.best in marlik("show", FORMAT_1).stdout
-    assert marlik("show", FORMAT_1, "--config").stdout == old.attrs["config"]
-    assert len(marlik("show", FORMAT_1, "--csv").stdout.splitlines()) == 4
-    x, points = old["data/x"], np.array([[0.2], [0.9]])
-    model = {"family": "gaussian", "count": 5, "width": 2}
-    phi, new = basis(model, x, interval=(0, 1)), basis(model, points, interval=(0, 1))
-    expected = Posterior(phi, old["data/t"], old["alpha"][2], old["beta"][2])
-    found = predict(FORMAT_1, {"x": points[:, 0]}, "--model", old["label"][2])
-    assert_allclose([found["mean"], found["sd_model"] ** 2],
-                    [expected.mean(new), expected.variance(new)])
-
-
-def test_todays_files_have_all_that_format_1_had():
-    old, new = Results(FORMAT_1), run_job(GENERATED)
-    assert set(old) <= set(new) and set(old.attrs) - {"blas_library"} <= set(new.attrs)
-    for name in old:
-        assert (old[name].dtype, old[name].ndim) == (new[name].dtype, new[name].ndim)

@@ -173,3 +173,8 @@ def test_findings_are_stored_and_derived_again_for_a_file_without_them():
         for name in [name for name in file if name.startswith("finding")]:
             del file[name]
     assert marlik("show", results.path, "--findings").stdout == stored
+
+
+def test_a_constant_target_is_fitted_exactly():
+    results = fit({"x": X, "t": np.full(300, 7.0)}, [family("legendre", [0, 1])])
+    assert "fits the rows exactly" in results.process.stdout

@@ -8,7 +8,7 @@
 #include "vector/dispatch.h"
 #include "version.h"
 
-enum { RESULTS_FORMAT_VERSION = 1 };
+enum { RESULTS_FORMAT_VERSION = 2 };
 
 /* NULL under any other BLAS. */
 extern char *openblas_get_config(void) __attribute__((weak));

@@ -42,7 +42,7 @@ static void get_columns(StoreGroup *root, Summary *summary) {
     for (int64_t i = 0; i < n_members && have_memory(store, store->pool); i++) {
         ModelColumn column = {.name = store_member(root, i)};
         bool is_text = false;
-        if (!store_runs_along(root, column.name, "model", &is_text))
+        if (!store_is_labelled(root, column.name, "label", &is_text))
             continue;
         if (is_text)
             column.texts = get_texts(root, column.name, summary->n_models);

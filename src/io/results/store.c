@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "io/hdf5_access.h"
 
@@ -14,6 +17,22 @@ size_t value_size(StoredType type) {
         [AS_BYTE] = sizeof(uint8_t),  [AS_BOOL] = sizeof(bool), [AS_TEXT] = sizeof(char *),
     };
     return sizes[type];
+}
+
+StoredHash stored_hash(const char *name, Values values, int64_t count, bool is_attribute) {
+    enum { LARGE_ATTRIBUTE = 3 << 10 }; /* bytes; HDF5 may move one of 4 KB to an unchecked block */
+    StoredHash stored = {""};
+    const size_t size = value_size(values.type);
+    const bool is_text = values.type == AS_TEXT;
+    if (!is_text && !(is_attribute && (size_t)count * size > LARGE_ATTRIBUTE))
+        return stored;
+    uint64_t hash = XXH3_64bits(name, strlen(name));
+    for (int64_t i = 0; i < count; i++) {
+        const char *bytes = is_text ? *(const char **)value_at(values, i) : value_at(values, i);
+        hash = XXH3_64bits_withSeed(bytes, is_text ? (bytes ? strlen(bytes) : 0) : size, hash);
+    }
+    (void)snprintf(stored.text, sizeof stored.text, "%016" PRIx64 " ", hash);
+    return stored;
 }
 
 /* Closes `id` if the calls that set it up failed. */
@@ -54,8 +73,8 @@ bool store_check(Store *store, bool ok, const char *what) {
     if (ok || store->failed)
         return !store->failed;
     if (!store->writing)
-        error_set(store->error, EXIT_BAD_INPUT, "%s is damaged: '%s' is missing or inconsistent",
-                  store->path, what);
+        error_set(store->error, EXIT_BAD_INPUT,
+                  "%s is damaged: '%s' is missing, altered or inconsistent", store->path, what);
     else
         error_set(store->error, EXIT_FAILED, "cannot write %s: %s", store->path,
                   errno ? strerror(errno) : "the HDF5 library failed");
@@ -124,6 +143,8 @@ StoreGroup store_enter(StoreGroup *parent, const char *name) {
 }
 
 void store_leave(StoreGroup *group) {
+    if (group->hashes && !group->store->failed)
+        store_check(group->store, H5Oset_comment(group->id, group->hashes) >= 0, "/");
     while (group->n_dimensions > 0)
         store_release(group->store, group->dimensions[--group->n_dimensions].id);
     store_release(group->store, group->id);

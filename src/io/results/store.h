@@ -1,5 +1,9 @@
 /* The part of HDF5 that is also netCDF-4: groups of named dimensions, variables and attributes.
- * After its first failure a Store does nothing more, so a caller checks once, when it closes. */
+ * After its first failure a Store does nothing more, so a caller checks once, when it closes.
+ *
+ * Every value is checked as it is read. HDF5 does that for numbers: in variables by Fletcher-32,
+ * and in attributes by the checksum of the object's header. It keeps text and large attributes in
+ * heaps that it does not check, so the comment in their object's header lists a hash of each. */
 #pragma once
 
 #include <hdf5.h>
@@ -58,6 +62,7 @@ typedef struct {
     const char *labels; /* the variable that labels the first dimension for xarray, or NULL */
     Dimension dimensions[STORE_MAX_DIMENSIONS];
     int n_dimensions;
+    const char *hashes; /* writing: those of its attributes so far, or NULL */
 } StoreGroup;
 
 struct Store {
@@ -132,8 +137,9 @@ void store_get_attribute(StoreGroup *group, const char *name, Values value);
 int64_t store_n_members(StoreGroup *group);
 const char *store_member(StoreGroup *group, int64_t index);
 
-/* Whether a member is a variable along this dimension alone, and if so whether it is text. */
-bool store_runs_along(StoreGroup *group, const char *name, const char *dimension, bool *is_text);
+/* Whether a member has one dimension, which the variable `labels` labelled when it was written. If
+ * so, also whether it is text. */
+bool store_is_labelled(StoreGroup *group, const char *name, const char *labels, bool *is_text);
 
 /* ---- For store_read.c and store_write.c ---- */
 
@@ -144,6 +150,13 @@ hid_t value_type(StoredType type);
 static inline void *value_at(Values values, int64_t index) {
     return (char *)values.first + (size_t)index * values.stride;
 }
+
+/* An entry of an object's comment: 16 hex digits and a space. Empty where HDF5 checks the values.
+ */
+typedef struct {
+    char text[18];
+} StoredHash;
+StoredHash stored_hash(const char *name, Values values, int64_t count, bool is_attribute);
 
 /* Closes an identifier of any kind, if it was opened. Data may reach the disk only now. */
 void store_release(Store *store, hid_t id);

@@ -1,4 +1,3 @@
-#include <hdf5_hl.h>
 #include <string.h>
 
 #include "io/results/store.h"
@@ -10,19 +9,38 @@ typedef struct {
     herr_t (*read)(hid_t id, hid_t type, void *values);
 } ObjectCalls;
 
+/* The index of chunks has no checksum, and HDF5 reads a chunk that it cannot find as zeros. */
+static bool has_every_chunk(hid_t id) {
+    hsize_t shape[H5S_MAX_RANK], chunk[H5S_MAX_RANK], at[H5S_MAX_RANK] = {0}, bytes = 0;
+    const hid_t creation = H5Dget_create_plist(id), space = H5Dget_space(id);
+    const int rank = H5Pget_chunk(creation, H5S_MAX_RANK, chunk); /* negative without chunks */
+    bool found = H5Sget_simple_extent_dims(space, shape, NULL) >= 0;
+    for (int axis = 0; found && rank > 0 && axis < rank;) {
+        found = H5Dget_chunk_storage_size(id, at, &bytes) >= 0 && bytes > 0;
+        for (axis = 0; axis < rank && (at[axis] += chunk[axis]) >= shape[axis]; axis++)
+            at[axis] = 0;
+    }
+    return H5Pclose(creation) >= 0 && H5Sclose(space) >= 0 && found;
+}
+
 static herr_t read_dataset(hid_t id, hid_t type, void *values) {
-    return H5Dread(id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
+    return has_every_chunk(id) ? H5Dread(id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) : -1;
 }
 
 static const ObjectCalls DATASET = {H5Dopen2, H5Dget_space, read_dataset};
 static const ObjectCalls ATTRIBUTE = {H5Aopen, H5Aget_space, H5Aread};
 
+/* A search that fails must not pass for an absence. */
+static bool is_found(const StoreGroup *group, htri_t found, const char *name) {
+    return store_check(group->store, found >= 0, name) && found;
+}
+
 bool store_has(const StoreGroup *group, const char *name) {
-    return !group->store->failed && H5Lexists(group->id, name, H5P_DEFAULT) > 0;
+    return !group->store->failed && is_found(group, H5Lexists(group->id, name, H5P_DEFAULT), name);
 }
 
 bool store_has_attribute(const StoreGroup *group, const char *name) {
-    return !group->store->failed && H5Aexists(group->id, name) > 0;
+    return !group->store->failed && is_found(group, H5Aexists(group->id, name), name);
 }
 
 static int64_t count_values(StoreGroup *group, const ObjectCalls *calls, const char *name,
@@ -61,6 +79,13 @@ static void scatter(Store *store, void *packed, Values values, int64_t count) {
     }
 }
 
+/* True also if the object has no comment, as in format 1. */
+static bool has_hash(hid_t object, StoredHash hash) {
+    char comment[4096] = "";
+    const ssize_t length = *hash.text ? H5Oget_comment(object, comment, sizeof comment) : 0;
+    return length == 0 || strstr(comment, hash.text);
+}
+
 static void get_values(StoreGroup *group, const ObjectCalls *calls, const char *name, Values values,
                        int64_t count) {
     Store *store = group->store;
@@ -75,10 +100,16 @@ static void get_values(StoreGroup *group, const ObjectCalls *calls, const char *
         const hid_t id = calls->open(group->id, name, H5P_DEFAULT), type = value_type(values.type);
         if (store_check(store, calls->read(id, type, packed) >= 0, name) && !direct)
             scatter(store, packed, values, count);
+        const bool is_attribute = calls == &ATTRIBUTE;
+        if (have_memory(store, store->pool))
+            store_check(
+                store,
+                has_hash(is_attribute ? group->id : id,
+                         stored_hash(is_attribute ? name : "", values, count, is_attribute)),
+                name);
         store_release(store, type);
         store_release(store, id);
     }
-    have_memory(store, store->pool);
     pool_release(&pool);
 }
 
@@ -115,18 +146,19 @@ const char *store_member(StoreGroup *group, int64_t index) {
     return store->failed ? NULL : name;
 }
 
-bool store_runs_along(StoreGroup *group, const char *name, const char *dimension, bool *is_text) {
+bool store_is_labelled(StoreGroup *group, const char *name, const char *labels, bool *is_text) {
     Store *store = group->store;
-    const hid_t id = store->failed ? H5I_INVALID_HID : H5Dopen2(group->id, name, H5P_DEFAULT);
-    if (id < 0)
-        return false;
-    const hid_t scale = H5Dopen2(group->id, dimension, H5P_DEFAULT);
-    const hid_t space = H5Dget_space(id), type = H5Dget_type(id);
-    const bool along = H5Sget_simple_extent_ndims(space) == 1 && H5DSis_attached(id, scale, 0) > 0;
-    *is_text = H5Tget_class(type) == H5T_STRING;
-    store_release(store, type);
-    store_release(store, space);
-    store_release(store, scale);
+    const hid_t id = store->failed ? H5I_INVALID_HID : H5Oopen(group->id, name, H5P_DEFAULT);
+    bool labelled =
+        store_check(store, id >= 0, name) && H5Iget_type(id) == H5I_DATASET &&
+        (strcmp(name, labels) == 0 || is_found(group, H5Aexists(id, "coordinates"), name));
+    if (labelled) {
+        const hid_t space = H5Dget_space(id), type = H5Dget_type(id);
+        labelled = H5Sget_simple_extent_ndims(space) == 1;
+        *is_text = H5Tget_class(type) == H5T_STRING;
+        store_release(store, type);
+        store_release(store, space);
+    }
     store_release(store, id);
-    return along;
+    return labelled;
 }

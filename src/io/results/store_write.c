@@ -5,7 +5,7 @@
 
 #include "io/results/store.h"
 
-enum { TEXT_BUFFER = 1 << 14 };
+enum { TEXT_BUFFER = 1 << 14, CHUNK_VALUES = 1 << 15 };
 
 /* The values side by side, copied into the pool unless they already are. NULL after a failure. */
 static const void *packed(Store *store, Values values, int64_t count, Pool *pool) {
@@ -20,10 +20,11 @@ static const void *packed(Store *store, Values values, int64_t count, Pool *pool
     return copy;
 }
 
-static void put_attribute(Store *store, hid_t owner, Attribute attribute) {
+/* False if there was nothing to write. */
+static bool put_attribute(Store *store, hid_t owner, Attribute attribute) {
     const Values values = attribute.values;
     if (store->failed || !values.first || (values.type == AS_TEXT && !*(char **)values.first))
-        return;
+        return false;
     Pool pool = {0};
     const hsize_t count = (hsize_t)attribute.count;
     const void *data = packed(store, values, MAX(attribute.count, 1), &pool);
@@ -35,15 +36,37 @@ static void put_attribute(Store *store, hid_t owner, Attribute attribute) {
     store_release(store, space);
     store_release(store, type);
     pool_release(&pool);
+    return true;
 }
 
 void store_put_attributes(StoreGroup *group, const Attribute *attributes) {
-    for (; attributes->name; attributes++)
-        put_attribute(group->store, group->id, *attributes);
+    Store *store = group->store;
+    for (const Attribute *each = attributes; each->name; each++) {
+        if (!put_attribute(store, group->id, *each))
+            continue;
+        const StoredHash hash = stored_hash(each->name, each->values, MAX(each->count, 1), true);
+        if (*hash.text)
+            group->hashes =
+                pool_printf(store->pool, "%s%s", group->hashes ? group->hashes : "", hash.text);
+    }
+    have_memory(store, store->pool);
 }
 
 void store_put_attribute(StoreGroup *group, const char *name, Values value) {
-    put_attribute(group->store, group->id, (Attribute){name, .values = value});
+    store_put_attributes(group, (Attribute[]){{name, .values = value}, {0}});
+}
+
+/* Fletcher-32 needs chunks. They are runs in row-major order, the order of writing, and are about
+ * equal because the last is stored at full size. */
+static bool ask_for_checksums(const Stream *stream, hid_t creation) {
+    hsize_t chunk[STORE_MAX_RANK];
+    int64_t room = CHUNK_VALUES;
+    for (int axis = stream->rank - 1; axis >= 0; axis--) {
+        const int64_t size = (int64_t)stream->shape[axis], n_chunks = divide_up(size, room);
+        chunk[axis] = (hsize_t)divide_up(size, n_chunks);
+        room = MAX(room / size, 1);
+    }
+    return H5Pset_chunk(creation, stream->rank, chunk) >= 0 && H5Pset_fletcher32(creation) >= 0;
 }
 
 static void create_dataset(Stream *stream, hid_t group, const char *name, const char *long_name) {
@@ -51,6 +74,8 @@ static void create_dataset(Stream *stream, hid_t group, const char *name, const 
     const hid_t type = value_type(stream->values.type);
     const hid_t space = H5Screate_simple(stream->rank, stream->shape, NULL);
     const hid_t creation = ordered_properties(H5P_DATASET_CREATE);
+    if (stream->values.first && stream->values.type != AS_TEXT)
+        store_check(store, ask_for_checksums(stream, creation), name);
     stream->id = H5Dcreate2(group, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     store_check(store, stream->id >= 0, name);
     store_release(store, creation);
@@ -82,6 +107,10 @@ static void put_slab(Stream *stream, const Span *spans, int n_spans) {
                     H5Sselect_hyperslab(to, H5S_SELECT_SET, start, NULL, shape, NULL) >= 0 &&
                     H5Dwrite(stream->id, type, from, to, transfer, data) >= 0,
                 "values");
+    const StoredHash hash = stored_hash("", stream->values, count, false);
+    assert(!*hash.text || n_spans == 0); /* text is written whole */
+    if (*hash.text && !store->failed)
+        store_check(store, H5Oset_comment(stream->id, hash.text) >= 0, "values");
     store_release(store, transfer);
     store_release(store, to);
     store_release(store, from);

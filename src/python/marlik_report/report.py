@@ -4,8 +4,9 @@ import io
 import logging
 import tempfile
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Optional
+from typing import Iterator, Optional
 
 import numpy as np
 
@@ -46,18 +47,26 @@ def write_figures(charts: list[Chart], folder: Path, formats: list[str],
         write_whole(path, image.getvalue())
 
 
+@contextmanager
+def refusing_damage(path: Path) -> Iterator[None]:
+    """For h5py, an object that cannot be opened is a KeyError, and a bad checksum has no errno."""
+    try:
+        yield
+    except (KeyError, OSError) as error:
+        if getattr(error, "errno", None):
+            raise
+        raise BadInput(f"{path} is damaged: {error}")
+
+
 def write_report(marlik: str, path: Path, data: Optional[Path], page: Optional[Path],
                  folder: Optional[Path], formats: list[str]) -> list[str]:
     """Returns what to tell the user."""
     # A letter with no font gets one remark below, and the page leaves it to the browser.
     warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory() as scratch, np.errstate(all="ignore"):
+    with tempfile.TemporaryDirectory() as scratch, np.errstate(all="ignore"), refusing_damage(path):
         program = Program(marlik, path, Path(scratch))
-        try:
-            results = Results(path, program.findings())
-        except (KeyError, ValueError, OSError) as error:
-            raise BadInput(f"{path} is damaged: {error}")
+        results = Results(path, program.findings())
         named = (path, data, results.attrs.get("data_file"), results.attrs.get("test_file"))
         inputs = [Path(each) for each in named if each]
         page = page or path.with_suffix(".html")

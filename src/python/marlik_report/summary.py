@@ -85,7 +85,7 @@ def answer(results: Results) -> str:
 
 def findings(results: Results) -> list[str]:
     """Those that the answer does not hold. An indented one is a detail."""
-    return list(results.findings["text"].drop(["best_model", "noise"]).dropna())
+    return list(results.findings["text"].drop(["best_model", "noise"]))
 
 
 def ranking_table(results: Results) -> Table:

@@ -1,0 +1,138 @@
+"""Results of format 1 open in every command, and damage to those of format 2 is noticed."""
+
+import csv
+import json
+import re
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from bases import family
+from harness import Results, assert_one_message, marlik, run_job
+from predictions import fit, sine_rows, table
+from reports import Page, report
+from test_results_file import GENERATED, assert_valid_netcdf
+
+# marlik 0.1.0 wrote these two files, and gave these answers from them. Never write them again.
+FORMAT_1 = Path(__file__).with_name("format_1")
+ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())
+
+
+@pytest.fixture(params=["listed", "default"])
+def old(request):
+    Path("rows.csv").write_text(ANSWERS[request.param]["rows"])
+    results = Results(FORMAT_1 / f"{request.param}.h5")
+    assert results.attrs["format_version"] == 1
+    return results, ANSWERS[request.param]
+
+
+def test_format_1_is_shown(old):
+    results, answers = old
+    assert marlik("show", results.path).stdout.splitlines() == answers["show"]
+    assert marlik("show", results.path, "--config").stdout == results.attrs["config"]
+    models, findings = (list(csv.DictReader(marlik("show", results.path, flag).stdout.splitlines()))
+                        for flag in ("--csv", "--findings"))
+    assert [float(model["log_evidence"]) for model in models] == list(results["log_evidence"])
+    assert len(findings) > 3 and all(finding["text"] in answers["show"] for finding in findings)
+
+
+def test_format_1_predicts(old):
+    results, answers = old
+    for command, option in ("predict", "--model=best"), ("kernel", f"--at={answers['at']}"):
+        found = table(command, results.path, "rows.csv", option)
+        for row, expected in enumerate(csv.DictReader(answers[command])):
+            assert_allclose([found[name][row] for name in expected],
+                            [float(cell) for cell in expected.values()], rtol=1e-11)
+
+
+def test_format_1_is_updated_to_format_2(old):
+    results, answers = old
+    marlik("update", results.path, "rows.csv", "-o", "new.h5")
+    assert Results("new.h5").attrs["format_version"] == 2
+    assert_allclose(Results("new.h5")["log_evidence"], answers["update"], rtol=1e-11)
+    assert_valid_netcdf("new.h5")
+
+
+def test_format_1_is_reported(old):
+    results, answers = old
+    assert report(results.path, "-o", "page.html", "--data", "rows.csv") == 0
+    assert answers["show"][-1] in Page("page.html").text
+
+
+def test_todays_files_have_all_that_format_1_had():
+    old, new = Results(FORMAT_1 / "listed.h5"), run_job(GENERATED)
+    assert set(old) <= set(new) and set(old.attrs) - {"blas_library"} <= set(new.attrs)
+    for name in old:
+        assert (old[name].dtype, old[name].ndim) == (new[name].dtype, new[name].ndim)
+
+
+def test_every_variable_of_numbers_has_a_checksum():
+    results = run_job(GENERATED)
+    with h5py.File(results.path) as file:
+        numeric = [file[name] for name, values in results.items() if values.dtype != object]
+        stored = [item for item in numeric if item.id.get_storage_size() > 0]
+        assert len(stored) > 50 and all(item.fletcher32 for item in stored)
+
+
+def flip(path, place):
+    contents = bytearray(Path(path).read_bytes())
+    contents[place] ^= 1
+    Path("bad.h5").write_bytes(contents)
+
+
+def assert_damaged(command, *rest):
+    assert_one_message(marlik(command, "bad.h5", *rest, code=2), "bad.h5", "damaged")
+
+
+@pytest.fixture
+def job():
+    return fit({**sine_rows(30), "c": np.arange(30) % 3 + 1}, [family("legendre", [3, 4])])
+
+
+def test_a_flipped_bit_in_a_variable(job):
+    posterior = f"posterior/{job.best}"
+    predict, show = ["predict", "job.csv"], ["show"]
+    for name, command in {f"{posterior}/weights": predict, f"{posterior}/precision_factor": predict,
+                          "inputs/max": predict, "loo_mse": show, "n_basis": show,
+                          "finding_numbers": show}.items():
+        with h5py.File(job.path) as file:
+            place = file[name].id.get_chunk_info(0).byte_offset
+        flip(job.path, place)
+        assert_damaged(*command)
+        # In the index of chunks, the position of this one comes just before its address.
+        ndim = job[name].ndim
+        flip(job.path, job.path.read_bytes().index(place.to_bytes(8, "little") + bytes(8))
+             - 8 * (ndim + 1) + 4)
+        assert_damaged(*command)
+
+
+def test_a_flipped_bit_that_only_the_report_reads(job, capsys):
+    with h5py.File(job.path) as file:
+        curve = file[f"posterior/{job.best}/evidence_curve"]
+        flip(job.path, curve.id.get_chunk_info(0).byte_offset)
+    assert report("bad.h5") == 2 and "bad.h5 is damaged" in capsys.readouterr().err
+
+
+def test_a_flipped_bit_in_an_attribute_or_a_text(job):
+    contents, best = job.path.read_bytes(), job.attrs["best_model"]
+    flip(job.path, re.search(b"beta\0.{1,60}?(" + re.escape(job["beta"][best].tobytes()) + b")",
+                             contents, re.DOTALL).start(1))
+    assert_damaged("predict", "job.csv")
+    for text, command in (("c", ["predict", "job.csv"]), ("legendre_4", ["predict", "job.csv"]),
+                          (job["finding_text"][1], ["show"]), (job.attrs["config"], ["show"])):
+        in_heap = len(text).to_bytes(8, "little") + text.encode()
+        flip(job.path, contents.index(in_heap) + len(in_heap) - 1)
+        assert_damaged(*command)
+
+
+def test_a_flipped_bit_in_an_attribute_too_large_for_its_header():
+    rows = np.random.default_rng(1).random((9000, 4))
+    results = fit({"t": rows[0] ** 2, **{f"x{i}": row for i, row in enumerate(rows)}},
+                  [family("linear", 1)])
+    with h5py.File(results.path) as file:
+        means = file[f"posterior/{results.best}"].attrs["scale_mean"]
+    flip(results.path, results.path.read_bytes().index(means.tobytes()))
+    assert_damaged("predict", "job.csv")
