@@ -82,3 +82,27 @@ double mixture_quantile(const Student *student, const Component *components, int
     }
     return side * (low < high ? solve(student, components, count, side, low, high, start) : start);
 }
+
+/* The median lies among the means, and the quartiles are at least as far apart as those of the
+ * narrowest component. So on most rows nothing can be clipped, and they need not be found. */
+Centre mixture_centre(const Student *quartile, const Component *components, int count) {
+    enum { FENCE = 3 };
+    double low = INFINITY, high = -INFINITY, narrowest = INFINITY;
+    for (const Component *each = components; each < components + count; each++) {
+        low = MIN(low, each->mean);
+        high = MAX(high, each->mean);
+        narrowest = MIN(narrowest, each->scale);
+    }
+    if (high - low > FENCE * 2 * quartile->quantile * narrowest) {
+        const double first = mixture_quantile(quartile, components, count, -1);
+        const double third = mixture_quantile(quartile, components, count, 1);
+        low = first - FENCE * (third - first);
+        high = third + FENCE * (third - first);
+    }
+    Centre centre = {0, 0};
+    for (const Component *each = components; each < components + count; each++)
+        centre.mean += each->share * MIN(MAX(each->mean, low), high);
+    for (const Component *each = components; each < components + count; each++)
+        centre.spread += each->share * square(MIN(MAX(each->mean, low), high) - centre.mean);
+    return centre;
+}

@@ -21,3 +21,11 @@ typedef struct {
 
 /* With `side` 1, the point that has student->level of the mass below it; with -1, above it. */
 double mixture_quantile(const Student *student, const Component *components, int count, int side);
+
+typedef struct {
+    double mean, spread; /* of the components' means; the spread is their variance */
+} Centre;
+
+/* So that an improbable component cannot run away with the mean, each is first clipped to the
+ * quartiles widened by three times their distance. `quartile` has the level 3/4. */
+Centre mixture_centre(const Student *quartile, const Component *components, int count);

@@ -15,7 +15,7 @@ typedef struct Draw {
 
 struct Predictor {
     const FittedSet *set;
-    Student student;
+    Student interval, quartile;
     Draw **draws;              /* [n_models] */
     double *features;          /* a block as wide as the widest model */
     double *means, *leverages; /* blocks of n_models columns */
@@ -64,7 +64,8 @@ Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t
     predictor->means = POOL_NEW(pool, double, NEW_ROWS *n_models);
     predictor->leverages = POOL_NEW(pool, double, NEW_ROWS *n_models);
     predictor->components = POOL_NEW(pool, Component, n_models);
-    student_tabulate(&predictor->student, set->models[0].degrees_of_freedom, 0.975);
+    student_tabulate(&predictor->interval, set->models[0].degrees_of_freedom, 0.975);
+    student_tabulate(&predictor->quartile, set->models[0].degrees_of_freedom, 0.75);
     Draw *draws = POOL_NEW(pool, Draw, n_draws);
     for (int k = 0; k < n_draws && !pool->exhausted; k++)
         add_draw(predictor, pool, seed, &draws[k], k);
@@ -76,7 +77,7 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double wei
     Component *components = predictor->components;
     Prediction mixed = {NAN, NAN, NAN, NAN, NAN, false};
     int count = 0;
-    double total = 0, mean = 0, noise = 0, uncertainty = 0;
+    double total = 0, reach = 0, noise = 0, uncertainty = 0;
     for (int m = 0; m < set->n_models; m++) {
         const Fitted *model = &set->models[m];
         if (model->probability == 0)
@@ -91,22 +92,20 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double wei
         const double own_mean = predictor->means[m * NEW_ROWS + row];
         components[count++] = (Component){share, own_mean, sqrt(own_noise + own_uncertainty)};
         total += share;
-        mean += share * own_mean;
+        reach += fabs(own_mean);
         noise += share * own_noise;
         uncertainty += share * own_uncertainty;
     }
-    mean /= total;
-    for (int c = 0; c < count; c++) {
-        uncertainty += components[c].share * square(components[c].mean - mean);
-        components[c].share /= total;
-    }
-    if (!isfinite(mean + noise + uncertainty))
+    if (count == 0 || !isfinite(reach + noise + uncertainty))
         return mixed;
-    return (Prediction){mean,
-                        sqrt((noise + uncertainty) / total),
-                        sqrt(uncertainty / total),
-                        mixture_quantile(&predictor->student, components, count, -1),
-                        mixture_quantile(&predictor->student, components, count, 1),
+    for (int c = 0; c < count; c++)
+        components[c].share /= total;
+    const Centre centre = mixture_centre(&predictor->quartile, components, count);
+    return (Prediction){centre.mean,
+                        sqrt((noise + uncertainty) / total + centre.spread),
+                        sqrt(uncertainty / total + centre.spread),
+                        mixture_quantile(&predictor->interval, components, count, -1),
+                        mixture_quantile(&predictor->interval, components, count, 1),
                         mixed.partial};
 }
 

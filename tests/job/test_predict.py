@@ -23,16 +23,28 @@ def references(results, rows, entries, points, intercept="flat"):
             for model, alpha, beta in zip(expand(entries), results["alpha"], results["beta"])]
 
 
+def mixture_quantile(law, shares, means, scales, level):
+    low, high = (means - 9 * scales).min(axis=0), (means + 9 * scales).max(axis=0)
+    for _ in range(100):
+        middle = (low + high) / 2
+        below = shares @ law.cdf((middle - means) / scales) < level
+        low, high = np.where(below, middle, low), np.where(below, high, middle)
+    return middle
+
+
 def assert_mixture(found, parts, shares, degrees, weight=1):
     means = np.array([posterior.mean(phi) for posterior, phi in parts])
     own = np.array([posterior.variance(phi) for posterior, phi in parts])
     total = own + np.array([[1 / posterior.beta] for posterior, _ in parts]) / weight
     shares = np.asarray(shares) / np.sum(shares)
-    spread = shares @ (means - shares @ means) ** 2
-    assert_allclose(found["mean"], shares @ means, rtol=1e-9, atol=1e-11)
+    law = stats.t(degrees) if degrees else stats.norm()
+    first, third = (mixture_quantile(law, shares, means, np.sqrt(total), level)
+                    for level in (0.25, 0.75))
+    clipped = np.clip(means, first - 3 * (third - first), third + 3 * (third - first))
+    spread = shares @ (clipped - shares @ clipped) ** 2
+    assert_allclose(found["mean"], shares @ clipped, rtol=1e-9, atol=1e-11)
     assert_allclose(found["sd_model"], np.sqrt(shares @ own + spread), rtol=1e-9)
     assert_allclose(found["sd"], np.sqrt(shares @ total + spread), rtol=1e-9)
-    law = stats.t(degrees) if degrees else stats.norm()
     for name, level in ("lower", 0.025), ("upper", 0.975):
         assert_allclose(shares @ law.cdf((found[name] - means) / np.sqrt(total)), level, atol=1e-9)
 
@@ -62,6 +74,27 @@ def test_the_average_is_over_the_kept_models():
                    results["probability"] * kept, 39)
     assert "keep_models=all" in refused("predict", results.path, "new.csv", "--model",
                                         "polynomial_0")
+
+
+def test_an_improbable_model_cannot_run_away_with_the_mean():
+    rows, points = sine_rows(25), np.array([-30, -3, 0.5, 2, 100])
+    grid = [family("gaussian", 5), family("polynomial", [0, 14])]
+    results = fit(rows, grid, output=KEEP_ALL)
+    parts = references(results, rows, grid, points)
+    assert 0 < results["probability"][2] < 0.2 and abs(parts[2][0].mean(parts[2][1])[0]) > 1e9
+    found = predict(results.path, {"x": points})
+    assert_allclose(found["mean"][[0, -1]], 0, atol=3)
+
+
+def test_the_average_holds_on_a_skewed_input():
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        x = random.lognormal(size=600)
+        t = 3 * x / (1 + x) + 0.1 * random.standard_normal(len(x))
+        results = fit({"x": x[:100], "t": t[:100]}, None, name=f"job{seed}")
+        found = predict(results.path, {"x": x[100:]})
+        assert np.all((found["lower"] < found["mean"]) & (found["mean"] < found["upper"]))
+        assert np.sqrt(np.mean((found["mean"] - t[100:]) ** 2)) < 0.2
 
 
 def test_a_row_has_its_own_weight_or_else_the_mean():
