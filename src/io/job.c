@@ -13,12 +13,16 @@
 #include "io/data/copies.h"
 #include "io/data/notes.h"
 #include "rows/generate.h"
+#include "rows/median.h"
 
 /* Past this many values, logarithms are surveyed only if a model may need them. */
 enum { FEW_VALUES = 1 << 22 };
 
 /* Below this, squares underflow. */
 static const double TINY = 1 / TABLE_MAX_VALUE;
+
+/* Rounding in a row this much heavier than the median is 2e-7 of a typical row's signal. */
+static const double MAX_WEIGHT_RATIO = 1e18;
 
 typedef struct {
     Config *config;
@@ -180,15 +184,9 @@ static bool choose_default_grid(Loader *loader, Error *error) {
 }
 
 static bool refuse_test_row(Loader *loader, const Model *model, int input, Error *error) {
-    RowSource *source = &loader->test->source;
-    RowBlock *block = &loader->test_survey.block;
-    int64_t row = 0, line = 0;
-    for (; row < source->n_rows - 1; row++) {
-        TRY(source->read(source, (Span){row, 1}, block, error));
-        if (block->x[input * block->capacity] <= 0)
-            break;
-    }
-    TRY(file_rows_line(loader->test, row, &line, error));
+    int64_t line = 0;
+    TRY(file_rows_find(loader->test, &loader->test_survey, input,
+                       loader->test_survey.columns[input].min, &line, error));
     return BAD_INPUT(error,
                      "%s: %s %" PRId64 ": column '%s' is not positive, but the model at %s takes "
                      "its logarithm",
@@ -228,6 +226,22 @@ static bool merge_copied_rows(Loader *loader, Error *error) {
     return true;
 }
 
+static bool find_median_weight(Loader *loader, Error *error) {
+    Dataset *dataset = loader->dataset;
+    Survey *survey = &loader->train_survey;
+    TRY(median_weight(dataset->train, survey, &dataset->median_weight, error));
+    const double heaviest = survey->columns[dataset->n_inputs + 1].max;
+    if (heaviest <= MAX_WEIGHT_RATIO * dataset->median_weight)
+        return true;
+    int64_t line = 0;
+    TRY(file_rows_find(loader->train, survey, dataset->n_inputs + 1, heaviest, &line, error));
+    return BAD_INPUT(
+        error,
+        "%s: %s %" PRId64 ": column '%s': the weight %g is over 1e18 times the median weight, so "
+        "rounding would hide the other rows; to pin a row, 1e8 times is enough",
+        loader->origin, loader->train->row_word, line, loader->config->data.weights, heaviest);
+}
+
 static bool load(Loader *loader, Grid *grid, Error *error) {
     const DataConfig *data = &loader->config->data;
     TRY(data->file ? load_training_file(loader, error) : load_generated(loader, error));
@@ -238,7 +252,7 @@ static bool load(Loader *loader, Grid *grid, Error *error) {
         TRY(notes_add(loader->dataset, grid->notes.items[i], error));
     if (data->file && copies_matter(data->duplicates, &loader->train_survey, grid))
         TRY(merge_copied_rows(loader, error));
-    return prepare_logarithms(loader, grid, error);
+    return find_median_weight(loader, error) && prepare_logarithms(loader, grid, error);
 }
 
 bool job_load(const JobRequest *request, Job *job, Error *error) {

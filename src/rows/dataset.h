@@ -40,7 +40,10 @@ typedef struct {
     bool generated, weighted;
     int n_inputs;
     Column *inputs, target;
-    double mean_weight;
+    double mean_weight, median_weight; /* after any merging */
+    /* What a flat intercept takes off the target before any arithmetic: a constant target's value,
+     * about the mean if that is over 1,000 sds from 0, and otherwise 0. */
+    double target_origin;
     int64_t n_distinct;    /* distinct input rows, counted up to DISTINCT_LIMIT */
     int64_t n_merged;      /* rows that were folded into an identical one */
     int64_t held_bytes;    /* memory of the rows, which the ranks of a node share */

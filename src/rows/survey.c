@@ -162,11 +162,22 @@ static void describe_column(Moments x, int64_t n_rows, Column *column) {
         x.min > 0 ? (marlik_scale){log(x.min), log(x.max), NAN, NAN, true} : (marlik_scale){0};
 }
 
+/* The mean is rounded to about one sd, so that the last bits of the rows do not move it. */
+static double choose_origin(marlik_scale t) {
+    if (t.min == t.max)
+        return t.min;
+    if (!(t.sd > 0 && fabs(t.mean) > 1000 * t.sd))
+        return 0;
+    const double step = exp2(logb(t.sd));
+    return round(t.mean / step) * step;
+}
+
 void survey_describe(const Survey *train, const Survey *test, Dataset *dataset) {
     const int n_inputs = train->n_inputs;
     for (int c = 0; c <= n_inputs; c++)
         describe_column(train->columns[c], train->n_rows,
                         c < n_inputs ? &dataset->inputs[c] : &dataset->target);
+    dataset->target_origin = choose_origin(dataset->target.scale);
     dataset->mean_weight = train->columns[n_inputs + 1].mean;
     dataset->n_distinct = train->n_distinct;
     dataset->hash =

@@ -110,12 +110,54 @@ static void text_too_large_for_the_node_is_refused(UNUSED_STATE) {
     free(text);
 }
 
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Weights that are spread out, tied, or a few ulps apart beside one far away. */
+static void the_median_weight_is_that_of_a_sort(UNUSED_STATE) {
+    enum { MOST = 60 };
+    for (int n = 3; n <= MOST; n++) {
+        double weights[MOST];
+        char text[MOST * 48], *end = stpcpy(text, "x,t,w\n");
+        for (int i = 0; i < n; i++) {
+            const int k = (i * 37 + n) % 23;
+            weights[i] = n % 3 == 0   ? exp(k - 11)
+                         : n % 3 == 1 ? 1 + k % 2
+                         : i          ? 1 + k * 0x1p-52
+                                      : 1e-30;
+            end += sprintf(end, "%d,%d,%.17g\n", i, k, weights[i]);
+        }
+        qsort(weights, n, sizeof *weights, by_value);
+        Job job;
+        assert_true(LOAD(text, &job, LINEAR, "data.weights=w"));
+        assert_close(job.dataset.median_weight, (weights[(n - 1) / 2] + weights[n / 2]) / 2, 0);
+        job_free(&job);
+    }
+}
+
+static double origin_of(const char *text) {
+    Job job;
+    assert_true(LOAD(text, &job, LINEAR));
+    const double origin = job.dataset.target_origin;
+    job_free(&job);
+    return origin;
+}
+
+static void only_a_far_or_constant_target_has_an_origin(UNUSED_STATE) {
+    assert_close(origin_of("x,t\n1,101\n2,102\n4,100\n"), 0, 0);
+    assert_close(origin_of("x,t\n1,0.1\n2,0.1\n4,0.1\n"), 0.1, 0);
+    assert_close(origin_of("x,t\n1,-999999999\n2,-1000000001\n4,-1000000000.1\n"), -1e9, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gaps_change_nothing_but_the_lines),
         cmocka_unit_test(the_hash_sees_every_value_and_the_order),
         cmocka_unit_test(merged_rows_keep_their_first_line_and_sum_their_weights),
         cmocka_unit_test(text_too_large_for_the_node_is_refused),
+        cmocka_unit_test(the_median_weight_is_that_of_a_sort),
+        cmocka_unit_test(only_a_far_or_constant_target_has_an_origin),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -282,6 +282,17 @@ bool file_rows_line(FileRows *rows, int64_t row, int64_t *line, Error *error) {
     return true;
 }
 
+bool file_rows_find(FileRows *rows, Survey *survey, int column, double value, int64_t *line,
+                    Error *error) {
+    int64_t row = 0;
+    for (; row < rows->source.n_rows - 1; row++) {
+        TRY(rows->source.read(&rows->source, (Span){row, 1}, &survey->block, error));
+        if (survey->block.x[column * survey->block.capacity] == value)
+            break;
+    }
+    return file_rows_line(rows, row, line, error);
+}
+
 int64_t file_rows_reader_bytes(const FileRows *rows) {
     if (!rows->table)
         return 0;

@@ -70,6 +70,10 @@ bool file_rows_check_memory(FileRows *rows, const char *path, int64_t bytes, Err
 /* The line, or the row of an HDF5 file, of a usable row. */
 bool file_rows_line(FileRows *rows, int64_t row, int64_t *line, Error *error);
 
+/* The same for the first usable row with this value in a column of their survey. */
+bool file_rows_find(FileRows *rows, Survey *survey, int column, double value, int64_t *line,
+                    Error *error);
+
 /* What each rank needs to read them, beside any held rows. */
 int64_t file_rows_reader_bytes(const FileRows *rows);
 
