@@ -94,7 +94,7 @@ double new_rows_weight(const NewRows *rows, int row) {
     for (int column = 0; column < rows->facts.n_inputs + (rows->t != NULL); column++)
         if (isnan(rows->x[column * NEW_ROWS + row]))
             return NAN;
-    return rows->weights ? rows->weights[row] : rows->facts.weights ? rows->facts.mean_weight : 1;
+    return rows->weights ? rows->weights[row] : rows->facts.weights ? rows->facts.median_weight : 1;
 }
 
 void new_rows_put_name(NewRows *rows, CsvOutput *output, const char *name, bool is_taken) {

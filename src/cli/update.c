@@ -94,15 +94,14 @@ static bool revise_facts(Updater *updater, Error *error) {
     facts->n_rows += updater->n_added;
     facts->n_rows_added += updater->n_added;
     facts->mean_weight = total / (double)facts->n_rows;
-    for (int m = 0; m < rows->stored.n_models; m++)
-        rows->stored.models[m].mean_weight = facts->mean_weight;
     add_note(rows, new_rows_remark(rows, updater->incomplete, "Left out for a missing cell"));
     add_note(rows,
              new_rows_remark(rows, updater->wild,
                              "Added, but far from the prediction, so check for wrong values"));
     if (facts->weights && !rows->weights)
-        add_note(rows, pool_printf(pool, "%s has no column '%s', so its rows have the mean weight.",
-                                   rows->data_path, facts->weights));
+        add_note(rows,
+                 pool_printf(pool, "%s has no column '%s', so its rows have the median weight.",
+                             rows->data_path, facts->weights));
     return succeeded(pool_status(pool), error);
 }
 

@@ -17,7 +17,6 @@ typedef struct {
     double probability;
     double n;                  /* N, less 1 under a flat intercept */
     double degrees_of_freedom; /* the n that beta was fitted on, or infinity if it was fixed */
-    double mean_weight;        /* of the training rows */
     Posterior posterior;
     marlik_basis *basis;
 } Fitted;
@@ -48,7 +47,8 @@ marlik_status fitted_add_rows(Fitted *fitted, const double *x, const double *t,
 typedef struct {
     Fitted *models;
     int n_models, n_inputs;
-    Pool pool; /* owns all but the bases */
+    double median_weight; /* of the fitted rows, which a new row has unless it brings its own */
+    Pool pool;            /* owns all but the bases */
 } FittedSet;
 
 /* A block that holds the features or the work of any of them. */

@@ -87,7 +87,7 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double wei
             continue;
         }
         const double share = model->probability, beta = model->fit.beta;
-        const double own_noise = 1 / (beta * (weight > 0 ? weight : model->mean_weight));
+        const double own_noise = 1 / (beta * (weight > 0 ? weight : set->median_weight));
         const double own_uncertainty = predictor->leverages[m * NEW_ROWS + row] / beta;
         const double own_mean = predictor->means[m * NEW_ROWS + row];
         components[count++] = (Component){share, own_mean, sqrt(own_noise + own_uncertainty)};

@@ -17,7 +17,7 @@ typedef struct Predictor Predictor;
  * on k alone. NULL if the pool is exhausted. */
 Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t seed);
 
-/* `weights` is NULL or has each row's weight; where it is not positive, the training mean is used.
+/* `weights` is NULL or has each row's weight; where it is not positive, the median weight is used.
  * `draws` is a block of n_draws columns. */
 void predictor_run(Predictor *predictor, const double *x, const double *weights, int n_rows,
                    Prediction *predictions, double *draws);

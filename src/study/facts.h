@@ -12,8 +12,8 @@ typedef struct {
     const char *notes;     /* one sentence a line, or NULL */
     const char *intercept;
     int64_t n_rows;
-    int64_t n_rows_added; /* those of n_rows that `update` added */
-    double mean_weight;
+    int64_t n_rows_added;              /* those of n_rows that `update` added */
+    double mean_weight, median_weight; /* `update` holds the median */
     int n_inputs;
     const char **input_names;
     double *input_min, *input_max; /* [n_inputs] the training range */

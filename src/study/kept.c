@@ -12,7 +12,6 @@ Fitted fitted_of(const Job *job, const Results *results, int model) {
         .probability = results->probability[model],
         .n = (double)n,
         .degrees_of_freedom = prior->beta > 0 ? INFINITY : (double)MAX(n, 1),
-        .mean_weight = job->dataset.mean_weight,
     };
     fitted.posterior = posterior_shape(fitted.model.n_basis, fitted.intercept, &fitted.fit);
     fitted.posterior.weights = results->weights[model];

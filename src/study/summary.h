@@ -66,9 +66,9 @@ double summary_of_best(const Summary *summary, const char *name);
 /* Fills `order`, which the caller has allocated. */
 void summary_sort(Summary *summary);
 
-/* For a row of the mean weight. */
+/* For a row of the median weight. */
 static inline double noise_sd(const Summary *summary, double beta) {
-    return 1 / sqrt(beta * summary->facts.mean_weight);
+    return 1 / sqrt(beta * summary->facts.median_weight);
 }
 
 /* Adds a finding: SAY(summary, NUMBERS(lead), "It leads by %.1f nats.", lead). */

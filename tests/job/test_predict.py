@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from bases import basis, expand, family
-from harness import marlik, refused, write_csv
+from harness import marlik, refused, run_job, write_csv
 from oracle import exact
 from predictions import Posterior, fit, predict, sine_rows, table
 
@@ -97,16 +97,46 @@ def test_the_average_holds_on_a_skewed_input():
         assert np.sqrt(np.mean((found["mean"] - t[100:]) ** 2)) < 0.2
 
 
-def test_a_row_has_its_own_weight_or_else_the_mean():
+def test_a_row_has_its_own_weight_or_else_the_median():
     rows = {**sine_rows(20), "c": np.random.default_rng(2).uniform(1, 9, 20)}
     results = fit(rows, GRID, output=KEEP_ALL)
-    parts, mean = references(results, rows, GRID, POINTS), rows["c"].mean()
-    assert_mixture(predict(results.path, {"x": POINTS}), parts, results["probability"], 19, mean)
+    parts, median = references(results, rows, GRID, POINTS), np.median(rows["c"])
+    assert_mixture(predict(results.path, {"x": POINTS}), parts, results["probability"], 19, median)
     own = np.r_[0, np.nan, np.linspace(0.1, 30, len(POINTS) - 2)]
     assert_mixture(predict(results.path, {"x": POINTS, "c": own}), parts, results["probability"],
-                   19, np.r_[mean, mean, own[2:]])
+                   19, np.r_[median, median, own[2:]])
     write_csv({"x": [0.1, 0.2], "c": [1, -1]}, "new.csv")
     assert "line 3" in refused("predict", results.path, "new.csv")
+
+
+def covered(found):
+    return np.mean((found["lower"] < found["t"]) & (found["t"] < found["upper"]))
+
+
+def test_merged_copies_leave_the_interval_whole():
+    shares = []
+    for seed in range(6):
+        rows = {name: np.r_[values, np.zeros(200)] for name, values in sine_rows(60, seed).items()}
+        data = {"file": write_csv(rows), "target": "t"}
+        results = run_job({"data": data, "replicates": 0}, name=f"job{seed}")
+        assert (results.attrs["n_rows"], results.attrs["median_weight"]) == (61, 1)
+        shares.append(covered(predict(results.path, sine_rows(1000, seed=99))))
+    assert np.mean(shares) >= 0.92
+
+
+def test_a_pinned_row_leaves_the_interval_whole_or_is_refused():
+    def line(x, seed):
+        return {"x": x, "t": 2 * x + 0.1 * np.random.default_rng(seed).standard_normal(len(x))}
+
+    rows = {**line(np.linspace(0, 1, 20), 1), "c": np.r_[1e8, np.full(19, 100)]}
+    rows["t"][0] = 0
+    results = fit(rows, [family("polynomial", [1, 2])])
+    noise = (100 * results["beta"][results.attrs["best_model"]]) ** -0.5
+    assert 0.05 < noise < 0.15 and f"noise sd at {noise:.4g}" in results.process.stdout
+    assert covered(predict(results.path, line(np.linspace(0, 1, 1000), 2))) >= 0.85
+    rows["c"][3] = 1e32
+    write_csv(rows, "job.csv")
+    assert "line 5" in refused("run", "job.yaml", "--overwrite")
 
 
 def test_uniform_weights_leave_the_error_bars_alone():

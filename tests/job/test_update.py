@@ -31,7 +31,7 @@ def test_two_updates_equal_the_batch_fit(intercept):
     first = fit(part(rows, slice(12)), GRID, prior={"intercept": intercept},
                 output={"keep_models": "all"})
     updated = update(update(first, part(rows, slice(12, 13)), "once"), part(rows, slice(13, None)))
-    x, evidence = rows["x"][:, None], []
+    x, evidence, median = rows["x"][:, None], [], np.median(rows["c"][:12])
     for model, label, alpha, beta in zip(expand(GRID), first["label"], first["alpha"],
                                          first["beta"]):
         phi = basis(model, x, x[:12])
@@ -40,7 +40,7 @@ def test_two_updates_equal_the_batch_fit(intercept):
             assert_allclose(updated[f"posterior/{label}/{name}"], expected.astype(float),
                             rtol=1e-8, atol=1e-12)
         found = predict(updated.path, {"x": x[:5, 0]}, "--model", label)
-        assert_allclose(found["sd"] ** 2, batch.variance(phi[:5]) + 1 / beta / rows["c"].mean())
+        assert_allclose(found["sd"] ** 2, batch.variance(phi[:5]) + 1 / beta / median)
         evidence.append(Evidence(phi, rows["t"], rows["c"], {"intercept": intercept})
                         .at(alpha, beta))
     evidence = np.array(evidence)
@@ -84,7 +84,7 @@ def test_unusable_rows_are_left_out_and_named():
     messy = update(first, {name: np.insert(rows[name][20:], 2, extra[name]) for name in rows})
     assert "3 rows of" in messy.attrs["notes"] and "line 4" in messy.process.stdout
     unweighted = update(first, {name: rows[name][20:] for name in "xt"}, "unweighted")
-    assert "mean weight" in unweighted.attrs["notes"]
+    assert "median weight" in unweighted.attrs["notes"]
     for name in "log_evidence", "inputs/max", f"posterior/{clean.best}/weights":
         assert_allclose(messy[name], clean[name], rtol=1e-12)
         assert_allclose(unweighted[name], clean[name], rtol=1e-12)

@@ -42,7 +42,7 @@ static FittedSet kept_models(const Job *job, Study *study) {
     const Results *results = NULL;
     assert_done(study_finish(study, &results, &error));
     MatrixSource *matrices = study_matrices(study);
-    FittedSet stored = {.n_inputs = 1};
+    FittedSet stored = {.n_inputs = 1, .median_weight = 1};
     stored.models = POOL_NEW(&stored.pool, Fitted, job->grid.n_models);
     for (int m = 0; m < job->grid.n_models; m++) {
         if (!results->kept[m])

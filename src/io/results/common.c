@@ -27,6 +27,7 @@ static void transfer_facts(StoreGroup *root, const JobFacts *facts, Transfer *tr
         {"n_rows", .values = FIELD(facts, n_rows)},
         {"n_rows_added", .values = FIELD(facts, n_rows_added)},
         {"mean_weight", .values = FIELD(facts, mean_weight)},
+        {"median_weight", FIELD(facts, median_weight), .optional = true},
         {0},
     };
     transfer(root, attributes);
@@ -94,6 +95,9 @@ void get_facts(StoreGroup *root, JobFacts *facts) {
     store_check(store, facts->n_rows_added >= 0 && facts->n_rows_added < facts->n_rows,
                 "n_rows_added");
     store_check(store, facts->mean_weight > 0, "mean_weight");
+    if (facts->median_weight == 0) /* format 1 */
+        facts->median_weight = facts->mean_weight;
+    store_check(store, is_positive(facts->median_weight), "median_weight");
 
     StoreGroup inputs = store_enter(root, "inputs");
     const int count = facts->n_inputs = (int)store_count(&inputs, "input", TABLE_MAX_COLUMNS);

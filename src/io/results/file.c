@@ -39,6 +39,7 @@ static bool gather_facts(const Job *job, int best_model, Pool *pool, JobFacts *f
         .intercept = intercept_name(job->config.prior.intercept),
         .n_rows = dataset->train->n_rows,
         .mean_weight = dataset->mean_weight,
+        .median_weight = dataset->median_weight,
         .n_inputs = dataset->n_inputs,
         .input_names = column_names(dataset->inputs, dataset->n_inputs, pool),
         .input_min = POOL_NEW(pool, double, dataset->n_inputs),

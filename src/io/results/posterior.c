@@ -56,7 +56,6 @@ static void transfer(StoreGroup *group, const Fitted *fitted, const Spelling *sp
         {"intercept", .values = FIELD(spelling, intercept)},
         {"n", .values = FIELD(fitted, n)},
         {"degrees_of_freedom", .values = FIELD(fitted, degrees_of_freedom)},
-        {"mean_weight", .values = FIELD(fitted, mean_weight)},
         {"part_family", VALUES(spelling->families), .count = n_parts},
         {"part_n_inputs", FIELD(parts, n_inputs), .count = n_parts},
         {"part_inputs", spelling->n_listed ? VALUES(spelling->inputs) : NO_VALUES,
@@ -165,6 +164,8 @@ void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *
 
     StoreGroup group = store_enter(posteriors, fitted->model.label);
     transfer(&group, fitted, &spelling, facts->n_inputs, store_put_attributes);
+    store_put_attributes(&group,
+                         (Attribute[]){{"mean_weight", .values = FIELD(facts, mean_weight)}, {0}});
     store_dimension(&group, "weight", order, NO_VALUES, "weight number");
     store_dimension(&group, "weight_2", order, NO_VALUES, "weight number");
     group.labels = "term";
@@ -235,8 +236,7 @@ static bool get_description(StoreGroup *group, int n_inputs, Fitted *fitted) {
     store_check(store, is_positive(fitted->fit.beta), "beta");
     store_check(store, isfinite(fitted->fit.log_evidence), "log_evidence");
     store_check(store, fitted->probability >= 0 && fitted->probability <= 1, "probability");
-    store_check(store, fitted->degrees_of_freedom >= 1, "degrees_of_freedom");
-    return store_check(store, is_positive(fitted->mean_weight), "mean_weight");
+    return store_check(store, fitted->degrees_of_freedom >= 1, "degrees_of_freedom");
 }
 
 static bool get_basis(StoreGroup *group, int n_inputs, Fitted *fitted) {

@@ -198,6 +198,7 @@ bool fitted_set_read(const char *path, const char *choice, JobFacts *facts, Fitt
     store_open(&store, path, &stored->pool, error);
     get_facts(&store.root, facts);
     stored->n_inputs = facts->n_inputs;
+    stored->median_weight = facts->median_weight;
     get_models(&store.root, choice, facts, stored);
     return store_close(&store);
 }

@@ -72,7 +72,7 @@ def fit_curve(results: Results, program: Program, rows: Optional[Rows]) -> Chart
     label_input_axis(axes, results, 0)
     style.legend_above(figure, [axes])
     caption = (f"The fit of {results.label}: its predictive mean, the central 95% interval for a "
-               f"new row{' of the mean weight' * ('weights_column' in results.attrs)}, and "
+               f"new row{' of the median weight' * ('weights_column' in results.attrs)}, and "
                f"{N_DRAWS} functions drawn from its posterior.")
     if rows:
         caption += (f" Dots are {rows.described}. The interval holds {percent(rows.coverage)} of "

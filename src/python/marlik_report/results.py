@@ -58,8 +58,9 @@ class Results:
 
     @property
     def noise_sd(self) -> np.ndarray:
-        """Of each model, for a row of the mean weight."""
-        return 1 / np.sqrt(self["beta"] * self.attrs["mean_weight"])
+        """Of each model, for a row of the median weight."""
+        weight = self.attrs.get("median_weight", self.attrs["mean_weight"])
+        return 1 / np.sqrt(self["beta"] * weight)
 
     @property
     def ranking(self) -> np.ndarray:
