@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -9,6 +10,7 @@
 #include "io/results/update.h"
 #include "io/whole_file.h"
 #include "predict/prediction.h"
+#include "rows/median.h"
 
 typedef struct {
     NewRows rows;
@@ -22,6 +24,10 @@ typedef struct {
 /* A model cannot skip a row and still be compared with the others. */
 static bool check_row(const NewRows *rows, int row, Error *error) {
     const FittedSet *stored = &rows->stored;
+    if (new_rows_weight(rows, row) > MAX_WEIGHT_RATIO * stored->median_weight)
+        return BAD_INPUT(
+            error, "%s, %s %" PRId64 ": the weight is over %g times the median of the fitted rows",
+            rows->data_path, table_row_word(rows->table), rows->block.lines[row], MAX_WEIGHT_RATIO);
     for (int m = 0; m < stored->n_models; m++) {
         const int input = fitted_obstacle(&stored->models[m], stored->n_inputs, rows->x, row);
         if (input >= 0)
@@ -105,6 +111,19 @@ static bool revise_facts(Updater *updater, Error *error) {
     return succeeded(pool_status(pool), error);
 }
 
+static bool check_fit(Updater *updater, Error *error) {
+    NewRows *rows = &updater->rows;
+    const Fitted *best = &rows->stored.models[rows->facts.best_model];
+    if (!fitted_is_refuted(best, updater->n_added))
+        return true;
+    const char *wild = new_rows_remark(rows, updater->wild, ". Far from the prediction");
+    return BAD_INPUT(error,
+                     "the stored models cannot fit the rows of %s: the errors of the best are %.3g "
+                     "times as large as it expects, so run a new job on all the rows%.*s",
+                     rows->data_path, sqrt(best->chi2 / (double)updater->n_added),
+                     wild ? (int)strlen(wild) - 1 : 0, wild ? wild : "");
+}
+
 static bool add_all_rows(Updater *updater, Error *error) {
     NewRows *rows = &updater->rows;
     updater->predictor = predictor_new(&rows->stored.pool, &rows->stored, 0, 0);
@@ -119,7 +138,8 @@ static bool add_all_rows(Updater *updater, Error *error) {
                          "%s has rows so far outside the training range that a model "
                          "overflows; run a new job on all the rows",
                          rows->data_path);
-    return revise_facts(updater, error);
+    return succeeded(pool_status(&rows->stored.pool), error) && check_fit(updater, error) &&
+           revise_facts(updater, error);
 }
 
 static bool check_output(const NewRows *rows, bool overwrite, Pool *pool, Error *error) {

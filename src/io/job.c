@@ -21,9 +21,6 @@ enum { FEW_VALUES = 1 << 22 };
 /* Below this, squares underflow. */
 static const double TINY = 1 / TABLE_MAX_VALUE;
 
-/* Rounding in a row this much heavier than the median is 2e-7 of a typical row's signal. */
-static const double MAX_WEIGHT_RATIO = 1e18;
-
 typedef struct {
     Config *config;
     Dataset *dataset;

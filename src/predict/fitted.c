@@ -57,6 +57,14 @@ void fitted_equivalent_kernel(const Fitted *fitted, const double *features, doub
     solve_root(posterior, CblasNoTrans, weights);
 }
 
+static double log_det_root(const Posterior *posterior) {
+    double sum = 0;
+    for (int64_t j = 0; j < posterior->n_free; j++)
+        sum += log(fabs(posterior->root[j * (posterior->n_free + 1)]));
+    return sum;
+}
+
+/* The evidence gains (n/2) ln(beta / 2 pi) + (1/2) sum ln c - chi2 / 2 - the rise in ln |T|. */
 marlik_status fitted_add_rows(Fitted *fitted, const double *x, const double *t,
                               const double *weights, int n_rows, double *work) {
     double roots[NEW_ROWS], sum_log_weights = 0;
@@ -70,10 +78,25 @@ marlik_status fitted_add_rows(Fitted *fitted, const double *x, const double *t,
     for (int64_t j = 0; j <= n_weights; j++)
         for (int row = 0; row < n_rows; row++)
             work[j * NEW_ROWS + row] *= roots[row];
-    PASS(posterior_add_rows(&fitted->posterior, work, n_rows, NEW_ROWS, &fitted->fit.log_evidence));
+    const double before = log_det_root(&fitted->posterior);
+    double gain = 0;
+    PASS(posterior_add_rows(&fitted->posterior, work, n_rows, NEW_ROWS, &gain));
+    fitted->chi2 += n_rows * log(fitted->fit.beta / (2 * M_PI)) -
+                    2 * (gain + log_det_root(&fitted->posterior) - before);
+    fitted->fit.log_evidence += gain;
     fitted->fit.log_evidence += sum_log_weights / 2;
     fitted->n += n_rows;
     return MARLIK_OK;
+}
+
+/* If the model holds, F = chi2 / n_added follows Fisher's law, whose cube root is nearly normal
+ * (Paulson 1942). It must be past that law's 99.9%, and large enough to matter: twice the noise
+ * variance, which leaves a 95% interval 83%, beside one row at 8 sd. */
+bool fitted_is_refuted(const Fitted *fitted, int64_t n_added) {
+    const double n = (double)n_added, root = cbrt(fitted->chi2 / n);
+    const double a = 2 / (9 * n), b = 2 / (9 * fmax(fitted->degrees_of_freedom, 3));
+    return fitted->chi2 > 2 * n + 64 &&
+           (1 - b) * root - (1 - a) > 3.09 * sqrt(a + b * square(root));
 }
 
 double *fitted_set_block(Pool *pool, const FittedSet *set) {

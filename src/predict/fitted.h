@@ -17,6 +17,7 @@ typedef struct {
     double probability;
     double n;                  /* N, less 1 under a flat intercept */
     double degrees_of_freedom; /* the n that beta was fitted on, or infinity if it was fixed */
+    double chi2; /* of the rows that fitted_add_rows took, against their predictions */
     Posterior posterior;
     marlik_basis *basis;
 } Fitted;
@@ -42,6 +43,9 @@ void fitted_equivalent_kernel(const Fitted *fitted, const double *features, doub
  * no missing value, no obstacle and positive weights. */
 marlik_status fitted_add_rows(Fitted *fitted, const double *x, const double *t,
                               const double *weights, int n_rows, double *work);
+
+/* Whether those rows were predicted so badly that alpha, beta and the basis cannot be held. */
+bool fitted_is_refuted(const Fitted *fitted, int64_t n_added);
 
 /* Models to be averaged, whose probabilities sum to 1. Starts as {0}. */
 typedef struct {

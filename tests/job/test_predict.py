@@ -128,15 +128,17 @@ def test_a_pinned_row_leaves_the_interval_whole_or_is_refused():
     def line(x, seed):
         return {"x": x, "t": 2 * x + 0.1 * np.random.default_rng(seed).standard_normal(len(x))}
 
-    rows = {**line(np.linspace(0, 1, 20), 1), "c": np.r_[1e8, np.full(19, 100)]}
-    rows["t"][0] = 0
-    results = fit(rows, [family("polynomial", [1, 2])])
-    noise = (100 * results["beta"][results.attrs["best_model"]]) ** -0.5
-    assert 0.05 < noise < 0.15 and f"noise sd at {noise:.4g}" in results.process.stdout
-    assert covered(predict(results.path, line(np.linspace(0, 1, 1000), 2))) >= 0.85
+    shares = []
+    for seed in range(12):
+        rows = {**line(np.linspace(0, 1, 20), seed), "c": np.r_[1e8, np.full(19, 100)]}
+        rows["t"][0] = 0
+        results = fit(rows, [family("polynomial", [1, 2])], name=f"job{seed}")
+        noise = (100 * results["beta"][results.attrs["best_model"]]) ** -0.5
+        assert f"noise sd at {noise:.4g}" in results.process.stdout
+        shares.append(covered(predict(results.path, line(np.linspace(0, 1, 1000), 99))))
+    assert np.mean(shares) >= 0.92
     rows["c"][3] = 1e32
-    write_csv(rows, "job.csv")
-    assert "line 5" in refused("run", "job.yaml", "--overwrite")
+    assert "line 5" in refused("run", write_csv(rows), "--target", "t", "--set", "data.weights=c")
 
 
 def test_uniform_weights_leave_the_error_bars_alone():

@@ -93,9 +93,31 @@ def test_unusable_rows_are_left_out_and_named():
 def test_a_wild_row_is_named():
     first, rows = fit(sine_rows(50), GRID), sine_rows(200, seed=2)
     assert "notes" not in update(first, rows, "clean").attrs
-    rows["t"][30] = -999
+    rows["t"][30] += 3.5
     assert "wrong values: 1 row of" in update(first, rows).process.stdout
     assert "at line 32." in Results("updated.h5").attrs["notes"]
+    rows["t"][30] = -999
+    assert "at line 32" in refused("update", first.path, write_csv(rows), "-o", "new.h5")
+
+
+def growing_sine(low, high, seed, count=200, noise=0.1):
+    random = np.random.default_rng(seed)
+    x = random.uniform(low, high, count)
+    return {"x": x, "t": (1 + x) * np.sin(2 * np.pi * x) + noise * random.standard_normal(count)}
+
+
+def test_rows_that_the_models_cannot_fit_are_refused():
+    first = fit(growing_sine(0, 1, 1), [family("polynomial", [5, 7]), family("gaussian", [6, 9])])
+    for rows in growing_sine(1, 3, 2), growing_sine(0, 1, 2, noise=0.2):
+        assert "run a new job" in refused("update", first.path, write_csv(rows), "-o", "new.h5")
+        assert not list(Path().glob("new.h5*"))
+    update(first, growing_sine(0, 1.05, 2, count=2000))
+
+
+def test_rows_of_the_same_law_are_taken_however_few_came_first():
+    for seed in range(15):
+        first = fit(sine_rows(8 + 2 * seed, seed), GRID, name=f"job{seed}")
+        assert update(first, sine_rows(300, 100 + seed), f"all{seed}").attrs["n_rows_added"] == 300
 
 
 def test_refusals_leave_every_file_as_it_was():
