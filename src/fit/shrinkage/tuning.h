@@ -9,6 +9,8 @@
  * at a level that the data cannot exclude, and is no part of the evidence. */
 #pragma once
 
+#include <math.h>
+
 #include "linalg/problem.h"
 
 /* A step costs the cube of this. */
@@ -32,6 +34,11 @@ typedef struct {
     double misfit;  /* S = t'a */
     double log_det; /* D, which is 0 at an infinite lambda; NaN if B cannot be factored */
 } TuningValue;
+
+static inline double tuning_log_likelihood(const Totals *totals, TuningValue value, double beta) {
+    return (totals->n * log(beta / (2 * M_PI)) - beta * value.misfit - value.log_det) / 2 +
+           totals->offset;
+}
 
 /* Derivatives in x, whose size is dim theta + 1. */
 typedef struct {
