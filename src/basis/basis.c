@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "base/pool.h"
 #include "base/status.h"
+#include "basis/anatomy.h"
 #include "basis/terms.h"
 
 /* A strip's atoms should stay in the cache, and its columns be long enough to stream. */
@@ -55,6 +56,24 @@ int64_t marlik_part_size(const marlik_part *part, int n_inputs) {
     const marlik_family_info *info = part ? marlik_family_describe(part->family) : NULL;
     return info && part->size >= info->min_size && n_inputs >= 0 ? shape_of(part, n_inputs).n_terms
                                                                  : 0;
+}
+
+BasisOutline basis_outline(const marlik_part *parts, int n_parts, int n_inputs) {
+    BasisOutline outline = {.n_parts = n_parts, .n_columns = n_inputs};
+    for (int p = 0; p < n_parts; p++) {
+        const PartShape shape = shape_of(&parts[p], n_inputs);
+        const int degree = atom_degree(family_of(parts[p].family), shape.n_atoms - 1);
+        outline.n_terms += MIN(shape.n_terms, INT64_MAX - outline.n_terms);
+        outline.n_used += MIN(shape.n_inputs, n_inputs - outline.n_used);
+        outline.most_inputs = MAX(outline.most_inputs, shape.most_atoms);
+        outline.most_degree = MAX(outline.most_degree, degree);
+    }
+    outline.most_together = MAX(outline.most_degree, outline.most_inputs);
+    return outline;
+}
+
+static bool is_positive(double value) {
+    return value > 0 && isfinite(value);
 }
 
 static bool scale_suits(const marlik_scale *scale, const marlik_part *part, const Family *family) {
@@ -191,6 +210,18 @@ void marlik_basis_evaluate_terms(marlik_basis *basis, const int *terms, int n_te
 void marlik_basis_evaluate(marlik_basis *basis, int64_t n_rows, const double *x, int64_t ldx,
                            double *phi, int64_t ldphi) {
     marlik_basis_evaluate_terms(basis, NULL, basis->terms.count, n_rows, x, ldx, phi, ldphi);
+}
+
+void basis_term_anatomy(const marlik_basis *basis, int term, TermAnatomy *anatomy) {
+    const int64_t first = basis->terms.start[term];
+    anatomy->n_inputs = (int)(basis->terms.start[term + 1] - first);
+    for (int k = 0; k < anatomy->n_inputs; k++) {
+        const int atom = basis->terms.atoms[first + k];
+        const Axis *axis = &basis->axes[basis->axis_of[atom]];
+        anatomy->part = axis->part_index;
+        anatomy->inputs[k] = axis->column;
+        anatomy->degrees[k] = atom_degree(axis->family, atom - axis->first_atom);
+    }
 }
 
 static AtomName atom_name(const Axis *axis, int atom) {

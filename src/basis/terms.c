@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-
-/* A term of k atoms implies at least 2^k - 1 terms, and their number is an int. */
-enum { MAX_TERM_ATOMS = 32 };
+#include "basis/anatomy.h"
 
 static int64_t saturating_product(int64_t a, int64_t b) {
     int64_t product;
@@ -58,6 +56,12 @@ PartShape part_shape(const marlik_part *part, const Family *family, int n_inputs
             shape.n_terms = saturating_product(shape.n_terms, shape.n_atoms);
     }
     return shape;
+}
+
+int atom_degree(const Family *family, int64_t atom) {
+    if (family->layout == LAYOUT_TOTAL_DEGREE)
+        return (int)atom + 1;
+    return family->layout == LAYOUT_BY_PAIR ? (int)(atom / 2) + 1 : 1;
 }
 
 typedef struct {

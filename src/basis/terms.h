@@ -21,6 +21,9 @@ typedef struct {
 /* For a part that is given n_inputs inputs and has at least its family's least size. */
 PartShape part_shape(const marlik_part *part, const Family *family, int n_inputs);
 
+/* Of one input's atom, counted from 0. */
+int atom_degree(const Family *family, int64_t atom);
+
 /* Appends the part's terms, given the number of its first atom. */
 void terms_append(Terms *terms, const marlik_part *part, const Family *family, PartShape shape,
                   int first_atom);

@@ -53,6 +53,10 @@ AmongRows *among_rows_new(Pool *pool, int max_rows, int max_theta) {
     return self;
 }
 
+Tuner *among_rows_tuner(const AmongRows *self) {
+    return self->tuner;
+}
+
 static bool is_flat(const AmongRows *self) {
     return self->intercept == MARLIK_INTERCEPT_FLAT;
 }
@@ -94,7 +98,7 @@ static PriorScale prepare(void *context, const double *theta) {
         cblas_dsymv(CblasColMajor, CblasLower, n, 1, k, n, self->c, 1, 0, self->work, 1);
         signal -= cblas_ddot(n, self->c, 1, self->work, 1) / self->sum_c;
     }
-    self->signal = fmax(signal, 0) / n;
+    self->signal = fmax(signal, 0) / (n - is_flat(self));
     return (PriorScale){self->signal, fmax(8 * DBL_EPSILON * trace * self->typical_c, 0x1p-900)};
 }
 
@@ -151,7 +155,7 @@ static marlik_status invert(AmongRows *self) {
 /* The signal is linear in K, so the slope of ln(lambda + signal) is one more trace. */
 static void add_noise_share(AmongRows *self) {
     const int n = self->n;
-    const double scale = 1 / (n * (self->lambda + self->signal));
+    const double scale = 1 / ((n - is_flat(self)) * (self->lambda + self->signal));
     cblas_daxpy(n, scale, self->c, 1, self->inverse, n + 1);
     if (is_flat(self))
         cblas_dsyr(CblasColMajor, CblasLower, n, -scale / self->sum_c, self->c, 1, self->inverse,

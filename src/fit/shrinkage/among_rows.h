@@ -65,6 +65,7 @@ marlik_status among_rows_leave_one_out(AmongRows *self, double *residuals, doubl
 /* One evaluation, without the provider's time. */
 double among_rows_seconds(int n_rows, int n_theta);
 
-/* What among_rows_tune gives the optimiser. */
+/* The optimiser of among_rows_tune, and what it is given. */
+Tuner *among_rows_tuner(const AmongRows *self);
 TuningObjective among_rows_objective(AmongRows *self, const CovarianceProvider *covariance,
                                      const RowTargets *rows, marlik_intercept intercept);

@@ -62,7 +62,7 @@ static double beta_at(const Tuner *self, double lambda, double misfit) {
     const Totals *totals = &self->objective->totals;
     if (self->prior.beta > 0)
         return self->prior.beta;
-    if (self->prior.alpha > 0)
+    if (self->prior.alpha > 0 && isfinite(lambda))
         return self->prior.alpha / lambda;
     return totals->n > 0 ? fmin(totals->n / misfit, totals->max_beta) : totals->max_beta;
 }
@@ -308,8 +308,8 @@ marlik_status tuner_maximise(Tuner *self, const TuningObjective *objective,
     self->size = theta_prior->size + 1;
     self->evaluations = 0;
     const Totals *totals = &objective->totals;
-    const bool varies = totals->n > 0 && objective->total * totals->max_beta > totals->n;
-    if (!varies && prior->alpha == 0) {
+    const bool varies = objective->total * totals->max_beta > totals->n;
+    if (totals->n == 0 || (!varies && prior->alpha == 0)) {
         *tuned = result_without_signal(self, start, 0);
         return MARLIK_OK;
     }

@@ -24,7 +24,7 @@ typedef struct {
 
 /* What is known of K before lambda is chosen. */
 typedef struct {
-    double signal;       /* the mean over the rows of c K(x, x), centred under a flat intercept */
+    double signal;       /* the sum of c K(x, x) over n, with K centred under a flat intercept */
     double least_lambda; /* below this, rounding in K would pass for signal */
 } PriorScale;
 
