@@ -11,6 +11,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "fit/search.h"
 #include "fit/shrinkage/shrinkage.h"
 #include "fit/shrinkage/subset.h"
 #include "linalg/reduction.h"
