@@ -63,6 +63,7 @@ TraitTable traits_new(Pool *pool, const BasisOutline *outline) {
         .traits = POOL_NEW(pool, Trait, outline->n_terms * per_term),
         .mean = POOL_NEW(pool, double, n_theta),
         .sd = POOL_NEW(pool, double, n_theta),
+        .rate = POOL_NEW(pool, double, n_theta),
         .candidates = POOL_NEW(pool, int, n_theta),
         .survey = POOL_NEW(pool, struct TraitSurvey, first_of(outline, TRAIT_KINDS)),
     };
@@ -111,10 +112,11 @@ static void choose_thetas(TraitTable *self, const marlik_basis *basis) {
             continue;
         self->mean[size] = kinds[kind_of(outline, candidate)].mean;
         self->sd[size] = kinds[kind_of(outline, candidate)].sd;
+        self->rate[size] = 1;
         self->candidates[size] = candidate;
         seen->theta = size++;
     }
-    self->prior = (ThetaPrior){size, self->mean, self->sd};
+    self->prior = (ThetaPrior){size, self->mean, self->sd, self->rate};
 }
 
 void traits_fill(TraitTable *self, const marlik_basis *basis) {

@@ -23,7 +23,7 @@ typedef struct {
     ThetaPrior prior;
     int64_t *start; /* [n_terms + 1] into `traits`, which holds those that are not 0 */
     Trait *traits;
-    double *mean, *sd;
+    double *mean, *sd, *rate;
     int *candidates;            /* which of all possible traits each theta is */
     struct TraitSurvey *survey; /* of all possible traits */
 } TraitTable;

@@ -15,6 +15,7 @@ enum { MAX_EVALUATIONS = 150, MAX_DAMPINGS = 60, MAX_STARTS = 12 };
 #define MAX_RADIUS 3.0
 #define LEAST_GAIN 0.01       /* in nats: a step that promises less ends the search */
 #define FIRST_NOISE_RATIO 0.1 /* of a cold start's lambda to the signal */
+#define LEAST_SECANT_SHARE 0.2
 #define LEAST_CURVATURE 1e-9
 
 typedef struct {
@@ -32,7 +33,7 @@ struct Tuner {
     Position here, trial;
     TuningSlopes slopes;
     double *gradient, *curvature; /* of the score at `here`; minus its Hessian, lower triangle */
-    double *step, *root;
+    double *step, *fall, *root;
 };
 
 Tuner *tuner_new(Pool *pool, int max_theta) {
@@ -46,6 +47,7 @@ Tuner *tuner_new(Pool *pool, int max_theta) {
         .gradient = POOL_NEW(pool, double, size),
         .curvature = POOL_NEW(pool, double, size *size),
         .step = POOL_NEW(pool, double, size),
+        .fall = POOL_NEW(pool, double, size),
         .root = POOL_NEW(pool, double, size *size),
     };
     Tuner *self = POOL_NEW(pool, Tuner, 1);
@@ -110,11 +112,13 @@ static void eliminate_beta(Tuner *self) {
     }
 }
 
-static marlik_status differentiate(Tuner *self) {
+/* The average information vanishes for a part of K that the data reject, though ln p bends there:
+ * by rate times its slope while the part is small, falling to 0 as it grows. Half of that is added.
+ * Without it, hundreds of idle inputs would cost no evidence. */
+static void assemble(Tuner *self) {
     const int size = self->size, last = size - 1;
     const Position *here = &self->here;
     const TuningSlopes *slopes = &self->slopes;
-    PASS(self->objective->slopes(self->objective->context, &self->slopes));
     for (int j = 0; j < size; j++) {
         self->gradient[j] = -(here->beta * slopes->misfit[j] + slopes->penalty[j]) / 2;
         for (int i = j; i < size; i++)
@@ -123,12 +127,44 @@ static marlik_status differentiate(Tuner *self) {
     eliminate_beta(self);
     for (int i = 0; i < last; i++) {
         const double precision = 1 / square(self->theta_prior.sd[i]);
+        const double rate = self->theta_prior.rate ? self->theta_prior.rate[i] : 0;
+        self->curvature[i * (size + 1)] += precision + fmax(-rate * self->gradient[i], 0) / 2;
         self->gradient[i] -= precision * (here->x[i] - self->theta_prior.mean[i]);
-        self->curvature[i * (size + 1)] += precision;
     }
     const double share = 1 / (1 + here->scale.signal / exp(here->x[last]));
     self->curvature[size * size - 1] += share * (1 - share) / 2 + LEAST_CURVATURE;
-    return isfinite(cblas_dasum(size, self->gradient, 1)) ? MARLIK_OK : MARLIK_NOT_FINITE;
+}
+
+static marlik_status differentiate(Tuner *self) {
+    PASS(self->objective->slopes(self->objective->context, &self->slopes));
+    assemble(self);
+    return isfinite(cblas_dasum(self->size, self->gradient, 1)) ? MARLIK_OK : MARLIK_NOT_FINITE;
+}
+
+/* The average information can be far from the Hessian, and the steps then zigzag. One BFGS update
+ * makes it agree with how the gradient fell along the last step. */
+static void apply_secant(Tuner *self) {
+    const int size = self->size;
+    double *image = self->root;
+    cblas_dsymv(CblasColMajor, CblasLower, size, 1, self->curvature, size, self->step, 1, 0, image,
+                1);
+    const double modelled = cblas_ddot(size, self->step, 1, image, 1);
+    const double seen = cblas_ddot(size, self->step, 1, self->fall, 1);
+    if (modelled > 0 && seen > LEAST_SECANT_SHARE * modelled) {
+        cblas_dsyr(CblasColMajor, CblasLower, size, -1 / modelled, image, 1, self->curvature, size);
+        cblas_dsyr(CblasColMajor, CblasLower, size, 1 / seen, self->fall, 1, self->curvature, size);
+    }
+}
+
+static marlik_status accept_trial(Tuner *self) {
+    const Position left = self->here;
+    self->here = self->trial;
+    self->trial = left;
+    memcpy(self->fall, self->gradient, sizeof(double) * self->size);
+    PASS(differentiate(self));
+    cblas_daxpy(self->size, -1, self->gradient, 1, self->fall, 1);
+    apply_secant(self);
+    return MARLIK_OK;
 }
 
 /* The Cholesky factor of the curvature's block over `free`, with `damping` on its diagonal. */
@@ -235,12 +271,8 @@ static marlik_status climb(Tuner *self, bool held, bool *converged) {
         const double kept = (self->trial.score - self->here.score) / promised;
         radius = kept > 0.6 ? fmin(2 * radius, MAX_RADIUS) : kept > 0.2 ? radius : move / 2.5;
         accepted = kept > 0 && isfinite(kept);
-        if (accepted) {
-            const Position left = self->here;
-            self->here = self->trial;
-            self->trial = left;
-            PASS(differentiate(self));
-        }
+        if (accepted)
+            PASS(accept_trial(self));
     }
     if (accepted)
         return MARLIK_OK;
@@ -256,6 +288,7 @@ static double laplace_term(Tuner *self) {
     const bool follows = !lambda_is_fixed(self) && !is_at_floor(self);
     const int n = last + follows;
     double damping = 0;
+    assemble(self);
     for (int attempt = 0; attempt < MAX_DAMPINGS && !factor_curvature(self, (Span){0, n}, damping);
          attempt++)
         damping = fmax(10 * damping, LEAST_CURVATURE);

@@ -20,6 +20,9 @@ enum { MAX_THETA = 1024 };
 typedef struct {
     int size;
     const double *mean, *sd;
+    /* What theta_i adds to K fades as exp(rate[i] theta_i): 1 for the log of a variance, -2 for
+     * that of a length. It gives the curvature of a part that the data reject. NULL for 0. */
+    const double *rate;
 } ThetaPrior;
 
 /* What is known of K before lambda is chosen. */
@@ -93,7 +96,7 @@ static inline TuningStart tuning_warm_start(const Tuned *tuned) {
 
 /* The usual number of evaluations, and the optimiser's own time for each. */
 static inline int tuning_evaluations(bool warm) {
-    return warm ? 7 : 20;
+    return warm ? 8 : 14;
 }
 
 static inline double tuning_step_seconds(int n_theta) {
