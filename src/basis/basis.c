@@ -72,10 +72,6 @@ BasisOutline basis_outline(const marlik_part *parts, int n_parts, int n_inputs) 
     return outline;
 }
 
-static bool is_positive(double value) {
-    return value > 0 && isfinite(value);
-}
-
 static bool scale_suits(const marlik_scale *scale, const marlik_part *part, const Family *family) {
     if (part->raw && family->info.has_raw)
         return true;

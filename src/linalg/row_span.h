@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/pool.h"
+#include "linalg/rates.h"
 
 typedef struct {
     int n_basis, rank;
@@ -36,5 +37,5 @@ marlik_status row_span_extend(Pool *pool, const RowSpan *self, const double *phi
 
 /* Of row_span_compress. */
 static inline double row_span_seconds(double n_basis, double n_rows) {
-    return 8 * n_basis * n_rows * n_rows / 40e9;
+    return 8 * n_basis * n_rows * n_rows / PEAK_RATE;
 }

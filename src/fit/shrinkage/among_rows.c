@@ -197,7 +197,7 @@ TuningObjective among_rows_objective(AmongRows *self, const CovarianceProvider *
     self->intercept = intercept;
     double sum_c = 0, sum_log_c = 0, sum_offsets = 0, sum_squares = 0, total = 0;
     for (int i = 0; i < n; i++) {
-        const double c = self->c[i] = rows->weights ? rows->weights[i] : 1;
+        const double c = self->c[i] = weight_of_row(rows, i);
         sum_c += c;
         sum_log_c += log(c);
         sum_offsets += c * (t[i] - t[0]);
@@ -320,5 +320,5 @@ marlik_status among_rows_leave_one_out(AmongRows *self, double *residuals, doubl
 
 double among_rows_seconds(int n_rows, int n_theta) {
     const double n = n_rows, size = n_theta + 1;
-    return n * (n * (n + size + 300) + size * size) / 40e9 + tuning_step_seconds(n_theta);
+    return n * (n * (n + size + 300) + size * size) / PEAK_RATE + tuning_step_seconds(n_theta);
 }

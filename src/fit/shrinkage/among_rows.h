@@ -24,6 +24,10 @@ typedef struct {
     const double *weights; /* [count], all positive; or NULL for 1 */
 } RowTargets;
 
+static inline double weight_of_row(const RowTargets *rows, int row) {
+    return rows->weights ? rows->weights[row] : 1;
+}
+
 /* The mean at x is w0 + sum of dual[i] K(x, x_i). It lives in the workspace until the next fit. */
 typedef struct {
     double w0;

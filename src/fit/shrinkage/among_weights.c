@@ -201,5 +201,5 @@ const double *among_weights_mean(const AmongWeights *self) {
 
 double among_weights_seconds(int n_basis, int n_theta) {
     const double m = n_basis + 1, size = n_theta + 1;
-    return m * (m * (m + size + 300) + 2 * size * size) / 40e9 + tuning_step_seconds(n_theta);
+    return m * (m * (m + size + 300) + 2 * size * size) / PEAK_RATE + tuning_step_seconds(n_theta);
 }

@@ -24,17 +24,13 @@ RotatedRows rotated_from_factor(const Factor *factor, int n_basis) {
     };
 }
 
-static double weight_of(const RowTargets *rows, int row) {
-    return rows->weights ? rows->weights[row] : 1;
-}
-
 /* The reflection that takes the unit vector u, along sqrt(c), to the first axis. The mean goes
  * first, and by way of the first value, so that a constant column leaves exact zeros. */
 static void reflect(const double *source, const RowTargets *rows, const double *u, double norm,
                     double *column) {
     int height = 0;
     for (int i = 0; i < rows->count; i++)
-        if (weight_of(rows, i) > 0)
+        if (weight_of_row(rows, i) > 0)
             column[height++] = source[i];
     const double first = column[0];
     for (int i = 0; i < height; i++)
@@ -48,9 +44,9 @@ RotatedRows rotated_from_rows(const double *phi, int64_t ld, int n_basis, const 
                               double *values) {
     RotatedRows self = {.n_basis = n_basis, .columns = values};
     for (int i = 0; i < rows->count; i++) {
-        if (weight_of(rows, i) > 0) {
-            values[self.height++] = sqrt(weight_of(rows, i));
-            self.sum_log_weights += log(weight_of(rows, i));
+        if (weight_of_row(rows, i) > 0) {
+            values[self.height++] = sqrt(weight_of_row(rows, i));
+            self.sum_log_weights += log(weight_of_row(rows, i));
         }
     }
     const int64_t height = self.n_rows = self.ld = self.height;
@@ -92,7 +88,7 @@ FactorMaker factor_maker_new(Pool *pool, int order) {
 
 marlik_status factor_of_terms(FactorMaker *maker, const RotatedRows *rows, const int *terms,
                               int n_terms, const double *scales, Factor *factor) {
-    const int order = factor->order = n_terms + 2;
+    const int order = factor->order = factor_order(n_terms);
     factor_clear(factor);
     for (int first = 0; first < rows->height; first += BLOCK_ROWS) {
         const int count = MIN(BLOCK_ROWS, rows->height - first);
@@ -115,15 +111,15 @@ marlik_status factor_of_terms(FactorMaker *maker, const RotatedRows *rows, const
 
 marlik_status factor_of_rows(FactorMaker *maker, const double *phi, int64_t ld, int n_basis,
                              const RowTargets *rows, Factor *factor) {
-    factor->order = n_basis + 2;
+    factor->order = factor_order(n_basis);
     factor_clear(factor);
     double *roots = maker->block;
     for (int next = 0; next < rows->count;) {
         int present[BLOCK_ROWS], count = 0;
         for (; next < rows->count && count < BLOCK_ROWS; next++) {
-            if (weight_of(rows, next) > 0) {
-                factor->sum_log_weights += log(weight_of(rows, next));
-                roots[count] = sqrt(weight_of(rows, next));
+            if (weight_of_row(rows, next) > 0) {
+                factor->sum_log_weights += log(weight_of_row(rows, next));
+                roots[count] = sqrt(weight_of_row(rows, next));
                 present[count++] = next;
             }
         }

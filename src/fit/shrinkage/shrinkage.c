@@ -1,7 +1,7 @@
 #include "fit/shrinkage/shrinkage.h"
 
 #include <cblas.h>
-#include <string.h>
+#include <float.h>
 
 #include "base/numbers.h"
 #include "base/status.h"
@@ -25,7 +25,10 @@ struct Shrinker {
     double *values; /* among the rows: those of `rows` */
     Factor factor;  /* otherwise: of rows that come without one */
     FactorMaker maker;
-    RotatedRows rows; /* these three are of the last fit */
+    const double *phi; /* the rest is of the last fit */
+    int64_t ld;
+    RowTargets given;
+    RotatedRows rows;
     marlik_intercept intercept;
     Shrunk shrunk;
 };
@@ -38,10 +41,10 @@ Shrinker *shrinker_new(Pool *pool, Shrinkage shrinkage, const ShrinkageShape *sh
     if (theta_is_within_limit(&shape->outline) || !parts.type->needs_theta)
         parts.work = parts.type->work_new(pool, shape);
     if (shape->among_rows) {
-        parts.values = POOL_NEW(pool, double, shape->n_rows *(n_basis + 2));
+        parts.values = POOL_NEW(pool, double, shape->n_rows *factor_order(n_basis));
     } else {
-        parts.factor = factor_new(pool, n_basis + 2);
-        parts.maker = factor_maker_new(pool, n_basis + 2);
+        parts.factor = factor_new(pool, factor_order(n_basis));
+        parts.maker = factor_maker_new(pool, factor_order(n_basis));
     }
     Shrinker *self = POOL_NEW(pool, Shrinker, 1);
     if (!self || pool->exhausted)
@@ -81,6 +84,9 @@ marlik_status shrinker_fit_factor(Shrinker *self, const Factor *factor, const ma
 marlik_status shrinker_fit_rows(Shrinker *self, const double *phi, int64_t ld,
                                 const RowTargets *rows, const marlik_prior *prior,
                                 const TuningStart *start, Shrunk *shrunk) {
+    self->phi = phi;
+    self->ld = ld;
+    self->given = *rows;
     if (self->shape.among_rows) {
         self->rows = rotated_from_rows(phi, ld, self->n_basis, rows, self->values);
         return fit(self, prior, start, shrunk);
@@ -89,66 +95,108 @@ marlik_status shrinker_fit_rows(Shrinker *self, const double *phi, int64_t ld,
     return shrinker_fit_factor(self, &self->factor, prior, start, shrunk);
 }
 
-static void *pool_copy(Pool *pool, const void *items, int64_t count, size_t size) {
-    void *copy = pool_take(pool, count, size);
-    return copy ? memcpy(copy, items, (size_t)count * size) : NULL;
+marlik_status shrinker_posterior(const Shrinker *self, Pool *pool, ShrunkPosterior *posterior) {
+    const ScaledPrior prior = {self->intercept, self->shrunk.scales, self->shrunk.evidence};
+    return shrunk_posterior_create(pool, &self->rows, &prior, posterior);
 }
 
-/* The plain posterior of the listed terms of `rows`, each times its scale. */
-static marlik_status scaled_posterior(const Shrinker *self, const RotatedRows *rows,
-                                      const int *terms, int n_terms, const double *scales,
-                                      Pool *scratch, Pool *pool, Posterior *posterior) {
-    Factor factor = factor_new(scratch, n_terms + 2);
-    FactorMaker maker = factor_maker_new(scratch, factor.order);
-    PASS(pool_status(scratch));
-    PASS(factor_of_terms(&maker, rows, terms, n_terms, scales, &factor));
-    const Problem problem = problem_of(&factor, n_terms, self->intercept);
-    return posterior_create(pool, &problem, &self->shrunk.evidence, posterior);
+marlik_status shrinker_predict(const Shrinker *self, const double *phi, int64_t n_rows, int64_t ld,
+                               double *means, double *variances) {
+    const double *weights = self->shrunk.weights;
+    for (int64_t i = 0; i < n_rows; i++)
+        means[i] = weights[0];
+    for (int64_t j = 0; j < self->n_basis; j++)
+        for (int64_t i = 0; weights[j + 1] != 0 && i < n_rows; i++)
+            means[i] += weights[j + 1] * phi[j * ld + i];
+    if (!variances)
+        return MARLIK_OK;
+    Pool pool = {0};
+    ShrunkPosterior posterior;
+    marlik_status status = shrinker_posterior(self, &pool, &posterior);
+    if (status == MARLIK_OK)
+        status = shrunk_posterior_variances(&posterior, phi, n_rows, ld, variances);
+    pool_release(&pool);
+    return status;
 }
 
-static marlik_status posterior_of_terms(const Shrinker *self, Pool *scratch, Pool *pool,
-                                        ShrunkPosterior *out) {
-    const Shrunk *shrunk = &self->shrunk;
-    Posterior *posterior = &out->posterior;
-    if (shrunk->terms)
-        out->terms = pool_copy(pool, shrunk->terms, shrunk->n_terms, sizeof(int));
-    PASS(scaled_posterior(self, &self->rows, shrunk->terms, shrunk->n_terms, shrunk->scales,
-                          scratch, pool, posterior));
-    for (int j = 0; j < shrunk->n_terms; j++) {
-        const double scale = shrunk->scales[shrunk->terms ? shrunk->terms[j] : j];
-        const int64_t column = j + 1 - posterior->first_free;
-        posterior->weights[j + 1] *= scale;
-        if (column < posterior->n_free)
-            cblas_dscal((int)column + 1, 1 / scale, posterior->root + column * posterior->n_free,
-                        1);
+static marlik_status leave_out_by_leverages(const Shrinker *self, double *residuals,
+                                            double *variances) {
+    const RowTargets *given = &self->given;
+    PASS(shrinker_predict(self, self->phi, given->count, self->ld, residuals, variances));
+    for (int i = 0; i < given->count; i++) {
+        const double precision = self->shrunk.evidence.beta * weight_of_row(given, i);
+        const double left = fmax(1 - precision * variances[i], DBL_EPSILON);
+        residuals[i] = precision > 0 ? (given->targets[i] - residuals[i]) / left : NAN;
+        variances[i] = precision > 0 ? 1 / (precision * left) : NAN;
     }
     return MARLIK_OK;
 }
 
-/* The rotated rows span what the rows do, and their features are the rotated features. */
-static marlik_status posterior_in_span(const Shrinker *self, Pool *scratch, Pool *pool,
-                                       ShrunkPosterior *out) {
-    RotatedRows features = self->rows;
-    const int n = features.n_basis = features.ld = features.height;
-    double *columns = POOL_NEW(scratch, double, (int64_t)n *(n + 1));
-    out->span = row_span_new(pool, self->n_basis, n);
-    out->span.scales = pool_copy(pool, self->shrunk.scales, self->n_basis, sizeof(double));
-    PASS(pool_status(scratch));
-    PASS(pool_status(pool));
-    columns[0] = self->rows.columns[0];
-    features.columns = columns;
-    PASS(row_span_compress(&out->span, self->rows.columns + self->rows.ld, n, self->rows.ld,
-                           columns + n, n));
-    return scaled_posterior(self, &features, NULL, n, NULL, scratch, pool, &out->posterior);
+/* Of the rows that are present, about the mean of the functions under a flat intercept. */
+typedef struct {
+    const Shrinker *shrinker;
+    int count, *rows;
+    double *panel;
+} PresentRows;
+
+enum { PANEL_COLUMNS = 256 };
+
+static void fill_covariance(void *context, const double *theta, double *k) {
+    (void)theta;
+    const PresentRows *present = context;
+    const Shrinker *self = present->shrinker;
+    const int n = present->count;
+    const double *sums = self->rows.columns;
+    const double per_norm = self->intercept == MARLIK_INTERCEPT_FLAT ? 1 / sums[0] : 0;
+    for (int first = 0; first < self->n_basis; first += PANEL_COLUMNS) {
+        const int count = MIN(PANEL_COLUMNS, self->n_basis - first);
+        for (int64_t j = first; j < first + count; j++) {
+            const double mean = sums[(j + 1) * self->rows.ld] * per_norm;
+            for (int i = 0; i < n; i++)
+                present->panel[(j - first) * n + i] =
+                    self->shrunk.scales[j] * (self->phi[j * self->ld + present->rows[i]] - mean);
+        }
+        cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, n, count, 1, present->panel, n,
+                    first > 0, k, n);
+    }
 }
 
-marlik_status shrinker_posterior(const Shrinker *self, Pool *pool, ShrunkPosterior *posterior) {
-    *posterior = (ShrunkPosterior){.n_terms = self->shrunk.n_terms};
-    const bool in_span =
-        self->shape.among_rows && !self->shrunk.terms && self->n_basis >= self->rows.height;
-    Pool scratch = {0};
-    const marlik_status status = in_span ? posterior_in_span(self, &scratch, pool, posterior)
-                                         : posterior_of_terms(self, &scratch, pool, posterior);
-    pool_release(&scratch);
+/* Where a model nearly interpolates, 1 - leverage would be mostly rounding error. */
+static marlik_status leave_out_among_rows(const Shrinker *self, Pool *pool, double *residuals,
+                                          double *variances) {
+    const int n = self->rows.height;
+    PresentRows present = {self, 0, POOL_NEW(pool, int, n),
+                           POOL_NEW(pool, double, (int64_t)n *PANEL_COLUMNS)};
+    double *targets = POOL_NEW(pool, double, n), *weights = POOL_NEW(pool, double, n);
+    AmongRows *among_rows = among_rows_new(pool, n, 0);
+    PASS(pool_status(pool));
+    for (int i = 0; i < self->given.count; i++) {
+        residuals[i] = variances[i] = NAN;
+        if (weight_of_row(&self->given, i) > 0) {
+            targets[present.count] = self->given.targets[i];
+            weights[present.count] = weight_of_row(&self->given, i);
+            present.rows[present.count++] = i;
+        }
+    }
+    const marlik_evidence *evidence = &self->shrunk.evidence;
+    PASS(among_rows_fit(among_rows, &(CovarianceProvider){&present, .fill = fill_covariance},
+                        &(RowTargets){n, targets, weights},
+                        &(marlik_prior){self->intercept, evidence->alpha, evidence->beta}, NULL,
+                        NULL));
+    double *errors = present.panel, *spreads = present.panel + n;
+    PASS(among_rows_leave_one_out(among_rows, errors, spreads));
+    for (int i = 0; i < n; i++) {
+        residuals[present.rows[i]] = errors[i];
+        variances[present.rows[i]] = spreads[i];
+    }
+    return MARLIK_OK;
+}
+
+marlik_status shrinker_leave_one_out(const Shrinker *self, double *residuals, double *variances) {
+    if (!self->shape.among_rows || self->shrunk.terms)
+        return leave_out_by_leverages(self, residuals, variances);
+    Pool pool = {0};
+    const marlik_status status = leave_out_among_rows(self, &pool, residuals, variances);
+    pool_release(&pool);
     return status;
 }

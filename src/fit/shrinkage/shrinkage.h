@@ -3,10 +3,8 @@
  * w0 has the scale 1. To add a prior, write its file and list it in shrinkage.c. */
 #pragma once
 
-#include "fit/posterior.h"
-#include "fit/shrinkage/rotated_rows.h"
+#include "fit/shrinkage/shrunk_posterior.h"
 #include "fit/shrinkage/traits.h"
-#include "linalg/row_span.h"
 
 typedef enum {
     SHRINKAGE_UNIFORM,
@@ -84,14 +82,15 @@ marlik_status shrinker_fit_rows(Shrinker *self, const double *phi, int64_t ld,
                                 const RowTargets *rows, const marlik_prior *prior,
                                 const TuningStart *start, Shrunk *shrunk);
 
-/* A Posterior over [1 psi]. The features psi are the kept terms, unscaled; or if those are at least
- * as many as the rows of a fit among the rows, the span's features of them. */
-typedef struct {
-    int n_terms;
-    const int *terms; /* as in Shrunk */
-    RowSpan span;     /* of rank 0 if there is none */
-    Posterior posterior;
-} ShrunkPosterior;
+/* The rest describe the last fit, whose factor, or phi and rows, must still be there. */
 
-/* Of the last fit, whose factor must still be there. Its arrays come from the pool. */
+/* Its arrays come from the pool. */
 marlik_status shrinker_posterior(const Shrinker *self, Pool *pool, ShrunkPosterior *posterior);
+
+/* At rows of phi (n_rows x M). The variances are without the noise; NULL spares the posterior. */
+marlik_status shrinker_predict(const Shrinker *self, const double *phi, int64_t n_rows, int64_t ld,
+                               double *means, double *variances);
+
+/* After shrinker_fit_rows: each row's residual, and its variance with the noise, when predicted
+ * from the others under the same prior. Both are NaN for a row of weight 0. */
+marlik_status shrinker_leave_one_out(const Shrinker *self, double *residuals, double *variances);

@@ -57,8 +57,8 @@ static void *work_new(Pool *pool, const ShrinkageShape *shape) {
         .scales = POOL_NEW(pool, double, n_basis),
         .weights = POOL_NEW(pool, double, n_basis + 1),
         .kept_weights = POOL_NEW(pool, double, capacity + 1),
-        .factor = factor_new(pool, capacity + 2),
-        .maker = factor_maker_new(pool, capacity + 2),
+        .factor = factor_new(pool, factor_order(capacity)),
+        .maker = factor_maker_new(pool, factor_order(capacity)),
         .reduction = reduction_new(pool, capacity + 1, ROUTE_JACOBI),
         .spectrum_work = spectrum_work_new(pool, capacity + 1),
     };
@@ -80,9 +80,9 @@ static marlik_status set_odds(SparseWork *self, const ShrinkageTask *task, Shrun
         if (start->held && start->theta)
             *shrunk = (Shrunk){.n_theta = task->traits->prior.size, .warm = *start};
         else
-            PASS(relevance_shrinkage.fit(
-                self->relevance, &(ShrinkageTask){task->rows, task->traits, &prior, start},
-                shrunk));
+            PASS(relevance_shrinkage.fit(self->relevance,
+                                         &(ShrinkageTask){task->rows, task->traits, &prior, start},
+                                         shrunk));
         traits_variances(task->traits, shrunk->warm.theta, odds, NULL);
     }
     for (int j = 0; j < n_basis; j++) {
@@ -128,8 +128,8 @@ static void consider(SparseWork *self) {
     const Subset *subset = &self->subset;
     const int k = subset->size;
     const double beta = precision(self, subset->error, k);
-    double score =
-        fit_term(self, subset->error, k) - subset->log_det / 2 + log_prior(self, subset->columns, k);
+    double score = fit_term(self, subset->error, k) - subset->log_det / 2 +
+                   log_prior(self, subset->columns, k);
     for (int i = 0; i < k; i++) {
         const double spread = square(subset->weights[i]) + 2 * subset->variances[i] / beta;
         score -= (log(spread) + square(subset->weights[i]) / spread) / 2;
@@ -265,7 +265,7 @@ static double seconds(const ShrinkageShape *shape, bool warm) {
     const double height = shape->among_rows ? (double)shape->n_rows : m;
     const double odds =
         theta_is_within_limit(&shape->outline) ? relevance_shrinkage.seconds(shape, warm) : 0;
-    return odds + (3 * k * (m * (8 * height + 200) + 50 * k * k) + 1e6) / 40e9;
+    return odds + (3 * k * (m * (8 * height + 200) + 50 * k * k) + 1e6) / PEAK_RATE;
 }
 
 const ShrinkageType sparse_shrinkage = {"sparse", false, work_new, fit, seconds};

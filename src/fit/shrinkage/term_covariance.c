@@ -88,5 +88,5 @@ void term_covariance_weights(const TermCovariance *self, const double *dual, dou
 }
 
 double term_covariance_seconds(double n_rows, double n_basis) {
-    return n_basis * (2 * n_rows * (n_rows + 60) + 4000) / 40e9;
+    return n_basis * (2 * n_rows * (n_rows + 60) + 4000) / PEAK_RATE;
 }

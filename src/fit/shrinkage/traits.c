@@ -8,7 +8,16 @@
 /* Products of smaller variances would be subnormal, and slow. */
 #define LEAST_LN_VARIANCE (-200.0)
 
-typedef enum { DECAY, DEGREE, INTERACTIONS, INPUT, INPUT_DECAY, PART, TRAIT_KINDS } TraitKind;
+typedef enum {
+    DECAY,
+    DEGREE,
+    INTERACTIONS,
+    INPUT,
+    INPUT_DECAY,
+    INPUT_DEGREE,
+    PART,
+    TRAIT_KINDS
+} TraitKind;
 
 static const struct {
     const char *name;
@@ -17,12 +26,13 @@ static const struct {
     [DECAY] = {"decay", -2, 5},
     [DEGREE] = {"degree", 0, 1.5},
     [INTERACTIONS] = {"interactions", 0, 2},
-    [INPUT] = {"input", 0, 3},
-    [INPUT_DECAY] = {"decay of", 0, 2},
+    [INPUT] = {"input ", 0, 3},
+    [INPUT_DECAY] = {"decay of ", 0, 2},
+    [INPUT_DEGREE] = {"degree", 0, 1.5},
     [PART] = {"part", 0, 3},
 };
 
-enum { MAX_TERM_TRAITS = 4 + 2 * MAX_TERM_ATOMS };
+enum { MAX_TERM_TRAITS = 4 + 3 * MAX_TERM_ATOMS };
 
 struct TraitSurvey {
     int64_t n_terms; /* that have it */
@@ -31,10 +41,22 @@ struct TraitSurvey {
     int theta;
 };
 
+/* How many degrees of each input have a trait of their own. */
+static int own_degrees(const BasisOutline *outline) {
+    return outline->most_inputs > 1 ? outline->most_degree - 1 : 0;
+}
+
 /* Possible traits are numbered by kind, and then by degree, column or part. */
 static int first_of(const BasisOutline *outline, TraitKind kind) {
     const int counts[TRAIT_KINDS] = {
-        1, outline->most_together + 1, 1, outline->n_columns, outline->n_columns, outline->n_parts};
+        [DECAY] = 1,
+        [DEGREE] = outline->most_together + 1,
+        [INTERACTIONS] = 1,
+        [INPUT] = outline->n_columns,
+        [INPUT_DECAY] = outline->n_columns,
+        [INPUT_DEGREE] = outline->n_columns * own_degrees(outline),
+        [PART] = outline->n_parts,
+    };
     int first = 0;
     for (TraitKind before = 0; before < kind; before++)
         first += counts[before];
@@ -52,11 +74,11 @@ int64_t traits_most_theta(const BasisOutline *outline) {
     const int64_t n_used = outline->n_used;
     return (outline->most_together > 1 ? outline->most_together : 0) + (outline->most_inputs > 1) +
            (n_used > 1 ? n_used : 0) + (outline->most_degree > 1 ? n_used : 0) +
-           (outline->n_parts > 1 ? outline->n_parts : 0);
+           n_used * own_degrees(outline) + (outline->n_parts > 1 ? outline->n_parts : 0);
 }
 
 TraitTable traits_new(Pool *pool, const BasisOutline *outline) {
-    const int64_t n_theta = traits_most_theta(outline), per_term = 4 + 2 * outline->most_inputs;
+    const int64_t n_theta = traits_most_theta(outline), per_term = 4 + 3 * outline->most_inputs;
     return (TraitTable){
         .outline = *outline,
         .start = POOL_NEW(pool, int64_t, outline->n_terms + 1),
@@ -81,6 +103,9 @@ static int traits_of_term(const BasisOutline *outline, const marlik_basis *basis
         traits[count++] = (Trait){first_of(outline, INPUT) + input, 1};
         if (degree > 1)
             traits[count++] = (Trait){first_of(outline, INPUT_DECAY) + input, degree - 1};
+        if (degree > 1 && own_degrees(outline) > 0)
+            traits[count++] = (Trait){
+                first_of(outline, INPUT_DEGREE) + (degree - 2) * outline->n_columns + input, 1};
     }
     if (total > 1) {
         traits[count++] = (Trait){first_of(outline, DECAY), total - 1};
@@ -158,12 +183,15 @@ size_t traits_theta_name(const TraitTable *self, int theta, const char *const *i
                          char *name, size_t size) {
     const TraitKind kind = kind_of(&self->outline, self->candidates[theta]);
     const int index = self->candidates[theta] - first_of(&self->outline, kind);
-    const bool of_input = kind == INPUT || kind == INPUT_DECAY;
-    char number[16] = "";
-    if (kind != DECAY && kind != INTERACTIONS)
-        (void)snprintf(number, sizeof number, "%s%d", of_input ? "x" : "",
-                       index + (kind != DEGREE));
-    const int length = snprintf(name, size, "%s%s%s", kinds[kind].name, number[0] ? " " : "",
-                                of_input && input_names ? input_names[index] : number);
+    const int column = index % self->outline.n_columns;
+    char number[24] = "", numbered[16];
+    if (kind == DEGREE || kind == PART)
+        (void)snprintf(number, sizeof number, " %d", index + (kind == PART));
+    else if (kind == INPUT_DEGREE)
+        (void)snprintf(number, sizeof number, " %d of ", index / self->outline.n_columns + 2);
+    (void)snprintf(numbered, sizeof numbered, "x%d", column + 1);
+    const bool of_input = kind == INPUT || kind == INPUT_DECAY || kind == INPUT_DEGREE;
+    const char *input = !of_input ? "" : input_names ? input_names[column] : numbered;
+    const int length = snprintf(name, size, "%s%s%s", kinds[kind].name, number, input);
     return (size_t)MAX(length, 0);
 }

@@ -1,14 +1,16 @@
-/* The prior of `relevance`: weight j has variance v_j / alpha, with ln v_j = sum_i f_ji theta_i less
- * what makes the v_j sum to 1. For a term with degree k_d in input d, the traits f are
+/* The prior of `relevance`: weight j has variance v_j / alpha, with ln v_j = sum_i f_ji theta_i
+ * less what makes the v_j sum to 1. For a term with degree k_d in input d, the traits f are
  *
  *     decay          total degree - 1                  theta ~ N(-2, 5^2)
  *     degree K       1 if that is its total, K >= 2    N(0, 1.5^2)
  *     interactions   its number of inputs - 1          N(0, 2^2)
  *     input d        1 if k_d > 0                      N(0, 3^2)
  *     decay of d     k_d - 1, if k_d > 0               N(0, 2^2)
+ *     degree K of d  1 if k_d = K >= 2                 N(0, 1.5^2)
  *     part p         1 if it is in that part           N(0, 3^2)
  *
- * A trait that is the same for every term is left out. */
+ * A trait that is the same for every term is left out, and so is "degree K of d" unless some
+ * terms have several inputs. */
 #pragma once
 
 #include "basis/anatomy.h"

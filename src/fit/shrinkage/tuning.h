@@ -12,6 +12,7 @@
 #include <math.h>
 
 #include "linalg/problem.h"
+#include "linalg/rates.h"
 
 /* A step costs the cube of this. */
 enum { MAX_THETA = 1024 };
@@ -100,5 +101,5 @@ static inline int tuning_evaluations(bool warm) {
 }
 
 static inline double tuning_step_seconds(int n_theta) {
-    return 2e-6 + (n_theta + 100.0) * n_theta * n_theta / 40e9;
+    return 2e-6 + (n_theta + 100.0) * n_theta * n_theta / PEAK_RATE;
 }

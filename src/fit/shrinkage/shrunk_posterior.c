@@ -1,0 +1,141 @@
+#include "fit/shrinkage/shrunk_posterior.h"
+
+#include <cblas.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/status.h"
+
+enum { BLOCK_ROWS = 128 };
+
+/* The plain posterior of the kept terms, each times its scale. */
+static marlik_status fill_scaled(const RotatedRows *rows, const int *terms, int n_terms,
+                                 const ScaledPrior *prior, Pool *scratch, Pool *pool,
+                                 Posterior *posterior) {
+    Factor factor = factor_new(scratch, factor_order(n_terms));
+    FactorMaker maker = factor_maker_new(scratch, factor.order);
+    PASS(pool_status(scratch));
+    PASS(factor_of_terms(&maker, rows, terms, n_terms, prior->scales, &factor));
+    const Problem problem = problem_of(&factor, n_terms, prior->intercept);
+    return posterior_create(pool, &problem, &prior->evidence, posterior);
+}
+
+static marlik_status fill_over_terms(const RotatedRows *rows, const ScaledPrior *prior,
+                                     Pool *scratch, Pool *pool, ShrunkPosterior *self) {
+    Posterior *posterior = &self->posterior;
+    PASS(fill_scaled(rows, self->terms, self->n_terms, prior, scratch, pool, posterior));
+    for (int j = 0; prior->scales && j < self->n_terms; j++) {
+        const double scale = prior->scales[self->terms ? self->terms[j] : j];
+        const int64_t column = j + 1 - posterior->first_free;
+        posterior->weights[j + 1] *= scale;
+        if (column < posterior->n_free)
+            cblas_dscal((int)column + 1, 1 / scale, posterior->root + column * posterior->n_free,
+                        1);
+    }
+    return MARLIK_OK;
+}
+
+/* The rotated rows span what the rows do, and their features are the rotated features. */
+static marlik_status fill_in_span(const RotatedRows *rows, const ScaledPrior *prior, Pool *scratch,
+                                  Pool *pool, ShrunkPosterior *self) {
+    RotatedRows features = *rows;
+    const int n = features.n_basis = features.ld = features.height;
+    double *columns = POOL_NEW(scratch, double, (int64_t)n *(n + 1));
+    double *scales = prior->scales ? POOL_NEW(pool, double, rows->n_basis) : NULL;
+    self->span = row_span_new(pool, rows->n_basis, n);
+    PASS(pool_status(scratch));
+    PASS(pool_status(pool));
+    if (scales)
+        self->span.scales = memcpy(scales, prior->scales, sizeof(double) * rows->n_basis);
+    columns[0] = rows->columns[0];
+    features.columns = columns;
+    PASS(row_span_compress(&self->span, rows->columns + rows->ld, n, rows->ld, columns + n, n));
+    const ScaledPrior plain = {prior->intercept, NULL, prior->evidence};
+    return fill_scaled(&features, NULL, n, &plain, scratch, pool, &self->posterior);
+}
+
+marlik_status shrunk_posterior_create(Pool *pool, const RotatedRows *rows, const ScaledPrior *prior,
+                                      ShrunkPosterior *self) {
+    *self = (ShrunkPosterior){.alpha = prior->evidence.alpha};
+    int *terms = POOL_NEW(pool, int, rows->n_basis);
+    PASS(pool_status(pool));
+    for (int j = 0; j < rows->n_basis; j++)
+        if (!prior->scales || prior->scales[j] > 0)
+            terms[self->n_terms++] = j;
+    self->terms = self->n_terms < rows->n_basis ? terms : NULL;
+    const bool in_span = !rows->factor && !self->terms && rows->n_basis >= rows->height;
+    Pool scratch = {0};
+    const marlik_status status = in_span ? fill_in_span(rows, prior, &scratch, pool, self)
+                                         : fill_over_terms(rows, prior, &scratch, pool, self);
+    pool_release(&scratch);
+    return status;
+}
+
+marlik_status shrunk_posterior_of_rows(Pool *pool, const double *phi, int64_t ld, int n_basis,
+                                       const RowTargets *rows, const ScaledPrior *prior,
+                                       ShrunkPosterior *self) {
+    Pool scratch = {0};
+    double *values = POOL_NEW(&scratch, double, (int64_t)rows->count *factor_order(n_basis));
+    marlik_status status = pool_status(&scratch);
+    if (status == MARLIK_OK) {
+        const RotatedRows rotated = rotated_from_rows(phi, ld, n_basis, rows, values);
+        status = shrunk_posterior_create(pool, &rotated, prior, self);
+    }
+    pool_release(&scratch);
+    return status;
+}
+
+marlik_status shrunk_posterior_widen(Pool *pool, ShrunkPosterior *self, const double *phi,
+                                     int n_rows, int64_t ld) {
+    if (self->span.rank == 0)
+        return MARLIK_OK;
+    const Posterior old = self->posterior;
+    Posterior wider = old;
+    RowSpan span;
+    PASS(row_span_extend(pool, &self->span, phi, n_rows, ld, &span));
+    wider.n_weights = span.rank + 1;
+    const int64_t n = wider.n_free =
+        isinf(self->alpha) ? old.n_free : span.rank + 1 - old.first_free;
+    wider.weights = POOL_NEW(pool, double, wider.n_weights);
+    wider.root = POOL_NEW(pool, double, n *n);
+    PASS(pool_status(pool));
+    memcpy(wider.weights, old.weights, sizeof(double) * old.n_weights);
+    for (int64_t j = 0; j < n; j++) {
+        if (j < old.n_free)
+            memcpy(wider.root + j * n, old.root + j * old.n_free, sizeof(double) * (j + 1));
+        else
+            wider.root[j * (n + 1)] = sqrt(self->alpha / old.beta);
+    }
+    self->span = span;
+    self->posterior = wider;
+    return MARLIK_OK;
+}
+
+/* `features` has room for [1 psi], and `terms` for the kept terms if there is a span. */
+static void block_variances(const ShrunkPosterior *self, const double *phi, int count, int64_t ld,
+                            double *terms, double *features, double *variances) {
+    double lack[BLOCK_ROWS] = {0}, *kept = self->span.rank > 0 ? terms : features + count;
+    for (int i = 0; i < count; i++)
+        features[i] = 1;
+    for (int64_t j = 0; j < self->n_terms; j++)
+        memcpy(kept + j * count, phi + (self->terms ? self->terms[j] : j) * ld,
+               sizeof(double) * count);
+    if (self->span.rank > 0)
+        row_span_project(&self->span, kept, count, count, features + count, count, lack);
+    posterior_leverages(&self->posterior, features, count, count, variances);
+    for (int i = 0; i < count; i++)
+        variances[i] = variances[i] / self->posterior.beta + lack[i] / self->alpha;
+}
+
+marlik_status shrunk_posterior_variances(const ShrunkPosterior *self, const double *phi,
+                                         int64_t n_rows, int64_t ld, double *variances) {
+    Pool scratch = {0};
+    double *terms = POOL_NEW(&scratch, double, (int64_t)BLOCK_ROWS * self->span.n_basis);
+    double *features = POOL_NEW(&scratch, double, (int64_t)BLOCK_ROWS * self->posterior.n_weights);
+    const marlik_status status = pool_status(&scratch);
+    for (int64_t first = 0; status == MARLIK_OK && first < n_rows; first += BLOCK_ROWS)
+        block_variances(self, phi + first, (int)MIN(BLOCK_ROWS, n_rows - first), ld, terms,
+                        features, variances + first);
+    pool_release(&scratch);
+    return status;
+}

@@ -1,0 +1,41 @@
+/* The posterior of a model whose weight j has the prior variance scales[j]^2 / alpha, at given
+ * scales, alpha and beta. It is a plain Posterior over [1 psi]. The features psi are the terms with
+ * a scale above 0, unscaled; or, if it is made from rows and keeps all of at least as many terms,
+ * the span's features of those. */
+#pragma once
+
+#include "fit/posterior.h"
+#include "fit/shrinkage/rotated_rows.h"
+#include "linalg/row_span.h"
+
+typedef struct {
+    int n_terms;
+    const int *terms; /* [n_terms] those that are kept, in order; NULL if all are */
+    RowSpan span;     /* of rank 0 if there is none */
+    double alpha;
+    Posterior posterior;
+} ShrunkPosterior;
+
+typedef struct {
+    marlik_intercept intercept;
+    const double *scales; /* [M], or NULL for 1 */
+    marlik_evidence evidence;
+} ScaledPrior;
+
+/* The arrays of all three come from the pool. For a Factor, pass rotated_from_factor. */
+marlik_status shrunk_posterior_create(Pool *pool, const RotatedRows *rows, const ScaledPrior *prior,
+                                      ShrunkPosterior *self);
+
+/* From phi (rows->count x n_basis). Rows may have weight 0. */
+marlik_status shrunk_posterior_of_rows(Pool *pool, const double *phi, int64_t ld, int n_basis,
+                                       const RowTargets *rows, const ScaledPrior *prior,
+                                       ShrunkPosterior *self);
+
+/* Widens a span by new rows of phi, so that posterior_add_rows can take their features. The new
+ * weights have their prior. Without a span it does nothing. */
+marlik_status shrunk_posterior_widen(Pool *pool, ShrunkPosterior *self, const double *phi,
+                                     int n_rows, int64_t ld);
+
+/* The variances of the fitted function, without the noise, at rows of phi with all M functions. */
+marlik_status shrunk_posterior_variances(const ShrunkPosterior *self, const double *phi,
+                                         int64_t n_rows, int64_t ld, double *variances);
