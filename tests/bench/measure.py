@@ -1,5 +1,6 @@
 """What the benchmarks share: workload files, whole-process time and memory, and tables."""
 
+import itertools
 import json
 import os
 import platform
@@ -82,6 +83,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         if isinstance(value, float):
             return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}"
         return str(value)
-    for row in [header, ["---"] * len(header), *rows]:
-        print("| " + " | ".join(map(cell, row)) + " |")
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
+        print("| " + " | ".join(map(cell, row)) + " |", flush=True)
     print(flush=True)
