@@ -107,7 +107,8 @@ static bool take_output(Scheduler *self, Letter *letter, Error *error) {
     self->workers[rank].computing += letter->seconds;
     self->n_out--;
     if (!from_group || rank % group_size == 0) {
-        TRY(self->observer->task_done(self->observer, letter->task, &letter->payload, error));
+        TRY(task_combines(letter->task) ||
+            self->observer->task_done(self->observer, letter->task, &letter->payload, error));
         TRY(study_accept(self->study, letter->task, &letter->payload, error));
     }
     if (!from_group)

@@ -26,6 +26,12 @@ bool factor_as_input(const DesignState *state, TaskSpans spans, Payload *input, 
     return factor_of_model(state, state->design->lead, input, error);
 }
 
+bool factor_replace(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
+    (void)spans, (void)error;
+    payload_move(&state->factor, output);
+    return true;
+}
+
 int64_t factor_output_size(const Job *job, const Design *design, TaskSpans spans) {
     (void)job, (void)spans;
     return factor_packed_size(design->order);
@@ -61,11 +67,12 @@ static StagePlan plan(const Job *job, const Design *design) {
                        factor_seconds(job, design), .fallback = design->blocking.try_gram};
 }
 
-/* A merge takes two triangles, and frees the output before it fills the second. */
+/* Combining takes two triangles, and at least two packed ones as its input. */
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     StageBytes need = factor_pass_bytes(job, machine, design);
     if (design->stages[STAGE_FACTOR].n_tasks > 1)
-        need.task += 2 * upper_bytes(machine, design->order) - packed_bytes(design);
+        need.task = fmax(need.task, panel_bytes(design) + 2 * (upper_bytes(machine, design->order) +
+                                                               packed_bytes(design)));
     return need;
 }
 
@@ -84,25 +91,23 @@ static bool run_task(TaskRun *run) {
     return true;
 }
 
-static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
-    if (spans.inner.first == 0) {
-        payload_move(&state->factor, output);
-        return true;
+static bool combine(TaskRun *run) {
+    const int order = run->design->order;
+    const int64_t size = factor_packed_size(order), end = run->input->count;
+    Factor total = factor_new(&run->pool, order), part = factor_new(&run->pool, order);
+    FactorWork work = factor_work_new(&run->pool, order);
+    TRY(run_has_memory(run));
+    factor_unpack(&total, run->input->values);
+    for (int64_t at = size; at < end; at += size) {
+        if (at > size)
+            factor_clear(&part);
+        factor_unpack(&part, run->input->values + at);
+        if (at + size == end)
+            payload_free(run->input);
+        TRY(succeeded(factor_merge(&total, &part, &work), run->error));
     }
-    const int order = state->design->order;
-    Pool pool = {0};
-    Factor total = factor_new(&pool, order), part = factor_new(&pool, order);
-    FactorWork work = factor_work_new(&pool, order);
-    marlik_status status = pool_status(&pool);
-    if (status == MARLIK_OK) {
-        factor_unpack(&part, output->values);
-        payload_free(output);
-        factor_unpack(&total, state->factor.values);
-        status = factor_merge(&total, &part, &work);
-        factor_pack(&total, state->factor.values);
-    }
-    pool_release(&pool);
-    return succeeded(status, error);
+    factor_pack(&total, run->output->values);
+    return true;
 }
 
 const StageType factor_stage = {.id = 2,
@@ -113,5 +118,6 @@ const StageType factor_stage = {.id = 2,
                                 .output_size = factor_output_size,
                                 .bytes = bytes,
                                 .run = run_task,
-                                .merge = merge,
+                                .merge = factor_replace,
+                                .combine = combine,
                                 .is_needed = is_needed};

@@ -15,6 +15,7 @@ StageSet waits_for_factor(const Design *design);
 bool factor_as_input(const DesignState *state, TaskSpans spans, Payload *input, Error *error);
 /* and for one that makes a triangle from a block of rows. */
 int64_t factor_output_size(const Job *job, const Design *design, TaskSpans spans);
+bool factor_replace(DesignState *state, TaskSpans spans, Payload *output, Error *error);
 StageBytes factor_pass_bytes(const Job *job, const Machine *machine, const Design *design);
 
 /* The packed factor of one of the design's models. */

@@ -48,7 +48,7 @@ double group_posterior_bytes(const Job *job, const Design *design) {
 bool design_is_indexable(const Job *job, const Design *design) {
     const double order = design->order, wider = widest_order(job, design);
     if (!design->grouped)
-        return square(order) <= INT_MAX;
+        return square(wider) <= INT_MAX;
     return grid_bytes(job, wider, wider) / VALUE_BYTES <= INT_MAX &&
            (order + GROUP_BLOCK) * share(order, job->plan.group_size) <= INT_MAX;
 }

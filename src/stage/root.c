@@ -35,12 +35,6 @@ static bool run_task(TaskRun *run) {
     return true;
 }
 
-static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
-    (void)spans, (void)error;
-    payload_move(&state->factor, output);
-    return true;
-}
-
 const StageType root_stage = {.id = 1,
                               .waits_for = waits_for,
                               .plan = plan,
@@ -48,4 +42,4 @@ const StageType root_stage = {.id = 1,
                               .bytes = bytes,
                               .input = factor_as_input,
                               .run = run_task,
-                              .merge = merge};
+                              .merge = factor_replace};

@@ -57,6 +57,10 @@ typedef struct {
     bool (*run)(TaskRun *run);
     /* It may take the output over. */
     bool (*merge)(DesignState *state, TaskSpans spans, Payload *output, Error *error);
+    /* ? For outputs that are too costly for rank 0's message thread to merge: a task that gets
+     * state->factor and the next outputs in its input. `merge` then gets its output as the first.
+     */
+    bool (*combine)(TaskRun *run);
     /* ? For a fallback that is ready: whether it has anything to do. */
     bool (*is_needed)(const DesignState *state);
     /* ? Makes a merged output again, into zeros, so that saving it can be put off. */

@@ -20,6 +20,7 @@ Task task_from_disk(Task task) {
 
 TaskSpans task_spans(const Job *job, Task task) {
     const StagePlan *plan = &job_design(job, task.lead)->stages[task.stage];
+    task.index = MAX(task.index, 0);
     return (TaskSpans){block_span(plan->outer, task.index / plan->inner.n_blocks),
                        block_span(plan->inner, task.index % plan->inner.n_blocks),
                        (Stage)task.stage};
@@ -35,7 +36,7 @@ bool task_is_saved_late(Task task) {
 
 double task_seconds(const Job *job, Task task) {
     const StagePlan *plan = &job_design(job, task.lead)->stages[task.stage];
-    return plan->seconds / (double)plan->n_tasks;
+    return task_combines(task) ? 0 : plan->seconds / (double)plan->n_tasks;
 }
 
 int64_t task_output_size(const Job *job, Task task) {
@@ -46,8 +47,9 @@ int64_t task_output_size(const Job *job, Task task) {
 bool task_run(const Job *job, Task task, Payload *input, Payload *output, Error *error) {
     TaskRun run = {job,           job_design(job, task.lead), task_spans(job, task), input, output,
                    .error = error};
+    const StageType *type = stage_types[task.stage];
     const bool done = payload_create(output, task_output_size(job, task), error) &&
-                      stage_types[task.stage]->run(&run);
+                      (task_combines(task) ? type->combine : type->run)(&run);
     row_stream_close(&run.stream);
     pool_release(&run.pool);
     payload_free(input);

@@ -9,7 +9,7 @@ typedef struct {
     int32_t lead;    /* Design.lead */
     int16_t grouped; /* Design.grouped */
     int16_t stage;
-    int64_t index; /* within the stage */
+    int64_t index; /* within the stage; -k for a task that combines k outputs */
 } Task;
 
 /* Raise it with any change to the meaning or order of the values in a task's output, so that older
@@ -35,6 +35,11 @@ typedef struct {
     Stage stage;
 } TaskSpans;
 TaskSpans task_spans(const Job *job, Task task);
+
+/* Such a task does the work of StageType.combine. Its output is never saved. */
+static inline bool task_combines(Task task) {
+    return task.index < 0;
+}
 
 /* Such tasks have no input and wait for no other task. */
 bool task_needs_group(Task task);

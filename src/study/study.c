@@ -2,6 +2,7 @@
  * holds the intermediate results of few at a time. */
 #include "study/study.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@ typedef struct {
     int64_t n_tasks, window;
     int64_t next;     /* the first task not yet handed out or restored */
     int64_t n_merged; /* in an ordered stage these are the first ones */
+    bool combining;   /* a task is out with the next outputs */
     bool *received;   /* [n_tasks] */
     Payload *waiting; /* [n_tasks] outputs ahead of their turn */
 } StageProgress;
@@ -144,6 +146,33 @@ void study_free(Study *self) {
     free(self);
 }
 
+/* Starts a task that combines the outputs that are next in turn, if there are any. */
+static bool next_combining(StageProgress *stage, Task *task) {
+    if (!stage_types[task->stage]->combine || stage->combining)
+        return false;
+    int64_t count = 0, n_values = 0;
+    for (int64_t i = stage->n_merged; i < stage->n_tasks && stage->received[i]; i++, count++) {
+        n_values += stage->waiting[i].count;
+        if (count > 0 && n_values > MAX_PAYLOAD)
+            break;
+    }
+    stage->combining = count > 0;
+    task->index = -count;
+    return stage->combining;
+}
+
+static bool combining_input(DesignState *state, StageProgress *stage, Task task, Payload *input,
+                            Error *error) {
+    const int64_t size = state->factor.count;
+    TRY(payload_create(input, (1 - task.index) * size, error));
+    for (int64_t k = 0; k <= -task.index; k++) {
+        Payload *part = k == 0 ? &state->factor : &stage->waiting[stage->n_merged + k - 1];
+        append_values(input->values + k * size, part->values, size);
+        payload_free(part);
+    }
+    return true;
+}
+
 static bool next_of_design(Study *self, int d, bool for_group, Task *task) {
     const Design *design = &self->job->plan.designs[d];
     DesignProgress *progress = &self->progress[d];
@@ -151,7 +180,10 @@ static bool next_of_design(Study *self, int d, bool for_group, Task *task) {
         StageProgress *stage = &progress->stages[s];
         while (stage->next < stage->n_tasks && stage->received[stage->next])
             stage->next++;
-        *task = (Task){design->lead, design->grouped, (int16_t)s, stage->next};
+        *task = (Task){design->lead, design->grouped, (int16_t)s, 0};
+        if (!for_group && next_combining(stage, task))
+            return true;
+        task->index = stage->next;
         if (stage->next < MIN(stage->n_tasks, stage->n_merged + stage->window) &&
             task_needs_group(*task) == for_group &&
             are_complete(progress, stage_waits_for(design, (Stage)s))) {
@@ -182,10 +214,13 @@ bool study_next(Study *self, bool for_group, Task *task) {
 
 bool study_input(Study *self, Task task, Payload *input, Error *error) {
     const StageType *type = stage_types[task.stage];
+    const int d = self->job->plan.design_of[task.lead];
     *input = (Payload){0};
+    if (task_combines(task))
+        return combining_input(&self->designs[d], &self->progress[d].stages[task.stage], task,
+                               input, error);
     return !type->input || task_needs_group(task) ||
-           type->input(&self->designs[self->job->plan.design_of[task.lead]],
-                       task_spans(self->job, task), input, error);
+           type->input(&self->designs[d], task_spans(self->job, task), input, error);
 }
 
 static bool finish_design(Study *self, int d, Error *error) {
@@ -225,26 +260,32 @@ static void complete_stage(Study *self, int d, Stage stage) {
     }
 }
 
-static bool merge(Study *self, int d, Task task, Error *error) {
+static bool merge(Study *self, int d, Task task, Payload *output, Error *error) {
     StageProgress *stage = &self->progress[d].stages[task.stage];
-    TRY(stage_types[task.stage]->merge(&self->designs[d], task_spans(self->job, task),
-                                       &stage->waiting[task.index], error));
-    payload_free(&stage->waiting[task.index]);
-    if (++stage->n_merged == stage->n_tasks)
+    TRY(stage_types[task.stage]->merge(&self->designs[d], task_spans(self->job, task), output,
+                                       error));
+    payload_free(output);
+    stage->combining = false;
+    stage->n_merged += task_combines(task) ? -task.index : 1;
+    if (stage->n_merged == stage->n_tasks)
         complete_stage(self, d, (Stage)task.stage);
     return true;
 }
 
 static bool take_output(Study *self, int d, Task task, Payload *output, Error *error) {
+    const StageType *type = stage_types[task.stage];
     StageProgress *stage = &self->progress[d].stages[task.stage];
-    stage->received[task.index] = true;
-    payload_move(&stage->waiting[task.index], output);
     self->seconds_done += task_seconds(self->job, task);
-    if (!stage_types[task.stage]->ordered)
-        return merge(self, d, task, error);
-    for (task.index = stage->n_merged; task.index < stage->n_tasks && stage->received[task.index];
+    if (!task_combines(task))
+        stage->received[task.index] = true;
+    if (!type->ordered || task_combines(task))
+        return merge(self, d, task, output, error);
+
+    payload_move(&stage->waiting[task.index], output);
+    const int64_t end = type->combine ? 1 : stage->n_tasks;
+    for (task.index = stage->n_merged; task.index < end && stage->received[task.index];
          task.index++)
-        TRY(merge(self, d, task, error));
+        TRY(merge(self, d, task, &stage->waiting[task.index], error));
     return true;
 }
 
@@ -254,6 +295,11 @@ static bool finish_if_complete(Study *self, int d, Error *error) {
 
 bool study_accept(Study *self, Task task, Payload *output, Error *error) {
     const int d = self->job->plan.design_of[task.lead];
+    if (output->count != task_output_size(self->job, task))
+        return FAILED(error,
+                      "internal error: a task of model %s gave %" PRId64 " values, not %" PRId64,
+                      self->job->grid.models[task.lead].label, output->count,
+                      task_output_size(self->job, task));
     TRY(take_output(self, d, task, output, error));
     if (task_is_saved_late(task))
         backlog_add(&self->backlog, task);
@@ -309,15 +355,21 @@ static bool restore_digest(Study *self, int d, const Payload *digest, int64_t *n
 
 static bool restore_task(Study *self, int d, Task task, Payload *output, int64_t *n_used,
                          Error *error) {
-    const DesignProgress *progress = &self->progress[d];
-    const StageProgress *stage = &progress->stages[task.stage];
+    DesignProgress *progress = &self->progress[d];
+    StageProgress *stage = &progress->stages[task.stage];
     /* An output may be saved ahead of those, saved late, that it came from. */
     const StageSet due =
         stage_waits_for(self->designs[d].design, (Stage)task.stage) & ~stages_saved_late();
     if (!are_complete(progress, due) || task.index >= stage->n_tasks || stage->received[task.index])
         return true;
     *n_used = 1;
-    return take_output(self, d, task, output, error) && finish_if_complete(self, d, error);
+    TRY(take_output(self, d, task, output, error));
+    /* Nothing else computes yet, and later records wait for this. */
+    for (Payload input; next_combining(stage, &task);)
+        TRY(study_input(self, task, &input, error) &&
+            task_run(self->job, task, &input, output, error) &&
+            take_output(self, d, task, output, error));
+    return finish_if_complete(self, d, error);
 }
 
 bool study_restore(Study *self, Task task, Payload *output, int64_t *n_used, Error *error) {

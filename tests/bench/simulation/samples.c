@@ -62,6 +62,12 @@ static bool measure(const Job *job, Task task, Payload *input, Sample *sample, E
 
 bool sample_task(const Job *job, Task task, Payload *input, Payload *output, double *seconds,
                  Error *error) {
+    if (task_combines(task)) {
+        const double start = thread_seconds();
+        TRY(task_run(job, task, input, output, error));
+        *seconds = thread_seconds() - start;
+        return true;
+    }
     Sample *sample = sample_for(job, task);
     if (!sample)
         return FAILED(error, "the job has more than %d kinds of task", MAX_SAMPLES);
