@@ -10,6 +10,11 @@ static double share_present(const FitSettings *settings, int64_t n_rows) {
     return (double)n_rows / (double)settings->n_rows;
 }
 
+void fit_limit_beta(const FitSettings *settings, Totals *totals) {
+    if (settings->least_noise > 0)
+        totals->max_beta = fmin(totals->max_beta, 1 / settings->least_noise);
+}
+
 marlik_prior fit_prior(const FitSettings *settings, int64_t n_rows) {
     marlik_prior prior = settings->prior;
     prior.beta *= share_present(settings, n_rows);
@@ -48,6 +53,7 @@ static marlik_status find_weights(Backend *backend, const FitSettings *settings,
 marlik_status fit_model(Backend *backend, const FitSettings *settings, Fit *fit, int64_t set) {
     Spectrum spectrum;
     PASS(backend->reduce(backend, !backend->omits_mean || has_ridge(settings), &spectrum));
+    fit_limit_beta(settings, &spectrum.totals);
     const marlik_prior prior = fit_prior(settings, backend->n_rows);
     marlik_evidence evidence = spectrum_maximise(&spectrum, &prior, backend->search_work);
     if (backend->agree)

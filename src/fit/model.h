@@ -15,8 +15,9 @@ typedef struct {
     marlik_prior prior;
     const marlik_estimator *estimators;
     int n_estimators;
-    int64_t n_rows; /* of the full data */
-    bool raw;       /* whether columns may differ hugely in size */
+    int64_t n_rows;     /* of the full data */
+    bool raw;           /* whether columns may differ hugely in size */
+    double least_noise; /* 1 / beta of the rounding in t, if an origin was taken off it */
 } FitSettings;
 
 enum { RIDGES_AT_ONCE = 64 };
@@ -42,6 +43,9 @@ marlik_status fit_model(Backend *backend, const FitSettings *settings, Fit *fit,
 
 /* The same without the evidence fit. */
 marlik_status fit_estimators(Backend *backend, const FitSettings *settings, Fit *fit, int64_t set);
+
+/* Lowers max_beta to what least_noise allows. */
+void fit_limit_beta(const FitSettings *settings, Totals *totals);
 
 /* For code that searches many sets at once: the prior of a set with n_rows present, and where the
  * maximum under it goes. */

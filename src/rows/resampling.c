@@ -11,9 +11,12 @@ bool row_set_read(const RowSet *set, Span rows, RowBlock *block, Error *error) {
     if (set->replicate != FULL_DATA && resampling->generator) {
         GeneratedRows fresh =
             generated_rows(resampling->generator, resampling->seed, set->replicate);
-        return fresh.source.read(&fresh.source, rows, block, error);
+        TRY(fresh.source.read(&fresh.source, rows, block, error));
+    } else {
+        TRY(set->source->read(set->source, rows, block, error));
     }
-    TRY(set->source->read(set->source, rows, block, error));
+    for (int i = 0; set->origin != 0 && i < rows.count; i++)
+        block->t[i] -= set->origin;
     if (row_set_has_counts(set)) {
         uint8_t counts[MAX_READ_ROWS];
         resampling_counts(resampling, set->replicate, rows, counts);

@@ -16,6 +16,7 @@ void resampling_counts(const Resampling *self, int64_t replicate, Span rows, uin
 typedef struct {
     RowSource *source;
     bool weighted; /* whether the source's weights may differ from 1 */
+    double origin; /* is taken off every target */
     Resampling resampling;
     int64_t replicate; /* or FULL_DATA */
 } RowSet;

@@ -81,6 +81,11 @@ typedef struct {
     Plan plan;
 } Job;
 
+/* What is taken off the target before any arithmetic. Tasks know w0 only without it. */
+static inline double job_origin(const Job *job) {
+    return job->config.prior.intercept == MARLIK_INTERCEPT_FLAT ? job->dataset.target_origin : 0;
+}
+
 /* The training rows: a replicate of them, or FULL_DATA. */
 RowSet job_rows(const Job *job, int64_t replicate);
 RowSet job_test_rows(const Job *job);

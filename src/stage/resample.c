@@ -40,8 +40,10 @@ ResampleSeconds resample_seconds(const Job *job, const Design *design) {
 double resample_choose(const Job *job, Design *design, double task_seconds) {
     const int order = design->order;
     const int64_t n_rows = job->dataset.train->n_rows, n_replicates = job->config.replicates;
-    design->blocking.whitened = !design->grouped && !job->dataset.generated && n_replicates > 1 &&
-                                (double)n_rows >= MIN_ROWS_PER_COLUMN * order;
+    /* Whitening would turn a constant target's column of zeros into rounding noise. */
+    const bool varies = job->dataset.target.scale.min < job->dataset.target.scale.max;
+    design->blocking.whitened = varies && !design->grouped && !job->dataset.generated &&
+                                n_replicates > 1 && (double)n_rows >= MIN_ROWS_PER_COLUMN * order;
     if (!design->blocking.whitened || n_replicates * factor_packed_size(order) > MAX_GRAM_SUMS)
         return task_seconds;
 

@@ -24,14 +24,15 @@ static void add_to_bin(ResidualSums *sums, int axis, double value, double min, d
     sums->bin_z[axis][bin] += z;
 }
 
-void residuals_add(ResidualSums *sums, const Dataset *dataset, const RowBlock *block, int64_t i,
+void residuals_add(ResidualSums *sums, const Job *job, const RowBlock *block, int64_t i,
                    int64_t row, double residual, double slack, double beta) {
+    const Dataset *dataset = &job->dataset;
     const double weight = block->weights[i], error = residual / slack;
     const double z = fabs(error) * sqrt(beta * weight * slack);
     sums->squared_error += weight * square(error);
     if (z > sums->worst[WORST_ROWS - 1].z)
         rank_row(sums, (WorstRow){(double)row, error, z});
-    add_to_bin(sums, 0, block->t[i] - residual, dataset->target.scale.min,
+    add_to_bin(sums, 0, block->t[i] - residual + job_origin(job), dataset->target.scale.min,
                dataset->target.scale.mean, dataset->target.scale.max, z);
     for (int input = 0; input < MIN(dataset->n_inputs, SPREAD_AXES - 1); input++)
         add_to_bin(sums, 1 + input, block->x[input * block->capacity + i],

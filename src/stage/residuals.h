@@ -2,7 +2,7 @@
  * their spread is constant. */
 #pragma once
 
-#include "rows/dataset.h"
+#include "stage/job.h"
 
 enum { WORST_ROWS = 5, SPREAD_BINS = 4, SPREAD_AXES = 17 };
 
@@ -22,7 +22,7 @@ typedef struct {
 
 /* Adds row i of the block, which is row `row` of the data. `residual` is t - y under the full fit,
  * and `slack` is 1 - leverage. */
-void residuals_add(ResidualSums *sums, const Dataset *dataset, const RowBlock *block, int64_t i,
+void residuals_add(ResidualSums *sums, const Job *job, const RowBlock *block, int64_t i,
                    int64_t row, double residual, double slack, double beta);
 void residuals_merge(ResidualSums *sums, const ResidualSums *other);
 

@@ -14,7 +14,9 @@ static bool factor_rows(const Job *job, Factor *factor, FactorWork *work, Error 
 
 static bool find_evidence(Pool *pool, const Job *job, const double *packed, int n_basis,
                           double *log_evidence, Error *error) {
-    const FitSettings settings = {job->config.prior, .n_rows = job->dataset.train->n_rows};
+    FitSettings settings = job_fit_settings(job, 0);
+    settings.n_estimators = 0;
+    settings.raw = false;
     const FitShape shape = {.n_weights = 1, .n_estimates = 1, .n_sets = 1};
     Factor factor = factor_new(pool, factor_order(0));
     FactorWork work = factor_work_new(pool, factor.order);

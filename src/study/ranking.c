@@ -53,8 +53,9 @@ static void set_loss(const Job *job, const EstimateSums *sums, const LossTerms *
     double scatter = 0; /* its square is a fourth power of the target, which may overflow */
     for (int64_t r = 0; r < n; r++)
         scatter = hypot(scatter, sums->influences[r] / sums->weight);
-    terms->variance[at] = variance;
-    terms->bias2[at] = bias2;
+    /* The estimate of bias^2 is a difference, which chance can make negative. */
+    terms->variance[at] = variance + fmin(bias2, 0);
+    terms->bias2[at] = bias2 < 0 ? 0 : bias2;
     terms->expected_loss[at] = bias2 + variance + noise;
     terms->expected_loss_se[at] = n > 1 ? scatter * sqrt((double)n / (double)(n - 1)) : NAN;
 }
@@ -120,6 +121,8 @@ bool ranking_collect(Ranking *self, int model, const ModelState *state, Error *e
     results->weights[model] = POOL_NEW(&self->pool, double, n_values);
     TRY(succeeded(pool_status(&self->pool), error));
     memcpy(results->weights[model], fit.weights, sizeof(double) * n_values);
+    for (int64_t k = 0; job_origin(job) != 0 && k < fit.n_estimates; k++)
+        results->weights[model][k * fit.n_weights] += job_origin(job);
     return job->config.replicates == 0 || collect_replicates(self, model, state, error);
 }
 

@@ -18,6 +18,8 @@ double *ensemble_weights(Pool *pool, const Job *job, int model, const Fit *repli
         for (int64_t j = 0; j < n_weights; j++)
             mean[j] /= (double)n;
         memcpy(mean + n_weights, weights, sizeof(double) * n_curves * n_weights);
+        for (int64_t curve = 0; curve <= n_curves; curve++)
+            mean[curve * n_weights] += job_origin(job);
     }
     return kept;
 }

@@ -47,6 +47,7 @@ static bool learn(Lms *lms, RowStream *stream, const RowSet *set, Span counted, 
 static bool fill(const Job *job, RowStream *stream, Span replicates, Fit *fit, Error *error) {
     const Config *config = &job->config;
     RowSet set = job_rows(job, replicates.first);
+    set.origin = 0; /* LMS starts from w0 = 0 in the target's own units */
     const bool counted = row_set_has_counts(&set);
     const int64_t at_once = counted ? replicates.count : 1;
     Lms *lms = lms_new(&stream->pool, fit->n_weights - 1, config->prior.intercept,
@@ -58,6 +59,10 @@ static bool fill(const Job *job, RowStream *stream, Span replicates, Fit *fit, E
         for (int64_t r = 0; r < part.count; r++)
             lms_results(lms, r, fit, part.first - replicates.first + r);
     }
+    for (int e = 0; e < config->n_estimators; e++)
+        for (int64_t r = 0;
+             r < replicates.count && estimators_use(&config->estimators[e], 1, FROM_ROWS); r++)
+            *fit_weights(fit, 1 + e, r) -= job_origin(job);
     return true;
 }
 
