@@ -9,10 +9,10 @@ typedef struct {
     Span rows;
     int64_t draws;
     uint64_t number; /* its place in the binary tree of runs, from 1 at the root */
-} Node;
+} RowRun;
 
 /* One random byte is one draw. In a short last block, bytes past its end are thrown away. */
-static void draw_block(Random *random, Node block, uint8_t counts[BOOTSTRAP_BLOCK]) {
+static void draw_block(Random *random, RowRun block, uint8_t counts[BOOTSTRAP_BLOCK]) {
     unsigned mask = BOOTSTRAP_BLOCK - 1;
     while (mask / 2 + 1 >= block.rows.count && mask > 0)
         mask /= 2;
@@ -38,9 +38,9 @@ static void draw_block(Random *random, Node block, uint8_t counts[BOOTSTRAP_BLOC
 
 void bootstrap_counts(uint64_t seed, int64_t replicate, int64_t n_rows, Span rows,
                       uint8_t *counts) {
-    Node pending[64] = {{{0, n_rows}, n_rows, 1}};
+    RowRun pending[64] = {{{0, n_rows}, n_rows, 1}};
     for (int n_pending = 1; n_pending > 0;) {
-        const Node node = pending[--n_pending];
+        const RowRun node = pending[--n_pending];
         const int64_t first = MAX(node.rows.first, rows.first);
         const int64_t end = MIN(node.rows.first + node.rows.count, rows.first + rows.count);
         if (first >= end)
@@ -57,9 +57,9 @@ void bootstrap_counts(uint64_t seed, int64_t replicate, int64_t n_rows, Span row
         const int64_t half = divide_up(node.rows.count, BOOTSTRAP_BLOCK) / 2 * BOOTSTRAP_BLOCK;
         const int64_t draws =
             random_binomial(&random, node.draws, (double)half / (double)node.rows.count);
-        pending[n_pending++] = (Node){{node.rows.first + half, node.rows.count - half},
-                                      node.draws - draws,
-                                      2 * node.number + 1};
-        pending[n_pending++] = (Node){{node.rows.first, half}, draws, 2 * node.number};
+        pending[n_pending++] = (RowRun){{node.rows.first + half, node.rows.count - half},
+                                        node.draws - draws,
+                                        2 * node.number + 1};
+        pending[n_pending++] = (RowRun){{node.rows.first, half}, draws, 2 * node.number};
     }
 }

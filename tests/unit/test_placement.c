@@ -152,6 +152,11 @@ static void a_model_past_lapacks_indices_needs_a_group(UNUSED_STATE) {
     after("2^31");
     assert_true(plan(4, 1000 * GB));
     assert_groups(1, 4, 50000);
+
+    /* Its own factor has 1.2e9 entries, but that of leave-one-out is 1.4 times as wide. */
+    load(100000, "models: [{family: gaussian, count: 7000}]\nreplicates: 0");
+    assert_false(plan(1, 1000 * GB));
+    after("2^31");
 }
 
 static int pick(uint64_t *seed, double most) {
