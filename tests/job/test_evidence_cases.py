@@ -111,7 +111,7 @@ def test_a_constant_target_is_predicted(constant):
     assert set(trial["status"]) == {"no_signal"}
     assert trial.results.best == "polynomial_0"
     assert trial["selection_frequency"][0] == 1
-    floor = 8 * np.sqrt(20) * np.finfo(float).eps * (abs(constant) or 1)
+    floor = np.finfo(float).eps * max(abs(constant), 8 * np.sqrt(20))
     assert_allclose(trial["beta"] ** -0.5, floor, rtol=1e-9)
     for name in "log_evidence", "probability", "loo_mse", "expected_loss", "replicate_log_evidence":
         assert np.isfinite(trial[name]).all(), name

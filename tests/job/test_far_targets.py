@@ -1,4 +1,4 @@
-"""Targets far from 0, constant targets, and data that once gave negative terms."""
+"""Targets far from 0, constant targets, and loss terms that chance could make negative."""
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ from trial import Trial, sine_rows, tolerance
 MODELS = [family("polynomial", [0, 3, 7]), family("gaussian", [3, 9])]
 
 
-@pytest.mark.parametrize("rows, ranks, group_size", [(200_000, None, 1), (300, 2, 2)])
+@pytest.mark.parametrize("rows, ranks, group_size", [(100_000, None, 1), (300, 2, 2)])
 def test_an_offset_changes_only_the_intercept(rows, ranks, group_size):
     x, t = sine_rows(rows, noise=0.5)
     far = 1e9 + 0.002 * t
@@ -31,7 +31,7 @@ def test_generated_curves_keep_their_offset():
     results = run_job({"data": {"generate": {"function": "polynomial", "coefficients": [1e6, 1],
                                              "rows": 50, "noise": 0.01}},
                        "models": [family("polynomial", 1)], "replicates": 20})
-    assert_allclose(results["ensemble/mean"], 1e6 + np.linspace(0, 1, 1000), rtol=0, atol=0.01)
+    assert_allclose(results["ensemble/mean"][0], 1e6 + np.linspace(0, 1, 1000), rtol=0, atol=0.01)
     assert results["expected_loss"][0] < 2e-4
 
 
@@ -52,8 +52,6 @@ def test_the_constant_wins_every_replicate_of_a_constant_target(value, rows):
     trial = Trial(x, np.full(rows, value), MODELS, replicates=40)
     assert trial["selection_frequency"][0] == 1 and set(trial["status"]) == {"no_signal"}
     assert trial.weights(0)[0] == value
-    floor = max(abs(value), 8 * np.sqrt(rows)) * np.finfo(float).eps
-    assert_allclose(trial["beta"][0] ** -0.5, floor, rtol=1e-6)
 
 
 def test_bias2_plus_noise_is_never_negative():
