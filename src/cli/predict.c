@@ -15,25 +15,28 @@ typedef struct {
     NewRows rows;
     CsvOutput output;
     int64_t n_draws, seed;
+    bool with_weights;
     RowTally incomplete, partial, unanswered;
 } Predict;
 
-static bool is_own_column(const char *name, int64_t n_draws) {
+static bool is_own_column(const Predict *predict, const char *name) {
     for (size_t i = 0; i < COUNT_OF(own_columns); i++)
         if (strcmp(name, own_columns[i]) == 0)
             return true;
-    return n_draws > 0 && strncmp(name, "draw_", strlen("draw_")) == 0;
+    return (predict->with_weights && strcmp(name, "weight") == 0) ||
+           (predict->n_draws > 0 && strncmp(name, "draw_", strlen("draw_")) == 0);
 }
 
 static bool put_header(Predict *predict, Error *error) {
     const JobFacts *facts = &predict->rows.facts;
     for (int i = 0; i < facts->n_inputs + (predict->rows.t != NULL); i++) {
         const char *name = i < facts->n_inputs ? facts->input_names[i] : facts->target;
-        new_rows_put_name(&predict->rows, &predict->output, name,
-                          is_own_column(name, predict->n_draws));
+        new_rows_put_name(&predict->rows, &predict->output, name, is_own_column(predict, name));
     }
     for (size_t i = 0; i < COUNT_OF(own_columns); i++)
         csv_put_text(&predict->output, own_columns[i]);
+    if (predict->with_weights)
+        csv_put_text(&predict->output, "weight");
     for (int k = 1; k <= predict->n_draws; k++) {
         char name[32];
         (void)snprintf(name, sizeof name, "draw_%d", k);
@@ -67,6 +70,8 @@ static bool put_row(Predict *predict, int row, const Prediction *prediction, con
         csv_put_number(output, rows->t[row]);
     for (size_t i = 0; i < COUNT_OF(cells); i++)
         csv_put_number(output, cells[i]);
+    if (predict->with_weights)
+        csv_put_number(output, new_rows_weight(rows, row));
     for (int k = 0; k < predict->n_draws; k++)
         csv_put_number(output, isnan(prediction->mean) ? NAN : draws[k * NEW_ROWS + row]);
 
@@ -119,6 +124,7 @@ static ExitCode predict_main(int argc, char **argv) {
         {"model", .value = &model},
         {"draws", .value = &draws},
         {"seed", .value = &seed},
+        {"weights", .flag = &predict.with_weights},
         {"output", 'o', .value = &rows->output_path},
         {0},
     };
@@ -146,6 +152,7 @@ const Command predict_command = {
     "  --model CHOICE     average (the default), best, or a model's label\n"
     "  --draws K          add K columns, each a function drawn from the posterior\n"
     "  --seed N           the seed of those draws (default: 1)\n"
+    "  --weights          add the weight that each row would have in a fit\n"
     "  -o, --output FILE  write to FILE instead of standard output\n",
     predict_main,
 };

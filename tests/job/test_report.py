@@ -128,3 +128,11 @@ def test_a_python_without_the_packages_is_named(job):
     assert "--figures" in launch("--help", env=settings).stdout
     message, = launch("job.h5", env=settings, code=1).stderr.splitlines()
     assert "set MARLIK_PYTHON" in message
+
+
+def test_a_link_does_not_lead_the_page_to_another_kind_of_file(job, capsys):
+    Path("other.yaml").write_text("seed: 1\n")
+    Path("page.html").symlink_to("other.yaml")
+    assert report("job.h5", "-o", "page.html") == 2
+    assert "another kind" in capsys.readouterr().err
+    assert Path("other.yaml").read_text() == "seed: 1\n"

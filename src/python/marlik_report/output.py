@@ -16,6 +16,8 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         raise BadInput(f"cannot write {path}: it is a folder")
     if is_stream(path):
         return
+    if real.exists() and real.suffix.lower() != path.suffix.lower():
+        raise BadInput(f"the output {path} is a link to {real}, a file of another kind")
     if not os.path.isdir(real.parent):
         raise BadInput(f"cannot write {path}: there is no folder {real.parent}")
     if not os.access(real.parent, os.W_OK) or real.exists() and not os.access(real, os.W_OK):

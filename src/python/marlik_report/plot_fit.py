@@ -193,7 +193,7 @@ def kernel(results: Results, program: Program) -> Chart:
     axes.axhline(0, color=style.GREY, linewidth=0.6)
     for share, colour, line in zip(KERNEL_SHARES, style.COLOURS, ("-", "--", "-.")):
         at = results.point_at(share)
-        axes.plot(x, np.concatenate(list(program.kernel(table, at))), color=colour,
+        axes.plot(x, program.kernel(table, at), color=colour,
                   linestyle="-" if is_wavy(x) else line, linewidth=0.5 if is_wavy(x) else None,
                   label=f"prediction at {number(at[0], digits_to_tell(results))}")
         axes.axvline(at[0], color=colour, linewidth=0.6, linestyle=":")

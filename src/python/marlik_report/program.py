@@ -14,7 +14,7 @@ import pandas as pd
 from .failure import BadInput, Failure
 
 BLOCK_CELLS = 1 << 20
-PREDICTED = ("mean", "sd", "sd_model", "lower", "upper", "extrapolated")
+ADDED_COLUMNS = 10  # about as many as `predict` adds to the inputs
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Prediction:
 
 
 def block_rows(n_inputs: int) -> int:
-    return max(1, BLOCK_CELLS // (n_inputs + len(PREDICTED)))
+    return max(1, BLOCK_CELLS // (n_inputs + ADDED_COLUMNS))
 
 
 def check_exit(code: int, stderr: bytes) -> None:
@@ -56,18 +56,17 @@ class Program:
         return pd.read_csv(io.StringIO(done.stdout.decode(errors="replace")), index_col="code")
 
     def blocks(self, command: str, table: Path, n_inputs: int,
-               *options: str) -> Iterator[np.ndarray]:
-        """A command's CSV, in blocks of rows. Its header is skipped: it may alter names."""
+               *options: str) -> Iterator[pd.DataFrame]:
+        """A command's CSV, in blocks of rows. Take the user's columns by position: it may rename
+        them."""
         line = [self.marlik, command, self.results, operand(table), "--model=best", *options]
         with tempfile.TemporaryFile() as stderr:
             with subprocess.Popen(line, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                                   stderr=stderr) as process:
                 assert process.stdout
-                process.stdout.readline()
                 try:
-                    for block in pd.read_csv(process.stdout, header=None, dtype=float,
-                                             chunksize=block_rows(n_inputs)):
-                        yield block.to_numpy()
+                    yield from pd.read_csv(process.stdout, dtype=float, encoding_errors="replace",
+                                           chunksize=block_rows(n_inputs))
                 except pd.errors.EmptyDataError:
                     pass
             stderr.seek(0)
@@ -86,13 +85,11 @@ class Program:
 
     def predict(self, names: Sequence[str], points: np.ndarray, n_draws: int = 0) -> Prediction:
         table = self.write_table(names, [points])
-        blocks = self.blocks("predict", table, len(names), f"--draws={n_draws}")
-        cells = np.vstack([block[:, len(names):] for block in blocks])
-        column = dict(zip(PREDICTED, cells.T))
-        return Prediction(column["mean"], column["sd_model"], column["lower"], column["upper"],
-                          cells[:, len(PREDICTED):])
+        frame = pd.concat(self.blocks("predict", table, len(names), f"--draws={n_draws}"))
+        return Prediction(*(frame[name].values for name in ("mean", "sd_model", "lower", "upper")),
+                          frame.values[:, frame.shape[1] - n_draws:])
 
-    def kernel(self, table: Path, at: np.ndarray) -> Iterator[np.ndarray]:
-        """k(at, row), in the same blocks as `predict` gives for that table."""
+    def kernel(self, table: Path, at: np.ndarray) -> np.ndarray:
+        """k(at, row) for each row of the table."""
         point = ",".join(repr(float(value)) for value in at)
-        return (block[:, -1] for block in self.blocks("kernel", table, len(at), f"--at={point}"))
+        return pd.concat(self.blocks("kernel", table, len(at), f"--at={point}")).values[:, -1]

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from .failure import BadInput
-from .program import PREDICTED, Program, block_rows
+from .program import Program, block_rows
 from .results import Results
 from .text import counted
 
@@ -17,7 +17,7 @@ MOST_SAMPLED = 5000
 MOST_SAMPLED_CELLS = 10_000_000
 N_EXTREMES = 10  # kept beside the sample, which would miss the one wrong value in a million
 # The columns that follow the inputs in a block.
-TARGET, MEAN, NOISE, Z, COVERED, NUMBER = range(-6, 0)
+TARGET, MEAN, WEIGHT, Z, COVERED, NUMBER = range(-6, 0)
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Rows:
     z: np.ndarray  # the residual over that row's noise sd
     at_random: np.ndarray  # False for the rows that were kept only for their residual
     count: int
-    weight: float  # of all rows, in units of the mean weight of the job
+    weight: float  # of all rows
     rmse: float  # weighted, like train_mse
     coverage: float  # of the 95% predictive interval
     fitted: bool = False  # known to be the rows that the job fitted
@@ -46,23 +46,17 @@ class Rows:
 def predicted_blocks(results: Results, program: Program, table: Path) -> Iterator[np.ndarray]:
     """The usable rows of `table`: the inputs, and then TARGET to NUMBER."""
     n_inputs, first = len(results.inputs), 0
-    # `predict` does not print weights. They show in its sd, and a weight of 0 in the kernel.
-    weighted = "weights_column" in results.attrs
-    intercept = results.attrs["intercept"]
-    has_free_weight = intercept == "flat" or not results.is_constant or (
-        intercept == "shared" and np.isfinite(results.of_best("alpha")))
-    kernels = (program.kernel(table, results.point_at(1 / math.e))
-               if weighted and has_free_weight else iter(()))
-    for block in program.blocks("predict", table, n_inputs):
-        if block.shape[1] == n_inputs + len(PREDICTED):
+    for block in program.blocks("predict", table, n_inputs, "--weights"):
+        if block.columns[n_inputs] == "mean":
             raise BadInput(f"{table} has no column '{results.target}', the target")
-        t, mean, sd, sd_model, lower, upper, _ = block[:, n_inputs:].T
-        noise = np.full(len(t), results.noise_sd[results.best])
-        if weighted:
-            own = np.sqrt(np.maximum((sd - sd_model) * (sd + sd_model), 0))
-            noise = np.where(own > 1e-6 * sd, own, noise)  # far outside, rounding hides it
-        usable = np.isfinite(t - mean) & (np.abs(next(kernels, 1.0)) > 0)
-        yield np.column_stack([block[:, :n_inputs], t, mean, noise, (t - mean) / noise,
+        t = block.values[:, n_inputs]
+        mean, sd, sd_model, lower, upper, weight = (
+            block[name].values for name in ("mean", "sd", "sd_model", "lower", "upper", "weight"))
+        noise = np.sqrt(np.maximum((sd - sd_model) * (sd + sd_model), 0))
+        # Far outside the training range, rounding hides the noise in sd.
+        noise = np.where(noise > 1e-6 * sd, noise, (results.of_best("beta") * weight) ** -0.5)
+        usable = np.isfinite(t - mean) & (weight > 0)
+        yield np.column_stack([block.values[:, :n_inputs], t, mean, weight, (t - mean) / noise,
                                (lower <= t) & (t <= upper), first + np.arange(len(t))])[usable]
         first += len(t)
 
@@ -73,11 +67,10 @@ def read_rows(results: Results, program: Program, table: Path) -> Rows:
     random = np.random.default_rng(1)
     sample, extremes, keys = np.empty((0, width)), np.empty((0, width)), np.empty(0)
     count, squares, weight, covered = 0, 0.0, 0.0, 0.0
-    unit = results.noise_sd[results.best]
     for block in predicted_blocks(results, program, table):
         count += len(block)
-        squares += np.sum(block[:, Z] ** 2)
-        weight += np.sum((unit / block[:, NOISE]) ** 2)
+        squares += block[:, WEIGHT] @ (block[:, TARGET] - block[:, MEAN]) ** 2
+        weight += np.sum(block[:, WEIGHT])
         covered += np.sum(block[:, COVERED])
         keys = np.concatenate([keys, random.random(len(block))])
         lowest = np.argsort(keys)[:n_sampled]
@@ -89,7 +82,7 @@ def read_rows(results: Results, program: Program, table: Path) -> Rows:
     kept = np.vstack([sample, extremes[~np.isin(extremes[:, NUMBER], sample[:, NUMBER])]])
     return Rows(kept[:, :TARGET], kept[:, TARGET], kept[:, MEAN], kept[:, Z],
                 np.arange(len(kept)) < len(sample), count, weight,
-                unit * math.sqrt(squares / weight), covered / count)
+                math.sqrt(squares / weight), covered / count)
 
 
 def stored_table(results: Results, program: Program) -> Optional[Path]:
@@ -113,9 +106,9 @@ def stored_table(results: Results, program: Program) -> Optional[Path]:
 
 def are_fitted(results: Results, rows: Rows) -> bool:
     """Whether they have the job's total weight, which merging copies keeps, and its error."""
-    unit = 1 if "weights_column" in results.attrs else results.attrs["mean_weight"]
+    total = results.attrs["n_rows"] * results.attrs["mean_weight"]
     rounding = 1e-7 * np.ptp(rows.t) + 1e-12 * np.max(np.abs(rows.t))
-    return math.isclose(rows.weight / unit, results.attrs["n_rows"], rel_tol=1e-7) and math.isclose(
+    return math.isclose(rows.weight, total, rel_tol=1e-7) and math.isclose(
         rows.rmse, math.sqrt(results.of_best("train_mse")), rel_tol=1e-4, abs_tol=rounding)
 
 
