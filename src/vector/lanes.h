@@ -9,6 +9,7 @@
 #include "vector/dispatch.h"
 
 #if defined(__AVX512F__)
+#include <immintrin.h>
 #define LANES 8
 #elif defined(__AVX2__)
 #define LANES 4
@@ -43,13 +44,22 @@ LANES_INLINE Lanes lanes_select(Mask mask, Lanes yes, Lanes no) {
     return (Lanes)((mask & (Mask)yes) | (~mask & (Mask)no));
 }
 
-/* Both give b when either is NaN. */
+/* Both give b when either is NaN. With AVX-512 a select is a masked operation, and on AMD
+ * processors a loop of exponentials that used those ran at a fraction of the speed. */
 LANES_INLINE Lanes lanes_min(Lanes a, Lanes b) {
+#if LANES == 8
+    return _mm512_min_pd(a, b);
+#else
     return lanes_select(a < b, a, b);
+#endif
 }
 
 LANES_INLINE Lanes lanes_max(Lanes a, Lanes b) {
+#if LANES == 8
+    return _mm512_max_pd(a, b);
+#else
     return lanes_select(a > b, a, b);
+#endif
 }
 
 LANES_INLINE Lanes lanes_abs(Lanes value) {
