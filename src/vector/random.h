@@ -10,6 +10,7 @@ typedef enum {
     RANDOM_ROWS,       /* generated data */
     RANDOM_EVALUATION, /* evaluation points */
     RANDOM_POSTERIOR,  /* functions drawn from a posterior */
+    RANDOM_PROCESS,    /* samples of rows and drawn functions of a Gaussian process */
 } RandomPurpose;
 
 typedef struct {

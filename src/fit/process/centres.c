@@ -1,0 +1,160 @@
+/* The sample is taken in shuffled batches. From each, a pivoted Cholesky factorisation keeps the
+ * few rows that the centres so far explain worst. So centres follow the density of the data, as a
+ * random choice would, but none is spent beside another. */
+#include "fit/process/centres.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <string.h>
+
+#include "base/status.h"
+
+enum { BATCH = 256, CANDIDATES_PER_CENTRE = 4, LACK_BATCHES = 4 };
+
+/* As shares of k(x, x): what keeps k(Z, Z) positive, and the least lack that earns a centre. */
+#define JITTER 1e-12
+#define LEAST_LACK 1e-11
+
+Centres centres_new(Pool *pool, int max_centres, int n_inputs) {
+    return (Centres){.max_centres = max_centres,
+                     .points = points_new(pool, max_centres, n_inputs),
+                     .root = POOL_NEW(pool, double, (int64_t)max_centres *max_centres)};
+}
+
+CentreChoice centre_choice_new(Pool *pool, int max_sample, int max_centres, int n_inputs) {
+    return (CentreChoice){
+        .candidates = points_new(pool, BATCH, n_inputs),
+        .order = POOL_NEW(pool, int, max_sample),
+        .pivots = POOL_NEW(pool, int, BATCH),
+        .features = POOL_NEW(pool, double, BATCH *max_centres),
+        .residual = POOL_NEW(pool, double, BATCH *BATCH),
+        .work = POOL_NEW(pool, double, 2 * BATCH),
+    };
+}
+
+void centres_features(const Centres *centres, const Points *points, double *features, int ld,
+                      double *lack) {
+    const int n = points->n, m = centres->points.n;
+    covariance_between(&centres->covariance, points, &centres->points, features, ld);
+    cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, n, m, 1,
+                centres->root, centres->max_centres, features, ld);
+    if (!lack)
+        return;
+    const double own = covariance_at_zero(&centres->covariance);
+    memset(lack, 0, sizeof(double) * n);
+    for (int64_t j = 0; j < m; j++)
+        for (int i = 0; i < n; i++)
+            lack[i] += square(features[j * ld + i]);
+    for (int i = 0; i < n; i++)
+        lack[i] = lack[i] > own ? 0 : own - lack[i];
+}
+
+/* The points' features, and the lower triangle of what those leave of k(points, points). */
+static void explain(const Centres *centres, const Points *points, double *features,
+                    double *residual, int ld) {
+    centres_features(centres, points, features, ld, NULL);
+    covariance_among(&centres->covariance, points, residual, ld);
+    cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, points->n, centres->points.n, -1, features,
+                ld, 1, residual, ld);
+}
+
+/* The new rows of L are their features, then the Cholesky factor of what those leave. */
+static marlik_status add_centres(Centres *centres, const Points *from, const int *rows, int count) {
+    const int old = centres->points.n, ld = centres->max_centres;
+    double *beside = centres->root + old, *corner = beside + (int64_t)old * ld;
+    Points all = centres->points;
+    points_append(&all, from, rows, count);
+    const Points added = points_view(&all, old, count);
+    explain(centres, &added, beside, corner, ld);
+    const double jitter = JITTER * covariance_at_zero(&centres->covariance);
+    for (int64_t i = 0; i < count; i++)
+        corner[i * (ld + 1)] += jitter;
+    PASS_LAPACK(LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', count, corner, ld));
+    centres->points = all;
+    return MARLIK_OK;
+}
+
+marlik_status centres_set(Centres *centres, const Covariance *covariance, const Points *points) {
+    const int count = points->n;
+    if (count > centres->max_centres)
+        return MARLIK_TOO_LARGE;
+    centres->covariance = *covariance;
+    centres->points.n = 0;
+    return add_centres(centres, points, NULL, count);
+}
+
+static void shuffle_sample(CentreChoice *choice, const Points *sample) {
+    for (int i = 0; i < sample->n; i++)
+        choice->order[i] = i;
+    shuffle_rows(choice->order, sample->n);
+}
+
+static void take_batch(CentreChoice *choice, const Points *sample, int first) {
+    choice->candidates.n = 0;
+    points_append(&choice->candidates, sample, choice->order + first,
+                  MIN(BATCH, sample->n - first));
+}
+
+static marlik_status keep_worst_explained(Centres *centres, CentreChoice *choice, int wanted) {
+    const int n = choice->candidates.n;
+    const double least = LEAST_LACK * covariance_at_zero(&centres->covariance);
+    explain(centres, &choice->candidates, choice->features, choice->residual, n);
+    /* dpstrf takes its first pivot however small it is. */
+    if (choice->residual[cblas_idamax(n, choice->residual, n + 1) * (n + 1)] <= least)
+        return MARLIK_OK;
+    int rank = 0;
+    if (LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'L', n, choice->residual, n, choice->pivots, &rank,
+                            least, choice->work) < 0)
+        return MARLIK_LAPACK_FAILED;
+    for (int i = 0; i < rank; i++)
+        choice->pivots[i]--;
+    return add_centres(centres, &choice->candidates, choice->pivots, MIN(rank, wanted));
+}
+
+marlik_status centres_choose(Centres *centres, const Covariance *covariance, const Points *sample,
+                             CentreChoice *choice) {
+    const int most = centres->max_centres;
+    const int n_candidates = MIN(sample->n, MAX(CANDIDATES_PER_CENTRE * most, 8 * BATCH));
+    centres->covariance = *covariance;
+    centres->points.n = 0;
+    shuffle_sample(choice, sample);
+    for (int first = 0; first < sample->n && centres->points.n < most; first += BATCH) {
+        const int room = most - centres->points.n;
+        take_batch(choice, sample, first);
+        PASS(keep_worst_explained(centres, choice,
+                                  divide_up(room * BATCH, MAX(n_candidates - first, BATCH))));
+    }
+    return centres_set(centres, covariance, &centres->points);
+}
+
+double centres_usual_lack(const Centres *centres, const Points *sample, CentreChoice *choice) {
+    const int n = MIN(sample->n, LACK_BATCHES * BATCH);
+    double sum = 0;
+    shuffle_sample(choice, sample);
+    /* From the end of the shuffle, which the choice of centres reaches last. */
+    for (int first = sample->n - n; first < sample->n; first += BATCH) {
+        take_batch(choice, sample, first);
+        centres_features(centres, &choice->candidates, choice->features, BATCH, choice->work);
+        sum += cblas_dasum(choice->candidates.n, choice->work, 1);
+    }
+    return sum / n;
+}
+
+marlik_status centres_lacking_process(const Centres *centres, Process *process) {
+    if (centres->points.n > process->max_rows)
+        return MARLIK_TOO_LARGE;
+    const double jitter = JITTER * covariance_at_zero(&centres->covariance);
+    memset(process->cross, 0, sizeof(double) * centres->points.n);
+    const ProcessRows zeros = {.inputs = centres->points, .targets = process->cross};
+    return process_fit(process, &centres->covariance, &zeros,
+                       &(marlik_prior){MARLIK_INTERCEPT_NONE, 1, 1 / jitter});
+}
+
+double centres_features_seconds(const Covariance *covariance, int n_centres) {
+    return process_predict_seconds(covariance, n_centres);
+}
+
+double centres_choose_seconds(const Covariance *covariance, int n_centres) {
+    const double n_points = (CANDIDATES_PER_CENTRE + 2) * n_centres / 3.0 + LACK_BATCHES * BATCH;
+    return n_points * centres_features_seconds(covariance, n_centres);
+}

@@ -1,0 +1,30 @@
+/* Rows of inputs as a process sees them: a number as u, which is 0 to 1 over the training range,
+ * and a category as the code of its level. Columns are padded for vector code. */
+#pragma once
+
+#include "base/numbers.h"
+#include "base/pool.h"
+
+typedef struct {
+    int n, n_inputs;
+    int64_t ld;
+    double *u; /* [ld x n_inputs]; fill it through points_column */
+} Points;
+
+/* Empty, with room for max_rows. */
+Points points_new(Pool *pool, int max_rows, int n_inputs);
+
+static inline double *points_column(const Points *points, int input) {
+    return points->u + input * points->ld;
+}
+
+/* Some of the rows, sharing their memory. */
+static inline Points points_view(const Points *points, int first, int count) {
+    return (Points){count, points->n_inputs, points->ld, points->u + first};
+}
+
+/* Appends the `count` listed rows of `from`, or with no list its first `count`. */
+void points_append(Points *points, const Points *from, const int *rows, int count);
+
+/* Always the same shuffle of a list, after which any prefix is a sample of it. */
+void shuffle_rows(int *rows, int n);
