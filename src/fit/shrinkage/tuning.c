@@ -348,6 +348,11 @@ marlik_status tuner_maximise(Tuner *self, const TuningObjective *objective,
     }
     bool converged = false;
     PASS(begin(self, start));
+    /* K may be constant but for rounding, as when all rows share their inputs. */
+    if (prior->alpha == 0 && self->here.scale.signal < self->here.scale.least_lambda) {
+        *tuned = result_without_signal(self, start, objective->total);
+        return MARLIK_OK;
+    }
     PASS(climb(self, start->held, &converged));
     *tuned = result_here(self, converged);
     if (prior->alpha == 0) {
