@@ -10,6 +10,15 @@ foreach(source ${unit_tests})
   add_test(NAME unit.${name} COMMAND ${name})
 endforeach()
 
+# An optional reference.
+find_library(CSV_LIBRARY csv)
+find_path(CSV_INCLUDE_DIR csv.h)
+if(CSV_LIBRARY AND CSV_INCLUDE_DIR)
+  target_compile_definitions(test_fields PRIVATE HAVE_LIBCSV)
+  target_include_directories(test_fields PRIVATE ${CSV_INCLUDE_DIR})
+  target_link_libraries(test_fields PRIVATE ${CSV_LIBRARY})
+endif()
+
 # Job tests preload it, also into mpirun, so it stays free of the sanitizers.
 add_library(inject MODULE job/inject.c)
 set_target_properties(inject PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPTIONS "")

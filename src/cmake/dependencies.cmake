@@ -15,10 +15,6 @@ function(add_dependency name)
   target_link_libraries(dependency::${name} INTERFACE ${_LINK})
 endfunction()
 
-find_library(CSV_LIBRARY csv REQUIRED)
-find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
-add_dependency(csv INCLUDE ${CSV_INCLUDE_DIR} LINK ${CSV_LIBRARY})
-
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 add_dependency(random123 INCLUDE ${RANDOM123_INCLUDE_DIR})
 

@@ -8,12 +8,7 @@
 #include "base/grow.h"
 #include "io/table/format.h"
 
-enum { READ_BYTES = 1 << 18, PARSER_GROWTH = 1 << 16 };
-
-typedef struct {
-    const char *text; /* NULL at the end of the file; valid until the next line is taken */
-    int64_t length;
-} TextLine;
+enum { READ_BYTES = 1 << 18 };
 
 static bool read_more(Scanner *scanner, Error *error) {
     if (!scanner->remembers && scanner->next.offset > 0) {
@@ -63,88 +58,20 @@ static bool take_line(Scanner *scanner, TextLine *line, Error *error) {
     return true;
 }
 
-/* These two give the bytes of the space, or 0. */
-static size_t space_at_start(const char *text, size_t length) {
-    return length > 1 && memcmp(text, "\u00a0", 2) == 0 ? 2 : length > 0 && text[0] == ' ';
-}
-
-static size_t space_at_end(const char *text, size_t length) {
-    return length > 1 && space_at_start(text + length - 2, 2) == 2
-               ? 2
-               : length > 0 && text[length - 1] == ' ';
-}
-
-static void on_field(void *field, size_t length, void *context) {
-    Scanner *scanner = context;
-    TextRecord *record = &scanner->record;
-    if ((!field && scanner->separator == ' ') || record->n_fields > TABLE_MAX_COLUMNS)
-        return;
-    /* libcsv trims only outside quotes, and not the no-break spaces of pasted text. */
-    const char *text = field ? field : "";
-    for (size_t space; (space = space_at_start(text, length)); length -= space)
-        text += space;
-    for (size_t space; (space = space_at_end(text, length));)
-        length -= space;
-
-    char *copy = scanner->text + scanner->text_length;
-    memcpy(copy, text, length);
-    copy[length] = '\0';
-    scanner->field_starts[record->n_fields++] = scanner->text_length;
-    scanner->text_length += (int64_t)length + 1;
-    if (length > 0)
-        record->n_used = record->n_fields;
-}
-
-static void on_record_end(int terminator, void *context) {
-    (void)terminator;
-    ((Scanner *)context)->record_ended = true;
-}
-
-static bool parse(Scanner *scanner, const char *text, size_t length) {
-    return csv_parse(&scanner->parser, text, length, on_field, on_record_end, scanner) == length;
-}
-
-/* False if its quotes are not well formed. */
-static bool parse_line(Scanner *scanner, TextLine line) {
-    const char *text = line.text, *end = text + line.length, *tab = NULL;
-    while (scanner->separator == ' ' && (tab = memchr(text, '\t', end - text))) {
-        TRY(parse(scanner, text, tab - text) && parse(scanner, " ", 1));
-        text = tab + 1;
-    }
-    return parse(scanner, text, end - text) && parse(scanner, "\n", 1);
-}
-
-static void begin_record(Scanner *scanner, char quote) {
-    if (!scanner->record_ended) {
-        csv_free(&scanner->parser);
-        csv_init(&scanner->parser, CSV_STRICT | CSV_REPALL_NL | CSV_EMPTY_IS_NULL);
-        csv_set_blk_size(&scanner->parser, PARSER_GROWTH);
-    }
-    csv_set_delim(&scanner->parser, scanner->separator);
-    csv_set_quote(&scanner->parser, quote);
-    scanner->record_ended = false;
-    scanner->record.n_fields = scanner->record.n_used = 0;
-    scanner->text_length = 0;
-}
-
-/* Makes room for the fields of a record of this many bytes, so that on_field cannot fail. */
-static bool reserve(Scanner *scanner, int64_t bytes, Error *error) {
-    return GROW(scanner->text, scanner->text_capacity, bytes + 1, error) &&
-           GROW(scanner->field_starts, scanner->field_capacity, MIN(bytes, TABLE_MAX_COLUMNS) + 1,
-                error);
-}
-
 /* The further lines of a record with a line break inside quotes. */
 static bool finish_record(Scanner *scanner, int64_t bytes, Error *error) {
-    while (!scanner->record_ended) {
+    while (scanner->fields.in_quotes) {
         TextLine line;
         TRY(take_line(scanner, &line, error));
         bytes += line.length + 1;
-        TRY(reserve(scanner, bytes, error));
-        if (!line.text || bytes > TABLE_MAX_LINE || !parse_line(scanner, line))
+        TRY(fields_reserve(&scanner->fields, bytes, error));
+        if (!line.text || bytes > TABLE_MAX_LINE ||
+            !fields_split(&scanner->fields, line, scanner->separator, true))
             return BAD_INPUT(error, "%s:%" PRId64 ": a quote opens here and is not closed",
                              scanner->path, scanner->record.start.line + 1);
     }
+    scanner->record.n_fields = scanner->fields.count;
+    scanner->record.n_used = scanner->fields.n_used;
     return true;
 }
 
@@ -183,12 +110,13 @@ bool scanner_next(Scanner *scanner, Error *error) {
     } while ((int64_t)strspn(line.text, " \t") == line.length);
 
     record->kind = classify(scanner, &line);
-    TRY(reserve(scanner, line.length, error));
-    begin_record(scanner, '"');
-    if (!parse_line(scanner, line) || (!scanner->record_ended && record->kind != RECORD_PLAIN)) {
-        begin_record(scanner, '\0'); /* as in 5" pipe: the quotes of this line are only text */
-        if (!parse_line(scanner, line))
-            return succeeded(MARLIK_NO_MEMORY, error);
+    Fields *fields = &scanner->fields;
+    TRY(fields_reserve(fields, line.length, error));
+    fields_clear(fields);
+    if (!fields_split(fields, line, scanner->separator, true) ||
+        (fields->in_quotes && record->kind != RECORD_PLAIN)) {
+        fields_clear(fields); /* as in 5" pipe: the quotes of this line are only text */
+        (void)fields_split(fields, line, scanner->separator, false);
     }
     return finish_record(scanner, line.length, error);
 }
@@ -208,8 +136,6 @@ bool scanner_open(Scanner *scanner, const char *path, Error *error) {
 void scanner_close(Scanner *scanner) {
     if (scanner->descriptor >= 0)
         close(scanner->descriptor);
-    csv_free(&scanner->parser);
     free(scanner->buffer);
-    free(scanner->text);
-    free(scanner->field_starts);
+    fields_free(&scanner->fields);
 }

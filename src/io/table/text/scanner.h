@@ -1,9 +1,7 @@
-/* Delimited text as records of fields. Lines end in LF, CRLF or CR; libcsv splits them. */
+/* Delimited text as records of fields. Lines end in LF, CRLF or CR. */
 #pragma once
 
-#include <csv.h>
-
-#include "base/error.h"
+#include "io/table/text/fields.h"
 
 typedef struct {
     int64_t offset; /* in the buffer */
@@ -35,12 +33,8 @@ typedef struct {
 
     char separator;      /* ' ' stands for runs of spaces and tabs */
     bool hashed_is_data; /* "#text" is a plain record */
-    struct csv_parser parser;
     TextRecord record;
-    bool record_ended;
-    char *text; /* the record's fields, each with a NUL */
-    int64_t text_length, text_capacity;
-    int64_t *field_starts, field_capacity;
+    Fields fields; /* of that record */
 } Scanner;
 
 /* Starts out remembering. Close it whether or not this succeeds. */
@@ -51,5 +45,5 @@ void scanner_close(Scanner *scanner);
 bool scanner_next(Scanner *scanner, Error *error);
 
 static inline char *scanner_field(const Scanner *scanner, int field) {
-    return scanner->text + scanner->field_starts[field];
+    return scanner->fields.text + scanner->fields.starts[field];
 }
