@@ -37,7 +37,7 @@ static double displayed(const Summary *summary, Display display, double value) {
     case ROOT:
         return sqrt(value);
     case BELOW_BEST:
-        return fmin(value - summary->log_evidence[summary->facts.best_model], 0);
+        return value - summary->log_evidence[summary->facts.best_model];
     case NOISE_SD:
         return noise_sd(summary, value);
     default:
@@ -46,7 +46,11 @@ static double displayed(const Summary *summary, Display display, double value) {
 }
 
 static void print_models(Summary *summary) {
-    static const struct {
+    const int *order = summary->order, n_shown = MIN(summary->n_models, SHOWN_MODELS);
+    bool has_folds = false;
+    for (int i = 0; i < n_shown; i++)
+        has_folds |= summary_needs_folds(summary, order[i]);
+    const struct {
         const char *heading, *variable;
         Display display;
         int decimals;
@@ -56,12 +60,11 @@ static void print_models(Summary *summary) {
         {"selected", "selection_frequency", AS_IT_IS, 3},
         {"gamma", "gamma", AS_IT_IS, 1},
         {"noise sd", "beta", NOISE_SD, SIGNIFICANT},
-        {"LOO RMSE", "loo_mse", ROOT, SIGNIFICANT},
+        {has_folds ? "CV RMSE" : "LOO RMSE", "cv_mse", ROOT, SIGNIFICANT},
         {"bias^2", "bias2", AS_IT_IS, SIGNIFICANT},
         {"bias^2+noise", "bias2_plus_noise", AS_IT_IS, SIGNIFICANT},
         {"variance", "variance", AS_IT_IS, SIGNIFICANT},
     };
-    const int *order = summary->order, n_shown = MIN(summary->n_models, SHOWN_MODELS);
     TextTable table = {.pool = &summary->pool};
     text_table_column(&table, "model");
     for (int i = 0; i < n_shown; i++)
@@ -79,6 +82,9 @@ static void print_models(Summary *summary) {
     printf("evidence: nats relative to the best%s%s\n",
            summary->n_replicates > 0 ? "; selected: share of replicates won" : "",
            summary_column(summary, "gamma").numbers ? "; gamma: well-determined weights" : "");
+    if (has_folds)
+        printf("CV RMSE: the error on held-out rows; folds are run only for the models that are "
+               "kept\n");
     if (n_shown < summary->n_models)
         printf("'marlik show RESULTS --csv' lists all %d models.\n", summary->n_models);
 }

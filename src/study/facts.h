@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 typedef struct {
+    int format_version; /* of the file that they were read from */
     int best_model;
     const char *config;
     const char *target;

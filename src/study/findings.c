@@ -1,7 +1,6 @@
 #include "study/findings.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "study/findings_estimators.h"
 
@@ -14,9 +13,8 @@ static const char *best_label(const Summary *summary) {
 /* A constant target has the status no_signal, but its noise is at the floor, far above its error.
  */
 static bool is_exact(const Summary *summary) {
-    const char **statuses = summary_column(summary, "status").texts;
     const double noise = 1 / sqrt(summary_of_best(summary, "beta") * summary->facts.mean_weight);
-    return (statuses && strcmp(statuses[summary->facts.best_model], "exact_fit") == 0) ||
+    return summary_best_is(summary, "status", "exact_fit") ||
            (isinf(summary_of_best(summary, "alpha")) && isfinite(summary->degrees_of_freedom) &&
             sqrt(summary_of_best(summary, "train_mse")) < noise / 2);
 }
@@ -28,21 +26,39 @@ static double lead_over_constant(const Summary *summary) {
 static void find_best_model(Summary *summary) {
     const double n_basis = summary_of_best(summary, "n_basis");
     const double evidence = summary_of_best(summary, "log_evidence");
-    SAY(summary, NUMBERS(summary->facts.best_model, n_basis, evidence),
-        "The best model is %s, with %.0f basis function%s and log evidence %.2f.",
-        best_label(summary), n_basis, n_basis == 1 ? "" : "s", evidence);
+    const char *size =
+        summary_best_is(summary, "family", "gp")
+            ? "a Gaussian process with"
+            : pool_printf(&summary->pool, "with %s%.0f basis function%s and",
+                          summary_best_is(summary, "shrinkage", "sparse") ? "a subset of " : "",
+                          n_basis, n_basis == 1 ? "" : "s");
+    if (size)
+        SAY(summary, NUMBERS(summary->facts.best_model, n_basis, evidence),
+            "The best model is %s, %s log evidence %.2f.", best_label(summary), size, evidence);
+}
+
+static bool is_noise_uncertain(const Summary *summary) {
+    return summary_of_best(summary, "gamma") > summary->degrees_of_freedom / 2;
 }
 
 static void find_noise(Summary *summary) {
     const double noise = noise_sd(summary, summary_of_best(summary, "beta"));
-    const double error = sqrt(summary_of_best(summary, "loo_mse"));
-    if (isfinite(error))
+    const double error = sqrt(summary_of_best(summary, "cv_mse"));
+    if (!isfinite(error))
+        SAY(summary, NUMBERS(noise), "It puts the noise sd at %.4g.", noise);
+    else if (!summary_needs_folds(summary, summary->facts.best_model))
         SAY(summary, NUMBERS(noise, error),
             "It puts the noise sd at %.4g, and predicts a row from the others with an RMS error of "
             "%.4g.",
             noise, error);
+    else if (is_noise_uncertain(summary))
+        SAY(summary, NUMBERS(noise, error),
+            "Its cross-validated RMS error is %.4g, and it puts the noise sd at %.4g.", error,
+            noise);
     else
-        SAY(summary, NUMBERS(noise), "It puts the noise sd at %.4g.", noise);
+        SAY(summary, NUMBERS(noise, error),
+            "It puts the noise sd at %.4g, and its cross-validated RMS error is %.4g.", noise,
+            error);
 }
 
 static void find_lead(Summary *summary) {
@@ -67,6 +83,22 @@ static void find_lead(Summary *summary) {
             summary->label[next[0]], lead);
 }
 
+static void find_simpler_choice(Summary *summary) {
+    const int next = summary->order[MIN(1, summary->n_models - 1)];
+    const double gap = summary->log_evidence[next] - summary_of_best(summary, "log_evidence");
+    if (gap >= 0.005) /* so that it shows in the table */
+        SAY(summary, NUMBERS(next, gap),
+            "%s has %.2f nats more, but a tuned model's evidence is good only to about 1, so the "
+            "smaller wins.",
+            summary->label[next], gap);
+}
+
+static void find_unconverged(Summary *summary) {
+    if (summary_best_is(summary, "status", "not_converged"))
+        SAY(summary, NUMBERS(NAN),
+            "The search for its prior did not converge, so its evidence may be too low.");
+}
+
 static void find_no_signal(Summary *summary) {
     if (lead_over_constant(summary) < CLEAR_LEAD)
         SAY(summary, NUMBERS(lead_over_constant(summary)),
@@ -84,7 +116,7 @@ static void find_exact_fit(Summary *summary) {
 
 static void find_uncertain_noise(Summary *summary) {
     const double gamma = summary_of_best(summary, "gamma"), n = summary->degrees_of_freedom;
-    if (gamma > n / 2)
+    if (is_noise_uncertain(summary))
         SAY(summary, NUMBERS(gamma, n),
             "The noise is poorly known: the weights use up gamma = %.1f of %.0f degrees of "
             "freedom, over half.",
@@ -163,6 +195,8 @@ static const struct {
     {"model", "best_model", find_best_model},
     {"model", "noise", find_noise},
     {"model", "lead", find_lead},
+    {"model", "simpler_choice", find_simpler_choice},
+    {"model", "not_converged", find_unconverged},
     {"model", "no_signal", find_no_signal},
     {"model", "exact_fit", find_exact_fit},
     {"model", "uncertain_noise", find_uncertain_noise},

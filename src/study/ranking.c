@@ -28,6 +28,7 @@ bool ranking_create(Ranking *self, const Job *job, Error *error) {
     results->probability = POOL_NEW(pool, double, n_models);
     results->train_mse = POOL_NEW(pool, double, n_models);
     results->loo_mse = POOL_NEW(pool, double, n_models);
+    results->cv_mse = POOL_NEW(pool, double, n_models);
     results->kept = POOL_NEW(pool, bool, n_models);
     results->weights = POOL_NEW(pool, double *, n_models);
     results->curves = POOL_NEW(pool, EvidenceCurve, n_models);
@@ -109,7 +110,7 @@ bool ranking_collect(Ranking *self, int model, const ModelState *state, Error *e
 
     results->curves[model] = fit.details->curve;
     results->train_mse[model] = estimate_sums(&sums, 0)->train_error / sum_weights;
-    results->loo_mse[model] = residuals->squared_error / sum_weights;
+    results->cv_mse[model] = results->loo_mse[model] = residuals->squared_error / sum_weights;
     const int64_t n = n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
     self->diagnoses[model] = residuals_diagnose(residuals, n, job->config.prior.beta == 0);
     for (int e = 0; e < job->config.n_estimators; e++) {

@@ -16,6 +16,17 @@ double summary_of_best(const Summary *summary, const char *name) {
     return values ? values[summary->facts.best_model] : NAN;
 }
 
+bool summary_best_is(const Summary *summary, const char *name, const char *text) {
+    const char **texts = summary_column(summary, name).texts;
+    return texts && strcmp(texts[summary->facts.best_model], text) == 0;
+}
+
+bool summary_needs_folds(const Summary *summary, int model) {
+    const double *cv = summary_column(summary, "cv_mse").numbers;
+    const double *loo = summary_column(summary, "loo_mse").numbers;
+    return cv && loo && cv[model] != loo[model] && !(isnan(cv[model]) && isnan(loo[model]));
+}
+
 static int by_evidence(const void *first, const void *second, void *context) {
     const Summary *summary = context;
     const int a = *(const int *)first, b = *(const int *)second, best = summary->facts.best_model;

@@ -63,6 +63,12 @@ ModelColumn summary_column(const Summary *summary, const char *name);
 /* The best model's value, or NaN if the file has no such column. */
 double summary_of_best(const Summary *summary, const char *name);
 
+/* Whether the best model has this text in that column. */
+bool summary_best_is(const Summary *summary, const char *name, const char *text);
+
+/* Whether leaving one row out does not measure this model's error, which folds then do. */
+bool summary_needs_folds(const Summary *summary, int model);
+
 /* Fills `order`, which the caller has allocated. */
 void summary_sort(Summary *summary);
 

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "io/results/parts.h"
+#include "io/results/upgrade.h"
 #include "io/table/table.h"
 #include "vector/dispatch.h"
 #include "version.h"
@@ -70,13 +71,14 @@ void put_facts(StoreGroup *root, const JobFacts *facts, const char *command) {
     store_leave(&inputs);
 }
 
-static bool check_version(StoreGroup *root) {
+static bool check_version(StoreGroup *root, JobFacts *facts) {
     Store *store = root->store;
     int version = 0;
     if (store_has_attribute(root, "format_version"))
         store_get_attribute(root, "format_version", VALUES(&version));
     else if (store->failed)
         return false;
+    facts->format_version = version;
     if (version > RESULTS_FORMAT_VERSION)
         return BAD_INPUT(store->error,
                          "%s has format_version %d, and marlik %s reads only up to %d: "
@@ -89,14 +91,13 @@ static bool check_version(StoreGroup *root) {
 void get_facts(StoreGroup *root, JobFacts *facts) {
     Store *store = root->store;
     *facts = (JobFacts){0};
-    store_note(store, check_version(root));
+    store_note(store, check_version(root, facts));
     transfer_facts(root, facts, store_get_attributes);
     store_check(store, facts->n_rows > 0 && facts->n_rows < INT64_MAX / 2, "n_rows");
     store_check(store, facts->n_rows_added >= 0 && facts->n_rows_added < facts->n_rows,
                 "n_rows_added");
     store_check(store, facts->mean_weight > 0, "mean_weight");
-    if (facts->median_weight == 0) /* format 1 */
-        facts->median_weight = facts->mean_weight;
+    upgrade_facts(facts);
     store_check(store, is_positive(facts->median_weight), "median_weight");
 
     StoreGroup inputs = store_enter(root, "inputs");

@@ -80,6 +80,7 @@ static void put_ranking(StoreGroup *root, const FinishedJob *finished) {
         {"gamma", FIELD(results->fits, gamma), "model", "number of well-determined weights"},
         {"train_mse", VALUES(results->train_mse), "model", "mean squared training error"},
         {"loo_mse", VALUES(results->loo_mse), "model", "mean squared leave-one-out error"},
+        {"cv_mse", VALUES(results->cv_mse), "model", "mean squared cross-validated error"},
         {"at_edge", FIELD(job->grid.models, at_edge), "model", "1 if the largest of its series"},
         {"selection_frequency", VALUES(results->selection_frequency), "model",
          "share of the replicates in which the model is best"},

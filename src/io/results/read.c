@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "io/results/parts.h"
+#include "io/results/upgrade.h"
 #include "study/findings.h"
 
 static double *get_numbers(StoreGroup *group, const char *name, int64_t count) {
@@ -38,7 +39,7 @@ static const double *required_numbers(Store *store, const Summary *summary, cons
 static void get_columns(StoreGroup *root, Summary *summary) {
     Store *store = root->store;
     const int64_t n_members = store_n_members(root);
-    summary->columns = POOL_NEW(store->pool, ModelColumn, n_members);
+    summary->columns = POOL_NEW(store->pool, ModelColumn, n_members + ADDED_COLUMNS);
     for (int64_t i = 0; i < n_members && have_memory(store, store->pool); i++) {
         ModelColumn column = {.name = store_member(root, i)};
         bool is_text = false;
@@ -51,6 +52,8 @@ static void get_columns(StoreGroup *root, Summary *summary) {
         if (!store->failed)
             summary->columns[summary->n_columns++] = column;
     }
+    if (!store->failed)
+        upgrade_columns(summary);
     summary->log_evidence = required_numbers(store, summary, "log_evidence");
     summary->alpha = required_numbers(store, summary, "alpha");
     summary->beta = required_numbers(store, summary, "beta");

@@ -100,9 +100,9 @@ def evidence_by_size(results: Results) -> Optional[Chart]:
                          [1, 3] if decades < 3.5 else [1]).ravel()
         grid[0].yaxis.set_major_locator(ticker.FixedLocator([0, -5, *-ticks]))
         grid[0].yaxis.set_major_formatter(style.plain_tick)
-        grid[0].set_ylim(1.25 * lowest, 0.6 * decades)
+        grid[0].set_ylim(1.25 * lowest, results.below_best.max() + 0.6 * decades)
     else:
-        grid[0].set_ylim(1.05 * lowest, -0.06 * lowest)
+        grid[0].set_ylim(1.05 * lowest, results.below_best.max() - 0.06 * lowest)
     figure.supylabel("log evidence relative to the best (nats)", fontsize="medium")
 
     caption = (f"Log evidence of each model, less that of the best, {results.label} (star). The "

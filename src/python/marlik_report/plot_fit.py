@@ -48,7 +48,9 @@ def curve_points(results: Results, column: int = 0) -> np.ndarray:
     low, high = (np.atleast_1d(results.posterior.attrs[name])[column]
                  for name in ("scale_min", "scale_max"))
     periods = results.of_parts("period")  # 0 where there is none
-    waves = np.max(results.of_parts("size") * np.where(periods > 0, (high - low) / periods, 1))
+    season = results.posterior.attrs.get("period", 0)  # of a process
+    waves = np.max(results.of_parts("size") * np.where(periods > 0, (high - low) / periods, 1),
+                   initial=2 * (high - low) / season if season > 0 else 0)
     count = int(np.clip(12 * waves, FEWEST_POINTS, MOST_POINTS))
     return results.along(column, np.linspace(0, 1, count))
 
@@ -91,9 +93,9 @@ def predicted_against_observed(results: Results, rows: Rows) -> Chart:
     caption = (f"The predictive mean of {results.label} against the observed {results.target}, for "
                f"{rows.described}. The RMSE is {number(rows.rmse)}, and the 95% predictive "
                f"interval holds {percent(rows.coverage)} of the rows.")
-    if rows.fitted:
-        caption += (" A fit flatters its own rows: the leave-one-out RMSE is "
-                    f"{number(np.sqrt(results.of_best('loo_mse')))}.")
+    if rows.fitted and np.isfinite(results.of_best("cv_mse")):
+        caption += (" A fit flatters its own rows: the RMSE on held-out rows is "
+                    f"{number(np.sqrt(results.of_best('cv_mse')))}.")
     return Chart("predicted", "Predicted against observed", caption, figure)
 
 

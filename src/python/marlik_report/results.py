@@ -18,6 +18,8 @@ class Results:
         self.is_exact = "exact_fit" in findings.index
         self.root = self.required("/")
         self.attrs = self.root.attrs
+        if "loo_mse" in self and "cv_mse" not in self:  # format 1
+            self.root["cv_mse"] = self.root["loo_mse"]
         self.best = int(self.attrs["best_model"])
         self.labels = [str(label) for label in self["label"]]
         self.label = self.labels[self.best]
@@ -32,7 +34,7 @@ class Results:
         self.n_replicates = int(self.root.sizes.get("replicate", 0))
         self.generated = "data_file" not in self.attrs
         self.updated = self.attrs["n_rows_added"] > 0
-        self.below_best = np.minimum(self["log_evidence"] - self.of_best("log_evidence"), 0)
+        self.below_best = self["log_evidence"] - self.of_best("log_evidence")
 
     def group(self, name: str) -> Optional[xr.Dataset]:
         """Its variables are read when they are used."""
@@ -77,8 +79,8 @@ class Results:
         return bool(np.isinf(self.posterior.attrs["degrees_of_freedom"]))
 
     def of_parts(self, name: str) -> np.ndarray:
-        """A setting of the best model, for each part of its sum."""
-        return np.atleast_1d(self.posterior.attrs[f"part_{name}"])
+        """A setting of the best model, for each part of its sum. A process has no parts."""
+        return np.atleast_1d(self.posterior.attrs.get(f"part_{name}", []))
 
     @property
     def replicate_noun(self) -> str:

@@ -14,6 +14,7 @@ NAMED_INPUTS = 4
 BASES = {"polynomial": "a polynomial of degree {}", "legendre": "a Legendre series of degree {}",
          "gaussian": "{} Gaussians", "sigmoid": "{} sigmoids", "bspline": "{} cubic B-splines",
          "fourier": "a Fourier series up to harmonic {}", "linear": "linear terms"}
+SHRINKAGES = {"relevance": ", with each term's prior tuned", "sparse": ", keeping only some terms"}
 TERM_NAMES = {"bias2": "bias²", "bias2_plus_noise": "bias² + noise", "variance": "variance",
               "expected_loss": "expected loss"}
 PROVENANCE = {
@@ -58,6 +59,9 @@ def basis_in_words(results: Results) -> str:
              * (family in ("gaussian", "sigmoid", "bspline") and len(results.inputs) > 1)
              for family, size, tensor in zip(families, sizes, tensors)]
     words = " plus ".join(parts) if len(parts) <= 3 else f"a sum of {len(parts)} bases"
+    words = words or "a Gaussian process"
+    if "shrinkage" in results:
+        words += SHRINKAGES.get(results["shrinkage"][results.best], "")
     logged = [name for name, is_logged in zip(results.inputs, results.logged) if is_logged]
     return words + (f", using the logarithm of {listed(logged, 'input')}" if logged else "")
 
@@ -78,9 +82,12 @@ def answer(results: Results) -> str:
                          f"{counted(results.n_replicates, results.replicate_noun)}")
     if results.is_exact:
         return f"{sentence}; it fits the rows exactly, with no noise beyond rounding."
+    noise, error = results.findings.loc["noise", ["number_0", "number_1"]]
+    if "uncertain_noise" in results.findings.index and np.isfinite(error):
+        return f"{sentence}; it predicts held-out rows with an RMS error of {number(error)}."
     verb = "was given" if results.beta_was_given else "has"
     return (f"{sentence}; the noise in {results.target} {verb} a standard deviation of "
-            f"{number(results.noise_sd[results.best])}.")
+            f"{number(noise)}.")
 
 
 def findings(results: Results) -> list[str]:
@@ -98,15 +105,16 @@ def ranking_table(results: Results) -> Table:
         if name in results:
             columns[heading] = [fixed(value, decimals) for value in results[name][models]]
     columns["noise sd"] = [number(value, 4) for value in results.noise_sd[models]]
-    if "loo_mse" in results:
-        columns["LOO RMSE"] = [number(value, 4) for value in np.sqrt(results["loo_mse"][models])]
+    if "cv_mse" in results:
+        columns["CV RMSE"] = [number(value, 4) for value in np.sqrt(results["cv_mse"][models])]
     for name in (bias_name(results.root), "variance"):
         if name in results:
             columns[TERM_NAMES[name]] = [number(value) for value in results[name][models]]
     note = ("M counts basis functions. Evidence is in nats, relative to the best model's "
             f"{fixed(results.of_best('log_evidence'), 2)}.")
     note += " γ counts the weights that the data determine." * ("gamma" in results)
-    note += " LOO is leave-one-out." * ("loo_mse" in results)
+    note += (" CV is the error on held-out rows: each in turn, or for a tuned model that is kept, "
+             "folds that tune it again.") * ("cv_mse" in results)
     if len(models) < len(results.labels):
         note += f" 'marlik show --csv' lists all {len(results.labels):,} models."
     return Table(columns, note)

@@ -1,0 +1,11 @@
+/* Format 1, brought up to date as it is read: what later formats added gets the value that it had
+ * then. The reader marks those attributes optional, and derives findings that are absent. */
+#pragma once
+
+#include "study/summary.h"
+
+void upgrade_facts(JobFacts *facts);
+
+/* summary->columns must have room for ADDED_COLUMNS more. Check summary->pool afterwards. */
+enum { ADDED_COLUMNS = 2 };
+void upgrade_columns(Summary *summary);
