@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/pool.h"
-#include "marlik/basis.h"
+#include "predict/model.h"
 #include "rows/dataset.h"
 
 enum {
@@ -11,6 +11,8 @@ enum {
     MAX_BASIS = 1000000, /* M */
     MAX_PARTS = 64,      /* of one sum */
     MAX_REPLICATES = 1000000,
+    USUAL_REPLICATES = 200,
+    MAX_FOLDS = 1000,
     MAX_ESTIMATORS = 10000,
     MAX_COEFFICIENTS = 1000, /* of a generating polynomial */
 };
@@ -44,23 +46,28 @@ typedef struct {
 
 typedef enum { LAYOUT_ADDITIVE, LAYOUT_TENSOR } PartLayout;
 
+/* In a config, a Gaussian process is one more family. It is never part of a sum. */
+#define FAMILY_PROCESS MARLIK_FAMILY_COUNT
+
 /* One family with every size, width and period to try. An empty list stands for the default. */
 typedef struct {
     marlik_family family;
-    Sizes sizes;
+    Sizes sizes; /* of a process, its centres */
     Numbers widths, periods;
-    int interactions; /* 0: no limit */
+    Sizes forms, smoothnesses; /* of a process */
+    int interactions;          /* 0: no limit */
     bool raw;
     PartLayout layout;
     Names inputs; /* none: all of the job's */
 } PartEntry;
 
-/* An item of `models`. It stands for every combination of its parts' sizes, widths and periods. */
+/* An item of `models`. It stands for every combination of the lists in it and its parts. */
 typedef struct ModelEntry {
     PartEntry *parts; /* several for a sum */
     int n_parts;
     Names log; /* inputs that enter as logarithms */
     const char *where;
+    Sizes shrinkages;
 } ModelEntry;
 
 typedef struct Origin {
@@ -73,7 +80,8 @@ typedef struct {
     ModelEntry *entries; /* the `models` list; none asks for the default grid */
     int n_entries;
     marlik_prior prior;
-    int64_t replicates;
+    int64_t replicates; /* AUTO only until the default grid is chosen */
+    int folds;
     uint64_t seed;
     marlik_estimator *estimators; /* one for each value of ln_lambda, in config order */
     int n_estimators;

@@ -151,7 +151,7 @@ static void add_entry(const Chooser *chooser, PartEntry part, bool binaries_apar
     }
     config->entries[config->n_entries++] =
         (ModelEntry){parts, binaries_apart ? 2 : 1, logged ? chooser->inputs.skewed : (Names){0},
-                     config_where(config, "models")};
+                     .where = config_where(config, "models")};
 }
 
 static Series start_series(const Chooser *chooser, const LadderKind *kind, bool logged) {
@@ -186,6 +186,8 @@ static const char *add_first_inputs(const Chooser *chooser) {
 
 bool default_grid_choose(Config *config, const Dataset *dataset, const char **note, Error *error) {
     *note = NULL;
+    if (config->replicates == AUTO)
+        config->replicates = USUAL_REPLICATES;
     Chooser chooser = {config, dataset, .max_basis = max_basis_of(dataset)};
     TRY(profile_inputs(dataset, &config->pool, &chooser.inputs, error));
     const int n_inputs = dataset->n_inputs;

@@ -8,6 +8,7 @@
 
 #include "grid/columns.h"
 #include "grid/labels.h"
+#include "grid/tuned.h"
 
 #define MAX_RAW_VALUE 1e140 /* whose square can still be summed over any number of rows */
 #define MAX_CYCLES 1e12     /* beyond which rounding leaves few digits of a phase */
@@ -47,10 +48,17 @@ static double pick(Numbers numbers, int *rest, double fallback) {
     return value;
 }
 
+static int pick_size(Sizes sizes, int *rest, int fallback) {
+    if (sizes.count == 0)
+        return fallback;
+    const int value = sizes.items[*rest % sizes.count];
+    *rest /= sizes.count;
+    return value;
+}
+
 /* Takes this part's digits off *rest, the number of a model within its entry. */
 static marlik_part pick_part(const PartEntry *entry, const PartInputs *selection, int *rest) {
     marlik_part part = {.family = entry->family,
-                        .size = selection->count,
                         .interactions = entry->interactions,
                         .raw = entry->raw,
                         .tensor = entry->layout == LAYOUT_TENSOR,
@@ -58,11 +66,17 @@ static marlik_part pick_part(const PartEntry *entry, const PartInputs *selection
                         .inputs = selection->columns};
     part.width = pick(entry->widths, rest, 1);
     part.period = pick(entry->periods, rest, 0);
-    if (entry->sizes.count > 0) {
-        part.size = entry->sizes.items[*rest % entry->sizes.count];
-        *rest /= entry->sizes.count;
-    }
+    part.size = pick_size(entry->sizes, rest, selection->count);
     return part;
+}
+
+static ProcessSpec pick_process(const PartEntry *entry, const PartInputs *selection, int *rest) {
+    ProcessSpec process = {.n_inputs = selection->count, .inputs = selection->columns};
+    process.period = pick(entry->periods, rest, 0);
+    process.centres = pick_size(entry->sizes, rest, 0);
+    process.smoothness = pick_size(entry->smoothnesses, rest, SMOOTHNESS_5_2);
+    process.form = pick_size(entry->forms, rest, FORM_RADIAL);
+    return process;
 }
 
 static int inputs_used(const marlik_part *part, const PartInputs *selection) {
@@ -98,12 +112,15 @@ static bool check_part(const marlik_part *part, const PartInputs *selection, con
     return true;
 }
 
+static uint64_t hash_all(uint64_t hash, const Setting *settings, const void *record) {
+    for (const Setting *setting = settings; setting->attribute; setting++)
+        hash = hash_combine(hash, setting_value(setting, record));
+    return hash;
+}
+
 /* Of all but the size. */
 static uint64_t hash_settings(const marlik_part *part, uint64_t inputs) {
-    uint64_t hash = hash_combine(inputs, part->family);
-    for (const Setting *setting = part_settings + 1; setting->attribute; setting++)
-        hash = hash_combine(hash, setting_value(setting, part));
-    return hash;
+    return hash_all(hash_combine(inputs, part->family), part_settings + 1, part);
 }
 
 /* Leaves out the settings that make no difference, and takes functions that differ by one common
@@ -136,31 +153,63 @@ static Traits traits_of(const Model *model, const EntryColumns *columns, int64_t
         traits.hashes[SAME_SERIES] += hash_combine(hash_settings(part, all->sequence), p);
         traits.can_grow |= (uint64_t)(!linear || part->size < selection->count) << p;
     }
+    if (model_is_process(model)) {
+        ProcessSpec process = model->spec.process;
+        const Prefix *all = &columns->parts[0].prefixes[process.n_inputs];
+        const uint64_t inputs = process.period != 0 ? all->sequence : all->set;
+        traits.hashes[SAME_SETTINGS] = hash_all(inputs, process_settings, &process);
+        process.centres = 0;
+        traits.hashes[SAME_SERIES] = hash_all(inputs, process_settings, &process);
+        traits.hashes[SAME_BASIS] = hash_combine(traits.hashes[SAME_SERIES], model->n_basis);
+    }
+    for (int likeness = 0; likeness < SAME_LABEL; likeness++)
+        if (likeness != SAME_BASIS || model->n_basis > 0)
+            traits.hashes[likeness] += model->spec.shrinkage;
     if (model_is_nested(model) &&
         model->n_basis + 1 >= n_distinct) /* it can already fit anything */
         traits.can_grow = 0;
     return traits;
 }
 
-static bool add_model(Expansion *expansion, const ModelEntry *entry, const EntryColumns *columns,
-                      int number, Error *error) {
+static bool set_parts(Expansion *expansion, const ModelEntry *entry, const EntryColumns *columns,
+                      int *rest, Model *model, double *n_basis, Error *error) {
     Grid *grid = expansion->grid;
     marlik_part *parts = POOL_NEW(&grid->pool, marlik_part, entry->n_parts);
     TRY(succeeded(pool_status(&grid->pool), error));
-    double n_basis = 0, width = NAN;
     for (int p = entry->n_parts - 1; p >= 0; p--) {
-        parts[p] = pick_part(&entry->parts[p], &columns->parts[p], &number);
+        parts[p] = pick_part(&entry->parts[p], &columns->parts[p], rest);
         TRY(check_part(&parts[p], &columns->parts[p], expansion->dataset, entry->where, error));
-        n_basis += (double)marlik_part_size(&parts[p], expansion->dataset->n_inputs);
+        *n_basis += (double)marlik_part_size(&parts[p], expansion->dataset->n_inputs);
         if (marlik_family_describe(parts[p].family)->has_width)
-            width = parts[p].width;
+            model->width = parts[p].width;
     }
-    Model *model = &grid->models[grid->n_models];
-    *model = (Model){.width = width,
-                     .n_basis = (int)fmin(n_basis, MAX_BASIS),
-                     .spec = {entry->n_parts, parts, columns->log},
-                     .where = entry->where};
+    model->spec.parts = parts;
+    model->spec.n_parts = entry->n_parts;
+    model->n_basis = (int)fmin(*n_basis, MAX_BASIS);
     model->size = entry->n_parts > 1 ? model->n_basis : parts[0].size;
+    return true;
+}
+
+/* Its inputs and period must pass what those of a Fourier series must. */
+static bool set_process(const Dataset *dataset, const PartEntry *entry, const PartInputs *selection,
+                        int *rest, Model *model, Error *error) {
+    model->spec.process = pick_process(entry, selection, rest);
+    const marlik_part like = {MARLIK_FOURIER, 1, .period = model->spec.process.period};
+    return check_part(&like, selection, dataset, model->where, error) &&
+           process_complete(model, dataset, error);
+}
+
+static bool add_model(Expansion *expansion, const ModelEntry *entry, const EntryColumns *columns,
+                      int number, Error *error) {
+    Grid *grid = expansion->grid;
+    const Dataset *dataset = expansion->dataset;
+    Model *model = &grid->models[grid->n_models];
+    *model = (Model){.spec.log = columns->log, .width = NAN, .where = entry->where};
+    double n_basis = 0;
+    TRY(entry->parts[0].family == FAMILY_PROCESS
+            ? set_process(dataset, entry->parts, columns->parts, &number, model, error)
+            : set_parts(expansion, entry, columns, &number, model, &n_basis, error));
+    model->spec.shrinkage = pick_size(entry->shrinkages, &number, SHRINKAGE_UNIFORM);
     model_name(model, entry, &grid->pool);
     TRY(succeeded(pool_status(&grid->pool), error));
     if (n_basis > MAX_BASIS)
@@ -169,8 +218,8 @@ static bool add_model(Expansion *expansion, const ModelEntry *entry, const Entry
                          "hold its matrices",
                          entry->where, entry->n_parts > 1 ? "the sum" : model->label,
                          n_basis > 1e15 ? "over " : "", fmin(n_basis, 1e15), MAX_BASIS);
-    expansion->traits[grid->n_models++] = traits_of(model, columns, expansion->dataset->n_distinct);
-    return true;
+    expansion->traits[grid->n_models++] = traits_of(model, columns, dataset->n_distinct);
+    return check_theta_count(model, dataset, error);
 }
 
 static int compare_hashed(const void *left, const void *right) {

@@ -46,10 +46,13 @@ static void append_names(Text *label, const char *tag, Names names) {
 static void append_settings(Text *label, const Setting *settings, const void *record) {
     for (const Setting *setting = settings; setting->attribute; setting++) {
         const double value = setting_value(setting, record);
-        if (value != setting->usual && setting->type == SETTING_FLAG)
-            append(label, "%s", setting->tag);
-        else if (value != setting->usual)
-            append(label, "%s%.*g", setting->tag, setting->type == SETTING_INT ? 10 : 6, value);
+        if (value == setting->usual)
+            continue;
+        append(label, "%s", setting->tag);
+        if (setting->choice || value == AUTO)
+            append(label, "%s", setting->choice ? setting->choice((int)value) : "auto");
+        else if (setting->type != SETTING_FLAG)
+            append(label, "%.*g", setting->type == SETTING_INT ? 10 : 6, value);
     }
 }
 
@@ -62,10 +65,19 @@ void model_name(Model *model, const ModelEntry *entry, Pool *pool) {
         append_settings(&label, part_settings, &model->spec.parts[p]);
         append_names(&label, "of", entry->parts[p].inputs);
     }
+    if (model_is_process(model)) {
+        append(&family, "gp");
+        append(&label, "gp");
+        append_settings(&label, process_settings, &model->spec.process);
+        append_names(&label, "of", entry->parts[0].inputs);
+    }
     if (model->spec.n_parts > 1 && label.length > MAX_LABEL_LENGTH) {
         label.length = 0;
         append(&label, "sum_%d", model->n_basis);
     }
+    const Shrinkage shrinkage = model->spec.shrinkage;
+    if (shrinkage != SHRINKAGE_UNIFORM)
+        append(&label, "_%s", shrinkage == SHRINKAGE_RELEVANCE ? "rel" : shrinkage_name(shrinkage));
     append_names(&label, "log", entry->log);
     model->label = pool_printf(pool, "%s", label.text);
     model->family = pool_printf(pool, "%s", family.text);

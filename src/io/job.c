@@ -247,8 +247,11 @@ static bool load(Loader *loader, Grid *grid, Error *error) {
     TRY(grid_create(loader->config, loader->dataset, grid, error));
     for (int i = 0; i < grid->notes.count; i++)
         TRY(notes_add(loader->dataset, grid->notes.items[i], error));
-    if (data->file && copies_matter(data->duplicates, &loader->train_survey, grid))
-        TRY(merge_copied_rows(loader, error));
+    if (data->file && copies_matter(data->duplicates, &loader->train_survey, grid)) {
+        grid_free(grid); /* the size of a process depends on the rows */
+        TRY(merge_copied_rows(loader, error) &&
+            grid_create(loader->config, loader->dataset, grid, error));
+    }
     return find_median_weight(loader, error) && prepare_logarithms(loader, grid, error);
 }
 

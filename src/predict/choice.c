@@ -3,14 +3,19 @@
 #include <math.h>
 
 int choose_best(const Model *models, int n_models, const double *log_evidence, int64_t stride) {
-    double highest = -INFINITY;
-    for (int m = 0; m < n_models; m++)
-        highest = fmax(highest, log_evidence[m * stride]);
-    const double least = highest - fmax(1e-9, 1e-12 * fabs(highest));
+    int leader = 0;
+    for (int m = 1; m < n_models; m++)
+        if (log_evidence[m * stride] > log_evidence[leader * stride])
+            leader = m;
+    const double highest = log_evidence[leader * stride];
+    const double rounding = fmax(1e-9, 1e-12 * fabs(highest));
+    const double least = highest - fmax(rounding, model_is_tuned(&models[leader]));
     int best = -1;
     for (int m = 0; m < n_models; m++)
         if (log_evidence[m * stride] >= least &&
-            (best < 0 || models[m].n_basis < models[best].n_basis))
+            (best < 0 || models[m].n_basis < models[best].n_basis ||
+             (models[m].n_basis == models[best].n_basis &&
+              log_evidence[m * stride] > log_evidence[best * stride] + rounding)))
             best = m;
     return best;
 }

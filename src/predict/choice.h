@@ -1,5 +1,6 @@
 /* The ranking rule. The best model has the fewest functions, and then the lowest index, among those
- * within max(1e-9, 1e-12 |ln p|) of the highest evidence. */
+ * within max(1e-9, 1e-12 |ln p|) of the highest evidence. A tuned model's evidence is good to
+ * about a nat, so where the highest is one's, the margin is 1, and evidence comes before index. */
 #pragma once
 
 #include "predict/model.h"

@@ -2,13 +2,36 @@
 
 #include <math.h>
 
+#define PART(member) .offset = offsetof(marlik_part, member)
+#define PROCESS(member) .offset = offsetof(ProcessSpec, member)
+
+const char *shrinkage_name(int value) {
+    return shrinkage_type(value) ? shrinkage_type(value)->name : NULL;
+}
+
+const char *form_name(int value) {
+    return (const char *[]){"radial", "product", "two_scale", NULL}[value];
+}
+
+const char *smoothness_name(int value) {
+    return (const char *[]){"1.5", "2.5", "infinite", NULL}[value];
+}
+
 const Setting part_settings[] = {
-    {"part_size", SETTING_INT, offsetof(marlik_part, size), "_", NAN},
-    {"part_width", SETTING_DOUBLE, offsetof(marlik_part, width), "_w", 1},
-    {"part_period", SETTING_DOUBLE, offsetof(marlik_part, period), "_p", 0},
-    {"part_interactions", SETTING_INT, offsetof(marlik_part, interactions), "_i", 0},
-    {"part_raw", SETTING_FLAG, offsetof(marlik_part, raw), "_raw", false},
-    {"part_tensor", SETTING_FLAG, offsetof(marlik_part, tensor), "_tensor", false},
+    {"part_size", SETTING_INT, PART(size), "_", NAN},
+    {"part_width", SETTING_DOUBLE, PART(width), "_w", 1},
+    {"part_period", SETTING_DOUBLE, PART(period), "_p", 0},
+    {"part_interactions", SETTING_INT, PART(interactions), "_i", 0},
+    {"part_raw", SETTING_FLAG, PART(raw), "_raw", false},
+    {"part_tensor", SETTING_FLAG, PART(tensor), "_tensor", false},
+    {0},
+};
+
+const Setting process_settings[] = {
+    {"form", SETTING_CHOICE, PROCESS(form), "_", NAN, form_name},
+    {"smoothness", SETTING_CHOICE, PROCESS(smoothness), "_", NAN, smoothness_name},
+    {"centres", SETTING_INT, PROCESS(centres), "_c", 0},
+    {"period", SETTING_DOUBLE, PROCESS(period), "_p", 0},
     {0},
 };
 

@@ -1,4 +1,5 @@
 /* Reading and writing configs. tests/job/test_config_files.py has the files and the messages. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -29,7 +30,7 @@ static void defaults_are_filled_in(UNUSED_STATE) {
                         "data:\n  generate:\n    function: sine\n    range: [0, 1]\n    rows: 25\n"
                         "    noise: 0.3\n    spacing: random\n"
                         "prior:\n  intercept: flat\n  alpha: auto\n  beta: auto\n"
-                        "replicates: 200\nseed: 1\n"
+                        "replicates: auto\nfolds: 10\nseed: 1\n"
                         "resources:\n  memory: auto\n  group_size: auto\n  time_limit: none\n"
                         "  checkpoint_every: 60\n"
                         "output:\n  file: \"results.h5\"\n  keep_data: false\n"
@@ -63,6 +64,39 @@ static void a_later_key_enters_the_identity_only_when_changed(UNUSED_STATE) {
     assert_later_keys((LaterKeys){10, {sizes, 1}}, CONFIG_WHOLE, "{folds: 10}\n");
     assert_later_keys((LaterKeys){1, {sizes, 2}}, CONFIG_IDENTITY, "{folds: 1, sizes: [3, 5]}\n");
     assert_later_keys((LaterKeys){100, {NULL, 0}}, CONFIG_IDENTITY, "{folds: 100}\n");
+}
+
+static void tuned_models_are_written_as_they_are_read(UNUSED_STATE) {
+#define MODELS                                                                                     \
+    "models:\n"                                                                                    \
+    "- {family: legendre, degree: 1..6, shrinkage: [uniform, relevance]}\n"                        \
+    "- {family: linear}\n"                                                                         \
+    "- {family: gp, form: [radial, two_scale], smoothness: infinite, centres: [auto, 50], "        \
+    "period: [none, auto, 1]}\n"
+    Config config = parse(SINE MODELS "replicates: auto\nfolds: 0\n");
+    const char *text = format(&config, CONFIG_IDENTITY, &config.pool);
+    assert_true(strstr(text, MODELS) && strstr(text, "replicates: 200\nfolds: 0\n"));
+    config_free(&config);
+
+    static const char *const faults[][2] = {
+        {"folds: 1", "at least 2"},
+        {"models: {family: gp, shrinkage: sparse}", "gp does not take 'shrinkage'"},
+        {"models: {family: gp, degree: 2}", "gp does not take 'degree'"},
+        {"models: {family: gp, smoothness: 2}", "smoothness"},
+        {"models: {family: gp, centres: 10001}", "from 1 to 10000"},
+        {"models: {family: linear, form: radial}", "linear does not take 'form'"},
+        {"models: {family: fourier, harmonics: 1, period: auto}", "only gp"},
+        {"models: {sum: [{family: gp}]}", "cannot be part of a sum"},
+        {"models: {sum: [{family: linear, shrinkage: sparse}]}", "beside sum"},
+    };
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        char job[160];
+        Error error;
+        (void)snprintf(job, sizeof job, SINE "%s\n", faults[i][0]);
+        assert_false(config_parse(job, "job.yaml", &config, &error));
+        if (!strstr(error.message, faults[i][1]))
+            fail_msg("%s", error.message);
+    }
 }
 
 static void assert_every_key(const Config *config) {
@@ -225,10 +259,11 @@ static void faults_are_named_with_their_line(UNUSED_STATE) {
         {SINE "seed: -1", "2: seed must be a whole number"},
         {SINE "seed: 18446744073709551616", "2: seed must be a whole number"},
         {SINE "replicates:", "2: replicates has no value"},
-        {SINE "replicates: 2.5", "2: replicates must be a whole number from 0 to 1000000"},
-        {SINE "replicates: 1000001", "2: replicates must be a whole number from 0 to 1000000"},
-        {SINE "replicates: 1,000", "2: replicates must be a whole number"},
-        {SINE "replicates: 0x10", "2: replicates must be a whole number"},
+        {SINE "replicates: 2.5", "2: replicates must be auto or a whole number from 0 to 1000000"},
+        {SINE "replicates: 1000001",
+         "2: replicates must be auto or a whole number from 0 to 1000000"},
+        {SINE "replicates: 1,000", "2: replicates must be auto or a whole number"},
+        {SINE "replicates: 0x10", "2: replicates must be auto or a whole number"},
         {SINE "prior: {alpha: 0}", "2: prior.alpha must be auto or a number from 1e-100"},
         {SINE "prior: {beta: nan}", "2: prior.beta must be auto or"},
         {SINE "prior: {beta: 1e101}", "2: prior.beta must be auto or"},
@@ -292,6 +327,7 @@ static void limits_hold(UNUSED_STATE) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(defaults_are_filled_in),
+        cmocka_unit_test(tuned_models_are_written_as_they_are_read),
         cmocka_unit_test(a_later_key_enters_the_identity_only_when_changed),
         cmocka_unit_test(every_key_is_read_and_written),
         cmocka_unit_test(doubles_and_names_come_back_exactly),

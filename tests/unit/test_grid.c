@@ -104,6 +104,39 @@ static void assert_grid(Trial *trial, const char *models, const char *expected) 
     assert_string_equal(text, expected);
 }
 
+static void tuned_models_are_distinct_and_labelled(UNUSED_STATE) {
+    Trial trial;
+    make_table(&trial, "usu", 3, 3000);
+    assert_grid(&trial, "{family: legendre, degree: 1..2, shrinkage: [uniform, relevance, sparse]}",
+                "legendre_1:3:0 legendre_2:9:0* legendre_1_rel:3:1 legendre_2_rel:9:1* "
+                "legendre_1_sparse:3:2 legendre_2_sparse:9:2*");
+    assert_true(!model_is_tuned(&trial.grid.models[1]) && model_is_tuned(&trial.grid.models[2]));
+    assert_grid(&trial, "{sum: [{family: linear}, {family: bspline, count: 4}], shrinkage: sparse}",
+                "linear_3+bspline_4_sparse:15:0");
+    assert_grid(&trial,
+                "{family: gp, form: [product, two_scale], smoothness: [1.5, infinite]}, {family: "
+                "gp}, {family: gp, form: radial}",
+                "gp_product_1.5:1000:0 gp_product_infinite:1000:1 gp_two_scale_1.5:1000:2 "
+                "gp_two_scale_infinite:1000:3 gp_radial_2.5:1000:4");
+    assert_grid(&trial,
+                "{family: gp, centres: [50, 4000], period: [none, auto, 0.5], inputs: s1, log: s1}",
+                "gp_radial_2.5_c50_of_s1_log_s1:50:0 gp_radial_2.5_c50_pauto_of_s1_log_s1:50:1 "
+                "gp_radial_2.5_c50_p0.5_of_s1_log_s1:50:2 gp_radial_2.5_c4000_of_s1_log_s1:3000:0 "
+                "gp_radial_2.5_c4000_pauto_of_s1_log_s1:3000:1 "
+                "gp_radial_2.5_c4000_p0.5_of_s1_log_s1:3000:2");
+    assert_true(!trial.grid.models[2].spec.process.exact &&
+                trial.grid.models[3].spec.process.exact);
+    end(&trial);
+
+    make_table(&trial, "u", 2000, 100);
+    assert_grid(&trial, "{family: linear, shrinkage: sparse}", "linear_2000_sparse:2000:0");
+    assert_false(expand(&trial, "{family: linear, shrinkage: relevance}"));
+    assert_non_null(strstr(trial.error.message, "linear_2000_rel is past the limit of 1024"));
+    assert_false(expand(&trial, "{family: gp}"));
+    assert_non_null(strstr(trial.error.message, "gp_radial_2.5 is past the limit of 256"));
+    end(&trial);
+}
+
 static void models_come_in_order_with_labels_and_series(UNUSED_STATE) {
     Trial trial;
     make_table(&trial, "usu", 3, 50);
@@ -259,6 +292,7 @@ static void inputs_with_few_levels_get_few_functions(UNUSED_STATE) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tuned_models_are_distinct_and_labelled),
         cmocka_unit_test(models_come_in_order_with_labels_and_series),
         cmocka_unit_test(labels_are_plain_and_unique),
         cmocka_unit_test(repeats_are_dropped_and_equivalents_named),

@@ -21,11 +21,15 @@ static bool read_parts(const ConfigReader *reader, Given given, void *field) {
                         MAX_PARTS, count);
     TRY((parts->items = reader_take(reader, count, sizeof *parts->items)));
     for (const Node *item = first_item(given.node); item; item = next_item(given.node, item)) {
-        const Node *log = node_find(item, "log");
-        if (log)
-            return BAD_NODE(log, reader->error, "log holds for a whole model; put it beside sum");
+        for (const Key *key = part_section.keys + part_section.n_keys;
+             key < model_section.keys + model_section.n_keys; key++)
+            if (node_find(item, key->name))
+                return BAD_NODE(node_find(item, key->name), reader->error,
+                                "%s holds for a whole model; put it beside sum", key->name);
         ModelForm form = {0};
         TRY(read_item(reader, given, item, &part_section, MODEL_EXAMPLE, &form));
+        if (form.part.family == FAMILY_PROCESS)
+            return BAD_NODE(item, reader->error, "gp cannot be part of a sum; list it by itself");
         parts->items[parts->count++] = form.part;
     }
     return true;
@@ -51,7 +55,8 @@ static bool read_entry(const ConfigReader *reader, Given given, const Node *item
         form.sum.items[form.sum.count++] = form.part;
     }
     Pool *pool = &reader->config->pool;
-    *entry = (ModelEntry){form.sum.items, form.sum.count, form.log, node_where(item, pool)};
+    *entry = (ModelEntry){form.sum.items, form.sum.count, form.log, node_where(item, pool),
+                          form.shrinkages};
     return succeeded(pool_status(pool), reader->error);
 }
 
@@ -75,7 +80,8 @@ static void write_models(YamlWriter *writer, Held held) {
     writer_open(writer, NODE_LIST, false);
     for (int e = 0; e < config->n_entries; e++) {
         const ModelEntry *entry = &config->entries[e];
-        ModelForm form = {.part = entry->parts[0], .log = entry->log};
+        ModelForm form = {
+            .part = entry->parts[0], .log = entry->log, .shrinkages = entry->shrinkages};
         if (entry->n_parts > 1)
             form.sum = (Parts){entry->parts, entry->n_parts};
         section_write(writer, &model_section, &form, held.view, true);

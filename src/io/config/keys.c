@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "fit/estimator/estimator.h"
+#include "fit/process/centres.h"
 
 #define KEYS(table) .keys = (table), .n_keys = COUNT_OF(table)
 
@@ -23,6 +24,8 @@ CHOICES(intercept_name, "flat", "shared", "none")
 CHOICES(keep_models_name, "plausible", "all")
 
 static const char *family_name(int value) {
+    if (value == FAMILY_PROCESS)
+        return "gp";
     return value < MARLIK_FAMILY_COUNT ? marlik_family_describe(value)->name : NULL;
 }
 
@@ -102,8 +105,12 @@ static const Section data_section = {KEYS(data_keys), data_subject, NULL};
 
 static bool model_takes(const void *record, const Key *key) {
     const ModelForm *form = record;
+    if (is(key, "shrinkage"))
+        return form->part.family != FAMILY_PROCESS;
     if (form->sum.count > 0)
         return false;
+    if (form->part.family == FAMILY_PROCESS)
+        return key->bit;
     const marlik_family_info *family = marlik_family_describe(form->part.family);
     return is(key, "family") || is(key, "inputs") || is(key, family->size_name) ||
            (is(key, "width") && family->has_width) || (is(key, "period") && family->has_period) ||
@@ -118,6 +125,12 @@ static const char *model_subject(const void *record) {
 
 static bool finish_model(const ConfigReader *reader, const Node *map, void *record) {
     const ModelForm *form = record;
+    if (form->part.family == FAMILY_PROCESS)
+        return true;
+    for (int i = 0; i < form->part.periods.count; i++)
+        if (form->part.periods.items[i] <= 0)
+            return BAD_NODE(node_find(map, "period"), reader->error,
+                            "only gp takes a period of auto or none");
     const marlik_family_info *family = marlik_family_describe(form->part.family);
     const Sizes sizes = form->part.sizes;
     if (sizes.count == 0 && form->sum.count == 0 && form->part.family != MARLIK_LINEAR)
@@ -132,25 +145,35 @@ static bool finish_model(const ConfigReader *reader, const Node *map, void *reco
 
 #define PART(member) FIELD(ModelForm, part.member), .applies = model_takes
 
-/* A part of a sum takes all but the first and the last. */
+#define ALSO_PROCESS .bit = 1
+
+/* A part of a sum takes all but the first and the last two. */
 static const Key model_keys[] = {
     {"sum", &type_parts, FIELD(ModelForm, sum)},
-    {"family", &type_choice, PART(family), .required = true, .choice = family_name},
+    {"family", &type_choice, PART(family), ALSO_PROCESS, .required = true, .choice = family_name},
     {"degree", &type_sizes, PART(sizes)},
     {"count", &type_sizes, PART(sizes)},
     {"harmonics", &type_sizes, PART(sizes)},
     {"width", &type_numbers, PART(widths), .min = 1e-6, .max = 1e6},
-    {"period", &type_numbers, PART(periods), POSITIVE},
+    {"form", &type_choices, PART(forms), ALSO_PROCESS, .fallback = "radial", .choice = form_name},
+    {"smoothness", &type_choices, PART(smoothnesses), ALSO_PROCESS, .fallback = "2.5",
+     .choice = smoothness_name},
+    {"centres", &type_choices, PART(sizes), ALSO_PROCESS, .fallback = "auto", .min = 1,
+     .max = MAX_CENTRES, .zero_word = "auto"},
+    {"period", &type_numbers, PART(periods), ALSO_PROCESS, POSITIVE, .zero_word = "none",
+     .takes_auto = true},
     {"interactions", &type_integer, PART(interactions), .fallback = "all", .terse = true, .min = 1,
      .max = MAX_BASIS, .zero_word = "all"},
     {"raw", &type_flag, PART(raw), .fallback = "false", .terse = true},
     {"layout", &type_choice, PART(layout), .fallback = "additive", .terse = true,
      .choice = layout_name},
-    {"inputs", &type_names, PART(inputs), .min = 1},
+    {"inputs", &type_names, PART(inputs), ALSO_PROCESS, .min = 1},
+    {"shrinkage", &type_choices, FIELD(ModelForm, shrinkages), "uniform", .terse = true,
+     .applies = model_takes, .choice = shrinkage_name},
     {"log", &type_names, FIELD(ModelForm, log)},
 };
 const Section model_section = {KEYS(model_keys), model_subject, finish_model};
-const Section part_section = {model_keys + 1, COUNT_OF(model_keys) - 2, model_subject,
+const Section part_section = {model_keys + 1, COUNT_OF(model_keys) - 3, model_subject,
                               finish_model};
 
 /* estimators */
@@ -216,12 +239,22 @@ static const Key output_keys[] = {
 };
 static const Section output_section = {KEYS(output_keys)};
 
+static bool finish_config(const ConfigReader *reader, const Node *map, void *record) {
+    Config *config = record;
+    if (config->replicates == AUTO && config->n_entries > 0)
+        config->replicates = USUAL_REPLICATES;
+    return config->folds != 1 || BAD_NODE(node_find(map, "folds"), reader->error,
+                                          "folds must be 0 for none, or at least 2");
+}
+
 /* `models` and `estimators` each fill two fields, so they are handed the whole Config. */
 static const Key config_keys[] = {
     {"data", &type_section, FIELD(Config, data), .required = true, .section = &data_section},
     {"models", &type_models, .section = &model_section},
     {"prior", &type_section, FIELD(Config, prior), .section = &prior_section},
-    {"replicates", &type_integer, FIELD(Config, replicates), "200", .max = MAX_REPLICATES},
+    {"replicates", &type_integer, FIELD(Config, replicates), "auto", .max = MAX_REPLICATES,
+     .takes_auto = true},
+    {"folds", &type_integer, FIELD(Config, folds), "10", .format_1 = "10", .max = MAX_FOLDS},
     {"seed", &type_seed, FIELD(Config, seed), .fallback = "1"},
     {"estimators", &type_estimators, .section = &estimator_section},
     {"resources", &type_section, FIELD(Config, resources), .not_identity = true,
@@ -229,4 +262,4 @@ static const Key config_keys[] = {
     {"output", &type_section, FIELD(Config, output), .not_identity = true,
      .section = &output_section},
 };
-const Section config_section = {KEYS(config_keys)};
+const Section config_section = {KEYS(config_keys), NULL, finish_config};

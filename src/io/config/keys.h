@@ -71,6 +71,7 @@ struct Key {
     double min, max;                  /* of a number, or of each number in a list */
     const char *why;                  /* the reason for `min`, if it needs one */
     const char *zero_word;            /* such as "auto", held as 0 */
+    bool takes_auto;                  /* "auto" is held as AUTO */
     const char *(*choice)(int value); /* the names of an enum, and NULL past the last */
     const Section *section;
 };
@@ -85,6 +86,7 @@ typedef struct {
     PartEntry part; /* unless it is a sum */
     Parts sum;
     Names log;
+    Sizes shrinkages;
 } ModelForm;
 
 typedef struct {
@@ -113,6 +115,7 @@ void section_write(YamlWriter *writer, const Section *section, const void *recor
 /* values.c. Wherever a list is taken, one value stands for a list of one. */
 extern const KeyType type_flag, type_choice, type_integer, type_seed, type_number, type_bytes,
     type_seconds, type_name, type_input_path, type_output_path;
+void write_double(YamlWriter *writer, Held held);
 bool read_number(const ConfigReader *reader, Given given, double *value);
 
 /* Always false: "NAME must be EXPECTED, not 'VALUE'". */
@@ -120,7 +123,7 @@ bool refuse_value(const ConfigReader *reader, Given given, const char *expected,
     __attribute__((format(printf, 3, 4)));
 
 /* lists.c */
-extern const KeyType type_names, type_numbers, type_interval, type_sizes;
+extern const KeyType type_names, type_numbers, type_interval, type_sizes, type_choices;
 void write_numbers(YamlWriter *writer, Held held);
 
 static inline int count_items(const Node *node) {

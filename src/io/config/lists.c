@@ -40,18 +40,18 @@ static bool read_numbers(const ConfigReader *reader, Given given, void *field) {
     return true;
 }
 
-static void write_doubles(YamlWriter *writer, const double *values, int count) {
+static void write_doubles(YamlWriter *writer, Held held, const double *values, int count) {
     if (count > 1)
         writer_open(writer, NODE_LIST, true);
     for (int i = 0; i < count; i++)
-        writer_number(writer, values[i]);
+        write_double(writer, (Held){held.key, &values[i], held.view});
     if (count > 1)
         writer_close(writer, NODE_LIST);
 }
 
 void write_numbers(YamlWriter *writer, Held held) {
     const Numbers *numbers = held.field;
-    write_doubles(writer, numbers->items, numbers->count);
+    write_doubles(writer, held, numbers->items, numbers->count);
 }
 
 const KeyType type_numbers = {read_numbers, write_numbers, FIELD(Numbers, count)};
@@ -69,10 +69,39 @@ static bool read_interval(const ConfigReader *reader, Given given, void *field) 
 }
 
 static void write_interval(YamlWriter *writer, Held held) {
-    write_doubles(writer, held.field, 2);
+    write_doubles(writer, held, held.field, 2);
 }
 
 const KeyType type_interval = {read_interval, write_interval, .size = 0};
+
+/* The key's choices, or if it has none, whole numbers. */
+static bool read_choices(const ConfigReader *reader, Given given, void *field) {
+    Sizes *list = field;
+    const KeyType *type = given.key->choice ? &type_choice : &type_integer;
+    Key key = *given.key;
+    key.size = sizeof(int);
+    if (count_items(given.node) == 0)
+        return refuse_value(reader, given, "a value or a list of values");
+    TRY((list->items = reader_take(reader, count_items(given.node), sizeof(int))));
+    for (const Node *item = first_item(given.node); item; item = next_item(given.node, item))
+        TRY(type->read(reader, (Given){&key, item, given.name}, &list->items[list->count++]));
+    return true;
+}
+
+static void write_choices(YamlWriter *writer, Held held) {
+    const Sizes *list = held.field;
+    Key key = *held.key;
+    key.size = sizeof(int);
+    if (list->count > 1)
+        writer_open(writer, NODE_LIST, true);
+    for (int i = 0; i < list->count; i++)
+        (key.choice ? type_choice : type_integer)
+            .write(writer, (Held){&key, &list->items[i], held.view});
+    if (list->count > 1)
+        writer_close(writer, NODE_LIST);
+}
+
+const KeyType type_choices = {read_choices, write_choices, FIELD(Sizes, count)};
 
 /* Reads digits with spaces around them, and returns the rest. NaN if there are none. */
 static const char *scan_size(const char *text, double *size) {

@@ -27,8 +27,9 @@ bool refuse_value(const ConfigReader *reader, Given given, const char *expected,
         (void)snprintf(found, sizeof found, "%s %s", node->count ? "a" : "an empty",
                        node->kind == NODE_MAP ? "map" : "list");
     const char *word = given.key->zero_word;
-    return BAD_NODE(node, reader->error, "%s must be %s%s%s, not %s", given.name, word ? word : "",
-                    word ? " or " : "", wanted, found);
+    return BAD_NODE(node, reader->error, "%s must be %s%s%s%s, not %s", given.name,
+                    given.key->takes_auto ? "auto or " : "", word ? word : "", word ? " or " : "",
+                    wanted, found);
 }
 
 /* Reads the decimal number that `text` starts with, and returns the rest. NaN if there is none. */
@@ -46,10 +47,14 @@ static double as_number(const char *text) {
     return *scan_number(text, &value) ? NAN : value;
 }
 
-/* Whether the number is in the key's range. Its zero word makes it 0. */
+/* Whether the number is in the key's range. A word that the key takes sets it. */
 static bool is_allowed(Given given, double *value) {
     if (given.key->zero_word && strcasecmp(given.node->text, given.key->zero_word) == 0) {
         *value = 0;
+        return true;
+    }
+    if (given.key->takes_auto && strcasecmp(given.node->text, "auto") == 0) {
+        *value = AUTO;
         return true;
     }
     return *value >= given.key->min && *value <= given.key->max;
@@ -68,10 +73,12 @@ static bool read_double(const ConfigReader *reader, Given given, void *field) {
     return read_number(reader, given, field);
 }
 
-static void write_double(YamlWriter *writer, Held held) {
+void write_double(YamlWriter *writer, Held held) {
     const double value = *(const double *)held.field;
     if (value == 0 && held.key->zero_word)
         writer_word(writer, "%s", held.key->zero_word);
+    else if (value == AUTO && held.key->takes_auto)
+        writer_word(writer, "auto");
     else
         writer_number(writer, value);
 }
