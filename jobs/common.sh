@@ -1,4 +1,4 @@
-# What slurm.sh, array.sh and workstation.sh share. They set `jobs` to this folder and source it.
+# What the scripts that run a job share. They set `jobs` to this folder and source it.
 # shellcheck shell=bash disable=SC2154
 
 # shellcheck source=site.sh
@@ -56,19 +56,45 @@ submit() {
         "${sbatch_options[@]}" "$@"
 }
 
-# Inside a batch job: `marlik run` with these arguments, requeued if it stops before it is done.
-run_and_requeue() {
-    local pid status=0 interrupted=1 warned='' ended=''
-    trap 'warned=1 interrupted=1; [[ -z ${pid:-} ]] || kill -USR1 "$pid" 2>/dev/null || true' USR1
-    trap 'ended=1 interrupted=1' TERM # SLURM sends it to the ranks too; stay while they save
-    prepare
-    # By default srun would wait for ever for the other ranks of one that has died.
-    SLURM_WAIT=${SLURM_WAIT:-60} "${launcher[@]}" "$program" run "$@" &
-    pid=$!
-    while [[ -n $interrupted ]]; do # a trap ends `wait` early
+# Waits for the process `pid` and sets `status`. A trap ends `wait` early, so each sets `interrupted`.
+wait_through_traps() {
+    interrupted=1
+    while [[ -n $interrupted ]]; do
         interrupted='' status=0
         wait "$pid" || status=$?
     done
+}
+
+# Runs this mpirun command on this machine. On INT or TERM, Open MPI 5 would kill the ranks
+# within a quarter of a second. So it gets a session of its own, and the first such signal as USR1.
+run_here() {
+    local pid status interrupted signal=USR1
+    # Open MPI refuses root, counts cores where nproc counts hardware threads, and would bind every
+    # job on the machine to the same first cores. Versions 4 and 5 have their own names for these.
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
+    export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    export PRTE_MCA_hwloc_default_binding_policy=none
+    trap 'interrupted=1; kill -$signal "${pid:-}" 2>/dev/null || true; signal=TERM' INT TERM HUP
+    trap 'interrupted=1; kill -USR1 "${pid:-}" 2>/dev/null || true' USR1
+    setsid "$@" <&0 &
+    pid=$!
+    wait_through_traps
+    exit "$status"
+}
+
+# Inside a batch job: `marlik run` with these arguments, requeued if it stops before it is done.
+run_and_requeue() {
+    local pid status interrupted warned='' ended=''
+    trap 'warned=1 interrupted=1; [[ -z ${pid:-} ]] || kill -USR1 "$pid" 2>/dev/null || true' USR1
+    trap 'ended=1 interrupted=1' TERM # SLURM sends it to the ranks too; stay while they save
+    prepare
+    # mpirun starts one daemon a node through srun, which must not confine it to one task's CPUs.
+    [[ ${launcher[0]##*/} == srun ]] || unset SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK
+    # By default srun would wait for ever for the other ranks of one that has died.
+    SLURM_WAIT=${SLURM_WAIT:-60} "${launcher[@]}" "$program" run "$@" &
+    pid=$!
+    wait_through_traps
 
     # A warning that comes before marlik has started kills the launcher or the ranks.
     [[ -z $warned || $status != $((128 + $(kill -l USR1))) ]] || status=$STOPPED

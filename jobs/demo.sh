@@ -6,14 +6,14 @@ set -euo pipefail
 root=$(dirname "$(dirname "$(readlink -f "$0")")")
 build=$root/build
 cores=$(nproc)
+jobs=$root/jobs
+# shellcheck source=common.sh
+source "$jobs/common.sh"
 
 "$root/jobs/setup.sh" build
 echo "Building in $build"
 cmake -S "$root" -B "$build" --log-level=WARNING
 cmake --build "$build" --parallel "$cores" --target marlik >/dev/null
 
-# Open MPI refuses root, and counts cores where nproc counts hardware threads.
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
-mpirun -n $((cores < 4 ? cores : 4)) \
+run_here mpirun -n $((cores < 4 ? cores : 4)) \
     "$build/marlik" run "$root/configs/demo.yaml" -o "$build/demo.h5" --overwrite "$@"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs those Debian packages that are missing for the named purposes. On other systems, or with
-# MARLIK_INSTALL=no, it only names what is needed.
+# MARLIK_INSTALL=no, it only names what is needed. Under environment.yml there is nothing to do.
 #
 #   jobs/setup.sh [build] [report] [test] [lint] [bench]        the default is build
 set -euo pipefail
@@ -12,10 +12,10 @@ add_purpose() {
     case $1 in
     build)
         packages+=(gcc libc6-dev make cmake pkg-config openmpi-bin libopenmpi-dev libopenblas-dev
-            liblapacke-dev libscalapack-openmpi-dev libhdf5-dev libyaml-dev libcsv-dev
-            librandom123-dev libxxhash-dev)
+            liblapacke-dev libscalapack-openmpi-dev libhdf5-dev libyaml-dev libxxhash-dev
+            zlib1g-dev libmuparser-dev)
         needs+=("GCC or Clang, make, CMake 3.20, pkg-config, MPI, BLAS, LAPACK with LAPACKE"
-            "ScaLAPACK, HDF5, libyaml, libcsv, Random123, xxHash")
+            "ScaLAPACK, HDF5, libyaml, xxHash, zlib, muparser")
         ;;
     report)
         packages+=(python3 python3-numpy python3-matplotlib python3-xarray python3-h5netcdf
@@ -27,7 +27,8 @@ add_purpose() {
         add_purpose report
         packages+=(libcmocka-dev python3-pytest python3-scipy python3-sklearn python3-mpmath
             python3-netcdf4 python3-threadpoolctl netcdf-bin r-cran-hdf5r libsimgrid-dev git file
-            dpkg-dev procps time)
+            dpkg-dev procps time librandom123-dev libcsv-dev r-cran-nlme python3-pip
+            python3-setuptools python3-wheel python3-venv)
         needs+=("cmocka, pytest, SciPy, scikit-learn, mpmath, netCDF, R with hdf5r, SimGrid, git")
         if ((EUID == 0)); then # only root can run the tests that need network namespaces
             packages+=(slurmctld slurmd slurm-client munge iproute2)
@@ -85,6 +86,9 @@ for purpose in "${@:-build}"; do
     add_purpose "$purpose"
 done
 
+if [[ -n ${CONDA_PREFIX:-} && -x $CONDA_PREFIX/bin/mpicc && " $* " != *" lint "* ]]; then
+    exit 0
+fi
 if [[ ${MARLIK_INSTALL:-} == no ]] || ! hash apt-get dpkg-query 2>/dev/null; then
     echo "Installing nothing. These must be there already, with their headers:"
     printf '  %s\n' "${needs[@]}" | awk '!seen[$0]++'

@@ -21,7 +21,4 @@ for option in "${own_options[@]}"; do
 done
 prepare
 
-# Open MPI refuses root, and would bind every job on the machine to the same first cores.
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
-exec nice mpirun -n "$ranks" "$program" run "${arguments[@]}"
+run_here nice mpirun -n "$ranks" "$program" run "${arguments[@]}"

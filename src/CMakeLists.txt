@@ -8,7 +8,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON CACHE BOOL "Keep library folders in the
 
 add_library(marlik_top INTERFACE)
 target_include_directories(marlik_top INTERFACE ${PROJECT_SOURCE_DIR}/include ${generated})
-target_link_libraries(marlik_top INTERFACE dependency::lapacke dependency::cblas m)
+target_link_libraries(marlik_top INTERFACE dependency::lapacke dependency::cblas Iconv::Iconv m)
 set(above marlik_top)
 
 # Every *_lanes.c is compiled once for each instruction set; vector/dispatch.h picks at run time.
@@ -43,7 +43,7 @@ macro(add_folder name)
 endmacro()
 
 add_folder(base)
-add_folder(vector dependency::random123)
+add_folder(vector)
 add_folder(basis)
 add_folder(linalg)
 add_folder(fit)

@@ -97,8 +97,9 @@ bool parse_arguments(int argc, char **argv, const Option *options, const Operand
 
 bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, JobRequest *request,
                        Error *error) {
+    const int64_t of_node = memory_of_node("").bytes, of_process = memory_of_process().bytes;
     *request = (JobRequest){.settings.items = POOL_NEW(pool, const char *, argc),
-                            .memory = memory_of_node("").bytes};
+                            .memory = MIN(of_node, of_process)};
     TRY(succeeded(pool_status(pool), error));
     Option options[MAX_OPTIONS + 1] = {
         {"target", .value = &request->target},

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cluster/tuning.h"
 #include "version.h"
 
 static const Command *const commands[] = {
@@ -59,8 +60,12 @@ static bool explain(int argc, char **argv, Error *error) {
 int main(int argc, char **argv) {
     (void)signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails with a message */
     const Command *command = argc > 1 ? command_named(argv[1]) : NULL;
-    if (command && !asks_for_help(argc - 1, argv + 1))
-        return (int)command->main(argc - 1, argv + 1);
     Error error;
+    if (command && !asks_for_help(argc - 1, argv + 1)) {
+        use_one_blas_thread();
+        /* `run` makes its own reservation, so that one rank can report a failure. */
+        const bool ok = command == &run_command || reserve_blas_buffers(1, 0, &error);
+        return (int)(ok ? command->main(argc - 1, argv + 1) : report_error(&error));
+    }
     return explain(argc, argv, &error) ? EXIT_DONE : (int)report_error(&error);
 }

@@ -4,8 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cluster/tuning.h"
-#include "io/whole_file.h"
+#include "io/replaceable.h"
 
 typedef struct {
     const NewRows *rows;
@@ -61,14 +60,22 @@ bool new_rows_parse(NewRows *rows, int argc, char **argv, const Option *options,
     return parse_arguments(argc, argv, options, operands, error);
 }
 
+static bool check_output(const NewRows *rows, Error *error) {
+    Config config = {0};
+    Error ignored;
+    if (rows->output_path)
+        (void)config_parse(rows->facts.config, rows->results_path, &config, &ignored);
+    const char *inputs[] = {rows->results_path, rows->data_path, rows->facts.data_file,
+                            config.data.test};
+    const bool ok = check_not_input(rows->output_path, inputs, COUNT_OF(inputs), error) &&
+                    check_replaceable(rows->output_path, error);
+    config_free(&config);
+    return ok;
+}
+
 bool new_rows_open(NewRows *rows, const char *choice, bool needs_target, Error *error) {
-    use_one_blas_thread();
     TRY(fitted_set_read(rows->results_path, choice, &rows->facts, &rows->stored, error));
-    const char *inputs[] = {rows->results_path, rows->data_path, rows->facts.data_file};
-    for (size_t i = 0; i < COUNT_OF(inputs); i++)
-        if (is_same_file(rows->output_path, inputs[i]))
-            return BAD_INPUT(error, "the output %s would replace the input %s; name another file",
-                             rows->output_path, inputs[i]);
+    TRY(check_output(rows, error));
     return table_open(rows->data_path, &rows->table, error) &&
            select_columns(rows, needs_target, error) && new_rows_next(rows, error);
 }

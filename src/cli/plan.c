@@ -8,6 +8,8 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "cluster/memory.h"
+#include "cluster/tuning.h"
+#include "io/checkpoint/origin.h"
 #include "io/job.h"
 #include "plan/footprint.h"
 #include "plan/wall_time.h"
@@ -36,10 +38,11 @@ static bool forecast_job(Forecast *self, int argc, char **argv, Error *error) {
     const Option options[] = {{"ranks", 'n', .value = &ranks_text}, {0}};
     JobRequest request;
     int64_t n_ranks = 0;
+    TRY(reserve_blas_buffers(RANK_BLAS_THREADS, MPI_ADDRESS_BYTES, error));
     TRY(parse_job_request(argc, argv, options, &self->pool, &request, error));
     TRY(parse_integer("--ranks", ranks_text, 1, MAX_RANKS, &n_ranks, error));
     const double start = clock_now();
-    TRY(job_load(&request, &self->job, error));
+    TRY(job_load_resuming(&request, &self->job, error));
     self->reading = clock_now() - start;
 
     /* More ranks than cores would run on more nodes, taken to be like this one. */
@@ -47,8 +50,11 @@ static bool forecast_job(Forecast *self, int argc, char **argv, Error *error) {
     const int cores = cores_here();
     n_ranks = n_ranks > 0 ? n_ranks : MAX(cores, resources->group_size);
     self->limit = memory_of_rank(resources, (int)MIN(n_ranks, cores), self->job.dataset.held_bytes);
+    if (self->limit.is_own)
+        self->limit.bytes = MAX(self->limit.bytes - MPI_ADDRESS_BYTES, 1);
     self->machine = (Machine){.n_ranks = (int)n_ranks,
                               .memory = self->limit.bytes,
+                              .memory_source = self->limit.is_own ? self->limit.source : NULL,
                               .huge_pages = memory_has_huge_pages(""),
                               .earlier_grouped_from = -1};
     return plan_create(&self->job, &self->machine, error);
@@ -107,7 +113,7 @@ static void print_time(double seconds) {
 static void print_sbatch(const Plan *plan, double seconds) {
     const double mebibytes = MEMORY_MARGIN * (double)plan->peak_bytes / MEBIBYTE;
     const int64_t minutes = LEAST_MINUTES + (int64_t)(TIME_MARGIN * seconds / 60);
-    printf("\n#SBATCH --ntasks=%d\n#SBATCH --cpus-per-task=1\n", plan->n_ranks);
+    printf("\n#SBATCH --ntasks=%d\n", plan->n_ranks);
     printf("#SBATCH --mem-per-cpu=%" PRId64 "M\n", round_up((int64_t)ceil(mebibytes), MEMORY_STEP));
     printf("#SBATCH --time=%02" PRId64 ":%02" PRId64 ":00\n", minutes / 60, minutes % 60);
 }

@@ -13,7 +13,9 @@
 #include "cluster/memory.h"
 #include "cluster/share.h"
 #include "cluster/signals.h"
+#include "cluster/tuning.h"
 #include "cluster/world.h"
+#include "io/checkpoint/origin.h"
 #include "io/job.h"
 #include "io/results/file.h"
 #include "io/whole_file.h"
@@ -50,7 +52,7 @@ static bool load(Run *run, int argc, char **argv, Error *error) {
     TRY(parse_job_request(argc, argv, options, &run->pool, &request, error));
     run->progress = progress_create(quiet);
     const double start = clock_now();
-    TRY(job_load(&request, &run->job, error));
+    TRY(job_load_resuming(&request, &run->job, error));
     run->provenance.timings.reading = clock_now() - start;
     TRY(follow_links(&run->job.config.output.file, &run->pool, error));
     TRY(destination_open(&run->destination, &run->job, request.path, overwrite, error));
@@ -75,6 +77,30 @@ static bool share_blockings(Run *run, Error *error) {
     return true;
 }
 
+static bool make_plan(Run *run, const Machine *machine, Error *error) {
+    Job *job = &run->job;
+    TRY(plan_create(job, machine, error));
+    if (job->plan.n_groups == 0 || run->world.threads_may_communicate)
+        return true;
+    plan_free(&job->plan);
+    const bool is_optional = job->config.resources.group_size == 0;
+    job->config.resources.group_size = 1;
+    return (is_optional && plan_create(job, machine, error)) ||
+           BAD_INPUT(error, "this job needs ScaLAPACK groups, and so an MPI library with "
+                            "MPI_THREAD_MULTIPLE, and no MARLIK_GROUPS=no");
+}
+
+/* Each rank plans for itself, and a task means something else under another plan. */
+static bool compare_plans(const Run *run, Error *error) {
+    const uint64_t own = plan_fingerprint(&run->job);
+    uint64_t first = own;
+    world_broadcast(&first, sizeof first);
+    return own == first || FAILED(error,
+                                  "ranks 0 and %d have planned the job differently; run the "
+                                  "same marlik, with the same libraries, on every node",
+                                  run->world.rank);
+}
+
 static bool plan(Run *run, int earlier_grouped_from, Error *error) {
     Job *job = &run->job;
     const double start = clock_now();
@@ -84,11 +110,8 @@ static bool plan(Run *run, int earlier_grouped_from, Error *error) {
     TRY(share_blockings(run, error));
     Machine machine = {.n_ranks = run->world.n_ranks, .earlier_grouped_from = earlier_grouped_from};
     memory_agree(job, &machine);
-    const bool ok = plan_create(job, &machine, error) &&
-                    (job->plan.n_groups == 0 || run->world.threads_may_communicate ||
-                     BAD_INPUT(error, "this job needs ScaLAPACK groups, and so an MPI library "
-                                      "with MPI_THREAD_MULTIPLE"));
-    TRY(world_agree(ok, error));
+    TRY(world_agree(make_plan(run, &machine, error), error));
+    TRY(world_agree(compare_plans(run, error), error));
     return world_agree(group_create(job, &run->group, error), error);
 }
 
@@ -154,6 +177,7 @@ static bool lead_tasks(Run *run, Error *error) {
 static void agree_or_exit(Run *run, bool ok, Error *error) {
     if (world_agree(ok, error))
         return;
+    post_abandon(run->loop.post);
     runner_halt(run->loop.runner, error->code);
     destination_close(&run->destination);
     world_finish();
@@ -274,8 +298,10 @@ static void run_free(Run *run) {
 static ExitCode run_main(int argc, char **argv) {
     Error error;
     Run run = {.start = clock_now()};
-    bool ok = signals_catch(&error);
+    bool ok =
+        signals_catch(&error) && reserve_blas_buffers(RANK_BLAS_THREADS, MPI_ADDRESS_BYTES, &error);
     run.world = world_start();
+    ok = world_check_launcher(&run.world, &error) && ok;
     ok = world_agree(ok && (!leads(&run) || load(&run, argc, argv, &error)), &error) &&
          run_job(&run, &error);
     if (!ok && leads(&run))

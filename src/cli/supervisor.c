@@ -8,7 +8,8 @@
 /* Work of fewer seconds is not worth a file, unless something fails. */
 #define NEGLIGIBLE_SECONDS 1.0
 
-/* The most unsaved output to hold, since mpirun allows about a second between TERM and KILL. */
+/* The most unsaved output to hold, since mpirun allows a quarter of a second to a second between
+ * TERM and KILL. */
 enum { MAX_BACKLOG_BYTES = 128 << 20 };
 
 static bool record(void *context, Task task, const Payload *output, Error *error) {
@@ -16,8 +17,10 @@ static bool record(void *context, Task task, const Payload *output, Error *error
     return destination_record(self->destination, self->job, task, output, error);
 }
 
+/* Flushes first, since a kill may come before a long backlog is written. */
 static bool save(Supervisor *self, Error *error) {
-    return study_save_backlog(self->study, 0, record, self, error) &&
+    return checkpoint_flush(self->destination->checkpoint, error) &&
+           study_save_backlog(self->study, 0, record, self, error) &&
            checkpoint_save(self->destination->checkpoint, error);
 }
 

@@ -11,5 +11,6 @@ void memory_agree(const Job *job, Machine *machine) {
     MPI_CHECK(MPI_Comm_free(&node));
     MPI_CHECK(MPI_Allreduce(MPI_IN_PLACE, least, 2, MPI_INT64_T, MPI_MIN, MPI_COMM_WORLD));
     machine->memory = least[0];
+    machine->memory_source = limit.is_own ? limit.source : NULL;
     machine->huge_pages = !least[1];
 }

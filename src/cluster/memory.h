@@ -6,6 +6,7 @@
 
 typedef struct {
     int64_t bytes;
+    bool is_own;        /* it is on this process, and not on its node */
     const char *source; /* what sets the limit, for messages: a static string */
 } MemoryLimit;
 
@@ -14,7 +15,10 @@ typedef struct {
  * /sys, and is "" outside tests. Needs no MPI. */
 MemoryLimit memory_of_node(const char *root);
 
-/* resources.memory, or for `auto`: common + (node's limit - common) / ranks. Needs no MPI. */
+/* What this process may still map under `ulimit -v` and `ulimit -d`. */
+MemoryLimit memory_of_process(void);
+
+/* resources.memory, or for `auto`: common + min((node - common) / ranks, process). Needs no MPI. */
 MemoryLimit memory_of_rank(const Resources *resources, int ranks_on_node, int64_t common_bytes);
 
 /* Whether transparent huge pages are always on, which makes untouched parts of arrays resident. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/numbers.h"
@@ -23,10 +24,12 @@ static int64_t limit_times(int64_t a, int64_t b) {
     return __builtin_mul_overflow(a, b, &product) ? NO_LIMIT : product;
 }
 
-static int64_t slurm_limit(void) {
+/* mpirun starts one daemon a node with srun, and where that inherits --cpus-per-task, the ranks see
+ * only the daemon's CPUs in SLURM_CPUS_ON_NODE. Each rank has at least one. */
+static int64_t slurm_limit(int n_ranks) {
+    const int64_t n_cpus = limit_in(getenv("SLURM_CPUS_ON_NODE"));
     const int64_t by_node = limit_in(getenv("SLURM_MEM_PER_NODE"));
-    const int64_t by_cpu =
-        limit_times(limit_in(getenv("SLURM_MEM_PER_CPU")), limit_in(getenv("SLURM_CPUS_ON_NODE")));
+    const int64_t by_cpu = limit_times(limit_in(getenv("SLURM_MEM_PER_CPU")), MAX(n_cpus, n_ranks));
     return limit_times(MIN(by_node, by_cpu), MEBIBYTE);
 }
 
@@ -89,15 +92,37 @@ static int64_t physical_limit(void) {
     return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 10 * 9;
 }
 
-MemoryLimit memory_of_node(const char *root) {
-    const MemoryLimit limits[] = {{slurm_limit(), "the SLURM allocation"},
-                                  {cgroup_limit(root), "the cgroup limit"},
-                                  {physical_limit(), "this machine's memory"}};
+static int64_t room_under(int resource, int64_t pages_mapped) {
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur >= NO_LIMIT)
+        return NO_LIMIT;
+    return MAX((int64_t)limit.rlim_cur - pages_mapped * sysconf(_SC_PAGESIZE), 1);
+}
+
+static MemoryLimit node_limit(const char *root, int n_ranks) {
+    const MemoryLimit limits[] = {{slurm_limit(n_ranks), .source = "the SLURM allocation"},
+                                  {cgroup_limit(root), .source = "the cgroup limit"},
+                                  {physical_limit(), .source = "this machine's memory"}};
     MemoryLimit least = limits[0];
     for (size_t i = 1; i < COUNT_OF(limits); i++)
         if (limits[i].bytes < least.bytes)
             least = limits[i];
     return least;
+}
+
+MemoryLimit memory_of_node(const char *root) {
+    return node_limit(root, 1);
+}
+
+MemoryLimit memory_of_process(void) {
+    long long all = 0, data = 0; /* pages */
+    char line[LINE_BYTES];
+    // NOLINTNEXTLINE(cert-err34-c): the kernel writes them
+    (void)sscanf(first_line("/proc/self/statm", line), "%lld %*s %*s %*s %*s %lld", &all, &data);
+    const MemoryLimit limits[] = {
+        {room_under(RLIMIT_AS, all), true, "the room under ulimit -v"},
+        {room_under(RLIMIT_DATA, data), true, "the room under ulimit -d"}};
+    return limits[limits[1].bytes < limits[0].bytes];
 }
 
 bool memory_has_huge_pages(const char *root) {
@@ -108,9 +133,12 @@ bool memory_has_huge_pages(const char *root) {
 
 MemoryLimit memory_of_rank(const Resources *resources, int ranks_on_node, int64_t common_bytes) {
     if (resources->memory > 0)
-        return (MemoryLimit){resources->memory, "resources.memory"};
-    MemoryLimit limit = memory_of_node("");
+        return (MemoryLimit){resources->memory, .source = "resources.memory"};
+    MemoryLimit limit = node_limit("", ranks_on_node);
     common_bytes = MIN(common_bytes, limit.bytes);
     limit.bytes = common_bytes + (limit.bytes - common_bytes) / ranks_on_node;
-    return limit;
+    const MemoryLimit own = memory_of_process(); /* in which the common bytes are mapped already */
+    return own.bytes < limit.bytes - common_bytes
+               ? (MemoryLimit){common_bytes + own.bytes, true, own.source}
+               : limit;
 }

@@ -31,6 +31,8 @@ struct Post {
     int n_requests, capacity;
     Transfer *first_arrived, *last_arrived;
     int64_t bytes[2]; /* by Direction */
+    int64_t n_unread; /* letters sent less letters received: 0 over all ranks once all have come */
+    bool has_lost_letter; /* for want of memory */
 };
 
 static int64_t payload_bytes(const Transfer *transfer) {
@@ -104,7 +106,9 @@ static bool start_transfer(Post *post, const Letter *letter, Direction direction
 }
 
 bool post_send(Post *post, const Letter *letter, Error *error) {
-    return start_transfer(post, letter, OUTWARD, error);
+    TRY(start_transfer(post, letter, OUTWARD, error));
+    post->n_unread++;
+    return true;
 }
 
 /* Starts to receive the payloads of announced letters, until TRANSIT_BYTES are under way. */
@@ -121,9 +125,12 @@ static bool open_letters(Post *post, Error *error) {
             break;
         letter->peer = status.MPI_SOURCE;
         letter->payload.values = NULL;
-        if (letter->payload.count > 0)
-            TRY(payload_create(&letter->payload, letter->payload.count, error));
-        TRY(start_transfer(post, letter, INWARD, error));
+        if ((letter->payload.count > 0 &&
+             !payload_create(&letter->payload, letter->payload.count, error)) ||
+            !start_transfer(post, letter, INWARD, error)) {
+            post->has_lost_letter = true;
+            return false;
+        }
     }
     return true;
 }
@@ -169,6 +176,7 @@ bool post_poll(Post *post, Letter *letter, bool *arrived, Error *error) {
     if (transfer) {
         post->first_arrived = transfer->next;
         post->bytes[INWARD] -= payload_bytes(transfer);
+        post->n_unread--;
         *letter = transfer->letter;
         free(transfer);
     }
@@ -181,6 +189,22 @@ int64_t post_bytes_in_transit(const Post *post) {
 
 bool post_is_full(const Post *post) {
     return post->bytes[OUTWARD] >= TRANSIT_BYTES;
+}
+
+void post_abandon(Post *post) {
+    enum { UNREAD, FAILURES };
+    int64_t sums[2];
+    do {
+        Letter letter;
+        Error error;
+        bool arrived = false;
+        while (post_poll(post, &letter, &arrived, &error) && arrived)
+            payload_free(&letter.payload);
+        const int64_t own[] = {[UNREAD] = post->n_unread, [FAILURES] = post->has_lost_letter};
+        MPI_CHECK(MPI_Allreduce(own, sums, 2, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD));
+    } while (sums[UNREAD] > 0 && sums[FAILURES] == 0);
+    if (sums[FAILURES] == 0)
+        post_free(post);
 }
 
 void post_free(Post *post) {

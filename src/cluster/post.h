@@ -29,6 +29,10 @@ bool post_create(Post **post, Error *error);
 /* Waits for what was sent to leave, so its receivers must still be polling. */
 void post_free(Post *post);
 
+/* Collective, in place of post_free at an early end: discards the letters that are under way, since
+ * MPI_Finalize requires every request to be complete. */
+void post_abandon(Post *post);
+
 /* Takes the payload over, also on failure. */
 bool post_send(Post *post, const Letter *letter, Error *error);
 

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "cluster/signals.h"
+#include "cluster/tuning.h"
 
 /* BLAS and LAPACK keep large arrays on the stack, and with `ulimit -s unlimited`, usual on
  * clusters, a thread would get only 2 MB. */
@@ -60,6 +61,7 @@ static Letter *await_task(Runner *runner) {
 static void *compute(void *argument) {
     Runner *runner = argument;
     (void)pthread_setname_np(pthread_self(), "marlik-compute");
+    use_one_blas_thread();
     for (Letter *letter; (letter = await_task(runner));) {
         answer(runner, letter);
         count_one(runner, &runner->n_ended);

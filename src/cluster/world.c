@@ -1,24 +1,74 @@
 #include "cluster/world.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
+#include "base/numbers.h"
 #include "cluster/message.h"
 #include "cluster/tuning.h"
+
+/* For the first task to print its message, since a launcher may kill it once another has failed. */
+#define FIRST_TASK_SECONDS 2.0
+
+/* Only ScaLAPACK groups need MPI_THREAD_MULTIPLE, but the level is fixed before the job is read.
+ * Open MPI passes over a UCX that was built without it, so a site may choose to do without. */
+static int thread_level_wanted(void) {
+    const char *groups = getenv("MARLIK_GROUPS");
+    return groups && strcmp(groups, "no") == 0 ? MPI_THREAD_FUNNELED : MPI_THREAD_MULTIPLE;
+}
 
 World world_start(void) {
     tune_process();
     int level = MPI_THREAD_SINGLE, length = 0;
-    MPI_CHECK(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level));
+    MPI_CHECK(MPI_Init_thread(NULL, NULL, thread_level_wanted(), &level));
     message_catch_errors();
     World world = {.rank = message_rank(MPI_COMM_WORLD),
                    .n_ranks = message_n_ranks(MPI_COMM_WORLD),
                    .threads_may_communicate = level == MPI_THREAD_MULTIPLE};
     char library[MPI_MAX_LIBRARY_VERSION_STRING] = "";
     MPI_CHECK(MPI_Get_library_version(library, &length));
-    (void)snprintf(world.library, sizeof world.library, "%.*s", (int)strcspn(library, ",\n"),
+    library[strcspn(library, ",\n")] = '\0';
+    for (char *tab; (tab = strchr(library, '\t'));)
+        *tab = ' ';
+    (void)snprintf(world.library, sizeof world.library, "%.*s", (int)sizeof world.library - 1,
                    library);
     return world;
+}
+
+typedef struct {
+    const char *name;
+    const char *mark, *size, *rank; /* the variables that it sets */
+} Launcher;
+
+/* An mpirun may run inside a step of srun, so the first whose mark is set started this process. */
+static const Launcher launchers[] = {
+    {"Open MPI's mpirun", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+    {"the mpiexec of MPICH or Intel MPI", "MPI_LOCALNRANKS", "PMI_SIZE", "PMI_RANK"},
+    {"srun --pty", "SLURM_PTY_PORT", "", ""}, /* only one of its tasks runs the user's shell */
+    {"srun", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID"},
+    {"a PMI launcher", "PMI_SIZE", "PMI_SIZE", "PMI_RANK"},
+};
+
+static long number_in(const char *variable) {
+    const char *text = getenv(variable);
+    return text ? strtol(text, NULL, 10) : 0;
+}
+
+bool world_check_launcher(World *world, Error *error) {
+    const Launcher *launcher = launchers, *end = launchers + COUNT_OF(launchers);
+    while (launcher < end && !getenv(launcher->mark))
+        launcher++;
+    if (launcher == end || world->n_ranks > 1 || number_in(launcher->size) <= 1)
+        return true;
+    world->rank = (int)number_in(launcher->rank);
+    if (world->rank > 0)
+        clock_sleep(FIRST_TASK_SECONDS);
+    return BAD_INPUT(error,
+                     "%s started %ld tasks, but marlik's MPI (%s) sees each as a job of its own; "
+                     "use that MPI's mpirun, or srun with an --mpi option that it supports",
+                     launcher->name, number_in(launcher->size), world->library);
 }
 
 void world_finish(void) {

@@ -15,6 +15,10 @@ typedef struct {
 World world_start(void);
 void world_finish(void);
 
+/* Fails if a launcher of another MPI has started each task as a job of one rank. `rank` then
+ * becomes the launcher's number for this task, so that only one of them reports it. */
+bool world_check_launcher(World *world, Error *error);
+
 /* Collective: whether `ok` on every rank. If not, all get the Error of the lowest that failed. */
 bool world_agree(bool ok, Error *error);
 

@@ -87,6 +87,8 @@ typedef struct {
     int n_estimators;
     Resources resources;
     OutputConfig output;
+    bool lists_models;     /* as it was given, before any default grid */
+    uint64_t request_hash; /* of the keys as they were given, but for paths, resources and output */
     const char *name;      /* of the config file, or of the data file if there is none */
     const Origin *origins; /* of the keys that were given */
     Pool pool;             /* owns all of the above */

@@ -257,9 +257,13 @@ static bool load(Loader *loader, Grid *grid, Error *error) {
 
 bool job_load(const JobRequest *request, Job *job, Error *error) {
     *job = (Job){0};
+    return config_load(request, &job->config, error) && job_load_data(job, request->memory, error);
+}
+
+bool job_load_data(Job *job, int64_t memory, Error *error) {
     /* Rows may take three quarters of the node, which leaves room for the ranks to start. */
-    Loader loader = {&job->config, &job->dataset, .memory = request->memory / 4 * 3};
-    const bool ok = config_load(request, &job->config, error) && load(&loader, &job->grid, error);
+    Loader loader = {&job->config, &job->dataset, .memory = memory / 4 * 3};
+    const bool ok = load(&loader, &job->grid, error);
     job->dataset.files[0] = loader.train;
     job->dataset.files[1] = loader.test;
     job->dataset.loading_bytes =

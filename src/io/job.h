@@ -8,6 +8,9 @@
  * copied rows where the rule says so. The config is then resolved: it names its inputs and models.
  * Leaves job->plan empty. Call job_free whether or not it succeeds. */
 bool job_load(const JobRequest *request, Job *job, Error *error);
+
+/* The same for a job that holds its config and nothing else. `memory` is as in JobRequest. */
+bool job_load_data(Job *job, int64_t memory, Error *error);
 void job_free(Job *job);
 
 /* For messages: "line 12" of a text file, or "row 12" of other data, counted from 1. Works in the

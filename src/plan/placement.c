@@ -213,6 +213,7 @@ static bool refuse(Job *job, const Machine *machine, Error *error) {
                      largest->where, largest->label, largest->n_basis, bytes_text(need.least).text,
                      machine->n_ranks, machine->n_ranks == 1 ? "" : "s",
                      job->config.resources.memory > 0 ? "resources.memory"
+                     : machine->memory_source         ? machine->memory_source
                                                       : "a rank's share of its node",
                      bytes_text((double)machine->memory).text, advice);
 }

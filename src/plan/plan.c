@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "plan/placement.h"
 #include "stage/stage.h"
@@ -127,6 +128,14 @@ bool plan_create(Job *job, const Machine *machine, Error *error) {
         fmin(fmax(TASK_SCALE * sqrt(plan->seconds), MIN_TASK_SECONDS), MAX_TASK_SECONDS);
     plan_designs(job, INT_MAX);
     return place_models(job, machine, error);
+}
+
+uint64_t plan_fingerprint(const Job *job) {
+    const int64_t whole[] = {job->plan.n_tasks, job->plan.group_size, job->plan.n_groups};
+    uint64_t hash = XXH3_64bits(whole, sizeof whole);
+    for (int model = 0; model < job->grid.n_models; model++)
+        hash = XXH3_64bits_withSeed(&job_design(job, model)->blocking, sizeof(Blocking), hash);
+    return hash;
 }
 
 void plan_free(Plan *plan) {

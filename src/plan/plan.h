@@ -7,6 +7,9 @@
 bool plan_create(Job *job, const Machine *machine, Error *error);
 void plan_free(Plan *plan);
 
+/* A hash of all that decides what the tasks are, and which ranks run them together. */
+uint64_t plan_fingerprint(const Job *job);
+
 /* Makes the designs again, with models of at least this M grouped. It is for place_models, and
  * leaves the byte counts 0. */
 void plan_designs(Job *job, int grouped_from);

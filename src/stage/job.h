@@ -48,8 +48,9 @@ typedef struct {
 
 typedef struct {
     int n_ranks;
-    int64_t memory;  /* bytes that each rank may use */
-    bool huge_pages; /* whether the kernel backs all large arrays with them */
+    int64_t memory;            /* bytes that each rank may use */
+    bool huge_pages;           /* whether the kernel backs all large arrays with them */
+    const char *memory_source; /* what sets `memory`, for messages; NULL for a share of the node */
     /* A checkpoint's value of Plan.grouped_from, kept if it still fits, or -1. */
     int earlier_grouped_from;
 } Machine;

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include <Random123/philox.h>
-
 Random random_stream(uint64_t seed, RandomPurpose purpose, int64_t replicate, uint64_t index) {
     return (Random){
         .key = {(uint32_t)seed, (uint32_t)(seed >> 32)},
@@ -20,11 +18,10 @@ void random_run(Random *random, uint32_t words[4][PHILOX_RUN]) {
 
 double random_uniform(Random *random) {
     if (random->n_left == 0) {
-        philox4x32_ctr_t counter;
-        memcpy(counter.v, random->counter, sizeof counter.v);
-        const philox4x32_key_t key = {{random->key[0], random->key[1]}};
-        const philox4x32_ctr_t block = philox4x32(counter, key);
-        memcpy(random->words, block.v, sizeof block.v);
+        PhiloxBlock block;
+        memcpy(block.words, random->counter, sizeof block.words);
+        block = philox_block(random->key[0], random->key[1], block);
+        memcpy(random->words, block.words, sizeof block.words);
         random->counter[0]++;
         random->n_left = 4;
     }

@@ -17,7 +17,7 @@ ALL_SKIPPED = 77  # the exit code that CTest shows as a skip
 def own_mpi_folder():
     """Open MPI jobs that start and end at the same moment race to make and remove a shared one."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        os.environ["OMPI_MCA_orte_tmpdir_base"] = folder
+        os.environ["OMPI_MCA_orte_tmpdir_base"] = os.environ["PRTE_MCA_prte_tmpdir_base"] = folder
         yield
 
 

@@ -28,6 +28,8 @@ MPI_SETTINGS = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_ess_singleton_isolated": "1",
     "OMPI_MCA_orte_execute_quiet": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",  # the names of Open MPI 5
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
 }
 
 

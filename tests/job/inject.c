@@ -5,6 +5,8 @@
  *                         checkpoint) or the number of one of the rank's tasks, from 1
  *   INJECT_RANK           only on this rank
  *   INJECT_TASK_MS        every task takes this much longer
+ *   INJECT_CLAIM_ERRORS   so many readings of the claim fail with EIO
+ *   INJECT_OTHER_PLAN     rank 1 believes that there is far more memory than the others do
  *   INJECT_NO_LOCKS       file locks fail, as on many cluster file systems
  */
 #include <dlfcn.h>
@@ -13,6 +15,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,12 +35,16 @@ static bool is_computing(void) {
     return prctl(PR_GET_NAME, name) == 0 && strcmp(name, "marlik-compute") == 0;
 }
 
+static const char *own_rank(void) {
+    const char *pmix = getenv("PMIX_RANK"), *pmi = getenv("PMI_RANK");
+    return pmix ? pmix : pmi ? pmi : "0";
+}
+
 static void reach(const char *moment) {
     const char *plan = getenv("INJECT"), *only = getenv("INJECT_RANK");
-    const char *rank = getenv("PMIX_RANK");
     if (!plan || strcmp(strchr(plan, ':') + 1, moment) != 0 ||
         strcmp(program_invocation_short_name, "marlik") != 0 ||
-        (only && strcmp(only, rank ? rank : "0") != 0))
+        (only && strcmp(only, own_rank()) != 0))
         return;
     if (strncmp(plan, "stall", 5) == 0) {
         (void)fclose(fopen("stalled", "w"));
@@ -89,6 +96,32 @@ int unlink(const char *path) {
     if (strstr(path, ".checkpoint"))
         reach("unlink");
     return unlinkat(AT_FDCWD, path, 0);
+}
+
+int open(const char *path, int flags, ...) {
+    static long n_failed;
+    va_list arguments;
+    va_start(arguments, flags);
+    const mode_t mode = flags & (O_CREAT | O_TMPFILE) ? va_arg(arguments, mode_t) : 0;
+    va_end(arguments);
+    const char *count = getenv("INJECT_CLAIM_ERRORS");
+    if (count && strstr(path, ".claim") && !(flags & O_CREAT) &&
+        n_failed++ < strtol(count, NULL, 10)) {
+        errno = EIO;
+        return -1;
+    }
+    return openat(AT_FDCWD, path, flags, mode);
+}
+
+/* The first reduction of two numbers is that of the memory limits. Handles are passed as words. */
+int MPI_Allreduce(const void *from, void *to, int count, void *type, void *operation, void *comm);
+int MPI_Allreduce(const void *from, void *to, int count, void *type, void *operation, void *comm) {
+    int (*real)(const void *, void *, int, void *, void *, void *) = NULL;
+    *(void **)&real = dlsym(RTLD_NEXT, "MPI_Allreduce");
+    const int code = real(from, to, count, type, operation, comm);
+    if (count == 2 && getenv("INJECT_OTHER_PLAN") && strcmp(own_rank(), "1") == 0)
+        *(int64_t *)to *= 100;
+    return code;
 }
 
 static int no_locks(void) {

@@ -14,11 +14,12 @@ OUTPUT = Path("results.h5")
 CHECKPOINT = Path("results.h5.checkpoint")
 
 
-def inject(action=None, at=None, rank=None, task_ms=None, no_locks=None):
+def inject(action=None, at=None, rank=None, task_ms=None, **faults):
     """The environment for a run in which `action`, such as a signal, happens `at` a moment."""
     action = action if action is None or isinstance(action, str) else int(action)
     settings = dict(INJECT=action and f"{action}:{at}", INJECT_RANK=rank, INJECT_TASK_MS=task_ms,
-                    INJECT_NO_LOCKS=no_locks, LD_PRELOAD=BUILD / "tests" / "libinject.so",
+                    **{f"INJECT_{name.upper()}": value for name, value in faults.items()},
+                    LD_PRELOAD=BUILD / "tests" / "libinject.so",
                     ASAN_OPTIONS=SANITIZER_SETTINGS["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
                     OMPI_MCA_odls_base_sigkill_timeout=0)
     return {key: value for key, value in settings.items() if value is not None}

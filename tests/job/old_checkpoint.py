@@ -1,28 +1,20 @@
-"""The job of format1.checkpoint, which stands for the checkpoints of earlier versions.
+"""The job of format1.checkpoint, and the means to read and alter checkpoints.
 
-Run as a program, this writes that file again. Never do so once its format has been released.
+marlik 0.1 wrote that file, with blocks far finer than it would choose and a record of every stage.
 """
 
 import ctypes
-import os
-import shutil
 import struct
-import tempfile
 from pathlib import Path
-from signal import SIGKILL
 
 import numpy as np
 
-from harness import marlik, write_config, write_csv
-from injection import CHECKPOINT, OUTPUT, inject
+from harness import write_config, write_csv
+from injection import OUTPUT
 
 SAVED = Path(__file__).resolve().with_name("format1.checkpoint")
 FILE_HEADER, RECORD_HEADER = 56, 48
-CUTS_STAGE, DIGEST, REFIT, SCORE = -1, -2, 5, 6
-
-# Far finer than marlik would choose, and with every stage: the lead, the number of models, grouped,
-# the two fast routes, and the block sizes in the order of docs/checkpoints.md.
-CUTS = [(1, 2, 0, 1, 1, 256, 256, 4, 4, 1, 256, 256), (2, 1, 0, 0, 0, 256, 0, 0, 2, 1, 256, 256)]
+CONFIG, DIGEST, REFIT, SCORE = -3, -2, 5, 6
 
 
 def write_old_job():
@@ -57,20 +49,19 @@ def checksum(data):
     return struct.pack("<Q", function(data, ctypes.c_size_t(len(data))))
 
 
-def main():
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        job = write_old_job()
-        marlik(*job, "--set", "resources.time_limit=1e-6", code=75)
-        cuts = np.array(CUTS, "<i8").tobytes()
-        header = struct.pack("<ihhqQq", -1, 0, CUTS_STAGE, 0, 0, len(cuts) // 8) + checksum(cuts)
-        CHECKPOINT.write_bytes(CHECKPOINT.read_bytes()[:FILE_HEADER] + header + checksum(header)
-                               + cuts)
-        while REFIT not in record_stages(CHECKPOINT.read_bytes()):
-            marlik(*job, "--set", "resources.time_limit=1e-6", code=75)
-        marlik(*job, code=-SIGKILL, env=inject(SIGKILL, "rename", task_ms=100))
-        shutil.copy(CHECKPOINT, SAVED)
+def split_config(checkpoint):
+    """The stored config's text, the hash of its request, and the records that follow it."""
+    end = next(record_ends(checkpoint))
+    text = checkpoint[FILE_HEADER + RECORD_HEADER:end].rstrip(b"\0").decode()
+    return text, checkpoint[FILE_HEADER + 16:FILE_HEADER + 24], checkpoint[end:]
 
 
-if __name__ == "__main__":
-    main()
+def config_record(text, request):
+    values = text.encode() + bytes(-len(text.encode()) % 8)
+    header = struct.pack("<ihhq8sq", -1, 0, CONFIG, 0, request, len(values) // 8) + checksum(values)
+    return header + checksum(header) + values
+
+
+def with_format(checkpoint, number):
+    header = checkpoint[:8] + struct.pack("<I", number) + checkpoint[12:FILE_HEADER - 8]
+    return header + checksum(header) + checkpoint[FILE_HEADER:]

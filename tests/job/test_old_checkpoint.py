@@ -1,13 +1,16 @@
 """A checkpoint of an earlier version, perhaps from another CPU, resumes with all of its tasks."""
 
-from signal import SIGKILL
+from pathlib import Path
+from signal import SIGKILL, SIGUSR1
 
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from harness import Results, marlik
-from injection import CHECKPOINT, OUTPUT, inject, tasks_found, undisturbed
-from old_checkpoint import DIGEST, SAVED, record_ends, record_stages, write_old_job
+from harness import Results, marlik, refused
+from injection import (CHECKPOINT, OUTPUT, assert_finished, inject, tasks_found, undisturbed,
+                       write_job)
+from old_checkpoint import (DIGEST, FILE_HEADER, SAVED, config_record, record_ends, record_stages,
+                            split_config, with_format, write_old_job)
 
 
 def test_format_1_has_every_kind_of_record():
@@ -32,3 +35,75 @@ def test_format_1_resumes_with_its_own_blocks(last_record, n_tasks, ranks):
             assert_allclose(resumed[name], values, rtol=1e-6, atol=1e-9, err_msg=name)
         else:
             assert_array_equal(resumed[name], values, err_msg=name)
+
+
+def stopped(*job, **env):
+    """The checkpoint of a run that was stopped, which is taken away."""
+    marlik(*job, code=75, env={**inject(SIGUSR1, 3, task_ms=5), **env})
+    saved = CHECKPOINT.read_bytes()
+    CHECKPOINT.unlink()
+    return saved
+
+
+def test_format_1_can_be_stopped_and_resumed_again():
+    job, saved = write_old_job(), SAVED.read_bytes()
+    CHECKPOINT.write_bytes(saved[:list(record_ends(saved))[8]])
+    CHECKPOINT.write_bytes(stopped(*job))
+    assert tasks_found(marlik(*job)) > 8
+
+
+def test_format_1_of_a_default_grid_is_left_untouched_even_if_its_identity_matches():
+    write_job()
+    job = "run", "data.csv", "--target", "t", "-o", OUTPUT
+    saved = with_format(stopped(*job), 1)
+    CHECKPOINT.write_bytes(saved)
+    message = refused(*job)
+    assert "finish it with marlik 0.1" in message and "--overwrite" in message
+    assert CHECKPOINT.read_bytes() == saved
+    marlik(*job, "--overwrite")
+    assert Path(f"{CHECKPOINT}.1").read_bytes() == saved
+
+
+def test_format_1_of_other_data_and_a_newer_format_are_left_untouched():
+    job = write_old_job()
+    for saved, setting, cause in [(SAVED.read_bytes(), "data.test=data.csv", "marlik 0.1"),
+                                  (with_format(SAVED.read_bytes(), 3), "seed=1", "cannot read")]:
+        CHECKPOINT.write_bytes(saved)
+        assert cause in refused(*job, "--set", setting)
+        assert CHECKPOINT.read_bytes() == saved
+
+
+def test_format_2_resumes_with_the_defaults_of_the_version_that_began_it():
+    """Pretends that a version in which the same command meant these models and seed began it."""
+    listed = write_job(seed=7)
+    expected, saved = undisturbed(), stopped(*listed)
+    job = "run", "data.csv", "--target", "t", "-o", OUTPUT
+    (text, _, tasks), (_, request, _) = split_config(saved), split_config(stopped(*job))
+    CHECKPOINT.write_bytes(saved[:FILE_HEADER] + config_record(text, request) + tasks)
+    assert "another job" in refused(*job)  # this version's defaults cannot have changed
+
+    older = "# marlik 0.0.9\n" + text.split("\n", 1)[1]
+    saved = saved[:FILE_HEADER] + config_record(older, request) + tasks
+    CHECKPOINT.write_bytes(saved)
+    assert "another job" in refused(*job, "--set", "replicates=21")
+    assert "replicates  20\n" in marlik("plan", *job[1:]).stdout
+    Path("data.csv").rename("moved.csv")
+    process = marlik("run", "moved.csv", *job[2:], "--set", "resources.time_limit=1000", ranks=2)
+    assert "defaults of marlik 0.0.9" in process.stderr and tasks_found(process) >= 2
+    assert_finished(expected)
+
+    OUTPUT.unlink()
+    CHECKPOINT.write_bytes(saved)
+    Path("data.csv").write_text(Path("moved.csv").read_text() + "0.5,0.25\n")
+    assert "another job" in refused(*job)
+    assert "0.0.9" not in marlik(*job, "--overwrite").stderr
+    assert len(Results(OUTPUT)["label"]) > len(expected["label"])
+
+
+def test_generated_data_resumes_where_the_c_library_rounds_differently():
+    job = write_job(data={"generate": {"function": "sine", "rows": 5000, "noise": 0.3}})
+    other_cpu = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-FMA,-AVX2,-FMA4"}
+    CHECKPOINT.write_bytes(stopped(*job))
+    assert tasks_found(marlik(*job, env=other_cpu)) >= 2
+    assert "already finished" in marlik(*job).stderr
+    assert_allclose(Results(OUTPUT)["log_evidence"], undisturbed()["log_evidence"], rtol=1e-10)

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -185,6 +186,33 @@ def test_an_output_that_cannot_or_must_not_be_written_is_refused_first(output, c
     process = marlik("run", "job.yaml", "-o", output, "--overwrite", code=2)
     assert_one_message(process, cause)
     assert "Fitting" not in process.stderr
+
+
+@pytest.mark.parametrize("output, cause", [
+    ("job.yaml", "a config"), ("settings", "a config"), ("test.csv", "an input"),
+    ("other.h5.checkpoint", "a checkpoint")])
+def test_no_command_replaces_a_config_test_rows_or_a_checkpoint(output, cause):
+    job = write_job(data={"file": "data.csv", "target": "t", "test": "test.csv"})
+    shutil.copy("data.csv", "test.csv")
+    shutil.copy("job.yaml", "settings")
+    stop_midway((*job[:-1], "other.h5"))
+    marlik(*job)
+    before = Path(output).read_bytes()
+    for command in (["predict", OUTPUT, "data.csv"], ["kernel", OUTPUT, "data.csv", "--at", "0.5"],
+                    ["update", OUTPUT, "data.csv", "--overwrite"], [*job[:2], "--overwrite"]):
+        message = refused(*command, "-o", output)
+        assert cause in message or (command[0] == "run" and "an input" in message)
+        assert Path(output).read_bytes() == before
+    for _ in range(2):
+        marlik("predict", OUTPUT, "data.csv", "-o", "predictions.csv")
+
+
+def test_errors_in_reading_the_claim_are_retried_and_then_named():
+    job = write_job()
+    process = marlik(*job, *EVERY_TASK, code=1, env=inject(claim_errors=8))
+    assert_one_message(process, "cannot read the claim", "Input/output", "same command", code=1)
+    assert tasks_found(marlik(*job, *EVERY_TASK, env=inject(claim_errors=2))) > 0
+    assert_finished(undisturbed())
 
 
 def test_an_output_that_is_a_link_is_written_through_and_stays_private():

@@ -66,6 +66,16 @@ def test_a_job_over_two_nodes(slurm, launcher):
         [["node[1-2]"], ["other"], ["physics"]]
 
 
+def test_memory_by_the_cpu_counts_every_rank_of_a_node(slurm):
+    """SRUN_CPUS_PER_TASK makes srun do to mpirun's daemons what --cpus-per-task does in SLURM
+    versions that pass it on: each node's ranks then see one CPU."""
+    write_job(models=[{"family": "gaussian", "count": 20000}], resources={"group_size": 1})
+    set_site("env SRUN_CPUS_PER_TASK=1 mpirun")
+    job = slurm.submit("my jobs/slurm.sh", "--ntasks=6", "--mem-per-cpu=300M", "job.yaml")
+    assert slurm.wait(job) == ["FAILED"]
+    assert "share of its node is 315 MB" in log_of(job)
+
+
 def submit_stalled(slurm, launcher):
     """A job whose rank 0 never ends its third task, and is given straight to sbatch."""
     write_job()

@@ -42,19 +42,26 @@ static void put_file(const void *bytes, size_t length) {
     assert_int_equal(fclose(file), 0);
 }
 
-static CheckpointKind kind_for(const Identity *identity, int *grouped_from) {
-    CheckpointKind kind = CHECKPOINT_ABSENT;
+static CheckpointHeader inspect(void) {
+    CheckpointHeader header;
     Error error;
-    assert_true(checkpoint_inspect(path, identity, &kind, grouped_from, &error));
-    return kind;
+    assert_true(checkpoint_inspect(path, &header, &error));
+    return header;
+}
+
+static Checkpoint *open_ours(const Claim *claim, int grouped_from) {
+    const CheckpointHeader header = {.format = 1, .identity = ours, .grouped_from = grouped_from};
+    Checkpoint *checkpoint = NULL;
+    Error error;
+    assert_true(checkpoint_open(path, &header, claim, &checkpoint, &error));
+    return checkpoint;
 }
 
 /* Opens the file and checks its records against `counts`. Record i holds i, i + 0.5, i + 1, ... */
 static Checkpoint *reopen(const Claim *claim, int grouped_from, const int64_t *counts, int *n_found,
                           int64_t *lost_bytes) {
-    Checkpoint *checkpoint = NULL;
+    Checkpoint *checkpoint = open_ours(claim, grouped_from);
     Error error;
-    assert_true(checkpoint_open(path, &ours, grouped_from, claim, &checkpoint, &error));
     for (int i = 0;; i++) {
         Record record;
         bool found = false;
@@ -127,9 +134,8 @@ static void assert_file_is_format_1(void) {
 static void a_cut_at_any_byte_costs_only_the_tail(void **state) {
     for (int length = 0; length <= FORMAT_1_BYTES; length++) {
         put_file(format_1, (size_t)length);
-        int grouped_from = 0;
-        assert_int_equal(kind_for(&ours, &grouped_from),
-                         length < HEADER_BYTES ? CHECKPOINT_ABSENT : CHECKPOINT_OURS);
+        assert_int_equal(inspect().state,
+                         length < HEADER_BYTES ? CHECKPOINT_ABSENT : CHECKPOINT_READABLE);
         assert_int_equal(complete(*state, 500, small_counts, N_SMALL), whole_records_in(length));
         assert_file_is_format_1();
     }
@@ -141,10 +147,9 @@ static void a_flipped_bit_is_never_read_as_data(void **state) {
         memcpy(bytes, format_1, sizeof bytes);
         bytes[at] = (char)(bytes[at] ^ (1 << at % 8));
         put_file(bytes, sizeof bytes);
-        int grouped_from = 0;
-        const CheckpointKind kind = kind_for(&ours, &grouped_from);
         if (at < HEADER_BYTES) {
-            assert_int_equal(kind, at / 4 == 2 ? CHECKPOINT_OTHER_FORMAT : CHECKPOINT_UNREADABLE);
+            assert_int_equal(inspect().state,
+                             at > 8 && at < 12 ? CHECKPOINT_NEWER : CHECKPOINT_UNREADABLE);
             continue;
         }
         assert_int_equal(complete(*state, 500, small_counts, N_SMALL), whole_records_in(at));
@@ -157,20 +162,28 @@ static void records_of_any_size_come_back_in_order(void **state) {
     assert_int_equal(complete(*state, 9, counts, 4), 0);
     assert_int_equal(complete(*state, 12, counts, 8), 4);
     assert_int_equal(complete(*state, 12, counts, 8), 8);
-    int grouped_from = 0;
-    assert_int_equal(kind_for(&ours, &grouped_from), CHECKPOINT_OURS);
-    assert_int_equal(grouped_from, 12);
-    assert_int_equal(kind_for(&(Identity){"f123456789abcdef0123456789abcdef"}, &grouped_from),
-                     CHECKPOINT_OTHER_JOB);
-    assert_int_equal(grouped_from, -1);
+    assert_string_equal(inspect().identity.hex, ours.hex);
+    assert_int_equal(inspect().grouped_from, 12);
+}
+
+static void a_tail_is_not_cut_without_the_claim(void **state) {
+    put_file(format_1, HEADER_BYTES + 5); /* as if the new holder were in the middle of a write */
+    Checkpoint *checkpoint = open_ours(*state, 500);
+    assert_int_equal(unlink("out.claim"), 0);
+    Record record;
+    bool found = false;
+    int64_t lost_bytes = 0;
+    Error error;
+    assert_false(checkpoint_read(checkpoint, &record, &found, &lost_bytes, &error));
+    assert_int_equal(file_size(), HEADER_BYTES + 5);
+    checkpoint_close(checkpoint);
 }
 
 static void no_file_is_made_without_records_or_without_the_claim(void **state) {
     assert_int_equal(complete(*state, 9, small_counts, 0), 0);
     assert_int_equal(file_size(), -1);
-    Checkpoint *checkpoint = NULL;
+    Checkpoint *checkpoint = open_ours(*state, 9);
     Error error;
-    assert_true(checkpoint_open(path, &ours, 9, *state, &checkpoint, &error));
     assert_true(checkpoint_add(checkpoint, &(Record){0}, &error));
     assert_int_equal(unlink("out.claim"), 0);
     assert_false(checkpoint_save(checkpoint, &error));
@@ -185,6 +198,7 @@ int main(void) {
         IN_FOLDER(a_cut_at_any_byte_costs_only_the_tail),
         IN_FOLDER(a_flipped_bit_is_never_read_as_data),
         IN_FOLDER(records_of_any_size_come_back_in_order),
+        IN_FOLDER(a_tail_is_not_cut_without_the_claim),
         IN_FOLDER(no_file_is_made_without_records_or_without_the_claim),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

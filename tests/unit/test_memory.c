@@ -73,6 +73,8 @@ static void slurm_gives_memory_by_cpu_or_by_node(void **state) {
     setenv("SLURM_CPUS_ON_NODE", "6", 1);
     assert_int_equal(memory_of_node(*state).bytes, 60 * MEBIBYTE);
     assert_int_equal(memory_of_rank(&(Resources){0}, 3, 0).bytes, 20 * MEBIBYTE);
+    setenv("SLURM_CPUS_ON_NODE", "1", 1); /* of the daemon that mpirun started */
+    assert_int_equal(memory_of_rank(&(Resources){0}, 3, 0).bytes, 10 * MEBIBYTE);
     unsetenv("SLURM_MEM_PER_CPU");
     setenv("SLURM_MEM_PER_NODE", "48", 1);
     assert_int_equal(memory_of_rank(&(Resources){0}, 4, 0).bytes, 12 * MEBIBYTE);

@@ -44,7 +44,8 @@ static int unload(UNUSED_STATE) {
 static bool plan_after(int earlier_grouped_from, int n_ranks, int64_t memory) {
     plan_free(&job.plan);
     job.config.resources.memory = memory;
-    return plan_create(&job, &(Machine){n_ranks, memory, false, earlier_grouped_from}, &error);
+    return plan_create(
+        &job, &(Machine){n_ranks, memory, .earlier_grouped_from = earlier_grouped_from}, &error);
 }
 
 static bool plan(int n_ranks, int64_t memory) {

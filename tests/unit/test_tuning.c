@@ -1,6 +1,9 @@
 #include <cblas.h>
 #include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "check.h"
 #include "cluster/tuning.h"
@@ -36,6 +39,33 @@ static void one_blas_thread_unless_more_are_asked_for(void **state) {
     }
 }
 
+static void *count_openmp_threads(void *count) {
+    int (*get_threads)(void) = NULL;
+    *(void **)&get_threads = dlsym(RTLD_DEFAULT, "omp_get_max_threads");
+    use_one_blas_thread();
+    *(int *)count = get_threads ? get_threads() : 0;
+    return NULL;
+}
+
+static void an_openmp_blas_has_one_thread_on_the_compute_thread_too(void **state) {
+    (void)state;
+    pthread_t thread;
+    int count = 0;
+    assert_int_equal(pthread_create(&thread, NULL, count_openmp_threads, &count), 0);
+    assert_int_equal(pthread_join(thread, NULL), 0);
+    if (count == 0)
+        skip();
+    assert_int_equal(count, 1);
+}
+
+static void the_process_has_all_its_cores_once_it_has_loaded(void **state) {
+    (void)state;
+    cpu_set_t own, parents;
+    assert_int_equal(sched_getaffinity(0, sizeof own, &own), 0);
+    assert_int_equal(sched_getaffinity(getppid(), sizeof parents, &parents), 0);
+    assert_true(CPU_EQUAL(&own, &parents));
+}
+
 static void launch(const char *n_here) {
     set("PMIX_RANK", "0");
     set("OMPI_COMM_WORLD_SIZE", "4");
@@ -63,6 +93,9 @@ static void a_chosen_transport_stays(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_blas_thread_unless_more_are_asked_for),
+        cmocka_unit_test_setup(an_openmp_blas_has_one_thread_on_the_compute_thread_too,
+                               forget_settings),
+        cmocka_unit_test(the_process_has_all_its_cores_once_it_has_loaded),
         cmocka_unit_test_setup(only_a_job_on_one_host_gives_up_the_network, forget_settings),
         cmocka_unit_test_setup(a_chosen_transport_stays, forget_settings),
     };

@@ -47,11 +47,11 @@ struct Checkpoint {
 
 #define CHECKSUM_OF(header) XXH3_64bits(header, sizeof *(header) - sizeof(uint64_t))
 
-static FileHeader file_header(const Identity *identity, int grouped_from) {
+static FileHeader file_header(const CheckpointHeader *given) {
     FileHeader header = {.magic = {'m', 'a', 'r', 'l', 'i', 'k', 'c', 'p'},
-                         .format = CHECKPOINT_FORMAT_VERSION,
-                         .grouped_from = grouped_from};
-    memcpy(header.identity, identity->hex, IDENTITY_DIGITS);
+                         .format = given->format,
+                         .grouped_from = given->grouped_from};
+    memcpy(header.identity, given->identity.hex, IDENTITY_DIGITS);
     header.checksum = CHECKSUM_OF(&header);
     return header;
 }
@@ -69,25 +69,22 @@ static bool cannot(const char *verb, const char *path, int number, Error *error)
     return FAILED(error, "cannot %s the checkpoint %s: %s", verb, path, strerror(number));
 }
 
-static CheckpointKind kind_of(const FileHeader *found, size_t length, const FileHeader *ours) {
-    if (length < sizeof *found)
-        return memcmp(found, ours, MIN(length, offsetof(FileHeader, grouped_from))) == 0
-                   ? CHECKPOINT_ABSENT
-                   : CHECKPOINT_UNREADABLE;
-    if (memcmp(found->magic, ours->magic, sizeof ours->magic) != 0)
-        return CHECKPOINT_UNREADABLE;
-    if (found->format != ours->format)
-        return CHECKPOINT_OTHER_FORMAT;
-    if (found->checksum != CHECKSUM_OF(found))
-        return CHECKPOINT_UNREADABLE;
-    return memcmp(found->identity, ours->identity, IDENTITY_DIGITS) == 0 ? CHECKPOINT_OURS
-                                                                         : CHECKPOINT_OTHER_JOB;
+static CheckpointHeader header_of(const FileHeader *found, size_t length) {
+    if (memcmp(found->magic, "marlikcp", MIN(length, sizeof found->magic)) != 0)
+        return (CheckpointHeader){.state = CHECKPOINT_UNREADABLE};
+    CheckpointHeader header = {.state =
+                                   length < sizeof *found                      ? CHECKPOINT_ABSENT
+                                   : found->format > CHECKPOINT_FORMAT_VERSION ? CHECKPOINT_NEWER
+                                   : found->checksum != CHECKSUM_OF(found) ? CHECKPOINT_UNREADABLE
+                                                                           : CHECKPOINT_READABLE,
+                               .format = found->format,
+                               .grouped_from = found->grouped_from};
+    memcpy(header.identity.hex, found->identity, IDENTITY_DIGITS);
+    return header;
 }
 
-bool checkpoint_inspect(const char *path, const Identity *identity, CheckpointKind *kind,
-                        int *grouped_from, Error *error) {
-    *kind = CHECKPOINT_ABSENT;
-    *grouped_from = -1;
+bool checkpoint_inspect(const char *path, CheckpointHeader *header, Error *error) {
+    *header = (CheckpointHeader){.state = CHECKPOINT_ABSENT};
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return errno == ENOENT || cannot("read", path, errno, error);
@@ -97,28 +94,30 @@ bool checkpoint_inspect(const char *path, const Identity *identity, CheckpointKi
     (void)close(file);
     if (length < 0)
         return cannot("read", path, number, error);
-    const FileHeader ours = file_header(identity, 0);
-    *kind = kind_of(&found, (size_t)length, &ours);
-    if (*kind == CHECKPOINT_OURS)
-        *grouped_from = found.grouped_from;
+    *header = header_of(&found, (size_t)length);
     return true;
 }
 
-bool checkpoint_open(const char *path, const Identity *identity, int grouped_from,
-                     const Claim *claim, Checkpoint **opened, Error *error) {
+static bool open_file(const char *path, int mode, const CheckpointHeader *header,
+                      const Claim *claim, Checkpoint **opened, Error *error) {
     Checkpoint *checkpoint = *opened = malloc(sizeof *checkpoint + BUFFER_BYTES);
     if (!checkpoint)
         return succeeded(MARLIK_NO_MEMORY, error);
     *checkpoint = (Checkpoint){.path = path,
                                .claim = claim,
-                               .header = file_header(identity, grouped_from),
-                               .file = open(path, O_RDWR | O_CLOEXEC),
+                               .header = file_header(header),
+                               .file = open(path, mode | O_CLOEXEC),
                                .end = sizeof(FileHeader)};
     struct stat status = {0};
     if (checkpoint->file < 0 ? errno != ENOENT : fstat(checkpoint->file, &status) != 0)
         return cannot("open", path, errno, error);
     checkpoint->file_bytes = status.st_size;
     return true;
+}
+
+bool checkpoint_open(const char *path, const CheckpointHeader *header, const Claim *claim,
+                     Checkpoint **opened, Error *error) {
+    return open_file(path, O_RDWR, header, claim, opened, error);
 }
 
 static bool read_record(Checkpoint *checkpoint, Record *record, bool *found, Error *error) {
@@ -144,11 +143,19 @@ static bool read_record(Checkpoint *checkpoint, Record *record, bool *found, Err
     return ok;
 }
 
-bool checkpoint_peek(const char *path, Record *record, bool *found, Error *error) {
+bool checkpoint_peek(const char *path, int stage, Record *record, bool *found, Error *error) {
     Checkpoint *checkpoint = NULL;
     *found = false;
-    const bool ok = checkpoint_open(path, &(Identity){0}, -1, NULL, &checkpoint, error) &&
-                    read_record(checkpoint, record, found, error);
+    bool ok =
+        open_file(path, O_RDONLY | O_NONBLOCK, &(CheckpointHeader){0}, NULL, &checkpoint, error);
+    for (bool goes_on = ok; goes_on && !*found;) {
+        bool is_whole = false;
+        ok = read_record(checkpoint, record, &is_whole, error);
+        goes_on = is_whole && record->task.lead < 0;
+        *found = goes_on && record->task.stage == stage;
+        if (is_whole && !*found)
+            payload_free(&record->output);
+    }
     checkpoint_close(checkpoint);
     return ok;
 }
@@ -158,6 +165,7 @@ bool checkpoint_read(Checkpoint *checkpoint, Record *record, bool *found, int64_
     *found = false;
     TRY(read_record(checkpoint, record, found, error));
     *lost_bytes = *found ? 0 : MAX(checkpoint->file_bytes - checkpoint->end, 0);
+    TRY(*lost_bytes == 0 || claim_check(checkpoint->claim, error));
     if (*lost_bytes > 0 && ftruncate(checkpoint->file, checkpoint->end) != 0)
         return cannot("write", checkpoint->path, errno, error);
     checkpoint->file_bytes -= *lost_bytes;
@@ -193,7 +201,7 @@ static bool append(Checkpoint *checkpoint, const void *head, size_t head_bytes, 
     return true;
 }
 
-static bool flush(Checkpoint *checkpoint, Error *error) {
+bool checkpoint_flush(Checkpoint *checkpoint, Error *error) {
     if (checkpoint->n_buffered > 0)
         TRY(append(checkpoint, checkpoint->buffer, checkpoint->n_buffered, NULL, 0, error));
     checkpoint->n_buffered = 0;
@@ -208,7 +216,7 @@ bool checkpoint_add(Checkpoint *checkpoint, const Record *record, Error *error) 
                            .values_checksum = XXH3_64bits(record->output.values, bytes)};
     header.checksum = CHECKSUM_OF(&header);
     if (checkpoint->n_buffered + sizeof header + bytes > BUFFER_BYTES)
-        TRY(flush(checkpoint, error));
+        TRY(checkpoint_flush(checkpoint, error));
     if (sizeof header + bytes > BUFFER_BYTES)
         return append(checkpoint, &header, sizeof header, record->output.values, bytes, error);
     char *place = checkpoint->buffer + checkpoint->n_buffered;
@@ -237,7 +245,7 @@ static int finish_sync(Checkpoint *checkpoint, bool wait) {
 }
 
 bool checkpoint_save(Checkpoint *checkpoint, Error *error) {
-    TRY(flush(checkpoint, error));
+    TRY(checkpoint_flush(checkpoint, error));
     const int number = finish_sync(checkpoint, false);
     if (number != 0)
         return cannot("write", checkpoint->path, number, error);
@@ -251,7 +259,7 @@ bool checkpoint_save(Checkpoint *checkpoint, Error *error) {
 }
 
 bool checkpoint_sync(Checkpoint *checkpoint, Error *error) {
-    TRY(flush(checkpoint, error));
+    TRY(checkpoint_flush(checkpoint, error));
     int number = finish_sync(checkpoint, true);
     if (number == 0 && checkpoint->unsynced && fdatasync(checkpoint->file) != 0)
         number = errno;

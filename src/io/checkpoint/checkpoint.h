@@ -4,23 +4,27 @@
 #include "io/checkpoint/claim.h"
 #include "stage/task.h"
 
-enum { CHECKPOINT_FORMAT_VERSION = 1, IDENTITY_DIGITS = 32 };
+enum { CHECKPOINT_FORMAT_VERSION = 2, IDENTITY_DIGITS = 32 };
 
 typedef struct {
     char hex[IDENTITY_DIGITS + 1];
 } Identity;
 
 typedef enum {
-    CHECKPOINT_ABSENT,
-    CHECKPOINT_OURS,
-    CHECKPOINT_OTHER_JOB,
-    CHECKPOINT_OTHER_FORMAT,
+    CHECKPOINT_ABSENT, /* or cut short within its header */
+    CHECKPOINT_READABLE,
+    CHECKPOINT_NEWER,
     CHECKPOINT_UNREADABLE, /* damaged at its start, or no checkpoint at all */
-} CheckpointKind;
+} CheckpointState;
 
-/* What is at `path`. *grouped_from is its last run's Plan.grouped_from if ours, else -1. */
-bool checkpoint_inspect(const char *path, const Identity *identity, CheckpointKind *kind,
-                        int *grouped_from, Error *error);
+typedef struct {
+    CheckpointState state;
+    uint32_t format; /* 0 unless the file starts as a checkpoint does */
+    Identity identity;
+    int grouped_from; /* the Plan.grouped_from of its last run */
+} CheckpointHeader;
+
+bool checkpoint_inspect(const char *path, CheckpointHeader *header, Error *error);
 
 typedef struct {
     Task task;
@@ -28,15 +32,16 @@ typedef struct {
     Payload output;
 } Record;
 
-/* The first record of a checkpoint that is ours, if it is whole. The caller owns its output. */
-bool checkpoint_peek(const char *path, Record *record, bool *found, Error *error);
+/* The record of this stage among those before the first task, which have a negative `lead`. The
+ * caller owns its output. */
+bool checkpoint_peek(const char *path, int stage, Record *record, bool *found, Error *error);
 
 typedef struct Checkpoint Checkpoint;
 
-/* For a path that is absent or ours. No file is made before there is something to write, and
- * nothing is written without the claim. */
-bool checkpoint_open(const char *path, const Identity *identity, int grouped_from,
-                     const Claim *claim, Checkpoint **checkpoint, Error *error);
+/* For a path that is absent or has this identity. No file is made before there is something to
+ * write, and nothing is written without the claim. */
+bool checkpoint_open(const char *path, const CheckpointHeader *header, const Claim *claim,
+                     Checkpoint **checkpoint, Error *error);
 
 /* Drops what has not been saved. */
 void checkpoint_close(Checkpoint *checkpoint);
@@ -49,8 +54,10 @@ bool checkpoint_read(Checkpoint *checkpoint, Record *record, bool *found, int64_
 /* Holds a few megabytes back, and writes the rest without waiting for the disk. */
 bool checkpoint_add(Checkpoint *checkpoint, const Record *record, Error *error);
 
-/* Writes all that was added, so that it survives a kill, and starts a sync in the background,
- * whose failure a later call reports. A failed write can be tried again. */
+/* Writes all that was added, so that it survives a kill. A failed write can be tried again. */
+bool checkpoint_flush(Checkpoint *checkpoint, Error *error);
+
+/* The same, and starts a sync in the background, whose failure a later call reports. */
 bool checkpoint_save(Checkpoint *checkpoint, Error *error);
 
 /* The same, and waits for the disk. */

@@ -19,7 +19,7 @@
 #define LINGER_SECONDS 3.0 /* the ranks of a killed mpirun outlive it by a second or two */
 #define CLOCK_SKEW_SECONDS 600.0
 
-enum { TEXT_BYTES = 256, WORD_BYTES = 80 };
+enum { TEXT_BYTES = 256, WORD_BYTES = 80, READ_ATTEMPTS = 8 /* over 2.5 s */ };
 
 /* The file holds one line: machine, process id, its start time, and host name. */
 struct Claim {
@@ -46,8 +46,38 @@ static bool read_state(const char *path, FileState *state) {
     const bool ok = fstat(file, &status) == 0 && read(file, state->text, TEXT_BYTES - 1) >= 0;
     if (ok)
         state->touched = status.st_mtim;
+    const int number = errno;
     (void)close(file);
+    errno = number;
     return ok;
+}
+
+static bool is_gone(int number) {
+    return number == ENOENT || number == ENOTDIR;
+}
+
+/* The same, but an error that may pass, as on a shared file system, is tried again for a while. */
+static bool read_state_patiently(const char *path, FileState *state) {
+    for (int attempt = 1; !read_state(path, state); attempt++) {
+        if (is_gone(errno) || attempt == READ_ATTEMPTS)
+            return false;
+        clock_sleep(POLL_SECONDS * (1 << attempt) / 2);
+    }
+    return true;
+}
+
+static bool cannot_read(const char *path, int number, Error *error) {
+    error_set(error, number == EIO || number == ESTALE ? EXIT_FAILED : EXIT_BAD_INPUT,
+              "cannot read the claim %s: %s", path, strerror(number));
+    return false;
+}
+
+/* Sets *holds to whether the file is there with this text. */
+static bool compare_text(const char *path, const char *text, bool *holds, Error *error) {
+    FileState now;
+    const bool is_read = read_state_patiently(path, &now);
+    *holds = is_read && strcmp(now.text, text) == 0;
+    return is_read || is_gone(errno) || cannot_read(path, errno, error);
 }
 
 /* Tells a process from a later one with its id. Empty for a zombie, and "?" if it is hidden. */
@@ -107,7 +137,9 @@ static bool wait_for_holder(const Claim *claim, const char *path, const FileStat
     FileState last = *first;
     for (double last_beat = start;; clock_sleep(POLL_SECONDS)) {
         FileState now;
-        if (!read_state(path, &now) || strcmp(now.text, first->text) != 0)
+        if (!read_state_patiently(path, &now))
+            return is_gone(errno) || cannot_read(path, errno, error);
+        if (strcmp(now.text, first->text) != 0)
             return true;
         const bool beat = memcmp(&now.touched, &last.touched, sizeof now.touched) != 0;
         last = now;
@@ -139,11 +171,6 @@ static bool write_holder(Claim *claim, const char *path, Error *error) {
     return cannot_write(claim, number, error);
 }
 
-static bool holds(const char *path, const char *text) {
-    FileState now;
-    return read_state(path, &now) && strcmp(now.text, text) == 0;
-}
-
 /* Of several jobs that find a dead holder, only the one that claims PATH~ may replace it. */
 // NOLINTNEXTLINE(misc-no-recursion): one level for each job that died while replacing another
 static bool take(Claim *claim, const char *path, Error *error) {
@@ -157,19 +184,21 @@ static bool take(Claim *claim, const char *path, Error *error) {
         if (errno != EEXIST)
             return cannot_write(claim, errno, error);
         FileState holder;
-        if (!read_state(path, &holder)) {
-            if (errno == ENOENT || errno == ESTALE)
+        if (!read_state_patiently(path, &holder)) {
+            if (is_gone(errno))
                 continue;
-            return BAD_INPUT(error, "cannot read the claim %s: %s", path, strerror(errno));
+            return cannot_read(path, errno, error);
         }
         TRY(wait_for_holder(claim, path, &holder, error));
         TRY(take(claim, takeover, error));
-        const bool is_dead = holds(path, holder.text);
+        bool is_dead = false;
+        const bool is_known = compare_text(path, holder.text, &is_dead, error);
         if (is_dead && rename(takeover, path) == 0)
             return true;
         const int number = errno;
         (void)close(claim->file);
         (void)unlink(takeover);
+        TRY(is_known);
         if (is_dead)
             return cannot_write(claim, number, error);
     }
@@ -211,9 +240,10 @@ bool claim_take(const char *output, double lease, Claim **taken, Error *error) {
 }
 
 bool claim_check(const Claim *claim, Error *error) {
-    return holds(claim->path, claim->text) ||
-           FAILED(error, "this job no longer holds %s, so it leaves %s alone", claim->path,
-                  claim->output);
+    bool holds = false;
+    TRY(compare_text(claim->path, claim->text, &holds, error));
+    return holds || FAILED(error, "this job no longer holds %s, so it leaves %s alone", claim->path,
+                           claim->output);
 }
 
 void claim_release(Claim *claim) {
@@ -222,7 +252,8 @@ void claim_release(Claim *claim) {
     (void)sem_post(&claim->released);
     pthread_join(claim->heartbeat, NULL);
     (void)close(claim->file);
-    if (holds(claim->path, claim->text))
+    Error ignored;
+    if (claim_check(claim, &ignored))
         (void)unlink(claim->path);
     free(claim);
 }

@@ -14,7 +14,8 @@ typedef struct Claim Claim;
  * or a folder that cannot be written, is bad input. */
 bool claim_take(const char *output, double lease, Claim **claim, Error *error);
 
-/* Call before writing: a job that was suspended for longer than the lease may have lost it. */
+/* Call before writing: a job that was suspended for longer than the lease may have lost it.
+ * An error in reading is tried again for a few seconds, and then reported as what it is. */
 bool claim_check(const Claim *claim, Error *error);
 
 void claim_release(Claim *claim);

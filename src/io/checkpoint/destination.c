@@ -1,61 +1,43 @@
 #include "io/checkpoint/destination.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "io/config/config.h"
+#include "io/checkpoint/origin.h"
+#include "io/replaceable.h"
 #include "io/results/file.h"
 
-/* A checkpoint's first record is no task. It holds the Blockings, so that a version of marlik that
- * would cut the job differently can go on with it. */
-enum { STAGE_OF_BLOCKINGS = -1, BLOCKING_VALUES = 12 };
-_Static_assert(sizeof(Blocking) == BLOCKING_VALUES * sizeof(double), "the format is fixed");
-
-static Identity identity_of(const char *text, uint64_t seed) {
-    const XXH128_hash_t hash = XXH3_128bits_withSeed(text, strlen(text), seed);
-    Identity identity;
-    (void)snprintf(identity.hex, sizeof identity.hex, "%016" PRIx64 "%016" PRIx64,
-                   (uint64_t)hash.high64, (uint64_t)hash.low64);
-    return identity;
-}
-
-static bool identify(Destination *destination, const Job *job, Error *error) {
-    const char *text = NULL;
-    TRY(config_format(&job->config, CONFIG_IDENTITY, &destination->pool, &text, error));
-    destination->task_identity = identity_of(text, job->dataset.hash);
-    const OutputConfig *output = &job->config.output;
-    destination->results_identity = identity_of(
-        destination->task_identity.hex, 2 * (uint64_t)output->keep_models + output->keep_data);
-    return true;
-}
-
-static bool check_not_input(const Job *job, const char *config_path, const char *path,
-                            Error *error) {
+static bool check_names(Destination *destination, const Job *job, const char *config_path,
+                        Error *error) {
+    static const char *const suffixes[] = {"", ".checkpoint", ".claim", ".tmp"};
+    const char *output = job->config.output.file;
     const char *inputs[] = {job->config.data.file, job->config.data.test, config_path};
-    struct stat ours, theirs;
-    if (stat(path, &ours) != 0)
-        return true;
-    if (!S_ISREG(ours.st_mode))
-        return BAD_INPUT(error, "cannot write %s: it is %s", path,
-                         S_ISDIR(ours.st_mode) ? "a folder" : "not an ordinary file");
-    for (size_t i = 0; i < COUNT_OF(inputs); i++)
-        if (inputs[i] && stat(inputs[i], &theirs) == 0 && theirs.st_dev == ours.st_dev &&
-            theirs.st_ino == ours.st_ino)
-            return BAD_INPUT(error, "%s is an input of this job; choose another output with -o",
-                             path);
-    return true;
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *path = pool_printf(&destination->pool, "%s%s", output, suffixes[i]);
+        TRY(succeeded(pool_status(&destination->pool), error));
+        struct stat status;
+        if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+            return BAD_INPUT(error, "cannot write %s: it is %s", path,
+                             S_ISDIR(status.st_mode) ? "a folder" : "not an ordinary file");
+        TRY(check_not_input(path, inputs, COUNT_OF(inputs), error));
+    }
+    return check_replaceable(output, error);
 }
 
-static bool check_existing(Destination *destination, const char *path, bool overwrite,
-                           Error *error) {
+static bool check_existing(Destination *destination, const Job *job, bool overwrite, Error *error) {
+    const char *path = job->config.output.file;
     if (overwrite || access(path, F_OK) != 0)
         return true;
-    destination->is_finished = results_have_identity(path, destination->results_identity.hex);
+    for (uint32_t format = 1; format <= CHECKPOINT_FORMAT_VERSION; format++) {
+        Identity identity;
+        TRY(job_identity(job, format, &identity, error));
+        identity = results_identity(&identity, &job->config.output);
+        destination->is_finished |= results_have_identity(path, identity.hex);
+    }
     return destination->is_finished ||
            BAD_INPUT(error,
                      "%s exists and does not hold this job's results; replace it with "
@@ -75,65 +57,63 @@ static bool set_aside(Destination *destination, Error *error) {
            FAILED(error, "cannot rename %s: %s", path, strerror(errno));
 }
 
-static bool read_blockings(Destination *destination, Error *error) {
-    Record record = {0};
-    bool found = false;
-    TRY(checkpoint_peek(destination->checkpoint_path, &record, &found, error));
-    const int64_t count = found && record.task.stage == STAGE_OF_BLOCKINGS
-                              ? record.output.count / BLOCKING_VALUES
-                              : 0;
-    Blocking *items = POOL_NEW(&destination->pool, Blocking, count);
-    if (items && count > 0) {
-        memcpy(items, record.output.values, sizeof(Blocking) * count);
-        destination->earlier_blockings = (Blockings){items, count};
-    }
-    payload_free(&record.output);
-    return succeeded(pool_status(&destination->pool), error);
+/* Why the job cannot go on from a checkpoint that is there, or NULL. */
+static const char *obstacle(const Job *job, const CheckpointHeader *found, const Identity *ours) {
+    if (found->state == CHECKPOINT_UNREADABLE)
+        return "is damaged, or is not a checkpoint; ";
+    if (found->state == CHECKPOINT_NEWER)
+        return "is a checkpoint in a format that this version cannot read; finish it with the "
+               "version that began it, or ";
+    const bool is_same = strcmp(found->identity.hex, ours->hex) == 0;
+    if (found->format == 1 && !(is_same && job_resumes_format_1(job)))
+        return "is a checkpoint of marlik 0.1, of another job or of one that this version would "
+               "fit differently; finish it with marlik 0.1, or ";
+    return is_same ? NULL : "is the checkpoint of another job, with other settings or data; ";
 }
 
-static bool check_checkpoint(Destination *destination, bool overwrite, Error *error) {
-    static const char *const problems[] = {
-        [CHECKPOINT_OTHER_JOB] = "is the checkpoint of another job, with other settings or data",
-        [CHECKPOINT_OTHER_FORMAT] = "is a checkpoint in a format that this version cannot read",
-        [CHECKPOINT_UNREADABLE] = "is damaged, or is not a checkpoint",
-    };
-    CheckpointKind kind = CHECKPOINT_ABSENT;
-    TRY(checkpoint_inspect(destination->checkpoint_path, &destination->task_identity, &kind,
-                           &destination->earlier_grouped_from, error));
+static bool check_checkpoint(Destination *destination, const Job *job, bool overwrite,
+                             Error *error) {
+    const char *path = destination->checkpoint_path;
+    CheckpointHeader found;
+    Identity ours;
+    TRY(checkpoint_inspect(path, &found, error));
+    if (found.state == CHECKPOINT_ABSENT)
+        return true;
+    TRY(job_identity(job, found.format, &ours, error));
+    const char *problem = obstacle(job, &found, &ours);
     if (destination->is_finished) {
-        if (kind == CHECKPOINT_OURS) /* the job was killed just after its final write */
+        if (!problem) /* the job was killed just after its final write */
             destination_drop_checkpoint(destination);
         return true;
     }
-    if (!problems[kind])
-        return kind == CHECKPOINT_ABSENT || read_blockings(destination, error);
-    if (overwrite)
-        return set_aside(destination, error);
-    return BAD_INPUT(error,
-                     "%s %s; set it aside and start afresh with --overwrite, or choose another "
-                     "output with -o",
-                     destination->checkpoint_path, problems[kind]);
+    if (problem)
+        return overwrite ? set_aside(destination, error)
+                         : BAD_INPUT(error,
+                                     "%s %sset it aside and start afresh with --overwrite, or "
+                                     "choose another output with -o",
+                                     path, problem);
+    destination->header = found;
+    destination->earlier_grouped_from = found.grouped_from;
+    return origin_read_blockings(path, &destination->pool, &destination->earlier_blockings, error);
 }
 
 bool destination_open(Destination *destination, const Job *job, const char *config_path,
                       bool overwrite, Error *error) {
     const char *path = job->config.output.file;
-    *destination = (Destination){.earlier_grouped_from = -1};
+    *destination =
+        (Destination){.header.format = CHECKPOINT_FORMAT_VERSION, .earlier_grouped_from = -1};
     destination->checkpoint_path = pool_printf(&destination->pool, "%s.checkpoint", path);
     TRY(succeeded(pool_status(&destination->pool), error));
-    TRY(identify(destination, job, error));
-    static const char *const suffixes[] = {"", ".checkpoint", ".claim", ".tmp"};
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        const char *name = pool_printf(&destination->pool, "%s%s", path, suffixes[i]);
-        TRY(succeeded(pool_status(&destination->pool), error));
-        TRY(check_not_input(job, config_path, name, error));
-    }
-    TRY(check_existing(destination, path, overwrite, error));
+    TRY(job_identity(job, CHECKPOINT_FORMAT_VERSION, &destination->header.identity, error));
+    destination->results_identity =
+        results_identity(&destination->header.identity, &job->config.output);
+    TRY(check_names(destination, job, config_path, error));
+    TRY(check_existing(destination, job, overwrite, error));
     /* A finished job needs no claim, and its folder may be read-only by now. */
     if (!claim_take(path, LEASE_SECONDS, &destination->claim, error))
         return destination->is_finished;
-    TRY(check_existing(destination, path, overwrite, error)); /* the last holder may have ended */
-    return check_checkpoint(destination, overwrite, error);
+    TRY(check_existing(destination, job, overwrite, error)); /* the last holder may have ended */
+    return check_checkpoint(destination, job, overwrite, error);
 }
 
 /* All that decides what a task's values mean, so that it cannot be mistaken for another. */
@@ -149,9 +129,9 @@ static uint64_t layout_of(const Job *job, Task task) {
 bool destination_resume(Destination *destination, const Job *job, Study *study,
                         Resumption *resumption, Error *error) {
     *resumption = (Resumption){0};
-    TRY(checkpoint_open(destination->checkpoint_path, &destination->task_identity,
-                        job->plan.grouped_from, destination->claim, &destination->checkpoint,
-                        error));
+    destination->header.grouped_from = job->plan.grouped_from;
+    TRY(checkpoint_open(destination->checkpoint_path, &destination->header, destination->claim,
+                        &destination->checkpoint, error));
     for (;;) {
         Record record;
         bool found = false, ok = true;
@@ -160,36 +140,21 @@ bool destination_resume(Destination *destination, const Job *job, Study *study,
                             error));
         if (!found)
             return true;
-        destination->has_records = true;
+        destination->has_origin |= origin_ends_with(&record);
         if (record.task.lead >= 0 && record.task.lead < job->grid.n_models &&
             record.layout == layout_of(job, record.task))
             ok = study_restore(study, task_from_disk(record.task), &record.output, &n_used, error);
         payload_free(&record.output);
         TRY(ok);
         resumption->n_used += n_used;
-        resumption->n_unused += n_used == 0 && record.task.stage != STAGE_OF_BLOCKINGS;
+        resumption->n_unused += n_used == 0 && record.task.lead >= 0;
     }
-}
-
-static bool record_blockings(Destination *destination, const Job *job, Error *error) {
-    Record record = {.task = {.lead = -1, .stage = STAGE_OF_BLOCKINGS}};
-    TRY(payload_create(&record.output, (int64_t)BLOCKING_VALUES * job->plan.n_designs, error));
-    double *next = record.output.values;
-    for (int model = 0; model < job->grid.n_models; model++) {
-        const Blocking *blocking = &job_design(job, model)->blocking;
-        if (blocking->lead == model) {
-            memcpy(next, blocking, sizeof *blocking);
-            next += BLOCKING_VALUES;
-        }
-    }
-    destination->has_records = checkpoint_add(destination->checkpoint, &record, error);
-    payload_free(&record.output);
-    return destination->has_records;
 }
 
 bool destination_record(Destination *destination, const Job *job, Task task, const Payload *output,
                         Error *error) {
-    TRY(destination->has_records || record_blockings(destination, job, error));
+    TRY(destination->has_origin || origin_write(destination->checkpoint, job, error));
+    destination->has_origin = true;
     const Record record = {
         .task = task_to_disk(task), .layout = layout_of(job, task), .output = *output};
     return checkpoint_add(destination->checkpoint, &record, error);

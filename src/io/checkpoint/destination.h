@@ -5,14 +5,14 @@
 #include "study/study.h"
 
 typedef struct {
-    Identity task_identity;    /* of the config and the data: what a checkpoint must match */
-    Identity results_identity; /* of those and of what the results file is to hold */
-    bool is_finished;          /* the output already holds this job's results */
+    CheckpointHeader header; /* that the checkpoint has, or will have */
+    Identity results_identity;
+    bool is_finished; /* the output already holds this job's results */
     const char *checkpoint_path;
     const char *set_aside; /* where another job's checkpoint was moved, or NULL */
     int earlier_grouped_from;
     Blockings earlier_blockings; /* of the run that began the checkpoint */
-    bool has_records;
+    bool has_origin;
     Claim *claim;
     Checkpoint *checkpoint;
     Pool pool;

@@ -9,6 +9,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "io/config/keys.h"
 
@@ -201,9 +202,24 @@ static bool draft_request(Draft *draft, const JobRequest *request) {
            apply_text(draft, "--output", "output.file", request->output);
 }
 
-static bool read_draft(const Draft *draft, const char *name, Config *config) {
+/* The order of a map's keys does not count. */
+// NOLINTNEXTLINE(misc-no-recursion): to DOCUMENT_MAX_DEPTH
+static uint64_t hash_request(const Node *node, uint64_t seed) {
+    static const char *const local[] = {"file", "test", "resources", "output"};
+    const char *key = node->key ? node->key->text : "";
+    for (size_t i = 0; i < COUNT_OF(local); i++)
+        if (strcmp(key, local[i]) == 0)
+            return 0;
+    seed = XXH3_64bits_withSeed(key, strlen(key), seed);
+    uint64_t hash = XXH3_64bits_withSeed(node->text, strlen(node->text), seed);
+    for (const Node *child = node->first; child; child = child->next)
+        hash += hash_request(child, node->kind == NODE_LIST ? hash : seed);
+    return hash;
+}
+
+static bool read_draft(const Draft *draft, const char *name, bool is_resolved, Config *config) {
     config->name = pool_printf(&config->pool, "%s", name);
-    const ConfigReader reader = {config, draft->error};
+    const ConfigReader reader = {config, draft->error, is_resolved};
     return section_read(&reader, &config_section, draft->root, "", config) &&
            succeeded(pool_status(&config->pool), draft->error);
 }
@@ -220,18 +236,53 @@ bool config_load(const JobRequest *request, Config *config, Error *error) {
     *config = (Config){0};
     Pool scratch = {0};
     Draft draft = {.pool = &scratch, .error = error};
-    const bool ok = draft_request(&draft, request) && read_draft(&draft, request->path, config);
+    const bool ok =
+        draft_request(&draft, request) && read_draft(&draft, request->path, false, config);
+    config->lists_models = config->n_entries > 0;
+    config->request_hash = ok ? hash_request(draft.root, 0) : 0;
     return conclude(ok, &scratch, config);
 }
 
-bool config_parse(const char *text, const char *name, Config *config, Error *error) {
+static bool parse(const char *text, const char *name, bool is_resolved, Config *config,
+                  Error *error) {
     *config = (Config){0};
     Pool scratch = {0};
     Draft draft = {.pool = &scratch, .error = error};
     const YamlSource source = {name, NULL, true};
-    const bool ok =
-        parse_root(&draft, text, strlen(text), &source) && read_draft(&draft, name, config);
+    const bool ok = parse_root(&draft, text, strlen(text), &source) &&
+                    read_draft(&draft, name, is_resolved, config);
     return conclude(ok, &scratch, config);
+}
+
+bool config_parse(const char *text, const char *name, Config *config, Error *error) {
+    return parse(text, name, false, config, error);
+}
+
+bool config_adopt(Config *config, const char *text, Error *error) {
+    Config adopted;
+    TRY(parse(text, config->name, true, &adopted, error));
+    adopted.data.file = config->data.file;
+    adopted.data.test = config->data.test;
+    adopted.output = config->output;
+    adopted.resources = config->resources;
+    adopted.lists_models = config->lists_models;
+    adopted.request_hash = config->request_hash;
+    const char **paths[] = {&adopted.data.file, &adopted.data.test, &adopted.output.file};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        *paths[i] = *paths[i] ? pool_printf(&adopted.pool, "%s", *paths[i]) : NULL;
+    config_free(config);
+    *config = adopted;
+    return succeeded(pool_status(&config->pool), error);
+}
+
+bool config_is_in_file(const char *path) {
+    Pool scratch = {0};
+    Error ignored;
+    Draft draft = {.working_folder = "", .pool = &scratch, .error = &ignored};
+    (void)load_file(&draft, path);
+    const bool found = draft.root && draft.root->kind == NODE_MAP && has_known_key(draft.root);
+    pool_release(&scratch);
+    return found;
 }
 
 bool config_format(const Config *config, ConfigView view, Pool *pool, const char **text,

@@ -20,6 +20,13 @@ bool config_load(const JobRequest *request, Config *config, Error *error);
 /* Reads what config_format wrote. `name` stands for the file in messages. */
 bool config_parse(const char *text, const char *name, Config *config, Error *error);
 
+/* Replaces the settings by those that config_format wrote, perhaps in an earlier version. Paths,
+ * resources and output stay. */
+bool config_adopt(Config *config, const char *text, Error *error);
+
+/* Whether the file is a map with any of a config's keys, valid or not. */
+bool config_is_in_file(const char *path);
+
 typedef enum {
     CONFIG_WHOLE,    /* every key, with absolute paths to the data: runnable from anywhere */
     CONFIG_IDENTITY, /* only what decides the computed numbers: no paths, resources or output */

@@ -13,6 +13,7 @@ typedef struct Key Key;
 typedef struct {
     Config *config; /* its pool takes the values */
     Error *error;
+    bool is_resolved; /* config_format wrote it, so it lacks only keys that came later */
 } ConfigReader;
 
 /* NULL, with the error set, on failure. */

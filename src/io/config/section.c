@@ -110,7 +110,9 @@ static bool read_key(const ConfigReader *reader, const Section *section, const K
     if (key->required)
         return key->missing ? BAD_NODE(heading, reader->error, "%s", key->missing)
                             : BAD_NODE(heading, reader->error, "%s is missing", name);
-    Node fallback = {.text = key->fallback, .source = map->source, .line = map->line};
+    const bool is_newer = reader->is_resolved && key->format_1 && !key->terse;
+    Node fallback = {
+        .text = is_newer ? key->format_1 : key->fallback, .source = map->source, .line = map->line};
     if (key->type == &type_section)
         fallback.kind = NODE_MAP;
     else if (!key->fallback)
