@@ -1,5 +1,6 @@
 # The bias-variance trade-off (PRML Figures 3.5 and 3.6): 24 Gaussians fitted to many sets of 25
 # points, under a sweep of ridge penalties. /estimators holds the terms and /ensemble the curves.
+# For the book's three panels: --set 'estimators={method: ridge, ln_lambda: [2.6, -0.31, -2.4]}'
 data:
   generate: {function: sine, rows: 25, noise: 0.3}
 models:

@@ -21,6 +21,20 @@ void fitted_features(const Fitted *fitted, const double *x, int n_rows, double *
     marlik_basis_evaluate(fitted->basis, n_rows, x, NEW_ROWS, features + NEW_ROWS, NEW_ROWS);
 }
 
+const char **fitted_term_names(const Fitted *fitted, const char **input_names, Pool *pool) {
+    const char **names = POOL_NEW(pool, const char *, fitted->model.n_basis + 1);
+    if (names)
+        names[0] = "1";
+    for (int term = 0; term < fitted->model.n_basis && !pool->exhausted; term++) {
+        const size_t size = marlik_basis_term_name(fitted->basis, term, input_names, NULL, 0) + 1;
+        char *name = POOL_NEW(pool, char, (int64_t)size);
+        if (name)
+            marlik_basis_term_name(fitted->basis, term, input_names, name, size);
+        names[term + 1] = name;
+    }
+    return names;
+}
+
 void fitted_combine(const Fitted *fitted, const double *features, int n_rows, const double *weights,
                     double keep, double *values) {
     cblas_dgemv(CblasColMajor, CblasNoTrans, n_rows, fitted->posterior.n_weights, 1, features,

@@ -27,6 +27,9 @@ int fitted_obstacle(const Fitted *fitted, int n_inputs, const double *x, int row
 
 void fitted_features(const Fitted *fitted, const double *x, int n_rows, double *features);
 
+/* [1 + M] "1", and then a name for each basis function. Check the pool. */
+const char **fitted_term_names(const Fitted *fitted, const char **input_names, Pool *pool);
+
 /* values = keep * values + features weights */
 void fitted_combine(const Fitted *fitted, const double *features, int n_rows, const double *weights,
                     double keep, double *values);

@@ -24,7 +24,7 @@ READERS = [["show"], ["predict", "data.csv"], ["kernel", "data.csv", "--at", 0.5
            ["update", "data.csv", "-o", "new.h5"]]
 
 
-@pytest.mark.parametrize("command", ["run", "plan", "show", "predict", "kernel", "update"])
+@pytest.mark.parametrize("command", ["run", "plan", "show", "predict", "kernel", "basis", "update"])
 def test_help(command):
     assert f"\n  {command} " in marlik("--help").stdout
     text = marlik(command, "--help").stdout
@@ -56,6 +56,7 @@ def test_version():
     ("no model 'cubic'", ["predict", STORED, "data.csv", "--model", "cubic"]),
     ("'1.5'", ["predict", STORED, "data.csv", "--draws", "1.5"]),
     ("10000", ["predict", STORED, "data.csv", "--draws", 10001]),
+    ("no basis", ["basis", STORED, "data.csv", "--model", "average"]),
     ("--at", ["kernel", STORED, "data.csv"]),
     ("one number", ["kernel", STORED, "data.csv", "--at", "1,2"]),
     ("'nan'", ["kernel", STORED, "data.csv", "--at", "nan"]),

@@ -1,12 +1,14 @@
 """Each file in configs/ shows what its comment says."""
 
 import io
+import re
 
 import numpy as np
 from numpy.testing import assert_allclose
 
 from bases import basis, with_constant
 from harness import ROOT, marlik, run_job, write_csv
+from reports import Drawn
 
 
 def run_example(name, *arguments):
@@ -40,6 +42,55 @@ def test_bias_variance():
     assert_allclose(np.mean(errors ** 2, axis=-1), [results["bias2"][0], *bias2], rtol=1e-9)
 
 
+def test_the_three_penalties_of_the_book():
+    setting = re.search("--set '(.*)'", (ROOT / "configs" / "bias_variance.yaml").read_text())[1]
+    results = run_example("bias_variance", "--set", setting, "--set", "replicates=30")
+    drawn = Drawn()
+    assert [axes.get_title("left") for axes in drawn.axes("ensemble")] == [
+        f"ridge, ln λ = {value}" for value in ("−2.4", "−0.31", "2.6")]
+    assert_allclose(drawn.line("ensemble", "mean fit", 1)[1], results["ensemble/mean"][2])
+
+
+def test_basis_functions():
+    run_example("basis_functions")
+    panels = {axes.get_title("left"): axes.lines for axes in Drawn().axes("basis")}
+    models = {"polynomial_11": {"family": "polynomial", "degree": 11},
+              "gaussian_11": {"family": "gaussian", "count": 11},
+              "sigmoid_11_w0.5": {"family": "sigmoid", "count": 11, "width": 0.5}}
+    for label, model in models.items():
+        x = panels[label][0].get_xdata()
+        assert_allclose([line.get_ydata() for line in panels[label]],
+                        basis(model, x[:, None], interval=(-1, 1)).T, atol=1e-13)
+
+
+def test_sequential_learning():
+    every_x = run_example("sequential_learning")["ensemble/data_x"]
+    for rows in 1, 2, 20:
+        results = run_example("sequential_learning", "--set", f"data.generate.rows={rows}")
+        phi = with_constant(every_x[:rows])
+        precision = 2 * np.eye(2) + 25 * phi.T @ phi
+        mean = np.linalg.solve(precision, 25 * phi.T @ results["ensemble/data_t"])
+        offsets = Drawn().line("weights", "posterior").T - mean
+        assert_allclose((offsets @ precision * offsets).sum(axis=1), 1)
+        miss = mean - [-0.3, 0.5]
+        assert miss @ precision @ miss < 9.2  # the 99% point of chi-squared
+
+
+def test_effective_parameters():
+    results = run_example("effective_parameters")
+    drawn = Drawn()
+    phi = with_constant(basis({"family": "gaussian", "count": 9, "width": 0.6},
+                              results["ensemble/data_x"], interval=(0, 1)))
+    ln_alpha, gamma = drawn.line("gamma", "γ")
+    covariances = np.linalg.inv(np.exp(ln_alpha)[:, None, None] * np.eye(10) + 11.1 * phi.T @ phi)
+    assert_allclose(gamma, 11.1 * np.trace(covariances @ phi.T @ phi, axis1=1, axis2=2), atol=1e-6)
+    assert_allclose([line.get_ydata() for line in drawn.axes("gamma")[1].lines[:10]],
+                    (11.1 * covariances @ phi.T @ results["ensemble/data_t"]).T, atol=1e-5)
+    crossing = ln_alpha[np.argmax(drawn.line("gamma", "α‖m‖²")[1] > gamma)]
+    assert abs(crossing - np.log(results["alpha"][0])) < ln_alpha[1] - ln_alpha[0]
+    assert results["expected_loss"][0] < 1.05 * results["estimators/expected_loss"].min()
+
+
 def test_predictive_band():
     points = np.linspace(0, 1, 41)
     model = {"family": "gaussian", "count": 9}
@@ -63,7 +114,9 @@ def test_evidence_by_degree():
     results = run_example("evidence_by_degree")
     for evidence in results["log_evidence"], results["replicate_log_evidence"].mean(axis=1):
         assert evidence[0] < evidence[1] > evidence[2] < evidence[3]
-        assert 3 <= np.argmax(evidence) <= 5 and evidence[9] < evidence[5]
+        assert np.argmax(evidence) == 4 and evidence[9] < evidence[5]
+    for setting in "prior.alpha=0.001", "models={family: polynomial, degree: 0..9}":
+        assert run_example("evidence_by_degree", "--set", setting).attrs["best_model"] == 3
 
 
 def test_cubic():

@@ -88,20 +88,6 @@ static Spelling spell(const Fitted *fitted, Pool *pool) {
     return spelling;
 }
 
-static const char **term_names(const Fitted *fitted, const char **input_names, Pool *pool) {
-    const char **names = POOL_NEW(pool, const char *, fitted->model.n_basis + 1);
-    if (names)
-        names[0] = "1";
-    for (int term = 0; term < fitted->model.n_basis && !pool->exhausted; term++) {
-        const size_t size = marlik_basis_term_name(fitted->basis, term, input_names, NULL, 0) + 1;
-        char *name = POOL_NEW(pool, char, (int64_t)size);
-        if (name)
-            marlik_basis_term_name(fitted->basis, term, input_names, name, size);
-        names[term + 1] = name;
-    }
-    return names;
-}
-
 /* QR leaves the sign of each row of the root to chance. `signs` holds those of the earlier rows. */
 static void make_diagonal_positive(double *column, int64_t j, double *signs) {
     signs[j] = copysign(1, column[j]);
@@ -159,7 +145,7 @@ void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *
     const int order = posterior->n_weights;
     Pool pool = {0};
     const Spelling spelling = spell(fitted, &pool);
-    const char **terms = term_names(fitted, facts->input_names, &pool);
+    const char **terms = fitted_term_names(fitted, facts->input_names, &pool);
     have_memory(posteriors->store, &pool);
 
     StoreGroup group = store_enter(posteriors, fitted->model.label);

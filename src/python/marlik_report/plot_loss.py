@@ -10,7 +10,7 @@ from . import style
 from .results import Results
 from .series import families_left_out, families_of, label_size_axis, series_name
 from .style import Chart, literal
-from .text import counted, fixed
+from .text import MINUS, counted
 
 MOST_SWEEPS = 6
 LOG_REACH = 1e3  # how far a logarithmic axis goes each way from the least sum
@@ -135,13 +135,14 @@ def loss_by_lambda(results: Results) -> Optional[Chart]:
 
 
 def ensemble(results: Results) -> Optional[Chart]:
-    """PRML Figure 3.5: the evidence fit, between the ends of the longest sweep."""
+    """PRML Figure 3.5: a sweep of three, or else the evidence fit between the longest's ends."""
     fits = results.ensemble
     if fits is None or "curves" not in fits or len(results.inputs) > 1:
         return None
     ln_lambda = fits["ln_lambda"].values
     name, sweep = max(sweeps_of(fits).items(), key=lambda item: len(item[1]))
-    shown = [sweep[0], 0, sweep[-1]] if np.ptp(ln_lambda[sweep]) > 0 else [0]
+    middle = sweep[1] if len(sweep) == 3 else 0
+    shown = [sweep[0], middle, sweep[-1]] if np.ptp(ln_lambda[sweep]) > 0 else [0]
     x, truth = fits["x"].values[:, 0], fits["truth"].values
     figure, grid = style.panels(len(shown), 2.5, sharey=True)
     for axes, fit in zip(grid, shown):
@@ -149,8 +150,9 @@ def ensemble(results: Results) -> Optional[Chart]:
         lines[0].set_label("single fits")
         axes.plot(x, fits["mean"][fit].values, color=style.BLUE, linewidth=1.6, label="mean fit")
         axes.plot(x, truth, "--", color=style.RED, label="true function")
+        penalty = f"{round(ln_lambda[fit], 2):g}".replace("-", MINUS)
         axes.set(xlabel=results.inputs[0], xlim=(x.min(), x.max()),
-                 title=f"{name}, ln λ = {fixed(ln_lambda[fit], 1)}" if fit else "evidence fit")
+                 title=f"{name}, ln λ = {penalty}" if fit else "evidence fit")
     reach = 0.3 * np.ptp(truth) + 2 * results.noise_sd[results.best]
     low, high = grid[0].get_ylim()
     grid[0].set(ylabel=results.target,

@@ -55,11 +55,11 @@ class Program:
         check_exit(done.returncode, done.stderr)
         return pd.read_csv(io.StringIO(done.stdout.decode(errors="replace")), index_col="code")
 
-    def blocks(self, command: str, table: Path, n_inputs: int,
-               *options: str) -> Iterator[pd.DataFrame]:
+    def blocks(self, command: str, table: Path, n_inputs: int, *options: str,
+               model: str = "best") -> Iterator[pd.DataFrame]:
         """A command's CSV, in blocks of rows. Take the user's columns by position: it may rename
         them."""
-        line = [self.marlik, command, self.results, operand(table), "--model=best", *options]
+        line = [self.marlik, command, self.results, operand(table), f"--model={model}", *options]
         with tempfile.TemporaryFile() as stderr:
             with subprocess.Popen(line, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                                   stderr=stderr) as process:
@@ -88,6 +88,10 @@ class Program:
         frame = pd.concat(self.blocks("predict", table, len(names), f"--draws={n_draws}"))
         return Prediction(*(frame[name].values for name in ("mean", "sd_model", "lower", "upper")),
                           frame.values[:, frame.shape[1] - n_draws:])
+
+    def basis(self, table: Path, n_inputs: int, model: str) -> np.ndarray:
+        """[row, function]"""
+        return pd.concat(self.blocks("basis", table, n_inputs, model=model)).values[:, n_inputs:]
 
     def kernel(self, table: Path, at: np.ndarray) -> np.ndarray:
         """k(at, row) for each row of the table."""

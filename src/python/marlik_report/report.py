@@ -10,7 +10,7 @@ from typing import Iterator, Optional
 
 import numpy as np
 
-from . import plot_evidence, plot_fit, plot_loss
+from . import plot_evidence, plot_fit, plot_loss, plot_textbook
 from .failure import BadInput
 from .output import check_output, check_page, make_folder, write_whole
 from .page import page_html
@@ -32,6 +32,7 @@ def draw_charts(results: Results, program: Program, rows: Optional[Rows]) -> lis
         *plot_fit.fit_charts(results, program, rows),
         plot_evidence.evidence_by_alpha(results),
         plot_fit.kernel_chart(results, program),
+        *plot_textbook.textbook_charts(results, program),
     ]
     return [chart for chart in charts if chart]
 

@@ -36,11 +36,14 @@ class Results:
         self.updated = self.attrs["n_rows_added"] > 0
         self.below_best = self["log_evidence"] - self.of_best("log_evidence")
 
+    def has(self, name: str) -> bool:
+        with h5py.File(self.path, "r") as file:
+            return name in file
+
     def group(self, name: str) -> Optional[xr.Dataset]:
         """Its variables are read when they are used."""
-        with h5py.File(self.path, "r") as file:
-            if name not in file:
-                return None
+        if not self.has(name):
+            return None
         return xr.open_dataset(self.path.resolve(), engine="h5netcdf", group=name)
 
     def required(self, name: str) -> xr.Dataset:
