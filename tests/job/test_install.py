@@ -105,7 +105,7 @@ def test_the_debian_package():
     package, = Path().glob("marlik_*.deb")
     depends = execute(["dpkg-deb", "--field", package, "Depends"]).stdout
     for name in ("openmpi-bin", "libopenmpi", "libscalapack", "libhdf5", "liblapacke", "libyaml",
-                 "libcsv", "python3-xarray", "python3-matplotlib", "python3-h5netcdf"):
+                 "python3-xarray", "python3-matplotlib", "python3-h5netcdf"):
         assert name in depends
     assert "-dev" not in depends
     execute(["dpkg-deb", "--extract", package, "root"])

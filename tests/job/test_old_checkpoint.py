@@ -3,12 +3,12 @@
 from pathlib import Path
 from signal import SIGKILL, SIGUSR1
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from harness import Results, marlik, refused
-from injection import (CHECKPOINT, OUTPUT, assert_finished, inject, tasks_found, undisturbed,
-                       write_job)
+from harness import Results, assert_identical, marlik, refused, write_csv
+from injection import CHECKPOINT, OUTPUT, inject, tasks_found, undisturbed, write_job
 from old_checkpoint import (DIGEST, FILE_HEADER, SAVED, config_record, record_ends, record_stages,
                             split_config, with_format, write_old_job)
 
@@ -52,9 +52,13 @@ def test_format_1_can_be_stopped_and_resumed_again():
     assert tasks_found(marlik(*job)) > 8
 
 
-def test_format_1_of_a_default_grid_is_left_untouched_even_if_its_identity_matches():
-    write_job()
-    job = "run", "data.csv", "--target", "t", "-o", OUTPUT
+@pytest.mark.parametrize("offset, settings", [
+    (0, []), (1e6, ["--set", "models=[{family: legendre, degree: 1..5}]"])])
+def test_format_1_of_a_default_grid_or_a_far_target_is_left_untouched(offset, settings):
+    """Each has this job's identity, but this version would not compute the same tasks."""
+    x = np.linspace(0, 1, 60)
+    write_csv({"x": x, "t": offset + np.sin(6 * x) + 0.1 * np.sin(999 * x)})
+    job = "run", "data.csv", "--target", "t", "-o", OUTPUT, *settings
     saved = with_format(stopped(*job), 1)
     CHECKPOINT.write_bytes(saved)
     message = refused(*job)
@@ -90,7 +94,7 @@ def test_format_2_resumes_with_the_defaults_of_the_version_that_began_it():
     Path("data.csv").rename("moved.csv")
     process = marlik("run", "moved.csv", *job[2:], "--set", "resources.time_limit=1000", ranks=2)
     assert "defaults of marlik 0.0.9" in process.stderr and tasks_found(process) >= 2
-    assert_finished(expected)
+    assert_identical(OUTPUT, expected, ignore=["@notes"])
 
     OUTPUT.unlink()
     CHECKPOINT.write_bytes(saved)

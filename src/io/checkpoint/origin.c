@@ -39,7 +39,7 @@ Identity results_identity(const Identity *job, const OutputConfig *output) {
 }
 
 bool job_resumes_format_1(const Job *job) {
-    return job->config.lists_models;
+    return job->config.lists_models && job_origin(job) == 0;
 }
 
 static const char *checkpoint_beside(const Config *config, Pool *pool) {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/grow.h"
+#include "io/hdf5_access.h"
 
 enum {
     TRANSPOSED_VALUES = 1 << 15, /* of an N x D dataset in one read, or else one row */
@@ -48,7 +49,7 @@ bool table_is_hdf5(const char *path) {
         return false;
     H5dont_atexit(); /* must be the first call: the exit handler crashes after a failed write */
     keep_quiet();
-    return H5Fis_hdf5(path) > 0;
+    return hdf5_is_file(path);
 }
 
 /* Rows and columns; false unless it is numbers in one or two dimensions. */
