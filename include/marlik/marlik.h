@@ -8,6 +8,8 @@
 #include "marlik/estimate.h"
 #include "marlik/evidence.h"
 #include "marlik/posterior.h"
+#include "marlik/process.h"
+#include "marlik/tuned.h"
 #include "marlik/types.h"
 
 #endif

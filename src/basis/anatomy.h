@@ -29,3 +29,4 @@ typedef struct {
 
 /* At once and without allocating, for parts that have at least their families' least sizes. */
 BasisOutline basis_outline(const marlik_part *parts, int n_parts, int n_inputs);
+BasisOutline basis_outline_of(const marlik_basis *basis);

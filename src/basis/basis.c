@@ -26,6 +26,7 @@ struct marlik_basis {
     Axis *axes;
     int *axis_of; /* [n_atoms] */
     Terms terms;
+    BasisOutline outline;
     double *x;     /* [strip] */
     double *atoms; /* [strip x n_atoms] */
     Pool pool;
@@ -70,6 +71,10 @@ BasisOutline basis_outline(const marlik_part *parts, int n_parts, int n_inputs) 
     }
     outline.most_together = MAX(outline.most_degree, outline.most_inputs);
     return outline;
+}
+
+BasisOutline basis_outline_of(const marlik_basis *basis) {
+    return basis->outline;
 }
 
 static bool scale_suits(const marlik_scale *scale, const marlik_part *part, const Family *family) {
@@ -155,6 +160,7 @@ marlik_status marlik_basis_create(const marlik_part *parts, int n_parts, const m
     if (!made)
         return MARLIK_NO_MEMORY;
     made->n_parts = n_parts;
+    made->outline = basis_outline(parts, n_parts, n_inputs);
     const marlik_status status = allocate(made, parts, n_inputs);
     if (status != MARLIK_OK) {
         marlik_basis_free(made);

@@ -108,6 +108,8 @@ int covariance_theta_name(const Covariance *covariance, int index, const char *c
     const CovarianceParameter *parameter = &covariance->parameters[index];
     if (parameter->input < 0)
         return snprintf(name, size, "%s", parameter->name);
+    if (!input_names)
+        return snprintf(name, size, "%s(x%d)", parameter->name, parameter->input + 1);
     return snprintf(name, size, "%s(%s)", parameter->name, input_names[parameter->input]);
 }
 

@@ -117,7 +117,9 @@ static marlik_status search(Process *process, const marlik_prior *prior, const T
                             Tuned *tuned) {
     const CovarianceProvider provider = provider_of(process);
     const RowTargets targets = targets_of(process);
-    PASS(among_rows_tune(process->model, &provider, &targets, prior, start, tuned));
+    TuningStart limited = *start;
+    limited.least_noise = process->least_noise;
+    PASS(among_rows_tune(process->model, &provider, &targets, prior, &limited, tuned));
     covariance_set(&process->covariance, tuned->theta);
     tuned->theta = process->covariance.theta;
     return MARLIK_OK;
@@ -192,6 +194,7 @@ static marlik_status search_cold(Process *process, const ProcessRows *rows,
 marlik_status process_tune(Process *process, const Covariance *covariance, const ProcessRows *rows,
                            const marlik_prior *prior, const TuningStart *start, Tuned *tuned) {
     process->covariance = *covariance;
+    process->least_noise = start->least_noise;
     PASS(add_rows(process, 0, rows));
     PASS(start->theta || start->held ? search(process, prior, start, tuned)
                                      : search_cold(process, rows, prior, tuned));

@@ -22,6 +22,7 @@ typedef struct {
     Covariance covariance; /* with the fit's theta */
     marlik_prior prior;    /* with the fit's alpha and beta */
     double log_evidence;   /* ln p(t | theta, alpha, beta) */
+    double least_noise;    /* of the start, for every search that follows from it */
     double *cross;         /* [max_rows x PROCESS_BLOCK] */
     double *work, *theta_mean, *theta_sd, *theta_rate;
     int *order;

@@ -132,3 +132,17 @@ marlik_status factor_of_rows(FactorMaker *maker, const double *phi, int64_t ld, 
     }
     return MARLIK_OK;
 }
+
+/* The rotated rows span what the rows do, and their features are the rotated features. */
+marlik_status factor_in_span(Pool *pool, const RotatedRows *rows, RowSpan *span, Factor *factor) {
+    RotatedRows features = *rows;
+    const int n = features.n_basis = features.ld = features.height;
+    double *columns = POOL_NEW(pool, double, (int64_t)n *(n + 1));
+    *factor = factor_new(pool, factor_order(n));
+    FactorMaker maker = factor_maker_new(pool, factor->order);
+    PASS(pool_status(pool));
+    columns[0] = rows->columns[0];
+    features.columns = columns;
+    PASS(row_span_compress(span, rows->columns + rows->ld, n, rows->ld, columns + n, n));
+    return factor_of_terms(&maker, &features, NULL, n, NULL, factor);
+}

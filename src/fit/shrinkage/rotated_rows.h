@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fit/shrinkage/among_rows.h"
+#include "linalg/row_span.h"
 
 typedef struct {
     int height, n_basis, ld;
@@ -38,3 +39,6 @@ marlik_status factor_of_terms(FactorMaker *maker, const RotatedRows *rows, const
                               int n_terms, const double *scales, Factor *factor);
 marlik_status factor_of_rows(FactorMaker *maker, const double *phi, int64_t ld, int n_basis,
                              const RowTargets *rows, Factor *factor);
+
+/* Makes `span` that of the rows, and from the pool the factor of their features. */
+marlik_status factor_in_span(Pool *pool, const RotatedRows *rows, RowSpan *span, Factor *factor);

@@ -6,13 +6,14 @@
 #include "base/numbers.h"
 #include "base/status.h"
 
+static const ShrinkageType uniform = {.name = "uniform"};
+static const ShrinkageType *const types[SHRINKAGE_COUNT] = {
+    [SHRINKAGE_UNIFORM] = &uniform,
+    [SHRINKAGE_RELEVANCE] = &relevance_shrinkage,
+    [SHRINKAGE_SPARSE] = &sparse_shrinkage,
+};
+
 const ShrinkageType *shrinkage_type(Shrinkage shrinkage) {
-    static const ShrinkageType uniform = {.name = "uniform"};
-    static const ShrinkageType *const types[SHRINKAGE_COUNT] = {
-        [SHRINKAGE_UNIFORM] = &uniform,
-        [SHRINKAGE_RELEVANCE] = &relevance_shrinkage,
-        [SHRINKAGE_SPARSE] = &sparse_shrinkage,
-    };
     return (unsigned)shrinkage < SHRINKAGE_COUNT ? types[shrinkage] : NULL;
 }
 
@@ -35,7 +36,7 @@ struct Shrinker {
 
 Shrinker *shrinker_new(Pool *pool, Shrinkage shrinkage, const ShrinkageShape *shape) {
     const int n_basis = (int)shape->outline.n_terms;
-    Shrinker parts = {.type = shrinkage_type(shrinkage), .shape = *shape, .n_basis = n_basis};
+    Shrinker parts = {.type = types[shrinkage], .shape = *shape, .n_basis = n_basis};
     if (theta_is_within_limit(&shape->outline))
         parts.traits = traits_new(pool, &shape->outline);
     if (theta_is_within_limit(&shape->outline) || !parts.type->needs_theta)
@@ -64,8 +65,9 @@ const TraitTable *shrinker_traits(const Shrinker *self) {
     return theta_is_within_limit(&self->shape.outline) ? &self->traits : NULL;
 }
 
-static marlik_status fit(Shrinker *self, const marlik_prior *prior, const TuningStart *start,
-                         Shrunk *shrunk) {
+marlik_status shrinker_fit(Shrinker *self, const RotatedRows *rows, const marlik_prior *prior,
+                           const TuningStart *start, Shrunk *shrunk) {
+    self->rows = *rows;
     const ShrinkageTask task = {&self->rows, shrinker_traits(self), prior, start};
     self->intercept = prior->intercept;
     PASS(self->type->fit(self->work, &task, &self->shrunk));
@@ -77,8 +79,8 @@ marlik_status shrinker_fit_factor(Shrinker *self, const Factor *factor, const ma
                                   const TuningStart *start, Shrunk *shrunk) {
     if (self->shape.among_rows || factor->n_rows == 0)
         return MARLIK_BAD_ARGUMENT;
-    self->rows = rotated_from_factor(factor, self->n_basis);
-    return fit(self, prior, start, shrunk);
+    const RotatedRows rows = rotated_from_factor(factor, self->n_basis);
+    return shrinker_fit(self, &rows, prior, start, shrunk);
 }
 
 marlik_status shrinker_fit_rows(Shrinker *self, const double *phi, int64_t ld,
@@ -88,8 +90,8 @@ marlik_status shrinker_fit_rows(Shrinker *self, const double *phi, int64_t ld,
     self->ld = ld;
     self->given = *rows;
     if (self->shape.among_rows) {
-        self->rows = rotated_from_rows(phi, ld, self->n_basis, rows, self->values);
-        return fit(self, prior, start, shrunk);
+        const RotatedRows rotated = rotated_from_rows(phi, ld, self->n_basis, rows, self->values);
+        return shrinker_fit(self, &rotated, prior, start, shrunk);
     }
     PASS(factor_of_rows(&self->maker, phi, ld, self->n_basis, rows, &self->factor));
     return shrinker_fit_factor(self, &self->factor, prior, start, shrunk);
@@ -102,12 +104,7 @@ marlik_status shrinker_posterior(const Shrinker *self, Pool *pool, ShrunkPosteri
 
 marlik_status shrinker_predict(const Shrinker *self, const double *phi, int64_t n_rows, int64_t ld,
                                double *means, double *variances) {
-    const double *weights = self->shrunk.weights;
-    for (int64_t i = 0; i < n_rows; i++)
-        means[i] = weights[0];
-    for (int64_t j = 0; j < self->n_basis; j++)
-        for (int64_t i = 0; weights[j + 1] != 0 && i < n_rows; i++)
-            means[i] += weights[j + 1] * phi[j * ld + i];
+    weighted_sums(self->shrunk.weights, self->n_basis, phi, n_rows, ld, means);
     if (!variances)
         return MARLIK_OK;
     Pool pool = {0};

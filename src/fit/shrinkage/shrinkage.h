@@ -82,6 +82,10 @@ marlik_status shrinker_fit_rows(Shrinker *self, const double *phi, int64_t ld,
                                 const RowTargets *rows, const marlik_prior *prior,
                                 const TuningStart *start, Shrunk *shrunk);
 
+/* What both of those come to. The rows are a Factor's unless the shape is `among_rows`. */
+marlik_status shrinker_fit(Shrinker *self, const RotatedRows *rows, const marlik_prior *prior,
+                           const TuningStart *start, Shrunk *shrunk);
+
 /* The rest describe the last fit, whose factor, or phi and rows, must still be there. */
 
 /* Its arrays come from the pool. */

@@ -8,22 +8,21 @@
 
 enum { BLOCK_ROWS = 128 };
 
-/* The plain posterior of the kept terms, each times its scale. */
-static marlik_status fill_scaled(const RotatedRows *rows, const int *terms, int n_terms,
-                                 const ScaledPrior *prior, Pool *scratch, Pool *pool,
-                                 Posterior *posterior) {
-    Factor factor = factor_new(scratch, factor_order(n_terms));
-    FactorMaker maker = factor_maker_new(scratch, factor.order);
-    PASS(pool_status(scratch));
-    PASS(factor_of_terms(&maker, rows, terms, n_terms, prior->scales, &factor));
-    const Problem problem = problem_of(&factor, n_terms, prior->intercept);
-    return posterior_create(pool, &problem, &prior->evidence, posterior);
+static marlik_status fill_plain(const Factor *factor, const ScaledPrior *prior, Pool *pool,
+                                ShrunkPosterior *self) {
+    const Problem problem = problem_of(factor, factor_basis(factor->order), prior->intercept);
+    return posterior_create(pool, &problem, &prior->evidence, &self->posterior);
 }
 
+/* The plain posterior of the scaled terms, with the scales then taken out. */
 static marlik_status fill_over_terms(const RotatedRows *rows, const ScaledPrior *prior,
                                      Pool *scratch, Pool *pool, ShrunkPosterior *self) {
+    Factor factor = factor_new(scratch, factor_order(self->n_terms));
+    FactorMaker maker = factor_maker_new(scratch, factor.order);
+    PASS(pool_status(scratch));
+    PASS(factor_of_terms(&maker, rows, self->terms, self->n_terms, prior->scales, &factor));
+    PASS(fill_plain(&factor, prior, pool, self));
     Posterior *posterior = &self->posterior;
-    PASS(fill_scaled(rows, self->terms, self->n_terms, prior, scratch, pool, posterior));
     for (int j = 0; prior->scales && j < self->n_terms; j++) {
         const double scale = prior->scales[self->terms ? self->terms[j] : j];
         const int64_t column = j + 1 - posterior->first_free;
@@ -35,23 +34,16 @@ static marlik_status fill_over_terms(const RotatedRows *rows, const ScaledPrior 
     return MARLIK_OK;
 }
 
-/* The rotated rows span what the rows do, and their features are the rotated features. */
 static marlik_status fill_in_span(const RotatedRows *rows, const ScaledPrior *prior, Pool *scratch,
                                   Pool *pool, ShrunkPosterior *self) {
-    RotatedRows features = *rows;
-    const int n = features.n_basis = features.ld = features.height;
-    double *columns = POOL_NEW(scratch, double, (int64_t)n *(n + 1));
     double *scales = prior->scales ? POOL_NEW(pool, double, rows->n_basis) : NULL;
-    self->span = row_span_new(pool, rows->n_basis, n);
-    PASS(pool_status(scratch));
+    self->span = row_span_new(pool, rows->n_basis, rows->height);
     PASS(pool_status(pool));
     if (scales)
         self->span.scales = memcpy(scales, prior->scales, sizeof(double) * rows->n_basis);
-    columns[0] = rows->columns[0];
-    features.columns = columns;
-    PASS(row_span_compress(&self->span, rows->columns + rows->ld, n, rows->ld, columns + n, n));
-    const ScaledPrior plain = {prior->intercept, NULL, prior->evidence};
-    return fill_scaled(&features, NULL, n, &plain, scratch, pool, &self->posterior);
+    Factor factor;
+    PASS(factor_in_span(scratch, rows, &self->span, &factor));
+    return fill_plain(&factor, prior, pool, self);
 }
 
 marlik_status shrunk_posterior_create(Pool *pool, const RotatedRows *rows, const ScaledPrior *prior,
@@ -109,6 +101,17 @@ marlik_status shrunk_posterior_widen(Pool *pool, ShrunkPosterior *self, const do
     self->span = span;
     self->posterior = wider;
     return MARLIK_OK;
+}
+
+void weighted_sums(const double *weights, int n_basis, const double *phi, int64_t n_rows,
+                   int64_t ld, double *sums) {
+    for (int64_t i = 0; i < n_rows; i++)
+        sums[i] = weights[0];
+    for (int64_t j = 0; j < n_basis; j++) {
+        const double weight = weights[j + 1];
+        for (int64_t i = 0; weight != 0 && i < n_rows; i++)
+            sums[i] += weight * phi[j * ld + i];
+    }
 }
 
 /* `features` has room for [1 psi], and `terms` for the kept terms if there is a span. */

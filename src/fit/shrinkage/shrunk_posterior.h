@@ -36,6 +36,10 @@ marlik_status shrunk_posterior_of_rows(Pool *pool, const double *phi, int64_t ld
 marlik_status shrunk_posterior_widen(Pool *pool, ShrunkPosterior *self, const double *phi,
                                      int n_rows, int64_t ld);
 
+/* w0 + w'phi for each row of phi. Terms of weight 0 are not read. */
+void weighted_sums(const double *weights, int n_basis, const double *phi, int64_t n_rows,
+                   int64_t ld, double *sums);
+
 /* The variances of the fitted function, without the noise, at rows of phi with all M functions. */
 marlik_status shrunk_posterior_variances(const ShrunkPosterior *self, const double *phi,
                                          int64_t n_rows, int64_t ld, double *variances);

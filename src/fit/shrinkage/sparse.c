@@ -205,9 +205,10 @@ static void search_once(SparseWork *self, const Problem *problem, int limit) {
 /* A shared w0 is in every subset, so the search takes it as flat. */
 static void search(SparseWork *self, const ShrinkageTask *task) {
     const bool none = task->prior->intercept == MARLIK_INTERCEPT_NONE;
-    const Problem problem =
+    Problem problem =
         rotated_problem(task->rows, none ? MARLIK_INTERCEPT_NONE : MARLIK_INTERCEPT_FLAT);
     const int limit = MIN(most_terms(problem.cols, task->rows->n_rows), (int)problem.totals.n - 1);
+    tuning_limit_beta(task->start, &problem.totals);
     self->fixed_beta = task->prior->beta;
     self->n_best = 0;
     self->best_score = -INFINITY;
@@ -236,6 +237,7 @@ static marlik_status fit_best(SparseWork *self, const ShrinkageTask *task,
     const Problem problem = problem_of(&self->factor, k, task->prior->intercept);
     Spectrum spectrum;
     PASS(reduction_compute(self->reduction, &problem, &spectrum));
+    tuning_limit_beta(task->start, &spectrum.totals);
     *evidence = spectrum_maximise(&spectrum, task->prior, self->spectrum_work);
     evidence->log_evidence += log_prior(self, self->best, k);
     PASS(reduction_weights(self->reduction, evidence->alpha / evidence->beta, self->kept_weights));

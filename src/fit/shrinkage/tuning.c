@@ -26,7 +26,7 @@ typedef struct {
 } Position;
 
 struct Tuner {
-    const TuningObjective *objective;
+    TuningObjective objective;
     ThetaPrior theta_prior;
     marlik_prior prior;
     int size, evaluations;
@@ -61,7 +61,7 @@ static bool lambda_is_fixed(const Tuner *self) {
 }
 
 static double beta_at(const Tuner *self, double lambda, double misfit) {
-    const Totals *totals = &self->objective->totals;
+    const Totals *totals = &self->objective.totals;
     if (self->prior.beta > 0)
         return self->prior.beta;
     if (self->prior.alpha > 0 && isfinite(lambda))
@@ -70,21 +70,21 @@ static double beta_at(const Tuner *self, double lambda, double misfit) {
 }
 
 static double least_ln_lambda(const Tuner *self, const Position *at) {
-    const double at_max_beta = self->prior.alpha / self->objective->totals.max_beta;
+    const double at_max_beta = self->prior.alpha / self->objective.totals.max_beta;
     return log(fmax(at->scale.least_lambda, at_max_beta));
 }
 
 static void prepare(Tuner *self, Position *at) {
-    at->scale = self->objective->prepare(self->objective->context, at->x);
+    at->scale = self->objective.prepare(self->objective.context, at->x);
 }
 
 /* The score is NaN where the objective fails, and every comparison then rejects it. */
 static void evaluate(Tuner *self, Position *at) {
     const ThetaPrior *prior = &self->theta_prior;
     const double lambda = exp(at->x[prior->size]);
-    at->value = self->objective->value(self->objective->context, lambda);
+    at->value = self->objective.value(self->objective.context, lambda);
     at->beta = beta_at(self, lambda, at->value.misfit);
-    at->log_likelihood = tuning_log_likelihood(&self->objective->totals, at->value, at->beta);
+    at->log_likelihood = tuning_log_likelihood(&self->objective.totals, at->value, at->beta);
     at->log_prior = 0;
     for (int i = 0; i < prior->size; i++)
         at->log_prior -= square((at->x[i] - prior->mean[i]) / prior->sd[i]) / 2;
@@ -96,7 +96,7 @@ static void evaluate(Tuner *self, Position *at) {
  * at its best, or tied to lambda by a fixed alpha, or constant. */
 static void eliminate_beta(Tuner *self) {
     const int size = self->size, last = size - 1;
-    const Totals *totals = &self->objective->totals;
+    const Totals *totals = &self->objective.totals;
     const double beta = self->here.beta, misfit = self->here.value.misfit;
     const double *slope = self->slopes.misfit;
     if (self->prior.beta > 0)
@@ -136,7 +136,7 @@ static void assemble(Tuner *self) {
 }
 
 static marlik_status differentiate(Tuner *self) {
-    PASS(self->objective->slopes(self->objective->context, &self->slopes));
+    PASS(self->objective.slopes(self->objective.context, &self->slopes));
     assemble(self);
     return isfinite(cblas_dasum(self->size, self->gradient, 1)) ? MARLIK_OK : MARLIK_NOT_FINITE;
 }
@@ -301,7 +301,7 @@ static double laplace_term(Tuner *self) {
 static Tuned result_here(Tuner *self, bool converged) {
     const Position *here = &self->here;
     const bool exact = self->prior.beta == 0 &&
-                       (is_at_floor(self) || here->beta >= self->objective->totals.max_beta);
+                       (is_at_floor(self) || here->beta >= self->objective.totals.max_beta);
     const double laplace = laplace_term(self), alpha = exp(here->x[self->size - 1]) * here->beta;
     return (Tuned){
         .evidence = {.log_evidence = here->log_likelihood + laplace,
@@ -322,7 +322,7 @@ static Tuned result_here(Tuner *self, bool converged) {
 static Tuned result_without_signal(Tuner *self, const TuningStart *start, double total) {
     const double beta = beta_at(self, INFINITY, total);
     const double value =
-        tuning_log_likelihood(&self->objective->totals, (TuningValue){total, 0}, beta);
+        tuning_log_likelihood(&self->objective.totals, (TuningValue){total, 0}, beta);
     if (self->size > 1)
         memmove(self->step, start->held && start->theta ? start->theta : self->theta_prior.mean,
                 sizeof(double) * (self->size - 1));
@@ -335,12 +335,13 @@ static Tuned result_without_signal(Tuner *self, const TuningStart *start, double
 marlik_status tuner_maximise(Tuner *self, const TuningObjective *objective,
                              const ThetaPrior *theta_prior, const marlik_prior *prior,
                              const TuningStart *start, Tuned *tuned) {
-    self->objective = objective;
+    self->objective = *objective;
+    tuning_limit_beta(start, &self->objective.totals);
     self->theta_prior = *theta_prior;
     self->prior = *prior;
     self->size = theta_prior->size + 1;
     self->evaluations = 0;
-    const Totals *totals = &objective->totals;
+    const Totals *totals = &self->objective.totals;
     const bool varies = objective->total * totals->max_beta > totals->n;
     if (totals->n == 0 || (!varies && prior->alpha == 0)) {
         *tuned = result_without_signal(self, start, 0);

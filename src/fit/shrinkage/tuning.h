@@ -67,7 +67,13 @@ typedef struct {
     const double *theta; /* NULL for the prior's mean */
     double lambda;       /* 0 or infinite for a guess */
     bool held;           /* tune only alpha and beta */
+    double least_noise;  /* 1 / beta of the rounding in t, if an origin was taken off it */
 } TuningStart;
+
+static inline void tuning_limit_beta(const TuningStart *start, Totals *totals) {
+    if (start->least_noise > 0)
+        totals->max_beta = fmin(totals->max_beta, 1 / start->least_noise);
+}
 
 typedef struct {
     /* log_evidence has theta integrated out. The status is `no_signal` if the search did not beat
@@ -92,7 +98,8 @@ marlik_status tuner_maximise(Tuner *self, const TuningObjective *objective,
                              const TuningStart *start, Tuned *tuned);
 
 static inline TuningStart tuning_warm_start(const Tuned *tuned) {
-    return (TuningStart){tuned->theta, tuned->evidence.alpha / tuned->evidence.beta, false};
+    return (TuningStart){.theta = tuned->theta,
+                         .lambda = tuned->evidence.alpha / tuned->evidence.beta};
 }
 
 /* The usual number of evaluations, and the optimiser's own time for each. */

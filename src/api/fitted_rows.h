@@ -1,0 +1,30 @@
+/* What the calls for tuned models and for processes share. */
+#pragma once
+
+#include "api/arguments.h"
+
+static inline int64_t rows_present(const marlik_rows *rows) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < rows->count; i++)
+        count += row_weight(rows, i) > 0;
+    return count;
+}
+
+static inline marlik_status check_enough_rows(int64_t n_present, const marlik_prior *prior) {
+    REQUIRE(n_present > 0, "there is no row of positive weight");
+    REQUIRE(n_present > 1 || prior->intercept != MARLIK_INTERCEPT_FLAT,
+            "there is one row, and a flat intercept needs two");
+    return MARLIK_OK;
+}
+
+/* Fills whichever of sd and sd_model is not NULL. Either may be `variances` itself. */
+static inline void spreads_of_variances(const marlik_rows *rows, double beta,
+                                        const double *variances, double *sd, double *sd_model) {
+    for (int64_t i = 0; variances && i < rows->count; i++) {
+        const double variance = variances[i];
+        if (sd)
+            sd[i] = sqrt(variance + 1 / (beta * row_weight(rows, i)));
+        if (sd_model)
+            sd_model[i] = sqrt(variance);
+    }
+}
