@@ -34,7 +34,7 @@ static bool kernel_at(NewRows *rows, const char *at, EquivalentKernel **kernel, 
     TRY(succeeded(pool_status(&stored->pool), error) &&
         parse_point(at, &rows->facts, point, error));
     for (int m = 0; m < stored->n_models; m++) {
-        const int input = fitted_obstacle(&stored->models[m], stored->n_inputs, point, 0);
+        const int input = fitted_obstacle(&stored->models[m], point, 0);
         if (input >= 0)
             return BAD_INPUT(error, "--at needs a positive %s, since %s takes its logarithm",
                              rows->facts.input_names[input], stored->models[m].model.label);

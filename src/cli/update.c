@@ -7,6 +7,7 @@
 #include "cli/new_rows.h"
 #include "cli/summary.h"
 #include "io/checkpoint/claim.h"
+#include "io/results/rows_file.h"
 #include "io/results/update.h"
 #include "io/whole_file.h"
 #include "predict/prediction.h"
@@ -29,7 +30,7 @@ static bool check_row(const NewRows *rows, int row, Error *error) {
             error, "%s, %s %" PRId64 ": the weight is over %g times the median of the fitted rows",
             rows->data_path, table_row_word(rows->table), rows->block.lines[row], MAX_WEIGHT_RATIO);
     for (int m = 0; m < stored->n_models; m++) {
-        const int input = fitted_obstacle(&stored->models[m], stored->n_inputs, rows->x, row);
+        const int input = fitted_obstacle(&stored->models[m], rows->x, row);
         if (input >= 0)
             return BAD_INPUT(error,
                              "%s, %s %" PRId64 ": %s is not positive, and %s takes its logarithm; "
@@ -78,10 +79,17 @@ static bool add_block(Updater *updater, Error *error) {
         updater->added_weight += weights[count++];
     }
     updater->n_added += count;
-    for (int m = 0; m < rows->stored.n_models; m++)
-        TRY(succeeded(fitted_add_rows(&rows->stored.models[m], rows->x, rows->t, weights, count,
-                                      updater->work),
-                      error));
+    for (int m = 0; m < rows->stored.n_models; m++) {
+        Fitted *fitted = &rows->stored.models[m];
+        const marlik_status status =
+            fitted_add_rows(fitted, rows->x, rows->t, weights, count, updater->work);
+        if (status == MARLIK_TOO_LARGE)
+            return BAD_INPUT(error,
+                             "%s takes %s past the limit of %d rows for an exact gp; run a new job "
+                             "on all the rows",
+                             rows->data_path, fitted->model.label, MAX_PROCESS_ROWS);
+        TRY(succeeded(status, error));
+    }
     return true;
 }
 
@@ -133,6 +141,8 @@ static bool add_all_rows(Updater *updater, Error *error) {
         TRY(add_block(updater, error) && new_rows_next(rows, error));
     if (updater->n_added == 0)
         return BAD_INPUT(error, "%s has no usable rows", rows->data_path);
+    for (int m = 0; m < rows->stored.n_models; m++)
+        TRY(succeeded(fitted_finish_rows(&rows->stored.models[m]), error));
     if (fitted_set_rank(&rows->stored, &rows->facts.best_model) == MARLIK_NOT_FINITE)
         return BAD_INPUT(error,
                          "%s has rows so far outside the training range that a model "
@@ -148,8 +158,18 @@ static bool check_output(const NewRows *rows, bool overwrite, Pool *pool, Error 
     if (is_same_file(temporary, rows->results_path) || is_same_file(temporary, rows->data_path))
         return BAD_INPUT(error, "writing %s would replace the input %s; name another file", path,
                          temporary);
-    return overwrite || access(path, F_OK) != 0 ||
-           BAD_INPUT(error, "%s exists; replace it with --overwrite, or name another file", path);
+    const char *old_rows = rows_file_path(rows->results_path, pool);
+    const char *new_rows = rows_file_path(path, pool);
+    if (is_same_file(path, old_rows) || is_same_file(new_rows, old_rows))
+        return BAD_INPUT(error, "writing %s would replace the input %s; name another file", path,
+                         old_rows);
+    if (!overwrite && access(path, F_OK) == 0)
+        return BAD_INPUT(error, "%s exists; replace it with --overwrite, or name another file",
+                         path);
+    for (int m = 0; m < rows->stored.n_models; m++)
+        if (model_is_process(&rows->stored.models[m].model) && !rows->stored.keeps_rows)
+            return rows_file_check(path, NULL, overwrite, error);
+    return true;
 }
 
 static bool update_file(Updater *updater, const char *command, bool overwrite, Error *error) {

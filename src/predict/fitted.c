@@ -6,19 +6,21 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "fit/shrinkage/shrunk_posterior.h"
 #include "predict/choice.h"
+#include "predict/open_process.h"
 
-int fitted_obstacle(const Fitted *fitted, int n_inputs, const double *x, int row) {
-    for (int input = 0; input < n_inputs; input++)
-        if (fitted->scales[input].log && x[input * NEW_ROWS + row] <= 0)
-            return input;
-    return -1;
+marlik_status fitted_open(Fitted *fitted) {
+    const ModelSpec *spec = &fitted->model.spec;
+    if (model_is_process(&fitted->model))
+        return open_process(fitted);
+    return marlik_basis_create(spec->parts, spec->n_parts, fitted->scales, fitted->n_inputs,
+                               &fitted->basis);
 }
 
-void fitted_features(const Fitted *fitted, const double *x, int n_rows, double *features) {
-    for (int row = 0; row < n_rows; row++)
-        features[row] = 1;
-    marlik_basis_evaluate(fitted->basis, n_rows, x, NEW_ROWS, features + NEW_ROWS, NEW_ROWS);
+void fitted_close(Fitted *fitted) {
+    marlik_basis_free(fitted->basis);
+    pool_release(&fitted->pool);
 }
 
 const char **fitted_term_names(const Fitted *fitted, const char **input_names, Pool *pool) {
@@ -35,14 +37,74 @@ const char **fitted_term_names(const Fitted *fitted, const char **input_names, P
     return names;
 }
 
-void fitted_combine(const Fitted *fitted, const double *features, int n_rows, const double *weights,
-                    double keep, double *values) {
-    cblas_dgemv(CblasColMajor, CblasNoTrans, n_rows, fitted->posterior.n_weights, 1, features,
-                NEW_ROWS, weights, 1, keep, values, 1);
+const double *fitted_full_weights(const Fitted *fitted, Pool *pool) {
+    const Posterior *posterior = &fitted->posterior;
+    double *weights = POOL_NEW(pool, double, fitted->model.n_basis + 1);
+    if (!weights)
+        return NULL;
+    weights[0] = posterior->weights[0];
+    if (fitted->span.rank > 0)
+        row_span_expand(&fitted->span, posterior->weights + 1, weights + 1);
+    else
+        for (int j = 1; j < posterior->n_weights; j++)
+            weights[fitted->terms ? fitted->terms[j - 1] + 1 : j] = posterior->weights[j];
+    return weights;
+}
+
+int fitted_obstacle(const Fitted *fitted, const double *x, int row) {
+    for (int input = 0; input < fitted->n_inputs; input++)
+        if (fitted->scales[input].log && x[input * NEW_ROWS + row] <= 0)
+            return input;
+    return -1;
+}
+
+/* How many features lie outside a span. They follow those of the posterior. */
+static int count_outside(const Fitted *fitted) {
+    return fitted->span.rank > 0 ? fitted->span.n_basis : 0;
+}
+
+int fitted_width(const Fitted *fitted) {
+    return fitted->posterior.n_weights + count_outside(fitted) + fitted->model.spec.process.exact;
+}
+
+/* What rounding leaves of a row in the span is dropped, as an exact fit would magnify it. */
+static void span_features(const Fitted *fitted, const double *x, int n_rows, double *psi) {
+    const RowSpan *span = &fitted->span;
+    double *outside = psi + (int64_t)span->rank * NEW_ROWS, lack[NEW_ROWS];
+    marlik_basis_evaluate(fitted->basis, n_rows, x, NEW_ROWS, outside, NEW_ROWS);
+    row_span_project(span, outside, n_rows, NEW_ROWS, psi, NEW_ROWS, lack);
+    for (int row = 0; row < n_rows; row++)
+        if (sqrt(lack[row]) < 1e-13 * cblas_dnrm2(span->rank, psi + row, NEW_ROWS))
+            cblas_dscal(span->n_basis, 0, outside + row, NEW_ROWS);
+}
+
+void fitted_features(const Fitted *fitted, const double *x, int n_rows, double *features) {
+    for (int row = 0; row < n_rows; row++)
+        features[row] = 1;
+    if (fitted->open)
+        open_process_features(fitted, x, n_rows, features + NEW_ROWS);
+    else if (fitted->span.rank > 0)
+        span_features(fitted, x, n_rows, features + NEW_ROWS);
+    else
+        marlik_basis_evaluate_terms(fitted->basis, fitted->terms, fitted->posterior.n_weights - 1,
+                                    n_rows, x, NEW_ROWS, features + NEW_ROWS, NEW_ROWS);
+}
+
+void features_combine(const double *features, int n_rows, const double *weights, int n_weights,
+                      double keep, double *values) {
+    cblas_dgemv(CblasColMajor, CblasNoTrans, n_rows, n_weights, 1, features, NEW_ROWS, weights, 1,
+                keep, values, 1);
 }
 
 void fitted_leverages(const Fitted *fitted, double *features, int n_rows, double *leverages) {
     posterior_leverages(&fitted->posterior, features, n_rows, NEW_ROWS, leverages);
+    const double *outside = features + (int64_t)fitted->posterior.n_weights * NEW_ROWS;
+    const double ratio = fitted->fit.beta / fitted->fit.alpha;
+    for (int64_t j = 0; j < count_outside(fitted); j++)
+        for (int row = 0; row < n_rows; row++)
+            leverages[row] += ratio * square(outside[j * NEW_ROWS + row]);
+    if (fitted->open)
+        open_process_leverages(fitted, leverages);
 }
 
 /* Solves with T or its transpose, on the free part of (w0, w). */
@@ -60,6 +122,8 @@ void fitted_draw(const Fitted *fitted, Random *random, double *weights) {
         weights[posterior->first_free + j] = random_normal(random) / sqrt(posterior->beta);
     solve_root(posterior, CblasNoTrans, weights);
     cblas_daxpy(posterior->n_weights, 1, posterior->weights, 1, weights, 1);
+    for (int j = 0; j < count_outside(fitted); j++)
+        weights[posterior->n_weights + j] = random_normal(random) / sqrt(fitted->fit.alpha);
 }
 
 /* beta S phi = T^-1 T'^-1 phi */
@@ -69,6 +133,11 @@ void fitted_equivalent_kernel(const Fitted *fitted, const double *features, doub
         weights[j] = fitted->probability * features[(int64_t)j * NEW_ROWS];
     solve_root(posterior, CblasTrans, weights);
     solve_root(posterior, CblasNoTrans, weights);
+    cblas_daxpy(count_outside(fitted), fitted->probability * fitted->fit.beta / fitted->fit.alpha,
+                features + (int64_t)posterior->n_weights * NEW_ROWS, NEW_ROWS,
+                weights + posterior->n_weights, 1);
+    if (fitted->model.spec.process.exact)
+        open_process_kernel(fitted, weights);
 }
 
 static double log_det_root(const Posterior *posterior) {
@@ -78,9 +147,28 @@ static double log_det_root(const Posterior *posterior) {
     return sum;
 }
 
+/* Gives the span a direction for each new row. The last wider span is freed. */
+static marlik_status widen_span(Fitted *fitted, const double *x, int n_rows, double *work) {
+    ShrunkPosterior wider = {
+        .span = fitted->span, .alpha = fitted->fit.alpha, .posterior = fitted->posterior};
+    Pool pool = {0};
+    marlik_basis_evaluate(fitted->basis, n_rows, x, NEW_ROWS, work, NEW_ROWS);
+    const marlik_status status = shrunk_posterior_widen(&pool, &wider, work, n_rows, NEW_ROWS);
+    pool_release(&fitted->pool);
+    fitted->pool = pool;
+    fitted->span = wider.span;
+    fitted->posterior = wider.posterior;
+    return status;
+}
+
 /* The evidence gains (n/2) ln(beta / 2 pi) + (1/2) sum ln c - chi2 / 2 - the rise in ln |T|. */
 marlik_status fitted_add_rows(Fitted *fitted, const double *x, const double *t,
                               const double *weights, int n_rows, double *work) {
+    fitted->n += n_rows;
+    if (fitted->model.spec.process.exact)
+        return open_process_collect(fitted, x, t, weights, n_rows);
+    if (fitted->span.rank > 0 && fitted->span.rank < fitted->span.n_basis && n_rows > 0)
+        PASS(widen_span(fitted, x, n_rows, work));
     double roots[NEW_ROWS], sum_log_weights = 0;
     for (int row = 0; row < n_rows; row++) {
         roots[row] = sqrt(weights[row]);
@@ -99,7 +187,6 @@ marlik_status fitted_add_rows(Fitted *fitted, const double *x, const double *t,
                     2 * (gain + log_det_root(&fitted->posterior) - before);
     fitted->fit.log_evidence += gain;
     fitted->fit.log_evidence += sum_log_weights / 2;
-    fitted->n += n_rows;
     return MARLIK_OK;
 }
 
@@ -116,7 +203,8 @@ bool fitted_is_refuted(const Fitted *fitted, int64_t n_added) {
 double *fitted_set_block(Pool *pool, const FittedSet *set) {
     int64_t most = 1;
     for (int m = 0; m < set->n_models; m++)
-        most = MAX(most, set->models[m].posterior.n_weights);
+        most = MAX(most, fitted_width(&set->models[m]) + count_outside(&set->models[m]) -
+                             set->models[m].span.rank);
     return POOL_NEW(pool, double, (most + 1) * NEW_ROWS);
 }
 
@@ -138,7 +226,7 @@ marlik_status fitted_set_rank(FittedSet *set, int *best_model) {
 
 void fitted_set_free(FittedSet *set) {
     for (int m = 0; m < set->n_models; m++)
-        marlik_basis_free(set->models[m].basis);
+        fitted_close(&set->models[m]);
     pool_release(&set->pool);
     *set = (FittedSet){0};
 }

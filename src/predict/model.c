@@ -5,6 +5,10 @@
 #define PART(member) .offset = offsetof(marlik_part, member)
 #define PROCESS(member) .offset = offsetof(ProcessSpec, member)
 
+const char *intercept_name(int value) {
+    return (const char *[]){"flat", "shared", "none", NULL}[value];
+}
+
 const char *shrinkage_name(int value) {
     return shrinkage_type(value) ? shrinkage_type(value)->name : NULL;
 }

@@ -64,7 +64,9 @@ extern const Setting part_settings[];
 /* Of a ProcessSpec, beside what follows from the data. */
 extern const Setting process_settings[];
 
-const char *shrinkage_name(int value), *form_name(int value), *smoothness_name(int value);
+/* The names of enums, and NULL for the value after the last. */
+const char *intercept_name(int value), *shrinkage_name(int value), *form_name(int value),
+    *smoothness_name(int value);
 
 double setting_value(const Setting *setting, const void *record);
 

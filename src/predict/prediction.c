@@ -9,8 +9,8 @@
 /* One function: weights on the features of one model. */
 typedef struct Draw {
     double *weights;
-    int column;
-    struct Draw *next; /* of the same model */
+    int column, ordinal; /* among all draws, and among those of its model */
+    struct Draw *next;   /* of the same model */
 } Draw;
 
 struct Predictor {
@@ -19,6 +19,7 @@ struct Predictor {
     Draw **draws;              /* [n_models] */
     double *features;          /* a block as wide as the widest model */
     double *means, *leverages; /* blocks of n_models columns */
+    double *remainders;        /* a block of n_draws columns */
     Component *components;     /* [n_models] */
 };
 
@@ -44,10 +45,11 @@ static void add_draw(Predictor *predictor, Pool *pool, uint64_t seed, Draw *draw
     Random random = random_stream(seed, RANDOM_POSTERIOR, column, 0);
     const int model = pick_model(predictor->set, random_uniform(&random));
     const Fitted *fitted = &predictor->set->models[model];
-    double *weights = POOL_NEW(pool, double, fitted->posterior.n_weights);
+    double *weights = POOL_NEW(pool, double, fitted_width(fitted));
     if (weights)
         fitted_draw(fitted, &random, weights);
-    *draw = (Draw){weights, column, predictor->draws[model]};
+    Draw *last = predictor->draws[model];
+    *draw = (Draw){weights, column, last ? last->ordinal + 1 : 0, last};
     predictor->draws[model] = draw;
 }
 
@@ -69,6 +71,10 @@ Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t
     Draw *draws = POOL_NEW(pool, Draw, n_draws);
     for (int k = 0; k < n_draws && !pool->exhausted; k++)
         add_draw(predictor, pool, seed, &draws[k], k);
+    predictor->remainders = POOL_NEW(pool, double, (int64_t)n_draws *NEW_ROWS);
+    for (int m = 0; m < n_models && !pool->exhausted; m++)
+        if (predictor->draws[m] && model_is_process(&set->models[m].model))
+            pool->exhausted = fitted_start_remainders(&set->models[m], seed + m) != MARLIK_OK;
     return pool->exhausted ? NULL : predictor;
 }
 
@@ -82,7 +88,7 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double wei
         const Fitted *model = &set->models[m];
         if (model->probability == 0)
             continue;
-        if (fitted_obstacle(model, set->n_inputs, x, row) >= 0) {
+        if (fitted_obstacle(model, x, row) >= 0) {
             mixed.partial = true;
             continue;
         }
@@ -109,6 +115,15 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double wei
                         mixed.partial};
 }
 
+static void add_remainders(Predictor *predictor, int model, int n_rows, double *draws) {
+    const Draw *last = predictor->draws[model];
+    fitted_remainders(&predictor->set->models[model], last->ordinal + 1, predictor->remainders);
+    for (const Draw *draw = last; draw; draw = draw->next)
+        for (int row = 0; row < n_rows; row++)
+            draws[draw->column * NEW_ROWS + row] +=
+                predictor->remainders[draw->ordinal * NEW_ROWS + row];
+}
+
 void predictor_run(Predictor *predictor, const double *x, const double *weights, int n_rows,
                    Prediction *predictions, double *draws) {
     const FittedSet *set = predictor->set;
@@ -121,12 +136,14 @@ void predictor_run(Predictor *predictor, const double *x, const double *weights,
         for (int row = 0; row < n_rows; row++)
             if (!is_complete(x, set->n_inputs, row))
                 features[row] = NAN; /* also for a model that does not use that input */
-        fitted_combine(fitted, features, n_rows, fitted->posterior.weights, 0,
-                       predictor->means + m * NEW_ROWS);
+        features_combine(features, n_rows, fitted->posterior.weights, fitted->posterior.n_weights,
+                         0, predictor->means + m * NEW_ROWS);
         for (const Draw *draw = predictor->draws[m]; draw; draw = draw->next)
-            fitted_combine(fitted, features, n_rows, draw->weights, 0,
-                           draws + draw->column * NEW_ROWS);
+            features_combine(features, n_rows, draw->weights, fitted_width(fitted), 0,
+                             draws + draw->column * NEW_ROWS);
         fitted_leverages(fitted, features, n_rows, predictor->leverages + m * NEW_ROWS);
+        if (predictor->draws[m] && model_is_process(&fitted->model))
+            add_remainders(predictor, m, n_rows, draws);
     }
     for (int row = 0; row < n_rows; row++)
         predictions[row] = mix(predictor, x, row, weights ? weights[row] : 0);
@@ -148,7 +165,7 @@ EquivalentKernel *equivalent_kernel_new(Pool *pool, const FittedSet *set, const 
                                  fitted_set_block(pool, set)};
     for (int m = 0; m < set->n_models && !pool->exhausted; m++) {
         const Fitted *model = &set->models[m];
-        kernel->weights[m] = POOL_NEW(pool, double, model->posterior.n_weights);
+        kernel->weights[m] = POOL_NEW(pool, double, fitted_width(model));
         fitted_features(model, point, 1, kernel->features);
         if (kernel->weights[m])
             fitted_equivalent_kernel(model, kernel->features, kernel->weights[m]);
@@ -164,6 +181,7 @@ void equivalent_kernel_run(EquivalentKernel *kernel, const double *x, int n_rows
         if (set->models[m].probability == 0)
             continue;
         fitted_features(&set->models[m], x, n_rows, kernel->features);
-        fitted_combine(&set->models[m], kernel->features, n_rows, kernel->weights[m], 1, values);
+        features_combine(kernel->features, n_rows, kernel->weights[m],
+                         fitted_width(&set->models[m]), 1, values);
     }
 }

@@ -7,6 +7,7 @@ Fitted fitted_of(const Job *job, const Results *results, int model) {
     const int64_t n = job->dataset.train->n_rows - (prior->intercept == MARLIK_INTERCEPT_FLAT);
     Fitted fitted = {
         .model = job->grid.models[model],
+        .n_inputs = job->dataset.n_inputs,
         .intercept = prior->intercept,
         .fit = results->fits[model],
         .probability = results->probability[model],

@@ -66,7 +66,7 @@ def test_a_piped_config_reads_from_the_working_directory():
 
 @pytest.mark.parametrize("old, new, message", [
     ("degree", "degre", r"job.yaml:6: unknown key 'degre'; did you mean 'degree'\?"),
-    ("replicates: 0", "replicates: many", "job.yaml:8: replicates must be a whole number.*'many'"),
+    ("replicates: 0", "replicates: many", "job.yaml:8: replicates must be auto or a whole.*'many'"),
     ("data.csv", "gone.csv", "job.yaml:3: cannot open .*gone.csv: No such file"),
     ("target: t", "target: y", "job.yaml:4: .*data.csv has no column 'y'; .* are 'x', 't'"),
     ("data.csv", "word.csv", ".*word.csv:4: column 't': 'six' is not a number"),

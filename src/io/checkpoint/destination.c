@@ -10,6 +10,7 @@
 #include "io/checkpoint/origin.h"
 #include "io/replaceable.h"
 #include "io/results/file.h"
+#include "io/results/rows_file.h"
 
 static bool check_names(Destination *destination, const Job *job, const char *config_path,
                         Error *error) {
@@ -43,6 +44,16 @@ static bool check_existing(Destination *destination, const Job *job, bool overwr
                      "%s exists and does not hold this job's results; replace it with "
                      "--overwrite, or choose another output with -o",
                      path);
+}
+
+static bool check_rows_file(const Destination *destination, const Job *job, bool overwrite,
+                            Error *error) {
+    const OutputConfig *output = &job->config.output;
+    for (int m = 0; m < job->grid.n_models && !output->keep_data && !destination->is_finished; m++)
+        if (model_is_process(&job->grid.models[m]))
+            return rows_file_check(output->file, destination->results_identity.hex, overwrite,
+                                   error);
+    return true;
 }
 
 static bool set_aside(Destination *destination, Error *error) {
@@ -113,6 +124,7 @@ bool destination_open(Destination *destination, const Job *job, const char *conf
     if (!claim_take(path, LEASE_SECONDS, &destination->claim, error))
         return destination->is_finished;
     TRY(check_existing(destination, job, overwrite, error)); /* the last holder may have ended */
+    TRY(check_rows_file(destination, job, overwrite, error));
     return check_checkpoint(destination, job, overwrite, error);
 }
 

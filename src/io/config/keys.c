@@ -20,7 +20,6 @@ CHOICES(function_name, "sine", "polynomial", "friedman")
 CHOICES(spacing_name, "random", "even")
 CHOICES(duplicates_name, "auto", "keep", "merge")
 CHOICES(layout_name, "additive", "tensor")
-CHOICES(intercept_name, "flat", "shared", "none")
 CHOICES(keep_models_name, "plausible", "all")
 
 static const char *family_name(int value) {

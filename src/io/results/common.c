@@ -128,4 +128,9 @@ void put_models(StoreGroup *root, const Fitted *models, int n_models) {
         {0},
     };
     store_put(root, variables);
+    const char **shrinkages = POOL_NEW(root->store->pool, const char *, n_models);
+    for (int m = 0; m < n_models && have_memory(root->store, root->store->pool); m++)
+        shrinkages[m] = shrinkage_name(models[m].model.spec.shrinkage);
+    store_put(root, (Variable[]){{"shrinkage", VALUES(shrinkages), "model", "prior on the weights"},
+                                 {0}});
 }

@@ -102,7 +102,7 @@ static void put_ranking(StoreGroup *root, const FinishedJob *finished) {
         store_put(root, by_replicate);
 }
 
-static void put_posteriors(StoreGroup *root, const FinishedJob *finished) {
+static void put_posteriors(StoreGroup *root, RowsFile *rows, const FinishedJob *finished) {
     Store *store = root->store;
     const Dataset *dataset = &finished->job->dataset;
     StoreGroup posteriors = store_enter(root, "posterior");
@@ -113,11 +113,13 @@ static void put_posteriors(StoreGroup *root, const FinishedJob *finished) {
         Fitted stored = finished->models[m];
         stored.scales = scales;
         model_scales(&stored.model, dataset, scales);
-        if (store_note(store,
-                       succeeded(model_basis(&stored.model, dataset, &stored.basis), store->error)))
-            put_posterior(&posteriors, &finished->facts, &stored, &finished->results->curves[m],
-                          finished->matrices, m);
-        marlik_basis_free(stored.basis);
+        const PosteriorExtras extras = {
+            model_is_tuned(&stored.model) ? NULL : &finished->results->curves[m],
+            finished->matrices, m};
+        if (model_is_process(&stored.model) ||
+            store_note(store, succeeded(fitted_open(&stored), store->error)))
+            put_posterior(&posteriors, &finished->facts, &stored, &extras, rows);
+        fitted_close(&stored);
     }
     store_leave(&posteriors);
 }
@@ -148,14 +150,14 @@ static void put_run(StoreGroup *root, const FinishedJob *finished) {
     store_put_attributes(root, attributes);
 }
 
-static void put_results(StoreGroup *root, const void *context) {
+static void put_results(StoreGroup *root, RowsFile *rows, const void *context) {
     const FinishedJob *finished = context;
     const Job *job = finished->job;
     put_facts(root, &finished->facts, finished->provenance->command);
     put_models(root, finished->models, job->grid.n_models);
     put_ranking(root, finished);
     put_diagnosis(root, job, &finished->results->diagnosis);
-    put_posteriors(root, finished);
+    put_posteriors(root, rows, finished);
     if (job->config.n_estimators > 0)
         put_estimators(root, job, finished->results);
     if (job->dataset.generated)
@@ -169,9 +171,11 @@ bool results_write(const Job *job, const Results *results, MatrixSource *matrice
                    const Provenance *provenance, Error *error) {
     Pool pool = {0};
     FinishedJob finished = {job, results, matrices, provenance, .started = clock_now()};
-    const bool written = gather_facts(job, results->best_model, &pool, &finished.facts, error) &&
-                         gather_models(&finished, &pool, error) &&
-                         write_whole_file(job->config.output.file, put_results, &finished, error);
+    const RowsFile rows = {provenance->identity, .is_inside = job->config.output.keep_data};
+    const bool written =
+        gather_facts(job, results->best_model, &pool, &finished.facts, error) &&
+        gather_models(&finished, &pool, error) &&
+        write_whole_file(job->config.output.file, rows, put_results, &finished, error);
     pool_release(&pool);
     return written;
 }

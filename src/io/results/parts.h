@@ -22,18 +22,46 @@ void put_diagnosis(StoreGroup *root, const Job *job, const Diagnosis *diagnosis)
 void put_ensemble(StoreGroup *root, const Job *job, const Ensemble *ensemble);
 void put_data(StoreGroup *root, const Job *job);
 
-/* The group of one model in /posterior. `index` names it to `matrices`; `curve` may be NULL. */
-void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *stored,
-                   const EvidenceCurve *curve, MatrixSource *matrices, int index);
+/* Where the rows of processes are, as io/results/rows_file.h describes. It is opened when the first
+ * is written or read. A writer sets the first two fields; the rest starts as zeros. */
+typedef struct {
+    const char *identity;
+    bool is_inside, is_open;
+    const char *temporary; /* the name that it is being written under */
+    Store store;
+    StoreGroup group;
+} RowsFile;
 
-/* Checks all that it reads, and builds the basis. */
-void get_posterior(StoreGroup *posteriors, const char *label, int n_inputs, Fitted *stored);
+void put_process_rows(RowsFile *file, Store *results, const Fitted *fitted);
+bool get_process_rows(RowsFile *file, Store *results, Fitted *fitted);
+bool rows_file_close(RowsFile *file); /* before the results are closed */
+
+/* Gives both closed files their names, or removes the rows of the results that are replaced. */
+bool publish_with_rows(const RowsFile *file, const char *temporary, const char *path, Pool *pool,
+                       Error *error);
+
+/* What only a job has. Any may be NULL. */
+typedef struct {
+    const EvidenceCurve *curve;
+    MatrixSource *matrices; /* for a posterior with no root */
+    int index;              /* of the model, for those */
+} PosteriorExtras;
+
+/* The group of one model in /posterior, and its attributes. It needs its basis, but need not be
+ * open. */
+void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *fitted,
+                   const PosteriorExtras *extras, RowsFile *rows);
+void put_description(StoreGroup *group, const Fitted *fitted);
+
+/* They check all that they read, and the first opens the model. */
+void get_posterior(StoreGroup *posteriors, const char *label, int n_inputs, RowsFile *rows,
+                   Fitted *fitted);
+bool get_description(StoreGroup *group, Fitted *fitted);
 
 /* Starts from {0}, and derives the findings if the file has none. */
 void get_summary(StoreGroup *root, Summary *summary);
 
-const char *intercept_name(marlik_intercept intercept);
-
 /* Writes the contents and their findings through a temporary file, as results_write promises. */
-typedef void Contents(StoreGroup *root, const void *context);
-bool write_whole_file(const char *path, Contents *contents, const void *context, Error *error);
+typedef void Contents(StoreGroup *root, RowsFile *rows, const void *context);
+bool write_whole_file(const char *path, RowsFile rows, Contents *contents, const void *context,
+                      Error *error);

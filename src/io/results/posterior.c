@@ -1,91 +1,46 @@
-/* /posterior/LABEL, written and read through one table of attributes. */
+/* The variables of /posterior/LABEL. Where a model's features are not its basis functions, the file
+ * has its posterior over the features, and beside that what a user would look for. */
 #include <malloc.h>
 #include <math.h>
 #include <string.h>
 
 #include "io/results/parts.h"
+#include "predict/process_inputs.h"
 
-enum { MAX_WEIGHTS = MAX_BASIS + 1, MAX_LISTED_INPUTS = 1 << 24 };
-
-static const char *const intercept_names[] = {
-    [MARLIK_INTERCEPT_FLAT] = "flat",
-    [MARLIK_INTERCEPT_SHARED] = "shared",
-    [MARLIK_INTERCEPT_NONE] = "none",
-};
-
-const char *intercept_name(marlik_intercept intercept) {
-    return intercept_names[intercept];
-}
-
-/* What the file holds in place of enums and pointers. */
-typedef struct {
-    const char *intercept;
-    const char **families; /* [n_parts] */
-    int *inputs;           /* the lists of the parts, end to end */
-    int64_t n_listed;
-} Spelling;
-
-typedef void AttributeMove(StoreGroup *group, const Attribute *attributes);
-
-/* Each setting is one attribute, with a value for each of the records. */
-static void transfer_settings(StoreGroup *group, const Setting *settings, const void *records,
-                              size_t size, int count, AttributeMove *move) {
-    for (const Setting *each = settings; each->attribute; each++) {
-        Values values = {each->type == SETTING_FLAG  ? AS_BOOL
-                         : each->type == SETTING_INT ? AS_INT
-                                                     : AS_DOUBLE,
-                         (char *)records + each->offset, size};
-        move(group, (Attribute[]){{each->attribute, values, .count = count}, {0}});
-    }
-}
-
-static void transfer(StoreGroup *group, const Fitted *fitted, const Spelling *spelling,
-                     int n_inputs, AttributeMove *move) {
-    const marlik_part *parts = fitted->model.spec.parts;
-    const marlik_scale *scales = fitted->scales;
-    const int n_parts = fitted->model.spec.n_parts;
-    const Attribute attributes[] = {
-        {"family", .values = FIELD(fitted, model.family)},
-        {"size", .values = FIELD(fitted, model.size)},
-        {"width", .values = FIELD(fitted, model.width)},
-        {"series", .values = FIELD(fitted, model.series)},
-        {"log_evidence", .values = FIELD(fitted, fit.log_evidence)},
-        {"probability", .values = FIELD(fitted, probability)},
-        {"alpha", .values = FIELD(fitted, fit.alpha)},
-        {"beta", .values = FIELD(fitted, fit.beta)},
-        {"intercept", .values = FIELD(spelling, intercept)},
-        {"n", .values = FIELD(fitted, n)},
-        {"degrees_of_freedom", .values = FIELD(fitted, degrees_of_freedom)},
-        {"part_family", VALUES(spelling->families), .count = n_parts},
-        {"part_n_inputs", FIELD(parts, n_inputs), .count = n_parts},
-        {"part_inputs", spelling->n_listed ? VALUES(spelling->inputs) : NO_VALUES,
-         .count = spelling->n_listed},
-        {"scale_min", FIELD(scales, min), .count = n_inputs},
-        {"scale_max", FIELD(scales, max), .count = n_inputs},
-        {"scale_mean", FIELD(scales, mean), .count = n_inputs},
-        {"scale_sd", FIELD(scales, sd), .count = n_inputs},
-        {"scale_log", FIELD(scales, log), .count = n_inputs},
-        {0},
-    };
-    move(group, attributes);
-    transfer_settings(group, part_settings, parts, sizeof *parts, n_parts, move);
-}
+/* Beyond this M, and beyond N, no matrix of M x M is written if features serve instead. */
+enum { MAX_DENSE_BASIS = 2000 };
 
 /* ---- Writing ---- */
 
-static Spelling spell(const Fitted *fitted, Pool *pool) {
-    const Model *model = &fitted->model;
-    Spelling spelling = {.intercept = intercept_name(fitted->intercept)};
-    for (int p = 0; p < model->spec.n_parts; p++)
-        spelling.n_listed += model->spec.parts[p].n_inputs;
-    spelling.families = POOL_NEW(pool, const char *, model->spec.n_parts);
-    int *next = spelling.inputs = POOL_NEW(pool, int, spelling.n_listed);
-    for (int p = 0; p < model->spec.n_parts && !pool->exhausted; p++) {
-        spelling.families[p] = marlik_family_describe(model->spec.parts[p].family)->name;
-        for (int i = 0; i < model->spec.parts[p].n_inputs; i++)
-            *next++ = model->spec.parts[p].inputs[i];
-    }
-    return spelling;
+/* The matrices of a posterior in memory. Column j of the file is column places[j], or zeros for -1.
+ */
+typedef struct {
+    MatrixSource source;
+    const Posterior *posterior;
+    const double *covariance;
+    const int *places;
+    int order;
+} HeldMatrices;
+
+static double held_entry(const HeldMatrices *held, PosteriorMatrix matrix, int64_t i, int64_t j) {
+    const Posterior *posterior = held->posterior;
+    if (matrix == MATRIX_COVARIANCE)
+        return i < 0 || j < 0 ? 0 : held->covariance[j * posterior->n_weights + i];
+    i -= posterior->first_free;
+    j -= posterior->first_free;
+    return i < 0 || i > j || j >= posterior->n_free ? 0
+                                                    : posterior->root[j * posterior->n_free + i];
+}
+
+static bool read_held(MatrixSource *self, int model, PosteriorMatrix matrix, Span span,
+                      double *columns, Error *error) {
+    (void)model, (void)error;
+    const HeldMatrices *held = (const HeldMatrices *)self;
+    const int *places = held->places;
+    for (int64_t j = span.first; j < span.first + span.count; j++)
+        for (int64_t i = 0; i < held->order; i++)
+            *columns++ = held_entry(held, matrix, places ? places[i] : i, places ? places[j] : j);
+    return true;
 }
 
 /* QR leaves the sign of each row of the root to chance. `signs` holds those of the earlier rows. */
@@ -139,40 +94,144 @@ static void put_curve(StoreGroup *group, const EvidenceCurve *curve) {
     store_put(group, variables);
 }
 
-void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *fitted,
-                   const EvidenceCurve *curve, MatrixSource *matrices, int index) {
-    const Posterior *posterior = &fitted->posterior;
-    const int order = posterior->n_weights;
-    Pool pool = {0};
-    const Spelling spelling = spell(fitted, &pool);
-    const char **terms = fitted_term_names(fitted, facts->input_names, &pool);
-    have_memory(posteriors->store, &pool);
+static void put_theta(StoreGroup *group, const Fitted *fitted, const char **input_names,
+                      Pool *pool) {
+    const ModelSpec *spec = &fitted->model.spec;
+    const bool is_process = model_is_process(&fitted->model);
+    const char **names = POOL_NEW(pool, const char *, fitted->n_theta);
+    const char **used = POOL_NEW(pool, const char *, spec->process.n_inputs);
+    Covariance *covariance = POOL_NEW(pool, Covariance, 1);
+    const BasisOutline outline = basis_outline(spec->parts, spec->n_parts, fitted->n_inputs);
+    TraitTable traits = is_process ? (TraitTable){0} : traits_new(pool, &outline);
+    if (!have_memory(group->store, pool))
+        return;
+    for (int i = 0; i < spec->process.n_inputs; i++)
+        used[i] = input_names[process_column(&spec->process, i)];
+    if (is_process)
+        store_note(group->store, succeeded(process_covariance(&spec->process, fitted->scales,
+                                                              fitted->process.period, covariance),
+                                           group->store->error));
+    else
+        traits_fill(&traits, fitted->basis);
+    for (int i = 0; i < fitted->n_theta && have_memory(group->store, pool); i++) {
+        const size_t size =
+            1 + (is_process ? (size_t)covariance_theta_name(covariance, i, used, NULL, 0)
+                            : traits_theta_name(&traits, i, input_names, NULL, 0));
+        char *name = POOL_NEW(pool, char, (int64_t)size);
+        if (name && is_process)
+            covariance_theta_name(covariance, i, used, name, size);
+        else if (name)
+            traits_theta_name(&traits, i, input_names, name, size);
+        names[i] = name;
+    }
+    have_memory(group->store, pool);
+    store_dimension(group, "parameter", fitted->n_theta, VALUES(names), "parameter of the prior");
+    store_put(group,
+              (Variable[]){{"theta", VALUES(fitted->theta), "parameter", "its tuned value"}, {0}});
+}
 
-    StoreGroup group = store_enter(posteriors, fitted->model.label);
-    transfer(&group, fitted, &spelling, facts->n_inputs, store_put_attributes);
-    store_put_attributes(&group,
-                         (Attribute[]){{"mean_weight", .values = FIELD(facts, mean_weight)}, {0}});
-    store_dimension(&group, "weight", order, NO_VALUES, "weight number");
-    store_dimension(&group, "weight_2", order, NO_VALUES, "weight number");
-    group.labels = "term";
+/* Which weight of the posterior each of (w0, w) is, or -1. */
+static const int *places_of(const Fitted *fitted, Pool *pool) {
+    int *places = POOL_NEW(pool, int, fitted->model.n_basis + 1);
+    for (int j = 1; places && j <= fitted->model.n_basis; j++)
+        places[j] = -1;
+    for (int k = 1; places && k < fitted->posterior.n_weights; k++)
+        places[fitted->terms[k - 1] + 1] = k;
+    return places;
+}
+
+static void put_features(StoreGroup *group, const Fitted *fitted, const int *places) {
+    const Posterior *posterior = &fitted->posterior;
+    const RowSpan *span = &fitted->span;
+    const int order = posterior->n_weights;
+    store_dimension(group, "feature", order, NO_VALUES, "feature number");
+    store_dimension(group, "feature_2", order, NO_VALUES, "feature number");
+    if (span->rank > 0) {
+        store_dimension(group, "direction", span->rank, NO_VALUES, "feature number, less 1");
+        store_dimension(group, "function", span->n_basis, NO_VALUES, "weight number, less 1");
+    }
     const Variable variables[] = {
-        {"term", VALUES(terms), "weight", "basis function"},
-        {"weights", VALUES(posterior->weights), "weight", "posterior mean, w0 first"},
+        {"feature_of_weight", VALUES(places), "weight", "-1 for a term that is left out"},
+        {"span", VALUES(span->v), "direction function",
+         "orthonormal V; the features are V (s phi)"},
+        {"span_scales", VALUES(span->scales), "function", "s, if not 1"},
+        {"feature_weights", VALUES(posterior->weights), "feature", "posterior mean, w0 first"},
         {0},
     };
-    store_put(&group, variables);
-    group.labels = NULL;
-    put_matrix(&group,
+    store_put(group, variables);
+    HeldMatrices held = {{read_held}, posterior, .order = order};
+    put_matrix(group,
+               (Variable){"feature_factor", NO_VALUES, "feature feature_2",
+                          "as precision_factor, over the features"},
+               &held.source, 0, MATRIX_ROOT, order, (Span){0, order});
+}
+
+static void put_matrices(StoreGroup *group, const Posterior *posterior, int order,
+                         const int *places, const PosteriorExtras *extras, Pool *pool) {
+    MatrixSource *source = extras->matrices;
+    Span free = {posterior->first_free, posterior->n_free};
+    HeldMatrices held = {{read_held}, posterior, NULL, places, order};
+    if (posterior->root) {
+        double *covariance =
+            POOL_NEW(pool, double, (int64_t)posterior->n_weights * posterior->n_weights);
+        if (have_memory(group->store, pool))
+            store_note(group->store,
+                       succeeded(posterior_covariance(posterior, covariance), group->store->error));
+        held.covariance = covariance;
+        source = &held.source;
+        free = (Span){0, order};
+    }
+    store_dimension(group, "weight_2", order, NO_VALUES, "weight number");
+    put_matrix(group,
                (Variable){"precision_factor", NO_VALUES, "weight weight_2",
                           "lower triangular L; the posterior precision is beta L L'"},
-               matrices, index, MATRIX_ROOT, order,
-               (Span){posterior->first_free, posterior->n_free});
-    put_matrix(&group,
+               source, extras->index, MATRIX_ROOT, order, free);
+    put_matrix(group,
                (Variable){"covariance", NO_VALUES, "weight weight_2", "posterior covariance"},
-               matrices, index, MATRIX_COVARIANCE, order, (Span){0, order});
-    if (curve)
-        put_curve(&group, curve);
+               source, extras->index, MATRIX_COVARIANCE, order, (Span){0, order});
+}
+
+/* The basis functions of a process on centres are its features, and have no names. */
+static void put_moments(StoreGroup *group, const JobFacts *facts, const Fitted *fitted,
+                        const PosteriorExtras *extras, Pool *pool) {
+    const Posterior *posterior = &fitted->posterior;
+    const bool has_basis = !model_is_process(&fitted->model);
+    const int order = has_basis ? fitted->model.n_basis + 1 : posterior->n_weights;
+    const char **terms = has_basis ? fitted_term_names(fitted, facts->input_names, pool) : NULL;
+    const double *weights = has_basis ? fitted_full_weights(fitted, pool) : posterior->weights;
+    const int *places = fitted->terms ? places_of(fitted, pool) : NULL;
+    if (!have_memory(group->store, pool))
+        return;
+    store_dimension(group, "weight", order, NO_VALUES, "weight number");
+    group->labels = has_basis ? "term" : NULL;
+    const Variable variables[] = {
+        {"term", VALUES(terms), "weight", "basis function"},
+        {"weights", VALUES(weights), "weight", "posterior mean, w0 first"},
+        {0},
+    };
+    store_put(group, variables);
+    group->labels = NULL;
+    if (places || fitted->span.rank > 0)
+        put_features(group, fitted, places);
+    if (fitted->span.rank == 0 && (!places || order - 1 <= MAX(facts->n_rows, MAX_DENSE_BASIS)))
+        put_matrices(group, posterior, order, places, extras, pool);
+}
+
+void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *fitted,
+                   const PosteriorExtras *extras, RowsFile *rows) {
+    Pool pool = {0};
+    StoreGroup group = store_enter(posteriors, fitted->model.label);
+    put_description(&group, fitted);
+    store_put_attribute(&group, "mean_weight", FIELD(facts, mean_weight));
+    if (!fitted->model.spec.process.exact)
+        put_moments(&group, facts, fitted, extras, &pool);
+    if (fitted->n_theta > 0)
+        put_theta(&group, fitted, facts->input_names, &pool);
+    if (extras->curve)
+        put_curve(&group, extras->curve);
     store_leave(&group);
+    if (model_is_process(&fitted->model))
+        put_process_rows(rows, posteriors->store, fitted);
     pool_release(&pool);
 #ifdef __GLIBC__
     /* HDF5's small blocks split the holes that the matrices leave, so larger ones cannot reuse
@@ -183,89 +242,86 @@ void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *
 
 /* ---- Reading ---- */
 
-static bool read_parts(Store *store, const Spelling *spelling, marlik_part *parts, int n_parts) {
-    int64_t used = 0;
-    for (int p = 0; p < n_parts; p++) {
-        marlik_part *part = &parts[p];
-        while (part->family < MARLIK_FAMILY_COUNT &&
-               strcmp(marlik_family_describe(part->family)->name, spelling->families[p]) != 0)
-            part->family++;
-        TRY(store_check(store, part->family < MARLIK_FAMILY_COUNT, "part_family"));
-        TRY(store_check(store, part->n_inputs >= 0 && part->n_inputs <= spelling->n_listed - used,
-                        "part_n_inputs"));
-        part->inputs = spelling->inputs + used;
-        used += part->n_inputs;
-    }
-    return true;
+static double *get_finite(StoreGroup *group, const char *name, int64_t count) {
+    Store *store = group->store;
+    if (!store_check(store, store_count(group, name, INT64_MAX) == count, name))
+        return NULL;
+    double *values = POOL_NEW(store->pool, double, count);
+    store_get(group, name, VALUES(values), count);
+    return have_memory(store, store->pool) && store_check(store, are_finite(values, count), name)
+               ? values
+               : NULL;
 }
 
-static bool get_description(StoreGroup *group, int n_inputs, Fitted *fitted) {
+static bool get_terms(StoreGroup *group, int n_features, Fitted *fitted) {
     Store *store = group->store;
-    const int n_parts = (int)store_attribute_count(group, "part_family", MAX_PARTS);
-    Spelling spelling = {.families = POOL_NEW(store->pool, const char *, n_parts)};
-    if (store_has_attribute(group, "part_inputs"))
-        spelling.n_listed = store_attribute_count(group, "part_inputs", MAX_LISTED_INPUTS);
-    spelling.inputs = POOL_NEW(store->pool, int, spelling.n_listed);
-    marlik_part *parts = POOL_NEW(store->pool, marlik_part, n_parts);
-    fitted->model.spec.parts = parts;
-    fitted->model.spec.n_parts = n_parts;
-    fitted->scales = POOL_NEW(store->pool, marlik_scale, n_inputs);
+    const int n_basis = fitted->model.n_basis;
+    int *places = POOL_NEW(store->pool, int, n_basis + 1), count = 0;
+    store_get(group, "feature_of_weight", VALUES(places), n_basis + 1);
     TRY(have_memory(store, store->pool));
-    transfer(group, fitted, &spelling, n_inputs, store_get_attributes);
-    TRY(!store->failed && read_parts(store, &spelling, parts, n_parts));
-
-    while (fitted->intercept < COUNT_OF(intercept_names) &&
-           strcmp(intercept_name(fitted->intercept), spelling.intercept) != 0)
-        fitted->intercept++;
-    store_check(store, fitted->intercept < COUNT_OF(intercept_names), "intercept");
-    store_check(store, fitted->fit.alpha > 0, "alpha");
-    store_check(store, is_positive(fitted->fit.beta), "beta");
-    store_check(store, isfinite(fitted->fit.log_evidence), "log_evidence");
-    store_check(store, fitted->probability >= 0 && fitted->probability <= 1, "probability");
-    return store_check(store, fitted->degrees_of_freedom >= 1, "degrees_of_freedom");
+    for (int j = 0; j < n_basis; j++)
+        if (places[j + 1] >= 0)
+            places[count++] = j;
+    fitted->terms = places;
+    return store_check(store, count == n_features, "feature_of_weight");
 }
 
-static bool get_basis(StoreGroup *group, int n_inputs, Fitted *fitted) {
-    Store *store = group->store;
-    Model *model = &fitted->model;
-    int64_t n_basis = 0;
-    for (int p = 0; p < model->spec.n_parts; p++)
-        n_basis += MIN(marlik_part_size(&model->spec.parts[p], n_inputs), MAX_WEIGHTS);
-    const int64_t order = n_basis + 1;
-    store_check(store, store_count(group, "weights", MAX_WEIGHTS) == order, "weights");
-    TRY(!store->failed);
-    TRY(store_check(store, store_count(group, "precision_factor", INT64_MAX) == order * order,
-                    "precision_factor"));
-    model->n_basis = (int)n_basis;
-    const marlik_status status = marlik_basis_create(model->spec.parts, model->spec.n_parts,
-                                                     fitted->scales, n_inputs, &fitted->basis);
-    return store_check(store, status != MARLIK_BAD_ARGUMENT, "the basis") &&
-           store_note(store, succeeded(status, store->error));
+static bool get_span(StoreGroup *group, int rank, Fitted *fitted) {
+    const int n_basis = fitted->model.n_basis;
+    TRY(store_check(group->store, rank > 0 && rank <= n_basis, "span"));
+    fitted->span =
+        (RowSpan){n_basis, rank, NULL, get_finite(group, "span", (int64_t)n_basis * rank)};
+    if (store_has(group, "span_scales"))
+        fitted->span.scales = get_finite(group, "span_scales", n_basis);
+    return !group->store->failed;
 }
 
 static bool get_moments(StoreGroup *group, Fitted *fitted) {
     Store *store = group->store;
+    const bool is_process = model_is_process(&fitted->model);
+    const bool has_features = !is_process && store_has(group, "feature_weights");
+    const char *factor = has_features ? "feature_factor" : "precision_factor";
+    int n_features = is_process ? fitted->process.rows.inputs.n : fitted->model.n_basis;
+    TRY(store_check(store, store_count(group, "weights", MAX_BASIS + 1) == n_features + 1,
+                    "weights"));
+    if (has_features) {
+        n_features = (int)store_count(group, "feature_weights", n_features + 1) - 1;
+        TRY((store_has(group, "span") ? get_span : get_terms)(group, n_features, fitted));
+    }
     Posterior *posterior = &fitted->posterior;
-    *posterior = posterior_shape(fitted->model.n_basis, fitted->intercept, &fitted->fit);
+    *posterior = posterior_shape(n_features, fitted->intercept, &fitted->fit);
     const int64_t order = posterior->n_weights, first = posterior->first_free;
     const int64_t n_free = posterior->n_free;
-    posterior->weights = POOL_NEW(store->pool, double, order);
-    double *root = posterior->root = POOL_NEW(store->pool, double, order *order);
-    store_get(group, "weights", VALUES(posterior->weights), order);
-    store_get(group, "precision_factor", VALUES(root), order * order);
-    TRY(!store->failed && store_check(store, are_finite(posterior->weights, order), "weights"));
+    posterior->weights = get_finite(group, has_features ? "feature_weights" : "weights", order);
+    double *root = posterior->root = get_finite(group, factor, order * order);
+    TRY(root);
     for (int64_t j = 0; j < n_free; j++) {
         double *column = root + j * n_free;
         memmove(column, root + (first + j) * order + first, (size_t)n_free * sizeof *root);
-        TRY(store_check(store, column[j] != 0 && are_finite(column, n_free), "precision_factor"));
+        TRY(store_check(store, column[j] != 0, factor));
     }
     return true;
 }
 
-void get_posterior(StoreGroup *posteriors, const char *label, int n_inputs, Fitted *fitted) {
-    *fitted = (Fitted){.model.label = label};
+static bool get_fitted(StoreGroup *group, RowsFile *rows, Fitted *fitted) {
+    Store *store = group->store;
+    TRY(get_description(group, fitted));
+    if (store_has(group, "theta")) {
+        fitted->n_theta = (int)store_count(group, "theta", MAX_THETA);
+        fitted->theta = get_finite(group, "theta", fitted->n_theta);
+    }
+    TRY(!model_is_process(&fitted->model) || get_process_rows(rows, store, fitted));
+    TRY(fitted->model.spec.process.exact || get_moments(group, fitted));
+    const marlik_status status = fitted_open(fitted);
+    return store_check(store, status != MARLIK_BAD_ARGUMENT && status != MARLIK_TOO_LARGE,
+                       "the basis") &&
+           store_note(store, succeeded(status, store->error));
+}
+
+void get_posterior(StoreGroup *posteriors, const char *label, int n_inputs, RowsFile *rows,
+                   Fitted *fitted) {
+    *fitted = (Fitted){.model.label = label, .n_inputs = n_inputs};
     StoreGroup group = store_enter(posteriors, label);
-    if (get_description(&group, n_inputs, fitted) && get_basis(&group, n_inputs, fitted))
-        get_moments(&group, fitted);
+    get_fitted(&group, rows, fitted);
     store_leave(&group);
 }

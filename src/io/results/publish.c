@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "io/results/parts.h"
-#include "io/whole_file.h"
 
 /* Reads the figures back, so that findings are derived in one way for new files and old. */
 static void put_findings(StoreGroup *root) {
@@ -28,7 +27,8 @@ static void put_findings(StoreGroup *root) {
     pool_release(&summary.pool);
 }
 
-bool write_whole_file(const char *path, Contents *contents, const void *context, Error *error) {
+bool write_whole_file(const char *path, RowsFile rows, Contents *contents, const void *context,
+                      Error *error) {
     Pool pool = {0};
     const char *temporary = pool_printf(&pool, "%s.tmp", path);
     TRY(succeeded(pool_status(&pool), error));
@@ -36,9 +36,13 @@ bool write_whole_file(const char *path, Contents *contents, const void *context,
     (void)unlink(temporary);
     Store store;
     store_create(&store, temporary, path, &pool, error);
-    contents(&store.root, context);
+    contents(&store.root, &rows, context);
+    store_note(&store, rows_file_close(&rows));
     put_findings(&store.root);
-    const bool written = store_close(&store) && publish_file(temporary, path, error);
+    const bool written =
+        store_close(&store) && publish_with_rows(&rows, temporary, path, &pool, error);
+    if (!written && rows.temporary)
+        (void)unlink(rows.temporary);
     if (!written)
         (void)unlink(temporary);
     pool_release(&pool);

@@ -182,15 +182,18 @@ static void get_models(StoreGroup *root, const char *choice, const JobFacts *fac
     const bool is_average = strcmp(choice, "average") == 0;
     const char *best = labels[facts->best_model];
     const char *wanted = strcmp(choice, "best") == 0 ? best : choice;
+    RowsFile rows = {0};
     StoreGroup posteriors = store_enter(root, "posterior");
     store_check(store, store_has(&posteriors, best), best);
     for (int m = 0; m < n_models; m++)
         if ((is_average || strcmp(labels[m], wanted) == 0) && store_has(&posteriors, labels[m]))
-            get_posterior(&posteriors, labels[m], facts->n_inputs,
+            get_posterior(&posteriors, labels[m], facts->n_inputs, &rows,
                           &stored->models[stored->n_models++]);
     if (stored->n_models == 0 && !store->failed)
         store_note(store, refuse_label(&posteriors, labels, n_models, wanted));
     normalise(store, stored, is_average);
+    stored->keeps_rows = rows.is_inside;
+    store_note(store, rows_file_close(&rows));
     store_leave(&posteriors);
 }
 

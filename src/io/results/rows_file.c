@@ -1,0 +1,205 @@
+#include "io/results/rows_file.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "fit/process/centres.h"
+#include "io/results/parts.h"
+#include "io/whole_file.h"
+
+const char *rows_file_path(const char *results_path, Pool *pool) {
+    size_t length = strlen(results_path);
+    if (length > 3 && strcmp(results_path + length - 3, ".h5") == 0)
+        length -= 3;
+    return pool_printf(pool, "%.*s.rows.h5", (int)length, results_path);
+}
+
+/* The text of a root attribute, or NULL if there is no such file or attribute. */
+static const char *attribute_of(const char *path, const char *name, Pool *pool) {
+    Error ignored;
+    Store store;
+    const char *text = NULL;
+    store_open(&store, path, pool, &ignored);
+    store_get_attribute(&store.root, name, VALUES(&text));
+    return store_close(&store) ? text : NULL;
+}
+
+static const char *identity_of(const char *path, Pool *pool) {
+    return attribute_of(path, "rows_of", pool) ? attribute_of(path, "identity", pool) : NULL;
+}
+
+static bool check_path(const char *path, const char *identity, bool overwrite, Pool *pool,
+                       Error *error) {
+    if (access(path, F_OK) != 0)
+        return true;
+    const char *found = identity_of(path, pool);
+    if (!found)
+        return BAD_INPUT(
+            error, "%s is in the way of the rows that a gp needs; move it, or name other results",
+            path);
+    return overwrite || (identity && strcmp(found, identity) == 0) ||
+           BAD_INPUT(error,
+                     "%s holds the rows of another job; replace it with --overwrite, or name other "
+                     "results",
+                     path);
+}
+
+bool rows_file_check(const char *results_path, const char *identity, bool overwrite, Error *error) {
+    Pool pool = {0};
+    const char *path = rows_file_path(results_path, &pool);
+    const bool ok =
+        succeeded(pool_status(&pool), error) && check_path(path, identity, overwrite, &pool, error);
+    pool_release(&pool);
+    return ok;
+}
+
+/* ---- Writing ---- */
+
+static const char *base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static void start_writing(RowsFile *file, Store *results) {
+    file->is_open = true;
+    if (file->is_inside) {
+        file->group = store_enter(&results->root, "rows");
+        return;
+    }
+    const char *path = rows_file_path(results->path, results->pool);
+    file->temporary = path ? pool_printf(results->pool, "%s.tmp", path) : NULL;
+    if (!have_memory(results, results->pool)) {
+        file->is_open = false;
+        return;
+    }
+    const char *names[] = {base_name(path), base_name(results->path)};
+    store_put_attribute(&results->root, "rows_file", VALUES(&names[0]));
+    store_put_attribute(&results->root, "rows_identity", VALUES(&file->identity));
+    (void)unlink(file->temporary);
+    store_create(&file->store, file->temporary, path, results->pool, results->error);
+    store_put_attribute(&file->store.root, "rows_of", VALUES(&names[1]));
+    store_put_attribute(&file->store.root, "identity", VALUES(&file->identity));
+}
+
+static StoreGroup *root_of(RowsFile *file) {
+    return file->is_inside ? &file->group : &file->store.root;
+}
+
+void put_process_rows(RowsFile *file, Store *results, const Fitted *fitted) {
+    if (!file->is_open && !results->failed)
+        start_writing(file, results);
+    if (results->failed)
+        return;
+    const ProcessRows *rows = &fitted->process.rows;
+    const int n = rows->inputs.n;
+    Pool pool = {0};
+    double *u = POOL_NEW(&pool, double, (int64_t)n * rows->inputs.n_inputs);
+    for (int input = 0; u && input < rows->inputs.n_inputs; input++)
+        memcpy(u + (int64_t)input * n, points_column(&rows->inputs, input), sizeof(double) * n);
+    const bool exact = fitted->model.spec.process.exact;
+    const Variable variables[] = {
+        {"u", VALUES(u), "input row", "inputs, mapped onto their ranges"},
+        {"t", exact ? VALUES(rows->targets) : NO_VALUES, "row", "target"},
+        {"weight", exact ? VALUES(rows->weights) : NO_VALUES, "row", "row weight"},
+        {0},
+    };
+    StoreGroup group = store_enter(root_of(file), fitted->model.label);
+    store_dimension(&group, "input", rows->inputs.n_inputs, NO_VALUES, "input of the model");
+    store_dimension(&group, "row", n, NO_VALUES, "row or centre");
+    store_put(&group, variables);
+    store_leave(&group);
+    store_note(results, !group.store->failed);
+    have_memory(results, &pool);
+    pool_release(&pool);
+}
+
+bool rows_file_close(RowsFile *file) {
+    if (file->is_open && file->is_inside)
+        store_leave(&file->group);
+    return !file->is_open || file->is_inside || store_close(&file->store);
+}
+
+/* The rows go first. After a kill between the two, the checkpoint is still there, and earlier
+ * results, which were to be overwritten, refuse the new rows. */
+bool publish_with_rows(const RowsFile *file, const char *temporary, const char *path, Pool *pool,
+                       Error *error) {
+    const char *rows_path = rows_file_path(path, pool);
+    TRY(succeeded(pool_status(pool), error));
+    if (!file->temporary) {
+        const char *held = identity_of(rows_path, pool);
+        const char *needed = held ? attribute_of(path, "rows_identity", pool) : NULL;
+        TRY(publish_file(temporary, path, error));
+        if (needed && strcmp(held, needed) == 0)
+            (void)unlink(rows_path);
+        return true;
+    }
+    TRY(rows_file_check(path, file->identity, true, error));
+    struct stat results;
+    const bool has_mode = stat(path, &results) == 0 || stat(temporary, &results) == 0;
+    if (has_mode) /* not every file system has modes */
+        (void)chmod(file->temporary, (results.st_mode & 0777) | S_IRUSR);
+    TRY(publish_file(file->temporary, rows_path, error));
+    if (has_mode)
+        (void)chmod(rows_path, (results.st_mode & 0777) | S_IRUSR);
+    return publish_file(temporary, path, error);
+}
+
+/* ---- Reading ---- */
+
+static bool start_reading(RowsFile *file, Store *results, const char *label) {
+    file->is_inside = !store_has_attribute(&results->root, "rows_identity");
+    if (file->is_inside) {
+        file->group = store_enter(&results->root, "rows");
+        return file->is_open = true;
+    }
+    const char *path = results->path;
+    store_get_attribute(&results->root, "rows_identity", VALUES(&file->identity));
+    TRY(!results->failed && follow_links(&path, results->pool, results->error));
+    path = rows_file_path(path, results->pool);
+    TRY(have_memory(results, results->pool));
+    if (access(path, F_OK) != 0)
+        return BAD_INPUT(results->error,
+                         "%s needs the rows in %s, which is missing; keep the two files together",
+                         label, path);
+    file->is_open = true;
+    const char *found = NULL;
+    store_open(&file->store, path, results->pool, results->error);
+    store_get_attribute(&file->store.root, "identity", VALUES(&found));
+    TRY(!file->store.failed);
+    return strcmp(found, file->identity) == 0 ||
+           BAD_INPUT(results->error, "%s holds the rows of another job than %s", path,
+                     results->path);
+}
+
+static void get_rows(StoreGroup *group, const ProcessSpec *spec, ProcessRows *rows) {
+    Store *store = group->store;
+    const int64_t count = store_count(group, "u", (int64_t)MAX_PROCESS_ROWS * spec->n_inputs);
+    const int n = (int)(count / spec->n_inputs);
+    double *u = POOL_NEW(store->pool, double, count), *t = POOL_NEW(store->pool, double, n);
+    rows->inputs = points_new(store->pool, n, spec->n_inputs);
+    store_get(group, "u", VALUES(u), (int64_t)n * spec->n_inputs);
+    if (!have_memory(store, store->pool) || !store_check(store, are_finite(u, count), "u"))
+        return;
+    points_append(&rows->inputs, &(Points){n, spec->n_inputs, n, u}, NULL, n);
+    if (!spec->exact)
+        return;
+    store_get(group, "t", VALUES(t), n);
+    store_check(store, are_finite(t, n), "t");
+    rows->targets = t;
+    double *weights = store_has(group, "weight") ? POOL_NEW(store->pool, double, n) : NULL;
+    if (weights)
+        store_get(group, "weight", VALUES(weights), n);
+    for (int i = 0; weights && i < n; i++)
+        store_check(store, is_positive(weights[i]), "weight");
+    rows->weights = weights;
+}
+
+bool get_process_rows(RowsFile *file, Store *results, Fitted *fitted) {
+    TRY(!results->failed);
+    TRY(file->is_open || store_note(results, start_reading(file, results, fitted->model.label)));
+    StoreGroup group = store_enter(root_of(file), fitted->model.label);
+    get_rows(&group, &fitted->model.spec.process, &fitted->process.rows);
+    store_leave(&group);
+    return store_note(results, !group.store->failed) && have_memory(results, results->pool);
+}
