@@ -13,8 +13,10 @@ struct PoolBlock {
 void *pool_take(Pool *pool, int64_t count, size_t size) {
     size_t bytes = 0;
     struct PoolBlock *block = NULL;
+    pool->bytes += (double)count * (double)size;
     /* calloc, not aligned_alloc and memset: pages that are never used then cost nothing. */
-    if (count >= 0 && !__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX / 2)
+    if (!pool->counting && count >= 0 && !__builtin_mul_overflow(count, size, &bytes) &&
+        bytes < PTRDIFF_MAX / 2)
         block = calloc(1, bytes + ALIGNMENT);
     if (!block) {
         pool->exhausted = true;

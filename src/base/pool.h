@@ -8,6 +8,8 @@
 typedef struct {
     struct PoolBlock *blocks;
     bool exhausted; /* some request failed */
+    bool counting;  /* every request fails, and only adds to `bytes` */
+    double bytes;
 } Pool;
 
 /* Zeroed, and aligned for any vector. NULL only on failure, also for a count of 0. */

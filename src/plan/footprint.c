@@ -34,8 +34,10 @@
 /* Open designs should offer each rank this much parallel work, or stages end with ranks idle. */
 enum { WIDTH_PER_RANK = 16 };
 
-static double factor_bytes(const Design *design) {
-    return design->grouped ? 0 : packed_bytes(design);
+/* Its factor and its context. */
+static double lasting_bytes(const Job *job, const Design *design) {
+    return (design_fits_rows(design) ? 0 : packed_bytes(design)) +
+           VALUE_BYTES * (double)context_size(job, design);
 }
 
 typedef struct {
@@ -88,8 +90,12 @@ static bool runs_beside_another(const Design *design, Stage stage) {
 static DesignNeeds design_needs(const Job *job, const Machine *machine, const Design *design) {
     StageBytes bytes[STAGE_COUNT] = {0};
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
-        if (design->stages[stage].n_tasks > 0)
+        if (design->stages[stage].n_tasks > 0) {
+            const double context = VALUE_BYTES * (double)stage_context_size(job, design, stage);
             bytes[stage] = stage_types[stage]->bytes(job, machine, design);
+            bytes[stage].input += context;
+            bytes[stage].task += 2 * context;
+        }
 
     DesignNeeds needs = {.fit = bytes[STAGE_FIT].output};
     for (Stage stage = 0; stage < STAGE_COUNT; stage++) {
@@ -112,6 +118,10 @@ static DesignNeeds design_needs(const Job *job, const Machine *machine, const De
 static double posterior_bytes(const Job *job, const Machine *machine, const Design *design) {
     if (design->grouped)
         return group_posterior_bytes(job, design);
+    if (design->kind == DESIGN_PROCESS)
+        return 0;
+    if (design->kind == DESIGN_AMONG_ROWS || design->kind == DESIGN_SPANNED)
+        return span_bytes(job, design) + 3 * square_bytes((double)job->dataset.train->n_rows);
     return panel_bytes(design) + square_bytes(design->order) +
            2 * upper_bytes(machine, design->order);
 }
@@ -123,12 +133,12 @@ static double results_bytes(const Job *job) {
     const double curves = job->dataset.generated ? fmin(replicates, ENSEMBLE_CURVES) + 1 : 0;
     double bytes = VALUE_BYTES * n_estimates * curves * EVALUATION_POINTS;
     for (int model = 0; model < job->grid.n_models; model++) {
-        const double n_weights = job->grid.models[model].n_basis + 1;
+        const double n_weights = job_fit_shape(job, model, 1).n_weights;
         bytes += MODEL_BYTES + VALUE_BYTES * (3 * replicates + n_estimates * (8 + n_weights) +
                                               (double)ensemble_weights_size(job, model));
     }
     for (int d = 0; d < job->plan.n_designs; d++)
-        bytes += factor_bytes(&job->plan.designs[d]);
+        bytes += lasting_bytes(job, &job->plan.designs[d]);
     return bytes;
 }
 

@@ -25,12 +25,13 @@ typedef struct {
 
 static const Placement NO_FIT = {NO_GROUPS, 1, INFINITY};
 
-/* The largest model with M below `end`, or NULL. */
+/* The largest model that a group could take with M below `end`, or NULL. */
 static const Model *largest_below(const Job *job, double end) {
     const Model *largest = NULL;
     for (const Model *model = job->grid.models; model < job->grid.models + job->grid.n_models;
          model++)
-        if (model->n_basis < end && (!largest || model->n_basis > largest->n_basis))
+        if (!model_is_tuned(model) && model->n_basis < end &&
+            (!largest || model->n_basis > largest->n_basis))
             largest = model;
     return largest;
 }
@@ -39,7 +40,8 @@ static const Model *largest_below(const Job *job, double end) {
 static int first_grouped(const Job *job, int threshold) {
     int least = NO_GROUPS;
     for (int model = 0; model < job->grid.n_models; model++)
-        if (job->grid.models[model].n_basis >= threshold)
+        if (!model_is_tuned(&job->grid.models[model]) &&
+            job->grid.models[model].n_basis >= threshold)
             least = MIN(least, job->grid.models[model].n_basis);
     return least;
 }
@@ -173,6 +175,27 @@ static Footprint least_footprint(Job *job, const Machine *machine) {
     return grouped.least < alone.least ? grouped : alone;
 }
 
+/* The model to blame, under the placement that was applied last. */
+static const Model *neediest(const Job *job) {
+    const Design *most = job->plan.designs;
+    for (const Design *design = most; design < job->plan.designs + job->plan.n_designs; design++)
+        most = design->task_bytes > most->task_bytes ? design : most;
+    const Model *model = &job->grid.models[most->lead];
+    return model_is_tuned(model) ? model : largest_below(job, INFINITY);
+}
+
+/* Its memory grows as M among the rows, and otherwise as M^2. */
+static void advise_on_tuned(const Job *job, const Model *model, double excess, char *text,
+                            size_t size) {
+    const Design *design = job_design(job, (int)(model - job->grid.models));
+    const double share = fmax(0, 1 - excess / (double)design->task_bytes);
+    const double fitting =
+        model->n_basis * (design->kind == DESIGN_AMONG_ROWS ? share : sqrt(share));
+    (void)snprintf(text, size,
+                   "a tuned model cannot be shared among ranks, but one of about %.0f %s would fit",
+                   floor(0.9 * fitting), model_is_process(model) ? "centres" : "functions");
+}
+
 static void advise(Job *job, const Machine *machine, Footprint need, char *text, size_t size) {
     const char *method = serial_method(&job->config);
     const double memory = (double)machine->memory;
@@ -183,6 +206,8 @@ static void advise(Job *job, const Machine *machine, Footprint need, char *text,
         (void)snprintf(text, size,
                        "%s of that is results, so use fewer models, replicates or estimators",
                        bytes_text(need.results).text);
+    } else if (model_is_tuned(neediest(job))) {
+        advise_on_tuned(job, neediest(job), need.least - memory, text, size);
     } else if (method) {
         (void)snprintf(text, size, "%s cannot share a model among ranks", method);
     } else if (job->config.resources.group_size > 0) {
@@ -198,8 +223,8 @@ static void advise(Job *job, const Machine *machine, Footprint need, char *text,
 }
 
 static bool refuse(Job *job, const Machine *machine, Error *error) {
-    const Model *largest = largest_below(job, INFINITY);
     const Footprint need = least_footprint(job, machine);
+    const Model *largest = neediest(job);
     char advice[128];
     advise(job, machine, need, advice, sizeof advice);
     if (!need.indexable && need.least <= (double)machine->memory)

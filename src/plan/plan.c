@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "fit/estimator/estimator.h"
 #include "plan/placement.h"
 #include "stage/stage.h"
 
@@ -14,7 +15,8 @@
 #define MIN_TASK_SECONDS 0.005
 #define MAX_TASK_SECONDS 10.0
 
-enum { WAITING_VALUES = 2 << 20 }; /* that may wait at rank 0, beside an output from each rank */
+enum { MAX_UNSPANNED_BASIS = 2000 }; /* up to here, results hold the whole covariance */
+enum { WAITING_VALUES = 2 << 20 };   /* that may wait at rank 0, beside an output from each rank */
 
 static int by_series_and_size(const void *left, const void *right, void *grid) {
     const int i = *(const int *)left, j = *(const int *)right;
@@ -37,21 +39,46 @@ static int by_decreasing_cost(const void *left, const void *right) {
                   : ((const Design *)left)->lead - ((const Design *)right)->lead;
 }
 
+/* A span serves only estimates that look the same in any orthonormal frame, and one set of rows. */
+static bool can_span(const Job *job, const Model *model) {
+    const Config *config = &job->config;
+    const int64_t n_rows = job->dataset.train->n_rows;
+    return model->n_basis > MAX(n_rows, MAX_UNSPANNED_BASIS) && n_rows <= MAX_SAMPLE_ROWS &&
+           !(job->dataset.generated && config->replicates > 0) &&
+           !estimators_use(config->estimators, config->n_estimators, FROM_FACTOR) &&
+           !estimators_use(config->estimators, config->n_estimators, FROM_ROWS);
+}
+
+static DesignKind kind_of(const Job *job, const Model *model, bool grouped) {
+    if (model_is_process(model))
+        return model->spec.process.exact ? DESIGN_PROCESS : DESIGN_CENTRES;
+    if (model_is_tuned(model))
+        return shrinkage_shape(model_outline(model, &job->dataset), job->dataset.train->n_rows)
+                       .among_rows
+                   ? DESIGN_AMONG_ROWS
+                   : DESIGN_SHRUNK;
+    return !grouped && can_span(job, model) ? DESIGN_SPANNED : DESIGN_PLAIN;
+}
+
 static void make_designs(Job *job, int grouped_from) {
     Plan *plan = &job->plan;
     plan->n_designs = 0;
     plan->grouped_from = grouped_from;
     for (int i = 0; i < job->grid.n_models; i++) {
         const Model *model = &job->grid.models[plan->sorted_models[i]];
-        const bool grouped = model->n_basis >= grouped_from;
-        if (i == 0 || grouped || !model_is_nested(model) ||
+        const bool grouped = model->n_basis >= grouped_from && !model_is_tuned(model);
+        const DesignKind kind = kind_of(job, model, grouped);
+        if (i == 0 || grouped || kind != DESIGN_PLAIN || !model_is_nested(model) ||
             model->series != job->grid.models[plan->sorted_models[i - 1]].series)
             plan->designs[plan->n_designs++] =
-                (Design){.models = &plan->sorted_models[i], .grouped = grouped};
+                (Design){.models = &plan->sorted_models[i], .kind = kind, .grouped = grouped};
         Design *design = &plan->designs[plan->n_designs - 1];
         design->n_models++;
         design->lead = plan->sorted_models[i];
-        design->order = factor_order(model->n_basis);
+        design->order =
+            factor_order(kind == DESIGN_SPANNED ? (int)job->dataset.train->n_rows : model->n_basis);
+        design->n_theta = model_is_tuned(model) ? learner_type(model)->most_theta(job, model) : 0;
+        plan->design_of[design->lead] = plan->n_designs - 1;
     }
 }
 

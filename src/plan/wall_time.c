@@ -54,6 +54,10 @@ static double makespan(double work, double span, int n_workers) {
 static double writing_seconds(const Job *job, const Design *design) {
     const double root = stacking_seconds(design->order);
     const double file = 2 * square(design->order) * VALUE_SECONDS;
+    if (design->kind == DESIGN_PROCESS)
+        return 0;
+    if (design->kind == DESIGN_AMONG_ROWS)
+        return row_span_seconds(design->order, (double)job->dataset.train->n_rows);
     if (!design->grouped)
         return file + root;
     return file + group_seconds(job, design, factor_seconds(job, design) + 2 * root, 1);
@@ -77,7 +81,17 @@ double wall_seconds(const Job *job) {
             group_span = fmax(group_span, seconds / (double)tasks->n_tasks);
         }
     }
+    /* Which models are kept is not known yet, so the costliest stands for them. */
+    double after = 0;
+    for (const Design *design = plan->designs; design < plan->designs + plan->n_designs; design++) {
+        double seconds = 0;
+        for (Stage stage = 0; stage < STAGE_COUNT; stage++)
+            if (stage_types[stage]->after_ranking)
+                seconds += makespan(design->stages[stage].seconds, stage_span(job, design, stage),
+                                    plan->n_ranks);
+        after = job->config.output.keep_models == KEEP_ALL ? after + seconds : fmax(after, seconds);
+    }
     /* The groups come first, and their ranks then join the others. */
-    return START_SECONDS + makespan(group_work, group_span, MAX(plan->n_groups, 1)) +
+    return START_SECONDS + after + makespan(group_work, group_span, MAX(plan->n_groups, 1)) +
            makespan(work, span, plan->n_ranks) + writing_seconds(job, widest);
 }

@@ -1,14 +1,53 @@
 #include "rows/resampling.h"
 
 #include "rows/bootstrap.h"
+#include "vector/random.h"
+
+/* Every run of n_folds rows goes to different folds, in a random rotation. So the folds have equal
+ * sizes, and each spans the file. */
+static void fold_counts(const Resampling *self, int64_t fold, Span rows, uint8_t *counts) {
+    const int64_t k = self->n_folds;
+    for (int64_t row = rows.first, turn = 0; row < rows.first + rows.count; row++) {
+        if (row == rows.first || row % k == 0) {
+            Random random = random_stream(self->seed, RANDOM_FOLDS, FULL_DATA, (uint64_t)(row / k));
+            turn = (int64_t)(random_uniform(&random) * (double)k);
+        }
+        counts[row - rows.first] = (row + turn) % k != fold;
+    }
+}
 
 void resampling_counts(const Resampling *self, int64_t replicate, Span rows, uint8_t *counts) {
-    bootstrap_counts(self->seed, replicate, self->n_rows, rows, counts);
+    if (replicate < FULL_DATA)
+        fold_counts(self, fold_set(replicate), rows, counts);
+    else
+        bootstrap_counts(self->seed, replicate, self->n_rows, rows, counts);
+}
+
+/* Evenly spaced rows could keep step with a pattern in the file. */
+int64_t row_set_row(const RowSet *set, int64_t i) {
+    if (set->n_sampled == 0)
+        return i;
+    const double stretch = (double)set->source->n_rows / (double)set->n_sampled;
+    const int64_t first = (int64_t)((double)i * stretch),
+                  end = MIN((int64_t)((double)(i + 1) * stretch), set->source->n_rows);
+    Random random = random_stream(0, RANDOM_SAMPLE, FULL_DATA, (uint64_t)i);
+    return first + (int64_t)(random_uniform(&random) * (double)(end - first));
+}
+
+static bool read_sample(const RowSet *set, Span rows, const RowBlock *block, Error *error) {
+    for (int64_t i = 0; i < rows.count; i++) {
+        RowBlock one = {block->capacity, block->x + i, block->t + i, block->weights + i};
+        TRY(set->source->read(set->source, (Span){row_set_row(set, rows.first + i), 1}, &one,
+                              error));
+    }
+    return true;
 }
 
 bool row_set_read(const RowSet *set, Span rows, RowBlock *block, Error *error) {
     const Resampling *resampling = &set->resampling;
-    if (set->replicate != FULL_DATA && resampling->generator) {
+    if (set->n_sampled > 0) {
+        TRY(read_sample(set, rows, block, error));
+    } else if (set->replicate > FULL_DATA && resampling->generator) {
         GeneratedRows fresh =
             generated_rows(resampling->generator, resampling->seed, set->replicate);
         TRY(fresh.source.read(&fresh.source, rows, block, error));
@@ -24,4 +63,14 @@ bool row_set_read(const RowSet *set, Span rows, RowBlock *block, Error *error) {
             block->weights[i] *= counts[i];
     }
     return true;
+}
+
+int64_t row_block_copy_targets(const RowBlock *block, Span rows, double *targets, double *weights) {
+    int64_t n_present = 0;
+    for (int64_t i = 0; i < rows.count; i++) {
+        targets[rows.first + i] = block->t[i];
+        weights[rows.first + i] = block->weights[i];
+        n_present += block->weights[i] > 0;
+    }
+    return n_present;
 }

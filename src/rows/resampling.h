@@ -1,5 +1,6 @@
-/* The sets of rows that a job fits, and the one reader of them. A set is the full data, or a
- * replicate: for a file, the same rows under bootstrap counts; for a generator, fresh rows. */
+/* The sets of rows that a job fits, and the one reader of them. A set is the full data; a fold,
+ * which is the same rows less those that it holds out; or a replicate: for a file the same rows
+ * under bootstrap counts, and for a generator fresh rows. */
 #pragma once
 
 #include "rows/dataset.h"
@@ -8,9 +9,15 @@ typedef struct {
     uint64_t seed;
     int64_t n_rows;
     const Generator *generator; /* NULL unless replicates are fresh */
+    int64_t n_folds;
 } Resampling;
 
-/* How often each of these rows is in a replicate that is not fresh. A pure function. */
+/* Folds are numbered as sets below FULL_DATA. */
+static inline int64_t fold_set(int64_t fold) {
+    return FULL_DATA - 1 - fold;
+}
+
+/* How often each of these rows is in a set that is not fresh. A pure function. */
 void resampling_counts(const Resampling *self, int64_t replicate, Span rows, uint8_t *counts);
 
 typedef struct {
@@ -18,18 +25,34 @@ typedef struct {
     bool weighted; /* whether the source's weights may differ from 1 */
     double origin; /* is taken off every target */
     Resampling resampling;
-    int64_t replicate; /* or FULL_DATA */
+    int64_t replicate; /* or FULL_DATA, or a fold_set */
+    int64_t n_sampled; /* 0 for all rows */
 } RowSet;
 
 static inline bool row_set_has_counts(const RowSet *set) {
-    return set->replicate != FULL_DATA && !set->resampling.generator;
+    return set->replicate < FULL_DATA || (set->replicate > FULL_DATA && !set->resampling.generator);
 }
 
 static inline Span row_set_all(const RowSet *set) {
-    return (Span){0, set->source->n_rows};
+    return (Span){0, set->n_sampled > 0 ? set->n_sampled : set->source->n_rows};
 }
+
+/* The longest array over rows that may be sent or saved. */
+enum { MAX_SAMPLE_ROWS = 20000 };
+
+/* A fixed sample of at most so many rows of the full data, one from each equal stretch of it. */
+static inline RowSet row_set_sample(RowSet set, int64_t n_rows) {
+    set.n_sampled = n_rows < set.source->n_rows ? n_rows : 0;
+    return set;
+}
+
+/* Which row of its source the set's i-th is. */
+int64_t row_set_row(const RowSet *set, int64_t i);
 
 enum { MAX_READ_ROWS = 1024 };
 
 /* Up to MAX_READ_ROWS rows. A row's weight is its own times its count, so 0 if it is absent. */
 bool row_set_read(const RowSet *set, Span rows, RowBlock *block, Error *error);
+
+/* Copies the block's targets and weights to those of `rows`. Returns how many are present. */
+int64_t row_block_copy_targets(const RowBlock *block, Span rows, double *targets, double *weights);

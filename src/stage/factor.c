@@ -5,7 +5,7 @@
 
 double factor_seconds(const Job *job, const Design *design) {
     const double rows = (double)job->dataset.train->n_rows;
-    return row_stream_seconds(job, rows, design->order) + qr_seconds(rows, design->order);
+    return row_stream_seconds(job, design, rows) + qr_seconds(rows, design->order);
 }
 
 StageSet waits_for_factor(const Design *design) {
@@ -38,7 +38,7 @@ int64_t factor_output_size(const Job *job, const Design *design, TaskSpans spans
 }
 
 StageBytes factor_pass_bytes(const Job *job, const Machine *machine, const Design *design) {
-    const double work = row_stream_bytes(job, design->order) + upper_bytes(machine, design->order);
+    const double work = row_stream_bytes(job, design) + upper_bytes(machine, design->order);
     return (StageBytes){.output = packed_bytes(design),
                         .task = panel_bytes(design) + packed_bytes(design) + work};
 }
@@ -50,11 +50,12 @@ static StageSet waits_for(const Design *design) {
 /* GRAM takes the same blocks. Where it is tried they are sized for it, and it merges by addition.
  */
 static void choose(const Job *job, Design *design, double task_seconds) {
-    if (design->grouped)
+    if (design_fits_rows(design))
         return;
     const bool by_gram = design->blocking.try_gram;
-    const double fixed =
-        transfer_seconds(triangle(design->order)) + (by_gram ? 0 : stacking_seconds(design->order));
+    const double fixed = transfer_seconds(triangle(design->order)) +
+                         (by_gram ? 0 : stacking_seconds(design->order)) +
+                         row_stream_setup_seconds(design);
     const int64_t count =
         task_count((by_gram ? gram_seconds : factor_seconds)(job, design), fixed, task_seconds);
     design->blocking.factor_rows =
@@ -82,7 +83,7 @@ static bool is_needed(const DesignState *state) {
 
 static bool run_task(TaskRun *run) {
     const RowSet set = job_rows(run->job, FULL_DATA);
-    TRY(row_stream_open(&run->stream, run->job, run->design->lead, run->error));
+    TRY(run_open_stream(run, run->design->lead));
     Factor factor = factor_new(&run->pool, run->stream.order);
     FactorWork work = factor_work_new(&run->pool, factor.order);
     TRY(run_has_memory(run));

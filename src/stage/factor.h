@@ -4,7 +4,9 @@
 
 #include "stage/stage.h"
 
-#define FACTOR_STAGES (STAGE_BIT(STAGE_GRAM) | STAGE_BIT(STAGE_ROOT) | STAGE_BIT(STAGE_FACTOR))
+#define FACTOR_STAGES                                                                              \
+    (STAGE_BIT(STAGE_FEATURES) | STAGE_BIT(STAGE_GRAM) | STAGE_BIT(STAGE_ROOT) |                   \
+     STAGE_BIT(STAGE_FACTOR))
 
 /* Of all rows, by each route. */
 double gram_seconds(const Job *job, const Design *design);

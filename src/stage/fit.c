@@ -2,12 +2,12 @@
  * the factor itself, and also finds the leave-one-out errors. */
 #include "stage/fit.h"
 
-#include <lapacke.h>
 #include <string.h>
 
 #include "fit/fitter.h"
 #include "stage/factor.h"
 #include "stage/group_shape.h"
+#include "stage/learner/full_fit.h"
 #include "stage/pass/lms.h"
 
 static FitShape detailed_shape(const Job *job, int model) {
@@ -16,12 +16,24 @@ static FitShape detailed_shape(const Job *job, int model) {
     return shape;
 }
 
+static int64_t size_before_context(const Job *job, int model) {
+    const FitShape shape = detailed_shape(job, model);
+    return fit_size(shape) + (design_fits_rows(job_design(job, model)) ? DOUBLES_IN(ResidualSums)
+                                                                       : triangle(shape.n_weights));
+}
+
 FitOutput fit_output_view(const Job *job, int model, double *values) {
     const FitShape shape = detailed_shape(job, model);
-    const bool grouped = job_design(job, model)->grouped;
+    const bool has_sums = design_fits_rows(job_design(job, model));
     double *tail = values + fit_size(shape);
-    return (FitOutput){fit_view(shape, values), grouped ? NULL : tail,
-                       grouped ? (ResidualSums *)tail : NULL};
+    return (FitOutput){fit_view(shape, values), has_sums ? NULL : tail,
+                       has_sums ? (ResidualSums *)tail : NULL,
+                       values + size_before_context(job, model)};
+}
+
+void fit_output_set_root(FitOutput *output, const Posterior *posterior) {
+    for (int64_t j = 0; j < posterior->n_free; j++)
+        append_values(output->root + triangle(j), posterior->root + j * posterior->n_free, j + 1);
 }
 
 Posterior fit_output_posterior(Pool *pool, const Job *job, const Fit *fit,
@@ -50,6 +62,9 @@ static StagePlan plan(const Job *job, const Design *design) {
             fitter_seconds(&settings, order, (double)settings.n_rows) + stacking_seconds(order);
         stage.width += pow(order / design->order, 3);
     }
+    if (design_is_tuned(design))
+        stage.seconds = learner_seconds(job, design, (double)settings.n_rows, false) +
+                        (design->kind == DESIGN_SHRUNK ? stacking_seconds(design->order) : 0);
     if (design->grouped)
         stage.seconds =
             stage.seconds + leverage_seconds(job, design->order) + factor_seconds(job, design);
@@ -57,9 +72,8 @@ static StagePlan plan(const Job *job, const Design *design) {
 }
 
 static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
-    const FitShape shape = detailed_shape(job, design->models[spans.outer.first]);
-    return fit_size(shape) +
-           (design->grouped ? DOUBLES_IN(ResidualSums) : triangle(shape.n_weights));
+    return size_before_context(job, design->models[spans.outer.first]) +
+           (context_stage(design) == STAGE_FIT ? context_size(job, design) : 0);
 }
 
 /* The factor, and in turn its packed form, the fitter, and the posterior with its scratch. The
@@ -70,14 +84,20 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
         need.output = VALUE_BYTES * (double)output_size(job, design, (TaskSpans){.outer = {i, 1}});
         need.merged += need.output;
     }
-    const double lms = lms_bytes(job, design->order, need.output);
+    const double lms = lms_bytes(job, design, need.output);
     if (design->grouped) {
         need.task = fmax(group_fit_bytes(job, design, true), lms);
         return need;
     }
+    if (design_fits_rows(design)) {
+        need.task = learner_bytes(job, design);
+        return need;
+    }
     const FitSettings settings = job_fit_settings(job, design->lead);
     const double factor = upper_bytes(machine, design->order);
-    const double fitting = fitter_bytes(&settings, design->order, (double)settings.n_rows);
+    const double fitting = design_is_tuned(design)
+                               ? learner_bytes(job, design)
+                               : fitter_bytes(&settings, design->order, (double)settings.n_rows);
     const double posterior = square_bytes(design->order) + fmax(factor, need.output);
     need.input = packed_bytes(design);
     need.task = panel_bytes(design) + fmax(factor + fmax(fitting, posterior) - need.output, lms);
@@ -85,12 +105,17 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
 }
 
 static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
-    return factor_of_model(state, state->design->models[spans.outer.first], payload, error);
+    return design_fits_rows(state->design) ||
+           factor_of_model(state, state->design->models[spans.outer.first], payload, error);
 }
 
 static bool run_task(TaskRun *run) {
     const Job *job = run->job;
     const int model = run->design->models[run->spans.outer.first];
+    FitOutput output = fit_output_view(job, model, run->output->values);
+    if (design_is_tuned(run->design))
+        return (run->design->kind == DESIGN_SHRUNK ? fit_shrunk : fit_among_rows)(run, &output);
+
     Factor factor = factor_new(&run->pool, job_order(job, model));
     TRY(run_has_memory(run));
     factor_unpack(&factor, run->input->values);
@@ -99,19 +124,21 @@ static bool run_task(TaskRun *run) {
     const FitSettings settings = job_fit_settings(job, model);
     const Problem problem =
         problem_of(&factor, factor_basis(factor.order), settings.prior.intercept);
-    FitOutput output = fit_output_view(job, model, run->output->values);
     Posterior posterior;
     TRY(succeeded(fit_with_posterior(&run->pool, &settings, &problem, &output.fit, &posterior),
                   run->error));
-    if (LAPACKE_dtrttp_work(LAPACK_COL_MAJOR, 'U', posterior.n_free, posterior.root,
-                            MAX(posterior.n_free, 1), output.root) != 0)
-        return succeeded(MARLIK_LAPACK_FAILED, run->error);
+    fit_output_set_root(&output, &posterior);
     pool_release(&run->pool);
     return lms_fill(job, model, (Span){FULL_DATA, 1}, &output.fit, run->error);
 }
 
 static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
-    (void)error;
+    const Design *design = state->design;
+    if (context_stage(design) == STAGE_FIT) {
+        const Payload found = {fit_output_view(state->job, design->lead, output->values).context,
+                               context_size(state->job, design)};
+        TRY(payload_append(&state->context, &found, error));
+    }
     payload_move(&state->models[spans.outer.first].merged[STAGE_FIT], output);
     return true;
 }

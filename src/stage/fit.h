@@ -1,5 +1,6 @@
-/* The output of a FIT task: a detailed Fit, and then the packed upper triangle of Posterior.root
- * (with room for M + 1 columns) or, from a group, the model's ResidualSums. */
+/* The output of a FIT task: a detailed Fit; then the packed upper triangle of Posterior.root (with
+ * room for M + 1 columns) or, if design_fits_rows, the model's ResidualSums; then the design's
+ * context, if FIT finds it. */
 #pragma once
 
 #include "fit/posterior.h"
@@ -11,9 +12,12 @@ typedef struct {
     Fit fit;
     double *root;
     ResidualSums *residuals;
+    double *context;
 } FitOutput;
 
 FitOutput fit_output_view(const Job *job, int model, double *values);
+
+void fit_output_set_root(FitOutput *output, const Posterior *posterior);
 
 /* The posterior of a fit, without its weights. The root comes from the pool; check it. */
 Posterior fit_output_posterior(Pool *pool, const Job *job, const Fit *fit,

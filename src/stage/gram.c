@@ -9,14 +9,19 @@ enum { MIN_GRAM_ORDER = 16 };
 
 double gram_seconds(const Job *job, const Design *design) {
     const double rows = (double)job->dataset.train->n_rows, order = design->order;
-    return row_stream_seconds(job, rows, order) + level_3_seconds(rows * square(order), order, 30);
+    return row_stream_seconds(job, design, rows) + level_3_seconds(rows * square(order), order, 30);
+}
+
+static StageSet waits_for(const Design *design) {
+    (void)design;
+    return STAGE_BIT(STAGE_FEATURES);
 }
 
 static void choose(const Job *job, Design *design, double task_seconds) {
     (void)task_seconds;
     const double rows = (double)job->dataset.train->n_rows, order = design->order;
-    design->blocking.try_gram = !design->grouped && order >= MIN_GRAM_ORDER && rows >= 3 * order &&
-                                rows * square(order) >= MIN_GRAM_FLOPS;
+    design->blocking.try_gram = !design_fits_rows(design) && order >= MIN_GRAM_ORDER &&
+                                rows >= 3 * order && rows * square(order) >= MIN_GRAM_FLOPS;
 }
 
 static StagePlan plan(const Job *job, const Design *design) {
@@ -28,7 +33,7 @@ static StagePlan plan(const Job *job, const Design *design) {
 static bool run_task(TaskRun *run) {
     const RowSet set = job_rows(run->job, FULL_DATA);
     RowStream *stream = &run->stream;
-    TRY(row_stream_open(stream, run->job, run->design->lead, run->error));
+    TRY(run_open_stream(run, run->design->lead));
     Factor gram = factor_new(&run->pool, stream->order);
     TRY(run_has_memory(run));
     FOR_PARTS (block, run->spans.inner, stream->capacity) {
@@ -55,6 +60,7 @@ static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *e
 
 const StageType gram_stage = {.id = 0,
                               .ordered = true,
+                              .waits_for = waits_for,
                               .choose = choose,
                               .plan = plan,
                               .output_size = factor_output_size,

@@ -47,6 +47,9 @@ double group_posterior_bytes(const Job *job, const Design *design) {
 
 bool design_is_indexable(const Job *job, const Design *design) {
     const double order = design->order, wider = widest_order(job, design);
+    if (design->kind == DESIGN_AMONG_ROWS || design->kind == DESIGN_SPANNED)
+        return (double)job->dataset.train->n_rows * job->grid.models[design->lead].n_basis <=
+               INT_MAX;
     if (!design->grouped)
         return square(wider) <= INT_MAX;
     return grid_bytes(job, wider, wider) / VALUE_BYTES <= INT_MAX &&

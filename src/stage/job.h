@@ -33,12 +33,26 @@ typedef struct {
     int64_t n_tasks;
 } StagePlan;
 
+/* What a design's columns are, and how it is fitted. All but the first have one model. */
+typedef enum {
+    DESIGN_PLAIN,      /* basis functions under one alpha, from their factor */
+    DESIGN_SPANNED,    /* the same with M > N, on the N features of linalg/row_span.h */
+    DESIGN_CENTRES,    /* a process on long data: plain, on the features of its centres */
+    DESIGN_SHRUNK,     /* basis functions under a tuned prior, from their factor */
+    DESIGN_AMONG_ROWS, /* the same with M >= N, from the rows */
+    /* An exact process. Its "weights" are w0 = 0 and its predictions, at the training rows and then
+     * at those of job_test_rows. */
+    DESIGN_PROCESS,
+} DesignKind;
+
 /* Models that share a design matrix: each is made of the first columns of the last. */
 typedef struct {
     const int *models; /* indices into the grid, by increasing size */
     int n_models;
-    int lead;     /* the last of them */
-    int order;    /* its columns, [1 Phi t] */
+    int lead;  /* the last of them */
+    int order; /* its columns, [1 Phi t] */
+    DesignKind kind;
+    int n_theta;  /* at most */
     bool grouped; /* one model, which is fitted on a ScaLAPACK group */
     Blocking blocking;
     StagePlan stages[STAGE_COUNT];
@@ -89,14 +103,33 @@ static inline double job_origin(const Job *job) {
 
 /* The training rows: a replicate of them, or FULL_DATA. */
 RowSet job_rows(const Job *job, int64_t replicate);
-RowSet job_test_rows(const Job *job);
+
+/* All of them, but for an exact process at most MAX_SAMPLE_ROWS. */
+RowSet job_test_rows(const Job *job, const Design *design);
+
+/* Whether the tasks that fit it read the rows themselves, and FIT finds its leave-one-out errors.
+ */
+static inline bool design_fits_rows(const Design *design) {
+    return design->grouped || design->kind == DESIGN_AMONG_ROWS || design->kind == DESIGN_PROCESS;
+}
+
+/* Whether FIT and REFIT search for more than alpha and beta. */
+static inline bool design_is_tuned(const Design *design) {
+    return design->kind >= DESIGN_SHRUNK;
+}
 
 static inline const Design *job_design(const Job *job, int model) {
     return &job->plan.designs[job->plan.design_of[model]];
 }
 
 static inline int job_order(const Job *job, int model) {
-    return factor_order(job->grid.models[model].n_basis);
+    const Design *design = job_design(job, model);
+    return model == design->lead ? design->order : factor_order(job->grid.models[model].n_basis);
+}
+
+/* Estimators apply to plain models. */
+static inline int job_estimates(const Job *job, int model) {
+    return 1 + (model_is_tuned(&job->grid.models[model]) ? 0 : job->config.n_estimators);
 }
 
 FitSettings job_fit_settings(const Job *job, int model);

@@ -36,6 +36,15 @@ bool payload_ensure(Payload *payload, int64_t count, Error *error) {
     return payload->values || payload_create(payload, count, error);
 }
 
+bool payload_append(Payload *payload, const Payload *more, Error *error) {
+    double *values = realloc(payload->values, sizeof(double) * (payload->count + more->count));
+    if (!values)
+        return succeeded(MARLIK_NO_MEMORY, error);
+    append_values(values + payload->count, more->values, more->count);
+    *payload = (Payload){values, payload->count + more->count};
+    return true;
+}
+
 void payload_move(Payload *to, Payload *from) {
     payload_free(to);
     *to = *from;

@@ -14,6 +14,8 @@ void payload_free(Payload *payload);
 /* Creates it, unless it exists. */
 bool payload_ensure(Payload *payload, int64_t count, Error *error);
 
+bool payload_append(Payload *payload, const Payload *more, Error *error);
+
 /* Frees `to`, and leaves {0} in `from`. */
 void payload_move(Payload *to, Payload *from);
 

@@ -37,7 +37,10 @@ static int64_t fits_size(const Job *job, const Design *design, int64_t n_replica
 }
 
 static StageSet waits_for(const Design *design) {
-    return design->blocking.whitened ? FACTOR_STAGES | STAGE_BIT(STAGE_RESAMPLE) : 0;
+    if (design_is_tuned(design))
+        return FACTOR_STAGES | STAGE_BIT(STAGE_FIT) | STAGE_BIT(STAGE_RESAMPLE);
+    return design->blocking.whitened ? FACTOR_STAGES | STAGE_BIT(STAGE_RESAMPLE)
+                                     : STAGE_BIT(STAGE_FEATURES);
 }
 
 /* Of all replicates; *fixed is what every task pays beside. */
@@ -47,7 +50,12 @@ static double work_seconds(const Job *job, const Design *design, double *fixed) 
     const double order = design->order;
     double each =
         design->blocking.whitened ? level_3_seconds(4 * order * square(order) / 3, order, 100) : 0;
-    for (int i = 0; i < design->n_models; i++)
+    if (design_is_tuned(design))
+        each += learner_seconds(job, design, resample_present_rows(job), true);
+    if (design->kind == DESIGN_PROCESS)
+        each += job_fit_shape(job, design->lead, 1).n_weights *
+                process_learner.mean_seconds(job, design);
+    for (int i = 0; i < design->n_models && !design_is_tuned(design); i++)
         each += fitter_seconds(&settings, job_order(job, design->models[i]),
                                resample_present_rows(job));
     *fixed = cost.setup + (is_summed(design) ? 0 : cost.whiten);
@@ -86,15 +94,21 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
     StageBytes need = {.output = VALUE_BYTES * (double)fits_size(job, design, size),
                        .merged =
                            VALUE_BYTES * (double)fits_size(job, design, job->config.replicates)};
-    const double lms = lms_bytes(job, design->order, need.output);
+    const double lms = lms_bytes(job, design, need.output);
     if (design->grouped) {
         need.task = need.output + fmax(group_fit_bytes(job, design, false), lms);
         return need;
     }
+    if (design_fits_rows(design)) {
+        need.task = need.output + learner_bytes(job, design);
+        return need;
+    }
     const FitSettings settings = job_fit_settings(job, design->lead);
-    need.task = panel_bytes(design) + need.output + lms + row_stream_bytes(job, design->order) +
-                batch_size(design, size) * square_bytes(design->order) +
-                fitter_bytes(&settings, design->order, (double)settings.n_rows);
+    need.task =
+        panel_bytes(design) + need.output + lms + row_stream_bytes(job, design) +
+        batch_size(design, size) * square_bytes(design->order) +
+        (design_is_tuned(design) ? learner_bytes(job, design)
+                                 : fitter_bytes(&settings, design->order, (double)settings.n_rows));
     if (design->blocking.whitened) {
         need.input = (double)(1 + (is_summed(design) ? size : 0)) * packed_bytes(design);
         need.task +=
@@ -170,16 +184,45 @@ static bool factor_batch(Refit *self, Span batch, Factor *factors) {
     return true;
 }
 
+static bool refit_among_rows(TaskRun *run) {
+    const Span replicates = run->spans.inner;
+    Fit fit =
+        fit_view(job_fit_shape(run->job, run->design->lead, replicates.count), run->output->values);
+    for (int64_t r = 0; r < replicates.count; r++) {
+        const RowSet set = job_rows(run->job, replicates.first + r);
+        TRY(learner_load(&run->learner, &set, run->error) &&
+            learner_fit(&run->learner, (const Tuning *)run->context, &fit, r, run->error));
+    }
+    return true;
+}
+
+static bool fit_batch(TaskRun *run, Fitter *fitter, Span batch, const Factor *factors, Fit *fit) {
+    if (!design_is_tuned(run->design))
+        return succeeded(fitter_sets(fitter, factors, (int)batch.count, fit, batch.first),
+                         run->error);
+    for (int i = 0; i < batch.count; i++) {
+        learner_take_factor(&run->learner, &factors[i]);
+        TRY(learner_fit(&run->learner, (const Tuning *)run->context, fit, batch.first + i,
+                        run->error));
+    }
+    return true;
+}
+
 static bool run_task(TaskRun *run) {
     const Job *job = run->job;
     const Design *design = run->design;
+    TRY(!design_is_tuned(design) || learner_open(&run->learner, job, design, run->error));
+    if (design_fits_rows(design))
+        return refit_among_rows(run);
+
     const Span replicates = run->spans.inner, all = {0, replicates.count};
     const int at_once = batch_size(design, replicates.count);
     const FitSettings settings = job_fit_settings(job, design->lead);
-    TRY(row_stream_open(&run->stream, job, design->lead, run->error));
+    TRY(run_open_stream(run, design->lead));
     Refit self = {run, factor_work_new(&run->pool, design->order),
                   .grams_held = grams_held(job, design)};
-    Fitter fitter = fitter_new(&run->pool, &settings, factor_basis(design->order));
+    Fitter fitter = fitter_new(&run->pool, &settings,
+                               design_is_tuned(design) ? 0 : factor_basis(design->order));
     Fit *fits = POOL_NEW(&run->pool, Fit, design->n_models);
     Factor factors[BATCH_SIZE];
     for (int i = 0; i < at_once; i++)
@@ -197,8 +240,7 @@ static bool run_task(TaskRun *run) {
     FOR_PARTS (batch, all, at_once) {
         TRY(factor_batch(&self, batch, factors));
         for (int m = 0; m < design->n_models; m++)
-            TRY(succeeded(fitter_sets(&fitter, factors, (int)batch.count, &fits[m], batch.first),
-                          run->error));
+            TRY(fit_batch(run, &fitter, batch, factors, &fits[m]));
     }
     return true;
 }

@@ -25,13 +25,17 @@ double resample_present_rows(const Job *job) {
 ResampleSeconds resample_seconds(const Job *job, const Design *design) {
     const int64_t n_rows = job->dataset.train->n_rows;
     const double rows = (double)n_rows, order = design->order;
-    const double basis = row_stream_seconds(job, rows, order);
+    const double basis = row_stream_seconds(job, design, rows);
+    if (design_is_tuned(design) && design_fits_rows(design))
+        return (ResampleSeconds){.each = basis};
     if (!design->blocking.whitened)
-        return (ResampleSeconds){.each = basis + rows * 20e-9 +
+        return (ResampleSeconds){.setup = row_stream_setup_seconds(design),
+                                 .each = basis + rows * 20e-9 +
                                          qr_seconds(resample_present_rows(job), order)};
     const int at_once = grams_at_once(whitened_chunk_rows(design->order, n_rows));
     return (ResampleSeconds){
-        .setup = level_3_seconds(2 * order * square(order), order, 200),
+        .setup = level_3_seconds(2 * order * square(order), order, 200) +
+                 row_stream_setup_seconds(design),
         .whiten = basis + level_3_seconds(rows * square(order), order, 120),
         .each = rows * (2 * COUNT_SECONDS + (8e-9 + 1.4 * square(order + 4) / PEAK_RATE) / at_once),
     };
@@ -42,7 +46,7 @@ double resample_choose(const Job *job, Design *design, double task_seconds) {
     const int64_t n_rows = job->dataset.train->n_rows, n_replicates = job->config.replicates;
     /* Whitening would turn a constant target's column of zeros into rounding noise. */
     const bool varies = job->dataset.target.scale.min < job->dataset.target.scale.max;
-    design->blocking.whitened = varies && !design->grouped && !job->dataset.generated &&
+    design->blocking.whitened = varies && !design_fits_rows(design) && !job->dataset.generated &&
                                 n_replicates > 1 && (double)n_rows >= MIN_ROWS_PER_COLUMN * order;
     if (!design->blocking.whitened || n_replicates * factor_packed_size(order) > MAX_GRAM_SUMS)
         return task_seconds;
@@ -93,7 +97,7 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
 static bool run_task(TaskRun *run) {
     const Span replicates = run->spans.outer;
     WhitenedGrams grams;
-    TRY(row_stream_open(&run->stream, run->job, run->design->lead, run->error));
+    TRY(run_open_stream(run, run->design->lead));
     Factor gram = factor_new(&run->pool, run->stream.order);
     TRY(whitened_grams_create(&run->pool, run->job, &run->stream, run->input->values,
                               replicates.count, &grams, run->error));

@@ -5,7 +5,7 @@
 
 static StageSet waits_for(const Design *design) {
     (void)design;
-    return STAGE_BIT(STAGE_GRAM);
+    return STAGE_BIT(STAGE_FEATURES) | STAGE_BIT(STAGE_GRAM);
 }
 
 static StagePlan plan(const Job *job, const Design *design) {

@@ -7,11 +7,12 @@
 static double work_seconds(const Job *job, const Design *design) {
     const double rows = (double)job->dataset.train->n_rows,
                  n_scored = (double)scored_replicates(job, STAGE_SCORE);
-    double seconds = row_stream_seconds(job, rows, design->order) + rows * n_scored * COUNT_SECONDS;
+    double seconds = row_stream_seconds(job, design, rows) + rows * n_scored * COUNT_SECONDS;
     for (int i = 0; i < design->n_models; i++) {
         const double order = job_order(job, design->models[i]);
-        seconds += prediction_seconds(job, rows, order, n_scored);
-        seconds += design->grouped ? 0 : leverage_seconds(job, order);
+        seconds +=
+            prediction_seconds(job, rows, design->kind == DESIGN_PROCESS ? 1 : order, n_scored);
+        seconds += design_fits_rows(design) ? 0 : leverage_seconds(job, order);
     }
     return seconds;
 }
@@ -38,7 +39,7 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
                   n_rows = design->blocking.score_rows;
     StageBytes need = scores_bytes(job, design, STAGE_SCORE);
     need.task += (double)n_scored * (double)scorer_count_rows(design->order, n_scored, n_rows);
-    if (design->grouped)
+    if (design_fits_rows(design))
         return need;
     const double wider =
         design->order + (double)MIN(hard_rows_at_once(factor_basis(design->order)), n_rows);

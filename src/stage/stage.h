@@ -2,7 +2,7 @@
 #pragma once
 
 #include "stage/bytes.h"
-#include "stage/pass/row_stream.h"
+#include "stage/learner/learner.h"
 #include "stage/task.h"
 
 typedef struct {
@@ -14,20 +14,24 @@ typedef struct {
 typedef struct {
     const Job *job;
     const Design *design;
-    Payload factor; /* packed; it alone outlives the design's tasks */
+    Payload factor, context; /* packed; see stage/context.h. These two outlive its tasks. */
+    const bool *kept;        /* [grid model] once they are ranked */
+    int best_model;
     Payload merged[STAGE_COUNT];
     ModelState *models; /* [design->n_models] */
 } DesignState;
 
-/* A task while it runs. Its output starts as zeros, and the pool and stream are freed after it. */
+/* A task while it runs. Its output starts as zeros, and its last three are freed after it. */
 typedef struct {
     const Job *job;
     const Design *design;
     TaskSpans spans;
     Payload *input, *output;
-    RowStream stream;
-    Pool pool;
+    const double *context; /* the design's, if this stage waits for it */
     Error *error;
+    RowStream stream;
+    Learner learner;
+    Pool pool;
 } TaskRun;
 
 /* Memory that is touched, by the largest of a design's tasks in a stage. */
@@ -39,10 +43,11 @@ typedef struct {
 
 /* Operations marked ? may be NULL. */
 typedef struct {
-    int16_t id;      /* in checkpoints; never reused */
-    bool ordered;    /* its outputs are sums, so they are merged in task order */
-    bool on_group;   /* a grouped design runs it on its group */
-    StageSet served; /* what it merged is freed once these are complete; 0 for never */
+    int16_t id;         /* in checkpoints; never reused */
+    bool ordered;       /* its outputs are sums, so they are merged in task order */
+    bool on_group;      /* a grouped design runs it on its group */
+    bool after_ranking; /* it waits until every design is fitted and the models are ranked */
+    StageSet served;    /* what it merged is freed once these are complete; 0 for never */
     StageSet (*waits_for)(const Design *design); /* ? */
 
     /* ? Sets its part of design->blocking, aiming at tasks of this length. Those of earlier stages
@@ -61,7 +66,8 @@ typedef struct {
      * state->factor and the next outputs in its input. `merge` then gets its output as the first.
      */
     bool (*combine)(TaskRun *run);
-    /* ? For a fallback that is ready: whether it has anything to do. */
+    /* ? For a fallback that is ready, and so for any stage after the ranking: whether it has
+     * anything to do. */
     bool (*is_needed)(const DesignState *state);
     /* ? Makes a merged output again, into zeros, so that saving it can be put off. */
     void (*remake)(const DesignState *state, TaskSpans spans, double *output);
@@ -73,6 +79,17 @@ extern const StageType *const stage_types[STAGE_COUNT];
 
 static inline StageSet stage_waits_for(const Design *design, Stage stage) {
     return stage_types[stage]->waits_for ? stage_types[stage]->waits_for(design) : 0;
+}
+
+/* Values of the design's context that follow the stage's own in a task's input. */
+static inline int64_t stage_context_size(const Job *job, const Design *design, Stage stage) {
+    return stage_waits_for(design, stage) & STAGE_BIT(context_stage(design))
+               ? context_size(job, design)
+               : 0;
+}
+
+static inline bool run_open_stream(TaskRun *run, int model) {
+    return row_stream_open(&run->stream, run->job, model, run->context, run->error);
 }
 
 /* After taking from the pool. */

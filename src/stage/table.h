@@ -3,6 +3,7 @@
 #pragma once
 
 #define STAGE_TABLE(ROW)                                                                           \
+    ROW(STAGE_FEATURES, features_stage)                                                            \
     ROW(STAGE_GRAM, gram_stage)                                                                    \
     ROW(STAGE_ROOT, root_stage)                                                                    \
     ROW(STAGE_FACTOR, factor_stage)                                                                \
@@ -10,7 +11,8 @@
     ROW(STAGE_RESAMPLE, resample_stage)                                                            \
     ROW(STAGE_REFIT, refit_stage)                                                                  \
     ROW(STAGE_SCORE, score_stage)                                                                  \
-    ROW(STAGE_HOLDOUT, holdout_stage)
+    ROW(STAGE_HOLDOUT, holdout_stage)                                                              \
+    ROW(STAGE_FOLD, fold_stage)
 
 #define STAGE_ENUMERATOR(stage, type) stage,
 typedef enum { STAGE_TABLE(STAGE_ENUMERATOR) STAGE_COUNT } Stage;

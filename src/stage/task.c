@@ -48,10 +48,22 @@ bool task_run(const Job *job, Task task, Payload *input, Payload *output, Error 
     TaskRun run = {job,           job_design(job, task.lead), task_spans(job, task), input, output,
                    .error = error};
     const StageType *type = stage_types[task.stage];
-    const bool done = payload_create(output, task_output_size(job, task), error) &&
-                      (task_combines(task) ? type->combine : type->run)(&run);
+    /* It is copied, as tasks free their input early. */
+    Payload context = {0};
+    const int64_t n_context =
+        task_combines(task) ? 0 : stage_context_size(job, run.design, (Stage)task.stage);
+    bool done = n_context == 0 || payload_create(&context, n_context, error);
+    if (context.values) {
+        input->count -= n_context;
+        append_values(context.values, input->values + input->count, n_context);
+        run.context = context.values;
+    }
+    done = done && payload_create(output, task_output_size(job, task), error) &&
+           (task_combines(task) ? type->combine : type->run)(&run);
     row_stream_close(&run.stream);
+    learner_close(&run.learner);
     pool_release(&run.pool);
+    payload_free(&context);
     payload_free(input);
     if (!done) {
         const Error cause = *error;

@@ -6,7 +6,7 @@
 static bool factor_rows(const Job *job, Factor *factor, FactorWork *work, Error *error) {
     const RowSet set = job_rows(job, FULL_DATA);
     RowStream stream;
-    const bool done = row_stream_open(&stream, job, CONSTANT_MODEL, error) &&
+    const bool done = row_stream_open(&stream, job, CONSTANT_MODEL, NULL, error) &&
                       row_stream_factor(&stream, &set, row_set_all(&set), factor, work, error);
     row_stream_close(&stream);
     return done;

@@ -6,6 +6,7 @@
 
 #include "predict/choice.h"
 #include "stage/fit.h"
+#include "stage/fold.h"
 #include "stage/pass/ensemble.h"
 #include "stage/pass/scores.h"
 #include "study/baseline.h"
@@ -31,6 +32,10 @@ bool ranking_create(Ranking *self, const Job *job, Error *error) {
     results->cv_mse = POOL_NEW(pool, double, n_models);
     results->kept = POOL_NEW(pool, bool, n_models);
     results->weights = POOL_NEW(pool, double *, n_models);
+    self->models = POOL_NEW(pool, Model, n_models);
+    results->n_functions = POOL_NEW(pool, int, n_models);
+    results->factors = POOL_NEW(pool, const double *, n_models);
+    results->contexts = POOL_NEW(pool, const double *, n_models);
     results->curves = POOL_NEW(pool, EvidenceCurve, n_models);
     results->estimator_train_mse = POOL_NEW(pool, double, n_estimates);
     results->estimator_status = POOL_NEW(pool, marlik_fit_status, n_estimates);
@@ -61,6 +66,11 @@ static void set_loss(const Job *job, const EstimateSums *sums, const LossTerms *
     terms->expected_loss_se[at] = n > 1 ? scatter * sqrt((double)n / (double)(n - 1)) : NAN;
 }
 
+static void set_no_loss(const LossTerms *terms, int64_t at) {
+    terms->variance[at] = terms->bias2[at] = terms->expected_loss[at] =
+        terms->expected_loss_se[at] = NAN;
+}
+
 static void worsen(marlik_fit_status *status, double other) {
     *status = MAX(*status, (marlik_fit_status)other);
 }
@@ -73,8 +83,27 @@ static void keep_replicates(Ranking *self, int model, const double *log_evidence
     memcpy(results->replicate_log_evidence + model * n, log_evidence, sizeof(double) * n);
     memcpy(results->replicate_alpha + model * n, alpha, sizeof(double) * n);
     memcpy(results->replicate_beta + model * n, beta, sizeof(double) * n);
-    for (int e = 0; e < n_estimators; e++)
+    for (int e = 0; e + 1 < job_estimates(self->job, model); e++)
         worsen(&results->estimator_status[model * n_estimators + e], estimator_status[e]);
+}
+
+/* A design on centres is fitted as a plain one, and must still pay for its theta. */
+static double centres_laplace(const Job *job, const Results *results, int model) {
+    return job_design(job, model)->kind == DESIGN_CENTRES
+               ? ((const Tuning *)results->contexts[model])->laplace
+               : 0;
+}
+
+static int count_functions(const Model *model, const DesignState *state) {
+    if (state->design->kind == DESIGN_CENTRES)
+        return (int)((const Tuning *)state->context.values)->n_centres;
+    if (!model_is_tuned(model) || model->spec.shrinkage != SHRINKAGE_SPARSE)
+        return model->n_basis;
+    const double *scales = context_scales(state->design, state->context.values);
+    int count = 0;
+    for (int j = 0; j < model->n_basis; j++)
+        count += scales[j] != 0;
+    return count;
 }
 
 static bool collect_replicates(Ranking *self, int model, const ModelState *state, Error *error) {
@@ -83,20 +112,29 @@ static bool collect_replicates(Ranking *self, int model, const ModelState *state
     const Stage stage = scored_replicates(job, STAGE_HOLDOUT) > 0 ? STAGE_HOLDOUT : STAGE_SCORE;
     const ScoreSums sums = score_sums_view(job, stage, state->merged[stage].values);
     set_loss(job, estimate_sums(&sums, 0), &results->loss, model);
-    for (int e = 0; e < job->config.n_estimators; e++)
-        set_loss(job, estimate_sums(&sums, 1 + e), &results->estimator_loss,
-                 (int64_t)model * job->config.n_estimators + e);
+    for (int e = 0; e < job->config.n_estimators; e++) {
+        const int64_t at = (int64_t)model * job->config.n_estimators + e;
+        if (e + 1 < job_estimates(job, model))
+            set_loss(job, estimate_sums(&sums, 1 + e), &results->estimator_loss, at);
+        else
+            set_no_loss(&results->estimator_loss, at);
+    }
     if (!state->merged[STAGE_REFIT].values)
         return true;
     const Fit all = fit_view(job_fit_shape(job, model, job->config.replicates),
                              state->merged[STAGE_REFIT].values);
     keep_replicates(self, model, all.log_evidence, all.alpha, all.beta, all.status + 1);
+    for (int64_t r = 0; r < all.n_sets; r++)
+        results->replicate_log_evidence[model * all.n_sets + r] +=
+            centres_laplace(job, results, model);
     if (self->ensemble_weights)
         self->ensemble_weights[model] = ensemble_weights(&self->pool, job, model, &all);
     return succeeded(pool_status(&self->pool), error);
 }
 
-bool ranking_collect(Ranking *self, int model, const ModelState *state, Error *error) {
+bool ranking_collect(Ranking *self, const DesignState *design, int position, Error *error) {
+    const int model = design->design->models[position];
+    const ModelState *state = &design->models[position];
     const Job *job = self->job;
     Results *results = &self->results;
     const FitOutput output = fit_output_view(job, model, state->merged[STAGE_FIT].values);
@@ -106,15 +144,27 @@ bool ranking_collect(Ranking *self, int model, const ModelState *state, Error *e
     const int64_t n_rows = job->dataset.train->n_rows;
     const double sum_weights = job->dataset.mean_weight * (double)n_rows;
 
+    results->factors[model] = design->factor.values;
+    results->contexts[model] = design->context.values;
+    self->models[model] = job->grid.models[model];
+    self->models[model].n_basis = results->n_functions[model] =
+        count_functions(&job->grid.models[model], design);
     results->fits[model] = fit_evidence(&fit);
+    results->fits[model].log_evidence += centres_laplace(job, results, model);
 
     results->curves[model] = fit.details->curve;
     results->train_mse[model] = estimate_sums(&sums, 0)->train_error / sum_weights;
     results->cv_mse[model] = results->loo_mse[model] = residuals->squared_error / sum_weights;
+    /* With theta tuned on every row, the leave-one-out error is too low to stand for the folds'. */
+    if (design_is_tuned(design->design) && !learner_holds_all(job, design->design))
+        results->cv_mse[model] = NAN;
     const int64_t n = n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
     self->diagnoses[model] = residuals_diagnose(residuals, n, job->config.prior.beta == 0);
     for (int e = 0; e < job->config.n_estimators; e++) {
         const int64_t at = (int64_t)model * job->config.n_estimators + e;
+        results->estimator_train_mse[at] = NAN;
+        if (e + 1 >= fit.n_estimates)
+            continue;
         results->estimator_train_mse[at] = estimate_sums(&sums, 1 + e)->train_error / sum_weights;
         worsen(&results->estimator_status[at], fit.status[1 + e]);
     }
@@ -171,17 +221,16 @@ bool ranking_read_digest(Ranking *self, const Design *design, const Payload *dig
     return true;
 }
 
-static void find_probabilities(const Grid *grid, Results *results) {
+static void find_probabilities(const Grid *grid, const Model *models, Results *results) {
     for (int model = 0; model < grid->n_models; model++)
         results->probability[model] = results->fits[model].log_evidence;
-    results->best_model =
-        choose_with_probabilities(grid->models, grid->n_models, results->probability);
+    results->best_model = choose_with_probabilities(models, grid->n_models, results->probability);
 }
 
-static void find_selection_frequencies(const Job *job, Results *results) {
+static void find_selection_frequencies(const Job *job, const Model *models, Results *results) {
     const int64_t n = job->config.replicates;
     for (int64_t r = 0; r < n; r++)
-        results->selection_frequency[choose_best(job->grid.models, job->grid.n_models,
+        results->selection_frequency[choose_best(models, job->grid.n_models,
                                                  results->replicate_log_evidence + r, n)]++;
     for (int model = 0; n > 0 && model < job->grid.n_models; model++)
         results->selection_frequency[model] /= (double)n;
@@ -211,15 +260,34 @@ static bool choose_kept(Ranking *self, Error *error) {
     return true;
 }
 
-bool ranking_finish(Ranking *self, const double *factor, int n_basis, Error *error) {
+bool ranking_rank(Ranking *self, Error *error) {
     Results *results = &self->results;
-    find_probabilities(&self->job->grid, results);
-    find_selection_frequencies(self->job, results);
+    find_probabilities(&self->job->grid, self->models, results);
+    find_selection_frequencies(self->job, self->models, results);
+    results->diagnosis = self->diagnoses[results->best_model];
+    return choose_kept(self, error);
+}
+
+bool ranking_examine(Ranking *self, const DesignState *design, int position, Error *error) {
+    const Job *job = self->job;
+    double *folds = design->models[position].merged[STAGE_FOLD].values;
+    const double sum_weights = job->dataset.mean_weight * (double)job->dataset.train->n_rows;
+    (void)error;
+    if (folds)
+        self->results.cv_mse[design->design->models[position]] =
+            *held_out_view(job, folds).squared_error / sum_weights;
+    return true;
+}
+
+bool ranking_finish(Ranking *self, const DesignState *designs, Error *error) {
+    Results *results = &self->results;
     const int best = results->best_model;
-    results->diagnosis = self->diagnoses[best];
-    TRY(choose_kept(self, error));
-    TRY(baseline_evidence(self->job, factor, n_basis, &results->constant_log_evidence, error));
+    const DesignState *any = designs + self->job->plan.n_designs - 1;
+    while (any > designs && !any->factor.values)
+        any--;
+    TRY(baseline_evidence(self->job, any->factor.values, factor_basis(any->design->order),
+                          &results->constant_log_evidence, error));
     return !self->ensemble_weights ||
-           ensemble_create(&self->pool, self->job, best, self->ensemble_weights[best],
-                           &results->ensemble, error);
+           ensemble_create(&self->pool, self->job, best, results->contexts[best],
+                           self->ensemble_weights[best], &results->ensemble, error);
 }

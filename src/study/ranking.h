@@ -7,6 +7,7 @@
 typedef struct {
     const Job *job;
     Results results;
+    Model *models;        /* those of the grid, with n_basis the functions that each has kept */
     Diagnosis *diagnoses; /* [model] */
 
     double **ensemble_weights; /* [model], or NULL if there is no ensemble */
@@ -17,7 +18,7 @@ typedef struct {
 bool ranking_create(Ranking *self, const Job *job, Error *error);
 
 /* A state without REFIT's outputs must have had its digest read. */
-bool ranking_collect(Ranking *self, int model, const ModelState *state, Error *error);
+bool ranking_collect(Ranking *self, const DesignState *design, int position, Error *error);
 
 /* A design's digest is all that the ranking keeps of its replicates' fits. For each model: every
  * replicate's log evidence, alpha and beta, each estimator's status, and the ensemble's weights. */
@@ -25,5 +26,11 @@ int64_t digest_size(const Job *job, const Design *design);
 bool ranking_make_digest(const Ranking *self, const Design *design, Payload *digest, Error *error);
 bool ranking_read_digest(Ranking *self, const Design *design, const Payload *digest, Error *error);
 
-/* Once every model is collected. `factor` is the packed factor of any design, or NULL. */
-bool ranking_finish(Ranking *self, const double *factor, int n_basis, Error *error);
+/* Once every model is collected: finds the best and those to keep. */
+bool ranking_rank(Ranking *self, Error *error);
+
+/* Collects the outputs of the stages that waited for that. */
+bool ranking_examine(Ranking *self, const DesignState *design, int position, Error *error);
+
+/* Completes the results, given the state of every design. */
+bool ranking_finish(Ranking *self, const DesignState *designs, Error *error);

@@ -23,7 +23,10 @@ typedef struct {
     double *selection_frequency; /* NULL without replicates */
     LossTerms loss;
     bool *kept;       /* whether its posterior is stored */
-    double **weights; /* each [1 + n_estimators][M + 1], the evidence fit first */
+    int *n_functions; /* M, less the terms that a sparse model left out or the centres not taken */
+    double **weights; /* each as job_fit_shape says for one set: on the design's columns */
+    const double **factors;  /* its design's, packed; NULL if design_fits_rows */
+    const double **contexts; /* see stage/context.h; NULL for a plain design */
     EvidenceCurve *curves;
 
     /* [model][replicate] */

@@ -36,6 +36,7 @@ struct Study {
     DesignProgress *progress;
     int *open; /* the open designs, costliest first */
     int n_open, n_closed, first_unopened;
+    bool ranked; /* designs are opened a second time, for the stages that waited for that */
     int64_t open_bytes;
     double seconds_done, seconds_planned;
     Ranking ranking;
@@ -57,13 +58,23 @@ static StageSet stages_saved_late(void) {
     return stages;
 }
 
+static int64_t tasks_due(const Study *self, int d, Stage stage) {
+    const StageType *type = stage_types[stage];
+    const int64_t n_tasks = self->job->plan.designs[d].stages[stage].n_tasks;
+    const bool due = n_tasks > 0 && type->after_ranking == self->ranked &&
+                     (!self->ranked || type->is_needed(&self->designs[d]));
+    return due ? n_tasks : 0;
+}
+
 static bool open_design(Study *self, int d) {
     const Design *design = &self->job->plan.designs[d];
     DesignProgress *progress = &self->progress[d];
+    *progress = (DesignProgress){0};
     for (int s = 0; s < STAGE_COUNT; s++) {
-        const int64_t n = design->stages[s].n_tasks;
+        const int64_t n = tasks_due(self, d, (Stage)s);
         progress->complete |= n == 0 ? STAGE_BIT(s) : 0;
-        progress->undecided |= design->stages[s].fallback ? STAGE_BIT(s) : 0;
+        progress->undecided |=
+            n > 0 && design->stages[s].fallback && !self->ranked ? STAGE_BIT(s) : 0;
         if (n > 0)
             progress->stages[s] = (StageProgress){
                 .n_tasks = n,
@@ -86,7 +97,7 @@ static bool open_design(Study *self, int d) {
     return true;
 }
 
-/* Frees all but the factor, which the posteriors need. */
+/* Frees all but the factor and the context, which the posteriors need. */
 static void close_design(Study *self, int d) {
     DesignState *state = &self->designs[d];
     DesignProgress *progress = &self->progress[d];
@@ -138,8 +149,10 @@ void study_free(Study *self) {
         return;
     while (self->n_open > 0)
         close_design(self, self->open[self->n_open - 1]);
-    for (int d = 0; self->designs && d < self->job->plan.n_designs; d++)
+    for (int d = 0; self->designs && d < self->job->plan.n_designs; d++) {
         payload_free(&self->designs[d].factor);
+        payload_free(&self->designs[d].context);
+    }
     matrices_free(&self->matrices);
     pool_release(&self->ranking.pool);
     pool_release(&self->pool);
@@ -219,20 +232,42 @@ bool study_input(Study *self, Task task, Payload *input, Error *error) {
     if (task_combines(task))
         return combining_input(&self->designs[d], &self->progress[d].stages[task.stage], task,
                                input, error);
-    return !type->input || task_needs_group(task) ||
-           type->input(&self->designs[d], task_spans(self->job, task), input, error);
+    const DesignState *state = &self->designs[d];
+    TRY(!type->input || task_needs_group(task) ||
+        type->input(state, task_spans(self->job, task), input, error));
+    return stage_context_size(self->job, state->design, (Stage)task.stage) == 0 ||
+           payload_append(input, &state->context, error);
+}
+
+static bool start_second_round(Study *self, Error *error) {
+    TRY(ranking_rank(&self->ranking, error));
+    self->ranked = true;
+    self->first_unopened = 0;
+    for (int d = 0; d < self->job->plan.n_designs; d++) {
+        self->designs[d].kept = self->ranking.results.kept;
+        self->designs[d].best_model = self->ranking.results.best_model;
+        for (Stage s = 0; s < STAGE_COUNT; s++)
+            if (tasks_due(self, d, s) > 0) {
+                self->n_closed -= self->progress[d].phase == CLOSED;
+                self->progress[d].phase = UNOPENED;
+                self->seconds_planned += self->designs[d].design->stages[s].seconds;
+            }
+    }
+    return true;
 }
 
 static bool finish_design(Study *self, int d, Error *error) {
     const DesignState *state = &self->designs[d];
     for (int i = 0; i < state->design->n_models; i++) {
-        TRY(ranking_collect(&self->ranking, state->design->models[i], &state->models[i], error));
-        if (!state->design->grouped)
+        TRY((self->ranked ? ranking_examine : ranking_collect)(&self->ranking, state, i, error));
+        if (!self->ranked && state->design->kind == DESIGN_PLAIN && !state->design->grouped)
             matrices_offer(&self->matrices, state->design->models[i],
                            &state->models[i].merged[STAGE_FIT]);
     }
     backlog_digest(&self->backlog, d);
     close_design(self, d);
+    if (!self->ranked && self->n_closed == self->job->plan.n_designs)
+        TRY(start_second_round(self, error));
     /* One design is always open, whatever its size, so that the job cannot stall. */
     return self->n_open > 0 || next_unopened(self) < 0 ||
            ensure_open(self, next_unopened(self), error);
@@ -341,7 +376,7 @@ static bool restore_digest(Study *self, int d, const Payload *digest, int64_t *n
                            Error *error) {
     const DesignState *state = &self->designs[d];
     DesignProgress *progress = &self->progress[d];
-    if (!are_complete(progress, ALL_STAGES & ~stages_saved_late()))
+    if (self->ranked || !are_complete(progress, ALL_STAGES & ~stages_saved_late()))
         return true;
     TRY(ranking_read_digest(&self->ranking, state->design, digest, error));
     for (int i = 0; i < state->design->n_models; i++)
@@ -395,12 +430,8 @@ double study_progress(const Study *self) {
 }
 
 bool study_finish(Study *self, const Results **results, Error *error) {
-    const DesignState *any = self->designs + self->job->plan.n_designs - 1;
-    while (any > self->designs && any->design->grouped)
-        any--;
     *results = &self->ranking.results;
-    return ranking_finish(&self->ranking, any->factor.values, factor_basis(any->design->order),
-                          error);
+    return ranking_finish(&self->ranking, self->designs, error);
 }
 
 MatrixSource *study_matrices(Study *self) {

@@ -11,6 +11,8 @@ typedef enum {
     RANDOM_EVALUATION, /* evaluation points */
     RANDOM_POSTERIOR,  /* functions drawn from a posterior */
     RANDOM_PROCESS,    /* samples of rows and drawn functions of a Gaussian process */
+    RANDOM_FOLDS,      /* which fold holds a row out */
+    RANDOM_SAMPLE,     /* the fixed samples of long data */
 } RandomPurpose;
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "stage/pass/ensemble.h"
 
-#include <cblas.h>
+#include <math.h>
 #include <string.h>
 
 #include "stage/pass/row_stream.h"
@@ -27,42 +27,46 @@ double *ensemble_weights(Pool *pool, const Job *job, int model, const Fit *repli
 int64_t ensemble_weights_size(const Job *job, int model) {
     if (!job->dataset.generated)
         return 0;
-    return (1 + job->config.n_estimators) * (1 + MIN(job->config.replicates, ENSEMBLE_CURVES)) *
-           (job->grid.models[model].n_basis + 1);
+    const FitShape shape =
+        job_fit_shape(job, model, 1 + MIN(job->config.replicates, ENSEMBLE_CURVES));
+    return shape.n_estimates * shape.n_sets * shape.n_weights;
 }
 
-static bool trace_curves(const Job *job, RowStream *stream, const double *weights,
+static bool trace_curves(const Job *job, int model, RowStream *stream, const double *weights,
                          const Ensemble *ensemble, Error *error) {
-    const int n_weights = stream->order - 1;
-    const RowSet set = job_test_rows(job);
+    const int n_weights = job_fit_shape(job, model, 1).n_weights;
+    const RowSet set = job_test_rows(job, job_design(job, model));
     FOR_PARTS (block, row_set_all(&set), stream->capacity) {
         const int64_t first = block.first;
         TRY(row_stream_read(stream, &set, block, error));
-        for (int64_t fit = 0; fit <= job->config.n_estimators; fit++) {
+        for (int64_t fit = 0; fit < job_estimates(job, model); fit++) {
             const double *mean = weights + fit * (1 + ensemble->n_curves) * n_weights;
-            cblas_dgemv(CblasColMajor, CblasNoTrans, (int)block.count, n_weights, 1, stream->matrix,
-                        stream->ld, mean, 1, 0, ensemble->mean + fit * EVALUATION_POINTS + first,
-                        1);
-            cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)block.count,
-                        ensemble->n_curves, n_weights, 1, stream->matrix, stream->ld,
-                        mean + n_weights, n_weights, 0,
-                        ensemble->curves + fit * ensemble->n_curves * EVALUATION_POINTS + first,
-                        EVALUATION_POINTS);
+            row_stream_predict(stream, (int)block.count, n_weights, mean, 0,
+                               ensemble->mean + fit * EVALUATION_POINTS + first);
+            row_stream_predict_all(
+                stream, (int)block.count, n_weights, mean + n_weights, ensemble->n_curves,
+                ensemble->curves + fit * ensemble->n_curves * EVALUATION_POINTS + first,
+                EVALUATION_POINTS);
         }
     }
     return true;
 }
 
-bool ensemble_create(Pool *pool, const Job *job, int model, const double *weights,
-                     Ensemble *ensemble, Error *error) {
+bool ensemble_create(Pool *pool, const Job *job, int model, const double *context,
+                     const double *weights, Ensemble *ensemble, Error *error) {
     const int64_t n_values = (int64_t)(1 + job->config.n_estimators) * EVALUATION_POINTS;
     ensemble->n_curves = (int)MIN(job->config.replicates, ENSEMBLE_CURVES);
     ensemble->mean = POOL_NEW(pool, double, n_values);
     ensemble->curves = POOL_NEW(pool, double, n_values * ensemble->n_curves);
     TRY(succeeded(pool_status(pool), error));
+    for (int64_t i = (int64_t)job_estimates(job, model) * EVALUATION_POINTS; i < n_values; i++)
+        ensemble->mean[i] = NAN;
+    for (int64_t i = (int64_t)job_estimates(job, model) * EVALUATION_POINTS * ensemble->n_curves;
+         i < n_values * ensemble->n_curves; i++)
+        ensemble->curves[i] = NAN;
     RowStream stream;
-    const bool done = row_stream_open(&stream, job, model, error) &&
-                      trace_curves(job, &stream, weights, ensemble, error);
+    const bool done = row_stream_open(&stream, job, model, context, error) &&
+                      trace_curves(job, model, &stream, weights, ensemble, error);
     row_stream_close(&stream);
     return done;
 }

@@ -20,5 +20,5 @@ double *ensemble_weights(Pool *pool, const Job *job, int model, const Fit *repli
 /* How many values that is; 0 unless the data are generated. */
 int64_t ensemble_weights_size(const Job *job, int model);
 
-bool ensemble_create(Pool *pool, const Job *job, int model, const double *weights,
-                     Ensemble *ensemble, Error *error);
+bool ensemble_create(Pool *pool, const Job *job, int model, const double *context,
+                     const double *weights, Ensemble *ensemble, Error *error);

@@ -25,6 +25,11 @@ LeaveOneOut leave_one_out_new(Pool *pool, const Job *job, const Fit *fit, Residu
     };
 }
 
+void leave_one_out_scale(const LeaveOneOut *self, double *matrix, int n_rows, int64_t ld) {
+    for (int j = 1; self->scales && j < self->shape.n_weights; j++)
+        cblas_dscal(n_rows, self->scales[j - 1], matrix + j * ld, 1);
+}
+
 void leave_one_out_add(LeaveOneOut *self, const RowBlock *block, int64_t i, int64_t row,
                        double residual, double slack) {
     if (slack < MIN_SLACK && self->n_hard < most_hard(&self->shape))
@@ -64,6 +69,7 @@ static bool add_data_rows(const LeaveOneOut *self, Span hard, RowStream *stream,
         int n = (int)block.count;
         TRY(row_stream_read(stream, &set, block, error));
         row_stream_weigh(stream, &n);
+        leave_one_out_scale(self, stream->matrix, n, ld);
         memcpy(augmented->rows, stream->matrix + self->shape.first_free * ld,
                sizeof(double) * n_free * ld);
         for (int64_t h = 0; h < hard.count; h++)

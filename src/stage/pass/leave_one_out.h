@@ -22,6 +22,7 @@ typedef struct {
     const Job *job;
     Posterior shape; /* without its arrays */
     double lambda;
+    const double *scales; /* of the functions, under a tuned prior; or NULL */
     ResidualSums *sums;
     int n_hard;
     int64_t *hard_rows;
@@ -30,6 +31,9 @@ typedef struct {
 
 /* Check the pool afterwards. */
 LeaveOneOut leave_one_out_new(Pool *pool, const Job *job, const Fit *fit, ResidualSums *sums);
+
+/* Turns rows of [1 Phi] into those that the posterior is of. */
+void leave_one_out_scale(const LeaveOneOut *self, double *matrix, int n_rows, int64_t ld);
 
 /* Adds row i of the block, which is row `row` of the data, or puts it off if it is hard. */
 void leave_one_out_add(LeaveOneOut *self, const RowBlock *block, int64_t i, int64_t row,

@@ -4,13 +4,13 @@
 #include "fit/estimator/lms.h"
 #include "stage/pass/row_stream.h"
 
-static bool is_wanted(const Job *job) {
-    return estimators_use(job->config.estimators, job->config.n_estimators, FROM_ROWS);
+static bool is_wanted(const Job *job, int model) {
+    return estimators_use(job->config.estimators, job_estimates(job, model) - 1, FROM_ROWS);
 }
 
 /* A stream, its rows transposed, and each replicate's weights. */
-double lms_bytes(const Job *job, int order, double fit_bytes) {
-    return is_wanted(job) ? 2 * row_stream_bytes(job, order) + fit_bytes : 0;
+double lms_bytes(const Job *job, const Design *design, double fit_bytes) {
+    return is_wanted(job, design->lead) ? 2 * row_stream_bytes(job, design) + fit_bytes : 0;
 }
 
 static void apply_counted(Lms *lms, const RowSet *set, const RowBlock *block, Span rows,
@@ -67,11 +67,11 @@ static bool fill(const Job *job, RowStream *stream, Span replicates, Fit *fit, E
 }
 
 bool lms_fill(const Job *job, int model, Span replicates, Fit *fit, Error *error) {
-    if (!is_wanted(job))
+    if (!is_wanted(job, model))
         return true;
     RowStream stream;
-    const bool done =
-        row_stream_open(&stream, job, model, error) && fill(job, &stream, replicates, fit, error);
+    const bool done = row_stream_open(&stream, job, model, NULL, error) &&
+                      fill(job, &stream, replicates, fit, error);
     row_stream_close(&stream);
     return done;
 }

@@ -2,7 +2,6 @@
  * no digits. */
 #include "stage/pass/scorer.h"
 
-#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -70,9 +69,8 @@ static void score_replicates(Scorer *self, const double *weights, int n_weights,
         tile.counts = tile.counts ? tile.counts + first * tile.ld_counts : NULL;
         for (int64_t r = 0; first == 0 && padding > 0 && r < tile.n_replicates; r++)
             memset(self->shifts + r * stream->ld + n, 0, padding);
-        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n, tile.n_replicates, n_weights, 1,
-                    stream->matrix, stream->ld, weights + first * n_weights, n_weights, 0,
-                    self->shifts, stream->ld);
+        row_stream_predict_all(stream, n, n_weights, weights + first * n_weights, tile.n_replicates,
+                               self->shifts, stream->ld);
         LANES_PICK(tally_shifts)
         (&tile, self->shifts, stream->ld, self->errors, self->shares, self->sums, self->squares,
          sums->influences + first);
@@ -104,8 +102,7 @@ static void score_model(Scorer *self, Scored *model, Span rows, bool last) {
     for (int estimate = full->n_estimates - 1; estimate >= 0; estimate--) {
         EstimateSums *sums = estimate_sums(&model->sums, estimate);
         memcpy(self->errors, stream->block.t, sizeof(double) * n);
-        cblas_dgemv(CblasColMajor, CblasNoTrans, n, n_weights, 1, stream->matrix, stream->ld,
-                    fit_weights(full, estimate, 0), 1, -1, self->errors, 1);
+        row_stream_predict(stream, n, n_weights, fit_weights(full, estimate, 0), -1, self->errors);
         double train_error = 0;
         for (int i = 0; i < n; i++)
             train_error += stream->block.weights[i] * square(self->errors[i]);
@@ -121,6 +118,7 @@ static void score_model(Scorer *self, Scored *model, Span rows, bool last) {
         last ? stream->matrix
              : memcpy(self->copy, stream->matrix, sizeof(double) * stream->ld * n_weights);
     double leverages[MAX_READ_ROWS];
+    leave_one_out_scale(&model->leave_one_out, matrix, n, stream->ld);
     posterior_leverages(&model->posterior, matrix, n, stream->ld, leverages);
     for (int i = 0; i < n; i++)
         leave_one_out_add(&model->leave_one_out, &stream->block, i, rows.first + i,
@@ -191,7 +189,7 @@ static void open_models(Scorer *self, Stage stage, const int *models, Pool *root
         model->input = score_input_view(run->job, run->design, models[m], stage, input);
         model->sums = score_sums_view(run->job, stage, output);
         input += score_input_size(run->job, run->design, models[m], stage);
-        output += score_sums_size(run->job, stage);
+        output += score_sums_size(run->job, run->design, stage);
         subtract_full_fit(&model->input, self->n_replicates);
         if (!model->input.root)
             continue;
@@ -199,6 +197,7 @@ static void open_models(Scorer *self, Stage stage, const int *models, Pool *root
             fit_output_posterior(roots, run->job, &model->input.full, model->input.root);
         model->leave_one_out =
             leave_one_out_new(&run->pool, run->job, &model->input.full, model->sums.residuals);
+        model->leave_one_out.scales = context_scales(run->design, run->context);
     }
 }
 
@@ -207,7 +206,7 @@ bool scorer_run(TaskRun *run, const RowSet *set, bool condensed) {
     const Stage stage = run->spans.stage;
     const Span span = run->spans.outer, rows = run->spans.inner;
     const int *models = run->design->models + span.first;
-    TRY(row_stream_open(&run->stream, job, models[span.count - 1], run->error));
+    TRY(run_open_stream(run, models[span.count - 1]));
 
     Pool *pool = &run->pool;
     const int64_t ld = run->stream.ld, n_replicates = scored_replicates(job, stage);

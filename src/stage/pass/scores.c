@@ -9,8 +9,8 @@ int64_t scored_replicates(const Job *job, Stage stage) {
 }
 
 static int64_t root_size(const Job *job, const Design *design, int model, Stage stage) {
-    return stage == STAGE_SCORE && !design->grouped ? triangle(job->grid.models[model].n_basis + 1)
-                                                    : 0;
+    return stage == STAGE_SCORE && !design_fits_rows(design) ? triangle(job_order(job, model) - 1)
+                                                             : 0;
 }
 
 int64_t score_input_size(const Job *job, const Design *design, int model, Stage stage) {
@@ -28,9 +28,9 @@ ScoreInput score_input_view(const Job *job, const Design *design, int model, Sta
                         scored_replicates(job, stage) > 0 ? root + n_root : NULL};
 }
 
-int64_t score_sums_size(const Job *job, Stage stage) {
+int64_t score_sums_size(const Job *job, const Design *design, Stage stage) {
     return DOUBLES_IN(ResidualSums) +
-           (1 + job->config.n_estimators) *
+           job_estimates(job, design->lead) *
                (DOUBLES_IN(EstimateSums) + scored_replicates(job, stage));
 }
 
@@ -49,23 +49,23 @@ int64_t scores_row_block(const Job *job, const Design *design, Stage stage, int6
                          double seconds, double task_seconds) {
     const Blocks models = blocks_of(design->n_models, design->blocking.score_models);
     const int64_t values = models.size * (score_input_size(job, design, design->lead, stage) +
-                                          score_sums_size(job, stage));
+                                          score_sums_size(job, design, stage));
     const int64_t count =
-        task_count(seconds / (double)models.n_blocks, transfer_seconds(values), task_seconds);
+        task_count(seconds / (double)models.n_blocks,
+                   transfer_seconds(values) + row_stream_setup_seconds(design), task_seconds);
     return row_block_size(n_rows, count, BOOTSTRAP_BLOCK);
 }
 
 int64_t scores_output_size(const Job *job, const Design *design, TaskSpans spans) {
-    (void)design;
-    return spans.outer.count * score_sums_size(job, spans.stage);
+    return spans.outer.count * score_sums_size(job, design, spans.stage);
 }
 
 StageBytes scores_bytes(const Job *job, const Design *design, Stage stage) {
     const double n_models = (double)design->blocking.score_models;
-    const double sums = VALUE_BYTES * (double)score_sums_size(job, stage);
+    const double sums = VALUE_BYTES * (double)score_sums_size(job, design, stage);
     const double input =
         VALUE_BYTES * n_models * (double)score_input_size(job, design, design->lead, stage);
-    const double streams = (n_models > 1 ? 2 : 1) * row_stream_bytes(job, design->order);
+    const double streams = (n_models > 1 ? 2 : 1) * row_stream_bytes(job, design);
     return (StageBytes){input, n_models * sums,
                         panel_bytes(design) + input + n_models * sums + streams,
                         design->n_models * sums};
@@ -102,7 +102,8 @@ bool scores_input(const DesignState *state, TaskSpans spans, Payload *input, Err
 }
 
 bool scores_merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
-    const int64_t size = score_sums_size(state->job, spans.stage), skip = DOUBLES_IN(ResidualSums);
+    const int64_t size = score_sums_size(state->job, state->design, spans.stage),
+                  skip = DOUBLES_IN(ResidualSums);
     for (int64_t i = 0; i < spans.outer.count; i++) {
         Payload *total = &state->models[spans.outer.first + i].merged[spans.stage];
         const double *part = output->values + i * size;

@@ -37,7 +37,7 @@ int64_t scored_replicates(const Job *job, Stage stage);
 int64_t score_input_size(const Job *job, const Design *design, int model, Stage stage);
 ScoreInput score_input_view(const Job *job, const Design *design, int model, Stage stage,
                             double *values);
-int64_t score_sums_size(const Job *job, Stage stage);
+int64_t score_sums_size(const Job *job, const Design *design, Stage stage);
 ScoreSums score_sums_view(const Job *job, Stage stage, double *values);
 
 /* Their parts of a StageType. The bytes are those of a pass that finds no leverages. */
