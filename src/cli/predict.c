@@ -8,8 +8,8 @@
 
 enum { MAX_DRAWS = 10000 };
 
-static const char *const own_columns[] = {"mean",  "sd",    "sd_model",
-                                          "lower", "upper", "extrapolated"};
+static const char *const own_columns[] = {"mean",  "sd",           "sd_model", "lower",
+                                          "upper", "extrapolated", "median",   "log_density"};
 
 typedef struct {
     NewRows rows;
@@ -19,8 +19,13 @@ typedef struct {
     RowTally incomplete, partial, unanswered;
 } Predict;
 
+/* The last needs the target. */
+static size_t count_own_columns(const Predict *predict) {
+    return COUNT_OF(own_columns) - !predict->rows.t;
+}
+
 static bool is_own_column(const Predict *predict, const char *name) {
-    for (size_t i = 0; i < COUNT_OF(own_columns); i++)
+    for (size_t i = 0; i < count_own_columns(predict); i++)
         if (strcmp(name, own_columns[i]) == 0)
             return true;
     return (predict->with_weights && strcmp(name, "weight") == 0) ||
@@ -33,7 +38,7 @@ static bool put_header(Predict *predict, Error *error) {
         const char *name = i < facts->n_inputs ? facts->input_names[i] : facts->target;
         new_rows_put_name(&predict->rows, &predict->output, name, is_own_column(predict, name));
     }
-    for (size_t i = 0; i < COUNT_OF(own_columns); i++)
+    for (size_t i = 0; i < count_own_columns(predict); i++)
         csv_put_text(&predict->output, own_columns[i]);
     if (predict->with_weights)
         csv_put_text(&predict->output, "weight");
@@ -62,13 +67,13 @@ static bool put_row(Predict *predict, int row, const Prediction *prediction, con
     const NewRows *rows = &predict->rows;
     CsvOutput *output = &predict->output;
     const double outside = extrapolated(rows, row);
-    const double cells[COUNT_OF(own_columns)] = {prediction->mean,     prediction->sd,
-                                                 prediction->sd_model, prediction->lower,
-                                                 prediction->upper,    outside};
+    const double cells[COUNT_OF(own_columns)] = {
+        prediction->mean,  prediction->sd, prediction->sd_model, prediction->lower,
+        prediction->upper, outside,        prediction->median,   prediction->log_density};
     new_rows_put_inputs(rows, output, row);
     if (rows->t)
         csv_put_number(output, rows->t[row]);
-    for (size_t i = 0; i < COUNT_OF(cells); i++)
+    for (size_t i = 0; i < count_own_columns(predict); i++)
         csv_put_number(output, cells[i]);
     if (predict->with_weights)
         csv_put_number(output, new_rows_weight(rows, row));
@@ -93,7 +98,7 @@ static bool put_predictions(Predict *predict, Error *error) {
     TRY(succeeded(pool_status(pool), error) && put_header(predict, error));
     while (rows->n_rows > 0) {
         Prediction predictions[NEW_ROWS];
-        predictor_run(predictor, rows->x, rows->weights, rows->n_rows, predictions, draws);
+        predictor_run(predictor, rows->x, rows->t, rows->weights, rows->n_rows, predictions, draws);
         for (int row = 0; row < rows->n_rows; row++)
             TRY(put_row(predict, row, &predictions[row], draws, error));
         TRY(new_rows_next(rows, error));
@@ -148,7 +153,8 @@ const Command predict_command = {
     "usage: marlik predict RESULTS DATA [OPTION]...\n\n"
     "Prints CSV with one row for each row of DATA, whose columns are matched by name: the inputs,\n"
     "the target if DATA has it, mean, sd, sd_model (sd without the noise), lower and upper (the\n"
-    "central 95%), and extrapolated (1 outside the training range).\n\n"
+    "central 95%), extrapolated (1 outside the training range), median, and log_density of the\n"
+    "target if DATA has it.\n\n"
     "  --model CHOICE     average (the default), best, or a model's label\n"
     "  --draws K          add K columns, each a function drawn from the posterior\n"
     "  --seed N           the seed of those draws (default: 1)\n"

@@ -19,6 +19,8 @@ typedef struct {
     double *work;
     int64_t n_added;
     double added_weight;
+    double log_slopes;     /* what the transform adds to the evidence of the added rows */
+    double squared_scales; /* of the calibration, summed over them */
     RowTally incomplete, wild;
 } Updater;
 
@@ -29,6 +31,14 @@ static bool check_row(const NewRows *rows, int row, Error *error) {
         return BAD_INPUT(
             error, "%s, %s %" PRId64 ": the weight is over %g times the median of the fitted rows",
             rows->data_path, table_row_word(rows->table), rows->block.lines[row], MAX_WEIGHT_RATIO);
+    if (!transform_takes(stored->transform, rows->t[row]))
+        return BAD_INPUT(
+            error,
+            "%s, %s %" PRId64
+            ": %s must be %s, since the job took its %s; run a new job on all the rows",
+            rows->data_path, table_row_word(rows->table), rows->block.lines[row],
+            rows->facts.target, transform_types[stored->transform].domain,
+            transform_name(stored->transform));
     for (int m = 0; m < stored->n_models; m++) {
         const int input = fitted_obstacle(&stored->models[m], rows->x, row);
         if (input >= 0)
@@ -45,12 +55,14 @@ static bool check_row(const NewRows *rows, int row, Error *error) {
 static void tally_wild_rows(Updater *updater) {
     enum { WIDTHS = 2 }; /* of the 95% interval: 8 sd, or more while the noise is poorly known */
     const NewRows *rows = &updater->rows;
+    double (*g)(double) = transform_types[rows->stored.transform].forward;
     Prediction predictions[NEW_ROWS];
-    predictor_run(updater->predictor, rows->x, rows->weights, rows->n_rows, predictions, NULL);
+    predictor_run(updater->predictor, rows->x, NULL, rows->weights, rows->n_rows, predictions,
+                  NULL);
     for (int row = 0; row < rows->n_rows; row++) {
         const Prediction *each = &predictions[row];
         if (new_rows_weight(rows, row) > 0 &&
-            fabs(rows->t[row] - each->mean) > WIDTHS * (each->upper - each->lower))
+            fabs(g(rows->t[row]) - g(each->median)) > WIDTHS * (g(each->upper) - g(each->lower)))
             new_rows_tally(rows, row, &updater->wild);
     }
 }
@@ -59,6 +71,7 @@ static void tally_wild_rows(Updater *updater) {
 static bool add_block(Updater *updater, Error *error) {
     NewRows *rows = &updater->rows;
     JobFacts *facts = &rows->facts;
+    const TransformType *g = &transform_types[facts->transform];
     double weights[NEW_ROWS];
     int count = 0;
     tally_wild_rows(updater);
@@ -75,7 +88,11 @@ static bool add_block(Updater *updater, Error *error) {
             facts->input_min[input] = fmin(facts->input_min[input], value);
             facts->input_max[input] = fmax(facts->input_max[input], value);
         }
-        rows->t[count] = rows->t[row];
+        updater->log_slopes += g->log_slope(rows->t[row]);
+        updater->squared_scales +=
+            square(calibration_tail_factor(&facts->calibration) *
+                   calibration_scale(&facts->calibration, rows->x + count, NEW_ROWS));
+        rows->t[count] = g->forward(rows->t[row]);
         updater->added_weight += weights[count++];
     }
     updater->n_added += count;
@@ -141,8 +158,11 @@ static bool add_all_rows(Updater *updater, Error *error) {
         TRY(add_block(updater, error) && new_rows_next(rows, error));
     if (updater->n_added == 0)
         return BAD_INPUT(error, "%s has no usable rows", rows->data_path);
-    for (int m = 0; m < rows->stored.n_models; m++)
+    for (int m = 0; m < rows->stored.n_models; m++) {
         TRY(succeeded(fitted_finish_rows(&rows->stored.models[m]), error));
+        rows->stored.models[m].fit.log_evidence += updater->log_slopes;
+        rows->stored.models[m].chi2 *= (double)updater->n_added / updater->squared_scales;
+    }
     if (fitted_set_rank(&rows->stored, &rows->facts.best_model) == MARLIK_NOT_FINITE)
         return BAD_INPUT(error,
                          "%s has rows so far outside the training range that a model "

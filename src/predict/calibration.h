@@ -17,6 +17,13 @@ enum {
     CALIBRATION_CENTRES = 6,
 };
 
+typedef struct {
+    int column;
+    marlik_scale scale;
+    double weights[CALIBRATION_CENTRES];
+    double ratio; /* its greatest factor on the scale over its least, among the rows */
+} CalibratedInput;
+
 /* Holds no pointers. All zeros means that the plain predictive stands. */
 typedef struct {
     bool adopted;
@@ -24,12 +31,7 @@ typedef struct {
     double nu, tau, offset; /* nu may be infinite; the offset is b_0 */
     double typical_scale;   /* the geometric mean of calibration_scale over the rows */
     int n_inputs;           /* 0 if tau is 0 */
-    struct {
-        int column;
-        marlik_scale scale;
-        double weights[CALIBRATION_CENTRES];
-        double ratio; /* its greatest factor on the scale over its least, among the rows */
-    } inputs[CALIBRATION_MAX_INPUTS];
+    CalibratedInput inputs[CALIBRATION_MAX_INPUTS];
 } Calibration;
 
 /* Rows whose residual or variance is not finite, or whose variance is 0, are ignored. */

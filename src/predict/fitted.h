@@ -12,7 +12,9 @@
 
 #include "fit/posterior.h"
 #include "fit/process/draws.h"
+#include "predict/calibration.h"
 #include "predict/model.h"
+#include "predict/transform.h"
 #include "vector/random.h"
 
 /* New rows are handled in blocks, column-major with this leading dimension. */
@@ -95,8 +97,10 @@ typedef struct {
     Fitted *models;
     int n_models, n_inputs;
     double median_weight; /* of the fitted rows, which a new row has unless it brings its own */
-    bool keeps_rows;      /* the rows of processes were in the results file itself */
-    Pool pool;            /* owns what they were opened from */
+    Transform transform;
+    Calibration calibration;
+    bool keeps_rows; /* the rows of processes were in the results file itself */
+    Pool pool;       /* owns what they were opened from */
 } FittedSet;
 
 /* A block that holds the features or the work of any of them, also after more rows. */

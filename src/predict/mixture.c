@@ -10,10 +10,15 @@
 
 #define STRETCH 4.0
 
+/* Less its value at 0. */
+static double log_density(double z, double degrees) {
+    return isinf(degrees) ? -square(z) / 2 : -(degrees + 1) / 2 * log1p(square(z) / degrees);
+}
+
 /* Up to a constant factor. */
 static double density_in_u(double u, double degrees) {
-    const double rest = fmax(1 - u, DBL_EPSILON), z2 = square(STRETCH * u / rest);
-    return exp(isinf(degrees) ? -z2 / 2 : -(degrees + 1) / 2 * log1p(z2 / degrees)) / square(rest);
+    const double rest = fmax(1 - u, DBL_EPSILON);
+    return exp(log_density(STRETCH * u / rest, degrees)) / square(rest);
 }
 
 double student_distribution(const Student *student, double z, double *density) {
@@ -28,10 +33,10 @@ double student_distribution(const Student *student, double z, double *density) {
 
 /* Newton's method from `point`, kept inside [low, high] by bisection. */
 static double solve(const Student *student, const Component *components, int count, int side,
-                    double low, double high, double point) {
+                    double level, double low, double high, double point) {
     enum { NEWTON_STEPS = 30 }; /* after which it only bisects, and so must end */
     for (int step = 0;; step++) {
-        double excess = -student->level, slope = 0;
+        double excess = -level, slope = 0;
         for (const Component *each = components; each < components + count; each++) {
             double density = 0;
             const double z = (point - side * each->mean) / each->scale;
@@ -64,15 +69,19 @@ void student_tabulate(Student *student, double degrees_of_freedom, double level)
         student->mass[i] /= total;
         student->slope[i] /= total;
     }
+    student->degrees = degrees_of_freedom;
+    student->log_peak = log(student->slope[0] * STUDENT_PANELS / STRETCH);
     student->level = level;
-    student->quantile = solve(student, &(Component){1, 0, 1}, 1, 1, 0, DBL_MAX, 1);
+    student->quantile = solve(student, &(Component){1, 0, 1}, 1, 1, level, 0, DBL_MAX, 1);
 }
 
-double mixture_quantile(const Student *student, const Component *components, int count, int side) {
+/* `z` is the quantile of one standard component at that level. */
+static double quantile_at(const Student *student, const Component *components, int count, int side,
+                          double level, double z) {
     /* It lies among the components' own quantiles, and most likely near the heaviest one's. */
     double low = INFINITY, high = -INFINITY, start = 0, heaviest = 0;
     for (const Component *each = components; each < components + count; each++) {
-        const double own = side * each->mean + student->quantile * each->scale;
+        const double own = side * each->mean + z * each->scale;
         low = MIN(low, own);
         high = MAX(high, own);
         if (each->share > heaviest) {
@@ -80,7 +89,38 @@ double mixture_quantile(const Student *student, const Component *components, int
             start = own;
         }
     }
-    return side * (low < high ? solve(student, components, count, side, low, high, start) : start);
+    return side *
+           (low < high ? solve(student, components, count, side, level, low, high, start) : start);
+}
+
+double mixture_quantile(const Student *student, const Component *components, int count, int side) {
+    return quantile_at(student, components, count, side, student->level, student->quantile);
+}
+
+double mixture_median(const Student *student, const Component *components, int count) {
+    return quantile_at(student, components, count, 1, 0.5, 0);
+}
+
+/* Summed relative to the largest term so far, since far from the means all of them underflow. */
+double mixture_log_density(const Student *student, const Component *components, int count,
+                           double y) {
+    double largest = -DBL_MAX, sum = 0;
+    for (const Component *each = components; each < components + count; each++) {
+        const double term = log(each->share / each->scale) +
+                            log_density((y - each->mean) / each->scale, student->degrees);
+        sum = term > largest ? sum * exp(largest - term) + 1 : sum + exp(term - largest);
+        largest = MAX(largest, term);
+    }
+    return student->log_peak + largest + log(sum);
+}
+
+double mixture_log_mass_below(const Student *student, const Component *components, int count,
+                              double y) {
+    double mass = 0, density = 0;
+    for (const Component *each = components; each < components + count; each++)
+        mass +=
+            each->share * student_distribution(student, (y - each->mean) / each->scale, &density);
+    return log(fmax(mass, DBL_EPSILON)); /* the table resolves no less */
 }
 
 /* The median lies among the means, and the quartiles are at least as far apart as those of the

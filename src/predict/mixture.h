@@ -7,6 +7,7 @@ enum { STUDENT_PANELS = 4096 };
 typedef struct {
     double mass[STUDENT_PANELS + 1], slope[STUDENT_PANELS + 1];
     double level, quantile;
+    double degrees, log_peak; /* the log density at 0 */
 } Student;
 
 /* At least 1 degree of freedom, or infinitely many for a Gaussian; `level` is in (1/2, 1). */
@@ -21,6 +22,12 @@ typedef struct {
 
 /* With `side` 1, the point that has student->level of the mass below it; with -1, above it. */
 double mixture_quantile(const Student *student, const Component *components, int count, int side);
+
+double mixture_median(const Student *student, const Component *components, int count);
+double mixture_log_density(const Student *student, const Component *components, int count,
+                           double y);
+double mixture_log_mass_below(const Student *student, const Component *components, int count,
+                              double y);
 
 typedef struct {
     double mean, spread; /* of the components' means; the spread is their variance */

@@ -66,8 +66,10 @@ Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t
     predictor->means = POOL_NEW(pool, double, NEW_ROWS *n_models);
     predictor->leverages = POOL_NEW(pool, double, NEW_ROWS *n_models);
     predictor->components = POOL_NEW(pool, Component, n_models);
-    student_tabulate(&predictor->interval, set->models[0].degrees_of_freedom, 0.975);
-    student_tabulate(&predictor->quartile, set->models[0].degrees_of_freedom, 0.75);
+    const double degrees =
+        calibration_degrees(&set->calibration, set->models[0].degrees_of_freedom);
+    student_tabulate(&predictor->interval, degrees, 0.975);
+    student_tabulate(&predictor->quartile, degrees, 0.75);
     Draw *draws = POOL_NEW(pool, Draw, n_draws);
     for (int k = 0; k < n_draws && !pool->exhausted; k++)
         add_draw(predictor, pool, seed, &draws[k], k);
@@ -78,10 +80,43 @@ Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t
     return pool->exhausted ? NULL : predictor;
 }
 
-static Prediction mix(Predictor *predictor, const double *x, int row, double weight) {
+static double log_density(const Predictor *predictor, int count, double t) {
+    const Transform transform = predictor->set->transform;
+    const TransformType *g = &transform_types[transform];
+    if (isnan(t) || !transform_takes(transform, t))
+        return isnan(t) ? NAN : -INFINITY;
+    if (transform == TRANSFORM_SQRT && t == 0)
+        return mixture_log_mass_below(&predictor->interval, predictor->components, count, 0);
+    return g->log_slope(t) +
+           mixture_log_density(&predictor->interval, predictor->components, count, g->forward(t));
+}
+
+/* From the components, and the mean variances of their noise and of their functions. */
+static Prediction summarise(const Predictor *predictor, int count, double noise, double uncertainty,
+                            double t) {
+    const TransformType *g = &transform_types[predictor->set->transform];
+    const Student *student = &predictor->interval;
+    const Component *components = predictor->components;
+    const Centre centre = mixture_centre(&predictor->quartile, components, count);
+    const MeanAndSd whole =
+        g->moments((MeanAndSd){centre.mean, sqrt(noise + uncertainty + centre.spread)});
+    return (Prediction){
+        .mean = whole.mean,
+        .sd = whole.sd,
+        .sd_model = g->moments((MeanAndSd){centre.mean, sqrt(uncertainty + centre.spread)}).sd,
+        .lower = g->back(mixture_quantile(student, components, count, -1)),
+        .upper = g->back(mixture_quantile(student, components, count, 1)),
+        .median = g->back(mixture_median(student, components, count)),
+        .log_density = log_density(predictor, count, t),
+    };
+}
+
+/* `scale` is the calibration's at this row. */
+static Prediction mix(Predictor *predictor, const double *x, int row, double t, double weight,
+                      double scale) {
     const FittedSet *set = predictor->set;
     Component *components = predictor->components;
-    Prediction mixed = {NAN, NAN, NAN, NAN, NAN, false};
+    Prediction mixed = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, false};
     int count = 0;
     double total = 0, reach = 0, noise = 0, uncertainty = 0;
     for (int m = 0; m < set->n_models; m++) {
@@ -96,7 +131,8 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double wei
         const double own_noise = 1 / (beta * (weight > 0 ? weight : set->median_weight));
         const double own_uncertainty = predictor->leverages[m * NEW_ROWS + row] / beta;
         const double own_mean = predictor->means[m * NEW_ROWS + row];
-        components[count++] = (Component){share, own_mean, sqrt(own_noise + own_uncertainty)};
+        components[count++] =
+            (Component){share, own_mean, scale * sqrt(own_noise + own_uncertainty)};
         total += share;
         reach += fabs(own_mean);
         noise += share * own_noise;
@@ -106,13 +142,11 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double wei
         return mixed;
     for (int c = 0; c < count; c++)
         components[c].share /= total;
-    const Centre centre = mixture_centre(&predictor->quartile, components, count);
-    return (Prediction){centre.mean,
-                        sqrt((noise + uncertainty) / total + centre.spread),
-                        sqrt(uncertainty / total + centre.spread),
-                        mixture_quantile(&predictor->interval, components, count, -1),
-                        mixture_quantile(&predictor->interval, components, count, 1),
-                        mixed.partial};
+    const double factor = square(scale * calibration_tail_factor(&set->calibration)) / total;
+    const bool partial = mixed.partial;
+    mixed = summarise(predictor, count, factor * noise, factor * uncertainty, t);
+    mixed.partial = partial;
+    return mixed;
 }
 
 static void add_remainders(Predictor *predictor, int model, int n_rows, double *draws) {
@@ -124,8 +158,20 @@ static void add_remainders(Predictor *predictor, int model, int n_rows, double *
                 predictor->remainders[draw->ordinal * NEW_ROWS + row];
 }
 
-void predictor_run(Predictor *predictor, const double *x, const double *weights, int n_rows,
-                   Prediction *predictions, double *draws) {
+/* Widens each draw about its model's mean, and maps it back. */
+static void finish_draws(const Predictor *predictor, int row, double scale, double *draws) {
+    const FittedSet *set = predictor->set;
+    const double growth = scale * calibration_tail_factor(&set->calibration) - 1;
+    for (int m = 0; m < set->n_models; m++)
+        for (const Draw *draw = predictor->draws[m]; draw; draw = draw->next) {
+            double *value = &draws[draw->column * NEW_ROWS + row];
+            *value += growth * (*value - predictor->means[m * NEW_ROWS + row]);
+            *value = transform_types[set->transform].back(*value);
+        }
+}
+
+void predictor_run(Predictor *predictor, const double *x, const double *t, const double *weights,
+                   int n_rows, Prediction *predictions, double *draws) {
     const FittedSet *set = predictor->set;
     double *features = predictor->features;
     for (int m = 0; m < set->n_models; m++) {
@@ -145,8 +191,12 @@ void predictor_run(Predictor *predictor, const double *x, const double *weights,
         if (predictor->draws[m] && model_is_process(&fitted->model))
             add_remainders(predictor, m, n_rows, draws);
     }
-    for (int row = 0; row < n_rows; row++)
-        predictions[row] = mix(predictor, x, row, weights ? weights[row] : 0);
+    for (int row = 0; row < n_rows; row++) {
+        const double scale = calibration_scale(&set->calibration, x + row, NEW_ROWS);
+        predictions[row] =
+            mix(predictor, x, row, t ? t[row] : NAN, weights ? weights[row] : 0, scale);
+        finish_draws(predictor, row, scale, draws);
+    }
 }
 
 /* ---- The equivalent kernel ---- */

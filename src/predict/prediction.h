@@ -4,11 +4,14 @@
 
 #include "predict/fitted.h"
 
-/* The mixture of the models' predictive distributions [3.58, 3.59]. */
+/* The mixture of the models' predictive distributions [3.58, 3.59], calibrated, and mapped back to
+ * the target's own units. */
 typedef struct {
     double mean, sd, sd_model;
     double lower, upper; /* of the central 95% */
-    bool partial;        /* it leaves out models that cannot take the logarithm of an input */
+    double median;
+    double log_density; /* of the row's target */
+    bool partial;       /* it leaves out models that cannot take the logarithm of an input */
 } Prediction;
 
 typedef struct Predictor Predictor;
@@ -18,9 +21,9 @@ typedef struct Predictor Predictor;
 Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t seed);
 
 /* `weights` is NULL or has each row's weight; where it is not positive, the median weight is used.
- * `draws` is a block of n_draws columns. */
-void predictor_run(Predictor *predictor, const double *x, const double *weights, int n_rows,
-                   Prediction *predictions, double *draws);
+ * `t` is NULL or has their targets. `draws` is a block of n_draws columns. */
+void predictor_run(Predictor *predictor, const double *x, const double *t, const double *weights,
+                   int n_rows, Prediction *predictions, double *draws);
 
 typedef struct EquivalentKernel EquivalentKernel;
 

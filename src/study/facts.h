@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "predict/calibration.h"
+#include "predict/transform.h"
 
 typedef struct {
     int format_version; /* of the file that they were read from */
@@ -18,4 +20,7 @@ typedef struct {
     int n_inputs;
     const char **input_names;
     double *input_min, *input_max; /* [n_inputs] the training range */
+    Transform transform;
+    double transform_gain; /* nats over no transform, in the pilot */
+    Calibration calibration;
 } JobFacts;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "study/findings_estimators.h"
+#include "study/findings_noise.h"
 
 #define CLEAR_LEAD 3.0 /* nats: odds of 20 to 1 */
 
@@ -177,7 +178,8 @@ static void find_outliers(Summary *summary) {
 static void find_uneven_spread(Summary *summary) {
     const double ratio = summary->diagnosis.spread_ratio;
     const char *input = summary->diagnosis.spread_input;
-    if (!(ratio > 1) || is_exact(summary) || one_row_steers(summary))
+    if (!(ratio > 1) || summary->facts.calibration.n_inputs > 0 || is_exact(summary) ||
+        one_row_steers(summary))
         return;
     SAY(summary, NUMBERS(ratio),
         "The spread of the residuals is far from constant: it varies %.1f-fold with %s.", ratio,
@@ -192,6 +194,7 @@ static const struct {
     const char *topic, *code;
     void (*find)(Summary *summary);
 } FINDINGS[] = {
+    {"scale", "transform", find_transform},
     {"model", "best_model", find_best_model},
     {"model", "noise", find_noise},
     {"model", "lead", find_lead},
@@ -203,6 +206,9 @@ static const struct {
     {"model", "at_edge", find_edge},
     {"model", "updated", find_update},
     {"outliers", "outliers", find_outliers},
+    {"spread", "calibrated_size", find_calibrated_size},
+    {"spread", "calibrated_shape", find_calibrated_shape},
+    {"spread", "heavy_tails", find_heavy_tails},
     {"spread", "uneven_spread", find_uneven_spread},
     {"estimators", "no_comparison", find_no_comparison},
     {"estimators", "least_loss", find_least_loss},

@@ -3,6 +3,7 @@
 
 #include "fit/posterior.h"
 #include "fit/search.h"
+#include "predict/calibration.h"
 #include "stage/pass/ensemble.h"
 #include "stage/residuals.h"
 
@@ -14,7 +15,8 @@ typedef struct {
 typedef struct {
     int best_model;
     double constant_log_evidence; /* of the model with no basis functions, in the grid or not */
-    Diagnosis diagnosis;          /* of the best model */
+    Calibration calibration;
+    Diagnosis diagnosis; /* of the best model */
 
     /* [model] */
     marlik_evidence *fits;

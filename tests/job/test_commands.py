@@ -75,10 +75,10 @@ def test_rows_keep_their_places_and_their_digits():
     Path("new.csv").write_bytes("\ufeffnote;T;X\r\na;1;0,1\r\nb;;0,5\r\nc;2;NA\r\nd;3;7".encode())
     process = marlik("predict", STORED, "new.csv")
     rows = list(csv.reader(io.StringIO(process.stdout)))
-    assert [row[:2] + row[-1:] for row in rows] == [
+    assert [row[:2] + row[7:8] for row in rows] == [
         ["x", "t", "extrapolated"], ["0.1", "1", "0"], ["0.5", "", "0"], ["", "2", ""],
         ["7", "3", "1"]]
-    assert rows[3][2:] == [""] * 6 and "line 4" in process.stderr
+    assert rows[3][2:] == [""] * 8 and "line 4" in process.stderr
 
 
 def test_long_files_pipes_and_hdf5_agree():

@@ -56,7 +56,8 @@ def test_average_best_and_named_models(prior, degrees):
     results = fit(rows, GRID, prior=prior, output=KEEP_ALL)
     parts = references(results, rows, GRID, POINTS, prior.get("intercept", "flat"))
     found = predict(results.path, {"x": POINTS})
-    assert list(found) == ["x", "mean", "sd", "sd_model", "lower", "upper", "extrapolated"]
+    assert list(found) == ["x", "mean", "sd", "sd_model", "lower", "upper", "extrapolated",
+                           "median"]
     assert_array_equal(found["x"], POINTS)
     assert_array_equal(found["extrapolated"], (POINTS < min(rows["x"])) | (POINTS > max(rows["x"])))
     assert_mixture(found, parts, results["probability"], degrees)

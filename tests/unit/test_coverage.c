@@ -80,7 +80,8 @@ static double chance_covered(FittedSet stored, double low, double high) {
     for (int i = 0; i < POINTS; i++)
         x[i] = low + (high - low) * (i + 0.5) / POINTS;
     Prediction predictions[POINTS];
-    predictor_run(predictor_new(&stored.pool, &stored, 0, 0), x, NULL, POINTS, predictions, NULL);
+    predictor_run(predictor_new(&stored.pool, &stored, 0, 0), x, NULL, NULL, POINTS, predictions,
+                  NULL);
     for (int i = 0; i < POINTS; i++) {
         const double truth = sin(2 * M_PI * x[i]), unit = NOISE * M_SQRT2;
         chance +=

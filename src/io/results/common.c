@@ -1,6 +1,7 @@
 /* What the files of `run` and of `update` have in common. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "io/results/parts.h"
@@ -58,7 +59,11 @@ void put_facts(StoreGroup *root, const JobFacts *facts, const char *command) {
     const int version = RESULTS_FORMAT_VERSION;
     store_put_attribute(root, "format_version", VALUES(&version));
     transfer_facts(root, facts, store_put_attributes);
+    store_put_attribute(root, "transform", VALUES(&transform_types[facts->transform].name));
+    if (facts->transform_gain != 0)
+        store_put_attribute(root, "transform_gain", FIELD(facts, transform_gain));
     put_program(root, command);
+    put_calibration(root, facts);
 
     StoreGroup inputs = store_enter(root, "inputs");
     store_dimension(&inputs, "input", facts->n_inputs, VALUES(facts->input_names), "input column");
@@ -88,6 +93,21 @@ static bool check_version(StoreGroup *root, JobFacts *facts) {
            BAD_INPUT(store->error, "%s is HDF5, but not a marlik results file", store->path);
 }
 
+static void get_transform(StoreGroup *root, JobFacts *facts) {
+    const char *name = "none"; /* as in format 1 */
+    const Attribute attributes[] = {
+        {"transform", VALUES(&name), .optional = true},
+        {"transform_gain", FIELD(facts, transform_gain), .optional = true},
+        {0},
+    };
+    store_get_attributes(root, attributes);
+    while (name && facts->transform + 1 < TRANSFORM_AUTO &&
+           strcmp(name, transform_name(facts->transform)) != 0)
+        facts->transform++;
+    store_check(root->store, name && strcmp(name, transform_name(facts->transform)) == 0,
+                "transform");
+}
+
 void get_facts(StoreGroup *root, JobFacts *facts) {
     Store *store = root->store;
     *facts = (JobFacts){0};
@@ -108,6 +128,8 @@ void get_facts(StoreGroup *root, JobFacts *facts) {
     store_get(&inputs, "input", VALUES(facts->input_names), count);
     store_get(&inputs, "min", VALUES(facts->input_min), count);
     store_get(&inputs, "max", VALUES(facts->input_max), count);
+    get_transform(root, facts);
+    get_calibration(root, facts);
     store_leave(&inputs);
 }
 

@@ -27,11 +27,12 @@ static const char *join_lines(Names lines, Pool *pool) {
     return text;
 }
 
-static bool gather_facts(const Job *job, int best_model, Pool *pool, JobFacts *facts,
+static bool gather_facts(const Job *job, const Results *results, Pool *pool, JobFacts *facts,
                          Error *error) {
     const Dataset *dataset = &job->dataset;
     *facts = (JobFacts){
-        .best_model = best_model,
+        .best_model = results->best_model,
+        .calibration = results->calibration,
         .target = dataset->target.name,
         .weights = job->config.data.weights,
         .data_file = job->config.data.file,
@@ -173,7 +174,7 @@ bool results_write(const Job *job, const Results *results, MatrixSource *matrice
     FinishedJob finished = {job, results, matrices, provenance, .started = clock_now()};
     const RowsFile rows = {provenance->identity, .is_inside = job->config.output.keep_data};
     const bool written =
-        gather_facts(job, results->best_model, &pool, &finished.facts, error) &&
+        gather_facts(job, results, &pool, &finished.facts, error) &&
         gather_models(&finished, &pool, error) &&
         write_whole_file(job->config.output.file, rows, put_results, &finished, error);
     pool_release(&pool);

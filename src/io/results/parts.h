@@ -11,6 +11,10 @@
 void put_facts(StoreGroup *root, const JobFacts *facts, const char *command);
 void get_facts(StoreGroup *root, JobFacts *facts);
 
+/* put_facts and get_facts call these. */
+void put_calibration(StoreGroup *root, const JobFacts *facts);
+void get_calibration(StoreGroup *root, JobFacts *facts);
+
 /* The dimension `model`, and those of its variables that an update keeps. */
 void put_models(StoreGroup *root, const Fitted *models, int n_models);
 

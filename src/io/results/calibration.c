@@ -1,0 +1,81 @@
+/* /calibration, which a file has only if its error bars were changed. */
+#include <string.h>
+
+#include "io/results/parts.h"
+
+static void transfer(StoreGroup *group, const Calibration *calibration,
+                     void (*move)(StoreGroup *, const Attribute *)) {
+    const Attribute attributes[] = {
+        {"gain", .values = FIELD(calibration, gain)},
+        {"nu", .values = FIELD(calibration, nu)},
+        {"tau", .values = FIELD(calibration, tau)},
+        {"offset", .values = FIELD(calibration, offset)},
+        {"typical_scale", .values = FIELD(calibration, typical_scale)},
+        {0},
+    };
+    move(group, attributes);
+}
+
+enum { N_VARIABLES = 6 };
+
+typedef struct {
+    double weights[CALIBRATION_MAX_INPUTS][CALIBRATION_CENTRES];
+    Variable variables[N_VARIABLES + 1]; /* the weights first */
+} ByInput;
+
+static void list_variables(const Calibration *calibration, ByInput *table) {
+    const CalibratedInput *inputs = calibration->inputs;
+    const Variable variables[N_VARIABLES] = {
+        {"weights", VALUES(table->weights[0]), "input centre", "weights of the log squared scale"},
+        {"column", FIELD(inputs, column), "input", "index into /inputs"},
+        {"scale_min", FIELD(inputs, scale.min), "input", "first centre"},
+        {"scale_max", FIELD(inputs, scale.max), "input", "last centre"},
+        {"scale_log", FIELD(inputs, scale.log), "input", "1 if those are of the logarithm"},
+        {"ratio", FIELD(inputs, ratio), "input", "greatest scale over least, along this input"},
+    };
+    memcpy(table->variables, variables, sizeof variables);
+}
+
+void put_calibration(StoreGroup *root, const JobFacts *facts) {
+    const Calibration *calibration = &facts->calibration;
+    if (!calibration->adopted)
+        return;
+    ByInput table = {0};
+    list_variables(calibration, &table);
+    const char *names[CALIBRATION_MAX_INPUTS];
+    for (int k = 0; k < calibration->n_inputs; k++) {
+        names[k] = facts->input_names[calibration->inputs[k].column];
+        memcpy(table.weights[k], calibration->inputs[k].weights, sizeof table.weights[k]);
+    }
+    StoreGroup group = store_enter(root, "calibration");
+    transfer(&group, calibration, store_put_attributes);
+    if (calibration->n_inputs > 0) {
+        store_dimension(&group, "input", calibration->n_inputs, VALUES(names), "input column");
+        store_dimension(&group, "centre", CALIBRATION_CENTRES, NO_VALUES, "centre number");
+        store_put(&group, table.variables);
+    }
+    store_leave(&group);
+}
+
+void get_calibration(StoreGroup *root, JobFacts *facts) {
+    Calibration *calibration = &facts->calibration;
+    calibration->adopted = store_has(root, "calibration");
+    if (!calibration->adopted)
+        return;
+    ByInput table = {0};
+    list_variables(calibration, &table);
+    StoreGroup group = store_enter(root, "calibration");
+    transfer(&group, calibration, store_get_attributes);
+    store_check(root->store, calibration->nu > 2, "nu");
+    if (store_has(&group, "input"))
+        calibration->n_inputs = (int)store_count(&group, "input", CALIBRATION_MAX_INPUTS);
+    for (int v = 0; v < N_VARIABLES && calibration->n_inputs > 0; v++)
+        store_get(&group, table.variables[v].name, table.variables[v].values,
+                  (int64_t)calibration->n_inputs * (v == 0 ? CALIBRATION_CENTRES : 1));
+    for (int k = 0; k < calibration->n_inputs; k++) {
+        CalibratedInput *input = &calibration->inputs[k];
+        memcpy(input->weights, table.weights[k], sizeof table.weights[k]);
+        store_check(root->store, input->column >= 0 && input->column < facts->n_inputs, "column");
+    }
+    store_leave(&group);
+}

@@ -1,0 +1,55 @@
+#include "study/findings_noise.h"
+
+#define NOTABLE_RATIO 1.5
+
+void find_transform(Summary *summary) {
+    const JobFacts *facts = &summary->facts;
+    const char *symbol = transform_types[facts->transform].symbol;
+    if (facts->transform == TRANSFORM_NONE)
+        return;
+    SAY(summary, NUMBERS(facts->transform_gain),
+        "%s is modelled as %s(%s), which %s %.0f nats in a trial; '--transform none' turns that "
+        "off.",
+        facts->target, symbol, facts->target, facts->transform_gain < 0 ? "loses" : "gains",
+        fabs(facts->transform_gain));
+    SAY(summary, NUMBERS(NAN),
+        "Noise, errors, bias and variance are those of %s(%s). Evidence and predictions are in the "
+        "target's own units.",
+        symbol, facts->target);
+}
+
+/* Where the size varies or the tails are heavy, one factor would mislead. */
+void find_calibrated_size(Summary *summary) {
+    const Calibration *calibration = &summary->facts.calibration;
+    if (calibration->adopted && calibration->n_inputs == 0 && isinf(calibration->nu))
+        SAY(summary, NUMBERS(calibration->typical_scale),
+            "Held-out errors are %.2g times as large as the model expects, and the error bars "
+            "follow "
+            "them.",
+            calibration->typical_scale);
+}
+
+void find_calibrated_shape(Summary *summary) {
+    const Calibration *calibration = &summary->facts.calibration;
+    if (calibration->n_inputs == 0)
+        return;
+    const CalibratedInput *leader = calibration->inputs;
+    int n_notable = 0;
+    for (int k = 0; k < calibration->n_inputs; k++) {
+        n_notable += calibration->inputs[k].ratio > NOTABLE_RATIO;
+        leader = calibration->inputs[k].ratio > leader->ratio ? &calibration->inputs[k] : leader;
+    }
+    SAY(summary, NUMBERS(leader->ratio, leader->column),
+        "The size of the errors varies %.*f-fold with %s%s, and the error bars follow it.",
+        leader->ratio<10, leader->ratio, summary->facts.input_names[leader->column], n_notable> 1
+            ? ", and less with other inputs"
+            : "");
+}
+
+void find_heavy_tails(Summary *summary) {
+    const Calibration *calibration = &summary->facts.calibration;
+    if (calibration->adopted && isfinite(calibration->nu))
+        SAY(summary, NUMBERS(calibration->nu),
+            "The errors have heavy tails, so intervals take Student's t on %g degrees of freedom.",
+            calibration->nu);
+}
