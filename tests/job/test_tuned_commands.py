@@ -120,7 +120,7 @@ def assert_predicts(path, dense, lack, new):
 
 
 @pytest.mark.parametrize("form, intercept", [(form, "flat") for form in FORMS] + [
-    ("exact", "shared"), ("exact", "none"), ("wide", "shared"), ("sparse", "none")])
+    ("exact", "shared"), ("exact", "none"), ("wide_relevance", "shared"), ("sparse", "shared")])
 def test_predict_kernel_and_update(form, intercept):
     results, x, t, c = fitted(form, intercept)
     own, lack = prior_of(form, results, x, c)
@@ -226,3 +226,23 @@ def test_an_exact_process_refuses_rows_past_its_limit():
     results, _, _, _ = fitted("exact")
     many = write_csv(columns(*make_rows(10000, 2, 5)))
     assert "limit of 10000 rows" in refused("update", results.path, many, "-o", "new.h5")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_far_target_is_only_shifted(form):
+    near, x, t, c = fitted(form)
+    far = fit(columns(x, t + 1e9, c), [FORMS[form][0]], name="far", folds=0)
+    expected, found = (predict(each.path, columns(x + 0.05)) for each in (near, far))
+    assert_allclose(found["mean"] - 1e9, expected["mean"], atol=1e-4)
+    assert_allclose(found["sd"], expected["sd"], rtol=1e-3)
+
+
+def test_estimators_run_on_a_wide_plain_model_and_on_no_tuned_one():
+    x, t, c = make_rows(N, 2050, 1)
+    results = fit(columns(x, t, c), [{"family": "linear"}, {"family": "gp", "inputs": "x0"}],
+                  estimators=[{"method": "ridge", "ln_lambda": 0}], folds=0)
+    phi = (x - x.mean(axis=0)) / x.std(axis=0)
+    dense = Dense(lambda a, b: a @ b.T, 1, phi, t, c, "flat")
+    plain, tuned = results["estimators/weights"][:, 0]
+    assert_allclose(plain[1:], phi.T @ dense.p @ t, atol=1e-10)
+    assert np.isnan(tuned).all() and list(results["estimators/n_nonzero"][:, 0]) == [2050, 0]

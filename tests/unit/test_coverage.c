@@ -50,10 +50,8 @@ static FittedSet kept_models(const Job *job, Study *study) {
         Fitted *kept = &stored.models[stored.n_models++];
         *kept = fitted_of(job, results, m);
         const int64_t order = kept->posterior.n_free;
-        kept->scales = POOL_NEW(&stored.pool, marlik_scale, 1);
         kept->posterior.root = POOL_NEW(&stored.pool, double, order *order);
-        model_scales(&kept->model, &job->dataset, kept->scales);
-        assert_done(succeeded(model_basis(&kept->model, &job->dataset, &kept->basis), &error) &&
+        assert_done(fitted_complete(&stored.pool, job, results, m, kept, &error) &&
                     matrices->read(matrices, m, MATRIX_ROOT, (Span){0, order}, kept->posterior.root,
                                    &error));
     }

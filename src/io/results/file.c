@@ -105,22 +105,20 @@ static void put_ranking(StoreGroup *root, const FinishedJob *finished) {
 
 static void put_posteriors(StoreGroup *root, RowsFile *rows, const FinishedJob *finished) {
     Store *store = root->store;
-    const Dataset *dataset = &finished->job->dataset;
+    const Results *results = finished->results;
     StoreGroup posteriors = store_enter(root, "posterior");
-    marlik_scale *scales = POOL_NEW(store->pool, marlik_scale, dataset->n_inputs);
-    for (int m = 0; m < finished->job->grid.n_models && have_memory(store, store->pool); m++) {
-        if (!finished->results->kept[m])
+    for (int m = 0; m < finished->job->grid.n_models && !store->failed; m++) {
+        if (!results->kept[m])
             continue;
-        Fitted stored = finished->models[m];
-        stored.scales = scales;
-        model_scales(&stored.model, dataset, scales);
-        const PosteriorExtras extras = {
-            model_is_tuned(&stored.model) ? NULL : &finished->results->curves[m],
-            finished->matrices, m};
-        if (model_is_process(&stored.model) ||
-            store_note(store, succeeded(fitted_open(&stored), store->error)))
-            put_posterior(&posteriors, &finished->facts, &stored, &extras, rows);
-        fitted_close(&stored);
+        Pool pool = {0};
+        Fitted fitted = finished->models[m];
+        const PosteriorExtras extras = {model_is_tuned(&fitted.model) ? NULL : &results->curves[m],
+                                        finished->matrices, m};
+        if (store_note(store,
+                       fitted_complete(&pool, finished->job, results, m, &fitted, store->error)))
+            put_posterior(&posteriors, &finished->facts, &fitted, &extras, rows);
+        fitted_close(&fitted);
+        pool_release(&pool);
     }
     store_leave(&posteriors);
 }

@@ -5,6 +5,7 @@
 #include "io/job.h"
 #include "io/results/parts.h"
 #include "rows/bootstrap.h"
+#include "study/kept.h"
 
 void put_loss_terms(StoreGroup *group, const LossTerms *loss, bool generated, const char *by) {
     const Variable variables[] = {
@@ -54,11 +55,9 @@ static void put_methods(StoreGroup *group, const Config *config, const char *nam
     store_put(group, variables);
 }
 
-static const double *estimator_weights(const Job *job, const Results *results, int model, int e) {
-    return results->weights[model] + (int64_t)(1 + e) * (job->grid.models[model].n_basis + 1);
-}
-
-static void put_estimator_weights(StoreGroup *group, const Job *job, const Results *results) {
+/* Also counts those that are not 0. A tuned model has none. */
+static void put_estimator_weights(StoreGroup *group, const Job *job, const Results *results,
+                                  int *n_nonzero) {
     const int n_estimators = job->config.n_estimators;
     int64_t most = 0;
     for (int m = 0; m < job->grid.n_models; m++)
@@ -69,11 +68,19 @@ static void put_estimator_weights(StoreGroup *group, const Job *job, const Resul
         store_begin(group, (Variable){"weights", VALUES(padded), "model estimator weight",
                                       "weights, w0 first, padded with NaN"});
     for (int m = 0; m < job->grid.n_models && have_memory(group->store, group->store->pool); m++) {
-        for (int e = 0; e < n_estimators; e++) {
-            const double *weights = estimator_weights(job, results, m, e);
-            for (int64_t j = 0; j < most; j++)
-                padded[e * most + j] = j <= job->grid.models[m].n_basis ? weights[j] : NAN;
-        }
+        Pool pool = {0};
+        const double *weights = NULL;
+        const bool found =
+            store_note(group->store,
+                       estimator_weights_of(&pool, job, results, m, &weights, group->store->error));
+        const int64_t count = found && weights ? job->grid.models[m].n_basis + 1 : 0;
+        for (int64_t e = 0; e < n_estimators; e++)
+            for (int64_t j = 0; j < most; j++) {
+                padded[e * most + j] = j < count ? weights[e * count + j] : NAN;
+                n_nonzero[(int64_t)m * n_estimators + e] +=
+                    j > 0 && j < count && padded[e * most + j] != 0;
+            }
+        pool_release(&pool);
         stream_put(&stream, -1, (Span){m, 1});
     }
     stream_end(&stream);
@@ -84,13 +91,8 @@ void put_estimators(StoreGroup *root, const Job *job, const Results *results) {
     const int64_t count = (int64_t)n_models * n_estimators;
     int *n_nonzero = POOL_NEW(root->store->pool, int, count);
     const char **statuses = POOL_NEW(root->store->pool, const char *, count);
-    for (int64_t i = 0; i < count && have_memory(root->store, root->store->pool); i++) {
-        const int model = (int)(i / n_estimators);
-        const double *weights = estimator_weights(job, results, model, (int)(i % n_estimators));
-        for (int j = 1; j <= job->grid.models[model].n_basis; j++)
-            n_nonzero[i] += weights[j] != 0;
+    for (int64_t i = 0; i < count && have_memory(root->store, root->store->pool); i++)
         statuses[i] = marlik_fit_status_name(results->estimator_status[i]);
-    }
     StoreGroup group = store_enter(root, "estimators");
     store_index(&group, "model", n_models, "model number");
     put_methods(&group, &job->config, "estimator", 0);
@@ -104,9 +106,9 @@ void put_estimators(StoreGroup *root, const Job *job, const Results *results) {
          "number of weights other than w0 that are not 0"},
         {0},
     };
+    put_estimator_weights(&group, job, results, n_nonzero);
     store_put(&group, variables);
     put_loss_terms(&group, &results->estimator_loss, job->dataset.generated, "model estimator");
-    put_estimator_weights(&group, job, results);
     store_leave(&group);
 }
 
