@@ -81,6 +81,7 @@ static marlik_status fit(void *work, const ShrinkageTask *task, Shrunk *shrunk) 
         self->scales[j] = sqrt(self->scales[j]);
     *shrunk = (Shrunk){
         .evidence = tuned.evidence,
+        .laplace = tuned.laplace,
         .weights = self->weights,
         .scales = self->scales,
         .n_terms = n_basis,

@@ -26,6 +26,7 @@ static inline ShrinkageShape shrinkage_shape(BasisOutline outline, int64_t n_row
 /* Its arrays live in the workspace until the next fit. */
 typedef struct {
     marlik_evidence evidence; /* with theta, or the choice of terms, paid for */
+    double laplace;           /* what that added to the log evidence; at most 0 */
     const double *weights;    /* [M + 1] (w0, w) of the unscaled functions */
     const double *scales;     /* [M], 0 for a term that is left out */
     int n_terms;

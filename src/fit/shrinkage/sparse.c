@@ -239,7 +239,6 @@ static marlik_status fit_best(SparseWork *self, const ShrinkageTask *task,
     PASS(reduction_compute(self->reduction, &problem, &spectrum));
     tuning_limit_beta(task->start, &spectrum.totals);
     *evidence = spectrum_maximise(&spectrum, task->prior, self->spectrum_work);
-    evidence->log_evidence += log_prior(self, self->best, k);
     PASS(reduction_weights(self->reduction, evidence->alpha / evidence->beta, self->kept_weights));
     memset(self->weights, 0, sizeof(double) * (n_basis + 1));
     self->weights[0] = self->kept_weights[0];
@@ -253,6 +252,8 @@ static marlik_status fit(void *work, const ShrinkageTask *task, Shrunk *shrunk) 
     PASS(set_odds(self, task, shrunk));
     search(self, task);
     PASS(fit_best(self, task, &shrunk->evidence));
+    shrunk->laplace = log_prior(self, self->best, self->n_best);
+    shrunk->evidence.log_evidence += shrunk->laplace;
     shrunk->weights = self->weights;
     shrunk->scales = self->scales;
     shrunk->n_terms = self->n_best;

@@ -93,7 +93,7 @@ static marlik_status tune(Learner *self, const marlik_prior *prior, const Tuning
                                  start, &work->shrunk)
              : shrinker_fit_factor(work->shrinker, work->factor, prior, start, &work->shrunk));
     self->evidence = shrunk->evidence;
-    self->tuning->laplace = NAN;
+    self->tuning->laplace = shrunk->laplace;
     self->tuning->n_theta = shrunk->n_theta;
     append_values(self->tuning->values, shrunk->warm.theta, shrunk->n_theta);
     append_values(self->tuning->values + self->design->n_theta, shrunk->scales,
