@@ -86,7 +86,8 @@ for purpose in "${@:-build}"; do
     add_purpose "$purpose"
 done
 
-if [[ -n ${CONDA_PREFIX:-} && -x $CONDA_PREFIX/bin/mpicc && " $* " != *" lint "* ]]; then
+if [[ ${MARLIK_INSTALL:-} != no && -n ${CONDA_PREFIX:-} &&
+    -x $CONDA_PREFIX/bin/mpicc && " $* " != *" lint "* ]]; then
     exit 0
 fi
 if [[ ${MARLIK_INSTALL:-} == no ]] || ! hash apt-get dpkg-query 2>/dev/null; then

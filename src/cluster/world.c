@@ -12,30 +12,7 @@
 /* For the first task to print its message, since a launcher may kill it once another has failed. */
 #define FIRST_TASK_SECONDS 2.0
 
-/* Only ScaLAPACK groups need MPI_THREAD_MULTIPLE, but the level is fixed before the job is read.
- * Open MPI passes over a UCX that was built without it, so a site may choose to do without. */
-static int thread_level_wanted(void) {
-    const char *groups = getenv("MARLIK_GROUPS");
-    return groups && strcmp(groups, "no") == 0 ? MPI_THREAD_FUNNELED : MPI_THREAD_MULTIPLE;
-}
-
-World world_start(void) {
-    tune_process();
-    int level = MPI_THREAD_SINGLE, length = 0;
-    MPI_CHECK(MPI_Init_thread(NULL, NULL, thread_level_wanted(), &level));
-    message_catch_errors();
-    World world = {.rank = message_rank(MPI_COMM_WORLD),
-                   .n_ranks = message_n_ranks(MPI_COMM_WORLD),
-                   .threads_may_communicate = level == MPI_THREAD_MULTIPLE};
-    char library[MPI_MAX_LIBRARY_VERSION_STRING] = "";
-    MPI_CHECK(MPI_Get_library_version(library, &length));
-    library[strcspn(library, ",\n")] = '\0';
-    for (char *tab; (tab = strchr(library, '\t'));)
-        *tab = ' ';
-    (void)snprintf(world.library, sizeof world.library, "%.*s", (int)sizeof world.library - 1,
-                   library);
-    return world;
-}
+#define ADVICE "use that MPI's mpirun, or srun with an --mpi option that it supports"
 
 typedef struct {
     const char *name;
@@ -51,24 +28,70 @@ static const Launcher launchers[] = {
     {"a PMI launcher", "PMI_SIZE", "PMI_SIZE", "PMI_RANK"},
 };
 
+static const Launcher *find_launcher(void) {
+    for (size_t i = 0; i < COUNT_OF(launchers); i++)
+        if (getenv(launchers[i].mark))
+            return &launchers[i];
+    return NULL;
+}
+
 static long number_in(const char *variable) {
     const char *text = getenv(variable);
     return text ? strtol(text, NULL, 10) : 0;
 }
 
+static void name_library(char *name, size_t size) {
+    char text[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+    int length = 0;
+    MPI_CHECK(MPI_Get_library_version(text, &length));
+    for (char *tab; (tab = strchr(text, '\t'));)
+        *tab = ' ';
+    (void)snprintf(name, size, "%.*s", (int)strcspn(text, ",\n"), text);
+}
+
+/* Only ScaLAPACK groups need MPI_THREAD_MULTIPLE, but the level is fixed before the job is read.
+ * Open MPI passes over a UCX that was built without it, so a site may choose to do without. */
+static int thread_level_wanted(void) {
+    const char *groups = getenv("MARLIK_GROUPS");
+    return groups && strcmp(groups, "no") == 0 ? MPI_THREAD_FUNNELED : MPI_THREAD_MULTIPLE;
+}
+
+/* Set while MPI starts, since under a launcher that it cannot talk to it may exit by itself. */
+static Error start_failure;
+
+static void report_start_failure(void) {
+    if (start_failure.code != EXIT_DONE)
+        (void)fprintf(stderr, "marlik: %s\n", start_failure.message);
+}
+
+World world_start(void) {
+    World world = {0};
+    tune_process();
+    name_library(world.library, sizeof world.library);
+    const Launcher *launcher = find_launcher();
+    if (launcher && number_in(launcher->rank) == 0 && atexit(report_start_failure) == 0)
+        error_set(&start_failure, EXIT_FAILED, "marlik's MPI (%s) did not start under %s; " ADVICE,
+                  world.library, launcher->name);
+    int level = MPI_THREAD_SINGLE;
+    MPI_CHECK(MPI_Init_thread(NULL, NULL, thread_level_wanted(), &level));
+    start_failure.code = EXIT_DONE;
+    message_catch_errors();
+    world.rank = message_rank(MPI_COMM_WORLD);
+    world.n_ranks = message_n_ranks(MPI_COMM_WORLD);
+    world.threads_may_communicate = level == MPI_THREAD_MULTIPLE;
+    return world;
+}
+
 bool world_check_launcher(World *world, Error *error) {
-    const Launcher *launcher = launchers, *end = launchers + COUNT_OF(launchers);
-    while (launcher < end && !getenv(launcher->mark))
-        launcher++;
-    if (launcher == end || world->n_ranks > 1 || number_in(launcher->size) <= 1)
+    const Launcher *launcher = find_launcher();
+    if (!launcher || world->n_ranks > 1 || number_in(launcher->size) <= 1)
         return true;
     world->rank = (int)number_in(launcher->rank);
     if (world->rank > 0)
         clock_sleep(FIRST_TASK_SECONDS);
-    return BAD_INPUT(error,
-                     "%s started %ld tasks, but marlik's MPI (%s) sees each as a job of its own; "
-                     "use that MPI's mpirun, or srun with an --mpi option that it supports",
-                     launcher->name, number_in(launcher->size), world->library);
+    return BAD_INPUT(
+        error, "%s started %ld tasks, but marlik's MPI (%s) sees each as a job of its own; " ADVICE,
+        launcher->name, number_in(launcher->size), world->library);
 }
 
 void world_finish(void) {

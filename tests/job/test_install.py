@@ -75,6 +75,9 @@ def test_a_project_finds_the_library_with_cmake(prefix):
 
 
 def test_a_program_finds_the_library_with_pkg_config(prefix):
+    if execute(["pkg-config", "--version"]).stdout < "1":  # only pkgconf escapes a space there
+        Path("software").symlink_to(prefix)
+        prefix = Path("software").absolute()
     folder = next(prefix.rglob("marlik.pc")).parent
     flags = execute(["pkg-config", "--cflags", "--libs", "marlik"], env={"PKG_CONFIG_PATH": folder})
     Path("user.c").write_text(USER_PROGRAM)
@@ -101,6 +104,8 @@ def test_the_man_page_has_every_command_and_the_options_of_run(prefix):
 
 def test_the_debian_package():
     needs("dpkg-deb", "dpkg-shlibdeps", "file")
+    if not shutil.which("mpirun").startswith(("/usr/bin/", "/bin/")):
+        pytest.skip("not built on Debian's libraries")
     execute(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path.cwd()])
     package, = Path().glob("marlik_*.deb")
     depends = execute(["dpkg-deb", "--field", package, "Depends"]).stdout

@@ -66,6 +66,15 @@ def test_a_job_over_two_nodes(slurm, launcher):
         [["node[1-2]"], ["other"], ["physics"]]
 
 
+def test_a_launcher_that_mpi_cannot_talk_to_is_named(slurm):
+    job = write_job()
+    process = slurm.run("srun", "--mpi=none", "--ntasks=2", MARLIK, *job, code=None,
+                        env={"OMPI_MCA_orte_execute_quiet": 0})
+    assert process.returncode != 0 and not list(Path().glob("results*"))
+    # Open MPI 4 ends the process itself, with its own explanation.
+    assert re.search('^marlik: .*srun|launched using "srun"', process.stderr, re.MULTILINE)
+
+
 def test_memory_by_the_cpu_counts_every_rank_of_a_node(slurm):
     """SRUN_CPUS_PER_TASK makes srun do to mpirun's daemons what --cpus-per-task does in SLURM
     versions that pass it on: each node's ranks then see one CPU."""
