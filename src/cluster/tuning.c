@@ -112,11 +112,11 @@ __attribute__((constructor)) static void after_libraries_load(void) {
 
 /* Ranks on one host need only shared memory. Left to itself, Open MPI first probes for every
  * network, and two of those libraries sleep for 0.1 s each as they load. */
-static void use_shared_memory_only(void) {
+static void use_shared_memory_only(bool is_alone) {
     if (is_set("OMPI_MCA_pml") || is_set("OMPI_MCA_mtl") || is_set("OMPI_MCA_btl"))
         return;
     (void)setenv("OMPI_MCA_pml", "ob1", 1);
-    (void)setenv("OMPI_MCA_btl", "self,vader", 1);
+    (void)setenv("OMPI_MCA_btl", is_alone ? "self" : "self,vader", 1);
 }
 
 static bool mpirun_uses_one_host(void) {
@@ -128,7 +128,7 @@ void tune_process(void) {
     use_one_blas_thread();
     const bool is_launched = is_set("PMIX_RANK") || is_set("PMI_RANK") || is_set("SLURM_STEP_ID");
     if (!is_launched || mpirun_uses_one_host())
-        use_shared_memory_only();
+        use_shared_memory_only(!is_launched);
     if (is_launched)
         return;
     /* A lone rank needs neither a daemon nor a session folder. All such jobs on a host would share

@@ -2,6 +2,7 @@
 every results file that appears with that of an undisturbed run."""
 
 import argparse
+import ctypes
 import itertools
 import json
 import os
@@ -26,10 +27,23 @@ VICTIMS = ["worker", "rank 0", "mpirun"]
 TIMEOUT = 300
 # With no grace period, the survivors of a kill get no time to save either.
 SETTINGS = {"OMPI_MCA_odls_base_sigkill_timeout": "0", "OMPI_MCA_mpi_yield_when_idle": "1",
-            "OMPI_MCA_btl": "self,vader", "OMPI_MCA_pml": "ob1"}
+            "OMPI_MCA_btl": "self,vader", "OMPI_MCA_pml": "ob1",
+            "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe"}
 
 Numbers = dict[str, bytes]
 Tally = Counter[tuple[str, str]]
+PIDFD_SEND_SIGNAL, PIDFD_OPEN = 424, 434  # conda-forge's Python is built without these calls
+
+
+def system_call(*words: int) -> int:
+    result: int = ctypes.CDLL(None, use_errno=True).syscall(*map(ctypes.c_long, words))
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
+def kill(handle: int) -> None:
+    system_call(PIDFD_SEND_SIGNAL, handle, signal.SIGKILL, 0, 0)
 
 
 def read_numbers(path: Path) -> Numbers:
@@ -81,7 +95,7 @@ class Run:
                 for pid in children.read_text().split():
                     variables = Path(f"/proc/{pid}/environ").read_bytes()
                     rank = variables.split(b"\0OMPI_COMM_WORLD_RANK=")[1].split(b"\0")[0]
-                    ranks[int(rank)] = os.pidfd_open(int(pid))
+                    ranks[int(rank)] = system_call(PIDFD_OPEN, int(pid), 0)
             except (OSError, IndexError):
                 continue
         return ranks
@@ -152,7 +166,7 @@ def strike(run: Run, ranks: dict[int, int], victim: str, chance: random.Random) 
             run.process.kill()
         else:
             rank = 0 if victim == "rank 0" else chance.choice([r for r in ranks if r > 0])
-            signal.pidfd_send_signal(ranks[rank], signal.SIGKILL)
+            kill(ranks[rank])
     except (LookupError, ProcessLookupError):
         pass  # it has just ended by itself
     return run.finish() != 0
@@ -161,7 +175,7 @@ def strike(run: Run, ranks: dict[int, int], victim: str, chance: random.Random) 
 def await_exits(handles: list[int]) -> list[int]:
     for handle in handles:
         if not select.select([handle], [], [], TIMEOUT)[0]:
-            signal.pidfd_send_signal(handle, signal.SIGKILL)
+            kill(handle)
             raise SystemExit("a rank outlived its mpirun")
         os.close(handle)
     return []

@@ -27,6 +27,12 @@ static void put_findings(StoreGroup *root) {
     pool_release(&summary.pool);
 }
 
+/* HDF5 may still have it open, and the checkpoint needs its room. */
+static void discard(const char *temporary) {
+    (void)!truncate(temporary, 0);
+    (void)unlink(temporary);
+}
+
 bool write_whole_file(const char *path, RowsFile rows, Contents *contents, const void *context,
                       Error *error) {
     Pool pool = {0};
@@ -42,9 +48,9 @@ bool write_whole_file(const char *path, RowsFile rows, Contents *contents, const
     const bool written =
         store_close(&store) && publish_with_rows(&rows, temporary, path, &pool, error);
     if (!written && rows.temporary)
-        (void)unlink(rows.temporary);
+        discard(rows.temporary);
     if (!written)
-        (void)unlink(temporary);
+        discard(temporary);
     pool_release(&pool);
     return written;
 }

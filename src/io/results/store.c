@@ -69,9 +69,14 @@ bool store_note(Store *store, bool ok) {
     return !store->failed;
 }
 
+/* A failed write can leave HDF5 1.14 with a freed dataset on its list, and closing any file that is
+ * being written then crashes. So after one, such files stay open until the process ends. */
+static bool write_has_failed;
+
 bool store_check(Store *store, bool ok, const char *what) {
     if (ok || store->failed)
         return !store->failed;
+    write_has_failed |= store->writing;
     if (!store->writing)
         error_set(store->error, EXIT_BAD_INPUT,
                   "%s is damaged: '%s' is missing, altered or inconsistent", store->path, what);
@@ -83,7 +88,7 @@ bool store_check(Store *store, bool ok, const char *what) {
 
 void store_release(Store *store, hid_t id) {
     if (id >= 0)
-        store_check(store, H5Idec_ref(id) >= 0, "/");
+        store_check(store, !(store->writing && write_has_failed) && H5Idec_ref(id) >= 0, "/");
 }
 
 void store_create(Store *store, const char *file, const char *path, Pool *pool, Error *error) {
