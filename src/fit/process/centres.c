@@ -1,6 +1,6 @@
-/* The sample is taken in shuffled batches. From each, a pivoted Cholesky factorisation keeps the
- * few rows that the centres so far explain worst. So centres follow the density of the data, as a
- * random choice would, but none is spent beside another. */
+/* Randomly pivoted Cholesky: each centre is drawn from a batch of the sample, with a chance that
+ * goes as the square of its lack. An even draw would spend centres beside each other, and always
+ * taking the largest lack would spend them on outlying rows. */
 #include "fit/process/centres.h"
 
 #include <cblas.h>
@@ -8,8 +8,9 @@
 #include <string.h>
 
 #include "base/status.h"
+#include "vector/random.h"
 
-enum { BATCH = 256, CANDIDATES_PER_CENTRE = 4, LACK_BATCHES = 4 };
+enum { BATCH = 256, CANDIDATES_PER_CENTRE = 8, LACK_BATCHES = 4 };
 
 /* As shares of k(x, x): what keeps k(Z, Z) positive, and the least lack that earns a centre. */
 #define JITTER 1e-12
@@ -95,10 +96,22 @@ static void take_batch(CentreChoice *choice, const Points *sample, int first) {
                   MIN(BATCH, sample->n - first));
 }
 
-static marlik_status keep_worst_explained(Centres *centres, CentreChoice *choice, int wanted) {
+/* Scales each lack by 1 / sqrt(an exponential variate), so that its chance of being the largest
+ * goes as its square. */
+static void randomise_pivots(double *residual, int n, int stream) {
+    Random random = random_stream(0, RANDOM_PROCESS, -1, 1 + stream);
+    for (int j = 0; j < n; j++) {
+        const double scale = pow(-log(random_uniform(&random)), -0.25);
+        cblas_dscal(j + 1, scale, residual + j, n);
+        cblas_dscal(n - j, scale, residual + j * (n + 1), 1);
+    }
+}
+
+static marlik_status keep_some(Centres *centres, CentreChoice *choice, int wanted) {
     const int n = choice->candidates.n;
     const double least = LEAST_LACK * covariance_at_zero(&centres->covariance);
     explain(centres, &choice->candidates, choice->features, choice->residual, n);
+    randomise_pivots(choice->residual, n, centres->points.n);
     /* dpstrf takes its first pivot however small it is. */
     if (choice->residual[cblas_idamax(n, choice->residual, n + 1) * (n + 1)] <= least)
         return MARLIK_OK;
@@ -121,7 +134,7 @@ marlik_status centres_choose(Centres *centres, const Covariance *covariance, con
     for (int first = 0; first < sample->n && centres->points.n < most; first += BATCH) {
         const int room = most - centres->points.n;
         take_batch(choice, sample, first);
-        PASS(keep_worst_explained(centres, choice,
+        PASS(keep_some(centres, choice,
                                   divide_up(room * BATCH, MAX(n_candidates - first, BATCH))));
     }
     return centres_set(centres, covariance, &centres->points);
