@@ -1,221 +1,252 @@
-/* Every suitable family climbs a ladder of sizes, with and without logarithms of the skewed inputs.
- * They draw on one budget of arithmetic: the series that would have used the least of its share
- * takes the next step. The target is never looked at, so the choice cannot flatter the evidence. */
+/* Modest ladders of textbook models, which show evidence and bias-variance against size; Legendre
+ * series with tuned priors; and Gaussian processes. With skewed inputs, each comes with their
+ * logarithms, and the cheaper ones also without. The target is never looked at, so the choice
+ * cannot flatter the evidence.
+ *
+ * Sizes are limited by the functions that a model has beyond the linear one, and not by time, so
+ * they do not fall as rows are added. Only few rows get more: among them a model costs N^2 M. */
 #include "grid/default_grid.h"
 
-#include <limits.h>
 #include <math.h>
 #include <string.h>
 
 #include "grid/default_inputs.h"
+#include "grid/tuned.h"
 
-static const int ladder[] = {1,  2,  3,  4,  5,  6,  7,  8,   9,   10,  12,  14, 16,
-                             20, 24, 32, 40, 48, 64, 96, 128, 192, 256, 384, 512};
-
-typedef struct {
-    marlik_family family;
-    int interactions; /* 1: additive; 0: no limit, which for a local family means a tensor */
-    int smallest, largest;
-    int min_inputs, max_inputs; /* with fewer, it would repeat another kind */
-    double share;               /* of the budget; few series can use all of theirs */
-} LadderKind;
-
-/* Products of inputs cost the most for each step, and most often win. High degrees suit Legendre's
- * prior better than that of plain powers. Degree 1 is left to `linear`, as every family has much
- * the same model there. */
-static const LadderKind kinds[] = {
-    {MARLIK_POLYNOMIAL, 0, 2, 16, 1, INT_MAX, 0.3},  {MARLIK_LEGENDRE, 0, 2, 64, 1, INT_MAX, 0.6},
-    {MARLIK_POLYNOMIAL, 2, 3, 16, 3, INT_MAX, 0.1},  {MARLIK_LEGENDRE, 2, 3, 16, 3, INT_MAX, 0.1},
-    {MARLIK_POLYNOMIAL, 1, 2, 12, 2, INT_MAX, 0.02}, {MARLIK_GAUSSIAN, 1, 3, 512, 1, INT_MAX, 0.02},
-    {MARLIK_SIGMOID, 1, 3, 512, 1, INT_MAX, 0.02},   {MARLIK_BSPLINE, 1, 4, 512, 1, INT_MAX, 0.02},
-    {MARLIK_GAUSSIAN, 0, 3, 64, 2, INT_MAX, 0.6},    {MARLIK_FOURIER, 1, 1, 128, 1, 1, 0.02},
+enum {
+    PLAIN_TERMS = 200,
+    TUNED_TERMS = 500,
+    SCARCE_TERMS = 1500,
+    SCARCE_TERMS_PER_ROW = 15,
+    MAX_PLAIN_DEGREE = 12,
+    MAX_TUNED_DEGREE = 16,
+    MAX_ADDITIVE_DEGREE = 8,
+    MIN_TUNED_ROWS = 6,
+    MAX_RELEVANCE_THETA = 600,
+    MAX_PRODUCT_INPUTS = 24,
+    MAX_TWO_SCALE_INPUTS = 60,
+    MAX_ENTRIES = 24,
 };
+#define SCARCE_WORK 3e8 /* N^2 M */
 
-typedef struct {
-    const LadderKind *kind;
-    bool logged;
-    int largest; /* that the inputs can tell from the one before */
-    int rung;    /* of the ladder: the next to try */
-    int sizes[COUNT_OF(ladder) + 2], n_sizes;
-    double allowance, spent;
-} Series;
+static const int ladder[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16, 24, 32, 48, 64};
 
 typedef struct {
     Config *config;
     const Dataset *dataset;
     InputProfile inputs;
-    int64_t max_basis;
+    bool logged; /* whether the entries now being added take logarithms */
 } Chooser;
 
-/* The work of one replicate: a Gram matrix, and its reduction, which runs at a lower rate. */
-static double cost_of(const Chooser *chooser, int64_t n_basis) {
-    const double order = (double)n_basis + 2;
-    return square(order) * ((double)chooser->dataset->train->n_rows + 8 * order);
-}
-
-/* About half a minute on two cores for 200 replicates. A very long table gets more. */
-static double budget_of(int64_t n_rows) {
-    return fmax(1.4e10, 2e4 * (double)n_rows);
-}
-
-/* Under three quarters of the distinct rows. The intercept and the noise need a row each as well,
- * unless repeated rows measure the noise. */
-static int64_t max_basis_of(const Dataset *dataset) {
-    const int64_t n_distinct = dataset->n_distinct;
-    const bool repeated = dataset->train->n_rows > 2 * n_distinct;
-    return MAX(0, MIN((3 * n_distinct - 1) / 4, n_distinct - (repeated ? 1 : 2)));
-}
-
-static int largest_size(const LadderKind *kind, const InputProfile *inputs) {
-    int useful = inputs->most_levels;
-    if (marlik_family_describe(kind->family)->has_interactions)
-        useful = kind->interactions ? kind->interactions * (inputs->most_levels - 1)
-                                    : inputs->total_degree;
-    else if (kind->family == MARLIK_FOURIER)
-        useful = (inputs->most_levels - 2) / 2;
-    else if (kind->interactions == 0)
-        useful = inputs->fewest_levels;
-    return MIN(kind->largest, useful);
-}
-
-/* An additive model needs one function, not `size`, for an input with two values. */
-static bool sets_binaries_apart(const LadderKind *kind, const InputProfile *inputs) {
-    return kind->interactions == 1 && inputs->binary.count > 0;
-}
-
-static PartEntry part_of(const LadderKind *kind) {
-    const marlik_family_info *family = marlik_family_describe(kind->family);
-    const bool tensor = family->has_tensor && kind->interactions == 0;
-    return (PartEntry){.family = kind->family,
-                       .interactions = family->has_interactions ? kind->interactions : 0,
-                       .layout = tensor ? LAYOUT_TENSOR : LAYOUT_ADDITIVE};
-}
-
-/* Of the series' next model, or infinity if it has none. */
-static double next_cost(const Chooser *chooser, const Series *series) {
-    if (series->rung >= (int)COUNT_OF(ladder) || ladder[series->rung] > series->largest)
-        return INFINITY;
-    const PartEntry entry = part_of(series->kind);
-    const marlik_part part = {.family = entry.family,
-                              .size = ladder[series->rung],
-                              .interactions = entry.interactions,
-                              .tensor = entry.layout == LAYOUT_TENSOR};
-    const int n_apart =
-        sets_binaries_apart(series->kind, &chooser->inputs) ? chooser->inputs.binary.count : 0;
-    const int64_t n_basis = marlik_part_size(&part, chooser->dataset->n_inputs - n_apart);
-    return n_basis > chooser->max_basis - n_apart ? INFINITY : cost_of(chooser, n_basis + n_apart);
-}
-
-/* Where products of inputs are out of reach, the others may pass their shares to use a quarter. */
-static void spend(const Chooser *chooser, Series *all, int n_series, double budget) {
-    for (double spent = 0;;) {
-        Series *next = NULL;
-        double least = INFINITY;
-        for (Series *series = all; series < all + n_series; series++) {
-            const double cost = next_cost(chooser, series);
-            const double used = (series->spent + cost) / series->allowance;
-            if (spent + cost <= (used < 1 ? budget : budget / 4) && used < least) {
-                least = used;
-                next = series;
-            }
-        }
-        if (!next)
-            return;
-        const double cost = next_cost(chooser, next);
-        spent += cost;
-        next->spent += cost;
-        next->sizes[next->n_sizes++] = ladder[next->rung];
-        /* Over several inputs, an additive model gains more from reach than from fine steps. */
-        next->rung += next->kind->interactions == 1 && chooser->dataset->n_inputs > 1 ? 2 : 1;
-    }
-}
-
-static Sizes copy_sizes(Pool *pool, const int *sizes, int count) {
-    Sizes copy = {POOL_NEW(pool, int, count), count};
+static Sizes sizes_of(const Chooser *chooser, const int *sizes, int count) {
+    Sizes copy = {POOL_NEW(&chooser->config->pool, int, count), count};
     if (copy.items)
         memcpy(copy.items, sizes, (size_t)count * sizeof *sizes);
     return copy;
 }
 
-static void add_entry(const Chooser *chooser, PartEntry part, bool binaries_apart, bool logged) {
+static Sizes one_size(const Chooser *chooser, int size) {
+    return sizes_of(chooser, &size, 1);
+}
+
+static bool is_additive(const PartEntry *part) {
+    return part->family == MARLIK_GAUSSIAN || part->interactions == 1;
+}
+
+/* In an additive model, coarse inputs get a part of their own, so as not to limit the others. */
+static bool sets_coarse_apart(const Chooser *chooser, const PartEntry *part) {
+    return is_additive(part) && chooser->inputs.coarse.count > 0;
+}
+
+static void add_entry(const Chooser *chooser, PartEntry part, Shrinkage shrinkage) {
     Config *config = chooser->config;
+    const InputProfile *inputs = &chooser->inputs;
     PartEntry *parts = POOL_NEW(&config->pool, PartEntry, 2);
     if (!parts)
         return;
     parts[0] = part;
-    if (binaries_apart) {
-        parts[0].inputs = chooser->inputs.graded;
-        parts[1] = (PartEntry){.family = MARLIK_POLYNOMIAL,
-                               .sizes = copy_sizes(&config->pool, ladder, 1),
-                               .inputs = chooser->inputs.binary};
+    const bool apart = sets_coarse_apart(chooser, &part);
+    if (apart) {
+        parts[0].inputs = inputs->others;
+        parts[1] = (PartEntry){.family = MARLIK_LEGENDRE,
+                               .sizes = one_size(chooser, inputs->fewest_values - 1),
+                               .interactions = inputs->fewest_values > 2,
+                               .inputs = inputs->coarse};
     }
-    config->entries[config->n_entries++] =
-        (ModelEntry){parts, binaries_apart ? 2 : 1, logged ? chooser->inputs.skewed : (Names){0},
-                     .where = config_where(config, "models")};
+    config->entries[config->n_entries++] = (ModelEntry){
+        .parts = parts,
+        .n_parts = apart ? 2 : 1,
+        .log = chooser->logged ? inputs->skewed : (Names){0},
+        .where = config_where(config, "models"),
+        .shrinkages = shrinkage == SHRINKAGE_UNIFORM ? (Sizes){0} : one_size(chooser, shrinkage)};
 }
 
-static Series start_series(const Chooser *chooser, const LadderKind *kind, bool logged) {
-    Series series = {kind, logged, .largest = largest_size(kind, &chooser->inputs)};
-    /* Where there are skewed inputs, their logarithms usually do better. */
-    const bool second_choice = !logged && chooser->inputs.skewed.count > 0;
-    series.allowance =
-        budget_of(chooser->dataset->train->n_rows) * kind->share / (second_choice ? 4 : 1);
-    while (ladder[series.rung] < kind->smallest)
-        series.rung++;
-    if (kind == kinds && !logged)
-        series.sizes[series.n_sizes++] = 0;
-    /* With one input, the straight line is simply the next polynomial. */
-    if (kind == kinds && chooser->dataset->n_inputs == 1 && chooser->max_basis > 0)
-        series.sizes[series.n_sizes++] = 1;
-    return series;
+static int64_t linear_terms(const Chooser *chooser) {
+    return chooser->inputs.n_numbers + chooser->inputs.n_indicators;
 }
 
-/* With too few rows for all of the inputs, only the first ones can be tried. */
-static const char *add_first_inputs(const Chooser *chooser) {
-    int sizes[COUNT_OF(ladder) + 1], count = 0;
-    for (; count < (int)COUNT_OF(ladder) && ladder[count] < chooser->max_basis; count++)
-        sizes[count] = ladder[count];
-    sizes[count++] = (int)chooser->max_basis;
-    const Sizes counts = copy_sizes(&chooser->config->pool, sizes, count);
-    add_entry(chooser, (PartEntry){.family = MARLIK_LINEAR, .sizes = counts}, false, false);
-    return pool_printf(&chooser->config->pool,
-                       "There are too few rows for %d inputs, so only the first %d are tried. Pick "
-                       "others with --inputs, or try all with --set 'models={family: linear}'.",
-                       chooser->dataset->n_inputs, (int)chooser->max_basis);
+static marlik_part part_at(const PartEntry *part, int size) {
+    return (marlik_part){.family = part->family, .size = size, .interactions = part->interactions};
 }
 
-bool default_grid_choose(Config *config, const Dataset *dataset, const char **note, Error *error) {
-    *note = NULL;
-    if (config->replicates == AUTO)
-        config->replicates = USUAL_REPLICATES;
-    Chooser chooser = {config, dataset, .max_basis = max_basis_of(dataset)};
-    TRY(profile_inputs(dataset, &config->pool, &chooser.inputs, error));
-    const int n_inputs = dataset->n_inputs;
-    const bool all_fit = n_inputs <= chooser.max_basis;
-    const int n_variants = all_fit && chooser.inputs.skewed.count > 0 ? 2 : 1;
+static double count_terms(const Chooser *chooser, const PartEntry *part, int size) {
+    const InputProfile *inputs = &chooser->inputs;
+    const int n_apart = sets_coarse_apart(chooser, part) ? inputs->coarse.count : 0;
+    const marlik_part sized = part_at(part, size);
+    return (double)marlik_part_size(&sized, inputs->n_numbers - n_apart) +
+           n_apart * (inputs->fewest_values - 1) + inputs->n_indicators;
+}
 
-    Series all[2 * COUNT_OF(kinds)];
-    int n_series = 0;
-    for (int logged = 0; logged < n_variants; logged++)
-        for (const LadderKind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
-            if (n_inputs >= kind->min_inputs && n_inputs <= kind->max_inputs)
-                all[n_series++] = start_series(&chooser, kind, logged);
-    spend(&chooser, all, n_series,
-          budget_of(dataset->train->n_rows) - n_variants * cost_of(&chooser, n_inputs));
+/* No input gets more functions than it has values. Two-valued ones still get their products. */
+static int largest_for_values(const Chooser *chooser, const PartEntry *part) {
+    const InputProfile *inputs = &chooser->inputs;
+    if (inputs->n_numbers == 0)
+        return chooser->dataset->n_inputs > 1 && !is_additive(part) ? 2 : 1;
+    if (is_additive(part))
+        return inputs->fewest_fine - (part->family != MARLIK_GAUSSIAN);
+    return MAX(inputs->fewest_values - 1, MIN(chooser->dataset->n_inputs, 2));
+}
 
-    config->entries = POOL_NEW(&config->pool, ModelEntry, n_series + n_variants);
+/* The largest size up to `most` that has no more than so many terms; 0 if there is none. */
+static int largest_size(const Chooser *chooser, const PartEntry *part, int most, double terms) {
+    int size = MIN(most, largest_for_values(chooser, part));
+    while (size > 0 && count_terms(chooser, part, size) > terms)
+        size--;
+    return size;
+}
+
+/* Under three quarters of the distinct rows. The intercept and the noise need a row each as well,
+ * unless repeated rows measure the noise. */
+static int64_t most_plain_terms(const Chooser *chooser) {
+    const int64_t n_distinct = chooser->dataset->n_distinct;
+    const bool repeated = chooser->dataset->train->n_rows >= 2 * n_distinct;
+    const int64_t by_rows =
+        repeated ? n_distinct - 1 : MIN((3 * n_distinct - 1) / 4, n_distinct - 2);
+    return MIN(by_rows, linear_terms(chooser) + PLAIN_TERMS);
+}
+
+static void add_ladder(const Chooser *chooser, PartEntry part, bool with_constant, int smallest,
+                       int most) {
+    const int largest = largest_size(chooser, &part, most, (double)most_plain_terms(chooser));
+    int sizes[COUNT_OF(ladder) + 1] = {0}, count = with_constant;
+    for (size_t rung = 0; rung < COUNT_OF(ladder); rung++)
+        if (ladder[rung] >= smallest && ladder[rung] <= largest)
+            sizes[count++] = ladder[rung];
+    part.sizes = sizes_of(chooser, sizes, count);
+    if (count > 0)
+        add_entry(chooser, part, SHRINKAGE_UNIFORM);
+}
+
+/* With several inputs, degree 1 is left to `linear`, which takes them all however few the rows. */
+static void add_textbook_models(const Chooser *chooser) {
+    const bool several = chooser->dataset->n_inputs > 1;
+    add_ladder(chooser, (PartEntry){.family = MARLIK_POLYNOMIAL}, !chooser->logged, 1 + several,
+               MAX_PLAIN_DEGREE);
+    if (several && chooser->dataset->train->n_rows > 2)
+        add_entry(chooser, (PartEntry){.family = MARLIK_LINEAR}, SHRINKAGE_UNIFORM);
+    if (chooser->inputs.fewest_fine > COARSE_VALUES)
+        add_ladder(chooser, (PartEntry){.family = MARLIK_GAUSSIAN}, false, 4, several ? 16 : 64);
+}
+
+/* Whether these entries are of the variant that usually does better. */
+static bool is_favoured(const Chooser *chooser) {
+    return chooser->logged || chooser->inputs.skewed.count == 0;
+}
+
+/* `degrees` rise, but may repeat or be 0. */
+static void add_degrees(const Chooser *chooser, PartEntry part, const int *degrees, int count,
+                        Shrinkage shrinkage) {
+    part.sizes = sizes_of(chooser, degrees, count);
+    part.sizes.count = 0;
+    for (int i = 0, last = 0; i < count && part.sizes.items; i++) {
+        const marlik_part sized = part_at(&part, MAX(degrees[i], 1));
+        const BasisOutline outline = basis_outline(&sized, 1, chooser->dataset->n_inputs);
+        const bool affordable =
+            shrinkage == SHRINKAGE_SPARSE || traits_most_theta(&outline) <= MAX_RELEVANCE_THETA;
+        if (degrees[i] > last && affordable)
+            part.sizes.items[part.sizes.count++] = last = degrees[i];
+    }
+    if (part.sizes.count > 0)
+        add_entry(chooser, part, shrinkage);
+}
+
+/* Relevance learns how fast the terms fall off, so degrees between the ends would only be twins. */
+static void add_tuned_series(const Chooser *chooser) {
+    const PartEntry full = {.family = MARLIK_LEGENDRE};
+    const PartEntry additive = {.family = MARLIK_LEGENDRE, .interactions = 1};
+    const double n_rows = (double)chooser->dataset->train->n_rows;
+    const double usual_terms = (double)linear_terms(chooser) + TUNED_TERMS;
+    const double by_rows = MAX(SCARCE_TERMS_PER_ROW * n_rows, (double)linear_terms(chooser));
+    const double terms =
+        fmin(by_rows, fmax(usual_terms, fmin(SCARCE_TERMS, SCARCE_WORK / square(n_rows))));
+    const int top = largest_size(chooser, &full, MAX_TUNED_DEGREE, terms);
+    const bool several = chooser->dataset->n_inputs > 1;
+    if (!several) {
+        if (top >= 2)
+            add_degrees(chooser, full, (int[]){2, top}, 2, SHRINKAGE_RELEVANCE);
+        return;
+    }
+    add_degrees(chooser, full, (int[]){1, MIN(top, 2), top}, is_favoured(chooser) ? 3 : 2,
+                SHRINKAGE_RELEVANCE);
+    if (!is_favoured(chooser))
+        return;
+    add_degrees(chooser, full, (int[]){1, top}, 2, SHRINKAGE_SPARSE);
+    const int reach =
+        largest_size(chooser, &additive, MAX_ADDITIVE_DEGREE, fmin(by_rows, usual_terms));
+    if (reach > top)
+        add_degrees(chooser, additive, (int[]){reach / 2 > top ? reach / 2 : 0, reach}, 2,
+                    SHRINKAGE_RELEVANCE);
+}
+
+/* On long data, all but the leading process get half of the centres, at a quarter of the cost. */
+static void add_process(const Chooser *chooser, CovarianceForm form, Smoothness smoothness,
+                        bool leading) {
+    const int64_t n_rows = chooser->dataset->train->n_rows;
+    PartEntry part = {.family = FAMILY_PROCESS,
+                      .forms = one_size(chooser, form),
+                      .smoothnesses = one_size(chooser, smoothness)};
+    if (!leading && n_rows > AUTO_EXACT_ROWS)
+        part.sizes = one_size(chooser, auto_centres(n_rows) / 2);
+    const bool has_time =
+        chooser->inputs.has_date ||
+        (chooser->dataset->n_inputs == 1 && chooser->inputs.n_numbers == 1 && !chooser->logged);
+    if (form != FORM_PRODUCT && smoothness == SMOOTHNESS_5_2 && has_time) {
+        part.periods = (Numbers){POOL_NEW(&chooser->config->pool, double, 1), 1};
+        if (part.periods.items)
+            part.periods.items[0] = AUTO;
+    }
+    add_entry(chooser, part, SHRINKAGE_UNIFORM);
+}
+
+/* two_scale wins most real tables, product 3/2 the rest, and the smoothest wins on simulators. */
+static void add_processes(const Chooser *chooser) {
+    const int n_inputs = chooser->dataset->n_inputs;
+    const int n_categories = n_inputs - chooser->inputs.n_numbers;
+    if (n_inputs + n_categories + SEASON_THETA > MAX_COVARIANCE_THETA ||
+        (n_inputs == 1 && (n_categories == 1 || chooser->inputs.fewest_values <= COARSE_VALUES)))
+        return;
+    add_process(chooser, n_inputs <= MAX_TWO_SCALE_INPUTS ? FORM_TWO_SCALE : FORM_RADIAL,
+                SMOOTHNESS_5_2, is_favoured(chooser));
+    if (!is_favoured(chooser))
+        return;
+    const bool product = n_inputs > 1 && n_inputs <= MAX_PRODUCT_INPUTS;
+    if (product)
+        add_process(chooser, FORM_PRODUCT, SMOOTHNESS_3_2, false);
+    add_process(chooser, product ? FORM_PRODUCT : FORM_RADIAL, SMOOTHNESS_INFINITE, false);
+}
+
+bool default_grid_choose(Config *config, const Dataset *dataset, Error *error) {
+    Chooser chooser = {.config = config, .dataset = dataset};
+    config->entries = POOL_NEW(&config->pool, ModelEntry, MAX_ENTRIES);
     config->n_entries = 0;
-    TRY(succeeded(pool_status(&config->pool), error));
-    for (const Series *series = all; series < all + n_series; series++) {
-        PartEntry part = part_of(series->kind);
-        part.sizes = copy_sizes(&config->pool, series->sizes, series->n_sizes);
-        if (series->n_sizes > 0)
-            add_entry(&chooser, part, sets_binaries_apart(series->kind, &chooser.inputs),
-                      series->logged);
+    TRY(profile_inputs(dataset, &config->pool, &chooser.inputs, error));
+    for (int logged = 0; logged <= (chooser.inputs.skewed.count > 0); logged++) {
+        chooser.logged = logged;
+        add_textbook_models(&chooser);
+        if (dataset->train->n_rows >= MIN_TUNED_ROWS) {
+            add_tuned_series(&chooser);
+            add_processes(&chooser);
+        }
     }
-    for (int logged = 0; logged < n_variants && all_fit && n_inputs > 1; logged++)
-        add_entry(&chooser, (PartEntry){.family = MARLIK_LINEAR}, false, logged);
-    if (!all_fit && chooser.max_basis > 0)
-        *note = add_first_inputs(&chooser);
     return succeeded(pool_status(&config->pool), error);
 }

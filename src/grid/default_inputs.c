@@ -7,24 +7,24 @@ enum { RUN_ROWS = 64, MAX_RUNS = 1024 };
 #define MIN_SKEWNESS 1.0
 
 typedef struct {
-    double *levels; /* sorted */
-    int n_levels;
+    double *values; /* sorted */
+    int n_values;
     double cubes, log_cubes; /* sums over the rows read, in standard deviations from the mean */
 } InputTally;
 
-static void add_level(InputTally *tally, double value) {
-    int low = 0, high = tally->n_levels;
+static void add_distinct(InputTally *tally, double value) {
+    int low = 0, high = tally->n_values;
     while (low < high) {
         const int middle = (low + high) / 2;
-        if (tally->levels[middle] < value)
+        if (tally->values[middle] < value)
             low = middle + 1;
         else
             high = middle;
     }
-    if (low < tally->n_levels && tally->levels[low] == value)
+    if (low < tally->n_values && tally->values[low] == value)
         return;
-    double *place = tally->levels + low;
-    memmove(place + 1, place, (size_t)(tally->n_levels++ - low) * sizeof *place);
+    double *place = tally->values + low;
+    memmove(place + 1, place, (size_t)(tally->n_values++ - low) * sizeof *place);
     *place = value;
 }
 
@@ -36,8 +36,8 @@ static double standard_cube(double value, const marlik_scale *scale) {
 static void add_values(InputTally *tally, const double *x, int64_t count, const marlik_scale *scale,
                        const marlik_scale *log_scale) {
     for (int64_t row = 0; row < count; row++) {
-        if (tally->n_levels < MAX_LEVELS)
-            add_level(tally, x[row]);
+        if (tally->n_values < MAX_VALUES)
+            add_distinct(tally, x[row]);
         if (log_scale->log) {
             tally->cubes += standard_cube(x[row], scale);
             tally->log_cubes += standard_cube(log(x[row]), log_scale);
@@ -49,7 +49,7 @@ static bool tally_rows(const Dataset *dataset, InputTally *tallies, Pool *scratc
                        Error *error) {
     RowSource *rows = dataset->train;
     for (int d = 0; d < dataset->n_inputs; d++)
-        tallies[d].levels = POOL_NEW(scratch, double, MIN(rows->n_rows, MAX_LEVELS));
+        tallies[d].values = POOL_NEW(scratch, double, MIN(rows->n_rows, MAX_VALUES));
     RowBlock block = {RUN_ROWS, POOL_NEW(scratch, double, (int64_t)RUN_ROWS * dataset->n_inputs),
                       POOL_NEW(scratch, double, RUN_ROWS), POOL_NEW(scratch, double, RUN_ROWS)};
     TRY(succeeded(pool_status(scratch), error));
@@ -69,22 +69,38 @@ static void add_name(Names *names, const char *name) {
     names->items[names->count++] = name;
 }
 
+static bool is_skewed(const Column *column, const InputTally *tally, int64_t n_read) {
+    return column->kind == COLUMN_NUMBER && tally->n_values > 2 &&
+           tally->cubes > MIN_SKEWNESS * (double)n_read && fabs(tally->log_cubes) < tally->cubes;
+}
+
 static bool summarise(const Dataset *dataset, const InputTally *tallies, int64_t n_read, Pool *pool,
                       InputProfile *profile, Error *error) {
-    *profile = (InputProfile){.fewest_levels = MAX_LEVELS,
-                              .binary.items = POOL_NEW(pool, const char *, dataset->n_inputs),
-                              .graded.items = POOL_NEW(pool, const char *, dataset->n_inputs),
+    *profile = (InputProfile){.fewest_values = MAX_VALUES,
+                              .fewest_fine = MAX_VALUES,
+                              .coarse.items = POOL_NEW(pool, const char *, dataset->n_inputs),
+                              .others.items = POOL_NEW(pool, const char *, dataset->n_inputs),
                               .skewed.items = POOL_NEW(pool, const char *, dataset->n_inputs)};
+    bool some_are_fine = false;
+    for (int d = 0; d < dataset->n_inputs; d++)
+        some_are_fine |=
+            dataset->inputs[d].kind != COLUMN_CATEGORY && tallies[d].n_values > COARSE_VALUES;
     for (int d = 0; d < dataset->n_inputs && !pool->exhausted; d++) {
-        const InputTally *tally = &tallies[d];
-        const char *name = pool_printf(pool, "%s", dataset->inputs[d].name);
-        const int n_levels = MAX(tally->n_levels, 2); /* a rare value may not have been read */
-        profile->fewest_levels = MIN(profile->fewest_levels, n_levels);
-        profile->most_levels = MAX(profile->most_levels, n_levels);
-        profile->total_degree += n_levels - 1;
-        add_name(n_levels == 2 ? &profile->binary : &profile->graded, name);
-        if (n_levels > 2 && tally->cubes > MIN_SKEWNESS * (double)n_read &&
-            fabs(tally->log_cubes) < tally->cubes)
+        const Column *column = &dataset->inputs[d];
+        const char *name = pool_printf(pool, "%s", column->name);
+        if (column->kind == COLUMN_CATEGORY) {
+            profile->n_indicators += column->levels.count;
+            add_name(&profile->others, name);
+            continue;
+        }
+        const int n_values = MAX(tallies[d].n_values, 2); /* a rare value may not have been read */
+        const bool coarse = some_are_fine && n_values <= COARSE_VALUES;
+        profile->n_numbers++;
+        profile->has_date |= column->kind == COLUMN_DATE;
+        profile->fewest_values = MIN(profile->fewest_values, n_values);
+        profile->fewest_fine = MIN(profile->fewest_fine, coarse ? MAX_VALUES : n_values);
+        add_name(coarse ? &profile->coarse : &profile->others, name);
+        if (is_skewed(column, &tallies[d], n_read))
             add_name(&profile->skewed, name);
     }
     return succeeded(pool_status(pool), error);

@@ -3,14 +3,18 @@
 
 #include "grid/config.h"
 
-/* An input's levels are its distinct values, counted up to MAX_LEVELS. */
-enum { MAX_LEVELS = 512 };
+/* A number's distinct values are counted up to MAX_VALUES. It is coarse with COARSE_VALUES or
+ * fewer, if another number has more. */
+enum { MAX_VALUES = 512, COARSE_VALUES = 4 };
 
 typedef struct {
-    int fewest_levels, most_levels;
-    int total_degree;     /* of the highest product of powers that the levels can tell apart */
-    Names binary, graded; /* two levels, and more */
+    int n_numbers;        /* inputs that are not categories */
+    int n_indicators;     /* levels of all categories */
+    Names coarse, others; /* the others include the categories */
+    int fewest_values;    /* of any number */
+    int fewest_fine;      /* of any number that is not coarse */
     Names skewed;         /* positive, with a long upper tail that the logarithm shortens */
+    bool has_date;
 } InputProfile;
 
 /* Reads a long table only in part: evenly spaced runs of rows. The names come from the pool. */

@@ -3,8 +3,9 @@
 
 #include "grid/grid.h"
 
-/* `centres: auto` is exact up to the first many rows, and takes the second many centres beyond. */
-enum { AUTO_EXACT_ROWS = 2000, AUTO_CENTRES = 1000 };
+/* `centres: auto` is exact up to this many rows, and takes auto_centres beyond. */
+enum { AUTO_EXACT_ROWS = 2000 };
+int auto_centres(int64_t n_rows);
 
 /* Given the settings and inputs of model->spec.process, fills in the rest, and the model's size. */
 bool process_complete(Model *model, const Dataset *dataset, Error *error);

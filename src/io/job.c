@@ -174,10 +174,8 @@ static bool test_forbids_log(const Loader *loader, int input) {
 static bool choose_default_grid(Loader *loader, Error *error) {
     for (int d = 0; d < loader->dataset->n_inputs; d++)
         loader->dataset->inputs[d].log_scale.log &= !test_forbids_log(loader, d);
-    const char *note = NULL;
     return survey_logarithms(loader->dataset, error) &&
-           default_grid_choose(loader->config, loader->dataset, &note, error) &&
-           (!note || notes_add(loader->dataset, note, error));
+           default_grid_choose(loader->config, loader->dataset, error);
 }
 
 static bool refuse_test_row(Loader *loader, const Model *model, int input, Error *error) {
@@ -252,6 +250,8 @@ static bool load(Loader *loader, Grid *grid, Error *error) {
         TRY(merge_copied_rows(loader, error) &&
             grid_create(loader->config, loader->dataset, grid, error));
     }
+    if (loader->config->replicates == AUTO)
+        loader->config->replicates = default_replicates(grid, loader->dataset);
     return find_median_weight(loader, error) && prepare_logarithms(loader, grid, error);
 }
 

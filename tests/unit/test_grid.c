@@ -14,7 +14,6 @@ typedef struct {
     Dataset dataset;
     Config config;
     Grid grid;
-    const char *note;
     Error error;
 } Trial;
 
@@ -80,8 +79,7 @@ static bool expand(Trial *trial, const char *models) {
     const char *text =
         pool_printf(&trial->dataset.pool, "data: {file: /a, target: t}\nmodels: [%s]", models);
     assert_true(config_parse(text, "job.yaml", &trial->config, &trial->error));
-    assert_true(models[0] ||
-                default_grid_choose(&trial->config, &trial->dataset, &trial->note, &trial->error));
+    assert_true(models[0] || default_grid_choose(&trial->config, &trial->dataset, &trial->error));
     return grid_create(&trial->config, &trial->dataset, &trial->grid, &trial->error);
 }
 
@@ -116,8 +114,8 @@ static void tuned_models_are_distinct_and_labelled(UNUSED_STATE) {
     assert_grid(&trial,
                 "{family: gp, form: [product, two_scale], smoothness: [1.5, infinite]}, {family: "
                 "gp}, {family: gp, form: radial}",
-                "gp_product_1.5:1000:0 gp_product_infinite:1000:1 gp_two_scale_1.5:1000:2 "
-                "gp_two_scale_infinite:1000:3 gp_radial_2.5:1000:4");
+                "gp_product_1.5:2000:0 gp_product_infinite:2000:1 gp_two_scale_1.5:2000:2 "
+                "gp_two_scale_infinite:2000:3 gp_radial_2.5:2000:4");
     assert_grid(&trial,
                 "{family: gp, centres: [50, 4000], period: [none, auto, 0.5], inputs: s1, log: s1}",
                 "gp_radial_2.5_c50_of_s1_log_s1:50:0 gp_radial_2.5_c50_pauto_of_s1_log_s1:50:1 "
@@ -228,9 +226,16 @@ static void what_the_data_cannot_support_is_refused(UNUSED_STATE) {
     end(&trial);
 }
 
+static const Model *find_model(const Trial *trial, const char *label) {
+    for (int m = 0; m < trial->grid.n_models; m++)
+        if (strcmp(trial->grid.models[m].label, label) == 0)
+            return &trial->grid.models[m];
+    return NULL;
+}
+
 static void default_grids_suit_every_shape(UNUSED_STATE) {
     static const int64_t all_rows[] = {2, 3, 4, 10, 133, 5000, 20000000};
-    static const int all_inputs[] = {1, 2, 5, 40, 1000};
+    static const int all_inputs[] = {1, 2, 5, 40, 250, 1000};
     for (size_t r = 0; r < COUNT_OF(all_rows); r++)
         for (size_t i = 0; i < COUNT_OF(all_inputs); i++) {
             const int64_t n_rows = all_rows[r];
@@ -242,30 +247,47 @@ static void default_grids_suit_every_shape(UNUSED_STATE) {
             assert_true(expand(&trial, ""));
             assert_int_equal(trial.grid.notes.count, 0);
             assert_int_equal(trial.grid.models[0].n_basis, 0);
-            int largest = 0;
-            double cost = 0;
+            assert_true(n_rows < 3 ||
+                        find_model(&trial, n_inputs > 1 ? pool_printf(&trial.grid.pool, "linear_%d",
+                                                                      n_inputs)
+                                                        : "polynomial_1"));
+            assert_in_range(trial.grid.n_models, 1, 60);
             for (int m = 0; m < trial.grid.n_models; m++) {
-                const double n_basis = trial.grid.models[m].n_basis;
-                largest = MAX(largest, (int)n_basis);
-                cost += square(n_basis) * (n_rows + 8 * n_basis);
+                const Model *model = &trial.grid.models[m];
+                if (!model_is_tuned(model) && model->n_basis != n_inputs)
+                    assert_true(model->n_basis < 0.75 * n_rows && model->n_basis <= n_rows - 2);
             }
-            assert_true(largest < 0.75 * n_rows && largest <= n_rows - 2);
-            assert_true((trial.note != NULL) == (largest > 0 && largest < n_inputs));
-            assert_true(largest >= MIN(n_inputs, n_rows / 2 - 1));
-            assert_true(cost < fmax(1.4e10, 2e4 * n_rows) || largest == n_inputs);
             end(&trial);
         }
+}
+
+static void with_more_rows_replicates_give_way(UNUSED_STATE) {
+    Trial few, some, many;
+    make_table(&few, "u", 5, 50);
+    make_table(&some, "u", 5, 3000);
+    make_table(&many, "u", 5, 30000);
+    assert_true(expand(&few, "") && expand(&some, "") && expand(&many, ""));
+    for (int m = 0; m < some.grid.n_models; m++) {
+        const Model *same = find_model(&many, some.grid.models[m].label);
+        assert_true(same && same->n_basis == some.grid.models[m].n_basis);
+    }
+    assert_int_equal(default_replicates(&few.grid, &few.dataset), 200);
+    assert_int_equal(default_replicates(&many.grid, &many.dataset), 20);
+    end(&few);
+    end(&some);
+    end(&many);
 }
 
 static void many_inputs_still_get_curves(UNUSED_STATE) {
     Trial trial;
     make_table(&trial, "u", 200, 3000);
     assert_true(expand(&trial, ""));
-    assert_string_equal(trial.grid.models[1].label, "polynomial_2_i1");
+    assert_non_null(find_model(&trial, "legendre_2_i1_rel"));
+    assert_non_null(find_model(&trial, "gp_radial_2.5"));
     end(&trial);
 }
 
-static void inputs_with_few_levels_get_few_functions(UNUSED_STATE) {
+static void inputs_with_few_values_get_few_functions(UNUSED_STATE) {
     Trial trial;
     make_table(&trial, "b", 1, 100);
     trial.dataset.n_distinct = 2;
@@ -274,7 +296,8 @@ static void inputs_with_few_levels_get_few_functions(UNUSED_STATE) {
 
     make_table(&trial, "t", 1, 100);
     trial.dataset.n_distinct = 3;
-    assert_grid(&trial, "", "polynomial_0:0:0 polynomial_1:1:0 polynomial_2:2:0 legendre_2:2:1");
+    assert_grid(&trial, "",
+                "polynomial_0:0:0 polynomial_1:1:0 polynomial_2:2:0 legendre_2_rel:2:1");
     end(&trial);
 
     make_table(&trial, "ubb", 3, 100);
@@ -282,7 +305,7 @@ static void inputs_with_few_levels_get_few_functions(UNUSED_STATE) {
     int n_found = 0;
     for (const Model *model = trial.grid.models; model < trial.grid.models + trial.grid.n_models;
          model++)
-        if (model->spec.parts[0].family == MARLIK_GAUSSIAN) {
+        if (model->spec.n_parts > 0 && model->spec.parts[0].family == MARLIK_GAUSSIAN) {
             assert_int_equal(model->n_basis, model->spec.parts[0].size + 2);
             n_found++;
         }
@@ -299,7 +322,8 @@ int main(void) {
         cmocka_unit_test(what_the_data_cannot_support_is_refused),
         cmocka_unit_test(default_grids_suit_every_shape),
         cmocka_unit_test(many_inputs_still_get_curves),
-        cmocka_unit_test(inputs_with_few_levels_get_few_functions),
+        cmocka_unit_test(with_more_rows_replicates_give_way),
+        cmocka_unit_test(inputs_with_few_values_get_few_functions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

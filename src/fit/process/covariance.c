@@ -9,7 +9,7 @@ int64_t covariance_theta_count(const CovarianceSpec *spec) {
     int64_t count = (spec->form == FORM_RADIAL ? 1 : 2) * (int64_t)spec->n_inputs;
     for (int input = 0; spec->is_category && input < spec->n_inputs; input++)
         count += spec->is_category[input];
-    return count + (spec->form == FORM_TWO_SCALE) + (spec->period > 0 ? 3 : 0);
+    return count + (spec->form == FORM_TWO_SCALE) + (spec->period > 0 ? SEASON_THETA : 0);
 }
 
 static void add_parameter(Covariance *covariance, CovarianceParameter parameter) {

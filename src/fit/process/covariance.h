@@ -12,7 +12,7 @@
 
 #include "fit/process/points.h"
 
-enum { MAX_COVARIANCE_THETA = 256 };
+enum { MAX_COVARIANCE_THETA = 256, SEASON_THETA = 3 };
 
 typedef enum { FORM_RADIAL, FORM_PRODUCT, FORM_TWO_SCALE } CovarianceForm;
 typedef enum { SMOOTHNESS_3_2, SMOOTHNESS_5_2, SMOOTHNESS_INFINITE } Smoothness;
