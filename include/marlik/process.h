@@ -7,7 +7,7 @@
 
 #include "marlik/data.h"
 
-typedef enum { MARLIK_RADIAL, MARLIK_PRODUCT, MARLIK_TWO_SCALE } marlik_form;
+typedef enum { MARLIK_RADIAL, MARLIK_PRODUCT, MARLIK_TWO_SCALE, MARLIK_OBLIQUE } marlik_form;
 
 typedef struct {
     int n_inputs;

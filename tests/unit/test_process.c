@@ -53,8 +53,8 @@ static Covariance *at_prior_mean(CovarianceSpec spec) {
     return covariance;
 }
 
-/* Each of the nine kinds, with a category and a season, at a theta of no special value. */
-enum { N_KINDS = 9 };
+/* Each of the twelve kinds, with a category and a season, at a theta of no special value. */
+enum { N_KINDS = 12 };
 static Covariance *kind_of(int kind) {
     Covariance *covariance =
         at_prior_mean((CovarianceSpec){kind / 3, kind % 3, D, last_is_category, 1, 0.37});
@@ -90,6 +90,11 @@ static double radial(int smoothness, const double *delta, const double *ln_lengt
 static double by_formula(int kind, const Covariance *covariance, const double *delta) {
     const double *theta = covariance->theta, *rest = theta + covariance->n_theta - 4;
     double k = kind / 3 == FORM_PRODUCT ? 1 : radial(kind % 3, delta, theta);
+    if (kind / 3 == FORM_OBLIQUE) {
+        const double y0 = delta[0] / exp(theta[0]), y1 = delta[1] / exp(theta[1]), s = theta[D] / 4;
+        k = radial(kind % 3, (double[]){y0 + s * y1, y1 + s * y0, delta[2]},
+                   (double[]){0, 0, theta[2]});
+    }
     if (kind / 3 == FORM_TWO_SCALE)
         k += exp(theta[D]) * radial(SMOOTHNESS_3_2, delta, theta + D + 1);
     for (int d = 0; kind / 3 == FORM_PRODUCT && d < D; d++) {
@@ -237,7 +242,7 @@ static void tuning_finds_the_noise_and_can_be_remade(UNUSED_STATE) {
     enum { ROWS = 450 };
     const ProcessRows rows = make_rows(ROWS, D, 0.1, 6), fresh = make_rows(300, D, 0, 7);
     Process *process = new_process(ROWS, D), *remade = new_process(ROWS, D);
-    for (int form = 0; form < 3; form++) {
+    for (int form = 0; form <= FORM_OBLIQUE; form++) {
         const Covariance *covariance =
             at_prior_mean((CovarianceSpec){form, SMOOTHNESS_5_2, D, last_is_category, 0, 0});
         Tuned cold, warm;

@@ -134,8 +134,7 @@ marlik_status centres_choose(Centres *centres, const Covariance *covariance, con
     for (int first = 0; first < sample->n && centres->points.n < most; first += BATCH) {
         const int room = most - centres->points.n;
         take_batch(choice, sample, first);
-        PASS(keep_some(centres, choice,
-                                  divide_up(room * BATCH, MAX(n_candidates - first, BATCH))));
+        PASS(keep_some(centres, choice, divide_up(room * BATCH, MAX(n_candidates - first, BATCH))));
     }
     return centres_set(centres, covariance, &centres->points);
 }

@@ -2,14 +2,20 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "fit/process/pairs.h"
 
 int64_t covariance_theta_count(const CovarianceSpec *spec) {
-    int64_t count = (spec->form == FORM_RADIAL ? 1 : 2) * (int64_t)spec->n_inputs;
-    for (int input = 0; spec->is_category && input < spec->n_inputs; input++)
-        count += spec->is_category[input];
-    return count + (spec->form == FORM_TWO_SCALE) + (spec->period > 0 ? SEASON_THETA : 0);
+    const int64_t n = spec->n_inputs;
+    int64_t n_numbers = n;
+    for (int input = 0; spec->is_category && input < n; input++)
+        n_numbers -= spec->is_category[input];
+    const int64_t beyond_lengths[] = {[FORM_RADIAL] = 0,
+                                      [FORM_PRODUCT] = n,
+                                      [FORM_TWO_SCALE] = n + 1,
+                                      [FORM_OBLIQUE] = triangle(n_numbers - 1)};
+    return n + beyond_lengths[spec->form] + (n - n_numbers) + (spec->period > 0 ? SEASON_THETA : 0);
 }
 
 static void add_parameter(Covariance *covariance, CovarianceParameter parameter) {
@@ -23,7 +29,7 @@ static void add_for_each_input(Covariance *covariance, CovarianceParameter param
 }
 
 static CovarianceParameter length(const char *name, int input, double mean, double sd) {
-    return (CovarianceParameter){PARAMETER_LENGTH, name, input, mean, sd};
+    return (CovarianceParameter){PARAMETER_LENGTH, name, input, mean, sd, -1};
 }
 
 /* A weight, if it has one, is the parameter just added. */
@@ -35,7 +41,16 @@ static void add_term(Covariance *covariance, CovarianceTerm term) {
 
 static void add_weight(Covariance *covariance, const char *name, int input, double mean,
                        double sd) {
-    add_parameter(covariance, (CovarianceParameter){PARAMETER_WEIGHT, name, input, mean, sd});
+    add_parameter(covariance, (CovarianceParameter){PARAMETER_WEIGHT, name, input, mean, sd, -1});
+}
+
+static void add_slants(Covariance *covariance) {
+    const bool *is_category = covariance->is_category;
+    for (int d = 0; d < covariance->n_inputs; d++)
+        for (int e = d + 1; e < covariance->n_inputs; e++)
+            if (!is_category[d] && !is_category[e])
+                add_parameter(covariance,
+                              (CovarianceParameter){PARAMETER_SLANT, "slant", d, 0, 1.5, e});
 }
 
 static void add_form(Covariance *covariance, const CovarianceSpec *spec) {
@@ -45,11 +60,15 @@ static void add_form(Covariance *covariance, const CovarianceSpec *spec) {
                  (CovarianceTerm){.kind = TERM_PRODUCT, .smoothness = spec->smoothness});
         add_for_each_input(covariance, length("ln_length", 0, log(0.5), 1.5));
         add_for_each_input(covariance, (CovarianceParameter){PARAMETER_SHARE, "logit_share", 0,
-                                                             log(2.0 / spec->n_inputs), 2.5});
+                                                             log(2.0 / spec->n_inputs), 2.5, -1});
         return;
     }
-    add_term(covariance, (CovarianceTerm){.kind = TERM_RADIAL, .smoothness = spec->smoothness});
+    const bool oblique = spec->form == FORM_OBLIQUE;
+    add_term(covariance, (CovarianceTerm){.kind = oblique ? TERM_OBLIQUE : TERM_RADIAL,
+                                          .smoothness = spec->smoothness});
     add_for_each_input(covariance, length("ln_length", 0, ln_radial_length, 2));
+    if (oblique)
+        add_slants(covariance);
     if (spec->form == FORM_TWO_SCALE) {
         add_weight(covariance, "ln_fine_weight", -1, -2, 2.5);
         add_term(covariance, (CovarianceTerm){.kind = TERM_RADIAL, .smoothness = SMOOTHNESS_3_2});
@@ -68,7 +87,7 @@ static bool is_valid(const CovarianceSpec *spec) {
     const int input = spec->season_input;
     const bool has_time =
         input >= 0 && input < spec->n_inputs && !(spec->is_category && spec->is_category[input]);
-    return spec->n_inputs > 0 && (unsigned)spec->form <= FORM_TWO_SCALE &&
+    return spec->n_inputs > 0 && (unsigned)spec->form <= FORM_OBLIQUE &&
            (unsigned)spec->smoothness <= SMOOTHNESS_INFINITE &&
            (spec->period == 0 || (spec->period > 0 && isfinite(spec->period) && has_time));
 }
@@ -79,11 +98,12 @@ marlik_status covariance_init(Covariance *covariance, const CovarianceSpec *spec
     if (covariance_theta_count(spec) > MAX_COVARIANCE_THETA)
         return MARLIK_TOO_LARGE;
     *covariance = (Covariance){.n_inputs = spec->n_inputs, .period = spec->period};
+    if (spec->is_category)
+        memcpy(covariance->is_category, spec->is_category, sizeof(bool) * spec->n_inputs);
     add_form(covariance, spec);
     for (int input = 0; spec->is_category && input < spec->n_inputs; input++) {
         if (!spec->is_category[input])
             continue;
-        covariance->is_category[input] = true;
         add_weight(covariance, "ln_intercept_weight", input, 0, 3);
         add_term(covariance, (CovarianceTerm){.kind = TERM_INTERCEPT, .input = input});
     }
@@ -97,9 +117,10 @@ void covariance_set(Covariance *covariance, const double *theta) {
     for (int i = 0; i < covariance->n_theta; i++) {
         const int kind = covariance->parameters[i].kind;
         covariance->theta[i] = theta[i];
-        covariance->values[i] = kind == PARAMETER_LENGTH  ? exp(-theta[i])
-                                : kind == PARAMETER_SHARE ? 1 / (1 + exp(-theta[i]))
-                                                          : exp(theta[i]);
+        covariance->values[i] = kind == PARAMETER_LENGTH   ? exp(-theta[i])
+                                : kind == PARAMETER_SHARE  ? 1 / (1 + exp(-theta[i]))
+                                : kind == PARAMETER_WEIGHT ? exp(theta[i])
+                                                           : SLANT_UNIT * theta[i];
     }
 }
 
@@ -108,6 +129,12 @@ int covariance_theta_name(const Covariance *covariance, int index, const char *c
     const CovarianceParameter *parameter = &covariance->parameters[index];
     if (parameter->input < 0)
         return snprintf(name, size, "%s", parameter->name);
+    if (parameter->other >= 0 && !input_names)
+        return snprintf(name, size, "%s(x%d, x%d)", parameter->name, parameter->input + 1,
+                        parameter->other + 1);
+    if (parameter->other >= 0)
+        return snprintf(name, size, "%s(%s, %s)", parameter->name, input_names[parameter->input],
+                        input_names[parameter->other]);
     if (!input_names)
         return snprintf(name, size, "%s(x%d)", parameter->name, parameter->input + 1);
     return snprintf(name, size, "%s(%s)", parameter->name, input_names[parameter->input]);
@@ -144,6 +171,6 @@ void covariance_contract(const Covariance *covariance, const Points *points, con
 }
 
 double covariance_seconds(const Covariance *covariance) {
-    const double per_input = covariance->terms[0].kind == TERM_PRODUCT ? 1e-9 : 1e-10;
+    const double per_input = covariance->terms[0].kind == TERM_RADIAL ? 1e-10 : 7e-10;
     return covariance->n_terms * 1.5e-9 + covariance->n_theta * per_input;
 }

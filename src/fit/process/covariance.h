@@ -4,17 +4,20 @@
  *   radial      k(r), with r^2 = sum (Delta_d / l_d)^2
  *   product     prod (1 - p_d + p_d k(Delta_d / l_d))
  *   two_scale   radial + w radial', the second with its own lengths and smoothness 3/2
+ *   oblique     k(|R y|), with y_d = Delta_d / l_d; R is symmetric, with ones on its diagonal and a
+ *               slant for each pair of numbers, so that k can fall fastest in any direction
  *
  * Each category adds a random intercept, w [Delta_d = 0], and a season of period P adds
- * w exp(-2 sin^2(pi Delta / P) / l_1^2 - Delta^2 / 2 l_2^2). theta holds each ln l, logit p and
- * ln w. */
+ * w exp(-2 sin^2(pi Delta / P) / l_1^2 - Delta^2 / 2 l_2^2). theta holds each ln l, logit p,
+ * ln w and slant / SLANT_UNIT. */
 #pragma once
 
 #include "fit/process/points.h"
 
 enum { MAX_COVARIANCE_THETA = 256, SEASON_THETA = 3 };
+#define SLANT_UNIT 0.25 /* so that a step in theta is about as bold as in the others */
 
-typedef enum { FORM_RADIAL, FORM_PRODUCT, FORM_TWO_SCALE } CovarianceForm;
+typedef enum { FORM_RADIAL, FORM_PRODUCT, FORM_TWO_SCALE, FORM_OBLIQUE } CovarianceForm;
 typedef enum { SMOOTHNESS_3_2, SMOOTHNESS_5_2, SMOOTHNESS_INFINITE } Smoothness;
 
 typedef struct {
@@ -28,18 +31,19 @@ typedef struct {
 
 /* One term of the sum. */
 typedef struct {
-    enum { TERM_RADIAL, TERM_PRODUCT, TERM_INTERCEPT, TERM_SEASON } kind;
+    enum { TERM_RADIAL, TERM_OBLIQUE, TERM_PRODUCT, TERM_INTERCEPT, TERM_SEASON } kind;
     Smoothness smoothness;
     int input;  /* of an intercept or a season */
     int weight; /* where w is in theta; -1 for the first term, whose weight is 1 */
-    int first;  /* where the rest starts: each l_d, then each p_d; or l_1 and l_2 */
+    int first;  /* where the rest starts: each l_d, then each p_d or slant; or l_1 and l_2 */
 } CovarianceTerm;
 
 typedef struct {
-    enum { PARAMETER_LENGTH, PARAMETER_SHARE, PARAMETER_WEIGHT } kind;
+    enum { PARAMETER_LENGTH, PARAMETER_SHARE, PARAMETER_WEIGHT, PARAMETER_SLANT } kind;
     const char *name;
     int input; /* or -1 */
     double prior_mean, prior_sd;
+    int other; /* the second input of a slant */
 } CovarianceParameter;
 
 /* A plain value, which may be copied. */
@@ -50,7 +54,7 @@ typedef struct {
     CovarianceTerm terms[MAX_COVARIANCE_THETA];
     CovarianceParameter parameters[MAX_COVARIANCE_THETA];
     double theta[MAX_COVARIANCE_THETA];
-    double values[MAX_COVARIANCE_THETA]; /* 1 / l, p or w */
+    double values[MAX_COVARIANCE_THETA]; /* 1 / l, p, w or the slant */
 } Covariance;
 
 /* dim theta, also past the limit. */
@@ -66,6 +70,11 @@ int covariance_theta_name(const Covariance *covariance, int index, const char *c
 
 static inline double covariance_weight(const Covariance *covariance, const CovarianceTerm *term) {
     return term->weight < 0 ? 1 : covariance->values[term->weight];
+}
+
+/* An oblique term's slants run from after its lengths for as long as this holds. */
+static inline bool covariance_has_slant(const Covariance *covariance, int index) {
+    return index < covariance->n_theta && covariance->parameters[index].kind == PARAMETER_SLANT;
 }
 
 /* k(x, x), which is the same at every x. */

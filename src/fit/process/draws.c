@@ -5,6 +5,7 @@
 #include "fit/process/draws.h"
 
 #include <math.h>
+#include <string.h>
 
 #include <cblas.h>
 
@@ -55,6 +56,19 @@ static double frequency_at(const Covariance *covariance, int input, double sd, R
     return sd * (covariance->is_category[input] ? M_SQRT1_2 : random_normal(random));
 }
 
+/* Standard normal frequencies of z = R y become those of the inputs. */
+static void slant_wave(const Covariance *covariance, double scale, double *frequencies) {
+    double of_z[MAX_COVARIANCE_THETA];
+    memcpy(of_z, frequencies, sizeof(double) * covariance->n_inputs);
+    for (int i = covariance->n_inputs; covariance_has_slant(covariance, i); i++) {
+        const int d = covariance->parameters[i].input, e = covariance->parameters[i].other;
+        frequencies[d] += covariance->values[i] * of_z[e];
+        frequencies[e] += covariance->values[i] * of_z[d];
+    }
+    for (int d = 0; d < covariance->n_inputs; d++)
+        frequencies[d] *= scale * covariance->values[d];
+}
+
 /* Sets the frequencies of a wave of this term, which start as zeros, and returns its power. */
 static double make_wave(const Covariance *covariance, const CovarianceTerm *term, Random *random,
                         double *frequencies) {
@@ -65,6 +79,10 @@ static double make_wave(const Covariance *covariance, const CovarianceTerm *term
         const double scale = wide_wave_scale(term->smoothness, random, &power);
         for (int d = 0; d < n; d++)
             frequencies[d] = frequency_at(covariance, d, scale * values[d], random);
+    } else if (term->kind == TERM_OBLIQUE) {
+        for (int d = 0; d < n; d++)
+            frequencies[d] = frequency_at(covariance, d, 1, random);
+        slant_wave(covariance, wide_wave_scale(term->smoothness, random, &power), frequencies);
     } else if (term->kind == TERM_PRODUCT) {
         const int wide = (int)(random_uniform(random) * n);
         for (int d = 0; d < n; d++) {

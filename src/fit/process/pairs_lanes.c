@@ -72,6 +72,43 @@ LANES_INLINE void radial(const PairTile *tile, const CovarianceTerm *term, Lanes
     scale_slopes(tile, term->first, covariance->n_inputs, fall);
 }
 
+/* out = R in, for one vector of rows. */
+LANES_INLINE void slant(const Covariance *covariance, const Lanes *in, Lanes *out) {
+    memcpy(out, in, sizeof *in * covariance->n_inputs);
+    for (int i = covariance->n_inputs; covariance_has_slant(covariance, i); i++) {
+        const int d = covariance->parameters[i].input, e = covariance->parameters[i].other;
+        out[d] += covariance->values[i] * in[e];
+        out[e] += covariance->values[i] * in[d];
+    }
+}
+
+/* With z = R y: dk / d ln l_d = fall y_d (R z)_d, and dk / d R_de = -fall (z_d y_e + z_e y_d). It
+ * is always the first term. */
+LANES_INLINE void oblique(const PairTile *tile, const CovarianceTerm *term, Lanes *k) {
+    const Covariance *covariance = tile->covariance;
+    const int n = covariance->n_inputs;
+    Lanes y[MAX_COVARIANCE_THETA], z[MAX_COVARIANCE_THETA], back[MAX_COVARIANCE_THETA];
+    for (int v = 0; v < tile->n_vectors; v++) {
+        Lanes r2 = {0};
+        for (int d = 0; d < n; d++)
+            y[d] = difference(tile, d, v) * covariance->values[d];
+        slant(covariance, y, z);
+        for (int d = 0; d < n; d++)
+            r2 += z[d] * z[d];
+        const Correlation c = correlation(term->smoothness, lanes_sqrt(r2), r2);
+        k[v] = c.k;
+        if (!tile->slopes)
+            continue;
+        slant(covariance, z, back);
+        for (int d = 0; d < n; d++)
+            tile->slopes[d][v] = c.fall * y[d] * back[d];
+        for (int i = n; covariance_has_slant(covariance, i); i++) {
+            const int d = covariance->parameters[i].input, e = covariance->parameters[i].other;
+            tile->slopes[i][v] = -SLANT_UNIT * c.fall * (z[d] * y[e] + z[e] * y[d]);
+        }
+    }
+}
+
 LANES_INLINE void product(const PairTile *tile, const CovarianceTerm *term, Lanes *k) {
     const Covariance *covariance = tile->covariance;
     const int n_inputs = covariance->n_inputs;
@@ -121,6 +158,8 @@ LANES_INLINE void evaluate(const PairTile *tile, Lanes *sum) {
         TileValues k;
         if (term.kind == TERM_RADIAL)
             radial(tile, &term, k);
+        else if (term.kind == TERM_OBLIQUE)
+            oblique(tile, &term, k);
         else if (term.kind == TERM_PRODUCT)
             product(tile, &term, k);
         else if (term.kind == TERM_INTERCEPT)

@@ -48,7 +48,9 @@ static CovarianceProvider provider_of(Process *process) {
     for (int i = 0; i < covariance->n_theta; i++) {
         process->theta_mean[i] = covariance->parameters[i].prior_mean;
         process->theta_sd[i] = covariance->parameters[i].prior_sd;
-        process->theta_rate[i] = covariance->parameters[i].kind == PARAMETER_LENGTH ? -2 : 1;
+        process->theta_rate[i] = covariance->parameters[i].kind == PARAMETER_LENGTH
+                                     ? -2
+                                     : covariance->parameters[i].kind != PARAMETER_SLANT;
     }
     const ThetaPrior prior = {covariance->n_theta, process->theta_mean, process->theta_sd,
                               process->theta_rate};
