@@ -22,7 +22,7 @@ enum {
     MAX_TUNED_DEGREE = 16,
     MAX_ADDITIVE_DEGREE = 8,
     MIN_TUNED_ROWS = 6,
-    MAX_RELEVANCE_THETA = 600,
+    USUAL_THETA = 200,
     MAX_PRODUCT_INPUTS = 24,
     MAX_TWO_SCALE_INPUTS = 60,
     MAX_ENTRIES = 24,
@@ -156,13 +156,15 @@ static bool is_favoured(const Chooser *chooser) {
 /* `degrees` rise, but may repeat or be 0. */
 static void add_degrees(const Chooser *chooser, PartEntry part, const int *degrees, int count,
                         Shrinkage shrinkage) {
+    /* With more parameters than rows, the evidence of relevance is too low to win. */
+    const int64_t most_theta = MIN(MAX(chooser->dataset->train->n_rows, USUAL_THETA), MAX_THETA);
     part.sizes = sizes_of(chooser, degrees, count);
     part.sizes.count = 0;
     for (int i = 0, last = 0; i < count && part.sizes.items; i++) {
         const marlik_part sized = part_at(&part, MAX(degrees[i], 1));
         const BasisOutline outline = basis_outline(&sized, 1, chooser->dataset->n_inputs);
         const bool affordable =
-            shrinkage == SHRINKAGE_SPARSE || traits_most_theta(&outline) <= MAX_RELEVANCE_THETA;
+            shrinkage == SHRINKAGE_SPARSE || traits_most_theta(&outline) <= most_theta;
         if (degrees[i] > last && affordable)
             part.sizes.items[part.sizes.count++] = last = degrees[i];
     }
@@ -194,7 +196,7 @@ static void add_tuned_series(const Chooser *chooser) {
     const int reach =
         largest_size(chooser, &additive, MAX_ADDITIVE_DEGREE, fmin(by_rows, usual_terms));
     if (reach > top)
-        add_degrees(chooser, additive, (int[]){reach / 2 > top ? reach / 2 : 0, reach}, 2,
+        add_degrees(chooser, additive, (int[]){MAX(top + 1, reach / 2), reach}, 2,
                     SHRINKAGE_RELEVANCE);
 }
 
@@ -218,17 +220,24 @@ static void add_process(const Chooser *chooser, CovarianceForm form, Smoothness 
     add_entry(chooser, part, SHRINKAGE_UNIFORM);
 }
 
-/* two_scale wins most real tables, product 3/2 the rest, and the smoothest wins on simulators. */
+/* two_scale wins most real tables, product 3/2 the rest, and the smoothest wins on simulators.
+ * Where inputs are collinear, oblique makes the most of a limited number of centres. */
 static void add_processes(const Chooser *chooser) {
     const int n_inputs = chooser->dataset->n_inputs;
     const int n_categories = n_inputs - chooser->inputs.n_numbers;
     if (n_inputs + n_categories + SEASON_THETA > MAX_COVARIANCE_THETA ||
         (n_inputs == 1 && (n_categories == 1 || chooser->inputs.fewest_values <= COARSE_VALUES)))
         return;
+    const bool is_long = chooser->dataset->train->n_rows > AUTO_EXACT_ROWS;
+    if (is_long && !is_favoured(chooser) && n_inputs > 1)
+        return;
+    const bool oblique = is_long && chooser->inputs.collinear;
     add_process(chooser, n_inputs <= MAX_TWO_SCALE_INPUTS ? FORM_TWO_SCALE : FORM_RADIAL,
-                SMOOTHNESS_5_2, is_favoured(chooser));
+                SMOOTHNESS_5_2, is_favoured(chooser) && !oblique);
     if (!is_favoured(chooser))
         return;
+    if (oblique)
+        add_process(chooser, FORM_OBLIQUE, SMOOTHNESS_3_2, true);
     const bool product = n_inputs > 1 && n_inputs <= MAX_PRODUCT_INPUTS;
     if (product)
         add_process(chooser, FORM_PRODUCT, SMOOTHNESS_3_2, false);

@@ -5,11 +5,13 @@
 
 enum { RUN_ROWS = 64, MAX_RUNS = 1024 };
 #define MIN_SKEWNESS 1.0
+#define HIGH_CORRELATION 0.9
 
 typedef struct {
     double *values; /* sorted */
     int n_values;
     double cubes, log_cubes; /* sums over the rows read, in standard deviations from the mean */
+    double products[MAX_COMPARED_INPUTS]; /* the same, with each earlier input */
 } InputTally;
 
 static void add_distinct(InputTally *tally, double value) {
@@ -28,9 +30,24 @@ static void add_distinct(InputTally *tally, double value) {
     *place = value;
 }
 
+static double standardised(double value, const marlik_scale *scale) {
+    return scale->sd > 0 ? (value - scale->mean) / scale->sd : 0;
+}
+
 static double standard_cube(double value, const marlik_scale *scale) {
-    const double z = scale->sd > 0 ? (value - scale->mean) / scale->sd : 0;
+    const double z = standardised(value, scale);
     return z * z * z;
+}
+
+static void add_products(const Dataset *dataset, const RowBlock *block, int64_t count,
+                         InputTally *tallies) {
+    const Column *inputs = dataset->inputs;
+    for (int d = 0; d < dataset->n_inputs; d++)
+        for (int e = 0; e < d && inputs[d].kind != COLUMN_CATEGORY; e++)
+            for (int64_t row = 0; row < count && inputs[e].kind != COLUMN_CATEGORY; row++)
+                tallies[d].products[e] +=
+                    standardised(block->x[d * block->capacity + row], &inputs[d].scale) *
+                    standardised(block->x[e * block->capacity + row], &inputs[e].scale);
 }
 
 static void add_values(InputTally *tally, const double *x, int64_t count, const marlik_scale *scale,
@@ -60,6 +77,8 @@ static bool tally_rows(const Dataset *dataset, InputTally *tallies, Pool *scratc
         for (int d = 0; d < dataset->n_inputs; d++)
             add_values(&tallies[d], block.x + d * block.capacity, run.count,
                        &dataset->inputs[d].scale, &dataset->inputs[d].log_scale);
+        if (dataset->n_inputs <= MAX_COMPARED_INPUTS)
+            add_products(dataset, &block, run.count, tallies);
         *n_read += run.count;
     }
     return true;
@@ -97,6 +116,8 @@ static bool summarise(const Dataset *dataset, const InputTally *tallies, int64_t
         const bool coarse = some_are_fine && n_values <= COARSE_VALUES;
         profile->n_numbers++;
         profile->has_date |= column->kind == COLUMN_DATE;
+        for (int e = 0; e < MAX_COMPARED_INPUTS; e++)
+            profile->collinear |= fabs(tallies[d].products[e]) > HIGH_CORRELATION * (double)n_read;
         profile->fewest_values = MIN(profile->fewest_values, n_values);
         profile->fewest_fine = MIN(profile->fewest_fine, coarse ? MAX_VALUES : n_values);
         add_name(coarse ? &profile->coarse : &profile->others, name);
