@@ -365,7 +365,7 @@ static void centres_stop_at_rounding_and_are_remade(UNUSED_STATE) {
     const Covariance *smooth =
         at_prior_mean((CovarianceSpec){.smoothness = SMOOTHNESS_INFINITE, .n_inputs = 1});
     const Centres *centres = choose(smooth, &sample, MOST);
-    assert_in_range(centres->points.n, 6, MOST / 4);
+    assert_in_range(centres->points.n, 6, 16);
     Centres remade = centres_new(&pool, centres->points.n, 1);
     assert_ok(centres_set(&remade, smooth, &centres->points));
     double *psi = doubles(ROWS * MOST), *again = doubles(ROWS * MOST), lack[ROWS];

@@ -97,11 +97,12 @@ static void take_batch(CentreChoice *choice, const Points *sample, int first) {
 }
 
 /* Scales each lack by 1 / sqrt(an exponential variate), so that its chance of being the largest
- * goes as its square. */
-static void randomise_pivots(double *residual, int n, int stream) {
+ * goes as its square. Those below `least` become 0. */
+static void randomise_pivots(double *residual, int n, double least, int stream) {
     Random random = random_stream(0, RANDOM_PROCESS, -1, 1 + stream);
     for (int j = 0; j < n; j++) {
-        const double scale = pow(-log(random_uniform(&random)), -0.25);
+        const double scale =
+            pow(-log(random_uniform(&random)), -0.25) * (residual[j * (n + 1)] > least);
         cblas_dscal(j + 1, scale, residual + j, n);
         cblas_dscal(n - j, scale, residual + j * (n + 1), 1);
     }
@@ -111,10 +112,7 @@ static marlik_status keep_some(Centres *centres, CentreChoice *choice, int wante
     const int n = choice->candidates.n;
     const double least = LEAST_LACK * covariance_at_zero(&centres->covariance);
     explain(centres, &choice->candidates, choice->features, choice->residual, n);
-    randomise_pivots(choice->residual, n, centres->points.n);
-    /* dpstrf takes its first pivot however small it is. */
-    if (choice->residual[cblas_idamax(n, choice->residual, n + 1) * (n + 1)] <= least)
-        return MARLIK_OK;
+    randomise_pivots(choice->residual, n, least, centres->points.n);
     int rank = 0;
     if (LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'L', n, choice->residual, n, choice->pivots, &rank,
                             least, choice->work) < 0)
