@@ -207,8 +207,8 @@ static void add_process(const Chooser *chooser, CovarianceForm form, Smoothness 
     PartEntry part = {.family = FAMILY_PROCESS,
                       .forms = one_size(chooser, form),
                       .smoothnesses = one_size(chooser, smoothness)};
-    if (!leading && n_rows > AUTO_EXACT_ROWS)
-        part.sizes = one_size(chooser, auto_centres(n_rows) / 2);
+    const bool halved = !leading && n_rows > AUTO_EXACT_ROWS;
+    part.sizes = one_size(chooser, halved ? auto_centres(n_rows) / 2 : 0);
     const bool has_time =
         chooser->inputs.has_date ||
         (chooser->dataset->n_inputs == 1 && chooser->inputs.n_numbers == 1 && !chooser->logged);

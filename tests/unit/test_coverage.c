@@ -49,11 +49,14 @@ static FittedSet kept_models(const Job *job, Study *study) {
             continue;
         Fitted *kept = &stored.models[stored.n_models++];
         *kept = fitted_of(job, results, m);
-        const int64_t order = kept->posterior.n_free;
-        kept->posterior.root = POOL_NEW(&stored.pool, double, order *order);
-        assert_done(fitted_complete(&stored.pool, job, results, m, kept, &error) &&
-                    matrices->read(matrices, m, MATRIX_ROOT, (Span){0, order}, kept->posterior.root,
-                                   &error));
+        assert_done(fitted_complete(&stored.pool, job, results, m, kept, &error));
+        if (!model_is_process(&job->grid.models[m]) && !kept->posterior.root) {
+            const int64_t order = kept->posterior.n_free;
+            kept->posterior.root = POOL_NEW(&stored.pool, double, order *order);
+            assert_done(matrices->read(matrices, m, MATRIX_ROOT, (Span){0, order},
+                                       kept->posterior.root, &error));
+        }
+        assert_int_equal(fitted_open(kept), MARLIK_OK);
     }
     return stored;
 }
