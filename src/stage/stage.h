@@ -17,6 +17,8 @@ typedef struct {
     Payload factor, context; /* packed; see stage/context.h. These two outlive its tasks. */
     const bool *kept;        /* [grid model] once they are ranked */
     int best_model;
+    const marlik_evidence *best_fit;
+    double *best_weights; /* as in Results */
     Payload merged[STAGE_COUNT];
     ModelState *models; /* [design->n_models] */
 } DesignState;

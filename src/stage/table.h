@@ -12,7 +12,8 @@
     ROW(STAGE_REFIT, refit_stage)                                                                  \
     ROW(STAGE_SCORE, score_stage)                                                                  \
     ROW(STAGE_HOLDOUT, holdout_stage)                                                              \
-    ROW(STAGE_FOLD, fold_stage)
+    ROW(STAGE_FOLD, fold_stage)                                                                    \
+    ROW(STAGE_CALIBRATE, calibrate_stage)
 
 #define STAGE_ENUMERATOR(stage, type) stage,
 typedef enum { STAGE_TABLE(STAGE_ENUMERATOR) STAGE_COUNT } Stage;

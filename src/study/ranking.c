@@ -272,7 +272,10 @@ bool ranking_examine(Ranking *self, const DesignState *design, int position, Err
     const Job *job = self->job;
     double *folds = design->models[position].merged[STAGE_FOLD].values;
     const double sum_weights = job->dataset.mean_weight * (double)job->dataset.train->n_rows;
+    const double *calibration = design->merged[STAGE_CALIBRATE].values;
     (void)error;
+    if (calibration)
+        memcpy(&self->results.calibration, calibration, sizeof(Calibration));
     if (folds)
         self->results.cv_mse[design->design->models[position]] =
             *held_out_view(job, folds).squared_error / sum_weights;

@@ -245,7 +245,9 @@ static bool start_second_round(Study *self, Error *error) {
     self->first_unopened = 0;
     for (int d = 0; d < self->job->plan.n_designs; d++) {
         self->designs[d].kept = self->ranking.results.kept;
-        self->designs[d].best_model = self->ranking.results.best_model;
+        const int best = self->designs[d].best_model = self->ranking.results.best_model;
+        self->designs[d].best_fit = &self->ranking.results.fits[best];
+        self->designs[d].best_weights = self->ranking.results.weights[best];
         for (Stage s = 0; s < STAGE_COUNT; s++)
             if (tasks_due(self, d, s) > 0) {
                 self->n_closed -= self->progress[d].phase == CLOSED;

@@ -24,10 +24,12 @@ def predict(results, columns, *arguments):
 
 
 def fit(columns, models, name="job", **config):
-    """Runs a job with no replicates on columns that hold the target t, and perhaps weights c."""
+    """Runs the textbook's job, with no replicates, on columns that hold the target t and perhaps
+    weights c."""
     data = {"file": write_csv(columns, f"{name}.csv"), "target": "t", "duplicates": "keep",
             **({"weights": "c"} if "c" in columns else {})}
-    return run_job({"data": data, "models": models, "replicates": 0, **config}, name=name)
+    return run_job({"data": data, "models": models, "replicates": 0, "calibrate": False, **config},
+                   name=name)
 
 
 def sine_rows(count, seed=1, noise=0.3):

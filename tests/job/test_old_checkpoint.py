@@ -22,8 +22,8 @@ def test_format_1_resumes_with_its_own_blocks(last_record, n_tasks, ranks):
     job, saved = write_old_job(), SAVED.read_bytes()
     end = list(record_ends(saved))[last_record]
     CHECKPOINT.write_bytes(saved[:end])
-    no_computing = inject(SIGKILL, 1) if end == len(saved) else None
-    process = marlik(*job, ranks=ranks, env=no_computing)
+    only_calibrating = inject(SIGKILL, 2) if end == len(saved) else None
+    process = marlik(*job, ranks=ranks, env=only_calibrating)
     assert tasks_found(process) == n_tasks and "Not using" not in process.stderr
 
     resumed, fresh = Results(OUTPUT), undisturbed()

@@ -254,6 +254,7 @@ static const Key config_keys[] = {
     {"replicates", &type_integer, FIELD(Config, replicates), "auto", .max = MAX_REPLICATES,
      .takes_auto = true},
     {"folds", &type_integer, FIELD(Config, folds), "10", .format_1 = "10", .max = MAX_FOLDS},
+    {"calibrate", &type_flag, FIELD(Config, calibrate), "true", .format_1 = "true"},
     {"seed", &type_seed, FIELD(Config, seed), .fallback = "1"},
     {"estimators", &type_estimators, .section = &estimator_section},
     {"resources", &type_section, FIELD(Config, resources), .not_identity = true,

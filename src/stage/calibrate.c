@@ -1,0 +1,252 @@
+/* CALIBRATE: the best model's held-out errors on a fixed sample -> a Calibration. They are its
+ * folds' if it has any, and otherwise those of leaving one row out:
+ *
+ *     e = residual / slack,    s^2 = 1 / (beta c slack),    slack = 1 - leverage
+ *
+ * No rank holds the posterior of a grouped model, so its rows take the mean leverage, gamma / N. */
+#include <cblas.h>
+#include <string.h>
+
+#include "predict/calibration.h"
+#include "rows/survey.h"
+#include "stage/factor.h"
+#include "stage/fold.h"
+#include "stage/pass/leave_one_out.h"
+
+enum { OUTPUT_SIZE = (sizeof(Calibration) + sizeof(double) - 1) / sizeof(double) };
+
+typedef enum { FROM_FOLDS, FROM_LEARNER, FROM_POSTERIOR, FROM_WEIGHTS } ErrorSource;
+
+/* A task's input. `values` holds the folds' sum, nothing, the factor or the weights. */
+typedef struct {
+    double model, alpha, beta, gamma;
+    double values[];
+} BestFit;
+
+static ErrorSource source_of(const Design *design) {
+    if (design->stages[STAGE_FOLD].n_tasks > 0)
+        return FROM_FOLDS;
+    return design->grouped            ? FROM_WEIGHTS
+           : design_fits_rows(design) ? FROM_LEARNER
+                                      : FROM_POSTERIOR;
+}
+
+/* A leverage costs M^2, so a wide model takes fewer rows. */
+static RowSet sample_of(const Job *job, const Design *design, int model) {
+    enum { LEAST_ROWS = 1000 };
+    const double affordable = 4e9 / square(job_order(job, model));
+    if (source_of(design) != FROM_POSTERIOR || design->kind == DESIGN_SPANNED ||
+        affordable >= MAX_SAMPLE_ROWS)
+        return job_held_out_sample(job);
+    return row_set_sample(job_rows(job, FULL_DATA), MAX((int64_t)affordable, LEAST_ROWS));
+}
+
+static int most_rows(const Job *job) {
+    return (int)MIN(job->dataset.train->n_rows, MAX_SAMPLE_ROWS);
+}
+
+static StageSet waits_for(const Design *design) {
+    (void)design;
+    return STAGE_BIT(STAGE_CALIBRATE) - 1;
+}
+
+static StagePlan plan(const Job *job, const Design *design) {
+    const marlik_scale *target = &job->dataset.target.scale;
+    const ErrorSource source = source_of(design);
+    /* Leaving one row out would flatter a theta that has seen it. */
+    const bool is_flattered = design_is_tuned(design) && !learner_holds_all(job, design);
+    if (!job->config.calibrate || job->config.prior.beta > 0 || target->min == target->max ||
+        (is_flattered && source != FROM_FOLDS))
+        return (StagePlan){0};
+    const RowSet sample = sample_of(job, design, design->lead);
+    const double rows = (double)row_set_all(&sample).count, order = design->order;
+    double seconds = calibration_seconds((int)rows, job->dataset.n_inputs);
+    if (source == FROM_LEARNER)
+        seconds += learner_seconds(job, design, rows, true);
+    if (source == FROM_POSTERIOR)
+        seconds += stacking_seconds(order) + level_3_seconds(rows * square(order), order, 120);
+    return (StagePlan){ONE_BLOCK, ONE_BLOCK, seconds, .fallback = true};
+}
+
+/* The errors of an exact fit are rounding. */
+static bool is_needed(const DesignState *state) {
+    enum { ROWS_FOR_MEAN_LEVERAGE = 20 }; /* for each well-determined weight */
+    const Job *job = state->job;
+    const marlik_evidence *fit = state->best_fit;
+    const ErrorSource source = source_of(state->design);
+    return job_design(job, state->best_model) == state->design &&
+           (source == FROM_FOLDS || fit->status != MARLIK_FIT_EXACT) &&
+           (source != FROM_WEIGHTS ||
+            ROWS_FOR_MEAN_LEVERAGE * fit->gamma <= (double)job->dataset.train->n_rows);
+}
+
+static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
+    (void)job, (void)design, (void)spans;
+    return OUTPUT_SIZE;
+}
+
+static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
+    const ErrorSource source = source_of(design);
+    const double rows = most_rows(job), output = VALUE_BYTES * OUTPUT_SIZE;
+    Pool counter = {.counting = true};
+    (void)calibration_work_new(&counter, most_rows(job), job->dataset.n_inputs);
+    const double fitting = counter.bytes + VALUE_BYTES * rows * job->dataset.n_inputs;
+    const double input = source == FROM_POSTERIOR ? packed_bytes(design) : VALUE_BYTES * 2 * rows;
+    double finding =
+        source == FROM_LEARNER ? learner_bytes(job, design) : row_stream_bytes(job, design);
+    if (source == FROM_POSTERIOR)
+        finding = fmax(finding, upper_bytes(machine, design->order)) +
+                  upper_bytes(machine, design->order) + square_bytes(design->order);
+    return (StageBytes){input, output, VALUE_BYTES * 2 * rows + fmax(finding, fitting), output};
+}
+
+static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
+    (void)spans;
+    const int model = state->best_model;
+    const marlik_evidence *fit = state->best_fit;
+    const ErrorSource source = source_of(state->design);
+    TRY(payload_create(payload, DOUBLES_IN(BestFit), error));
+    *(BestFit *)payload->values = (BestFit){model, fit->alpha, fit->beta, fit->gamma};
+    int position = 0;
+    while (state->design->models[position] != model)
+        position++;
+    if (source == FROM_FOLDS)
+        return payload_append(payload, &state->models[position].merged[STAGE_FOLD], error);
+    if (source == FROM_WEIGHTS)
+        return payload_append(payload, &(Payload){state->best_weights, state->design->order - 1},
+                              error);
+    Payload factor = {0};
+    const bool done = source == FROM_LEARNER || (factor_of_model(state, model, &factor, error) &&
+                                                 payload_append(payload, &factor, error));
+    payload_free(&factor);
+    return done;
+}
+
+/* ---- The errors ---- */
+
+static bool learn_errors(TaskRun *run, HeldOutErrors errors) {
+    const RowSet all = job_rows(run->job, FULL_DATA);
+    Learner *learner = &run->learner;
+    return learner_open(learner, run->job, run->design, run->error) &&
+           learner_load(learner, &all, run->error) &&
+           learner_tune(learner, (const Tuning *)run->context, run->error) &&
+           succeeded(learner_type(&run->job->grid.models[run->design->lead])
+                         ->leave_one_out(learner, errors.residuals, errors.variances),
+                     run->error);
+}
+
+/* Of the functions as the prior scales them, if it does. */
+static bool make_posterior(TaskRun *run, const BestFit *best, Pool *pool, Posterior *posterior) {
+    const double *scales = context_scales(run->design, run->context);
+    const marlik_evidence evidence = {
+        .alpha = best->alpha, .beta = best->beta, .gamma = best->gamma};
+    Pool own = {0};
+    Factor factor = factor_new(&own, job_order(run->job, (int)best->model));
+    TRY(succeeded(pool_status(&own), run->error));
+    factor_unpack(&factor, ((const BestFit *)run->input->values)->values);
+    payload_free(run->input);
+    const int n_basis = factor_basis(factor.order);
+    for (int64_t j = 1; scales && j <= n_basis; j++)
+        cblas_dscal((int)j + 1, scales[j - 1], factor.r + j * factor.order, 1);
+    const Problem problem = problem_of(&factor, n_basis, run->job->config.prior.intercept);
+    const marlik_status status = posterior_create(pool, &problem, &evidence, posterior);
+    pool_release(&own);
+    return succeeded(status, run->error);
+}
+
+/* A posterior without a root has only its weights. A row that all but determines its own fit is
+ * given no residual. */
+static bool leave_rows_out(TaskRun *run, const BestFit *best, const Posterior *posterior,
+                           const RowSet *sample, HeldOutErrors errors) {
+    const double *scales = context_scales(run->design, run->context);
+    RowStream *stream = &run->stream;
+    TRY(run_open_stream(run, (int)best->model));
+    FOR_PARTS (rows, row_set_all(sample), stream->capacity) {
+        const int n = (int)rows.count;
+        double *residuals = errors.residuals + rows.first, leverages[MAX_READ_ROWS];
+        TRY(row_stream_read(stream, sample, rows, run->error));
+        for (int64_t j = 1; scales && j < posterior->n_weights; j++)
+            cblas_dscal(n, scales[j - 1], stream->matrix + j * stream->ld, 1);
+        append_values(residuals, stream->block.t, n);
+        row_stream_predict(stream, n, posterior->n_weights, posterior->weights, -1, residuals);
+        if (posterior->root)
+            posterior_leverages(posterior, stream->matrix, n, stream->ld, leverages);
+        for (int i = 0; i < n; i++) {
+            const double weight = stream->block.weights[i];
+            const double slack =
+                1 - (posterior->root ? weight * leverages[i]
+                                     : best->gamma / (double)sample->source->n_rows);
+            residuals[i] = slack < MIN_SLACK ? NAN : -residuals[i] / slack;
+            errors.variances[rows.first + i] = 1 / (best->beta * weight * slack);
+        }
+    }
+    return true;
+}
+
+static bool find_errors(TaskRun *run, const RowSet *sample, HeldOutErrors errors) {
+    BestFit *given = (BestFit *)run->input->values;
+    const BestFit best = *given;
+    const ErrorSource source = source_of(run->design);
+    if (source == FROM_LEARNER)
+        return learn_errors(run, errors);
+    if (source == FROM_FOLDS) {
+        const HeldOutErrors folds = held_out_view(run->job, given->values);
+        append_values(errors.residuals, folds.residuals, folds.n_sampled);
+        append_values(errors.variances, folds.variances, folds.n_sampled);
+        return true;
+    }
+    Pool pool = {0};
+    Posterior posterior = {run->design->order - 1, .weights = given->values};
+    if (source == FROM_WEIGHTS)
+        posterior.weights[0] -= job_origin(run->job);
+    const bool done = (source == FROM_WEIGHTS || make_posterior(run, &best, &pool, &posterior)) &&
+                      leave_rows_out(run, &best, &posterior, sample, errors);
+    pool_release(&pool);
+    return done;
+}
+
+static bool run_task(TaskRun *run) {
+    const Job *job = run->job;
+    const int model = (int)((const BestFit *)run->input->values)->model,
+              n_inputs = job->dataset.n_inputs;
+    const RowSet sample = sample_of(job, run->design, model);
+    const int64_t n = row_set_all(&sample).count;
+    const HeldOutErrors errors = {NULL, n, POOL_NEW(&run->pool, double, n),
+                                  POOL_NEW(&run->pool, double, n)};
+    TRY(run_has_memory(run) && find_errors(run, &sample, errors));
+    learner_close(&run->learner);
+    row_stream_close(&run->stream);
+
+    const RowBlock all = row_block_create(&run->pool, n, n_inputs);
+    marlik_scale *scales = POOL_NEW(&run->pool, marlik_scale, n_inputs);
+    CalibrationWork *work = calibration_work_new(&run->pool, (int)n, n_inputs);
+    TRY(run_has_memory(run));
+    FOR_PARTS (rows, row_set_all(&sample), MAX_READ_ROWS) {
+        RowBlock part = {n, all.x + rows.first, all.t + rows.first, all.weights + rows.first};
+        TRY(row_set_read(&sample, rows, &part, run->error));
+    }
+    model_scales(&job->grid.models[model], &job->dataset, scales);
+    const int64_t degrees =
+        sample.source->n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
+    const HeldOutRows held_out = {(int)n,           n_inputs,         all.x,          n, scales,
+                                  errors.residuals, errors.variances, (double)degrees};
+    return succeeded(calibration_fit(work, &held_out, (Calibration *)run->output->values),
+                     run->error);
+}
+
+static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
+    (void)spans, (void)error;
+    payload_move(&state->merged[STAGE_CALIBRATE], output);
+    return true;
+}
+
+const StageType calibrate_stage = {.id = 10,
+                                   .after_ranking = true,
+                                   .waits_for = waits_for,
+                                   .plan = plan,
+                                   .output_size = output_size,
+                                   .bytes = bytes,
+                                   .input = input,
+                                   .run = run_task,
+                                   .merge = merge,
+                                   .is_needed = is_needed};

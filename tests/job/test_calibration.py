@@ -1,0 +1,115 @@
+"""Error bars that follow the held-out errors, where those are not as the model assumes."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+from bases import family
+from harness import Results, assert_identical, marlik, run_job, write_csv
+from predictions import fit, predict, sine_rows
+from test_results_file import assert_valid_netcdf
+
+LEGENDRE = [family("legendre", [5, 7, 9])]
+NOISES = {"growing": lambda random, x: (0.05 + 0.5 * x ** 2) * random.standard_normal(len(x)),
+          "student": lambda random, x: 0.2 * random.standard_t(3, len(x)),
+          "lognormal": lambda random, x: 0.2 * (random.lognormal(size=len(x)) - np.exp(0.5))}
+
+
+def rows_with(noise, count, seed):
+    random = np.random.default_rng(seed)
+    x = random.random(count)
+    return {"x": x, "t": np.sin(6 * x) + NOISES[noise](random, x)}
+
+
+def covered(results, rows):
+    found = predict(results.path, rows)
+    return (found["lower"] <= rows["t"]) & (rows["t"] <= found["upper"])
+
+
+def calibration_of(results):
+    """Its attributes, and its factor on the spread as a function of x."""
+    attributes = {name: results.all_attrs[f"calibration@{name}"] for name in ("offset", "nu")}
+    low, high = (results[f"calibration/scale_{end}"][0] for end in ("min", "max"))
+
+    def scale(x):
+        u = np.clip((x - low) / (high - low), 0, 1)
+        g = np.exp(-(5 * u[:, None] - np.arange(6)) ** 2 / 2)
+        return np.exp((attributes["offset"] + g @ results["calibration/weights"][0]) / 2)
+    return attributes, scale
+
+
+def test_coverage_in_each_quarter_where_the_noise_grows():
+    fresh = rows_with("growing", 4000, 99)
+    hits = np.mean([covered(fit(rows_with("growing", 400, seed), LEGENDRE, calibrate=True), fresh)
+                    for seed in range(10)], axis=0)
+    for quarter in range(4):
+        assert 0.91 <= hits[(4 * fresh["x"]).astype(int) == quarter].mean() <= 0.98
+
+
+@pytest.mark.parametrize("noise", ["student", "lognormal"])
+def test_coverage_under_heavy_tails(noise):
+    fresh, shares = rows_with(noise, 4000, 99), []
+    for seed in range(5):
+        results = fit(rows_with(noise, 400, seed), LEGENDRE, calibrate=True)
+        assert "heavy tails" in results.process.stdout
+        shares.append(covered(results, fresh).mean())
+    assert 0.92 <= np.mean(shares) <= 0.98
+
+
+@pytest.mark.parametrize("model", [
+    {"family": "legendre", "degree": 7, "shrinkage": "relevance"},
+    {"family": "legendre", "degree": 9, "shrinkage": "sparse"},
+    {"family": "gp"}, {"family": "gp", "centres": 20}, family("gaussian", 500, width=60)],
+    ids=["relevance", "sparse", "process", "centres", "spanned"])
+def test_every_kind_of_model_is_calibrated(model):
+    results = fit(rows_with("growing", 420, 1), [model], calibrate=True)
+    x = np.linspace(0.1, 0.9, 5)
+    assert_allclose(calibration_of(results)[1](x) * results["beta"][0] ** -0.5,
+                    0.05 + 0.5 * x ** 2, rtol=0.25)
+
+
+def test_only_the_spread_changes():
+    rows = rows_with("growing", 300, 1)
+    rows["t"] += NOISES["student"](np.random.default_rng(2), rows["x"]) * rows["x"]
+    plain, mended = (fit(rows, LEGENDRE, name=str(flag), calibrate=flag) for flag in (False, True))
+    assert_array_equal(plain["log_evidence"], mended["log_evidence"])
+    assert "far from constant" in plain.process.stdout
+    assert "far from constant" not in mended.process.stdout
+    assert "-fold with x, and the error bars follow it" in mended.process.stdout
+    assert_valid_netcdf(mended.path)
+
+    new = {"x": np.linspace(-0.1, 1.1, 7), "t": np.linspace(-1, 1, 7)}
+    before, after = (predict(each.path, new, "--model=best", "--draws=1")
+                     for each in (plain, mended))
+    attributes, scale = calibration_of(mended)
+    student = stats.t(min(attributes["nu"], 299), before["mean"], scale(new["x"]) * before["sd"])
+    growth = scale(new["x"]) / np.sqrt(1 - 2 / attributes["nu"])
+    assert_array_equal([after["mean"], after["median"]], [before["mean"]] * 2)
+    assert_allclose(student.cdf([after["lower"], after["upper"]]).T, [[0.025, 0.975]] * 7,
+                    rtol=1e-9)
+    assert_allclose(after["log_density"], student.logpdf(new["t"]), rtol=1e-9)
+    for name, centre in ("sd", 0), ("sd_model", 0), ("draw_1", before["mean"]):
+        assert_allclose(after[name] - centre, growth * (before[name] - centre), rtol=1e-9)
+
+
+def test_textbook_data_and_a_fixed_beta_are_left_alone():
+    for rows, prior in (sine_rows(200), {}), (rows_with("growing", 400, 1), {"beta": 10}):
+        pair = [fit(rows, LEGENDRE, calibrate=flag, prior=prior) for flag in (True, False)]
+        assert_identical(*pair, ignore=["@config", "@identity"])
+
+
+def test_an_update_keeps_it_and_expects_the_noise_that_it_found():
+    first = fit(rows_with("growing", 400, 1), LEGENDRE, calibrate=True)
+    more = rows_with("growing", 2000, 2)
+    noisiest = {name: values[more["x"] > 0.9] for name, values in more.items()}
+    marlik("update", first.path, write_csv(noisiest, "more.csv"), "-o", "new.h5")
+    assert_array_equal(Results("new.h5")["calibration/weights"], first["calibration/weights"])
+
+
+def test_long_data_gives_the_same_bits_on_any_ranks():
+    config = {"data": {"file": write_csv(rows_with("growing", 30000, 1)), "target": "t"},
+              "models": LEGENDRE, "replicates": 0}
+    alone = run_job(config)
+    assert_allclose(alone["calibration/ratio"], 11, rtol=0.1)
+    assert_identical(alone, run_job(config, name="three", ranks=3))
