@@ -55,7 +55,7 @@ add_folder(grid)
 add_folder(stage)
 add_folder(plan)
 add_folder(study)
-add_folder(io dependency::hdf5 PkgConfig::YAML Threads::Threads rt)
+add_folder(io dependency::hdf5 PkgConfig::YAML ZLIB::ZLIB Threads::Threads rt)
 add_folder(cluster MPI::MPI_C dependency::scalapack Threads::Threads ${CMAKE_DL_LIBS})
 add_folder(cli)
 

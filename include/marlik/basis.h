@@ -18,11 +18,13 @@ typedef enum {
     MARLIK_FAMILY_COUNT,
 } marlik_family;
 
-/* How one input is mapped. With `log`, the other fields describe its logarithm. */
+/* How one input is mapped. With `log`, the other fields describe its logarithm. In place of a
+ * family's functions, a category has an indicator for each level, less 1 / n_levels. */
 typedef struct {
     double min, max; /* mapped to 0 and 1 */
     double mean, sd; /* used by the linear family */
     bool log;
+    int n_levels; /* of a category, whose cells are 0, 1, ..., and any other is unseen; else 0 */
 } marlik_scale;
 
 typedef struct {
@@ -52,8 +54,8 @@ typedef struct marlik_basis marlik_basis;
 /* NULL if there is no such family. */
 MARLIK_API const marlik_family_info *marlik_family_describe(marlik_family family);
 
-/* How many functions a part has over n_inputs columns, at once and without allocating. Saturates
- * at INT64_MAX. */
+/* How many functions a part has over n_inputs columns of numbers, at once and without allocating.
+ * Saturates at INT64_MAX. */
 MARLIK_API int64_t marlik_part_size(const marlik_part *part, int n_inputs);
 
 /* Copies its arguments. `scales` has one entry for each of the n_inputs columns. */

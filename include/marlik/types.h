@@ -41,6 +41,7 @@ typedef enum {
 typedef struct {
     marlik_intercept intercept;
     double alpha, beta;
+    double max_beta; /* the most that a chosen beta may be, or 0 for no limit */
 } marlik_prior;
 
 typedef struct {

@@ -5,6 +5,21 @@
 #include <wchar.h>
 #include <wctype.h>
 
+const char *text_for_shell(const char *text, Pool *pool) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+=.,/:@%";
+    if (*text && !text[strspn(text, plain)])
+        return text;
+    char *word = POOL_NEW(pool, char, 4 * (int64_t)strlen(text) + 3);
+    if (!word)
+        return NULL;
+    char *end = stpcpy(word, "'");
+    for (; *text; text++)
+        end = stpcpy(end, *text == '\'' ? "'\\''" : (char[]){*text, '\0'});
+    *end = '\'';
+    return word;
+}
+
 bool text_is_utf8(const char *text) {
     iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
     if ((intptr_t)decoder == -1)

@@ -5,12 +5,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/pool.h"
+
 typedef struct {
     char text[32];
 } NumberText;
 
 /* A short decimal form that reads back as the same double: "0.1", not "0.10000000000000001". */
 NumberText number_text(double value);
+
+/* As one word of a shell command, in quotes if it needs them. NULL if the pool runs out. */
+const char *text_for_shell(const char *text, Pool *pool);
 
 bool text_is_utf8(const char *text);
 

@@ -2,6 +2,7 @@
  * as a degree; a local function, such as a Gaussian, has degree 1. */
 #pragma once
 
+#include "base/lists.h"
 #include "marlik/basis.h"
 
 /* A term of k atoms implies at least 2^k - 1 terms, and their number is an int. */
@@ -12,9 +13,19 @@ typedef struct {
     int n_inputs;               /* at least 1 */
     int inputs[MAX_TERM_ATOMS]; /* column numbers */
     int degrees[MAX_TERM_ATOMS];
+    int levels[MAX_TERM_ATOMS]; /* whose indicator it has, or -1 for a number */
 } TermAnatomy;
 
 void basis_term_anatomy(const marlik_basis *basis, int term, TermAnatomy *anatomy);
+
+/* As marlik_basis_term_name, with "site=south" for "site=1". `levels` is by column, or NULL. */
+size_t basis_term_name(const marlik_basis *basis, int term, const char *const *input_names,
+                       const Names *levels, char *name, size_t size);
+
+/* A level that training never saw has weights of its own, drawn from the prior, which no term
+ * holds. Their variance at one row is this times the square of the term's value, times the term's
+ * prior variance, summed over the terms. x is that row, with a stride of ldx. */
+double basis_unseen_factor(const marlik_basis *basis, int term, const double *x, int64_t ldx);
 
 /* Bounds on the anatomy of every term. */
 typedef struct {
@@ -27,6 +38,12 @@ typedef struct {
     int most_together; /* the total degree */
 } BasisOutline;
 
-/* At once and without allocating, for parts that have at least their families' least sizes. */
-BasisOutline basis_outline(const marlik_part *parts, int n_parts, int n_inputs);
+/* The checks of marlik_basis_create. */
+marlik_status basis_check(const marlik_part *parts, int n_parts, const marlik_scale *scales,
+                          int n_inputs);
+
+/* At once and without allocating, for parts that would pass those.
+ * `scales` may be NULL if no input is a category. */
+BasisOutline basis_outline(const marlik_part *parts, int n_parts, const marlik_scale *scales,
+                           int n_inputs);
 BasisOutline basis_outline_of(const marlik_basis *basis);

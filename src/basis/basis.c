@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/numbers.h"
 #include "base/pool.h"
@@ -41,31 +42,21 @@ const marlik_family_info *marlik_family_describe(marlik_family family) {
     return found ? &found->info : NULL;
 }
 
-static int inputs_given(const marlik_part *part, int n_inputs) {
-    return part->n_inputs > 0 ? part->n_inputs : n_inputs;
-}
-
-static int column_of(const marlik_part *part, int input) {
-    return part->n_inputs > 0 ? part->inputs[input] : input;
-}
-
-static PartShape shape_of(const marlik_part *part, int n_inputs) {
-    return part_shape(part, family_of(part->family), inputs_given(part, n_inputs));
-}
-
 int64_t marlik_part_size(const marlik_part *part, int n_inputs) {
     const marlik_family_info *info = part ? marlik_family_describe(part->family) : NULL;
-    return info && part->size >= info->min_size && n_inputs >= 0 ? shape_of(part, n_inputs).n_terms
-                                                                 : 0;
+    return info && part->size >= info->min_size && n_inputs >= 0
+               ? part_shape((PartPlace){part, 0, NULL, n_inputs}).n_terms
+               : 0;
 }
 
-BasisOutline basis_outline(const marlik_part *parts, int n_parts, int n_inputs) {
+BasisOutline basis_outline(const marlik_part *parts, int n_parts, const marlik_scale *scales,
+                           int n_inputs) {
     BasisOutline outline = {.n_parts = n_parts, .n_columns = n_inputs};
     for (int p = 0; p < n_parts; p++) {
-        const PartShape shape = shape_of(&parts[p], n_inputs);
+        const PartShape shape = part_shape((PartPlace){parts, p, scales, n_inputs});
         const int degree = atom_degree(family_of(parts[p].family), shape.n_atoms - 1);
         outline.n_terms += MIN(shape.n_terms, INT64_MAX - outline.n_terms);
-        outline.n_used += MIN(shape.n_inputs, n_inputs - outline.n_used);
+        outline.n_used += MIN(shape.n_used, n_inputs - outline.n_used);
         outline.most_inputs = MAX(outline.most_inputs, shape.most_atoms);
         outline.most_degree = MAX(outline.most_degree, degree);
     }
@@ -78,6 +69,8 @@ BasisOutline basis_outline_of(const marlik_basis *basis) {
 }
 
 static bool scale_suits(const marlik_scale *scale, const marlik_part *part, const Family *family) {
+    if (scale->n_levels != 0)
+        return scale->n_levels > 0 && !scale->log;
     if (part->raw && family->info.has_raw)
         return true;
     if (family->layout == LAYOUT_FIRST_INPUTS)
@@ -93,29 +86,38 @@ static marlik_status check_part(const marlik_part *part, int p, const marlik_sca
     REQUIRE(part->n_inputs == 0 || (part->n_inputs > 0 && part->inputs),
             "parts[%d] has no list of %d inputs", p, part->n_inputs);
     REQUIRE(part->size >= info->min_size &&
-                shape_of(part, n_inputs).n_inputs <= inputs_given(part, n_inputs),
+                part_inputs_used(part, n_inputs) <= (part->n_inputs ? part->n_inputs : n_inputs),
             "parts[%d].size is %d", p, part->size);
     REQUIRE(!info->has_width || is_positive(part->width), "parts[%d].width is %g", p, part->width);
     REQUIRE(!info->has_period || part->period == 0 || is_positive(part->period),
             "parts[%d].period is %g", p, part->period);
     REQUIRE(!info->has_interactions || part->interactions >= 0, "parts[%d].interactions < 0", p);
-    for (int input = 0, n_used = shape_of(part, n_inputs).n_inputs; input < n_used; input++) {
-        const int column = column_of(part, input);
+    for (int input = 0, n_used = part_inputs_used(part, n_inputs); input < n_used; input++) {
+        const int column = part_column(part, input);
         REQUIRE(column >= 0 && column < n_inputs, "parts[%d].inputs[%d] is %d", p, input, column);
         REQUIRE(scale_suits(&scales[column], part, family), "scales[%d] has no spread", column);
     }
     return MARLIK_OK;
 }
 
-static marlik_status allocate(marlik_basis *basis, const marlik_part *parts, int n_inputs) {
-    /* No part has more inputs than atoms, or more atoms than terms. */
+marlik_status basis_check(const marlik_part *parts, int n_parts, const marlik_scale *scales,
+                          int n_inputs) {
+    REQUIRE(n_parts == 0 || (n_parts > 0 && parts), "there is no list of %d parts", n_parts);
+    REQUIRE(n_inputs == 0 || (n_inputs > 0 && scales), "there is no list of %d scales", n_inputs);
+    for (int p = 0; p < n_parts; p++)
+        PASS(check_part(&parts[p], p, scales, n_inputs));
+    return MARLIK_OK;
+}
+
+static marlik_status allocate(marlik_basis *basis, const marlik_part *parts,
+                              const marlik_scale *scales, int n_inputs) {
     int64_t n_axes = 0, n_atoms = 0, n_terms = 0, n_factors = 0;
     for (int p = 0; p < basis->n_parts; p++) {
-        const PartShape shape = shape_of(&parts[p], n_inputs);
-        if (shape.n_terms > INT_MAX - 2 - n_terms)
+        const PartShape shape = part_shape((PartPlace){parts, p, scales, n_inputs});
+        n_atoms += shape.n_inputs * shape.n_atoms + shape.n_levels;
+        if (shape.n_terms > INT_MAX - 2 - n_terms || n_atoms > INT_MAX)
             return MARLIK_TOO_LARGE;
-        n_axes += shape.n_inputs;
-        n_atoms += shape.n_inputs * shape.n_atoms;
+        n_axes += shape.n_used;
         n_terms += shape.n_terms;
         n_factors += shape.n_terms * shape.most_atoms;
     }
@@ -132,42 +134,47 @@ static marlik_status allocate(marlik_basis *basis, const marlik_part *parts, int
     return pool_status(pool);
 }
 
-static void add_part(marlik_basis *basis, const marlik_part *part, int index,
-                     const marlik_scale *scales, int n_inputs) {
-    const Family *family = family_of(part->family);
-    const PartShape shape = shape_of(part, n_inputs);
-    terms_append(&basis->terms, part, family, shape, basis->n_atoms);
-    for (int input = 0; input < shape.n_inputs; input++, basis->n_axes++) {
-        const int column = column_of(part, input);
-        Axis *axis = &basis->axes[basis->n_axes];
-        *axis = (Axis){*part, family, scales[column], index, column, basis->n_atoms};
-        axis->part.inputs = NULL;
-        for (int atom = 0; atom < shape.n_atoms; atom++)
-            basis->axis_of[basis->n_atoms++] = basis->n_axes;
-    }
+static void add_axis(marlik_basis *basis, PartPlace place, int input, int n_atoms) {
+    const marlik_part *part = &place.parts[place.index];
+    const int column = part_column(part, input);
+    Axis *axis = &basis->axes[basis->n_axes];
+    *axis = (Axis){*part,  family_of(part->family), place.scales[column], place.index,
+                   column, basis->n_atoms};
+    axis->part.inputs = NULL;
+    for (int atom = 0; atom < n_atoms; atom++)
+        basis->axis_of[basis->n_atoms++] = basis->n_axes;
+    basis->n_axes++;
+}
+
+static void add_part(marlik_basis *basis, PartPlace place) {
+    const PartShape shape = part_shape(place);
+    terms_append(&basis->terms, place, shape, basis->n_atoms);
+    for (int input = 0; input < shape.n_used; input++)
+        if (part_levels(place, input) == 0)
+            add_axis(basis, place, input, (int)shape.n_atoms);
+    for (int input = 0; input < shape.n_used; input++)
+        if (part_levels(place, input) > 0)
+            add_axis(basis, place, input, part_levels(place, input));
 }
 
 marlik_status marlik_basis_create(const marlik_part *parts, int n_parts, const marlik_scale *scales,
                                   int n_inputs, marlik_basis **basis) {
     GIVEN(basis);
     *basis = NULL;
-    REQUIRE(n_parts == 0 || (n_parts > 0 && parts), "there is no list of %d parts", n_parts);
-    REQUIRE(n_inputs == 0 || (n_inputs > 0 && scales), "there is no list of %d scales", n_inputs);
-    for (int p = 0; p < n_parts; p++)
-        PASS(check_part(&parts[p], p, scales, n_inputs));
+    PASS(basis_check(parts, n_parts, scales, n_inputs));
 
     marlik_basis *made = calloc(1, sizeof *made);
     if (!made)
         return MARLIK_NO_MEMORY;
     made->n_parts = n_parts;
-    made->outline = basis_outline(parts, n_parts, n_inputs);
-    const marlik_status status = allocate(made, parts, n_inputs);
+    made->outline = basis_outline(parts, n_parts, scales, n_inputs);
+    const marlik_status status = allocate(made, parts, scales, n_inputs);
     if (status != MARLIK_OK) {
         marlik_basis_free(made);
         return status;
     }
     for (int p = 0; p < n_parts; p++)
-        add_part(made, &parts[p], p, scales, n_inputs);
+        add_part(made, (PartPlace){parts, p, scales, n_inputs});
     *basis = made;
     return MARLIK_OK;
 }
@@ -182,6 +189,21 @@ int marlik_basis_size(const marlik_basis *basis) {
     return basis->terms.count;
 }
 
+static bool is_level(double code, int n_levels) {
+    return code >= 0 && code < n_levels;
+}
+
+static void evaluate_indicators(int n_levels, const double *x, int n_rows, double *atoms) {
+    const double share = 1.0 / n_levels;
+    for (int row = 0; row < n_rows; row++)
+        atoms[row] = isnan(x[row]) ? NAN : -share;
+    for (int64_t level = 1; level < n_levels; level++)
+        memcpy(atoms + level * n_rows, atoms, n_rows * sizeof *atoms);
+    for (int row = 0; row < n_rows; row++)
+        if (is_level(x[row], n_levels))
+            atoms[(int64_t)x[row] * n_rows + row] += 1;
+}
+
 /* The last vector is padded, so that every row goes through the same instructions. */
 static void evaluate_atoms(marlik_basis *basis, int n_rows, const double *x, int64_t ldx) {
     const int padded = (int)round_up(n_rows, MAX_LANES);
@@ -194,8 +216,11 @@ static void evaluate_atoms(marlik_basis *basis, int n_rows, const double *x, int
                 basis->x[row] = basis->x[row] > 0 ? log(basis->x[row]) : NAN;
             values = basis->x;
         }
-        axis->family->evaluate(&axis->part, &axis->scale, values, padded,
-                               basis->atoms + (int64_t)axis->first_atom * padded);
+        double *atoms = basis->atoms + (int64_t)axis->first_atom * padded;
+        if (axis->scale.n_levels > 0)
+            evaluate_indicators(axis->scale.n_levels, values, padded, atoms);
+        else
+            axis->family->evaluate(&axis->part, &axis->scale, values, padded, atoms);
     }
 }
 
@@ -222,21 +247,37 @@ void basis_term_anatomy(const marlik_basis *basis, int term, TermAnatomy *anatom
         const Axis *axis = &basis->axes[basis->axis_of[atom]];
         anatomy->part = axis->part_index;
         anatomy->inputs[k] = axis->column;
-        anatomy->degrees[k] = atom_degree(axis->family, atom - axis->first_atom);
+        const bool is_category = axis->scale.n_levels > 0;
+        anatomy->degrees[k] = is_category ? 1 : atom_degree(axis->family, atom - axis->first_atom);
+        anatomy->levels[k] = is_category ? atom - axis->first_atom : -1;
     }
+}
+
+/* The L indicators of an unseen level are each -1/L, and its own is 1. So its terms hold 1/L of a
+ * whole of 1 + 1/L, and lack L times what they hold. Wholes multiply across categories. */
+double basis_unseen_factor(const marlik_basis *basis, int term, const double *x, int64_t ldx) {
+    double whole = 1;
+    for (int64_t k = basis->terms.start[term]; k < basis->terms.start[term + 1]; k++) {
+        const Axis *axis = &basis->axes[basis->axis_of[basis->terms.atoms[k]]];
+        if (axis->scale.n_levels > 0 && !is_level(x[axis->column * ldx], axis->scale.n_levels))
+            whole *= axis->scale.n_levels + 1;
+    }
+    return whole - 1;
 }
 
 static AtomName atom_name(const Axis *axis, int atom) {
     AtomName name = {.after = ")"};
-    if (axis->family->symbol)
+    if (axis->scale.n_levels > 0)
+        (void)snprintf(name.after, sizeof name.after, "=%d", atom);
+    else if (axis->family->symbol)
         (void)snprintf(name.before, sizeof name.before, "%s%d(", axis->family->symbol, atom + 1);
     else
         axis->family->name(&axis->part, atom, &name);
     return name;
 }
 
-size_t marlik_basis_term_name(const marlik_basis *basis, int term, const char *const *input_names,
-                              char *name, size_t size) {
+size_t basis_term_name(const marlik_basis *basis, int term, const char *const *input_names,
+                       const Names *levels, char *name, size_t size) {
     if (size > 0)
         name[0] = '\0';
     if (term < 0 || term >= basis->terms.count)
@@ -254,12 +295,23 @@ size_t marlik_basis_term_name(const marlik_basis *basis, int term, const char *c
         else if (basis->n_parts > 1)
             (void)snprintf(lead, sizeof lead, "%d:", axis->part_index + 1);
         (void)snprintf(numbered, sizeof numbered, "x%d", axis->column + 1);
+        const char *level = levels && axis->scale.n_levels > 0
+                                ? levels[axis->column].items[atom - axis->first_atom]
+                                : NULL;
         const size_t room = length < size ? size - length : 0;
         const int added = snprintf(room ? name + length : NULL, room, "%s%s%s%s%s%s", lead,
                                    text.before, axis->scale.log ? "ln(" : "",
                                    input_names ? input_names[axis->column] : numbered,
-                                   axis->scale.log ? ")" : "", text.after);
+                                   axis->scale.log ? ")"
+                                   : level         ? "="
+                                                   : "",
+                                   level ? level : text.after);
         length += (size_t)MAX(added, 0);
     }
     return length;
+}
+
+size_t marlik_basis_term_name(const marlik_basis *basis, int term, const char *const *input_names,
+                              char *name, size_t size) {
+    return basis_term_name(basis, term, input_names, NULL, name, size);
 }

@@ -3,7 +3,11 @@
 
 #include "basis/family.h"
 
-/* The atoms of a basis are numbered by part, then by input. */
+/* In a polynomial, a category of at most this many levels also multiplies the other terms, and each
+ * other such category. */
+enum { FEW_LEVELS = 4 };
+
+/* The atoms of a basis are numbered by part, then by input: the numbers, then the categories. */
 typedef struct {
     int count;
     int64_t *start; /* [count + 1] into `atoms` */
@@ -11,22 +15,43 @@ typedef struct {
     bool *tensor; /* [count] whether it is a product of local functions */
 } Terms;
 
+/* One part of a sum, with the columns of the data. */
 typedef struct {
-    int n_inputs;    /* that it uses: the first of those that it is given */
-    int64_t n_atoms; /* for each of them */
-    int64_t n_terms; /* saturates at INT64_MAX */
-    int most_atoms;  /* in one term */
+    const marlik_part *parts;
+    int index;
+    const marlik_scale *scales; /* NULL if no column is a category */
+    int n_columns;
+} PartPlace;
+
+typedef struct {
+    int n_used;       /* inputs that it uses: the first of those that it is given */
+    int n_inputs;     /* those of them that are numbers */
+    int64_t n_atoms;  /* for each number */
+    int64_t n_levels; /* of all its categories: one atom each */
+    int64_t n_terms;  /* saturates at INT64_MAX */
+    int most_atoms;   /* in one term */
 } PartShape;
 
-/* For a part that is given n_inputs inputs and has at least its family's least size. */
-PartShape part_shape(const marlik_part *part, const Family *family, int n_inputs);
+static inline int part_column(const marlik_part *part, int input) {
+    return part->n_inputs > 0 ? part->inputs[input] : input;
+}
 
-/* Of one input's atom, counted from 0. */
+/* 0 for a number. */
+static inline int part_levels(PartPlace place, int input) {
+    return place.scales ? place.scales[part_column(&place.parts[place.index], input)].n_levels : 0;
+}
+
+/* Linear may ask for more inputs than it is given, which is an error. */
+int part_inputs_used(const marlik_part *part, int n_columns);
+
+/* For a part that has at least its family's least size, and the inputs that it uses. */
+PartShape part_shape(PartPlace place);
+
+/* Of one number's atom, counted from 0. */
 int atom_degree(const Family *family, int64_t atom);
 
 /* Appends the part's terms, given the number of its first atom. */
-void terms_append(Terms *terms, const marlik_part *part, const Family *family, PartShape shape,
-                  int first_atom);
+void terms_append(Terms *terms, PartPlace place, PartShape shape, int first_atom);
 
 /* Column j of phi becomes term chosen[j], or term j if `chosen` is NULL. `atoms` has n_rows rounded
  * up to MAX_LANES as its leading dimension. */

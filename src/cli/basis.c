@@ -22,7 +22,8 @@ static bool put_header(NewRows *rows, const char **terms, CsvOutput *output, Err
 static bool put_basis(NewRows *rows, CsvOutput *output, Error *error) {
     const Fitted *fitted = rows->stored.models;
     const int64_t n_basis = fitted->model.n_basis;
-    const char **terms = fitted_term_names(fitted, rows->facts.input_names, &rows->stored.pool);
+    const char **terms = fitted_term_names(fitted, rows->facts.input_names,
+                                           rows->facts.input_levels, &rows->stored.pool);
     double *phi = POOL_NEW(&rows->stored.pool, double, n_basis *NEW_ROWS);
     TRY(succeeded(pool_status(&rows->stored.pool), error) &&
         put_header(rows, terms, output, error));

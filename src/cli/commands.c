@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/terminal.h"
 #include "cluster/memory.h"
 
@@ -102,10 +103,10 @@ bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, J
                             .memory = MIN(of_node, of_process)};
     TRY(succeeded(pool_status(pool), error));
     Option options[MAX_OPTIONS + 1] = {
-        {"target", .value = &request->target},
-        {"inputs", .value = &request->inputs},
-        {"set", .list = &request->settings},
-        {"output", 'o', .value = &request->output},
+        {"target", .value = &request->target},     {"inputs", .value = &request->inputs},
+        {"exclude", .value = &request->exclude},   {"categories", .value = &request->categories},
+        {"group-by", .value = &request->group_by}, {"sigma", .value = &request->sigma},
+        {"set", .list = &request->settings},       {"output", 'o', .value = &request->output},
     };
     for (int i = 0; i < MAX_OPTIONS && extra->name; i++)
         if (!options[i].name)
@@ -130,19 +131,10 @@ bool parse_integer(const char *option, const char *text, int64_t min, int64_t ma
 }
 
 const char *quote_command(int argc, char **argv, Pool *pool) {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                "0123456789_-+=.,/:@%";
-    int64_t size = sizeof "marlik";
-    for (int i = 0; i < argc; i++)
-        size += 4 * (int64_t)strlen(argv[i]) + 3;
-    char *text = POOL_NEW(pool, char, size);
-    char *end = text ? stpcpy(text, "marlik") : NULL;
-    for (int i = 0; end && i < argc; i++) {
-        const char *quote = *argv[i] && !argv[i][strspn(argv[i], plain)] ? "" : "'";
-        end = stpcpy(stpcpy(end, " "), quote);
-        for (const char *letter = argv[i]; *letter; letter++)
-            end = stpcpy(end, *letter == '\'' ? "'\\''" : (char[]){*letter, '\0'});
-        end = stpcpy(end, quote);
+    const char *text = "marlik";
+    for (int i = 0; text && i < argc; i++) {
+        const char *word = text_for_shell(argv[i], pool);
+        text = word ? pool_printf(pool, "%s %s", text, word) : NULL;
     }
     return text;
 }

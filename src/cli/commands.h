@@ -41,6 +41,10 @@ bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, J
 #define JOB_REQUEST_HELP                                                                           \
     "  --target NAME      the column to predict; the first argument is then a data file\n"         \
     "  --inputs A,B       the columns to predict it from (default: all others)\n"                  \
+    "  --exclude A,B      columns to leave out of those\n"                                         \
+    "  --categories A,B   columns of numbers that are labels\n"                                    \
+    "  --group-by NAME    a column, such as the subject, whose rows are resampled together\n"      \
+    "  --sigma NAME       the column of each row's standard error\n"                               \
     "  --set KEY=VALUE    change a config key, such as replicates=0; may be repeated\n"            \
     "  -o, --output FILE  the results file (default: output.file, or results.h5)\n"
 

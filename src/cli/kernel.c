@@ -2,22 +2,41 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/date.h"
 #include "cli/commands.h"
 #include "cli/new_rows.h"
+#include "io/table/text/cell.h"
 #include "predict/prediction.h"
 
+static bool parse_coordinate(NewRows *rows, int input, char *text, double *value, Error *error) {
+    TableColumn *column = &rows->table->columns[rows->table->selected[input]];
+    text += strspn(text, " ");
+    for (size_t length = strlen(text); length > 0 && text[length - 1] == ' '; length--)
+        text[length - 1] = '\0';
+    DateReading date;
+    *value = column->kind == COLUMN_NUMBER ? cell_read(text).value : NAN;
+    if (column->kind == COLUMN_CATEGORY)
+        TRY(table_level_code(rows->table, column, text, value, error));
+    if (column->kind == COLUMN_DATE && date_read(text, &date) && !date.short_year &&
+        date.days[DAY_FIRST] == date.days[MONTH_FIRST])
+        *value = date.days[DAY_FIRST];
+    return !isnan(*value) ||
+           BAD_INPUT(error, "--at takes %s with commas between them, not '%s'",
+                     column->kind == COLUMN_NUMBER ? "numbers"
+                                                   : "levels, or dates such as 2024-12-31,",
+                     text);
+}
+
 /* The point of --at, as a block of one row. */
-static bool parse_point(const char *text, const JobFacts *facts, double *point, Error *error) {
+static bool parse_point(const char *text, NewRows *rows, double *point, Error *error) {
+    const JobFacts *facts = &rows->facts;
+    char *rest = pool_printf(&rows->stored.pool, "%s", text);
+    TRY(succeeded(pool_status(&rows->stored.pool), error));
     int count = 0;
-    for (const char *next = text; next; count++) {
-        char *end = NULL;
-        const double value = strtod(next, &end);
-        const char *rest = end + strspn(end, " ");
-        if (end == next || (*rest && *rest != ',') || !(fabs(value) <= TABLE_MAX_VALUE))
-            return BAD_INPUT(error, "--at takes numbers with commas between them, not '%s'", text);
-        if (count < facts->n_inputs)
-            point[count * NEW_ROWS] = value;
-        next = *rest ? rest + 1 : NULL;
+    for (; rest; count++) {
+        char *field = strsep(&rest, ",");
+        TRY(count >= facts->n_inputs ||
+            parse_coordinate(rows, count, field, &point[count * NEW_ROWS], error));
     }
     if (count != facts->n_inputs && facts->n_inputs == 1)
         return BAD_INPUT(error, "--at needs one number, for the input %s, and has %d",
@@ -31,8 +50,7 @@ static bool parse_point(const char *text, const JobFacts *facts, double *point, 
 static bool kernel_at(NewRows *rows, const char *at, EquivalentKernel **kernel, Error *error) {
     FittedSet *stored = &rows->stored;
     double *point = POOL_NEW(&stored->pool, double, stored->n_inputs *NEW_ROWS);
-    TRY(succeeded(pool_status(&stored->pool), error) &&
-        parse_point(at, &rows->facts, point, error));
+    TRY(succeeded(pool_status(&stored->pool), error) && parse_point(at, rows, point, error));
     for (int m = 0; m < stored->n_models; m++) {
         const int input = fitted_obstacle(&stored->models[m], point, 0);
         if (input >= 0)
@@ -93,7 +111,7 @@ const Command kernel_command = {
     "usage: marlik kernel RESULTS DATA --at X[,X...] [OPTION]...\n\n"
     "Prints CSV: the inputs of each row of DATA, and the equivalent kernel k(X, row). Over the\n"
     "training rows, the sum of the kernel times the target is the predictive mean at X.\n\n"
-    "  --at X[,X...]      the point: one number for each input, in the job's order\n"
+    "  --at X[,X...]      the point: one value for each input, in the job's order\n"
     "  --model CHOICE     best (the default), average, or a model's label\n"
     "  -o, --output FILE  write to FILE instead of standard output\n",
     kernel_main,

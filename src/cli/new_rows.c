@@ -4,7 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/date.h"
 #include "io/replaceable.h"
+#include "io/table/text/cell.h"
 
 typedef struct {
     const NewRows *rows;
@@ -43,12 +45,17 @@ static bool select_columns(NewRows *rows, bool needs_target, Error *error) {
     rows->block = (TableBlock){NEW_ROWS, rows->x, POOL_NEW(pool, int64_t, NEW_ROWS), 0};
     TRY(succeeded(pool_status(pool), error));
     bool found = false;
-    for (int input = 0; input < facts->n_inputs; input++)
+    TRY(table_choose_header(rows->table, facts->input_names[0], error));
+    for (int input = 0; input < facts->n_inputs; input++) {
         TRY(select_column(&selection, facts->input_names[input], true, &found, error));
+        TRY(table_expect(rows->table, selection.columns[input], facts->input_kinds[input],
+                         facts->input_levels[input], error));
+    }
     TRY(select_column(&selection, facts->target, needs_target, &found, error));
     rows->t = found ? rows->x + (selection.count - 1) * NEW_ROWS : NULL;
-    if (facts->weights) {
-        TRY(select_column(&selection, facts->weights, false, &found, error));
+    if (facts->weights || facts->sigma) {
+        TRY(select_column(&selection, facts->sigma ? facts->sigma : facts->weights, false, &found,
+                          error));
         rows->weights = found ? rows->x + (selection.count - 1) * NEW_ROWS : NULL;
     }
     return table_select(rows->table, selection.columns, selection.count, error);
@@ -88,11 +95,17 @@ void new_rows_close(NewRows *rows) {
 bool new_rows_next(NewRows *rows, Error *error) {
     TRY(table_read(rows->table, &rows->block, error));
     rows->n_rows = (int)rows->block.n_rows;
-    for (int row = 0; rows->weights && row < rows->n_rows; row++)
-        if (rows->weights[row] < 0)
-            return BAD_INPUT(error, "%s, %s %" PRId64 ": the weight in column '%s' is negative",
-                             rows->data_path, table_row_word(rows->table), rows->block.lines[row],
-                             rows->facts.weights);
+    const char *sigma = rows->facts.sigma;
+    for (int row = 0; rows->weights && row < rows->n_rows; row++) {
+        const double given = rows->weights[row];
+        rows->weights[row] = sigma ? weight_of_sigma(given) : given;
+        if (!isnan(given) && !(rows->weights[row] >= 0))
+            return BAD_INPUT(error, "%s, %s %" PRId64 ": the %s in column '%s' %s", rows->data_path,
+                             table_row_word(rows->table), rows->block.lines[row],
+                             sigma ? "standard error" : "weight",
+                             sigma ? sigma : rows->facts.weights,
+                             sigma ? SIGMA_FAULT : "is negative");
+    }
     return true;
 }
 
@@ -101,7 +114,8 @@ double new_rows_weight(const NewRows *rows, int row) {
     for (int column = 0; column < rows->facts.n_inputs + (rows->t != NULL); column++)
         if (isnan(rows->x[column * NEW_ROWS + row]))
             return NAN;
-    return rows->weights ? rows->weights[row] : rows->facts.weights ? rows->facts.median_weight : 1;
+    const bool is_weighted = rows->facts.weights || rows->facts.sigma;
+    return rows->weights ? rows->weights[row] : is_weighted ? rows->facts.median_weight : 1;
 }
 
 void new_rows_put_name(NewRows *rows, CsvOutput *output, const char *name, bool is_taken) {
@@ -109,9 +123,26 @@ void new_rows_put_name(NewRows *rows, CsvOutput *output, const char *name, bool 
     csv_put_text(output, renamed ? renamed : name);
 }
 
+/* As text, a level such as -1 would be guarded like a formula. */
+static void put_level(CsvOutput *output, const char *level) {
+    const double number = cell_read(level).value;
+    if (strcmp(number_text(number).text, level) == 0)
+        csv_put_number(output, number);
+    else
+        csv_put_text(output, level);
+}
+
 void new_rows_put_inputs(const NewRows *rows, CsvOutput *output, int row) {
-    for (int input = 0; input < rows->facts.n_inputs; input++)
-        csv_put_number(output, rows->x[input * NEW_ROWS + row]);
+    for (int input = 0; input < rows->facts.n_inputs; input++) {
+        const double value = rows->x[input * NEW_ROWS + row];
+        const TableColumn *column = &rows->table->columns[rows->table->selected[input]];
+        if (isnan(value) || column->kind == COLUMN_NUMBER)
+            csv_put_number(output, value);
+        else if (column->kind == COLUMN_DATE)
+            csv_put_text(output, date_text(value).text);
+        else
+            put_level(output, column->levels->names.items[(int)value]);
+    }
 }
 
 void new_rows_tally(const NewRows *rows, int row, RowTally *tally) {

@@ -39,6 +39,14 @@ static bool check_row(const NewRows *rows, int row, Error *error) {
             rows->data_path, table_row_word(rows->table), rows->block.lines[row],
             rows->facts.target, transform_types[stored->transform].domain,
             transform_name(stored->transform));
+    for (int input = 0; input < stored->n_inputs; input++)
+        if (rows->facts.input_kinds[input] == COLUMN_CATEGORY &&
+            rows->x[input * NEW_ROWS + row] > rows->facts.input_max[input])
+            return BAD_INPUT(error,
+                             "%s, %s %" PRId64 ": %s has a level for which the models have no "
+                             "weight; run a new job on all the rows",
+                             rows->data_path, table_row_word(rows->table), rows->block.lines[row],
+                             rows->facts.input_names[input]);
     for (int m = 0; m < stored->n_models; m++) {
         const int input = fitted_obstacle(&stored->models[m], rows->x, row);
         if (input >= 0)
@@ -129,10 +137,10 @@ static bool revise_facts(Updater *updater, Error *error) {
     add_note(rows,
              new_rows_remark(rows, updater->wild,
                              "Added, but far from the prediction, so check for wrong values"));
-    if (facts->weights && !rows->weights)
+    if ((facts->weights || facts->sigma) && !rows->weights)
         add_note(rows,
                  pool_printf(pool, "%s has no column '%s', so its rows have the median weight.",
-                             rows->data_path, facts->weights));
+                             rows->data_path, facts->sigma ? facts->sigma : facts->weights));
     return succeeded(pool_status(pool), error);
 }
 

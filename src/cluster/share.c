@@ -39,13 +39,14 @@ static void *share_array(const void *items, int64_t count, size_t size, Pool *po
 
 static bool share_strings(const char ***strings, int count, Pool *pool, Error *error) {
     int64_t bytes = 0;
-    for (int i = 0; is_root() && i < count; i++)
+    const int n_own = is_root() && *strings ? count : 0;
+    for (int i = 0; i < n_own; i++)
         bytes += (int64_t)strlen((*strings)[i]) + 1;
     share_value(&bytes, sizeof bytes);
     char *text = POOL_NEW(pool, char, bytes), *end = text;
     const char **copies = POOL_NEW(pool, const char *, count);
     TRY(agree(succeeded(pool_status(pool), error), error));
-    for (int i = 0; is_root() && i < count; i++)
+    for (int i = 0; i < n_own; i++)
         end = stpcpy(end, (*strings)[i]) + 1;
     share_value(text, bytes);
     for (int i = 0; i < count; i++, text += strlen(text) + 1)
@@ -65,8 +66,12 @@ static bool share_columns(Column **columns, int count, Pool *pool, Error *error)
     const char **names = is_root() ? column_names(*columns, count, pool) : NULL;
     TRY(*columns = share_array(*columns, count, sizeof(Column), pool, error));
     TRY(share_strings(&names, count, pool, error));
-    for (int c = 0; c < count; c++)
-        (*columns)[c].name = names[c];
+    for (int c = 0; c < count; c++) {
+        Column *column = &(*columns)[c];
+        column->name = names[c];
+        TRY(column->levels.count == 0 ||
+            share_strings(&column->levels.items, column->levels.count, pool, error));
+    }
     return true;
 }
 
@@ -168,18 +173,18 @@ static bool share_held(FileRows *rows, const FileRows *shape, Error *error) {
     return true;
 }
 
-static bool share_slabs(FileRows *rows, const FileRows *shape, const char *path, Pool *pool,
-                        Error *error) {
+static bool share_slabs(FileRows *rows, const FileRows *shape, const Dataset *dataset,
+                        const char *path, Pool *pool, Error *error) {
     const int width = shape->source.n_inputs + 1 + shape->weighted;
-    const char **names = POOL_NEW(pool, const char *, width);
+    Column *columns = POOL_NEW(pool, Column, width);
     const Slab *slabs = share_array(rows->slabs, shape->n_slabs + 1, sizeof(Slab), pool, error);
     TRY(slabs);
-    for (int k = 0; is_root() && k < width; k++)
-        names[k] = table_column_name(rows->table, rows->table->selected[k]);
-    TRY(share_strings(&names, width, pool, error));
-    return agree(is_root() || file_rows_reopen(path, names, shape->source.n_inputs, shape->weighted,
-                                               slabs, shape->n_slabs, rows, error),
-                 error);
+    for (int k = 0; is_root() && k < width; k++) {
+        columns[k] = k < dataset->n_inputs ? dataset->inputs[k] : (Column){0};
+        columns[k].name = table_column_name(rows->table, rows->table->selected[k]);
+    }
+    TRY(share_columns(&columns, width, pool, error));
+    return agree(is_root() || file_rows_reopen(path, columns, shape, slabs, rows, error), error);
 }
 
 static bool share_file(Dataset *dataset, bool is_test, const char *path, Pool *pool, Error *error) {
@@ -189,7 +194,7 @@ static bool share_file(Dataset *dataset, bool is_test, const char *path, Pool *p
     FileRows *rows = dataset->files[is_test], shape = *rows;
     *(is_test ? &dataset->test : &dataset->train) = &rows->source;
     share_value(&shape, sizeof shape);
-    TRY(shape.table ? share_slabs(rows, &shape, path, pool, error)
+    TRY(shape.table ? share_slabs(rows, &shape, dataset, path, pool, error)
                     : share_held(rows, &shape, error));
     dataset->shared_bytes += rows->held_is_shared ? held_bytes(&rows->held) : 0;
     return true;
@@ -206,6 +211,9 @@ static bool share(Job *job, Pool *pool, Error *error) {
     else
         TRY(share_file(dataset, false, data->file, pool, error) &&
             (!data->test || share_file(dataset, true, data->test, pool, error)));
+    if (dataset->n_groups > 0)
+        TRY(dataset->groups = share_array(dataset->groups, dataset->train->n_rows,
+                                          sizeof *dataset->groups, &dataset->pool, error));
     return agree(is_root() || grid_create(&job->config, dataset, &job->grid, error), error);
 }
 

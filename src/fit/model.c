@@ -18,6 +18,7 @@ void fit_limit_beta(const FitSettings *settings, Totals *totals) {
 marlik_prior fit_prior(const FitSettings *settings, int64_t n_rows) {
     marlik_prior prior = settings->prior;
     prior.beta *= share_present(settings, n_rows);
+    prior.max_beta *= share_present(settings, n_rows);
     return prior;
 }
 

@@ -9,6 +9,11 @@ double *spectrum_work_new(Pool *pool, int length) {
 void spectra_maximise(const Spectrum *spectra, const marlik_prior *priors, int count,
                       marlik_evidence *fits, double *work) {
     LANES_PICK(search_spectra)(spectra, priors, count, fits, work);
+    for (int i = 0; i < count; i++) {
+        marlik_prior prior = priors[i];
+        if (prior_caps_beta(&prior, &fits[i]))
+            LANES_PICK(search_spectra)(&spectra[i], &prior, 1, &fits[i], work);
+    }
 }
 
 marlik_evidence spectrum_maximise(const Spectrum *spectrum, const marlik_prior *prior,

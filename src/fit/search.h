@@ -14,6 +14,13 @@ typedef struct {
 /* Scratch for the calls below, for spectra up to this length. */
 double *spectrum_work_new(Pool *pool, int length);
 
+/* Whether a fit went past prior->max_beta. If so, this fixes beta there, for a second search. */
+static inline bool prior_caps_beta(marlik_prior *prior, const marlik_evidence *fit) {
+    const bool past = prior->beta == 0 && prior->max_beta > 0 && fit->beta > prior->max_beta;
+    prior->beta = past ? prior->max_beta : prior->beta;
+    return past;
+}
+
 /* The global maximum over whichever of prior->alpha and prior->beta is 0. */
 marlik_evidence spectrum_maximise(const Spectrum *spectrum, const marlik_prior *prior,
                                   double *work);

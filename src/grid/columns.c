@@ -46,7 +46,7 @@ static PartInputs summarise(const Dataset *dataset, const int *columns, int coun
         const marlik_scale *scale = logged ? &input->log_scale : &input->scale;
         prefix.set += hash_combine(logged, column);
         prefix.sequence = hash_combine(prefix.sequence + logged, column);
-        if (scale->max == scale->min || scale->sd == 0)
+        if (is_constant_range(input->scale.min, input->scale.max) || scale->sd == 0)
             prefix.constant = column;
         const double reach = fmax(fabs(scale->min), fabs(scale->max));
         if (reach > prefix.reach) {
@@ -151,6 +151,9 @@ static bool resolve_log(ColumnIndex *index, const ModelEntry *entry, int *logged
     TRY(find_columns(index, entry->log, entry->where, "log", logged, error));
     for (int i = 0; i < entry->log.count; i++) {
         const int column = logged[i];
+        if (dataset->inputs[column].kind != COLUMN_NUMBER)
+            return BAD_INPUT(error, "%s: log needs numbers, but '%.80s' is a category or a date",
+                             entry->where, dataset->inputs[column].name);
         if (!dataset->inputs[column].log_scale.log)
             return BAD_INPUT(error, "%s: log needs positive values, but '%.80s' goes down to %g",
                              entry->where, dataset->inputs[column].name,

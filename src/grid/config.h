@@ -22,9 +22,13 @@ typedef enum { DUPLICATES_AUTO, DUPLICATES_KEEP, DUPLICATES_MERGE } Duplicates;
 typedef struct {
     const char *file; /* absolute; NULL for generated data */
     const char *target;
-    Names inputs;        /* none: every other usable column */
-    const char *test;    /* absolute, or NULL */
-    const char *weights; /* or NULL */
+    Names inputs;         /* none: every other usable column */
+    const char *test;     /* absolute, or NULL */
+    const char *weights;  /* or NULL */
+    const char *sigma;    /* in place of `weights`: standard errors; or NULL */
+    Names exclude;        /* from the default inputs */
+    Names categories;     /* columns of numbers that are labels */
+    const char *group_by; /* or NULL */
     Duplicates duplicates;
     Generator generate;
 } DataConfig;

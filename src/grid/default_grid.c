@@ -93,8 +93,9 @@ static double count_terms(const Chooser *chooser, const PartEntry *part, int siz
     const InputProfile *inputs = &chooser->inputs;
     const int n_apart = sets_coarse_apart(chooser, part) ? inputs->coarse.count : 0;
     const marlik_part sized = part_at(part, size);
-    return (double)marlik_part_size(&sized, inputs->n_numbers - n_apart) +
-           n_apart * (inputs->fewest_values - 1) + inputs->n_indicators;
+    const int n_inputs = chooser->dataset->n_inputs - n_apart;
+    return (double)basis_outline(&sized, 1, inputs->kinds, n_inputs).n_terms +
+           n_apart * (inputs->fewest_values - 1);
 }
 
 /* No input gets more functions than it has values. Two-valued ones still get their products. */
@@ -162,7 +163,8 @@ static void add_degrees(const Chooser *chooser, PartEntry part, const int *degre
     part.sizes.count = 0;
     for (int i = 0, last = 0; i < count && part.sizes.items; i++) {
         const marlik_part sized = part_at(&part, MAX(degrees[i], 1));
-        const BasisOutline outline = basis_outline(&sized, 1, chooser->dataset->n_inputs);
+        const BasisOutline outline =
+            basis_outline(&sized, 1, chooser->inputs.kinds, chooser->dataset->n_inputs);
         const bool affordable =
             shrinkage == SHRINKAGE_SPARSE || traits_most_theta(&outline) <= most_theta;
         if (degrees[i] > last && affordable)

@@ -108,6 +108,10 @@ static bool summarise(const Dataset *dataset, const InputTally *tallies, int64_t
         const Column *column = &dataset->inputs[d];
         const char *name = pool_printf(pool, "%s", column->name);
         if (column->kind == COLUMN_CATEGORY) {
+            if (!profile->kinds)
+                profile->kinds = POOL_NEW(pool, marlik_scale, dataset->n_inputs);
+            if (profile->kinds)
+                profile->kinds[d - profile->n_numbers].n_levels = column->levels.count;
             profile->n_indicators += column->levels.count;
             add_name(&profile->others, name);
             continue;

@@ -10,6 +10,7 @@ enum { MAX_VALUES = 512, COARSE_VALUES = 4, MAX_COMPARED_INPUTS = 12 };
 typedef struct {
     int n_numbers;        /* inputs that are not categories */
     int n_indicators;     /* levels of all categories */
+    marlik_scale *kinds;  /* to count terms by: the categories' levels, then zeros; or NULL */
     Names coarse, others; /* the others include the categories */
     int fewest_values;    /* of any number */
     int fewest_fine;      /* of any number that is not coarse */

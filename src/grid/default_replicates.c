@@ -27,8 +27,7 @@ static double replicate_seconds(const Model *model, const Dataset *dataset) {
     const double gram = level_3_seconds(larger * square(smaller), smaller + 1, 50);
     if (model_is_process(model) || !model_is_tuned(model))
         return gram + reduction_seconds(smaller, smaller);
-    const ShrinkageShape shape = shrinkage_shape(
-        basis_outline(spec->parts, spec->n_parts, dataset->n_inputs), (int64_t)n_rows);
+    const ShrinkageShape shape = shrinkage_shape(model->outline, (int64_t)n_rows);
     return gram + shrinkage_type(spec->shrinkage)->seconds(&shape, true);
 }
 

@@ -33,6 +33,7 @@ typedef struct {
 
 typedef struct {
     const Dataset *dataset;
+    marlik_scale *scales; /* of the inputs, or NULL if none is a category */
     Grid *grid;
     Traits *traits;
     Hashed *sorted;
@@ -179,10 +180,12 @@ static bool set_parts(Expansion *expansion, const ModelEntry *entry, const Entry
     for (int p = entry->n_parts - 1; p >= 0; p--) {
         parts[p] = pick_part(&entry->parts[p], &columns->parts[p], rest);
         TRY(check_part(&parts[p], &columns->parts[p], expansion->dataset, entry->where, error));
-        *n_basis += (double)marlik_part_size(&parts[p], expansion->dataset->n_inputs);
         if (marlik_family_describe(parts[p].family)->has_width)
             model->width = parts[p].width;
     }
+    model->outline =
+        basis_outline(parts, entry->n_parts, expansion->scales, expansion->dataset->n_inputs);
+    *n_basis = (double)model->outline.n_terms;
     model->spec.parts = parts;
     model->spec.n_parts = entry->n_parts;
     model->n_basis = (int)fmin(*n_basis, MAX_BASIS);
@@ -330,6 +333,16 @@ static void number_series(Expansion *expansion) {
     }
 }
 
+static marlik_scale *scales_with_categories(const Dataset *dataset, Pool *pool) {
+    bool any = false;
+    for (int d = 0; d < dataset->n_inputs; d++)
+        any |= dataset->inputs[d].kind == COLUMN_CATEGORY;
+    marlik_scale *scales = any ? POOL_NEW(pool, marlik_scale, dataset->n_inputs) : NULL;
+    if (scales)
+        model_scales(&(Model){0}, dataset, scales);
+    return scales;
+}
+
 static bool expand(Expansion *expansion, const Config *config, ColumnIndex *index, Error *error) {
     Grid *grid = expansion->grid;
     int64_t n_models = 0;
@@ -343,6 +356,7 @@ static bool expand(Expansion *expansion, const Config *config, ColumnIndex *inde
     expansion->traits = POOL_NEW(&expansion->pool, Traits, n_models);
     expansion->sorted = POOL_NEW(&expansion->pool, Hashed, n_models);
     expansion->first_like = POOL_NEW(&expansion->pool, int, n_models);
+    expansion->scales = scales_with_categories(expansion->dataset, &expansion->pool);
     TRY(succeeded(pool_status(&grid->pool), error) &&
         succeeded(pool_status(&expansion->pool), error));
 

@@ -52,8 +52,7 @@ bool check_theta_count(const Model *model, const Dataset *dataset, Error *error)
     if (model_is_process(model)) {
         count = count_process_theta(&spec->process, dataset);
     } else if (shrinkage_type(spec->shrinkage)->needs_theta) {
-        const BasisOutline outline = basis_outline(spec->parts, spec->n_parts, dataset->n_inputs);
-        count = traits_most_theta(&outline);
+        count = traits_most_theta(&model->outline);
     }
     return count <= limit ||
            BAD_INPUT(error,

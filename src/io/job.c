@@ -8,10 +8,12 @@
 #include <unistd.h>
 
 #include "grid/default_grid.h"
+#include "io/data/categories.h"
 #include "io/data/codes.h"
 #include "io/data/columns.h"
 #include "io/data/copies.h"
 #include "io/data/notes.h"
+#include "io/data/useless.h"
 #include "rows/generate.h"
 #include "rows/median.h"
 
@@ -28,7 +30,13 @@ typedef struct {
     int64_t memory;     /* for held rows */
     FileRows *train, *test;
     Survey train_survey, test_survey;
+    RawGroups groups;
 } Loader;
+
+static const char *weights_name(const Loader *loader) {
+    const DataConfig *data = &loader->config->data;
+    return data->sigma ? data->sigma : data->weights;
+}
 
 static bool check_row_count(const Loader *loader, int64_t n_rows, int64_t n_left_out,
                             const char *how, Error *error) {
@@ -65,7 +73,7 @@ static bool check_sizes(const Loader *loader, Error *error) {
     if (largest > 0 && hypot(t.mean, sqrt(t.squares / (double)survey->n_rows)) < TINY)
         return refuse_size(loader, dataset->target.name, "has an rms below 1e-100", error);
     if (survey->columns[dataset->n_inputs + 1].mean < TINY)
-        return refuse_size(loader, loader->config->data.weights, "has a mean below 1e-100", error);
+        return refuse_size(loader, weights_name(loader), "has a mean below 1e-100", error);
     return true;
 }
 
@@ -102,20 +110,24 @@ static bool check_usable_rows(const Loader *loader, const LeftOut *left_out, Err
                            left_out->missing.count + left_out->weightless.count, how, error);
 }
 
-/* Dropping a constant input brings back the rows that lacked it, so the rows are sifted again. */
+/* Dropping an input brings back the rows that lacked it, so the rows are sifted again. */
 static bool sift_training_rows(Loader *loader, LeftOut *left_out, Error *error) {
     const bool inputs_are_named = loader->config->data.inputs.count > 0;
     for (bool again = true; again;) {
         TRY(file_rows_sift(loader->train, &loader->train_survey, left_out, error));
+        again = false;
+        TRY(inputs_are_named ||
+            useless_drop_sparse(loader->train, left_out, loader->dataset, &again, error));
+        if (again)
+            continue;
         TRY(check_usable_rows(loader, left_out, error));
         if (loader->train->source.n_inputs == 0)
             return BAD_INPUT(error,
-                             "%s has no inputs: no column but the target holds numbers that vary "
-                             "and are not row numbers; name one to use it all the same",
+                             "%s has no inputs: no column but the target holds values that vary "
+                             "and are not labels or row numbers; name one to use it all the same",
                              loader->origin);
-        again = false;
         if (!inputs_are_named)
-            TRY(columns_drop_constant(loader->train, &loader->train_survey, loader->dataset, &again,
+            TRY(useless_drop_constant(loader->train, &loader->train_survey, loader->dataset, &again,
                                       error));
     }
     return true;
@@ -152,10 +164,11 @@ static bool load_training_file(Loader *loader, Error *error) {
     LeftOut left_out;
     loader->origin = config->data.file;
     TRY(open_rows(loader, "data.file", config->data.file, &loader->train, &dataset->train, error));
-    TRY(columns_select(config, loader->train, dataset, error));
+    TRY(columns_select(config, loader->train, dataset, &loader->groups, error));
     TRY(sift_training_rows(loader, &left_out, error));
     TRY(notes_add_rows(dataset, loader->train, "", &left_out, error));
     TRY(columns_name(loader->train, dataset, error));
+    TRY(categories_settle(loader->train, &loader->train_survey, dataset, error));
     TRY(check_sizes(loader, error));
     const char **names = column_names(dataset->inputs, dataset->n_inputs, &dataset->pool);
     TRY(succeeded(pool_status(&dataset->pool), error));
@@ -230,11 +243,11 @@ static bool find_median_weight(Loader *loader, Error *error) {
         return true;
     int64_t line = 0;
     TRY(file_rows_find(loader->train, survey, dataset->n_inputs + 1, heaviest, &line, error));
-    return BAD_INPUT(
-        error,
-        "%s: %s %" PRId64 ": column '%s': the weight %g is over 1e18 times the median weight, so "
-        "rounding would hide the other rows; to pin a row, 1e8 times is enough",
-        loader->origin, loader->train->row_word, line, loader->config->data.weights, heaviest);
+    return BAD_INPUT(error,
+                     "%s: %s %" PRId64
+                     ": column '%s': the weight %g is over 1e18 times the median weight, so "
+                     "rounding would hide the other rows; to pin a row, 1e8 times is enough",
+                     loader->origin, loader->train->row_word, line, weights_name(loader), heaviest);
 }
 
 static bool load(Loader *loader, Grid *grid, Error *error) {
@@ -252,6 +265,8 @@ static bool load(Loader *loader, Grid *grid, Error *error) {
     }
     if (loader->config->replicates == AUTO)
         loader->config->replicates = default_replicates(grid, loader->dataset);
+    if (data->group_by)
+        TRY(groups_assign(&loader->groups, loader->train, data->group_by, loader->dataset, error));
     return find_median_weight(loader, error) && prepare_logarithms(loader, grid, error);
 }
 
@@ -268,6 +283,7 @@ bool job_load_data(Job *job, int64_t memory, Error *error) {
     job->dataset.files[1] = loader.test;
     job->dataset.loading_bytes =
         (loader.train ? loader.train->most_bytes : 0) + (loader.test ? loader.test->most_bytes : 0);
+    pool_release(&loader.groups.pool);
     survey_free(&loader.train_survey);
     survey_free(&loader.test_survey);
     return ok;

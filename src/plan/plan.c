@@ -53,8 +53,7 @@ static DesignKind kind_of(const Job *job, const Model *model, bool grouped) {
     if (model_is_process(model))
         return model->spec.process.exact ? DESIGN_PROCESS : DESIGN_CENTRES;
     if (model_is_tuned(model))
-        return shrinkage_shape(model_outline(model, &job->dataset), job->dataset.train->n_rows)
-                       .among_rows
+        return shrinkage_shape(model->outline, job->dataset.train->n_rows).among_rows
                    ? DESIGN_AMONG_ROWS
                    : DESIGN_SHRUNK;
     return !grouped && can_span(job, model) ? DESIGN_SPANNED : DESIGN_PLAIN;

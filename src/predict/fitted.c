@@ -9,13 +9,15 @@
 #include "fit/shrinkage/shrunk_posterior.h"
 #include "predict/choice.h"
 #include "predict/open_process.h"
+#include "predict/unseen.h"
 
 marlik_status fitted_open(Fitted *fitted) {
     const ModelSpec *spec = &fitted->model.spec;
     if (model_is_process(&fitted->model))
         return open_process(fitted);
-    return marlik_basis_create(spec->parts, spec->n_parts, fitted->scales, fitted->n_inputs,
-                               &fitted->basis);
+    PASS(marlik_basis_create(spec->parts, spec->n_parts, fitted->scales, fitted->n_inputs,
+                             &fitted->basis));
+    return unseen_prepare(fitted);
 }
 
 void fitted_close(Fitted *fitted) {
@@ -23,15 +25,16 @@ void fitted_close(Fitted *fitted) {
     pool_release(&fitted->pool);
 }
 
-const char **fitted_term_names(const Fitted *fitted, const char **input_names, Pool *pool) {
+const char **fitted_term_names(const Fitted *fitted, const char **input_names, const Names *levels,
+                               Pool *pool) {
     const char **names = POOL_NEW(pool, const char *, fitted->model.n_basis + 1);
     if (names)
         names[0] = "1";
     for (int term = 0; term < fitted->model.n_basis && !pool->exhausted; term++) {
-        const size_t size = marlik_basis_term_name(fitted->basis, term, input_names, NULL, 0) + 1;
+        const size_t size = basis_term_name(fitted->basis, term, input_names, levels, NULL, 0) + 1;
         char *name = POOL_NEW(pool, char, (int64_t)size);
         if (name)
-            marlik_basis_term_name(fitted->basis, term, input_names, name, size);
+            basis_term_name(fitted->basis, term, input_names, levels, name, size);
         names[term + 1] = name;
     }
     return names;

@@ -45,6 +45,7 @@ typedef struct {
     /* The rest starts as zeros, and is freed by fitted_close. */
     marlik_basis *basis;
     struct OpenProcess *open;
+    double *unseen; /* with categories: [2 x M] the weights' prior variances, and work */
     Pool pool;
     double chi2; /* of the rows that were added, against their predictions */
 } Fitted;
@@ -55,7 +56,8 @@ void fitted_close(Fitted *fitted);
 
 /* These two are of a model with a basis, and have 1 + M entries from the pool, which the caller
  * checks: "1" and a name for each basis function, and the posterior mean of (w0, w). */
-const char **fitted_term_names(const Fitted *fitted, const char **input_names, Pool *pool);
+const char **fitted_term_names(const Fitted *fitted, const char **input_names, const Names *levels,
+                               Pool *pool);
 const double *fitted_full_weights(const Fitted *fitted, Pool *pool);
 
 /* The first input of this row whose logarithm the model needs and cannot take, or -1. */

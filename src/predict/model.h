@@ -37,13 +37,14 @@ typedef struct {
 typedef struct {
     ModelSpec spec;
     const char *label;
-    const char *family; /* a family's name, or for a sum its parts' names joined by "+" */
-    int size;           /* degree, count or harmonics; for a sum, M */
-    double width;       /* NaN if it has none */
-    int n_basis;        /* M; for a process, its rows if it is exact, and else the most centres */
-    int series;         /* shared by models that differ in size alone */
-    bool at_edge;       /* the largest of a series of several that could be larger */
-    const char *where;  /* the config line that asked for it */
+    const char *family;   /* a family's name, or for a sum its parts' names joined by "+" */
+    int size;             /* degree, count or harmonics; for a sum, M */
+    double width;         /* NaN if it has none */
+    int n_basis;          /* M; for a process, its rows if it is exact, and else the most centres */
+    BasisOutline outline; /* of its parts */
+    int series;           /* shared by models that differ in size alone */
+    bool at_edge;         /* the largest of a series of several that could be larger */
+    const char *where;    /* the config line that asked for it */
 } Model;
 
 typedef enum { SETTING_INT, SETTING_DOUBLE, SETTING_FLAG, SETTING_CHOICE } SettingType;

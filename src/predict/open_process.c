@@ -30,7 +30,7 @@ static marlik_status fit_rows(Fitted *fitted) {
     open->process = process_new(&fitted->pool, n, rows->inputs.n_inputs, fitted->n_theta);
     double *weights = POOL_NEW(&fitted->pool, double, n + 1);
     PASS(pool_status(&fitted->pool));
-    const marlik_prior prior = {fitted->intercept, fitted->fit.alpha, fitted->fit.beta};
+    const marlik_prior prior = {fitted->intercept, fitted->fit.alpha, .beta = fitted->fit.beta};
     PASS(process_fit(&open->process, &open->covariance, rows, &prior));
     const DualWeights dual = among_rows_weights(open->process.model);
     weights[0] = dual.w0;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "predict/mixture.h"
+#include "predict/unseen.h"
 
 /* One function: weights on the features of one model. */
 typedef struct Draw {
@@ -188,6 +189,7 @@ void predictor_run(Predictor *predictor, const double *x, const double *t, const
             features_combine(features, n_rows, draw->weights, fitted_width(fitted), 0,
                              draws + draw->column * NEW_ROWS);
         fitted_leverages(fitted, features, n_rows, predictor->leverages + m * NEW_ROWS);
+        unseen_add_leverages(fitted, x, n_rows, predictor->leverages + m * NEW_ROWS);
         if (predictor->draws[m] && model_is_process(&fitted->model))
             add_remainders(predictor, m, n_rows, draws);
     }

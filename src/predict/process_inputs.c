@@ -11,10 +11,14 @@ double process_given_period(const ProcessSpec *spec, const marlik_scale *scales)
 
 marlik_status process_covariance(const ProcessSpec *spec, const marlik_scale *scales, double period,
                                  Covariance *covariance) {
-    (void)scales;
+    bool is_category[MAX_COVARIANCE_THETA];
+    if (spec->n_inputs > MAX_COVARIANCE_THETA)
+        return MARLIK_TOO_LARGE;
+    for (int input = 0; input < spec->n_inputs; input++)
+        is_category[input] = scales[process_column(spec, input)].n_levels > 0;
     return covariance_init(covariance,
-                           &(CovarianceSpec){spec->form, spec->smoothness, spec->n_inputs, NULL,
-                                             spec->season_input, period});
+                           &(CovarianceSpec){spec->form, spec->smoothness, spec->n_inputs,
+                                             is_category, spec->season_input, period});
 }
 
 void process_add_points(const ProcessSpec *spec, const marlik_scale *scales, const double *x,
@@ -28,7 +32,7 @@ void process_add_points(const ProcessSpec *spec, const marlik_scale *scales, con
             const double value = !scale->log       ? values[row]
                                  : values[row] > 0 ? log(values[row])
                                                    : NAN;
-            u[row] = (value - scale->min) / (scale->max - scale->min);
+            u[row] = scale->n_levels > 0 ? value : (value - scale->min) / (scale->max - scale->min);
         }
     }
     points->n += n_rows;

@@ -44,6 +44,8 @@ typedef struct {
     /* What a flat intercept takes off the target before any arithmetic: a constant target's value,
      * about the mean if that is over 1,000 sds from 0, and otherwise 0. */
     double target_origin;
+    int32_t *groups; /* [train->n_rows] each row's level of data.group_by, from 0; or NULL */
+    int64_t n_groups;
     int64_t n_distinct;    /* distinct input rows, counted up to DISTINCT_LIMIT */
     int64_t n_merged;      /* rows that were folded into an identical one */
     int64_t held_bytes;    /* memory of the rows, which the ranks of a node share */

@@ -81,7 +81,8 @@ bool generate_describe(const Generator *generator, const Survey *survey, Dataset
         dataset->inputs[d].scale.min = low;
         dataset->inputs[d].scale.max = high;
         dataset->inputs[d].log_scale =
-            low > 0 ? (marlik_scale){log(low), log(high), NAN, NAN, true} : (marlik_scale){0};
+            low > 0 ? (marlik_scale){log(low), log(high), NAN, NAN, .log = true}
+                    : (marlik_scale){0};
     }
     return true;
 }

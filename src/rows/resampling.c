@@ -1,5 +1,7 @@
 #include "rows/resampling.h"
 
+#include <math.h>
+
 #include "rows/bootstrap.h"
 #include "vector/random.h"
 
@@ -16,11 +18,48 @@ static void fold_counts(const Resampling *self, int64_t fold, Span rows, uint8_t
     }
 }
 
-void resampling_counts(const Resampling *self, int64_t replicate, Span rows, uint8_t *counts) {
+/* Of rows, or of groups. */
+static void unit_counts(const Resampling *self, int64_t n_units, int64_t replicate, Span rows,
+                        uint8_t *counts) {
     if (replicate < FULL_DATA)
         fold_counts(self, fold_set(replicate), rows, counts);
     else
-        bootstrap_counts(self->seed, replicate, self->n_rows, rows, counts);
+        bootstrap_counts(self->seed, replicate, n_units, rows, counts);
+}
+
+static uint8_t poisson_count(const Resampling *self, int64_t replicate, int64_t group) {
+    Random random = random_stream(self->seed, RANDOM_DRAWS, replicate, (uint64_t)group);
+    uint8_t count = 0;
+    for (double product = random_uniform(&random); product > exp(-1); count++)
+        product *= random_uniform(&random);
+    return count;
+}
+
+/* A span may hold any groups. Few are all counted at once. Among many, the multinomial counts are
+ * as good as independent, so each is drawn by itself from Poisson's law with mean 1. */
+static void group_counts(const Resampling *self, int64_t replicate, Span rows, uint8_t *counts) {
+    enum { FEW_GROUPS = 1024 };
+    uint8_t all[FEW_GROUPS];
+    const int32_t *groups = self->groups + rows.first;
+    if (self->n_groups <= FEW_GROUPS)
+        unit_counts(self, self->n_groups, replicate, (Span){0, self->n_groups}, all);
+    for (int64_t i = 0; i < rows.count; i++) {
+        if (self->n_groups <= FEW_GROUPS)
+            counts[i] = all[groups[i]];
+        else if (i > 0 && groups[i] == groups[i - 1])
+            counts[i] = counts[i - 1];
+        else if (replicate > FULL_DATA)
+            counts[i] = poisson_count(self, replicate, groups[i]);
+        else
+            unit_counts(self, self->n_groups, replicate, (Span){groups[i], 1}, &counts[i]);
+    }
+}
+
+void resampling_counts(const Resampling *self, int64_t replicate, Span rows, uint8_t *counts) {
+    if (self->groups)
+        group_counts(self, replicate, rows, counts);
+    else
+        unit_counts(self, self->n_rows, replicate, rows, counts);
 }
 
 /* Evenly spaced rows could keep step with a pattern in the file. */

@@ -10,6 +10,8 @@ typedef struct {
     int64_t n_rows;
     const Generator *generator; /* NULL unless replicates are fresh */
     int64_t n_folds;
+    const int32_t *groups; /* as in Dataset: groups are drawn and held out whole; or NULL */
+    int64_t n_groups;
 } Resampling;
 
 /* Folds are numbered as sets below FULL_DATA. */

@@ -157,9 +157,11 @@ bool survey_source(Survey *survey, RowSource *source, Error *error) {
 }
 
 static void describe_column(Moments x, int64_t n_rows, Column *column) {
-    column->scale = (marlik_scale){x.min, x.max, x.mean, sqrt(x.squares / (double)n_rows), false};
-    column->log_scale =
-        x.min > 0 ? (marlik_scale){log(x.min), log(x.max), NAN, NAN, true} : (marlik_scale){0};
+    column->scale = (marlik_scale){x.min, x.max, x.mean, sqrt(x.squares / (double)n_rows),
+                                   .n_levels = column->levels.count};
+    column->log_scale = x.min > 0 && column->kind == COLUMN_NUMBER
+                            ? (marlik_scale){log(x.min), log(x.max), NAN, NAN, .log = true}
+                            : (marlik_scale){0};
 }
 
 /* The mean is rounded to about one sd, so that the last bits of the rows do not move it. */

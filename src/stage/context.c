@@ -5,10 +5,6 @@
 #include "base/status.h"
 #include "predict/process_inputs.h"
 
-BasisOutline model_outline(const Model *model, const Dataset *dataset) {
-    return basis_outline(model->spec.parts, model->spec.n_parts, dataset->n_inputs);
-}
-
 Covariance model_covariance(const Model *model, const Dataset *dataset) {
     const ProcessSpec *spec = &model->spec.process;
     bool is_category[MAX_COVARIANCE_THETA];

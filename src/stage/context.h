@@ -19,8 +19,6 @@ typedef struct {
     double values[];
 } Tuning;
 
-/* A model as the plan sees it. The covariance has a season if the model may have one. */
-BasisOutline model_outline(const Model *model, const Dataset *dataset);
 Covariance model_covariance(const Model *model, const Dataset *dataset);
 
 /* The stage that finds it, or STAGE_COUNT for a design that has none. */

@@ -5,12 +5,14 @@
 RowSet job_rows(const Job *job, int64_t replicate) {
     const Dataset *dataset = &job->dataset;
     const Generator *generator = dataset->generated ? &job->config.data.generate : NULL;
-    return (RowSet){dataset->train,
-                    dataset->weighted,
-                    job_origin(job),
-                    {job->config.seed, dataset->train->n_rows, generator,
-                     MIN(job->config.folds, dataset->train->n_rows)},
-                    .replicate = replicate};
+    return (RowSet){
+        dataset->train,
+        dataset->weighted,
+        job_origin(job),
+        {job->config.seed, dataset->train->n_rows, generator,
+         MIN(job->config.folds, dataset->groups ? dataset->n_groups : dataset->train->n_rows),
+         .groups = dataset->groups, .n_groups = dataset->n_groups},
+        .replicate = replicate};
 }
 
 FitSettings job_fit_settings(const Job *job, int model) {

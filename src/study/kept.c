@@ -17,7 +17,9 @@ Fitted fitted_of(const Job *job, const Results *results, int model) {
         .fit = results->fits[model],
         .probability = results->probability[model],
         .n = (double)n,
-        .degrees_of_freedom = prior->beta > 0 ? INFINITY : (double)MAX(n, 1),
+        .degrees_of_freedom = prior->beta > 0 || results->fits[model].beta == prior->max_beta
+                                  ? INFINITY
+                                  : (double)MAX(n, 1),
     };
     fitted.posterior = posterior_shape(fitted.model.n_basis, fitted.intercept, &fitted.fit);
     fitted.posterior.weights = results->weights[model];

@@ -31,10 +31,11 @@ static void check_round_trip(const Config *config) {
 static void check_grid(const Config *config) {
     const Dataset dataset = {
         .n_inputs = 4,
-        .inputs = (Column[]){{"x", .scale = {-1, 1, 0, 0.5}},
-                             {"Age", .scale = {1, 1e9, 5, 9}, .log_scale = {0, 20, 1, 2, true}},
-                             {"2", .scale = {0, 1, 0.5, 0.5}},
-                             {"X", .scale = {7, 7, 7, 0}, .log_scale = {2, 2, 2, 0, true}}},
+        .inputs =
+            (Column[]){{"x", .scale = {-1, 1, 0, 0.5}},
+                       {"Age", .scale = {1, 1e9, 5, 9}, .log_scale = {0, 20, 1, 2, .log = true}},
+                       {"2", .scale = {0, 1, 0.5, 0.5}},
+                       {"X", .scale = {7, 7, 7, 0}, .log_scale = {2, 2, 2, 0, .log = true}}},
     };
     int n_models = 0;
     for (int e = 0; e < config->n_entries; e++)

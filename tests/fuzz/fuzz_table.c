@@ -37,9 +37,11 @@ static bool read_table(Table *table, bool optional, Error *error) {
         if (table_require(table, table_column_name(table, columns[k]), &found, error))
             require(found == columns[k]);
     }
-    if (table_require(table, "x", &found, error))
+    if (table_choose_header(table, "x", error) && table_require(table, "x", &found, error))
         require(found >= 0 && found < table->n_columns);
     table->n_optional = optional ? n_selected : 0;
+    for (int k = 0; k < table->n_optional; k++)
+        table_guess(table, columns[k]);
     return table_select(table, columns, n_selected, error) && read_rows(table, n_selected, error);
 }
 

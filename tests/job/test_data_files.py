@@ -55,13 +55,16 @@ def test_useless_columns_are_left_out_and_named():
     table = columns()
     n = len(table["t"])
     clean = run_job(job(save(lines_of(table))), name="clean")
-    more = {"": range(n), "ID": np.delete(np.arange(1, n + 2), 7)[::-1], "site": ["a", "b", 3] * 8,
-            "date": [f"2024-01-{day + 1:02}" for day in range(n)], "lot": [7, "", 7] * 8,
-            "blank": [""] * n}
+    more = {"": np.arange(n) ** 2, "ID": np.delete(np.arange(1, n + 2), 7)[::-1],
+            "lot": [7, "", 7] * 8,
+            "name": [f"plot {i % 13}" for i in range(n)], "blank": [""] * n,
+            "lead": (["<0.5"] * 4 + [0.7, 1.2]) * 4, "check": [1, "", "", 2, "", ""] * 4,
+            "gap": [0.3, 0.1 + 0.2] * 12, "%eval_id": np.arange(n) * 7 % n * 50}
     results = run_job(job(save(lines_of({**more, **table}))))
     assert_identical(clean, results, ignore=["@notes"])
-    for note in ["of text: 'site', 'date'", "no values: 'blank'", "constant value: 'lot'",
-                 "row numbers: 'column_1', 'ID'"]:
+    for note in ["mostly distinct: 'name'", "no values: 'blank'", "constant value: 'lot', 'gap'",
+                 "row numbers: 'column_1', 'ID', '%eval_id'", "mixed with numbers: 'lead'",
+                 "missing in most rows: 'check'"]:
         assert note in results.attrs["notes"] and note in results.process.stderr
 
 
@@ -88,8 +91,20 @@ def test_a_column_that_is_constant_on_the_usable_rows_is_left_out():
     assert "constant value: 'lot'" in results.attrs["notes"]
 
 
+def test_a_named_input_that_varies_by_rounding_alone_is_refused():
+    table = {**columns(), "gap": [0.3, 0.1 + 0.2] * 12}
+    assert "'gap' is constant" in refusal(job(write_csv(table), inputs=["x", "gap"]))
+
+
+def test_the_only_input_stays_however_sparse():
+    table = columns()
+    table["x"][5:] = np.nan
+    results = run_job(job(write_csv(table), exclude=["Z"]))
+    np.testing.assert_array_equal(results["data/x"].T, [table["x"][:5]])
+
+
 def test_a_column_that_starts_empty_is_still_numbers():
-    table = columns(3000)
+    table = columns(6000)
     table["z"] = [""] * 2900 + list(table["z"][2900:])
     results = run_job(job(save(lines_of(table))))
     np.testing.assert_array_equal(results["data/x"][:, 1], table["z"][2900:])
@@ -104,6 +119,7 @@ def test_missing_and_weightless_rows_are_absent():
     results = run_job(job(save(lines), weights="w"))
     assert_identical(clean, results, ignore=["@notes"])
     assert "3 rows with a missing value: lines 4, 6, 7." in results.attrs["notes"]
+    assert "Missing: 1 in 'x', 1 in 't', 1 in 'w'." in results.attrs["notes"]
     assert "1 row of weight 0: line 5." in results.attrs["notes"]
 
 
@@ -119,7 +135,8 @@ def test_the_test_file_is_matched_by_name_and_weighted_if_it_can_be():
 
 
 @pytest.mark.parametrize("line, data, words", [
-    ("1,oops,2", {}, ["data.csv:6:", "column 'z'", "'oops' is not a number"]),
+    ("1,oops,2", {}, ["data.csv:6:", "column 'z'", "'oops' is not a number", "--exclude",
+                      "--categories"]),
     ("1,2,1e101", {}, ["data.csv:6:", "column 't'", "1e100"]),
     ('"1,234.5",2,3', {}, ["data.csv:6:", "column 'x'", "thousands"]),
     ("1,-2,3", {"weights": "z"}, ["data.csv:6:", "column 'z'", "negative"]),

@@ -8,8 +8,9 @@
 #include "basis/family.h"
 
 static const marlik_scale unit = {.min = 0, .max = 1, .mean = 0.5, .sd = 0.25};
-static const marlik_scale units[] = {
-    {0, 1, 0.5, 0.25, false}, {0, 1, 0.5, 0.25, false}, {0, 1, 0.5, 0.25, false}};
+static const marlik_scale units[] = {{0, 1, 0.5, 0.25, .log = false},
+                                     {0, 1, 0.5, 0.25, .log = false},
+                                     {0, 1, 0.5, 0.25, .log = false}};
 
 static marlik_basis *create(const marlik_part *parts, int n_parts, const marlik_scale *scales,
                             int n_inputs) {
@@ -133,7 +134,7 @@ static void a_row_does_not_depend_on_its_block(UNUSED_STATE) {
                                       .width = 1,
                                       .tensor = family == MARLIK_GAUSSIAN};
     marlik_basis *basis =
-        create(parts, MARLIK_FAMILY_COUNT, (marlik_scale[]){unit, {-4, 0, -1, 1, true}}, 2);
+        create(parts, MARLIK_FAMILY_COUNT, (marlik_scale[]){unit, {-4, 0, -1, 1, .log = true}}, 2);
     const int size = marlik_basis_size(basis);
     double *all = calloc((size_t)size * (ROWS + 1), sizeof(double)), *one = all + size * ROWS;
     marlik_basis_evaluate(basis, ROWS, x, ROWS, all, ROWS);
@@ -201,7 +202,7 @@ static long double defined_value(marlik_family family, int k, long double u) {
 static void check_build(FamilyPointer (*family_of)(marlik_family)) {
     enum { ROWS = 1024 };
     static double x[ROWS], atoms[ROWS * 2 * COUNT];
-    const marlik_scale scale = {1e9, 1e9 + 0x1p20, 1e9 + 0x1p19, 0x1p18, false};
+    const marlik_scale scale = {1e9, 1e9 + 0x1p20, 1e9 + 0x1p19, 0x1p18, .log = false};
     for (int i = 0; i < ROWS; i++)
         x[i] = 1e9 + 1025 * i;
     for (marlik_family family = 0; family < MARLIK_FAMILY_COUNT; family++) {

@@ -59,7 +59,7 @@ static void gaps_change_nothing_but_the_lines(UNUSED_STATE) {
     assert_close(gappy->inputs[0].scale.sd, sqrt((square(N) - 1) / 12), 1e-6);
     assert_string_equal(gappy->notes.items[0],
                         "Left out 57143 rows with a missing value: lines 2, 10, 18, 26, 34 and "
-                        "later.");
+                        "later. Missing: 32143 in 'x', 25000 in 't'.");
     assert_located(&jobs[1], 0, "line 3");
     assert_located(&jobs[1], 1000, "line 51145");
     assert_located(&jobs[1], N - 1, "line 107144");

@@ -46,7 +46,7 @@ static double entry(const Table *table, int i, int j) {
 static void evidence_is_the_density_of_the_targets(UNUSED_STATE) {
     enum { N = 12 };
     const Table table = noisy_cubic();
-    const marlik_prior prior = {MARLIK_INTERCEPT_SHARED, 0.7, 20};
+    const marlik_prior prior = {MARLIK_INTERCEPT_SHARED, 0.7, .beta = 20};
     double covariance[N * N] = {0}, z[N], expected = -0.5 * N * log(2 * M_PI);
     for (int i = 0; i < N; i++) {
         z[i] = table.t[i];
@@ -88,7 +88,7 @@ static void steps_climb_to_the_maximum(UNUSED_STATE) {
 static void one_step_is_the_textbook_formula(UNUSED_STATE) {
     marlik_data *data =
         data_of(1, (marlik_rows){.count = 2, .phi = (double[]){1, 1}, .t = (double[]){1, 2}});
-    marlik_prior prior = {MARLIK_INTERCEPT_NONE, 1, 1};
+    marlik_prior prior = {MARLIK_INTERCEPT_NONE, 1, .beta = 1};
     assert_ok(marlik_evidence_step(data, &prior));
     assert_close(prior.alpha, 2. / 3, 1e-12);
     assert_close(prior.beta, 4. / 3, 1e-12);
@@ -101,7 +101,7 @@ static void a_constant_target_is_predicted_with_no_signal(UNUSED_STATE) {
     marlik_evidence best, again;
     assert_ok(marlik_evidence_maximise(data, &(marlik_prior){0}, &best));
     assert_int_equal(best.status, MARLIK_FIT_NO_SIGNAL);
-    marlik_prior prior = {MARLIK_INTERCEPT_FLAT, best.alpha, best.beta};
+    marlik_prior prior = {MARLIK_INTERCEPT_FLAT, best.alpha, .beta = best.beta};
     assert_ok(marlik_evidence_at(data, &prior, &again));
     assert_close(again.log_evidence, best.log_evidence, 1e-9);
     marlik_posterior *posterior = NULL;
@@ -120,8 +120,8 @@ static void the_covariance_is_right_with_fewer_rows_than_weights(UNUSED_STATE) {
     marlik_data *data =
         data_of(2, (marlik_rows){.count = 1, .phi = (double[]){1, 1}, .t = (double[]){3}});
     marlik_posterior *posterior = NULL;
-    assert_ok(
-        marlik_posterior_create(data, &(marlik_prior){MARLIK_INTERCEPT_NONE, 1, 1}, &posterior));
+    assert_ok(marlik_posterior_create(data, &(marlik_prior){MARLIK_INTERCEPT_NONE, 1, .beta = 1},
+                                      &posterior));
     const double expected[] = {0, 0, 0, 0, 2, -1, 0, -1, 2};
     double covariance[9], sd, sd_model;
     assert_ok(marlik_posterior_covariance(posterior, covariance));
@@ -145,7 +145,7 @@ static void a_posterior_as_the_next_prior_gives_the_batch_fit(UNUSED_STATE) {
     marlik_data *batch_data = data_of(BASIS, all),
                 *first_data = data_of(BASIS, rows_of(&table, 0, 7));
     for (int intercept = 0; intercept < 3; intercept++) {
-        const marlik_prior prior = {(marlik_intercept)intercept, 0.5, 25};
+        const marlik_prior prior = {(marlik_intercept)intercept, 0.5, .beta = 25};
         marlik_posterior *posteriors[3];
         double mean[WEIGHTS], covariance[WEIGHTS * WEIGHTS], y[3][ROWS], sd[3][ROWS];
         assert_ok(marlik_posterior_create(batch_data, &prior, &posteriors[0]));
@@ -241,8 +241,9 @@ static void bad_arguments_are_refused(UNUSED_STATE) {
     marlik_rows rows = rows_of(&table, 0, 10);
     assert_ok(marlik_data_add_rows(data, &rows));
 
-    const marlik_prior priors[] = {{0, 0, 1},   {0, 1, 0},        {0, -1, 1},
-                                   {0, NAN, 1}, {0, 1, INFINITY}, {3, 1, 1}};
+    const marlik_prior priors[] = {{0, 0, .beta = 1},        {0, 1, .beta = 0},
+                                   {0, -1, .beta = 1},       {0, NAN, .beta = 1},
+                                   {0, 1, .beta = INFINITY}, {3, 1, .beta = 1}};
     for (size_t k = 0; k < sizeof priors / sizeof *priors; k++) {
         assert_refused(marlik_evidence_at(data, priors + k, &evidence));
         assert_refused(marlik_posterior_create(data, priors + k, &posterior));
@@ -282,7 +283,8 @@ static void a_refusal_names_the_argument(UNUSED_STATE) {
     const marlik_part parts[] = {{.size = 2}, {.family = MARLIK_GAUSSIAN, .size = 3}};
     assert_names(marlik_data_add_rows(data, &rows), "rows->weights[7] is -1");
     assert_names(marlik_data_mse(data, w, NULL), "mse is NULL");
-    assert_names(marlik_evidence_step(data, &(marlik_prior){0, 1, -2}), "prior->beta is -2");
+    assert_names(marlik_evidence_step(data, &(marlik_prior){0, 1, .beta = -2}),
+                 "prior->beta is -2");
     assert_names(marlik_estimate(data, 0, estimators, 2, w, statuses),
                  "estimator 1 has its q out of range");
     assert_names(marlik_basis_create(parts, 2, &(marlik_scale){.max = 1}, 1, &basis),

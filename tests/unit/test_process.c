@@ -14,7 +14,7 @@
 enum { D = 3, N = 75, N_NEW = 20, MOST_THETA = 16 };
 
 static const bool last_is_category[D] = {false, false, true};
-static const marlik_prior tune_all = {MARLIK_INTERCEPT_FLAT, 0, 0};
+static const marlik_prior tune_all = {MARLIK_INTERCEPT_FLAT, 0, .beta = 0};
 static Pool pool;
 
 static int release(UNUSED_STATE) {
@@ -189,7 +189,7 @@ static void appending_gains_the_predictive_density(UNUSED_STATE) {
     const ProcessRows rows = make_rows(N, D, 0.1, 4), first = some_rows(&rows, 0, N - N_NEW);
     Process *grown = new_process(N, D), *whole = new_process(N, D);
     for (int intercept = 0; intercept < 3; intercept++) {
-        const marlik_prior prior = {intercept, 0.7, 80};
+        const marlik_prior prior = {intercept, 0.7, .beta = 80};
         assert_ok(process_fit(grown, kind_of(4), &first, &prior));
         double mean = 0, variance = 0, gain = 0;
         for (int i = N - N_NEW; i < N; i++) {
@@ -208,7 +208,7 @@ static void appending_gains_the_predictive_density(UNUSED_STATE) {
 
 static void a_row_of_weight_zero_is_left_out(UNUSED_STATE) {
     ProcessRows rows = make_rows(N, D, 0.1, 5);
-    const marlik_prior prior = {MARLIK_INTERCEPT_FLAT, 0.7, 80};
+    const marlik_prior prior = {MARLIK_INTERCEPT_FLAT, 0.7, .beta = 80};
     Process *process = new_process(N, D);
     double residuals[N], variances[N], weights[N], kernel[N - 1], mean = 0, variance = 0;
     assert_ok(process_fit(process, kind_of(7), &rows, &prior));
@@ -324,7 +324,7 @@ static Centres *choose(const Covariance *covariance, const Points *sample, int m
 /* The weights' posterior [3.53, 3.54] is solved here by LAPACK alone. */
 static void every_row_as_a_centre_gives_the_exact_fit(UNUSED_STATE) {
     const ProcessRows rows = make_rows(N, D, 0.1, 11), fresh = make_rows(N_NEW, D, 0, 12);
-    const marlik_prior prior = {MARLIK_INTERCEPT_NONE, 0.7, 80};
+    const marlik_prior prior = {MARLIK_INTERCEPT_NONE, 0.7, .beta = 80};
     double *psi = doubles(N * N), *a = doubles(N * N), at[N_NEW * N], lack[N_NEW];
     double means[N_NEW], variances[N_NEW];
     Process *process = new_process(N, D);
@@ -413,7 +413,7 @@ static void draws_follow_the_posterior_in_any_blocks(UNUSED_STATE) {
     for (int kind = 0; kind < N_KINDS; kind++) {
         for (int d = 0; d < D; d++)
             points_column(&pair, d)[1] = points_column(&pair, d)[0] + (d == 2 ? kind == 7 : 0.06);
-        assert_ok(process_fit(process, kind_of(kind), &rows, &(marlik_prior){0, 0.7, 80}));
+        assert_ok(process_fit(process, kind_of(kind), &rows, &(marlik_prior){0, 0.7, .beta = 80}));
         double both[DRAWS][2], alone = 0, squares = 0, products = 0;
         process_draws_start(&draws, process, 17 + kind);
         process_draw(&draws, &pair, (Span){0, DRAWS}, both[0], 2);

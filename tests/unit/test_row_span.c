@@ -59,7 +59,8 @@ static void the_features_have_the_evidence_of_the_functions(UNUSED_STATE) {
 static void check_last_row(const ShrunkPosterior *posterior, const ScaledPrior *prior, int n_rows) {
     static DenseModel dense;
     dense.n = n_rows;
-    dense.prior = (marlik_prior){prior->intercept, prior->evidence.alpha, prior->evidence.beta};
+    dense.prior =
+        (marlik_prior){prior->intercept, prior->evidence.alpha, .beta = prior->evidence.beta};
     memcpy(dense.t, t, sizeof t);
     memcpy(dense.c, c, sizeof c);
     dense_set_basis(&dense, phi, LD, M, prior->scales);

@@ -193,8 +193,8 @@ static void predictions_match_the_definitions(UNUSED_STATE) {
         double means[LD], variances[LD], residuals[N], spreads[N];
         assert_int_equal(shrinker_predict(self->shrinker, self->phi, LD, LD, means, variances), 0);
         assert_int_equal(shrinker_leave_one_out(self->shrinker, residuals, spreads), MARLIK_OK);
-        dense.prior =
-            (marlik_prior){intercepts[kind % 3], shrunk.evidence.alpha, shrunk.evidence.beta};
+        dense.prior = (marlik_prior){intercepts[kind % 3], shrunk.evidence.alpha,
+                                     .beta = shrunk.evidence.beta};
         memcpy(dense.t, self->t, sizeof self->t);
         memcpy(dense.c, self->c, sizeof self->c);
         for (dense.n = N - 1; dense.n <= N; dense.n++) {
@@ -282,7 +282,7 @@ static void degenerate_rows_give_a_result(UNUSED_STATE) {
         const marlik_prior prior = {.intercept = intercepts[kind % 3]};
         for (self->rows.count = 1; self->rows.count <= 3; self->rows.count++) {
             fit(self, shrinkage, route, prior);
-            fit(self, shrinkage, route, (marlik_prior){prior.intercept, 1, 0});
+            fit(self, shrinkage, route, (marlik_prior){prior.intercept, 1, .beta = 0});
         }
         self->rows.count = N;
         for (int i = 0; i < N; i++)

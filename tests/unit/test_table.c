@@ -17,7 +17,8 @@ static const char *read_bytes(const char *bytes, size_t size, const char *x, con
     int64_t lines[2];
     TableBlock block = {2, values, lines, 2};
     text[0] = '\0';
-    bool ok = table_open(file.path, &table, &error) && table_require(table, x, columns, &error) &&
+    bool ok = table_open(file.path, &table, &error) && table_choose_header(table, x, &error) &&
+              table_require(table, x, columns, &error) &&
               table_require(table, t, columns + 1, &error) &&
               table_select(table, columns, 2, &error);
     while (ok && block.n_rows == 2 && (ok = table_read(table, &block, &error)))
@@ -82,10 +83,37 @@ static void lines_above_the_rows(UNUSED_STATE) {
     READS("Rows,2\nYear,2024\n\nx,t\n1.5,2\n3,-4\n", CLEAN);
     READS("Title,,\nRows,2,\n,,\nn,x,t\na,1.5,2\nb,3,-4\n", CLEAN);
     READS("The \"first\" run\nx t\n1.5 2\n3 -4\n", CLEAN);
-    REFUSES("x,t\nm,kg\n1,2\n3,4\n", ":2: column 'x' is named on line 1");
+    READS("x,t\nm,kg\n1.5,2\n3,-4\n", CLEAN);
+    READS("TOA5,a,b,c,d\nn,x,t\nRN,m,-\n,,Avg\n1,1.5,2\n2,3,-4\n", CLEAN);
+    REFUSES("x,t\n1,kg\n1,2\n3,4\n", ":2: column 't': 'kg' is not a number");
     REFUSES("x,t\ns,x\n1,2\n3,4\n", "units");
-    REFUSES("x\noops\n1\n2\n", ":2:", COLUMNS("x", "x"));
+    READS("x\nm\n1\n2\n", "1 1|2 2|", COLUMNS("x", "x"));
     REFUSES("x,t\n1,2,3\n4,5,6\n", "line 1 is not a header");
+}
+
+static void headers_of_other_programs(UNUSED_STATE) {
+    READS("\"x\" \"t\"\n\"7\" 1.5 2\n\"3\" 3 -4\n", CLEAN);
+    READS("x\tt\n1\t1.5\t2\n2\t3\t-4\n", CLEAN);
+    READS("x,t\nann,1.5,2\nbob,3,-4\n", CLEAN);
+    READS("My results\n1 1.5 2\n2 3 -4\n", CLEAN, COLUMNS("2", "3"));
+    READS("Two words\nb = 1 2 3\nData: x t\n1.5 2\n3 -4\n", CLEAN);
+    READS("% x t\n1.5 2\n3 -4\n", CLEAN);
+    READS("# a\n@ title \"a\"\n@TYPE xy\n1.5 2\n3 -4\n&\n", CLEAN, COLUMNS("1", "2"));
+    READS(
+        "% a\n@relation r\n@attribute x real\n@ATTRIBUTE 'a t' real\n@data\n1.5,2\n% b\n3,-4\n%\n",
+        CLEAN, COLUMNS("x", "a t"));
+    READS("@x,%t\n1.5,2\n3,-4\n", CLEAN, COLUMNS("@x", "%t"));
+    READS("?,4,1.5,2\n5,2,3,-4\n", CLEAN, COLUMNS("3", "4"));
+    REFUSES("oops,4,1.5,2\n5,2,3,-4\n6,1,2,3\n", "may be a damaged row", COLUMNS("4", "2"));
+}
+
+static void text_below_the_rows(UNUSED_STATE) {
+    READS("x,t\n1.5,2\n3,-4\n\nx: load\nt: length, in mm\n", CLEAN);
+    READS("x,t\n1.5,2\n3,-4\nSource: us,\n", CLEAN);
+    READS("x t\n1.5 2\n3 -4\n\nMade in 2024\n", CLEAN);
+    READS("n,x,t\na,1.5,2\nb,3,-4\nc,,\n", CLEAN "nan nan|");
+    REFUSES("x,t\n1.5,2\nnote\n3,-4\n", ":3: the row has 1 field");
+    REFUSES("n,x,t\na,1.5,2\nb,3,-4\nc,5", ":4: the row has 2 fields");
 }
 
 static void files_without_a_header(UNUSED_STATE) {
@@ -122,6 +150,7 @@ static void missing_cells_and_single_columns(UNUSED_STATE) {
     READS("x\tt\n\t2\n3\t\n4\t5\n", "nan 2|3 nan|4 5|");
     READS("x,t\n1,\n2,\n", "1 nan|2 nan|");
     READS("x,t\n", "");
+    READS("x,t\n?,2\n***,NULL\n-,1\n3,.\n", "nan 2|nan nan|nan 1|3 nan|");
     READS("x\n1,5\n\"\"\n3\n", "1.5 1.5|nan nan|3 3|", COLUMNS("x", "x"));
     READS("my x\n1.5\n3\n", "1.5 1.5|3 3|", COLUMNS("my x", "my x"));
     READS("1.5\n3\n", "1.5 1.5|3 3|", COLUMNS("1", "1"));
@@ -209,6 +238,8 @@ int main(void) {
         cmocka_unit_test(separators_and_line_ends),
         cmocka_unit_test(quotes),
         cmocka_unit_test(lines_above_the_rows),
+        cmocka_unit_test(headers_of_other_programs),
+        cmocka_unit_test(text_below_the_rows),
         cmocka_unit_test(files_without_a_header),
         cmocka_unit_test(names),
         cmocka_unit_test(missing_cells_and_single_columns),

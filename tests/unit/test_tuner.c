@@ -93,7 +93,7 @@ static void a_fit_matches_the_definitions(UNUSED_STATE) {
     Case self;
     case_open(&self, 0.1, 1);
     for (int kind = 0; kind < 6; kind++) {
-        const marlik_prior prior = {intercepts[kind % 3], kind < 3 ? 0.7 : INFINITY, 90};
+        const marlik_prior prior = {intercepts[kind % 3], kind < 3 ? 0.7 : INFINITY, .beta = 90};
         const double theta = -1.6, x = 1.05;
         double log_evidence, cross[N], kernel[N], mean, variance, residuals[N], variances[N];
         assert_int_equal(
@@ -136,7 +136,7 @@ static void no_nearby_point_scores_much_higher(UNUSED_STATE) {
     case_open(&self, 0.1, 2);
     for (int kind = 0; kind < 12; kind++) {
         const marlik_prior prior = {intercepts[kind % 3], kind / 3 % 2 ? 0.5 : 0,
-                                    kind / 6 ? 60 : 0};
+                                    .beta = kind / 6 ? 60 : 0};
         const Tuned tuned = tune(&self, prior, (TuningStart){0});
         assert_int_equal(tuned.evidence.status, MARLIK_FIT_OK);
         assert_true(prior.alpha == 0 || tuned.evidence.alpha == prior.alpha);
@@ -203,7 +203,8 @@ static void degenerate_rows_give_a_result(UNUSED_STATE) {
     tune(&self, (marlik_prior){0}, (TuningStart){0});
     for (self.rows.count = 1; self.rows.count <= 3; self.rows.count++)
         for (int kind = 0; kind < 6; kind++)
-            tune(&self, (marlik_prior){intercepts[kind % 3], kind < 3, 0}, (TuningStart){0});
+            tune(&self, (marlik_prior){intercepts[kind % 3], kind < 3, .beta = 0},
+                 (TuningStart){0});
 
     self.rows.count = N;
     for (int i = 0; i < N; i++)

@@ -157,7 +157,7 @@ marlik_status centres_lacking_process(const Centres *centres, Process *process) 
     memset(process->cross, 0, sizeof(double) * centres->points.n);
     const ProcessRows zeros = {.inputs = centres->points, .targets = process->cross};
     return process_fit(process, &centres->covariance, &zeros,
-                       &(marlik_prior){MARLIK_INTERCEPT_NONE, 1, 1 / jitter});
+                       &(marlik_prior){MARLIK_INTERCEPT_NONE, 1, .beta = 1 / jitter});
 }
 
 double centres_features_seconds(const Covariance *covariance, int n_centres) {

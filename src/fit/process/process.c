@@ -200,7 +200,8 @@ marlik_status process_tune(Process *process, const Covariance *covariance, const
     PASS(add_rows(process, 0, rows));
     PASS(start->theta || start->held ? search(process, prior, start, tuned)
                                      : search_cold(process, rows, prior, tuned));
-    process->prior = (marlik_prior){prior->intercept, tuned->evidence.alpha, tuned->evidence.beta};
+    process->prior =
+        (marlik_prior){prior->intercept, tuned->evidence.alpha, .beta = tuned->evidence.beta};
     process->log_evidence = tuned->evidence.log_evidence - tuned->laplace;
     return MARLIK_OK;
 }

@@ -178,8 +178,8 @@ static marlik_status leave_out_among_rows(const Shrinker *self, Pool *pool, doub
     const marlik_evidence *evidence = &self->shrunk.evidence;
     PASS(among_rows_fit(among_rows, &(CovarianceProvider){&present, .fill = fill_covariance},
                         &(RowTargets){n, targets, weights},
-                        &(marlik_prior){self->intercept, evidence->alpha, evidence->beta}, NULL,
-                        NULL));
+                        &(marlik_prior){self->intercept, evidence->alpha, .beta = evidence->beta},
+                        NULL, NULL));
     double *errors = present.panel, *spreads = present.panel + n;
     PASS(among_rows_leave_one_out(among_rows, errors, spreads));
     for (int i = 0; i < n; i++) {

@@ -76,7 +76,7 @@ static marlik_status set_odds(SparseWork *self, const ShrinkageTask *task, Shrun
     *shrunk = (Shrunk){0};
     if (task->traits) {
         /* A fixed alpha is that of the subset. */
-        const marlik_prior prior = {task->prior->intercept, 0, task->prior->beta};
+        const marlik_prior prior = {task->prior->intercept, 0, .beta = task->prior->beta};
         if (start->held && start->theta)
             *shrunk = (Shrunk){.n_theta = task->traits->prior.size, .warm = *start};
         else

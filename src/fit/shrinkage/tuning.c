@@ -9,6 +9,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "fit/search.h"
 
 enum { MAX_EVALUATIONS = 150, MAX_DAMPINGS = 60, MAX_STARTS = 12 };
 #define FIRST_RADIUS 1.5 /* the most that any entry of x moves in a step */
@@ -332,9 +333,9 @@ static Tuned result_without_signal(Tuner *self, const TuningStart *start, double
                    .theta = self->step};
 }
 
-marlik_status tuner_maximise(Tuner *self, const TuningObjective *objective,
-                             const ThetaPrior *theta_prior, const marlik_prior *prior,
-                             const TuningStart *start, Tuned *tuned) {
+static marlik_status maximise(Tuner *self, const TuningObjective *objective,
+                              const ThetaPrior *theta_prior, const marlik_prior *prior,
+                              const TuningStart *start, Tuned *tuned) {
     self->objective = *objective;
     tuning_limit_beta(start, &self->objective.totals);
     self->theta_prior = *theta_prior;
@@ -362,4 +363,14 @@ marlik_status tuner_maximise(Tuner *self, const TuningObjective *objective,
             *tuned = without;
     }
     return MARLIK_OK;
+}
+
+marlik_status tuner_maximise(Tuner *self, const TuningObjective *objective,
+                             const ThetaPrior *theta_prior, const marlik_prior *prior,
+                             const TuningStart *start, Tuned *tuned) {
+    marlik_prior own = *prior;
+    PASS(maximise(self, objective, theta_prior, &own, start, tuned));
+    return prior_caps_beta(&own, &tuned->evidence)
+               ? maximise(self, objective, theta_prior, &own, start, tuned)
+               : MARLIK_OK;
 }

@@ -95,10 +95,11 @@ static bool apply_text(const Draft *draft, const char *option, const char *path,
     return graft(draft, path, value);
 }
 
-static bool apply_inputs(const Draft *draft, const char *names) {
+static bool apply_names(const Draft *draft, const char *option, const char *path,
+                        const char *names) {
     if (!names)
         return true;
-    Node *list = node_new(draft->pool, NODE_LIST, "", 0, option_source(draft, "--inputs"));
+    Node *list = node_new(draft->pool, NODE_LIST, "", 0, option_source(draft, option));
     TRY(allocated(draft));
     for (Node **link = &list->first;; link = &(*link)->next) {
         names += strspn(names, " ");
@@ -112,7 +113,7 @@ static bool apply_inputs(const Draft *draft, const char *names) {
         TRY(allocated(draft));
         list->count++;
         if (!*end)
-            return graft(draft, "data.inputs", list);
+            return graft(draft, path, list);
         names = end + 1;
     }
 }
@@ -198,7 +199,11 @@ static bool draft_request(Draft *draft, const JobRequest *request) {
     for (int i = 0; i < request->settings.count; i++)
         TRY(apply_setting(draft, request->settings.items[i]));
     return apply_text(draft, "--target", "data.target", request->target) &&
-           apply_inputs(draft, request->inputs) &&
+           apply_names(draft, "--inputs", "data.inputs", request->inputs) &&
+           apply_names(draft, "--exclude", "data.exclude", request->exclude) &&
+           apply_names(draft, "--categories", "data.categories", request->categories) &&
+           apply_text(draft, "--group-by", "data.group_by", request->group_by) &&
+           apply_text(draft, "--sigma", "data.sigma", request->sigma) &&
            apply_text(draft, "--output", "output.file", request->output);
 }
 

@@ -89,9 +89,14 @@ static const Key data_keys[] = {
     {"file", &type_input_path, FIELD(DataConfig, file), .not_identity = true},
     {"target", &type_name, FIELD(DataConfig, target), .required = true, .applies = source_takes},
     {"inputs", &type_names, FIELD(DataConfig, inputs), .applies = source_takes, .min = 1},
+    {"exclude", &type_names, FIELD(DataConfig, exclude), .not_identity = true,
+     .applies = source_takes},
+    {"categories", &type_names, FIELD(DataConfig, categories), .applies = source_takes},
+    {"group_by", &type_name, FIELD(DataConfig, group_by), .applies = source_takes},
     {"test", &type_input_path, FIELD(DataConfig, test), .not_identity = true,
      .applies = source_takes},
     {"weights", &type_name, FIELD(DataConfig, weights), .applies = source_takes},
+    {"sigma", &type_name, FIELD(DataConfig, sigma), .applies = source_takes},
     {"duplicates", &type_choice, FIELD(DataConfig, duplicates), "auto", .applies = source_takes,
      .choice = duplicates_name},
     {"generate", &type_section, FIELD(DataConfig, generate), .required = true,
@@ -242,6 +247,10 @@ static bool finish_config(const ConfigReader *reader, const Node *map, void *rec
     Config *config = record;
     if (config->replicates == AUTO && config->n_entries > 0)
         config->replicates = USUAL_REPLICATES;
+    if (config->data.sigma && config->data.weights)
+        return BAD_NODE(node_find(node_find(map, "data"), "sigma"), reader->error,
+                        "sigma takes the place of weights; give only one of them");
+    config->prior.max_beta = config->data.sigma ? 1 : 0; /* stated errors are a floor */
     return config->folds != 1 || BAD_NODE(node_find(map, "folds"), reader->error,
                                           "folds must be 0 for none, or at least 2");
 }

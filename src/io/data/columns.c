@@ -1,12 +1,12 @@
 #include "io/data/columns.h"
 
-#include <math.h>
 #include <string.h>
 #include <strings.h>
 
 #include "io/data/notes.h"
+#include "io/data/useless.h"
 
-typedef enum { ROLE_NONE, ROLE_INPUT, ROLE_TARGET, ROLE_WEIGHTS } Role;
+typedef enum { ROLE_NONE, ROLE_INPUT, ROLE_TARGET, ROLE_WEIGHTS, ROLE_EXCLUDED } Role;
 
 typedef struct {
     const Config *config;
@@ -24,6 +24,16 @@ static bool require(const Config *config, const char *key, const Table *table, c
            BAD_INPUT(error, "%s: %s", config_where(config, key), cause.message);
 }
 
+/* A column, or all those of an HDF5 dataset. */
+static bool require_span(const ColumnChoice *choice, const char *key, const char *name, Span *span,
+                         Error *error) {
+    *span = table_find_dataset(choice->table, name);
+    int column = 0;
+    TRY(span->count > 0 || require(choice->config, key, choice->table, name, &column, error));
+    *span = span->count > 0 ? *span : (Span){column, 1};
+    return true;
+}
+
 static bool assign(ColumnChoice *choice, const char *key, int column, Role role, Error *error) {
     static const char *const nouns[] = {"", "an input", "the target", "the weights"};
     const char *where = config_where(choice->config, key);
@@ -39,18 +49,31 @@ static bool assign(ColumnChoice *choice, const char *key, int column, Role role,
     return true;
 }
 
+static bool take_one(ColumnChoice *choice, const char *key, const char *name, Role role,
+                     int *column, Error *error) {
+    return !name || (require(choice->config, key, choice->table, name, column, error) &&
+                     assign(choice, key, *column, role, error));
+}
+
 static bool take_named_inputs(ColumnChoice *choice, Error *error) {
     const Names names = choice->config->data.inputs;
     for (int i = 0; i < names.count; i++) {
-        Span span = table_find_dataset(choice->table, names.items[i]);
-        if (span.count == 0) {
-            int column = 0;
-            TRY(require(choice->config, "data.inputs", choice->table, names.items[i], &column,
-                        error));
-            span = (Span){column, 1};
-        }
+        Span span;
+        TRY(require_span(choice, "data.inputs", names.items[i], &span, error));
         for (int64_t column = span.first; column < span.first + span.count; column++)
             TRY(assign(choice, "data.inputs", (int)column, ROLE_INPUT, error));
+    }
+    return true;
+}
+
+static bool exclude_columns(ColumnChoice *choice, Error *error) {
+    const Names names = choice->config->data.exclude;
+    for (int i = 0; i < names.count; i++) {
+        Span span;
+        TRY(require_span(choice, "data.exclude", names.items[i], &span, error));
+        for (Role *role = choice->roles + span.first;
+             role < choice->roles + span.first + span.count; role++)
+            *role = *role == ROLE_NONE ? ROLE_EXCLUDED : *role;
     }
     return true;
 }
@@ -60,167 +83,137 @@ static size_t group_length(const char *path) {
     return slash ? slash + 1 - path : 0;
 }
 
-/* In HDF5, those are the datasets beside the target and as long as it. */
+/* In HDF5, those are the datasets beside the target and as long as it. One that cannot be opened
+ * may be, so it is taken, and refused when it is selected. */
 static bool take_other_columns(ColumnChoice *choice, int target_column, Dataset *dataset,
                                Error *error) {
     const TableColumn *target = &choice->table->columns[target_column];
-    ColumnList other_length = {0};
+    const size_t group = target->dataset ? group_length(target->dataset) : 0;
+    ColumnList other_length = {0}, unsupported = {0};
+    TRY(exclude_columns(choice, error));
     for (int i = 0; i < choice->table->n_columns; i++) {
         const TableColumn *column = &choice->table->columns[i];
-        const size_t group = target->dataset ? group_length(target->dataset) : 0;
         const bool elsewhere =
             target->dataset && (group_length(column->dataset) != group ||
                                 strncmp(column->dataset, target->dataset, group) != 0);
         if (choice->roles[i] != ROLE_NONE || elsewhere)
             continue;
-        if (column->n_rows == target->n_rows)
-            choice->columns[choice->n_inputs++] = i;
+        if (column->obstacle == OBSTACLE_UNSUPPORTED)
+            column_list_add(&unsupported, column->name);
+        else if (column->n_rows == target->n_rows || column->obstacle == OBSTACLE_UNOPENED)
+            TRY(assign(choice, "data.inputs", i, ROLE_INPUT, error));
         else
             column_list_add(&other_length, column->name);
     }
     choice->table->n_optional = choice->n_inputs;
-    return notes_add_columns(dataset, &other_length, "of another length than the target", error);
+    return notes_add_list(dataset, "Left out", &other_length, "of another length than the target",
+                          error) &&
+           notes_add_list(dataset, "Left out", &unsupported, "of a type or shape that is not read",
+                          error);
 }
 
-static bool is_index_name(const TableColumn *column) {
-    static const char *const names[] = {
-        "index",     "idx",        "id",  "#",           "no",       "no.",   "nr",
-        "nr.",       "row",        "obs", "observation", "row_id",   "rowid", "rownames",
-        "row.names", "row_number", "sno", "Unnamed: 0",  "row_index"};
-    const char *name = column->name + (column->dataset ? group_length(column->name) : 0);
-    bool found = column->unnamed;
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        found |= strcasecmp(name, names[i]) == 0;
-    return found;
-}
-
-/* What the raw values of a column have been so far. */
-typedef struct {
-    double min, max;
-    /* While it may be row numbers, a bit for each residue modulo 2N. Row numbers are distinct
-     * integers that span less than 2N, which allows for sorted and deleted rows. */
-    uint8_t *residues;
-} RawValues;
-
-static bool is_undecided(const RawValues *profile) {
-    return profile->residues || !(profile->min < profile->max);
-}
-
-static void profile_add(RawValues *profile, double value, int64_t modulus) {
-    profile->min = fmin(profile->min, value);
-    profile->max = fmax(profile->max, value);
-    if (!profile->residues || isnan(value))
-        return;
-    const bool counts = value >= 0 && value < 0x1p53 && value == floor(value) &&
-                        profile->max - profile->min < (double)modulus;
-    const int64_t bit = counts ? (int64_t)value % modulus : 0;
-    if (counts && !(profile->residues[bit / 8] >> bit % 8 & 1))
-        profile->residues[bit / 8] |= 1 << bit % 8;
-    else
-        profile->residues = NULL;
-}
-
-/* Stops as soon as every input has varied, unless one could be row numbers. */
-static bool profile_inputs(FileRows *rows, RawValues *profiles, Pool *pool, Error *error) {
-    const int n_inputs = rows->source.n_inputs;
-    for (int d = 0; d < n_inputs; d++) {
-        profiles[d] = (RawValues){NAN, NAN, NULL};
-        if (is_index_name(&rows->table->columns[rows->table->selected[d]]))
-            profiles[d].residues = POOL_NEW(pool, uint8_t, rows->n_raw / 4 + 1);
-    }
-    TRY(succeeded(pool_status(pool), error));
-    bool undecided = true;
-    for (int64_t index = 0; undecided && index < rows->n_slabs; index++) {
-        int64_t n_rows = 0;
-        TRY(file_rows_read_raw(rows, index, &n_rows, error));
-        undecided = false;
-        for (int d = 0; d < n_inputs; d++) {
-            const double *x = rows->slab.x + d * rows->slab.capacity;
-            for (int64_t i = 0; i < n_rows && is_undecided(&profiles[d]); i++)
-                profile_add(&profiles[d], x[i], 2 * rows->n_raw);
-            undecided |= is_undecided(&profiles[d]);
-        }
+static bool make_category(ColumnChoice *choice, const char *key, const char *name, Span *span,
+                          Error *error) {
+    TRY(require_span(choice, key, name, span, error));
+    for (int column = (int)span->first; column < span->first + span->count; column++) {
+        const Role role = choice->roles[column];
+        if (role == ROLE_TARGET || role == ROLE_WEIGHTS)
+            return BAD_INPUT(error, "%s: '%s' is the %s, so it cannot be a category",
+                             config_where(choice->config, key), name,
+                             role == ROLE_TARGET ? "target" : "weights");
+        TRY(table_expect(choice->table, column, COLUMN_CATEGORY, (Names){0}, error));
     }
     return true;
 }
 
-typedef enum { USEFUL, TEXT, EMPTY, CONSTANT, ROW_NUMBERS, VERDICT_COUNT } ColumnVerdict;
+/* Leaves *group alone unless the config names one. */
+static bool choose_kinds(ColumnChoice *choice, int *group, Error *error) {
+    const DataConfig *data = &choice->config->data;
+    Span span;
+    for (int d = 0; d < choice->n_inputs; d++)
+        table_guess(choice->table, choice->columns[d]);
+    for (int i = 0; i < data->categories.count; i++)
+        TRY(make_category(choice, "data.categories", data->categories.items[i], &span, error));
+    return !data->group_by ||
+           (require(choice->config, "data.group_by", choice->table, data->group_by, group, error) &&
+            make_category(choice, "data.group_by", data->group_by, &span, error));
+}
 
-static bool drop_inputs(FileRows *rows, const ColumnVerdict *verdicts, Dataset *dataset,
-                        bool *dropped, Error *error) {
-    static const char *const reasons[] = {"", "of text", "with no values", "with a constant value",
-                                          "of row numbers"};
+/* A column of groups that is no input is selected as the last one, until it has been read. */
+static bool read_groups(FileRows *rows, int group, bool is_input, RawGroups *groups, Error *error) {
     Table *table = rows->table;
     bool *keep = POOL_NEW(&table->pool, bool, table->n_selected);
     TRY(succeeded(pool_status(&table->pool), error));
-    ColumnList lists[VERDICT_COUNT] = {0};
-    *dropped = false;
     for (int k = 0; k < table->n_selected; k++) {
-        const ColumnVerdict verdict = k < rows->source.n_inputs ? verdicts[k] : USEFUL;
-        const TableColumn *column = &table->columns[table->selected[k]];
-        keep[k] = verdict == USEFUL;
-        *dropped |= !keep[k];
-        const bool is_trailing_separator =
-            verdict == EMPTY && table->text && (column->unnamed || table->header_line == 0);
-        if (!keep[k] && !is_trailing_separator)
-            column_list_add(&lists[verdict], column->name);
+        keep[k] = table->selected[k] != group;
+        TRY(keep[k] || groups_read(rows, k, groups, error));
     }
-    for (ColumnVerdict verdict = TEXT; verdict < VERDICT_COUNT; verdict++)
-        TRY(notes_add_columns(dataset, &lists[verdict], reasons[verdict], error));
-    return !*dropped || file_rows_keep_columns(rows, keep, error);
+    return is_input || file_rows_keep_columns(rows, keep, error);
 }
 
-static bool drop_useless(FileRows *rows, Dataset *dataset, Pool *pool, Error *error) {
-    RawValues *profiles = POOL_NEW(pool, RawValues, rows->source.n_inputs);
-    ColumnVerdict *verdicts = POOL_NEW(pool, ColumnVerdict, rows->source.n_inputs);
-    TRY(succeeded(pool_status(pool), error));
-    TRY(profile_inputs(rows, profiles, pool, error));
-    for (int d = 0; d < rows->source.n_inputs; d++)
-        verdicts[d] = rows->table->text && text_is_words(rows->table, d) ? TEXT
-                      : isnan(profiles[d].min)                           ? EMPTY
-                      : profiles[d].min == profiles[d].max               ? CONSTANT
-                      : profiles[d].residues                             ? ROW_NUMBERS
-                                                                         : USEFUL;
-    bool dropped = false;
-    return drop_inputs(rows, verdicts, dataset, &dropped, error);
-}
-
-bool columns_drop_constant(FileRows *rows, const Survey *survey, Dataset *dataset, bool *dropped,
-                           Error *error) {
-    ColumnVerdict *verdicts = POOL_NEW(&rows->table->pool, ColumnVerdict, survey->n_inputs);
-    TRY(succeeded(pool_status(&rows->table->pool), error));
-    for (int d = 0; d < survey->n_inputs; d++)
-        verdicts[d] = survey->columns[d].min < survey->columns[d].max ? USEFUL : CONSTANT;
-    return drop_inputs(rows, verdicts, dataset, dropped, error);
-}
-
-bool columns_select(const Config *config, FileRows *rows, Dataset *dataset, Error *error) {
+bool columns_select(const Config *config, FileRows *rows, Dataset *dataset, RawGroups *groups,
+                    Error *error) {
     const DataConfig *data = &config->data;
     Table *table = rows->table;
-    Pool *pool = &table->pool;
-    ColumnChoice choice = {config, table, POOL_NEW(pool, Role, table->n_columns),
-                           POOL_NEW(pool, int, table->n_columns + 1), 0};
-    TRY(succeeded(pool_status(pool), error));
-    int target = 0, weights = 0;
-    table_prefer_aliases(table, data->target);
-    TRY(require(config, "data.target", table, data->target, &target, error));
-    TRY(assign(&choice, "data.target", target, ROLE_TARGET, error));
-    if (data->weights) {
-        TRY(require(config, "data.weights", table, data->weights, &weights, error));
-        TRY(assign(&choice, "data.weights", weights, ROLE_WEIGHTS, error));
-    }
+    ColumnChoice choice = {config, table, POOL_NEW(&table->pool, Role, table->n_columns),
+                           POOL_NEW(&table->pool, int, table->n_columns + 1), 0};
+    TRY(succeeded(pool_status(&table->pool), error));
+    int target = 0, weights = -1, group = -1;
+    TRY(table_choose_header(table, data->target, error));
+    TRY(take_one(&choice, "data.target", data->target, ROLE_TARGET, &target, error));
+    TRY(take_one(&choice, "data.weights", data->weights, ROLE_WEIGHTS, &weights, error));
+    TRY(take_one(&choice, "data.sigma", data->sigma, ROLE_WEIGHTS, &weights, error));
     TRY(data->inputs.count > 0 ? take_named_inputs(&choice, error)
                                : take_other_columns(&choice, target, dataset, error));
     if (choice.n_inputs > TABLE_MAX_COLUMNS)
         return BAD_INPUT(error, "%s: more than the limit of %d inputs", table->path,
                          TABLE_MAX_COLUMNS);
+    TRY(choose_kinds(&choice, &group, error));
+    const bool group_is_input = group >= 0 && choice.roles[group] == ROLE_INPUT;
+    if (group >= 0 && !group_is_input)
+        choice.columns[choice.n_inputs++] = group;
     choice.columns[choice.n_inputs] = target;
     choice.columns[choice.n_inputs + 1] = weights;
-    TRY(file_rows_select(rows, choice.columns, choice.n_inputs, data->weights != NULL, error));
-    Pool scratch = {0};
-    const bool ok = data->inputs.count > 0 || drop_useless(rows, dataset, &scratch, error);
-    pool_release(&scratch);
-    return ok;
+    rows->has_sigma = data->sigma != NULL;
+    TRY(file_rows_select(rows, choice.columns, choice.n_inputs, weights >= 0, error));
+    TRY(group < 0 || read_groups(rows, group, group_is_input, groups, error));
+    return data->inputs.count > 0 || useless_drop_raw(rows, dataset, error);
+}
+
+static bool is_named_as_error(const char *name, const char *target) {
+    static const char *const words[] = {"sigma",  "sd",  "se",    "sem", "std",        "stdev",
+                                        "stderr", "err", "error", "unc", "uncertainty"};
+    const size_t length = strlen(target);
+    if (strncasecmp(name, target, length) == 0 && name[length])
+        name += length + strspn(name + length, "_.- ");
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        const char *rest = name + strnlen(name, strlen(words[i]));
+        if (strncasecmp(name, words[i], strlen(words[i])) == 0 &&
+            (!*rest || strcasecmp(rest + strspn(rest, "_.- "), target) == 0))
+            return true;
+    }
+    return false;
+}
+
+static bool ask_about_sigma(const FileRows *rows, const Column *columns, Dataset *dataset,
+                            Error *error) {
+    for (int k = 0; !rows->has_sigma && k < rows->table->n_selected; k++) {
+        const char *name = columns[k].name;
+        if (k == dataset->n_inputs || columns[k].kind != COLUMN_NUMBER ||
+            !is_named_as_error(name, dataset->target.name))
+            continue;
+        const char *word = text_for_shell(name, &dataset->pool);
+        return notes_add(dataset,
+                         word
+                             ? pool_printf(&dataset->pool,
+                                           "'%s' is used as %s. If it holds the standard errors of "
+                                           "'%s', was --sigma %s meant?",
+                                           name, k < dataset->n_inputs ? "an input" : "the weights",
+                                           dataset->target.name, word)
+                             : NULL,
+                         error);
+    }
+    return true;
 }
 
 bool columns_name(const FileRows *rows, Dataset *dataset, Error *error) {
@@ -228,16 +221,18 @@ bool columns_name(const FileRows *rows, Dataset *dataset, Error *error) {
     Column *columns = POOL_NEW(&dataset->pool, Column, table->n_selected);
     TRY(succeeded(pool_status(&dataset->pool), error));
     for (int k = 0; k < table->n_selected; k++) {
-        const char *name = table_column_name(table, table->selected[k]);
+        const TableColumn *own = &table->columns[table->selected[k]];
         int column = 0;
-        TRY(table_find(table, name, &column, error));
-        columns[k].name = pool_printf(&dataset->pool, "%s", name);
+        TRY(table_find(table, own->name, &column, error));
+        columns[k] =
+            (Column){.name = pool_printf(&dataset->pool, "%s", own->name), .kind = own->kind};
     }
     dataset->n_inputs = rows->source.n_inputs;
     dataset->inputs = columns;
     dataset->target = columns[dataset->n_inputs];
     dataset->weighted = rows->weighted;
-    return succeeded(pool_status(&dataset->pool), error);
+    return succeeded(pool_status(&dataset->pool), error) &&
+           ask_about_sigma(rows, columns, dataset, error);
 }
 
 bool columns_select_test(const Config *config, const Dataset *dataset, FileRows *rows,
@@ -246,12 +241,15 @@ bool columns_select_test(const Config *config, const Dataset *dataset, FileRows 
     const int n_inputs = dataset->n_inputs;
     int *columns = POOL_NEW(&table->pool, int, n_inputs + 2);
     TRY(succeeded(pool_status(&table->pool), error));
+    TRY(table_choose_header(table, dataset->target.name, error));
     for (int k = 0; k <= n_inputs; k++) {
-        const char *name = k < n_inputs ? dataset->inputs[k].name : dataset->target.name;
-        TRY(require(config, "data.test", table, name, &columns[k], error));
+        const Column *known = k < n_inputs ? &dataset->inputs[k] : &dataset->target;
+        TRY(require(config, "data.test", table, known->name, &columns[k], error));
+        TRY(file_rows_expect(rows, columns[k], known, error));
     }
+    rows->has_sigma = config->data.sigma != NULL;
+    const char *weights = rows->has_sigma ? config->data.sigma : config->data.weights;
     columns[n_inputs + 1] = -1;
-    if (config->data.weights)
-        TRY(table_find(table, config->data.weights, &columns[n_inputs + 1], error));
+    TRY(!weights || table_find(table, weights, &columns[n_inputs + 1], error));
     return file_rows_select(rows, columns, n_inputs, columns[n_inputs + 1] >= 0, error);
 }

@@ -1,18 +1,15 @@
-/* Which columns of a data file a job uses. */
+/* Which columns of a data file a job uses, and as what. */
 #pragma once
 
 #include "grid/config.h"
-#include "io/data/file_rows.h"
+#include "io/data/groups.h"
 
-/* Selects what the config names. If it names no inputs, that is every other column but those of
- * text, of row numbers, or with at most one value; the dataset's notes name these. */
-bool columns_select(const Config *config, FileRows *rows, Dataset *dataset, Error *error);
+/* Selects what the config names. If it names no inputs, they are the other columns that are of use;
+ * the dataset's notes name the rest. Fills `groups` if the config asks for them. */
+bool columns_select(const Config *config, FileRows *rows, Dataset *dataset, RawGroups *groups,
+                    Error *error);
 
-/* Drops the inputs that the survey of the usable rows found constant, with a note. */
-bool columns_drop_constant(FileRows *rows, const Survey *survey, Dataset *dataset, bool *dropped,
-                           Error *error);
-
-/* Copies the names of the selected columns to the dataset. Each must lead back to its column. */
+/* Describes the selected columns in the dataset. Each name must lead back to its column. */
 bool columns_name(const FileRows *rows, Dataset *dataset, Error *error);
 
 /* Selects the dataset's columns in the test file, and the weights if it has them. */

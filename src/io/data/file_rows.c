@@ -74,6 +74,13 @@ static bool read_text(FileRows *rows, Error *error) {
     return allocate_slab(rows, error);
 }
 
+bool file_rows_expect(FileRows *rows, int column, const Column *known, Error *error) {
+    TRY(table_expect(rows->table, column, known->kind, known->levels, error));
+    if (known->kind == COLUMN_CATEGORY)
+        rows->table->columns[column].levels->most = known->levels.count;
+    return true;
+}
+
 bool file_rows_select(FileRows *rows, const int *columns, int n_inputs, bool weighted,
                       Error *error) {
     rows->source.n_inputs = n_inputs;
@@ -130,17 +137,41 @@ static bool is_all_usable(const FileRows *rows, int64_t n_rows) {
     return true;
 }
 
+static bool refuse_weight(const FileRows *rows, int64_t i, const char *noun, const char *cause,
+                          Error *error) {
+    const Table *table = rows->table;
+    return BAD_INPUT(error, "%s:%s%" PRId64 ": column '%s': the %s %g %s", table->path,
+                     table->hdf5 ? " row " : "", rows->lines[i],
+                     table_column_name(table, table->selected[width_of(rows) - 1]), noun,
+                     rows->slab.weights[i], cause);
+}
+
+static bool weigh_by_sigma(FileRows *rows, int64_t n_rows, Error *error) {
+    for (int64_t i = 0; i < n_rows; i++) {
+        if (!isnan(rows->slab.weights[i]) && isnan(weight_of_sigma(rows->slab.weights[i])))
+            return refuse_weight(rows, i, "standard error", SIGMA_FAULT, error);
+        rows->slab.weights[i] = weight_of_sigma(rows->slab.weights[i]);
+    }
+    return true;
+}
+
+static void count_gaps(const FileRows *rows, int64_t i, LeftOut *left_out) {
+    const RowBlock *slab = &rows->slab;
+    const bool is_lone = !isnan(slab->t[i]) && !isnan(slab->weights[i]);
+    left_out->n_lone += is_lone;
+    for (int c = 0; c < width_of(rows); c++) {
+        left_out->gaps[c] += isnan(slab->x[c * slab->capacity + i]) != 0;
+        left_out->lone_gaps[c] += is_lone && isnan(slab->x[c * slab->capacity + i]);
+    }
+}
+
 static bool drop_unusable(FileRows *rows, int64_t *n_rows, LeftOut *left_out, Error *error) {
     const RowBlock *slab = &rows->slab;
-    const Table *table = rows->table;
     const int width = width_of(rows);
     int64_t n_kept = 0;
     for (int64_t i = 0; i < *n_rows; i++) {
         if (slab->weights[i] < 0)
-            return BAD_INPUT(error, "%s:%s%" PRId64 ": column '%s': the weight %g is negative",
-                             table->path, table->hdf5 ? " row " : "", rows->lines[i],
-                             table_column_name(table, table->selected[width - 1]),
-                             slab->weights[i]);
+            return refuse_weight(rows, i, "weight", "is negative", error);
         int gap = 0;
         while (gap < width && !isnan(slab->x[gap * slab->capacity + i]))
             gap++;
@@ -149,6 +180,8 @@ static bool drop_unusable(FileRows *rows, int64_t *n_rows, LeftOut *left_out, Er
         if (slab->weights[i] == 0 || gap < width) {
             list_row(slab->weights[i] == 0 ? &left_out->weightless : &left_out->missing,
                      rows->lines[i]);
+            if (slab->weights[i] != 0 && left_out->gaps)
+                count_gaps(rows, i, left_out);
             continue;
         }
         for (int c = 0; c < width; c++)
@@ -163,6 +196,7 @@ static bool drop_unusable(FileRows *rows, int64_t *n_rows, LeftOut *left_out, Er
 static bool sift_slab(FileRows *rows, int64_t index, LeftOut *left_out, int64_t *n_rows,
                       uint64_t *hash, Error *error) {
     TRY(file_rows_read_raw(rows, index, n_rows, error));
+    TRY(!rows->has_sigma || !rows->weighted || weigh_by_sigma(rows, *n_rows, error));
     if (!is_all_usable(rows, *n_rows))
         TRY(drop_unusable(rows, n_rows, left_out, error));
     *hash = 0;
@@ -235,8 +269,10 @@ static bool read_held(RowSource *source, Span span, RowBlock *block, Error *erro
 }
 
 bool file_rows_sift(FileRows *rows, Survey *survey, LeftOut *left_out, Error *error) {
-    *left_out = (LeftOut){0};
     TRY(survey_begin(survey, rows->source.n_inputs, error));
+    *left_out = (LeftOut){.gaps = POOL_NEW(&survey->pool, int64_t, width_of(rows)),
+                          .lone_gaps = POOL_NEW(&survey->pool, int64_t, width_of(rows))};
+    TRY(succeeded(pool_status(&survey->pool), error));
     for (int64_t index = 0; index < rows->n_slabs; index++) {
         int64_t n_rows = 0;
         TRY(sift_slab(rows, index, left_out, &n_rows, &rows->slabs[index].hash, error));
@@ -300,20 +336,22 @@ int64_t file_rows_reader_bytes(const FileRows *rows) {
            rows->slab.capacity * (rows->source.n_inputs + 3) * (int64_t)sizeof(double);
 }
 
-bool file_rows_reopen(const char *path, const char *const *names, int n_inputs, bool weighted,
-                      const Slab *slabs, int64_t n_slabs, FileRows *rows, Error *error) {
+bool file_rows_reopen(const char *path, const Column *columns, const FileRows *shape,
+                      const Slab *slabs, FileRows *rows, Error *error) {
     TRY(file_rows_open(path, 0, rows, error));
     if (!rows->table->hdf5)
         return report_change(path, error);
-    const int width = n_inputs + 1 + weighted;
-    int *columns = POOL_NEW(&rows->table->pool, int, width);
+    const int n_inputs = shape->source.n_inputs;
+    int *selected = POOL_NEW(&rows->table->pool, int, width_of(shape));
     TRY(succeeded(pool_status(&rows->table->pool), error));
-    for (int k = 0; k < width; k++)
-        TRY(table_require(rows->table, names[k], &columns[k], error));
-    TRY(file_rows_select(rows, columns, n_inputs, weighted, error));
-    if (rows->n_slabs != n_slabs)
+    for (int k = 0; k < width_of(shape); k++)
+        TRY(table_require(rows->table, columns[k].name, &selected[k], error) &&
+            file_rows_expect(rows, selected[k], &columns[k], error));
+    rows->has_sigma = shape->has_sigma;
+    TRY(file_rows_select(rows, selected, n_inputs, shape->weighted, error));
+    if (rows->n_slabs != shape->n_slabs)
         return report_change(path, error);
-    memcpy(rows->slabs, slabs, (n_slabs + 1) * sizeof(Slab));
-    rows->source = (RowSource){slabs[n_slabs].first_usable, n_inputs, read_slabs};
+    memcpy(rows->slabs, slabs, (rows->n_slabs + 1) * sizeof(Slab));
+    rows->source = (RowSource){slabs[rows->n_slabs].first_usable, n_inputs, read_slabs};
     return true;
 }

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct FileRows {
     RowSource source;
     bool weighted;
+    bool has_sigma;       /* the file holds sigma, where the weight is 1/sigma^2 */
     const char *row_word; /* "line" or "row" */
     int64_t memory;       /* the most bytes that may be held; 0 for no limit */
     int64_t most_bytes;   /* that were asked for */
@@ -39,11 +40,18 @@ typedef struct {
 typedef struct {
     RowList missing, weightless;
     int first_gap; /* the selected column of the first missing value */
+    int64_t *gaps; /* by selected column: the missing cells of those rows; the survey owns both */
+    int64_t *lone_gaps; /* the same, in the rows that have their target and weight */
+    int64_t n_lone;     /* such rows */
 } LeftOut;
 
 /* Opens the table. Free the rows whether or not this succeeds. */
 bool file_rows_open(const char *path, int64_t memory, FileRows *rows, Error *error);
 void file_rows_free(FileRows *rows);
+
+/* Before selecting: reads a column as a job has it. All levels that the job lacks share one code.
+ */
+bool file_rows_expect(FileRows *rows, int column, const Column *known, Error *error);
 
 /* Selects n_inputs inputs, the target and, if `weighted`, the weights. Text is read whole. */
 bool file_rows_select(FileRows *rows, const int *columns, int n_inputs, bool weighted,
@@ -77,6 +85,7 @@ bool file_rows_find(FileRows *rows, Survey *survey, int column, double value, in
 /* What each rank needs to read them, beside any held rows. */
 int64_t file_rows_reader_bytes(const FileRows *rows);
 
-/* Long data, on another rank: opens the file with the columns and the index that rank 0 found. */
-bool file_rows_reopen(const char *path, const char *const *names, int n_inputs, bool weighted,
-                      const Slab *slabs, int64_t n_slabs, FileRows *rows, Error *error);
+/* Long data, on another rank: opens the file with the columns and the index that rank 0 found. Of
+ * `shape`, which is its copy, only the numbers are used. */
+bool file_rows_reopen(const char *path, const Column *columns, const FileRows *shape,
+                      const Slab *slabs, FileRows *rows, Error *error);

@@ -16,7 +16,7 @@ bool notes_add(Dataset *dataset, const char *sentence, Error *error) {
 }
 
 static bool add_row_list(Dataset *dataset, const RowList *list, const char *kind,
-                         const char *reason, const char *row_word, Error *error) {
+                         const char *reason, const char *row_word, const char *more, Error *error) {
     if (list->count == 0)
         return true;
     char lines[LISTED_LINES * 24] = "";
@@ -25,17 +25,64 @@ static bool add_row_list(Dataset *dataset, const RowList *list, const char *kind
                            list->lines[i]);
     const char *plural = list->count == 1 ? "" : "s";
     return notes_add(dataset,
-                     pool_printf(&dataset->pool, "Left out %" PRId64 " %srow%s %s: %s%s %s%s.",
+                     pool_printf(&dataset->pool, "Left out %" PRId64 " %srow%s %s: %s%s %s%s.%s",
                                  list->count, kind, plural, reason, row_word, plural, lines,
-                                 list->count > LISTED_LINES ? " and later" : ""),
+                                 list->count > LISTED_LINES ? " and later" : "", more),
+                     error);
+}
+
+/* " Missing: 3 in 'x', 1 in 't'.", for the columns that lack the most. NULL if the pool runs out.
+ */
+static const char *describe_gaps(const Table *table, const int64_t *gaps, Pool *pool) {
+    const char *text = " Missing:";
+    for (int n = 0, last = -1; text; n++) {
+        int next = -1;
+        for (int k = 0; k < table->n_selected; k++) {
+            const bool is_later =
+                last < 0 || gaps[k] < gaps[last] || (gaps[k] == gaps[last] && k > last);
+            next = is_later && gaps[k] > (next < 0 ? 0 : gaps[next]) ? k : next;
+        }
+        if (next < 0 || n == LISTED_LINES)
+            return pool_printf(pool, "%s%s.", text, next < 0 ? "" : " and more in other columns");
+        text = pool_printf(pool, "%s%s %" PRId64 " in '%s'", text, n ? "," : "", gaps[next],
+                           table_excerpt(table_column_name(table, table->selected[next])).text);
+        last = next;
+    }
+    return NULL;
+}
+
+static bool add_skipped_lines(Dataset *dataset, const Table *table, const char *kind,
+                              Error *error) {
+    Pool *pool = &dataset->pool;
+    const int64_t first = table->header_line + 1, last = table->last_heading;
+    if (last == first)
+        TRY(notes_add(dataset,
+                      pool_printf(pool, "Skipped %sline %" PRId64 ", below the header, as units.",
+                                  kind, first),
+                      error));
+    if (last > first)
+        TRY(notes_add(dataset,
+                      pool_printf(pool,
+                                  "Skipped %slines %" PRId64 " to %" PRId64
+                                  ", below the header, as units.",
+                                  kind, first, last),
+                      error));
+    return table->footer_line == 0 ||
+           notes_add(dataset,
+                     pool_printf(pool, "Skipped the text below the %srows, from line %" PRId64 ".",
+                                 kind, table->footer_line),
                      error);
 }
 
 bool notes_add_rows(Dataset *dataset, const FileRows *rows, const char *kind,
                     const LeftOut *left_out, Error *error) {
-    return add_row_list(dataset, &left_out->missing, kind, "with a missing value", rows->row_word,
-                        error) &&
-           add_row_list(dataset, &left_out->weightless, kind, "of weight 0", rows->row_word, error);
+    const char *gaps = describe_gaps(rows->table, left_out->gaps, &dataset->pool);
+    return succeeded(pool_status(&dataset->pool), error) &&
+           add_skipped_lines(dataset, rows->table, kind, error) &&
+           add_row_list(dataset, &left_out->missing, kind, "with a missing value", rows->row_word,
+                        gaps, error) &&
+           add_row_list(dataset, &left_out->weightless, kind, "of weight 0", rows->row_word, "",
+                        error);
 }
 
 enum { LISTED_NAMES = sizeof((ColumnList){0}.text) / (sizeof(Excerpt) + 4) };
@@ -47,11 +94,12 @@ void column_list_add(ColumnList *list, const char *name) {
                  table_excerpt(name).text);
 }
 
-bool notes_add_columns(Dataset *dataset, const ColumnList *list, const char *reason, Error *error) {
+bool notes_add_list(Dataset *dataset, const char *verb, const ColumnList *list, const char *reason,
+                    Error *error) {
     if (list->count == 0)
         return true;
     return notes_add(dataset,
-                     pool_printf(&dataset->pool, "Left out %d column%s %s: %s%s.", list->count,
+                     pool_printf(&dataset->pool, "%s %d column%s %s: %s%s.", verb, list->count,
                                  list->count == 1 ? "" : "s", reason, list->text,
                                  list->count > LISTED_NAMES ? " and others" : ""),
                      error);

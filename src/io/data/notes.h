@@ -6,7 +6,7 @@
 /* `sentence` is from the dataset's pool, and NULL if that ran out. */
 bool notes_add(Dataset *dataset, const char *sentence, Error *error);
 
-/* `kind` is "" or "test ". */
+/* On lines that were skipped and rows that were left out. `kind` is "" or "test ". */
 bool notes_add_rows(Dataset *dataset, const FileRows *rows, const char *kind,
                     const LeftOut *left_out, Error *error);
 
@@ -17,4 +17,7 @@ typedef struct {
 } ColumnList;
 
 void column_list_add(ColumnList *list, const char *name);
-bool notes_add_columns(Dataset *dataset, const ColumnList *list, const char *reason, Error *error);
+
+/* "VERB 2 columns REASON: 'a', 'b'.", unless there are none. */
+bool notes_add_list(Dataset *dataset, const char *verb, const ColumnList *list, const char *reason,
+                    Error *error);

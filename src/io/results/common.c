@@ -6,7 +6,6 @@
 
 #include "io/results/parts.h"
 #include "io/results/upgrade.h"
-#include "io/table/table.h"
 #include "vector/dispatch.h"
 #include "version.h"
 
@@ -23,6 +22,7 @@ static void transfer_facts(StoreGroup *root, const JobFacts *facts, Transfer *tr
         {"config", .values = FIELD(facts, config)},
         {"target", .values = FIELD(facts, target)},
         {"weights_column", FIELD(facts, weights), .optional = true},
+        {"sigma_column", FIELD(facts, sigma), .optional = true},
         {"data_file", FIELD(facts, data_file), .optional = true},
         {"notes", FIELD(facts, notes), .optional = true},
         {"intercept", .values = FIELD(facts, intercept)},
@@ -65,15 +65,7 @@ void put_facts(StoreGroup *root, const JobFacts *facts, const char *command) {
     put_program(root, command);
     put_calibration(root, facts);
 
-    StoreGroup inputs = store_enter(root, "inputs");
-    store_dimension(&inputs, "input", facts->n_inputs, VALUES(facts->input_names), "input column");
-    const Variable variables[] = {
-        {"min", VALUES(facts->input_min), "input", "lower end of the training range"},
-        {"max", VALUES(facts->input_max), "input", "upper end of the training range"},
-        {0},
-    };
-    store_put(&inputs, variables);
-    store_leave(&inputs);
+    put_inputs(root, facts);
 }
 
 static bool check_version(StoreGroup *root, JobFacts *facts) {
@@ -120,17 +112,9 @@ void get_facts(StoreGroup *root, JobFacts *facts) {
     upgrade_facts(facts);
     store_check(store, is_positive(facts->median_weight), "median_weight");
 
-    StoreGroup inputs = store_enter(root, "inputs");
-    const int count = facts->n_inputs = (int)store_count(&inputs, "input", TABLE_MAX_COLUMNS);
-    facts->input_names = POOL_NEW(store->pool, const char *, count);
-    facts->input_min = POOL_NEW(store->pool, double, count);
-    facts->input_max = POOL_NEW(store->pool, double, count);
-    store_get(&inputs, "input", VALUES(facts->input_names), count);
-    store_get(&inputs, "min", VALUES(facts->input_min), count);
-    store_get(&inputs, "max", VALUES(facts->input_max), count);
+    get_inputs(root, facts);
     get_transform(root, facts);
     get_calibration(root, facts);
-    store_leave(&inputs);
 }
 
 void put_models(StoreGroup *root, const Fitted *models, int n_models) {

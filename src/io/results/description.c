@@ -57,6 +57,7 @@ static void transfer_model(StoreGroup *group, const Fitted *fitted, AttributeMov
         {"scale_mean", FIELD(scales, mean), .count = n_inputs},
         {"scale_sd", FIELD(scales, sd), .count = n_inputs},
         {"scale_log", FIELD(scales, log), .count = n_inputs},
+        {"scale_levels", FIELD(scales, n_levels), .count = n_inputs, .optional = true},
         {0},
     };
     move(group, attributes);
@@ -136,7 +137,7 @@ static bool get_parts(StoreGroup *group, Fitted *fitted) {
     TRY(have_memory(store, store->pool));
     transfer_parts(group, spec, families, inputs, store_get_attributes);
     TRY(!store->failed);
-    int64_t used = 0, n_basis = 0;
+    int64_t used = 0;
     for (int p = 0; p < spec->n_parts; p++) {
         marlik_part *part = &parts[p];
         while (part->family < MARLIK_FAMILY_COUNT &&
@@ -147,9 +148,12 @@ static bool get_parts(StoreGroup *group, Fitted *fitted) {
                         "part_n_inputs"));
         part->inputs = inputs.items + used;
         used += part->n_inputs;
-        n_basis += MIN(marlik_part_size(part, fitted->n_inputs), MAX_BASIS + 1);
     }
-    fitted->model.n_basis = (int)n_basis;
+    TRY(store_check(
+        store, basis_check(parts, spec->n_parts, fitted->scales, fitted->n_inputs) == MARLIK_OK,
+        "the basis"));
+    fitted->model.outline = basis_outline(parts, spec->n_parts, fitted->scales, fitted->n_inputs);
+    fitted->model.n_basis = (int)MIN(fitted->model.outline.n_terms, MAX_BASIS + 1);
     return true;
 }
 

@@ -35,6 +35,7 @@ static bool gather_facts(const Job *job, const Results *results, Pool *pool, Job
         .calibration = results->calibration,
         .target = dataset->target.name,
         .weights = job->config.data.weights,
+        .sigma = job->config.data.sigma,
         .data_file = job->config.data.file,
         .notes = join_lines(dataset->notes, pool),
         .intercept = intercept_name(job->config.prior.intercept),
@@ -43,11 +44,15 @@ static bool gather_facts(const Job *job, const Results *results, Pool *pool, Job
         .median_weight = dataset->median_weight,
         .n_inputs = dataset->n_inputs,
         .input_names = column_names(dataset->inputs, dataset->n_inputs, pool),
+        .input_kinds = POOL_NEW(pool, ColumnKind, dataset->n_inputs),
+        .input_levels = POOL_NEW(pool, Names, dataset->n_inputs),
         .input_min = POOL_NEW(pool, double, dataset->n_inputs),
         .input_max = POOL_NEW(pool, double, dataset->n_inputs),
     };
     TRY(succeeded(pool_status(pool), error));
     for (int input = 0; input < dataset->n_inputs; input++) {
+        facts->input_kinds[input] = dataset->inputs[input].kind;
+        facts->input_levels[input] = dataset->inputs[input].levels;
         facts->input_min[input] = dataset->inputs[input].scale.min;
         facts->input_max[input] = dataset->inputs[input].scale.max;
     }

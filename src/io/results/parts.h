@@ -10,6 +10,8 @@
 /* What every file has: the facts, and this program's provenance. */
 void put_facts(StoreGroup *root, const JobFacts *facts, const char *command);
 void get_facts(StoreGroup *root, JobFacts *facts);
+void put_inputs(StoreGroup *root, const JobFacts *facts); /* part of those two */
+void get_inputs(StoreGroup *root, JobFacts *facts);
 
 /* put_facts and get_facts call these. */
 void put_calibration(StoreGroup *root, const JobFacts *facts);

@@ -101,7 +101,7 @@ static void put_theta(StoreGroup *group, const Fitted *fitted, const char **inpu
     const char **names = POOL_NEW(pool, const char *, fitted->n_theta);
     const char **used = POOL_NEW(pool, const char *, spec->process.n_inputs);
     Covariance *covariance = POOL_NEW(pool, Covariance, 1);
-    const BasisOutline outline = basis_outline(spec->parts, spec->n_parts, fitted->n_inputs);
+    const BasisOutline outline = fitted->model.outline;
     TraitTable traits = is_process ? (TraitTable){0} : traits_new(pool, &outline);
     if (!have_memory(group->store, pool))
         return;
@@ -197,7 +197,8 @@ static void put_moments(StoreGroup *group, const JobFacts *facts, const Fitted *
     const Posterior *posterior = &fitted->posterior;
     const bool has_basis = !model_is_process(&fitted->model);
     const int order = has_basis ? fitted->model.n_basis + 1 : posterior->n_weights;
-    const char **terms = has_basis ? fitted_term_names(fitted, facts->input_names, pool) : NULL;
+    const char **terms =
+        has_basis ? fitted_term_names(fitted, facts->input_names, facts->input_levels, pool) : NULL;
     const double *weights = has_basis ? fitted_full_weights(fitted, pool) : posterior->weights;
     const int *places = fitted->terms ? places_of(fitted, pool) : NULL;
     if (!have_memory(group->store, pool))

@@ -1,6 +1,38 @@
 #include "io/table/format.h"
 
+#include <math.h>
 #include <string.h>
+
+#include "io/table/text/cell.h"
+
+bool table_begin_levels(Table *table, TableColumn *column, int most, Error *error) {
+    if (column->levels)
+        levels_free(column->levels);
+    else
+        column->levels = POOL_NEW(&table->pool, Levels, 1);
+    TRY(succeeded(pool_status(&table->pool), error));
+    column->kind = COLUMN_CATEGORY;
+    column->levels->most = most;
+    return true;
+}
+
+bool table_level_code(Table *table, TableColumn *column, char *text, double *code, Error *error) {
+    const CellKind kind = cell_read(text).kind;
+    *code = NAN;
+    if (kind == CELL_EMPTY || kind == CELL_MISSING)
+        return true;
+    TRY(column->levels || table_begin_levels(table, column, MAX_CATEGORY_LEVELS, error));
+    table_flatten(text);
+    TRY(levels_code(column->levels, text, table->locale, code, error));
+    return *code < TABLE_MAX_LEVELS ||
+           BAD_INPUT(error, "%s: column '%s' has more than the limit of %d levels", table->path,
+                     column->name, TABLE_MAX_LEVELS);
+}
+
+void table_flatten(char *text) {
+    for (; *text; text++)
+        *text = (unsigned char)*text < ' ' || *text == '\x7f' ? ' ' : *text;
+}
 
 /* Without its sign, a double orders as its bits do, with NaN last. Integers become vector code. */
 bool table_values_are_ordinary(const double *values, int64_t count) {

@@ -3,13 +3,15 @@
 
 #include <locale.h>
 
-#include "base/error.h"
 #include "base/numbers.h"
-#include "base/pool.h"
+#include "io/table/levels.h"
+#include "rows/column.h"
 
 enum {
     TABLE_MAX_COLUMNS = 100000,
-    TABLE_MAX_LINE = 16 << 20, /* bytes of one row of text */
+    TABLE_MAX_LINE = 16 << 20,   /* bytes of one row of text */
+    TABLE_MAX_LEVELS = 10000000, /* met in one column */
+    TABLE_MAX_RIVALS = 8,
 };
 #define TABLE_MAX_VALUE 1e100 /* so that sums of squares cannot overflow */
 
@@ -20,21 +22,43 @@ typedef struct {
     int64_t n_rows;   /* set by table_read: below capacity only at the end of the file */
 } TableBlock;
 
+/* Why an HDF5 dataset cannot be read. */
+typedef enum { OBSTACLE_NONE, OBSTACLE_UNOPENED, OBSTACLE_UNSUPPORTED } Obstacle;
+
 typedef struct {
     const char *name;
-    bool unnamed;        /* its cell in the header is empty, and the name is made up */
-    const char *alias;   /* its name in a comment that stands for the header, or NULL */
-    const char *rival;   /* its name in the line Table.rival_line, or NULL */
+    bool unnamed;      /* its cell in the header is empty, and the name is made up */
+    const char *alias; /* a second name: from a comment above the rows, or its number; or NULL */
+    ColumnKind
+        kind; /* how its cells are read; numbers, unless table_expect or table_guess says more */
+    ColumnKind likely; /* what its first cells, or its type, suggest */
+    bool undecided;    /* those cells are all missing, so the first that is not decides `likely` */
+    bool guessed;      /* `kind` follows `likely` */
+    Levels *levels;    /* met so far, once it is read as a category */
+
     const char *dataset; /* HDF5: the path of its dataset, without the first slash */
     int64_t n_rows;      /* HDF5 */
+    bool transposed;     /* HDF5: rows are the dataset's second dimension */
+    Obstacle obstacle;   /* HDF5 */
 } TableColumn;
+
+/* A line above the header that could be the header too. */
+typedef struct {
+    int64_t line;
+    const char **names; /* [n_columns], NULL where it has none */
+    bool above_units;   /* no line between it and the rows could be a row */
+} RivalHeader;
 
 typedef struct {
     const char *path;
     TableColumn *columns;
     int n_columns;
-    int64_t header_line;   /* 0 if there is none */
-    int64_t rival_line;    /* a line above the header that could be one too */
+    int64_t header_line;                  /* 0 if there is none */
+    RivalHeader rivals[TABLE_MAX_RIVALS]; /* from the top down */
+    int n_rivals;
+    int64_t last_heading; /* the last line of names or units; those past header_line are skipped */
+    int64_t footer_line;  /* once the rows are read: where text below them starts, or 0 */
+    bool odd_header; /* it holds numbers that do not look like names, so it may be a damaged row */
     const char *naming;    /* why the columns have these names, if that could surprise, or NULL */
     struct NameKey *index; /* of names, aliases and rivals */
     int n_keys;
@@ -42,7 +66,7 @@ typedef struct {
 
     int *selected;
     int n_selected;
-    int n_optional; /* the first of the selected, which may turn out to be text and are then NaN */
+    int n_optional; /* the first of the selected, whose guessed kind may turn out to be wrong */
 
     struct DelimitedFile *text; /* one of these two */
     struct Hdf5Table *hdf5;
@@ -57,6 +81,15 @@ static inline const char *table_column_name(const Table *table, int column) {
 static inline const char *table_row_word(const Table *table) {
     return table->text ? "line" : "row";
 }
+
+/* From here on, the column is read as a category of at most `most` levels. */
+bool table_begin_levels(Table *table, TableColumn *column, int most, Error *error);
+
+/* The code of a cell in a category, or NaN if it is missing. Control characters become spaces. */
+bool table_level_code(Table *table, TableColumn *column, char *text, double *code, Error *error);
+
+/* Replaces control characters with spaces. */
+void table_flatten(char *text);
 
 /* Whether none is NaN or past TABLE_MAX_VALUE. Far quicker than finding which. */
 bool table_values_are_ordinary(const double *values, int64_t count);

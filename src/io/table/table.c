@@ -9,13 +9,13 @@
 
 enum { LISTED_COLUMNS = 20 };
 
-typedef enum { KEY_NAME, KEY_ALIAS, KEY_RIVAL } KeyKind;
+enum { KEY_NAME, KEY_ALIAS, KEY_RIVAL }; /* the last plus the rival's index */
 
 typedef struct NameKey {
     uint64_t hash; /* the same in any letter case */
     const char *text;
     int column;
-    KeyKind kind;
+    int kind;
 } NameKey;
 
 static int compare_keys(const void *left, const void *right) {
@@ -24,17 +24,19 @@ static int compare_keys(const void *left, const void *right) {
 }
 
 static bool index_names(Table *table, Error *error) {
-    table->locale = text_locale();
-    table->index = POOL_NEW(&table->pool, NameKey, 3 * table->n_columns);
+    const int n_kinds = KEY_RIVAL + table->n_rivals;
+    table->index = POOL_NEW(&table->pool, NameKey, (int64_t)n_kinds * table->n_columns);
+    table->n_keys = 0;
     TRY(succeeded(pool_status(&table->pool), error));
-    for (int i = 0; i < table->n_columns; i++) {
-        const TableColumn *column = &table->columns[i];
-        const char *texts[] = {column->name, column->alias, column->rival};
-        for (KeyKind kind = KEY_NAME; kind <= KEY_RIVAL; kind++)
-            if (texts[kind])
+    for (int i = 0; i < table->n_columns; i++)
+        for (int kind = KEY_NAME; kind < n_kinds; kind++) {
+            const char *text = kind == KEY_NAME    ? table->columns[i].name
+                               : kind == KEY_ALIAS ? table->columns[i].alias
+                                                   : table->rivals[kind - KEY_RIVAL].names[i];
+            if (text)
                 table->index[table->n_keys++] =
-                    (NameKey){text_folded_hash(texts[kind], table->locale), texts[kind], i, kind};
-    }
+                    (NameKey){text_folded_hash(text, table->locale), text, i, kind};
+        }
     qsort(table->index, table->n_keys, sizeof(NameKey), compare_keys);
     return true;
 }
@@ -44,6 +46,7 @@ bool table_open(const char *path, Table **opened, Error *error) {
     *opened = NULL;
     if (!table)
         return succeeded(MARLIK_NO_MEMORY, error);
+    table->locale = text_locale();
     table->path = pool_printf(&table->pool, "%s", path);
     if (succeeded(pool_status(&table->pool), error) &&
         (table_is_hdf5(path) ? hdf5_open(table, error) : text_open(table, error)) &&
@@ -57,6 +60,9 @@ bool table_open(const char *path, Table **opened, Error *error) {
 void table_close(Table *table) {
     if (!table)
         return;
+    for (int i = 0; table->columns && i < table->n_columns; i++)
+        if (table->columns[i].levels)
+            levels_free(table->columns[i].levels);
     if (table->text)
         text_close(table);
     if (table->hdf5)
@@ -72,7 +78,7 @@ typedef struct {
 } Matches;
 
 /* The columns with exactly this name, or if there are none, with it in another case. */
-static Matches match(const Table *table, const char *name, KeyKind kind) {
+static Matches match(const Table *table, const char *name, int kind) {
     const uint64_t hash = text_folded_hash(name, table->locale);
     int low = 0;
     for (int high = table->n_keys; low < high;) {
@@ -92,6 +98,33 @@ static Matches match(const Table *table, const char *name, KeyKind kind) {
     return exact.first >= 0 ? exact : folded;
 }
 
+static bool check_rivals(const Table *table, const char *name, int column, Error *error) {
+    for (int r = 0; r < table->n_rivals; r++) {
+        const int rival = match(table, name, KEY_RIVAL + r).first;
+        if (rival >= 0 && rival != column)
+            return BAD_INPUT(
+                error,
+                "%s:%" PRId64 ": column '%s' is named on line %" PRId64
+                ", but this line is not numbers either; if one of the two is units or a "
+                "title, put # before it",
+                table->path, table->header_line, name, table->rivals[r].line);
+    }
+    return true;
+}
+
+static bool check_number(const Table *table, const char *name, int column, Error *error) {
+    char *end = NULL;
+    const long number = strtol(name, &end, 10);
+    if (!table->odd_header || column < 0 || *end || number < 1 || number > table->n_columns ||
+        number == column + 1)
+        return true;
+    return BAD_INPUT(error,
+                     "%s:%" PRId64
+                     ": '%s' names column %d if this line is a header, but it may be a damaged "
+                     "row; mend it, or begin the file with names that are words",
+                     table->path, table->header_line, name, column + 1);
+}
+
 bool table_find(const Table *table, const char *name, int *column, Error *error) {
     name += table->hdf5 && *name == '/';
     Matches found = match(table, name, KEY_NAME);
@@ -102,24 +135,35 @@ bool table_find(const Table *table, const char *name, int *column, Error *error)
         return BAD_INPUT(error, "%s: the name '%s' matches both column %d ('%s') and %d ('%s')",
                          table->path, name, found.first + 1, table_column_name(table, found.first),
                          found.second + 1, table_column_name(table, found.second));
-    const int rival = match(table, name, KEY_RIVAL).first;
-    if (rival >= 0 && rival != found.first)
-        return BAD_INPUT(error,
-                         "%s:%" PRId64 ": column '%s' is named on line %" PRId64
-                         ", but this line is not numbers either; if one of the two is units or a "
-                         "title, put # before it",
-                         table->path, table->header_line, name, table->rival_line);
-    return true;
+    return check_rivals(table, name, *column, error) && check_number(table, name, *column, error);
 }
 
-void table_prefer_aliases(Table *table, const char *name) {
-    if (match(table, name, KEY_ALIAS).first < 0)
-        return;
+static bool take_rival(Table *table, RivalHeader rival, Error *error) {
     for (int i = 0; i < table->n_columns; i++) {
+        TableColumn *column = &table->columns[i];
+        column->unnamed = !rival.names[i];
+        column->name =
+            column->unnamed ? pool_printf(&table->pool, "column_%d", i + 1) : rival.names[i];
+    }
+    table->header_line = rival.line;
+    table->n_rivals = 0;
+    table->naming = NULL;
+    return index_names(table, error);
+}
+
+bool table_choose_header(Table *table, const char *name, Error *error) {
+    if (match(table, name, KEY_NAME).first >= 0)
+        return true;
+    for (int r = table->n_rivals - 1; r >= 0; r--)
+        if (table->rivals[r].above_units && match(table, name, KEY_RIVAL + r).first >= 0)
+            return take_rival(table, table->rivals[r], error);
+    const bool is_alias = match(table, name, KEY_ALIAS).first >= 0;
+    for (int i = 0; is_alias && i < table->n_columns; i++) {
         TableColumn *column = &table->columns[i];
         column->unnamed = !column->alias; /* as the first is in "#,x,t" */
         column->name = column->alias ? column->alias : column->name;
     }
+    return true;
 }
 
 Span table_find_dataset(const Table *table, const char *path) {
@@ -150,6 +194,24 @@ bool table_require(const Table *table, const char *name, int *column, Error *err
     return BAD_INPUT(error, "%s has no column '%s'; its columns are %s%s%s%s", table->path, name,
                      list, table->n_columns > LISTED_COLUMNS ? ", ..." : "",
                      table->naming ? ": " : "", table->naming ? table->naming : "");
+}
+
+bool table_expect(Table *table, int column, ColumnKind kind, Names levels, Error *error) {
+    TableColumn *own = &table->columns[column];
+    own->kind = kind;
+    own->guessed = false;
+    if (kind != COLUMN_CATEGORY)
+        return true;
+    TRY(table_begin_levels(table, own, TABLE_MAX_LEVELS, error));
+    double code = 0;
+    for (int i = 0; i < levels.count; i++)
+        TRY(levels_code(own->levels, levels.items[i], table->locale, &code, error));
+    return true;
+}
+
+void table_guess(Table *table, int column) {
+    table->columns[column].kind = table->columns[column].likely;
+    table->columns[column].guessed = true;
 }
 
 bool table_select(Table *table, const int *columns, int n_columns, Error *error) {

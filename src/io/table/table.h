@@ -1,9 +1,9 @@
-/* A user's data file as named columns of numbers, read in blocks with constant memory. It is
+/* A user's data file as named columns of doubles, read in blocks with constant memory. It is
  * delimited text or HDF5, told apart by content. docs/data.md has the rules. Every message names
  * the file, and the line and column where there is one. */
 #pragma once
 
-#include "io/table/hdf5_reader.h"
+#include "io/table/hdf5/reader.h"
 #include "io/table/text/reader.h"
 
 /* Text may also come from a pipe, and its columns are named by its header, or "1", "2", ... In HDF5
@@ -11,8 +11,8 @@
 bool table_open(const char *path, Table **table, Error *error);
 void table_close(Table *table); /* accepts NULL */
 
-/* If `name` is an alias, the aliases become the columns' names. */
-void table_prefer_aliases(Table *table, const char *name);
+/* Where several lines could name the columns, takes the one that has this name. */
+bool table_choose_header(Table *table, const char *name, Error *error);
 
 /* The columns of the HDF5 dataset with this path; none if there is no such dataset. */
 Span table_find_dataset(const Table *table, const char *path);
@@ -23,6 +23,14 @@ bool table_find(const Table *table, const char *name, int *column, Error *error)
 
 /* The same, but a missing column is an error, which lists those that there are. */
 bool table_require(const Table *table, const char *name, int *column, Error *error);
+
+/* Before selecting: how to read a column that need not be numbers. A category starts with these
+ * levels, and any others get the next codes. */
+bool table_expect(Table *table, int column, ColumnKind kind, Names levels, Error *error);
+
+/* The same, but the file decides. A category then tells apart at most MAX_CATEGORY_LEVELS levels.
+ */
+void table_guess(Table *table, int column);
 
 /* Chooses the columns to read, once and before the first read. Copies `columns`, which may repeat.
  * Cells of other columns are never judged. */

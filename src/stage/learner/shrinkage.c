@@ -17,7 +17,7 @@ typedef struct {
 } ShrinkageWork;
 
 static ShrinkageShape shape_of(const Job *job, const Model *model) {
-    return shrinkage_shape(model_outline(model, &job->dataset), job->dataset.train->n_rows);
+    return shrinkage_shape(model->outline, job->dataset.train->n_rows);
 }
 
 static int most_theta(const Job *job, const Model *model) {

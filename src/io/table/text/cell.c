@@ -8,6 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/date.h"
 #include "io/table/format.h"
 
 enum { EXACT_DIGITS = 19, LONGEST_NUMBER = 1200, HUGE_EXPONENT = 100000 };
@@ -121,10 +122,15 @@ static bool is_grouped_by(const char *text, const char *separator) {
     return n_groups > 0 && n_digits == 3 && *text == '\0';
 }
 
-/* `text` has no sign, and is no plain number. */
-static CellKind classify(const char *text) {
-    static const char *const missing[] = {"NA", "NaN", "N/A", "#N/A"};
+/* `field` is no plain number, and `text` is what follows its sign. */
+static CellKind classify(const char *field, const char *text) {
+    static const char *const missing[] = {"NA", "NaN", "N/A", "#N/A", "NULL", "?"};
     static const char *const separators[] = {",", ".", " ", "'", "_", "\u00a0", "\u202f", "\u2019"};
+    DateReading date;
+    if (date_read(field, &date))
+        return CELL_DATE;
+    if (!field[strspn(field, "-")] || !field[strspn(field, "*")] || strcmp(field, ".") == 0)
+        return CELL_DASH;
     if (is_digit(*text)) {
         for (size_t i = 0; i < COUNT_OF(separators); i++)
             if (is_grouped_by(text, separators[i]))
@@ -151,7 +157,7 @@ Cell cell_read(const char *text) {
     const char *end = take_exponent(digits_end, &decimal);
     if (*end || n_whole + n_decimals == 0 || (*mark == ',' && n_decimals == 0) ||
         end - start > LONGEST_NUMBER)
-        return (Cell){.value = NAN, .kind = classify(start)};
+        return (Cell){.value = NAN, .kind = classify(text, start)};
 
     const double size = convert(decimal, start);
     if (size > TABLE_MAX_VALUE)

@@ -6,9 +6,11 @@
 typedef enum {
     CELL_EMPTY,
     CELL_MISSING, /* NA, NaN and the like */
+    CELL_DASH,    /* - or ***: missing among numbers, but a level among words */
     CELL_NUMBER,
     CELL_GROUPED, /* a number with thousands separators */
     CELL_HUGE,    /* an infinity, or past TABLE_MAX_VALUE */
+    CELL_DATE,    /* base/date.h gives its value */
     CELL_WORD,
 } CellKind;
 
@@ -24,4 +26,12 @@ Cell cell_read(const char *text);
 
 static inline bool cell_is_numeric(CellKind kind) {
     return kind == CELL_NUMBER || kind == CELL_GROUPED || kind == CELL_HUGE;
+}
+
+static inline bool cell_is_text(CellKind kind) {
+    return kind == CELL_WORD || kind == CELL_DATE;
+}
+
+static inline bool cell_is_blank(CellKind kind) {
+    return kind == CELL_EMPTY || kind == CELL_MISSING || kind == CELL_DASH;
 }

@@ -1,37 +1,18 @@
 #include "io/table/text/reader.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <strings.h>
 
-#include "base/text.h"
-#include "io/table/text/cell.h"
-#include "io/table/text/layout.h"
+#include "io/table/foreign.h"
+#include "io/table/text/preamble.h"
+#include "io/table/text/values.h"
 
-/* The first cell of some kind in a column. */
-typedef struct {
-    int64_t line; /* 0 if there has been none */
-    Excerpt cell;
-} Sighting;
+enum { MOST_FOOTER_LINES = 1000 };
 
-/* What a selected column has held so far. */
-typedef struct {
-    int64_t n_numbers, n_words;
-    Sighting fault, point, comma;
-    CellKind fault_kind;
-    SureMarks sure;
-    bool has_small_integer;
-} CellTally;
-
-typedef struct DelimitedFile {
-    Scanner scanner;
-    TextLayout layout;
-    CellTally *tallies;           /* [n_selected] */
-    int64_t n_totals, total_line; /* rows labelled as totals, and its line if the last row is one */
-} DelimitedFile;
-
-/* The fields of an earlier record as names[width]: NULL where empty, or if there is no record. */
-static bool read_names(Table *table, const TextRecord *record, const char ***names, Error *error) {
+/* The fields of an earlier record as names[width]: NULL where empty, or if there is no record. The
+ * first field names column `shift`. */
+static bool read_names(Table *table, const TextRecord *record, int shift, const char ***names,
+                       Error *error) {
     Scanner *scanner = &table->text->scanner;
     *names = POOL_NEW(&table->pool, const char *, table->n_columns);
     TRY(succeeded(pool_status(&table->pool), error));
@@ -39,10 +20,9 @@ static bool read_names(Table *table, const TextRecord *record, const char ***nam
         return true;
     scanner->next = record->start;
     TRY(scanner_next(scanner, error));
-    for (int i = 0; i < MIN(scanner->record.n_used, table->n_columns); i++) {
-        char *name = scanner_field(scanner, i);
-        for (char *c = name; *c; c++)
-            *c = (unsigned char)*c < ' ' || *c == '\x7f' ? ' ' : *c;
+    for (int i = MAX(shift, 0); i < MIN(scanner->record.n_used + shift, table->n_columns); i++) {
+        char *name = scanner_field(scanner, i - shift);
+        table_flatten(name);
         (*names)[i] = *name ? pool_printf(&table->pool, "%s", name) : NULL;
     }
     return succeeded(pool_status(&table->pool), error);
@@ -57,18 +37,40 @@ static const char *explain_numbering(Table *table) {
                        layout->title.start.line + 1, layout->title.n_fields, layout->width);
 }
 
-static bool name_columns(Table *table, Error *error) {
+static bool read_rivals(Table *table, Error *error) {
     const TextLayout *layout = &table->text->layout;
-    const bool has_header = layout->header.kind != RECORD_END;
-    const char **names = NULL, **aliases = NULL, **rivals = NULL;
+    for (int r = layout->n_rivals - 1; r >= 0; r--) {
+        RivalHeader *rival = &table->rivals[table->n_rivals++];
+        rival->line = layout->rivals[r].start.line + 1;
+        rival->above_units = r < layout->n_above_units;
+        TRY(read_names(table, &layout->rivals[r], 0, &rival->names, error));
+        for (int i = 0; i < table->n_columns; i++)
+            rival->above_units &= !rival->names[i] || text_is_utf8(rival->names[i]);
+    }
+    if (layout->n_above_units > 0)
+        table->naming = pool_printf(
+            &table->pool, "those are on line %" PRId64 ", and line %" PRId64 " lacks it too",
+            table->header_line, layout->rivals[0].start.line + 1);
+    return true;
+}
+
+/* `declared` are any names from the preamble. */
+static bool name_columns(Table *table, Names declared, Error *error) {
+    const TextLayout *layout = &table->text->layout;
+    const bool is_declared = declared.count == layout->width && layout->header.kind == RECORD_END;
+    const bool has_header = is_declared || layout->header.kind != RECORD_END;
+    const char **names = declared.items, **aliases = NULL;
     table->n_columns = layout->width;
-    table->columns = POOL_NEW(&table->pool, TableColumn, table->n_columns);
-    table->header_line = has_header ? layout->header.start.line + 1 : 0;
-    table->rival_line = layout->rival.start.line + 1;
+    table->columns = layout->columns;
+    table->header_line = is_declared  ? layout->rows.line
+                         : has_header ? layout->header.start.line + 1
+                                      : 0;
+    table->last_heading = layout->last_heading;
+    table->odd_header = layout->odd_header;
     table->naming = has_header ? NULL : explain_numbering(table);
-    TRY(read_names(table, &layout->header, &names, error));
-    TRY(read_names(table, &layout->comment, &aliases, error));
-    TRY(read_names(table, &layout->rival, &rivals, error));
+    TRY(is_declared || read_names(table, &layout->header, layout->header_shift, &names, error));
+    TRY(read_names(table, &layout->comment, 0, &aliases, error));
+    TRY(read_rivals(table, error));
     for (int i = 0; i < table->n_columns; i++) {
         if (names[i] && !text_is_utf8(names[i]))
             return BAD_INPUT(error,
@@ -77,13 +79,13 @@ static bool name_columns(Table *table, Error *error) {
                              table->path, table->header_line, i + 1);
         const bool has_alias =
             aliases[i] && cell_read(aliases[i]).kind != CELL_NUMBER && text_is_utf8(aliases[i]);
-        table->columns[i] = (TableColumn){
-            .name = names[i] ? names[i]
-                             : pool_printf(&table->pool, has_header ? "column_%d" : "%d", i + 1),
-            .unnamed = has_header && !names[i],
-            .alias = has_alias ? aliases[i] : NULL,
-            .rival = rivals[i],
-        };
+        TableColumn *column = &table->columns[i];
+        column->name =
+            names[i] ? names[i] : pool_printf(&table->pool, has_header ? "column_%d" : "%d", i + 1);
+        column->unnamed = has_header && !names[i];
+        column->alias = has_alias ? aliases[i] : NULL;
+        if (layout->header_shift != 0) /* such a header may be a title after all */
+            column->alias = pool_printf(&table->pool, "%d", i + 1);
     }
     return succeeded(pool_status(&table->pool), error);
 }
@@ -92,8 +94,12 @@ bool text_open(Table *table, Error *error) {
     DelimitedFile *text = table->text = POOL_NEW(&table->pool, DelimitedFile, 1);
     TRY(succeeded(pool_status(&table->pool), error));
     TRY(scanner_open(&text->scanner, table->path, error));
-    TRY(layout_find(&text->scanner, &text->layout, error));
-    TRY(name_columns(table, error));
+    TRY(foreign_check(table->path, text->scanner.buffer, text->scanner.length, &table->pool,
+                      error));
+    Preamble preamble;
+    TRY(preamble_read(&text->scanner, &table->pool, &preamble, error));
+    TRY(layout_find(&text->scanner, preamble.separator, &table->pool, &text->layout, error));
+    TRY(name_columns(table, preamble.names, error));
     text->scanner.next = text->layout.rows;
     text->scanner.remembers = false;
     return true;
@@ -106,97 +112,6 @@ void text_close(Table *table) {
 bool text_select(Table *table, Error *error) {
     table->text->tallies = POOL_NEW(&table->pool, CellTally, table->n_selected);
     return succeeded(pool_status(&table->pool), error);
-}
-
-bool text_is_words(const Table *table, int selected) {
-    const CellTally *tally = &table->text->tallies[selected];
-    return selected < table->n_optional && tally->n_words > tally->n_numbers;
-}
-
-static bool refuse_cell(const Table *table, int selected, const Sighting *sighting,
-                        const char *cause, Error *error) {
-    return BAD_INPUT(error, "%s:%" PRId64 ": column '%s': '%s' %s", table->path, sighting->line,
-                     table_column_name(table, table->selected[selected]), sighting->cell.text,
-                     cause);
-}
-
-static bool refuse_fault(const Table *table, int selected, Error *error) {
-    const CellTally *tally = &table->text->tallies[selected];
-    const char *cause =
-        tally->fault_kind == CELL_GROUPED
-            ? "seems to have thousands separators, which are ambiguous; save numbers without them"
-        : tally->fault_kind == CELL_HUGE
-            ? "is infinite, or past the limit of 1e100 in size"
-            : "is not a number (a missing value is an empty cell, NA or NaN)";
-    return refuse_cell(table, selected, &tally->fault, cause, error);
-}
-
-static void sight(Sighting *sighting, int64_t line, const char *field) {
-    if (sighting->line == 0)
-        *sighting = (Sighting){line, table_excerpt(field)};
-}
-
-static double read_cell(CellTally *tally, int64_t line, const char *field) {
-    const Cell cell = cell_read(field);
-    tally->n_numbers += cell_is_numeric(cell.kind);
-    tally->n_words += cell.kind == CELL_WORD;
-    if (cell.mark == '.') {
-        sight(&tally->point, line, field);
-        tally->sure.point |= !cell.doubtful;
-    } else if (cell.mark == ',') {
-        sight(&tally->comma, line, field);
-        tally->sure.comma |= !cell.doubtful;
-    } else if (cell.kind == CELL_NUMBER) {
-        tally->has_small_integer |= fabs(cell.value) < 1000;
-    } else if (cell.kind != CELL_EMPTY && cell.kind != CELL_MISSING && tally->fault.line == 0) {
-        sight(&tally->fault, line, field);
-        tally->fault_kind = cell.kind;
-    }
-    return cell.value;
-}
-
-/* 1,234 and 1.234 are read as decimals. This refuses the file where that could be wrong, which may
- * be known only at its end. */
-static bool check_marks(const Table *table, bool at_end, Error *error) {
-    const DelimitedFile *text = table->text;
-    SureMarks sure = text->layout.sure;
-    int point = -1, comma = -1, point_among_integers = -1;
-    for (int k = table->n_selected - 1; k >= (at_end ? 0 : table->n_optional); k--) {
-        const CellTally *tally = &text->tallies[k];
-        if (text_is_words(table, k))
-            continue;
-        sure.point |= tally->sure.point;
-        sure.comma |= tally->sure.comma;
-        point = tally->point.line ? k : point;
-        comma = tally->comma.line ? k : comma;
-        if (tally->point.line && tally->has_small_integer)
-            point_among_integers = k;
-    }
-    if (point >= 0 && comma >= 0 && sure.point)
-        return refuse_cell(table, comma, &text->tallies[comma].comma,
-                           "is ambiguous among numbers with decimal points; use one decimal mark "
-                           "and no thousands separators",
-                           error);
-    if (point >= 0 && sure.comma && (comma >= 0 || (at_end && !sure.point)))
-        return refuse_cell(table, point, &text->tallies[point].point,
-                           "is ambiguous among numbers with decimal commas; use one decimal mark "
-                           "and no thousands separators",
-                           error);
-    const char *unsettled = "is ambiguous: no number in the file shows whether that mark is "
-                            "decimal or separates thousands; remove it, or add a fourth decimal";
-    if (at_end && comma >= 0 && !sure.comma)
-        return refuse_cell(table, comma, &text->tallies[comma].comma, unsettled, error);
-    if (at_end && point_among_integers >= 0 && !sure.point && text->layout.separator == ';')
-        return refuse_cell(table, point_among_integers, &text->tallies[point_among_integers].point,
-                           unsettled, error);
-    return true;
-}
-
-static bool check_optional_columns(const Table *table, Error *error) {
-    for (int k = 0; k < table->n_optional; k++)
-        if (table->text->tallies[k].fault.line && !text_is_words(table, k))
-            return refuse_fault(table, k, error);
-    return true;
 }
 
 static bool is_total(const char *label) {
@@ -219,6 +134,49 @@ static bool check_total(const Table *table, Error *error) {
                      table->path, table->text->total_line);
 }
 
+static bool has_number(const Scanner *scanner) {
+    for (int i = 0; i < scanner->record.n_used; i++)
+        if (cell_is_numeric(cell_read(scanner_field(scanner, i)).kind))
+            return true;
+    return false;
+}
+
+/* Whether the current record is a row, or looks like a damaged one. */
+static bool could_be_row(const DelimitedFile *text) {
+    const Scanner *scanner = &text->scanner;
+    if (scanner->record.kind != RECORD_PLAIN || scanner->record.n_used == 0)
+        return false;
+    const CellKind first = cell_read(scanner_field(scanner, 0)).kind;
+    return cell_is_numeric(first) || first == CELL_DATE ||
+           (layout_fits(&text->layout, &scanner->record) &&
+            (!text->layout.first_has_values || has_number(scanner)));
+}
+
+/* A footer starts with a word, after a gap or unlike any row, and no row follows it. */
+static bool skip_footer(Table *table, Error *error) {
+    DelimitedFile *text = table->text;
+    Scanner *scanner = &text->scanner;
+    const TextRecord first = scanner->record;
+    const bool after_gap = first.start.line > text->last_row_end;
+    const bool is_odd =
+        !layout_fits(&text->layout, &first) || (first.n_used == 1 && text->layout.width > 1);
+    if (!(after_gap || is_odd) || text->last_row_end == 0 ||
+        first.start.line < text->no_footer_before || first.n_used == 0 || could_be_row(text) ||
+        cell_read(scanner_field(scanner, 0)).kind != CELL_WORD ||
+        (!after_gap && has_number(scanner)))
+        return true;
+    scanner->remembers = true;
+    while (scanner->next.line < first.start.line + MOST_FOOTER_LINES && !could_be_row(text)) {
+        TRY(scanner_next(scanner, error));
+        if (scanner->record.kind == RECORD_END) {
+            table->footer_line = first.start.line + 1;
+            return true;
+        }
+    }
+    text->no_footer_before = scanner->next.line;
+    return scanner_return(scanner, first.start, error);
+}
+
 /* Moves the scanner to the next row or the end. */
 static bool next_row(Table *table, Error *error) {
     const TextLayout *layout = &table->text->layout;
@@ -226,6 +184,7 @@ static bool next_row(Table *table, Error *error) {
     const TextRecord *record = &scanner->record;
     for (;;) {
         TRY(scanner_next(scanner, error));
+        TRY(record->kind != RECORD_PLAIN || skip_footer(table, error));
         const int64_t line = record->start.line + 1;
         if (record->kind == RECORD_END)
             return true;
@@ -252,22 +211,14 @@ bool text_read(Table *table, TableBlock *block, Error *error) {
     for (block->n_rows = 0; block->n_rows < block->capacity; block->n_rows++) {
         TRY(next_row(table, error));
         if (record->kind == RECORD_END)
-            return check_total(table, error) && check_optional_columns(table, error) &&
-                   check_marks(table, true, error);
+            return check_total(table, error) && values_check(table, true, error);
         const int64_t line = record->start.line + 1;
         table->text->total_line = is_total(scanner_field(scanner, 0)) ? line : 0;
         table->text->n_totals += table->text->total_line != 0;
         if (block->lines)
             block->lines[block->n_rows] = line;
-        for (int k = 0; k < table->n_selected; k++) {
-            const int column = table->selected[k];
-            CellTally *tally = &table->text->tallies[k];
-            block->values[k * block->capacity + block->n_rows] =
-                column < record->n_used ? read_cell(tally, line, scanner_field(scanner, column))
-                                        : NAN;
-            if (tally->fault.line && k >= table->n_optional)
-                return refuse_fault(table, k, error);
-        }
+        table->text->last_row_end = scanner->next.line;
+        TRY(values_read(table, block->values + block->n_rows, block->capacity, error));
     }
-    return check_marks(table, false, error);
+    return values_check(table, false, error);
 }

@@ -8,5 +8,6 @@ bool text_select(Table *table, Error *error);
 bool text_read(Table *table, TableBlock *block, Error *error);
 void text_close(Table *table);
 
-/* Once every row is read: whether this selected, optional column is more words than numbers. */
+/* Once every row is read: whether this selected, optional column was taken for numbers or dates,
+ * but mostly holds something else. */
 bool text_is_words(const Table *table, int selected);

@@ -1,28 +1,32 @@
 #include "io/table/text/scanner.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
+#include <zlib.h>
 
 #include "base/grow.h"
 #include "io/table/format.h"
 
-enum { READ_BYTES = 1 << 18 };
+enum { READ_BYTES = 1 << 18, MOST_REMEMBERED = 8 * TABLE_MAX_LINE };
 
 static bool read_more(Scanner *scanner, Error *error) {
-    if (!scanner->remembers && scanner->next.offset > 0) {
-        scanner->length -= scanner->next.offset;
-        memmove(scanner->buffer, scanner->buffer + scanner->next.offset, scanner->length);
-        scanner->next.offset = 0;
+    const int64_t used = scanner->remembers ? 0 : scanner->record.start.offset - scanner->base;
+    if (used > 0) {
+        scanner->base += used;
+        scanner->length -= used;
+        memmove(scanner->buffer, scanner->buffer + used, scanner->length);
     }
+    if (scanner->length > MOST_REMEMBERED)
+        return BAD_INPUT(error, "%s holds no rows in %d MiB, which is the limit", scanner->path,
+                         MOST_REMEMBERED >> 20);
     TRY(GROW(scanner->buffer, scanner->capacity, scanner->length + READ_BYTES + 1, error));
-    ssize_t count = 0;
-    do
-        count = read(scanner->descriptor, scanner->buffer + scanner->length, READ_BYTES);
-    while (count < 0 && errno == EINTR);
-    if (count < 0)
-        return BAD_INPUT(error, "cannot read %s: %s", scanner->path, strerror(errno));
+    const int count = gzread(scanner->file, scanner->buffer + scanner->length, READ_BYTES);
+    int status = Z_OK;
+    (void)gzerror(scanner->file, &status);
+    if (status != Z_OK)
+        return BAD_INPUT(error, "cannot read %s: %s", scanner->path,
+                         status == Z_ERRNO ? strerror(errno)
+                                           : "it is gzipped, and truncated or damaged");
     scanner->at_end = count == 0;
     scanner->length += count;
     scanner->buffer[scanner->length] = '\0';
@@ -34,12 +38,12 @@ static bool too_long(const Scanner *scanner, int64_t line, Error *error) {
                      scanner->path, line, TABLE_MAX_LINE >> 20);
 }
 
-static bool take_line(Scanner *scanner, TextLine *line, Error *error) {
+bool scanner_take_line(Scanner *scanner, TextLine *line, Error *error) {
     int64_t length = 0, left = 0;
     const char *text = NULL;
     for (;;) {
-        text = scanner->buffer + scanner->next.offset;
-        left = scanner->length - scanner->next.offset;
+        text = scanner_text(scanner, scanner->next);
+        left = scanner->buffer + scanner->length - text;
         length += (int64_t)strcspn(text + length, "\r\n");
         if (length > TABLE_MAX_LINE)
             return too_long(scanner, scanner->next.line + 1, error);
@@ -62,7 +66,7 @@ static bool take_line(Scanner *scanner, TextLine *line, Error *error) {
 static bool finish_record(Scanner *scanner, int64_t bytes, Error *error) {
     while (scanner->fields.in_quotes) {
         TextLine line;
-        TRY(take_line(scanner, &line, error));
+        TRY(scanner_take_line(scanner, &line, error));
         bytes += line.length + 1;
         TRY(fields_reserve(&scanner->fields, bytes, error));
         if (!line.text || bytes > TABLE_MAX_LINE ||
@@ -72,6 +76,7 @@ static bool finish_record(Scanner *scanner, int64_t bytes, Error *error) {
     }
     scanner->record.n_fields = scanner->fields.count;
     scanner->record.n_used = scanner->fields.n_used;
+    scanner->record.first_is_quoted = scanner->fields.first_is_quoted;
     return true;
 }
 
@@ -104,10 +109,11 @@ bool scanner_next(Scanner *scanner, Error *error) {
     TextLine line;
     do {
         *record = (TextRecord){.kind = RECORD_END, .start = scanner->next};
-        TRY(take_line(scanner, &line, error));
+        TRY(scanner_take_line(scanner, &line, error));
         if (!line.text)
             return true;
-    } while ((int64_t)strspn(line.text, " \t") == line.length);
+    } while ((int64_t)strspn(line.text, " \t") == line.length ||
+             (scanner->skips_percent && *line.text == '%'));
 
     record->kind = classify(scanner, &line);
     Fields *fields = &scanner->fields;
@@ -123,19 +129,24 @@ bool scanner_next(Scanner *scanner, Error *error) {
 
 bool scanner_open(Scanner *scanner, const char *path, Error *error) {
     *scanner = (Scanner){.path = path, .remembers = true, .separator = ','};
-    scanner->descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (scanner->descriptor < 0)
+    scanner->file = gzopen(path, "rbe"); /* which passes on a plain file as it is */
+    if (!scanner->file)
         return BAD_INPUT(error, "cannot open %s: %s", path, strerror(errno));
-    while (!scanner->at_end && scanner->length < 3)
-        TRY(read_more(scanner, error));
+    TRY(read_more(scanner, error));
     if (strncmp(scanner->buffer, "\xef\xbb\xbf", 3) == 0)
         scanner->next.offset = 3;
     return true;
 }
 
+bool scanner_return(Scanner *scanner, Position start, Error *error) {
+    scanner->next = start;
+    scanner->remembers = false;
+    return scanner_next(scanner, error);
+}
+
 void scanner_close(Scanner *scanner) {
-    if (scanner->descriptor >= 0)
-        close(scanner->descriptor);
+    if (scanner->file)
+        (void)gzclose(scanner->file); /* any failure showed in a read */
     free(scanner->buffer);
     fields_free(&scanner->fields);
 }

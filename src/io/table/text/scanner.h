@@ -1,10 +1,10 @@
-/* Delimited text as records of fields. Lines end in LF, CRLF or CR. */
+/* Delimited text, plain or gzipped, as records of fields. Lines end in LF, CRLF or CR. */
 #pragma once
 
 #include "io/table/text/fields.h"
 
 typedef struct {
-    int64_t offset; /* in the buffer */
+    int64_t offset; /* in the text */
     int64_t line;   /* lines before it */
 } Position;
 
@@ -20,19 +20,21 @@ typedef struct {
     Position start;
     int n_fields;
     int n_used; /* up to the last that is not empty */
+    bool first_is_quoted;
 } TextRecord;
 
 typedef struct {
     const char *path;
-    int descriptor;
-    char *buffer;
-    int64_t length, capacity;
+    struct gzFile_s *file;
+    char *buffer; /* the text from offset `base` on, and a NUL */
+    int64_t base, length, capacity;
     Position next;
     bool at_end;    /* the rest of the file is in the buffer */
-    bool remembers; /* nothing leaves the buffer, so `next` may be set to any earlier position */
+    bool remembers; /* nothing leaves the buffer; otherwise all before the current record may */
 
     char separator;      /* ' ' stands for runs of spaces and tabs */
     bool hashed_is_data; /* "#text" is a plain record */
+    bool skips_percent;  /* a line that starts with % counts as blank */
     TextRecord record;
     Fields fields; /* of that record */
 } Scanner;
@@ -43,6 +45,16 @@ void scanner_close(Scanner *scanner);
 
 /* Moves scanner->record on to the next line that is not blank. */
 bool scanner_next(Scanner *scanner, Error *error);
+
+/* Ends a look ahead, which began by setting `remembers`: the record at `start` is current again. */
+bool scanner_return(Scanner *scanner, Position start, Error *error);
+
+/* The next line as it is, valid until another is taken. */
+bool scanner_take_line(Scanner *scanner, TextLine *line, Error *error);
+
+static inline const char *scanner_text(const Scanner *scanner, Position position) {
+    return scanner->buffer + (position.offset - scanner->base);
+}
 
 static inline char *scanner_field(const Scanner *scanner, int field) {
     return scanner->fields.text + scanner->fields.starts[field];

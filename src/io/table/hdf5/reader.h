@@ -1,4 +1,4 @@
-/* The numeric datasets of an HDF5 file as a Table. table.h has the contracts. */
+/* The datasets of an HDF5 file as a Table. table.h has the contracts. */
 #pragma once
 
 #include "io/table/format.h"

@@ -1,0 +1,128 @@
+#include "io/table/hdf5/listing.h"
+
+#include "base/grow.h"
+#include "io/table/foreign.h"
+#include "io/table/hdf5/coding.h"
+
+enum { MAX_LISTED = 10 * TABLE_MAX_COLUMNS };
+
+typedef struct {
+    TableColumn column; /* what its columns share */
+    int64_t width;
+    bool from_matlab;
+} ListedDataset;
+
+typedef struct {
+    Table *table;
+    Error *error;
+    ListedDataset *items;
+    int64_t count, capacity;
+    bool from_pandas;
+} Listing;
+
+static ListedDataset describe_dataset(hid_t dataset) {
+    const hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
+    const H5T_class_t kind = H5Tget_class(type);
+    hsize_t shape[H5S_MAX_RANK] = {0, 1};
+    const int rank = H5Sget_simple_extent_dims(space, shape, NULL);
+    H5Tclose(type);
+    H5Sclose(space);
+    const bool is_number = kind == H5T_INTEGER || kind == H5T_FLOAT;
+    const bool supported = (is_number || kind == H5T_ENUM || kind == H5T_STRING) && rank <= 2 &&
+                           (kind != H5T_STRING || shape[1] == 1) &&
+                           !attribute_starts_with(dataset, "MATLAB_class", "char");
+    const bool is_column =
+        rank >= 1 && shape[0] <= INT64_MAX / 2 && shape[1] <= INT64_MAX / 2 &&
+        !attribute_starts_with(dataset, "NAME", "This is a netCDF dimension but not");
+    return (ListedDataset){
+        .column = {.n_rows = is_column ? (int64_t)shape[0] : 0,
+                   .likely = is_number ? COLUMN_NUMBER : COLUMN_CATEGORY,
+                   .undecided = kind == H5T_STRING,
+                   .obstacle = supported ? OBSTACLE_NONE : OBSTACLE_UNSUPPORTED},
+        .width = !is_column  ? 0
+                 : supported ? (int64_t)shape[1]
+                             : 1,
+        .from_matlab = supported && rank == 2 && H5Aexists(dataset, "MATLAB_class") > 0,
+    };
+}
+
+static herr_t list_link(hid_t group, const char *path, const H5L_info_t *info, void *context) {
+    (void)info;
+    Listing *listing = context;
+    const hid_t object = H5Oopen(group, path, H5P_DEFAULT);
+    ListedDataset item = {.column.obstacle = OBSTACLE_UNOPENED, .width = object < 0};
+    if (object >= 0) {
+        if (H5Iget_type(object) == H5I_DATASET)
+            item = describe_dataset(object);
+        listing->from_pandas |= H5Aexists(object, "pandas_type") > 0;
+        H5Oclose(object);
+    }
+    if (item.width == 0)
+        return 0;
+    if (!GROW(listing->items, listing->capacity, listing->count + 1, listing->error))
+        return 1;
+    item.column.dataset = pool_printf(&listing->table->pool, "%s", path);
+    listing->items[listing->count++] = item;
+    return !succeeded(pool_status(&listing->table->pool), listing->error);
+}
+
+/* MATLAB stores an array transposed, and its users may or may not have allowed for that. So rows
+ * run along the side that is as long as the longest vector or, failing that, along the longer side.
+ */
+static void orient_matlab_arrays(Listing *listing) {
+    ListedDataset *const end = listing->items + listing->count;
+    int64_t vector = 0;
+    for (const ListedDataset *item = listing->items; item < end; item++)
+        if (item->from_matlab && MIN(item->width, item->column.n_rows) == 1)
+            vector = MAX(vector, MAX(item->width, item->column.n_rows));
+    for (ListedDataset *item = listing->items; item < end; item++) {
+        const int64_t first = item->column.n_rows, second = item->width;
+        item->column.transposed =
+            item->from_matlab && first != vector && (second == vector || second > first);
+        if (item->column.transposed) {
+            item->column.n_rows = second;
+            item->width = first;
+        }
+    }
+}
+
+static bool make_columns(Listing *listing, Table *table, Error *error) {
+    int64_t count = 0;
+    orient_matlab_arrays(listing);
+    for (int64_t i = 0; i < listing->count; i++) {
+        ListedDataset *item = &listing->items[i];
+        if (item->width > TABLE_MAX_COLUMNS) {
+            item->width = 1;
+            item->column.obstacle = OBSTACLE_UNSUPPORTED;
+        }
+        count += item->width;
+    }
+    if (count > MAX_LISTED)
+        return BAD_INPUT(error, "%s: its datasets have more than the limit of %d columns in all",
+                         table->path, MAX_LISTED);
+    table->columns = POOL_NEW(&table->pool, TableColumn, count);
+    table->naming = listing->from_pandas ? foreign_pandas_advice(table->path, &table->pool) : NULL;
+    TRY(succeeded(pool_status(&table->pool), error));
+    for (int64_t i = 0; i < listing->count; i++)
+        for (int c = 0; c < listing->items[i].width; c++) {
+            TableColumn *column = &table->columns[table->n_columns++];
+            *column = listing->items[i].column;
+            column->name = listing->items[i].width == 1
+                               ? column->dataset
+                               : pool_printf(&table->pool, "%s_%d", column->dataset, c + 1);
+        }
+    return succeeded(pool_status(&table->pool), error) &&
+           (count > 0 || BAD_INPUT(error, "%s has no datasets with rows", table->path));
+}
+
+bool listing_read(hid_t file, Table *table, Error *error) {
+    Listing listing = {.table = table, .error = error};
+    const herr_t listed =
+        file < 0 ? -1 : H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, list_link, &listing);
+    const bool ok = listed == 0 && make_columns(&listing, table, error);
+    free(listing.items);
+    return listed < 0
+               ? BAD_INPUT(error, "%s: this HDF5 file is truncated, damaged or still being written",
+                           table->path)
+               : ok;
+}

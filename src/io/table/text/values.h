@@ -1,0 +1,38 @@
+/* The cells of the selected columns as doubles, and the faults that only a whole column shows. */
+#pragma once
+
+#include "base/date.h"
+#include "io/table/text/layout.h"
+#include "io/table/text/reader.h"
+
+/* The first cell of some kind in a column. */
+typedef struct {
+    int64_t line; /* 0 if there has been none */
+    Excerpt cell;
+} Sighting;
+
+/* What a selected column has held so far. */
+typedef struct {
+    int64_t n_cells[COLUMN_DATE + 1]; /* by the kind that each suggests */
+    Sighting fault, point, comma;
+    const char *cause; /* of the fault */
+    SureMarks sure;
+    bool has_small_integer;
+} CellTally;
+
+typedef struct DelimitedFile {
+    Scanner scanner;
+    TextLayout layout;
+    CellTally *tallies; /* [n_selected] */
+    DayOrder day_order;
+    int64_t order_line;           /* of the date that settled it, or 0 */
+    int64_t n_totals, total_line; /* rows labelled as totals, and its line if the last row is one */
+    int64_t last_row_end;         /* the last line of the last row so far, or 0 */
+    int64_t no_footer_before;     /* a line that is known to be a row */
+} DelimitedFile;
+
+/* The current record, into values[k * stride] for each selected column k. */
+bool values_read(Table *table, double *values, int64_t stride, Error *error);
+
+/* After each block of rows. */
+bool values_check(const Table *table, bool at_end, Error *error);

@@ -1,0 +1,12 @@
+/* What a model with a basis says of a level that training never saw. Its effect is a new draw from
+ * the prior of its category, so it leaves the mean at the average over the levels, and adds
+ * variance. */
+#pragma once
+
+#include "predict/fitted.h"
+
+/* For fitted_open. */
+marlik_status unseen_prepare(Fitted *fitted);
+
+/* Adds beta times that variance to the leverages of a block of rows. */
+void unseen_add_leverages(const Fitted *fitted, const double *x, int n_rows, double *leverages);
