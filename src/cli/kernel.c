@@ -5,6 +5,7 @@
 #include "base/date.h"
 #include "cli/commands.h"
 #include "cli/new_rows.h"
+#include "cli/terminal.h"
 #include "io/table/text/cell.h"
 #include "predict/prediction.h"
 
@@ -68,17 +69,25 @@ static bool put_kernel(NewRows *rows, EquivalentKernel *kernel, CsvOutput *outpu
     }
     csv_put_text(output, "kernel");
     TRY(csv_end_row(output, error));
+    RowTally lost = {0};
     while (rows->n_rows > 0) {
         double values[NEW_ROWS];
         equivalent_kernel_run(kernel, rows->x, rows->n_rows, values);
         for (int row = 0; row < rows->n_rows; row++) {
             const double weight = new_rows_weight(rows, row);
+            if (weight > 0 && isnan(values[row]))
+                new_rows_tally(rows, row, &lost);
             new_rows_put_inputs(rows, output, row);
             csv_put_number(output, weight == 0 ? 0 : weight * values[row]);
             TRY(csv_end_row(output, error));
         }
         TRY(new_rows_next(rows, error));
     }
+    const char *remark = new_rows_remark(rows, lost,
+                                         "No kernel, since the fit has too little noise to resolve "
+                                         "it, or an input has no logarithm");
+    if (remark)
+        terminal_say(stderr, "%s", remark);
     return true;
 }
 

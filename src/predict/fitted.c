@@ -1,6 +1,7 @@
 #include "predict/fitted.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -129,11 +130,13 @@ void fitted_draw(const Fitted *fitted, Random *random, double *weights) {
         weights[posterior->n_weights + j] = random_normal(random) / sqrt(fitted->fit.alpha);
 }
 
-/* beta S phi = T^-1 T'^-1 phi */
+/* beta S phi = T^-1 T'^-1 phi, without what an exact fit's boost adds at the fitted rows. */
 void fitted_equivalent_kernel(const Fitted *fitted, const double *features, double *weights) {
     const Posterior *posterior = &fitted->posterior;
+    const int64_t n_rows = (int64_t)fitted->n + (fitted->intercept == MARLIK_INTERCEPT_FLAT);
+    const double boost = posterior_lambda_boost(&fitted->fit, n_rows, posterior->n_free);
     for (int j = posterior->first_free; j < posterior->first_free + posterior->n_free; j++)
-        weights[j] = fitted->probability * features[(int64_t)j * NEW_ROWS];
+        weights[j] = fitted->probability / boost * features[(int64_t)j * NEW_ROWS];
     solve_root(posterior, CblasTrans, weights);
     solve_root(posterior, CblasNoTrans, weights);
     cblas_daxpy(count_outside(fitted), fitted->probability * fitted->fit.beta / fitted->fit.alpha,
@@ -141,6 +144,24 @@ void fitted_equivalent_kernel(const Fitted *fitted, const double *features, doub
                 weights + posterior->n_weights, 1);
     if (fitted->model.spec.process.exact)
         open_process_kernel(fitted, weights);
+}
+
+void fitted_add_kernel(const Fitted *fitted, const double *features, int n_rows,
+                       const double *weights, double *values, double *errors) {
+    double own[NEW_ROWS], sizes[NEW_ROWS] = {0};
+    features_combine(features, n_rows, weights, fitted_width(fitted), 0, own);
+    for (int64_t j = 0; j < fitted_width(fitted); j++)
+        for (int row = 0; row < n_rows; row++)
+            sizes[row] += fabs(features[j * NEW_ROWS + row] * weights[j]);
+    /* A span's features are themselves sums, each as uncertain as the largest. */
+    const int rank = fitted->span.rank;
+    const double length = cblas_dnrm2(rank, weights + 1, 1);
+    for (int row = 0; row < n_rows; row++) {
+        sizes[row] += length * cblas_dnrm2(rank, features + NEW_ROWS + row, NEW_ROWS);
+        if (!fitted->model.spec.process.exact || !open_process_kernel_at(fitted, row, &own[row]))
+            errors[row] += DBL_EPSILON * sizes[row];
+        values[row] += own[row];
+    }
 }
 
 static double log_det_root(const Posterior *posterior) {
@@ -168,6 +189,7 @@ static marlik_status widen_span(Fitted *fitted, const double *x, int n_rows, dou
 marlik_status fitted_add_rows(Fitted *fitted, const double *x, const double *t,
                               const double *weights, int n_rows, double *work) {
     fitted->n += n_rows;
+    fitted->fit.status = MARLIK_FIT_OK; /* beta is no longer at a maximum */
     if (fitted->model.spec.process.exact)
         return open_process_collect(fitted, x, t, weights, n_rows);
     if (fitted->span.rank > 0 && fitted->span.rank < fitted->span.n_basis && n_rows > 0)

@@ -79,6 +79,11 @@ void fitted_leverages(const Fitted *fitted, double *features, int n_rows, double
 void fitted_draw(const Fitted *fitted, Random *random, double *weights);
 void fitted_equivalent_kernel(const Fitted *fitted, const double *features, double *weights);
 
+/* Adds that kernel at the rows of the last features to `values`, and a bound on its rounding error
+ * to `errors`. */
+void fitted_add_kernel(const Fitted *fitted, const double *features, int n_rows,
+                       const double *weights, double *values, double *errors);
+
 /* No weights can draw what the features of a process lack. Once started, this writes that part of
  * `count` draws, at the rows of the last leverages. Each draw is one function in every block. */
 marlik_status fitted_start_remainders(Fitted *fitted, uint64_t seed);

@@ -16,6 +16,7 @@ typedef struct OpenProcess {
     Points block;              /* the rows of the last features */
     double lacking[NEW_ROWS];  /* their variance that the posterior lacks */
     Points point;              /* of the equivalent kernel; k(x, point) is the last feature */
+    double *kernel;            /* at each fitted row, for a weight of 1 */
     double *targets, *weights; /* room for rows that are collected, or NULL */
 } OpenProcess;
 
@@ -29,6 +30,7 @@ static marlik_status fit_rows(Fitted *fitted) {
     const int n = rows->inputs.n;
     open->process = process_new(&fitted->pool, n, rows->inputs.n_inputs, fitted->n_theta);
     double *weights = POOL_NEW(&fitted->pool, double, n + 1);
+    open->kernel = POOL_NEW(&fitted->pool, double, n);
     PASS(pool_status(&fitted->pool));
     const marlik_prior prior = {fitted->intercept, fitted->fit.alpha, .beta = fitted->fit.beta};
     PASS(process_fit(&open->process, &open->covariance, rows, &prior));
@@ -95,14 +97,31 @@ void open_process_kernel(const Fitted *fitted, double *weights) {
     open->point.n = 0;
     points_append(&open->point, &open->block, NULL, 1);
     process_equivalent_kernel(process, &open->point, weights + 1);
-    const double at_first = fitted->probability * weights[1] / process->weights[0];
+    for (int i = 0; i < n; i++)
+        open->kernel[i] = fitted->probability * weights[i + 1] / process->weights[i];
     cblas_dscal(n, -gain, weights + 1, 1);
     weights[n + 1] = gain;
 
     const Points first = points_view(&process->inputs, 0, 1);
     covariance_between(&open->covariance, &process->inputs, &first, process->cross, n);
     covariance_between(&open->covariance, &open->point, &first, process->cross + n, 1);
-    weights[0] = at_first - cblas_ddot(n + 1, process->cross, 1, weights + 1, 1);
+    weights[0] = open->kernel[0] - cblas_ddot(n + 1, process->cross, 1, weights + 1, 1);
+}
+
+bool open_process_kernel_at(const Fitted *fitted, int row, double *value) {
+    const OpenProcess *open = fitted->open;
+    const Points *inputs = &open->process.inputs;
+    for (int i = 0; i < inputs->n; i++) {
+        int d = 0;
+        while (d < inputs->n_inputs &&
+               points_column(inputs, d)[i] == points_column(&open->block, d)[row])
+            d++;
+        if (d == inputs->n_inputs) {
+            *value = open->kernel[i];
+            return true;
+        }
+    }
+    return false;
 }
 
 marlik_status fitted_start_remainders(Fitted *fitted, uint64_t seed) {

@@ -11,7 +11,9 @@ void open_process_features(const Fitted *fitted, const double *x, int n_rows, do
 /* Adds beta times the variance that the posterior lacks. */
 void open_process_leverages(const Fitted *fitted, double *leverages);
 
-/* These two are of the form `rows`. */
+/* The rest are of the form `rows`. The second is false unless this row of the last features is a
+ * fitted one, where the kernel is known without cancellation. */
 void open_process_kernel(const Fitted *fitted, double *weights);
+bool open_process_kernel_at(const Fitted *fitted, int row, double *value);
 marlik_status open_process_collect(Fitted *fitted, const double *x, const double *t,
                                    const double *weights, int n_rows);

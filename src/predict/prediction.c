@@ -227,13 +227,17 @@ EquivalentKernel *equivalent_kernel_new(Pool *pool, const FittedSet *set, const 
 
 void equivalent_kernel_run(EquivalentKernel *kernel, const double *x, int n_rows, double *values) {
     const FittedSet *set = kernel->set;
+    double errors[NEW_ROWS] = {0};
     for (int row = 0; row < n_rows; row++)
         values[row] = is_complete(x, set->n_inputs, row) ? 0 : NAN;
     for (int m = 0; m < set->n_models; m++) {
         if (set->models[m].probability == 0)
             continue;
         fitted_features(&set->models[m], x, n_rows, kernel->features);
-        features_combine(kernel->features, n_rows, kernel->weights[m],
-                         fitted_width(&set->models[m]), 1, values);
+        fitted_add_kernel(&set->models[m], kernel->features, n_rows, kernel->weights[m], values,
+                          errors);
     }
+    for (int row = 0; row < n_rows; row++)
+        if (errors[row] > 1e-5 * fmax(fabs(values[row]), 1 / set->median_weight))
+            values[row] = NAN;
 }

@@ -31,5 +31,5 @@ typedef struct EquivalentKernel EquivalentKernel;
  * row. NULL if the pool is exhausted. */
 EquivalentKernel *equivalent_kernel_new(Pool *pool, const FittedSet *set, const double *point);
 
-/* k(point, row) for rows of weight 1. */
+/* k(point, row) for rows of weight 1, or NaN where rounding hides it. */
 void equivalent_kernel_run(EquivalentKernel *kernel, const double *x, int n_rows, double *values);

@@ -246,3 +246,21 @@ def test_estimators_run_on_a_wide_plain_model_and_on_no_tuned_one():
     plain, tuned = results["estimators/weights"][:, 0]
     assert_allclose(plain[1:], phi.T @ dense.p @ t, atol=1e-10)
     assert np.isnan(tuned).all() and list(results["estimators/n_nonzero"][:, 0]) == [2050, 0]
+
+
+def test_the_kernel_of_a_noise_free_fit_is_right_or_absent():
+    x = make_rows(N, 2, 1)[0]
+    rows = columns(x, np.sin(3 * x[:, 0]) + x[:, 1] ** 2, np.ones(N))
+    smooth = fit(rows, [{"family": "gp", "form": "product", "smoothness": "infinite"}], folds=0)
+    kernel = table("kernel", smooth.path, "job.csv", "--at", "1.5,1.5")["kernel"]
+    assert_allclose([kernel.sum(), kernel @ rows["t"]], [1, np.sin(4.5) + 2.25], atol=1e-4)
+
+    line = fit({**rows, "t": 2 * x[:, 0]},
+               [{"family": "legendre", "degree": 9, "shrinkage": "relevance"}], "line", folds=0)
+    kernel = table("kernel", line.path, "line.csv", "--at", "1.5,1.5")["kernel"]
+    assert_allclose([kernel.sum(), kernel @ x[:, 0]], [1, 1.5], atol=1e-4)
+
+    exact = fit(rows, [{"family": "polynomial", "degree": 20}])
+    assert exact["status"][0] == "exact_fit"
+    assert np.isnan(table("kernel", exact.path, "job.csv", "--at", "1.5,1.5")["kernel"]).all()
+    assert "too little noise" in marlik("kernel", exact.path, "job.csv", "--at", "1.5,1.5").stderr
