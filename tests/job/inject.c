@@ -1,11 +1,10 @@
 /* Preloaded into marlik by the job tests, to make things happen at exact moments.
  *
  *   INJECT=ACTION:MOMENT  the action is a signal's number, `stall` or `no_memory`; the moment is
- *                         `start`, `rename` (the end of the final write), `unlink` (of the
- *                         checkpoint) or the number of one of the rank's tasks, from 1
- *   INJECT_RANK           only on this rank
- *   INJECT_TASK_MS        every task takes this much longer
- *   INJECT_CLAIM_ERRORS   so many readings of the claim fail with EIO
+ *                         `start`, `rename` (the end of the final write), `second_rename` (of a
+ *                         second file), `unlink` (of the checkpoint) or the number of one of the
+ * rank's tasks, from 1 INJECT_RANK           only on this rank INJECT_TASK_MS        every task
+ * takes this much longer INJECT_CLAIM_ERRORS   so many readings of the claim fail with EIO
  *   INJECT_OTHER_PLAN     rank 1 believes that there is far more memory than the others do
  *   INJECT_NO_LOCKS       file locks fail, as on many cluster file systems
  */
@@ -87,8 +86,9 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
 }
 
 int rename(const char *from, const char *to) {
+    static int n_renamed;
     if (strstr(from, ".h5.tmp"))
-        reach("rename");
+        reach(n_renamed++ ? "second_rename" : "rename");
     return renameat(AT_FDCWD, from, AT_FDCWD, to);
 }
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from harness import Results, marlik, refused, write_csv
+from injection import inject
 from predictions import fit, predict, table
 
 GP = {"family": "gp", "log": "x0"}
@@ -264,3 +266,20 @@ def test_the_kernel_of_a_noise_free_fit_is_right_or_absent():
     assert exact["status"][0] == "exact_fit"
     assert np.isnan(table("kernel", exact.path, "job.csv", "--at", "1.5,1.5")["kernel"]).all()
     assert "too little noise" in marlik("kernel", exact.path, "job.csv", "--at", "1.5,1.5").stderr
+
+
+def test_a_kill_between_the_two_files_pairs_no_wrong_two():
+    old, x, t, c = fitted("exact")
+    before = predict("job.h5", columns(x))["mean"]
+    write_csv(columns(x, -t, c), "job.csv")
+    again = "run", "job.yaml", "-o", "job.h5", "--overwrite"
+
+    marlik(*again, env=inject(signal.SIGKILL, "rename"), code=-signal.SIGKILL)
+    assert_array_equal(predict("job.h5", columns(x))["mean"], before)
+    marlik(*again, env=inject(signal.SIGKILL, "second_rename"), code=-signal.SIGKILL)
+    assert Results("job.h5").attrs["identity"] == old.attrs["identity"]
+    assert "another job" in refused("predict", "job.h5", "new.csv")
+
+    marlik(*again)
+    assert_allclose(predict("job.h5", columns(x))["mean"], -before)
+    assert sorted(path.name for path in Path().glob("job.*h5*")) == ["job.h5", "job.rows.h5"]
