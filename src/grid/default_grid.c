@@ -23,6 +23,7 @@ enum {
     MAX_ADDITIVE_DEGREE = 8,
     MIN_TUNED_ROWS = 6,
     USUAL_THETA = 200,
+    MAX_OBLIQUE_INPUTS = 12,
     MAX_PRODUCT_INPUTS = 24,
     MAX_TWO_SCALE_INPUTS = 60,
     MAX_ENTRIES = 24,
@@ -194,7 +195,10 @@ static void add_tuned_series(const Chooser *chooser) {
                 SHRINKAGE_RELEVANCE);
     if (!is_favoured(chooser))
         return;
-    add_degrees(chooser, full, (int[]){1, top}, 2, SHRINKAGE_SPARSE);
+    /* Among many like inputs, as in a spectrum, a few that are picked out win the evidence by luck,
+     * and predict worse than all together. */
+    if (chooser->dataset->n_inputs <= MAX_PROBES || 2 * chooser->inputs.n_collinear < MAX_PROBES)
+        add_degrees(chooser, full, (int[]){1, top}, 2, SHRINKAGE_SPARSE);
     const int reach =
         largest_size(chooser, &additive, MAX_ADDITIVE_DEGREE, fmin(by_rows, usual_terms));
     if (reach > top)
@@ -233,7 +237,8 @@ static void add_processes(const Chooser *chooser) {
     const bool is_long = chooser->dataset->train->n_rows > AUTO_EXACT_ROWS;
     if (is_long && !is_favoured(chooser) && n_inputs > 1)
         return;
-    const bool oblique = is_long && chooser->inputs.collinear;
+    const bool oblique =
+        is_long && n_inputs <= MAX_OBLIQUE_INPUTS && chooser->inputs.n_collinear > 0;
     add_process(chooser, n_inputs <= MAX_TWO_SCALE_INPUTS ? FORM_TWO_SCALE : FORM_RADIAL,
                 SMOOTHNESS_5_2, is_favoured(chooser) && !oblique);
     if (!is_favoured(chooser))

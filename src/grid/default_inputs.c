@@ -10,8 +10,8 @@ enum { RUN_ROWS = 64, MAX_RUNS = 1024 };
 typedef struct {
     double *values; /* sorted */
     int n_values;
-    double cubes, log_cubes; /* sums over the rows read, in standard deviations from the mean */
-    double products[MAX_COMPARED_INPUTS]; /* the same, with each earlier input */
+    double cubes, log_cubes;     /* sums over the rows read, in standard deviations from the mean */
+    double products[MAX_PROBES]; /* the same, times each probe */
 } InputTally;
 
 static void add_distinct(InputTally *tally, double value) {
@@ -42,12 +42,33 @@ static double standard_cube(double value, const marlik_scale *scale) {
 static void add_products(const Dataset *dataset, const RowBlock *block, int64_t count,
                          InputTally *tallies) {
     const Column *inputs = dataset->inputs;
+    const int n_probes = MIN(dataset->n_inputs, MAX_PROBES);
+    double probes[RUN_ROWS][MAX_PROBES] = {{0}};
+    int probed[MAX_PROBES];
+    for (int k = 0; k < n_probes; k++) {
+        const int d = probed[k] = (int)((int64_t)k * dataset->n_inputs / n_probes);
+        for (int64_t row = 0; row < count && inputs[d].kind != COLUMN_CATEGORY; row++)
+            probes[row][k] = standardised(block->x[d * block->capacity + row], &inputs[d].scale);
+    }
     for (int d = 0; d < dataset->n_inputs; d++)
-        for (int e = 0; e < d && inputs[d].kind != COLUMN_CATEGORY; e++)
-            for (int64_t row = 0; row < count && inputs[e].kind != COLUMN_CATEGORY; row++)
-                tallies[d].products[e] +=
-                    standardised(block->x[d * block->capacity + row], &inputs[d].scale) *
-                    standardised(block->x[e * block->capacity + row], &inputs[e].scale);
+        for (int64_t row = 0; row < count && inputs[d].kind != COLUMN_CATEGORY; row++) {
+            const double z = standardised(block->x[d * block->capacity + row], &inputs[d].scale);
+            for (int k = 0; k < MAX_PROBES; k++)
+                tallies[d].products[k] += z * probes[row][k];
+        }
+    for (int k = 0; k < n_probes; k++)
+        tallies[probed[k]].products[k] = 0;
+}
+
+static int count_collinear(const InputTally *tallies, int n_inputs, int64_t n_read) {
+    int count = 0;
+    for (int k = 0; k < MAX_PROBES; k++) {
+        double most = 0;
+        for (int d = 0; d < n_inputs; d++)
+            most = fmax(most, fabs(tallies[d].products[k]));
+        count += most > HIGH_CORRELATION * (double)n_read;
+    }
+    return count;
 }
 
 static void add_values(InputTally *tally, const double *x, int64_t count, const marlik_scale *scale,
@@ -77,8 +98,7 @@ static bool tally_rows(const Dataset *dataset, InputTally *tallies, Pool *scratc
         for (int d = 0; d < dataset->n_inputs; d++)
             add_values(&tallies[d], block.x + d * block.capacity, run.count,
                        &dataset->inputs[d].scale, &dataset->inputs[d].log_scale);
-        if (dataset->n_inputs <= MAX_COMPARED_INPUTS)
-            add_products(dataset, &block, run.count, tallies);
+        add_products(dataset, &block, run.count, tallies);
         *n_read += run.count;
     }
     return true;
@@ -97,6 +117,7 @@ static bool summarise(const Dataset *dataset, const InputTally *tallies, int64_t
                       InputProfile *profile, Error *error) {
     *profile = (InputProfile){.fewest_values = MAX_VALUES,
                               .fewest_fine = MAX_VALUES,
+                              .n_collinear = count_collinear(tallies, dataset->n_inputs, n_read),
                               .coarse.items = POOL_NEW(pool, const char *, dataset->n_inputs),
                               .others.items = POOL_NEW(pool, const char *, dataset->n_inputs),
                               .skewed.items = POOL_NEW(pool, const char *, dataset->n_inputs)};
@@ -120,8 +141,6 @@ static bool summarise(const Dataset *dataset, const InputTally *tallies, int64_t
         const bool coarse = some_are_fine && n_values <= COARSE_VALUES;
         profile->n_numbers++;
         profile->has_date |= column->kind == COLUMN_DATE;
-        for (int e = 0; e < MAX_COMPARED_INPUTS; e++)
-            profile->collinear |= fabs(tallies[d].products[e]) > HIGH_CORRELATION * (double)n_read;
         profile->fewest_values = MIN(profile->fewest_values, n_values);
         profile->fewest_fine = MIN(profile->fewest_fine, coarse ? MAX_VALUES : n_values);
         add_name(coarse ? &profile->coarse : &profile->others, name);

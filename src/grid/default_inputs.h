@@ -5,7 +5,7 @@
 
 /* A number's distinct values are counted up to MAX_VALUES. It is coarse with COARSE_VALUES or
  * fewer, if another number has more. */
-enum { MAX_VALUES = 512, COARSE_VALUES = 4, MAX_COMPARED_INPUTS = 12 };
+enum { MAX_VALUES = 512, COARSE_VALUES = 4, MAX_PROBES = 12 };
 
 typedef struct {
     int n_numbers;        /* inputs that are not categories */
@@ -16,7 +16,8 @@ typedef struct {
     int fewest_fine;      /* of any number that is not coarse */
     Names skewed;         /* positive, with a long upper tail that the logarithm shortens */
     bool has_date;
-    bool collinear; /* two numbers are highly correlated; false past MAX_COMPARED_INPUTS */
+    /* Of up to MAX_PROBES evenly spaced inputs, how many are highly correlated with another. */
+    int n_collinear;
 } InputProfile;
 
 /* Reads a long table only in part: evenly spaced runs of rows. The names come from the pool. */
