@@ -53,8 +53,8 @@ static StageSet waits_for(const Design *design) {
 static StagePlan plan(const Job *job, const Design *design) {
     const marlik_scale *target = &job->dataset.target.scale;
     const ErrorSource source = source_of(design);
-    /* Leaving one row out would flatter a theta that has seen it. */
-    const bool is_flattered = design_is_tuned(design) && !learner_holds_all(job, design);
+
+    const bool is_flattered = design_needs_folds(job, design);
     if (!job->config.calibrate || job->config.prior.beta > 0 || target->min == target->max ||
         (is_flattered && source != FROM_FOLDS))
         return (StagePlan){0};
@@ -111,7 +111,7 @@ static bool input(const DesignState *state, TaskSpans spans, Payload *payload, E
     while (state->design->models[position] != model)
         position++;
     if (source == FROM_FOLDS)
-        return payload_append(payload, &state->models[position].merged[STAGE_FOLD], error);
+        return payload_append(payload, &state->merged[STAGE_FOLD], error);
     if (source == FROM_WEIGHTS)
         return payload_append(payload, &(Payload){state->best_weights, state->design->order - 1},
                               error);
@@ -190,7 +190,7 @@ static bool find_errors(TaskRun *run, const RowSet *sample, HeldOutErrors errors
     if (source == FROM_LEARNER)
         return learn_errors(run, errors);
     if (source == FROM_FOLDS) {
-        const HeldOutErrors folds = held_out_view(run->job, given->values);
+        const HeldOutErrors folds = held_out_view(run->job, run->design, given->values);
         append_values(errors.residuals, folds.residuals, folds.n_sampled);
         append_values(errors.variances, folds.variances, folds.n_sampled);
         return true;

@@ -1,14 +1,20 @@
-/* FOLD: one fold of a kept, tuned model -> its errors on the rows that it was not fitted to. Where
- * theta is held, the leave-one-out errors serve instead. */
+/* FOLD: one fold of a design -> each kept model's errors on the rows that it was not fitted to. */
 #include "stage/fold.h"
 
+#include "fit/fitter.h"
 #include "stage/factor.h"
 
 enum { MIN_FOLDED_ROWS = 3 };
 
-HeldOutErrors held_out_view(const Job *job, double *values) {
+typedef enum { NOT_KEPT, KEPT, BEST } Standing; /* the input has one for each model */
+
+HeldOutErrors held_out_view(const Job *job, const Design *design, double *values) {
     const int64_t n = MIN(job->dataset.train->n_rows, MAX_SAMPLE_ROWS);
-    return (HeldOutErrors){values, n, values + 1, values + 1 + n};
+    return (HeldOutErrors){values, n, values + design->n_models, values + design->n_models + n};
+}
+
+bool design_needs_folds(const Job *job, const Design *design) {
+    return job->dataset.groups || (design_is_tuned(design) && !learner_holds_all(job, design));
 }
 
 static StageSet waits_for(const Design *design) {
@@ -19,13 +25,16 @@ static StageSet waits_for(const Design *design) {
 static StagePlan plan(const Job *job, const Design *design) {
     const int64_t n_rows = job->dataset.train->n_rows,
                   n_folds = job_rows(job, FULL_DATA).resampling.n_folds;
-    if (!model_is_tuned(&job->grid.models[design->lead]) || learner_holds_all(job, design) ||
-        n_rows < MIN_FOLDED_ROWS || n_folds < 2)
+    if (!design_needs_folds(job, design) || design->grouped || n_rows < MIN_FOLDED_ROWS ||
+        n_folds < 2)
         return (StagePlan){0};
-    const double fitted = (double)n_rows * (1 - 1 / (double)n_folds);
-    const double each = learner_seconds(job, design, fitted, true) +
-                        (design->kind == DESIGN_SHRUNK ? factor_seconds(job, design) : 0);
-    const double size = fmin(design->order, fitted);
+    const FitSettings settings = {0};
+    const double fitted = (double)n_rows * (1 - 1 / (double)n_folds),
+                 size = fmin(design->order, fitted);
+    const double each =
+        (design_fits_rows(design) ? 0 : factor_seconds(job, design)) +
+        (design_is_tuned(design) ? learner_seconds(job, design, fitted, true)
+                                 : fitter_seconds(&settings, design->order, fitted));
     return (StagePlan){ONE_BLOCK, blocks_of(n_folds, 1),
                        (double)n_folds * each +
                            level_3_seconds((double)n_rows * size * design->order, size, 120),
@@ -33,19 +42,38 @@ static StagePlan plan(const Job *job, const Design *design) {
 }
 
 static bool is_needed(const DesignState *state) {
-    return state->kept[state->design->lead];
+    for (int i = 0; i < state->design->n_models; i++)
+        if (state->kept[state->design->models[i]])
+            return true;
+    return false;
 }
 
 static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
-    (void)design, (void)spans;
-    return 1 + 2 * MIN(job->dataset.train->n_rows, MAX_SAMPLE_ROWS);
+    (void)spans;
+    return design->n_models + 2 * MIN(job->dataset.train->n_rows, MAX_SAMPLE_ROWS);
+}
+
+static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
+    (void)spans;
+    TRY(payload_create(payload, state->design->n_models, error));
+    for (int i = 0; i < state->design->n_models; i++) {
+        const int model = state->design->models[i];
+        payload->values[i] = model == state->best_model ? BEST
+                             : state->kept[model]       ? KEPT
+                                                        : NOT_KEPT;
+    }
+    return true;
 }
 
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     const double output = VALUE_BYTES * (double)output_size(job, design, (TaskSpans){0});
     const double posterior =
         design->kind == DESIGN_SHRUNK ? 2 * upper_bytes(machine, design->order) : 0;
-    return (StageBytes){0, output, output + learner_bytes(job, design) + posterior, output};
+    return (StageBytes){
+        0, output,
+        output + (design_is_tuned(design) ? learner_bytes : plain_learner_bytes)(job, design) +
+            posterior,
+        output};
 }
 
 /* Closes up the rows of the block that have a count of 0, and lists them. */
@@ -64,34 +92,27 @@ static int keep_held_out(RowBlock *block, int n_inputs, Span rows, const uint8_t
     return n;
 }
 
-static bool run_task(TaskRun *run) {
+/* Of the learner's last fit, which is of the design's model at this position. */
+static bool add_errors(TaskRun *run, const RowSet *fitted, int position) {
     const Job *job = run->job;
-    const RowSet fitted = job_rows(job, fold_set(run->spans.inner.first)),
-                 all = job_rows(job, FULL_DATA);
-    const RowSet sample = job_held_out_sample(job);
-    const HeldOutErrors errors = held_out_view(job, run->output->values);
+    const RowSet all = job_rows(job, FULL_DATA), sample = job_held_out_sample(job);
+    const HeldOutErrors errors = held_out_view(job, run->design, run->output->values);
     Learner *learner = &run->learner;
-    TRY(learner_open(learner, job, run->design, run->error) &&
-        learner_load(learner, &fitted, run->error) &&
-        learner_tune(learner, (const Tuning *)run->context, run->error));
-
     RowBlock *block = &learner->stream.block;
     int64_t next = 0; /* in the sample */
     FOR_PARTS (rows, row_set_all(&all), block->capacity) {
         uint8_t counts[MAX_READ_ROWS];
         int64_t listed[MAX_READ_ROWS];
         double means[MAX_READ_ROWS], variances[MAX_READ_ROWS];
-        resampling_counts(&fitted.resampling, fitted.replicate, rows, counts);
+        resampling_counts(&fitted->resampling, fitted->replicate, rows, counts);
         TRY(row_set_read(&all, rows, block, run->error));
         const int n = keep_held_out(block, job->dataset.n_inputs, rows, counts, listed);
-        TRY(n == 0 || succeeded(learner_type(&job->grid.models[run->design->lead])
-                                    ->predict(learner, n, means, variances),
-                                run->error));
+        TRY(n == 0 || succeeded(learner->type->predict(learner, n, means, variances), run->error));
         for (int i = 0; i < n; i++) {
-            *errors.squared_error += block->weights[i] * square(block->t[i] - means[i]);
+            errors.squared_errors[position] += block->weights[i] * square(block->t[i] - means[i]);
             while (next + 1 < errors.n_sampled && row_set_row(&sample, next) < listed[i])
                 next++;
-            if (row_set_row(&sample, next) != listed[i])
+            if (run->input->values[position] != BEST || row_set_row(&sample, next) != listed[i])
                 continue;
             errors.residuals[next] = block->t[i] - means[i];
             errors.variances[next] =
@@ -101,8 +122,25 @@ static bool run_task(TaskRun *run) {
     return true;
 }
 
+static bool run_task(TaskRun *run) {
+    const Design *design = run->design;
+    const RowSet fitted = job_rows(run->job, fold_set(run->spans.inner.first));
+    const bool tuned = design_is_tuned(design);
+    Learner *learner = &run->learner;
+    TRY(tuned ? learner_open(learner, run->job, design, run->error)
+              : plain_learner_open(learner, run->job, design, run->context, run->error));
+    TRY(learner_load(learner, &fitted, run->error));
+    for (int i = 0; i < design->n_models; i++) {
+        learner->model = design->models[i];
+        TRY(run->input->values[i] == NOT_KEPT ||
+            (learner_tune(learner, tuned ? (const Tuning *)run->context : NULL, run->error) &&
+             add_errors(run, &fitted, i)));
+    }
+    return true;
+}
+
 static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
-    Payload *total = &state->models[spans.outer.first].merged[STAGE_FOLD];
+    Payload *total = &state->merged[spans.stage];
     TRY(payload_ensure(total, output->count, error));
     accumulate_values(total->values, output->values, output->count);
     return true;
@@ -115,6 +153,7 @@ const StageType fold_stage = {.id = 9,
                               .plan = plan,
                               .output_size = output_size,
                               .bytes = bytes,
+                              .input = input,
                               .run = run_task,
                               .merge = merge,
                               .is_needed = is_needed};

@@ -155,8 +155,7 @@ bool ranking_collect(Ranking *self, const DesignState *design, int position, Err
     results->curves[model] = fit.details->curve;
     results->train_mse[model] = estimate_sums(&sums, 0)->train_error / sum_weights;
     results->cv_mse[model] = results->loo_mse[model] = residuals->squared_error / sum_weights;
-    /* With theta tuned on every row, the leave-one-out error is too low to stand for the folds'. */
-    if (design_is_tuned(design->design) && !learner_holds_all(job, design->design))
+    if (design_needs_folds(job, design->design))
         results->cv_mse[model] = NAN;
     const int64_t n = n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
     self->diagnoses[model] = residuals_diagnose(residuals, n, job->config.prior.beta == 0);
@@ -270,15 +269,16 @@ bool ranking_rank(Ranking *self, Error *error) {
 
 bool ranking_examine(Ranking *self, const DesignState *design, int position, Error *error) {
     const Job *job = self->job;
-    double *folds = design->models[position].merged[STAGE_FOLD].values;
+    const int model = design->design->models[position];
+    double *folds = design->merged[STAGE_FOLD].values;
     const double sum_weights = job->dataset.mean_weight * (double)job->dataset.train->n_rows;
     const double *calibration = design->merged[STAGE_CALIBRATE].values;
     (void)error;
     if (calibration)
         memcpy(&self->results.calibration, calibration, sizeof(Calibration));
-    if (folds)
-        self->results.cv_mse[design->design->models[position]] =
-            *held_out_view(job, folds).squared_error / sum_weights;
+    if (folds && self->results.kept[model])
+        self->results.cv_mse[model] =
+            held_out_view(job, design->design, folds).squared_errors[position] / sum_weights;
     return true;
 }
 

@@ -41,9 +41,7 @@ bool fit_among_rows(TaskRun *run, FitOutput *output) {
            *variances = POOL_NEW(&run->pool, double, all.count);
     TRY(run_has_memory(run) && learner_open(learner, job, run->design, run->error));
     TRY(learner_load(learner, &set, run->error) && tune(run, output));
-    TRY(succeeded(learner_type(&job->grid.models[run->design->lead])
-                      ->leave_one_out(learner, errors, variances),
-                  run->error));
+    TRY(succeeded(learner->type->leave_one_out(learner, errors, variances), run->error));
 
     RowBlock *block = &learner->stream.block;
     const double beta = learner->evidence.beta;

@@ -28,23 +28,24 @@ double learner_bytes(const Job *job, const Design *design) {
 }
 
 bool learner_open(Learner *self, const Job *job, const Design *design, Error *error) {
-    *self = (Learner){job, .design = design};
+    *self = (Learner){type_of(job, design), job, design, .model = design->lead};
     const bool has_basis = !model_is_process(&job->grid.models[design->lead]);
     TRY(row_stream_open(&self->stream, job, has_basis ? design->lead : CONSTANT_MODEL, NULL,
                         error));
     Pool *pool = &self->stream.pool;
-    self->work = type_of(job, design)->work_new(pool, job, design);
+    self->work = self->type->work_new(pool, job, design);
     self->tuning = pool_take(pool, context_size(job, design), sizeof(double));
     return succeeded(pool_status(pool), error);
 }
 
 void learner_close(Learner *self) {
+    pool_release(&self->fit_pool);
     row_stream_close(&self->stream);
     *self = (Learner){0};
 }
 
 bool learner_load(Learner *self, const RowSet *set, Error *error) {
-    return type_of(self->job, self->design)->load(self, set, error);
+    return self->type->load(self, set, error);
 }
 
 static bool tune_under(Learner *self, const marlik_prior *prior, const Tuning *full, Error *error) {
@@ -55,7 +56,7 @@ static bool tune_under(Learner *self, const marlik_prior *prior, const Tuning *f
         start.lambda = full->lambda;
         start.held = holds_theta(self->job, self->design);
     }
-    TRY(succeeded(type_of(self->job, self->design)->tune(self, prior, &start, full), error));
+    TRY(succeeded(self->type->tune(self, prior, &start, full), error));
     self->tuning->lambda = self->evidence.alpha / self->evidence.beta;
     self->tuning->status = self->evidence.status;
     return true;
@@ -73,5 +74,5 @@ bool learner_fit(Learner *self, const Tuning *full, Fit *fit, int64_t set, Error
     if (fit->details)
         *fit->details = (FitDetails){self->evidence.gamma, {.first_ln_alpha = NAN}};
     const bool all = !full || !self->job->dataset.test;
-    return type_of(self->job, self->design)->weights(self, all, fit_weights(fit, 0, set), error);
+    return self->type->weights(self, all, fit_weights(fit, 0, set), error);
 }

@@ -1,4 +1,4 @@
-/* Fits one tuned model to one set of rows after another, and predicts from the last fit.
+/* Fits one model to one set of rows after another, and predicts from the last fit.
  *
  * theta has seen every row, so holding it flatters a replicate or a fold: on pure noise, its error
  * comes out below the noise. Each therefore tunes theta again, from the full fit's, unless
@@ -14,16 +14,19 @@ enum { ROWS_TO_HOLD = 200 };
 enum { TUNING_ROWS = 2000 };
 
 typedef struct Learner {
+    const struct LearnerType *type;
     const Job *job;
     const Design *design;
+    int model; /* the design's lead; a plain learner may be set to another before `tune` */
     RowStream stream;
     void *work;
+    Pool fit_pool;            /* for what lasts as long as one fit */
     int64_t n_present;        /* rows of the last set */
     marlik_evidence evidence; /* of the last fit, with the set's weights as they are */
     Tuning *tuning;           /* of the last fit */
 } Learner;
 
-typedef struct {
+typedef struct LearnerType {
     int (*most_theta)(const Job *job, const Model *model);
     /* Of one fit to so many rows, and of one row's mean. */
     double (*fit_seconds)(const Job *job, const Design *design, double n_rows, bool warm);
@@ -46,6 +49,9 @@ typedef struct {
 
 extern const LearnerType shrinkage_learner, process_learner;
 
+/* Only for folds: any design that is fitted as a plain one, with its context if it has one. */
+extern const LearnerType plain_learner;
+
 static inline const LearnerType *learner_type(const Model *model) {
     return model_is_process(model) ? &process_learner : &shrinkage_learner;
 }
@@ -55,9 +61,12 @@ bool learner_holds_all(const Job *job, const Design *design);
 
 double learner_seconds(const Job *job, const Design *design, double n_rows, bool warm);
 double learner_bytes(const Job *job, const Design *design);
+double plain_learner_bytes(const Job *job, const Design *design);
 
 /* Call learner_close whether or not this succeeds. */
 bool learner_open(Learner *self, const Job *job, const Design *design, Error *error);
+bool plain_learner_open(Learner *self, const Job *job, const Design *design, const double *context,
+                        Error *error);
 void learner_close(Learner *self);
 
 /* Either of these comes before each fit. The second is for DESIGN_SHRUNK, and borrows the factor.

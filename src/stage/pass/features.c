@@ -100,7 +100,7 @@ bool features_evaluate(Features *self, marlik_basis *basis, const RowSet *set, S
             memset(out + j * ld, 0, sizeof(double) * rows.count);
         return true;
     }
-    if (set->source != job->dataset.train)
+    if (!set || set->source != job->dataset.train)
         return project(self, basis, (int)rows.count, block, out, ld, error);
     for (int64_t j = 0; j < n_features; j++)
         memcpy(out + j * ld, self->context + j * n_features + rows.first,

@@ -62,20 +62,26 @@ double row_stream_setup_seconds(const Design *design) {
                : 0;
 }
 
-bool row_stream_read(RowStream *stream, const RowSet *set, Span rows, Error *error) {
-    TRY(row_set_read(set, rows, &stream->block, error));
-    stream->weighted = set->weighted || row_set_has_counts(set);
+bool row_stream_evaluate(RowStream *stream, const RowSet *set, Span rows, Error *error) {
+    double *columns = stream->matrix + stream->ld;
     for (int64_t i = 0; i < rows.count; i++)
         stream->matrix[i] = 1;
+    if (stream->features)
+        return features_evaluate(stream->features, stream->basis, set, rows, &stream->block,
+                                 columns, stream->ld, error);
+    if (stream->basis)
+        marlik_basis_evaluate(stream->basis, rows.count, stream->block.x, stream->block.capacity,
+                              columns, stream->ld);
+    return true;
+}
+
+bool row_stream_read(RowStream *stream, const RowSet *set, Span rows, Error *error) {
+    TRY(row_set_read(set, rows, &stream->block, error) &&
+        row_stream_evaluate(stream, set, rows, error));
+    stream->weighted = set->weighted || row_set_has_counts(set);
     if (stream->train)
         stream->first_listed =
             1 + rows.first + (set->source == stream->train ? 0 : stream->train->n_rows);
-    if (stream->features)
-        TRY(features_evaluate(stream->features, stream->basis, set, rows, &stream->block,
-                              stream->matrix + stream->ld, stream->ld, error));
-    else if (stream->basis)
-        marlik_basis_evaluate(stream->basis, rows.count, stream->block.x, stream->block.capacity,
-                              stream->matrix + stream->ld, stream->ld);
     memcpy(stream->matrix + (int64_t)(stream->order - 1) * stream->ld, stream->block.t,
            sizeof(double) * rows.count);
     return true;

@@ -40,6 +40,9 @@ double row_stream_setup_seconds(const Design *design);
 /* Fills `matrix` and `block` with at most `capacity` rows. */
 bool row_stream_read(RowStream *stream, const RowSet *set, Span rows, Error *error);
 
+/* Its second half: [1 Phi] from the block. `set` is NULL for rows that are not read from one. */
+bool row_stream_evaluate(RowStream *stream, const RowSet *set, Span rows, Error *error);
+
 /* y = keep y + the predictions at the first n_rows of the block. */
 void row_stream_predict(const RowStream *stream, int n_rows, int n_weights, const double *weights,
                         double keep, double *y);
