@@ -30,6 +30,8 @@ typedef struct {
     double gain;            /* nats over the plain predictive, after the charges */
     double nu, tau, offset; /* nu may be infinite; the offset is b_0 */
     double typical_scale;   /* the geometric mean of calibration_scale over the rows */
+    double
+        serial_correlation; /* of consecutive residuals, adopted or not; 0 if chance explains it */
     int n_inputs;           /* 0 if tau is 0 */
     CalibratedInput inputs[CALIBRATION_MAX_INPUTS];
 } Calibration;

@@ -10,15 +10,13 @@
 #include "fit/shrinkage/shrunk_posterior.h"
 #include "predict/choice.h"
 #include "predict/open_process.h"
-#include "predict/unseen.h"
 
 marlik_status fitted_open(Fitted *fitted) {
     const ModelSpec *spec = &fitted->model.spec;
     if (model_is_process(&fitted->model))
         return open_process(fitted);
-    PASS(marlik_basis_create(spec->parts, spec->n_parts, fitted->scales, fitted->n_inputs,
-                             &fitted->basis));
-    return unseen_prepare(fitted);
+    return marlik_basis_create(spec->parts, spec->n_parts, fitted->scales, fitted->n_inputs,
+                               &fitted->basis);
 }
 
 void fitted_close(Fitted *fitted) {

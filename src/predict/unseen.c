@@ -22,6 +22,8 @@ static marlik_status relevance_variances(const Fitted *fitted, double *variances
 /* A sparse model keeps some levels and drops others, so a new one is like any of them: its variance
  * is the mean square of their weights. */
 marlik_status unseen_prepare(Fitted *fitted) {
+    if (model_is_process(&fitted->model))
+        return MARLIK_OK;
     bool any = false;
     for (int input = 0; input < fitted->n_inputs; input++)
         any |= fitted->scales[input].n_levels > 0;

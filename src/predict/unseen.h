@@ -5,7 +5,7 @@
 
 #include "predict/fitted.h"
 
-/* For fitted_open. */
+/* After fitted_open, for a model that may meet such levels. */
 marlik_status unseen_prepare(Fitted *fitted);
 
 /* Adds beta times that variance to the leverages of a block of rows. */

@@ -205,6 +205,21 @@ static bool find_errors(TaskRun *run, const RowSet *sample, HeldOutErrors errors
     return done;
 }
 
+/* The lag-1 correlation of the residuals in sds, if it is large and past chance at 1e-4. */
+static double serial_correlation(HeldOutErrors errors) {
+    double squares = 0, products = 0, last = 0;
+    for (int64_t i = 0; i < errors.n_sampled; i++) {
+        const double z = errors.residuals[i] / sqrt(errors.variances[i]);
+        if (!isfinite(z))
+            continue;
+        squares += square(z);
+        products += z * last;
+        last = z;
+    }
+    return products > squares * fmax(0.3, 3.7 / sqrt((double)errors.n_sampled)) ? products / squares
+                                                                                : 0;
+}
+
 static bool run_task(TaskRun *run) {
     const Job *job = run->job;
     const int model = (int)((const BestFit *)run->input->values)->model,
@@ -230,8 +245,10 @@ static bool run_task(TaskRun *run) {
         sample.source->n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
     const HeldOutRows held_out = {(int)n,           n_inputs,         all.x,          n, scales,
                                   errors.residuals, errors.variances, (double)degrees};
-    return succeeded(calibration_fit(work, &held_out, (Calibration *)run->output->values),
-                     run->error);
+    Calibration *calibration = (Calibration *)run->output->values;
+    TRY(succeeded(calibration_fit(work, &held_out, calibration), run->error));
+    calibration->serial_correlation = job->dataset.groups ? 0 : serial_correlation(errors);
+    return true;
 }
 
 static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {

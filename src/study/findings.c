@@ -4,6 +4,7 @@
 
 #include "study/findings_estimators.h"
 #include "study/findings_noise.h"
+#include "study/findings_rows.h"
 
 #define CLEAR_LEAD 3.0 /* nats: odds of 20 to 1 */
 
@@ -197,6 +198,8 @@ static const struct {
     {"scale", "transform", find_transform},
     {"model", "best_model", find_best_model},
     {"model", "noise", find_noise},
+    {"model", "weighting", find_weighting},
+    {"model", "stated_errors", find_stated_errors},
     {"model", "lead", find_lead},
     {"model", "simpler_choice", find_simpler_choice},
     {"model", "not_converged", find_unconverged},
@@ -206,6 +209,7 @@ static const struct {
     {"model", "at_edge", find_edge},
     {"model", "updated", find_update},
     {"outliers", "outliers", find_outliers},
+    {"dependence", "dependent_rows", find_dependent_rows},
     {"spread", "calibrated_size", find_calibrated_size},
     {"spread", "calibrated_shape", find_calibrated_shape},
     {"spread", "heavy_tails", find_heavy_tails},

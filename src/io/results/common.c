@@ -27,6 +27,7 @@ static void transfer_facts(StoreGroup *root, const JobFacts *facts, Transfer *tr
         {"notes", FIELD(facts, notes), .optional = true},
         {"intercept", .values = FIELD(facts, intercept)},
         {"n_rows", .values = FIELD(facts, n_rows)},
+        {"serial_correlation", FIELD(facts, calibration.serial_correlation), .optional = true},
         {"n_rows_added", .values = FIELD(facts, n_rows_added)},
         {"mean_weight", .values = FIELD(facts, mean_weight)},
         {"median_weight", FIELD(facts, median_weight), .optional = true},

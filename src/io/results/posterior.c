@@ -6,6 +6,7 @@
 
 #include "io/results/parts.h"
 #include "predict/process_inputs.h"
+#include "predict/unseen.h"
 
 /* Beyond this M, and beyond N, no matrix of M x M is written if features serve instead. */
 enum { MAX_DENSE_BASIS = 2000 };
@@ -313,7 +314,8 @@ static bool get_fitted(StoreGroup *group, RowsFile *rows, Fitted *fitted) {
     }
     TRY(!model_is_process(&fitted->model) || get_process_rows(rows, store, fitted));
     TRY(fitted->model.spec.process.exact || get_moments(group, fitted));
-    const marlik_status status = fitted_open(fitted);
+    marlik_status status = fitted_open(fitted);
+    status = status == MARLIK_OK ? unseen_prepare(fitted) : status;
     return store_check(store, status != MARLIK_BAD_ARGUMENT && status != MARLIK_TOO_LARGE,
                        "the basis") &&
            store_note(store, succeeded(status, store->error));

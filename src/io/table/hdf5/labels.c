@@ -34,8 +34,7 @@ static bool read_string(Table *table, TableColumn *column, char *text, int64_t r
 
 bool labels_read_strings(Table *table, TableColumn *column, hid_t dataset, hid_t space, Span rows,
                          double *values, Error *error) {
-    const hid_t type = H5Dget_type(dataset),
-                memory = H5Screate_simple(1, &(hsize_t){rows.count}, NULL);
+    const hid_t type = H5Tcopy(dataset), memory = H5Screate_simple(1, &(hsize_t){rows.count}, NULL);
     const bool is_variable = H5Tis_variable_str(type) > 0;
     const size_t size = is_variable ? sizeof(char *) : H5Tget_size(type) + 1;
     void *cells = calloc(rows.count, size);

@@ -66,23 +66,32 @@ static herr_t list_link(hid_t group, const char *path, const H5L_info_t *info, v
     return !succeeded(pool_status(&listing->table->pool), listing->error);
 }
 
+static bool is_among(int64_t length, const int64_t *lengths, int count) {
+    while (count > 0 && lengths[count - 1] != length)
+        count--;
+    return count > 0;
+}
+
 /* MATLAB stores an array transposed, and its users may or may not have allowed for that. So rows
- * run along the side that is as long as the longest vector or, failing that, along the longer side.
- */
+ * run along the side that is as long as some vector: MATLAB's if both are, and the longer if
+ * neither is. */
 static void orient_matlab_arrays(Listing *listing) {
-    ListedDataset *const end = listing->items + listing->count;
-    int64_t vector = 0;
-    for (const ListedDataset *item = listing->items; item < end; item++)
-        if (item->from_matlab && MIN(item->width, item->column.n_rows) == 1)
-            vector = MAX(vector, MAX(item->width, item->column.n_rows));
-    for (ListedDataset *item = listing->items; item < end; item++) {
+    int64_t lengths[64];
+    int n_lengths = 0;
+    for (int64_t i = 0; i < listing->count && n_lengths < (int)COUNT_OF(lengths); i++) {
+        const int64_t first = listing->items[i].column.n_rows, second = listing->items[i].width;
+        if (MIN(first, second) == 1 && first != second &&
+            !is_among(MAX(first, second), lengths, n_lengths))
+            lengths[n_lengths++] = MAX(first, second);
+    }
+    for (int64_t i = 0; i < listing->count; i++) {
+        ListedDataset *item = &listing->items[i];
         const int64_t first = item->column.n_rows, second = item->width;
         item->column.transposed =
-            item->from_matlab && first != vector && (second == vector || second > first);
-        if (item->column.transposed) {
-            item->column.n_rows = second;
-            item->width = first;
-        }
+            item->from_matlab && (is_among(second, lengths, n_lengths) ||
+                                  (second > first && !is_among(first, lengths, n_lengths)));
+        item->column.n_rows = item->column.transposed ? second : first;
+        item->width = item->column.transposed ? first : second;
     }
 }
 
