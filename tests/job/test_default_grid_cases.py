@@ -1,0 +1,118 @@
+"""Ordinary tables on which a default grid can go wrong. Slow ones are in bench/grid_cases.py."""
+
+import itertools
+import re
+import shutil
+import sys
+
+import numpy as np
+import pytest
+import scipy.linalg
+
+from harness import ROOT, SANITIZED, execute, run_job, shared_data, write_csv
+from predictions import predict, table
+
+sys.path.append(str(ROOT / "tests" / "bench"))
+from grid_cases import RIDGE, calibration_rows, friedman_rows, spectra_rows  # noqa: E402
+from held_out import score  # noqa: E402
+from noise import CLEAR_LEAD, pure_noise  # noqa: E402
+
+slow = pytest.mark.skipif(SANITIZED, reason="too slow under the sanitizers")
+
+
+def run_default(columns, *arguments):
+    """The last column is the target."""
+    return run_job(write_csv(columns), "--target", list(columns)[-1], "--set", "replicates=0",
+                   *arguments)
+
+
+def noise_sd(results):
+    return results["beta"][results.attrs["best_model"]] ** -0.5
+
+
+def check_design(design, effects):
+    """Rows repeat the design, so the noise is known from the spread within each of its runs."""
+    random = np.random.default_rng(0)
+    t = effects + 0.3 * random.standard_normal((max(4, 32 // len(design)), len(design)))
+    inputs = {f"x{d}": column for d, column in enumerate(design.T)}
+    results = run_default({**{name: np.tile(column, len(t)) for name, column in inputs.items()},
+                           "t": t.ravel()})
+    assert noise_sd(results) == pytest.approx(t.var(axis=0, ddof=1).mean() ** 0.5, rel=0.15)
+    assert predict(results.path, inputs)["mean"] == pytest.approx(effects, abs=0.45)
+    assert not re.search("too few rows|no clear dependence", results.process.stdout)
+
+
+def test_groups_given_as_indicator_columns():
+    check_design(np.eye(4)[:, 1:], np.array([10, 11, 12, 20]))
+
+
+def test_seven_factors_in_eight_runs():
+    design = scipy.linalg.hadamard(8)[:, 1:]
+    check_design(design, design @ [1, -2, 1, 3, -1, 2, 4])
+
+
+def test_the_interaction_of_two_factors():
+    check_design(np.array(list(itertools.product([0, 1], repeat=2))), np.array([10, 11, 11, 20]))
+
+
+def test_spectra_with_more_points_than_rows():
+    train, test = spectra_rows(100, 500, 0), spectra_rows(300, 500, 1)
+    assert score(train, test).rmse <= 1.05 * score(train, test, [RIDGE]).rmse < 0.2
+
+
+@slow
+def test_friedmans_function_among_idle_inputs():
+    found = score(friedman_rows(3000, 10, 1), friedman_rows(2000, 10, 0), ["folds=0"])
+    assert np.hypot(1, found.rmse) <= 1.1
+
+
+@slow
+@pytest.mark.parametrize("bend, fewest, most", [(2e-9, 0, 6), (0, 36, 40)])
+def test_a_slight_bend_is_seen_beside_a_large_slope(bend, fewest, most):
+    jobs = [run_default(calibration_rows(bend, seed), "--set", "folds=0") for seed in range(40)]
+    assert fewest <= sum(job["n_basis"][job.attrs["best_model"]] == 1 for job in jobs) <= most
+
+
+def test_chicks_grow_from_day_to_day():
+    """R's ChickWeight (Crowder and Hand 1990), which has 12 distinct days."""
+    if not shutil.which("Rscript"):
+        pytest.skip("no R")
+    execute(["Rscript", "--vanilla", "-e",
+             'write.csv(ChickWeight, "chicks.csv", row.names = FALSE, quote = FALSE)'])
+    results = run_job("chicks.csv", "--target", "weight", "--set", "replicates=0",
+                      "--set", "output.keep_models=all")
+    chicks = np.genfromtxt("chicks.csv", delimiter=",", names=True)
+    diets = dict(zip(chicks["Chick"], chicks["Diet"]))
+    days = np.arange(22)
+    new = {"Time": np.tile(days, len(diets)), "Chick": np.repeat(list(diets), len(days)),
+           "Diet": np.repeat(list(diets.values()), len(days))}
+    curve = predict(results.path, new)["mean"].reshape(-1, len(days)).mean(axis=0)
+    assert (np.diff(curve) > 0).all() and curve[0] == pytest.approx(41, abs=3)
+    for label, name in itertools.product(results["label"], ["Time", "Diet"]):
+        terms = " ".join(results.get(f"posterior/{label}/term", []))
+        functions = set(re.findall(rf"\w+\({name}\)(?:\^\d+)?", terms))
+        assert len(functions) <= len(set(chicks[name])), label
+
+
+@slow
+def test_the_forecast_of_co2_finds_its_season():
+    record = np.loadtxt([line for line in shared_data("real/co2_mm_mlo.csv").open()
+                         if line[0].isdigit()], delimiter=",")
+    date, co2 = record[:, 2], record[:, 3]
+    results = run_default({"date": date[:-60], "co2": co2[:-60]})
+    forecast, later = table("predict", results.path, write_csv({"date": date[-60:]})), co2[-60:]
+    assert np.sqrt(np.mean((forecast["mean"] - later) ** 2)) < 1
+    assert np.mean((forecast["lower"] <= later) & (later <= forecast["upper"])) >= 0.9
+
+
+@pytest.mark.parametrize("n_rows, n_inputs", [(30, 1), (30, 15), (30, 500), (100, 15)])
+def test_nothing_is_found_in_pure_noise(n_rows, n_inputs):
+    """bench/noise.py has the rate over many sets."""
+    fooled = 0
+    for seed in range(1 if SANITIZED else 5):
+        x, t = pure_noise(n_rows, n_inputs, seed).values()
+        results = run_default({**{f"x{d}": column for d, column in enumerate(x.T)}, "t": t},
+                              "--set", "folds=0")
+        lead = results["log_evidence"].max() - results.attrs["constant_log_evidence"]
+        fooled += lead >= CLEAR_LEAD
+    assert fooled <= 1
