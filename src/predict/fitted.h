@@ -37,6 +37,7 @@ typedef struct {
     double degrees_of_freedom; /* the n that beta was fitted on, or infinity if it was fixed */
     int n_theta;
     const double *theta;
+    double laplace;      /* what theta, or the choice of terms, added to the log evidence */
     Posterior posterior; /* over [1 psi]; in the form `rows`, fitted_open sets it */
     const int *terms;    /* [n_weights - 1] the kept terms in order, or NULL for all */
     RowSpan span;        /* of rank 0 if there is none */

@@ -91,6 +91,7 @@ static bool complete_form(Pool *pool, Pool *scratch, const Job *job, const Resul
     const Tuning *tuning = (const Tuning *)results->contexts[model];
     fitted->n_theta = (int)tuning->n_theta;
     fitted->theta = tuning->values;
+    fitted->laplace = tuning->laplace;
     fitted->process = (ProcessFit){tuning->period, .usual_lack = tuning->lack};
     if (design->kind == DESIGN_PROCESS) {
         RowSet set = job_rows(job, FULL_DATA);

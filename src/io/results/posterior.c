@@ -126,6 +126,7 @@ static void put_theta(StoreGroup *group, const Fitted *fitted, const char **inpu
         names[i] = name;
     }
     have_memory(group->store, pool);
+    store_put_attribute(group, "laplace_term", FIELD(fitted, laplace));
     store_dimension(group, "parameter", fitted->n_theta, VALUES(names), "parameter of the prior");
     store_put(group,
               (Variable[]){{"theta", VALUES(fitted->theta), "parameter", "its tuned value"}, {0}});
@@ -311,6 +312,7 @@ static bool get_fitted(StoreGroup *group, RowsFile *rows, Fitted *fitted) {
     if (store_has(group, "theta")) {
         fitted->n_theta = (int)store_count(group, "theta", MAX_THETA);
         fitted->theta = get_finite(group, "theta", fitted->n_theta);
+        store_get_attribute(group, "laplace_term", FIELD(fitted, laplace));
     }
     TRY(!model_is_process(&fitted->model) || get_process_rows(rows, store, fitted));
     TRY(fitted->model.spec.process.exact || get_moments(group, fitted));
