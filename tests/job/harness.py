@@ -41,7 +41,7 @@ PROVENANCE = {f"@{name}" for name in """
     version commit command created hdf5_library mpi_library blas_library vector_instructions ranks
     job_id reading_seconds computing_seconds waiting_seconds writing_seconds elapsed_seconds
     load_imbalance _NCProperties""".split()}
-SOURCES = {"@config", "@data_file", "@test_file"}
+SOURCES = {"@config", "@data_file", "@test_file", "@rows_file"}
 
 
 def environment(**extra):
