@@ -30,7 +30,7 @@ from injection import CHECKPOINT, inject  # noqa: E402
 
 Record = dict[str, np.ndarray]  # all that a job gave, by names such as "results.h5:alpha"
 Checkpoints = list[bytes]
-STOPPED = 75
+REFUSED, STOPPED = 2, 75
 MAX_LINES = 8  # of differences, for each job or text
 
 
@@ -106,6 +106,8 @@ def observe(program: Path, job: Job) -> tuple[Record, Checkpoints]:
     checkpoints = []
     while (process := run(program, job, *limit)).returncode == STOPPED:
         checkpoints.append(CHECKPOINT.read_bytes())
+    if process.returncode == REFUSED and program != MARLIK:
+        return {}, []
     assert bool(checkpoints) == job.in_steps, process.stderr
     if job.in_steps:
         checkpoints.append(last_checkpoint(program))
@@ -188,6 +190,9 @@ def main() -> int:
         program = program if program.is_file() else build(options.reference, cache)
         jobs = {name: JOBS[name]() for name in options.jobs or JOBS}
         references = {name: reference(program, name, job, cache) for name, job in jobs.items()}
+    if refused := [name for name in jobs if not references[name][0]]:
+        print("The reference refuses", ", ".join(refused))
+        jobs = {name: job for name, job in jobs.items() if name not in refused}
     additions: set[str] = set()
     n_different = 0
     for name, job in jobs.items():

@@ -172,6 +172,29 @@ def friedman() -> Job:
 
 
 @job
+def tuned() -> Job:
+    """From the factor and among the rows, with folds."""
+    return file_job(waves(60, 3, weighted=True), replicates=4, folds=3, output=KEEP_ALL, models=[
+        {"family": "legendre", "degree": [3, 7], "shrinkage": ["relevance", "sparse"]},
+        {"family": "gp", "form": ["radial", "product", "two_scale", "oblique"]}])
+
+
+@job
+def tuned_long() -> Job:
+    """Theta held in the replicates, and a process on centres with a season."""
+    return file_job(waves(3000, 1), replicates=4, output=KEEP_ALL, models=[
+        {"family": "legendre", "degree": 9, "shrinkage": "relevance"},
+        {"family": "gp", "form": "radial", "centres": 30, "period": 0.3}])
+
+
+@job
+def spanned() -> Job:
+    """A plain model on the features that span its rows."""
+    return file_job(waves(20, 2), replicates=4, estimators=[RIDGE],
+                    models=[{"family": "gaussian", "count": 1100}])
+
+
+@job
 def default_grid() -> Job:
     table = waves(70, 3)
     table["x2"] = np.exp(6 * table["x2"])

@@ -67,10 +67,11 @@ def test_friedmans_function_among_idle_inputs():
 
 
 @slow
-@pytest.mark.parametrize("bend, fewest, most", [(2e-9, 0, 6), (0, 36, 40)])
-def test_a_slight_bend_is_seen_beside_a_large_slope(bend, fewest, most):
-    jobs = [run_default(calibration_rows(bend, seed), "--set", "folds=0") for seed in range(40)]
-    assert fewest <= sum(job["n_basis"][job.attrs["best_model"]] == 1 for job in jobs) <= most
+@pytest.mark.parametrize("bend, sets, least, most", [(2e-9, 120, 0, 0.15), (0, 20, 0.9, 1)])
+def test_a_slight_bend_is_seen_beside_a_large_slope(bend, sets, least, most):
+    """The share of the sets in which the straight line wins."""
+    jobs = [run_default(calibration_rows(bend, seed), "--set", "folds=0") for seed in range(sets)]
+    assert least <= np.mean([job["n_basis"][job.attrs["best_model"]] == 1 for job in jobs]) <= most
 
 
 def test_chicks_grow_from_day_to_day():
