@@ -27,6 +27,7 @@ prepare() {
         set -u
     fi
     local place
+    program=${program:-${MARLIK_PROGRAM:-}}
     for place in "$jobs/../build" "$jobs/../../../bin"; do
         [[ -n $program || ! -x $place/marlik ]] || program=$place/marlik
     done

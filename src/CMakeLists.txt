@@ -70,6 +70,15 @@ set_target_properties(marlik_library PROPERTIES
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# libmarlik_results shows only what binding/ defines, so a program may link both libraries.
+add_library(marlik_results SHARED binding/results.c)
+target_link_libraries(marlik_results PRIVATE marlik_io)
+target_link_options(marlik_results PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+target_include_directories(marlik_results INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(marlik_results PROPERTIES EXPORT_NAME results VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 add_executable(marlik cli/main.c)
 target_link_libraries(marlik PRIVATE marlik_cli)
 

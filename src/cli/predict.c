@@ -50,23 +50,11 @@ static bool put_header(Predict *predict, Error *error) {
     return csv_end_row(&predict->output, error);
 }
 
-/* 1 or 0, or NaN if an input is missing. */
-static double extrapolated(const NewRows *rows, int row) {
-    bool outside = false;
-    for (int input = 0; input < rows->facts.n_inputs; input++) {
-        const double value = rows->x[input * NEW_ROWS + row];
-        if (isnan(value))
-            return NAN;
-        outside |= value < rows->facts.input_min[input] || value > rows->facts.input_max[input];
-    }
-    return outside;
-}
-
 static bool put_row(Predict *predict, int row, const Prediction *prediction, const double *draws,
                     Error *error) {
     const NewRows *rows = &predict->rows;
     CsvOutput *output = &predict->output;
-    const double outside = extrapolated(rows, row);
+    const double outside = facts_extrapolated(&rows->facts, rows->x + row, NEW_ROWS);
     const double cells[COUNT_OF(own_columns)] = {
         prediction->mean,  prediction->sd, prediction->sd_model, prediction->lower,
         prediction->upper, outside,        prediction->median,   prediction->log_density};

@@ -17,6 +17,8 @@ enum { BAR_CELLS = 24 };
 #define ERASE_REST "\033[K"
 /* On a narrow terminal, a bar that wrapped would take a new line at every update. */
 #define UNWRAPPED(text) "\033[?7l" text "\033[?7h"
+/* Open MPI 5 passes on only whole lines. */
+#define END_LINE_AND_RETURN "\n\033[A"
 
 #define BAR_SECONDS 0.1
 #define FIRST_LOG_SECONDS 2.0
@@ -93,7 +95,8 @@ void progress_report(ProgressMeter *progress, double share) {
     char bar[BAR_CELLS + 1] = "";
     for (int cell = 0; cell < BAR_CELLS; cell++)
         bar[cell] = cell + 1 <= share * BAR_CELLS ? '#' : '.';
-    (void)fprintf(stderr, UNWRAPPED("\r[%s] %3d%%%s" ERASE_REST), bar, percent, left);
+    (void)fprintf(stderr, UNWRAPPED("\r[%s] %3d%%%s" ERASE_REST) END_LINE_AND_RETURN, bar, percent,
+                  left);
     progress->bar_is_shown = true;
     progress->next_report = now + BAR_SECONDS;
 }

@@ -2,9 +2,11 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 include(cmake/report.cmake)
+include(cmake/package.cmake)
 
 install(TARGETS marlik)
-install(TARGETS marlik_library EXPORT marlik INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS marlik_library marlik_results EXPORT marlik
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/marlik TYPE INCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/configs ${PROJECT_SOURCE_DIR}/jobs
         DESTINATION ${CMAKE_INSTALL_DATADIR}/marlik USE_SOURCE_PERMISSIONS
@@ -24,8 +26,10 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/marlikConfigVersion.cmake DESTINATION 
 
 # Its paths are relative to the file itself, so they hold under any prefix.
 file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(cmake/marlik.pc.in marlik.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/marlik.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+foreach(library marlik marlik_results)
+  configure_file(cmake/marlik.pc.in ${library}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${library}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

@@ -42,7 +42,8 @@ configure_launcher(${PROJECT_BINARY_DIR}/marlik-report ${CMAKE_CURRENT_SOURCE_DI
 
 # The installed one holds a relative path, so the tree can be moved.
 file(RELATIVE_PATH data_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})
-configure_launcher(${generated}/marlik-report "$here/${data_from_bin}/marlik/report")
+configure_launcher(${generated}/marlik-report "$here/${data_from_bin}/marlik/python")
 install(PROGRAMS ${generated}/marlik-report TYPE BIN)
-install(DIRECTORY python/ DESTINATION ${CMAKE_INSTALL_DATADIR}/marlik/report FILES_MATCHING
-        PATTERN *.py PATTERN *.css PATTERN __pycache__ EXCLUDE PATTERN .mypy_cache EXCLUDE)
+install(DIRECTORY python/ DESTINATION ${CMAKE_INSTALL_DATADIR}/marlik/python FILES_MATCHING
+        PATTERN *.py PATTERN *.css REGEX "/python/marlik$" EXCLUDE
+        PATTERN __pycache__ EXCLUDE PATTERN .mypy_cache EXCLUDE)

@@ -28,3 +28,15 @@ typedef struct {
     double transform_gain; /* nats over no transform, in the pilot */
     Calibration calibration;
 } JobFacts;
+
+/* Of a row whose inputs lie `stride` apart: 1 if it is outside the training range, 0 if not, and
+ * NaN if an input is missing. */
+static inline double facts_extrapolated(const JobFacts *facts, const double *x, int64_t stride) {
+    bool outside = false;
+    for (int input = 0; input < facts->n_inputs; input++, x += stride) {
+        if (isnan(*x))
+            return NAN;
+        outside |= *x < facts->input_min[input] || *x > facts->input_max[input];
+    }
+    return outside;
+}

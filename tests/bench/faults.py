@@ -27,8 +27,7 @@ VICTIMS = ["worker", "rank 0", "mpirun"]
 TIMEOUT = 300
 # With no grace period, the survivors of a kill get no time to save either.
 SETTINGS = {"OMPI_MCA_odls_base_sigkill_timeout": "0", "OMPI_MCA_mpi_yield_when_idle": "1",
-            "OMPI_MCA_btl": "self,vader", "OMPI_MCA_pml": "ob1",
-            "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe"}
+            "OMPI_MCA_btl": "self,vader", "OMPI_MCA_pml": "ob1"}
 
 Numbers = dict[str, bytes]
 Tally = Counter[tuple[str, str]]

@@ -91,6 +91,10 @@ def private_slurm(folder):
     with ExitStack() as stack:
         host = stack.enter_context(private_host("localhost"))
         host.ip("address add 127.0.0.2/8 dev lo")  # or getaddrinfo finds no IPv4 configured
+        # The daemons of Open MPI 5 refuse loopback. Both ends of this wire stay in the namespace.
+        for command in ("link add wire type veth peer name end",
+                        "address add 10.77.1.1/24 dev wire", "link set wire up", "link set end up"):
+            host.ip(command)
         slurm = Slurm(host, folder)
         daemons = [stack.enter_context(daemon(slurm, folder / "control.log", "slurmctld", "-D"))]
         for node in NODES:

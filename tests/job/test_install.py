@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -85,13 +86,56 @@ def test_a_program_finds_the_library_with_pkg_config(prefix):
     assert execute(["./user"], env={"LD_LIBRARY_PATH": folder.parent}).stdout == "164\n"
 
 
-def test_the_library_shows_its_headers_and_nothing_else(prefix):
-    library = next(prefix.rglob("libmarlik.so"))
-    headers = "".join(path.read_text() for path in (prefix / "include/marlik").iterdir())
+@pytest.mark.parametrize("name, unwanted", [("marlik", "mpi|hdf5"), ("marlik_results", "mpi")])
+def test_a_library_shows_its_headers_and_nothing_else(prefix, name, unwanted):
+    library = next(prefix.rglob(f"lib{name}.so"))
+    headers = "".join(path.read_text() for path in (prefix / "include/marlik").iterdir()
+                      if (path.name == "results.h") == (name == "marlik_results"))
     declared = re.findall(r"^MARLIK_API [^(]*?(\w+)\(", headers, re.MULTILINE)
     symbols = execute(["nm", "--dynamic", "--defined-only", library]).stdout.splitlines()
     assert {line.split()[-1] for line in symbols} == set(declared)
-    assert not re.search("NEEDED.*(mpi|hdf5)", execute(["objdump", "-p", library]).stdout)
+    assert not re.search(f"NEEDED.*({unwanted})", execute(["objdump", "-p", library]).stdout)
+
+
+def check_package(python, **env):
+    program = """
+import marlik, pandas
+study = marlik.run(pandas.DataFrame({"x": range(1, 9), "y": [2, 4, 6, 8, 10, 12, 14, 16.1]}), "y",
+                   inputs=["x"], ranks=2, replicates=0, models=[{"family": "linear"}])
+print(marlik.__file__, marlik.__version__, study.report().exists(), study.predict([4])["mean"][0],
+      sep="\\n")
+"""
+    path, version, has_report, mean = execute([python, "-B", "-c", program],
+                                              env={"MARLIK_PROGRAM": "", **env}).stdout.splitlines()
+    assert str(ROOT) not in path and f"marlik {version} " in marlik("--version").stdout
+    assert has_report == "True" and float(mean) == pytest.approx(8, abs=0.05)
+
+
+def new_environment():
+    execute([sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", "env"])
+    return Path("env/bin/python").absolute()
+
+
+def test_the_package_in_a_moved_tree(prefix):
+    check_package(sys.executable, PYTHONPATH=prefix / "share/marlik/python")
+
+
+def test_the_package_is_found_where_python_searches():
+    python = new_environment()
+    execute(["cmake", "--install", BUILD, "--prefix", "env"])
+    assert str(Path.cwd()) in execute([python, "-c", "import marlik; print(marlik)"]).stdout
+
+
+def test_pip_installs_from_a_git_url():
+    needs("git")
+    if not (ROOT / ".git").exists():
+        pytest.skip("not a git checkout")
+    python = new_environment()
+    execute([python, "-m", "pip", "install", "--no-build-isolation", "--no-index", "--no-cache-dir",
+             f"git+{ROOT.as_uri()}"], env={"CMAKE_BUILD_TYPE": "None"}, timeout=800)
+    check_package(python)
+    execute(["env/bin/marlik", "show", "results.h5"])
+    assert "RESULTS" in execute(["env/bin/marlik-report", "--help"]).stdout
 
 
 def test_the_man_page_has_every_command_and_the_options_of_run(prefix):
@@ -116,6 +160,8 @@ def test_the_debian_package():
     execute(["dpkg-deb", "--extract", package, "root"])
     prefix = Path("root/usr").resolve()
     check_main_job(prefix, "mpirun", "-n", 2, prefix / "bin/marlik", "run")
+    link, = prefix.rglob("marlik.pth")
+    assert (link.parent / link.read_text().strip() / "marlik" / "study.py").exists()
     execute([prefix / "bin/marlik-report", "installed.h5", "-o", "report.html"])
     assert "best model is polynomial_3" in Path("report.html").read_text(encoding="utf-8")
 

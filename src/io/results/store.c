@@ -121,7 +121,10 @@ void store_open(Store *store, const char *path, Pool *pool, Error *error) {
     const hid_t access = hdf5_access();
     struct stat status;
     const bool regular = stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    store->root.id = regular ? H5Fopen(path, H5F_ACC_RDONLY, access) : H5I_INVALID_HID;
+    /* With a driver of its own, HDF5 does not take this for a file that the host program has open
+     * under other settings, which it would refuse. */
+    const bool is_ready = regular && H5Pset_fapl_stdio(access) >= 0;
+    store->root.id = is_ready ? H5Fopen(path, H5F_ACC_RDONLY, access) : H5I_INVALID_HID;
     store_note(store, store->root.id >= 0 || explain_unopened(path, error));
     store_release(store, access);
 }

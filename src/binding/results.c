@@ -1,0 +1,189 @@
+#include "marlik/results.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/date.h"
+#include "io/results/read.h"
+#include "io/table/levels.h"
+#include "io/table/text/cell.h"
+#include "predict/prediction.h"
+
+struct marlik_results {
+    JobFacts facts;
+    FittedSet set; /* its pool owns the rest */
+    marlik_columns columns;
+    Predictor *predictor;
+    Levels *levels; /* [n_inputs] */
+    locale_t locale;
+    double *x; /* a block */
+};
+
+static _Thread_local Error last_error;
+
+static marlik_outcome outcome_of(bool ok) {
+    return ok ? MARLIK_RESULTS_OK : (marlik_outcome)last_error.code;
+}
+
+const char *marlik_results_message(void) {
+    return last_error.message;
+}
+
+_Static_assert((int)MARLIK_CATEGORY == COLUMN_CATEGORY && (int)MARLIK_DATE == COLUMN_DATE,
+               "one numbering");
+
+static bool describe_input(marlik_results *results, int d, marlik_input *input, Error *error) {
+    const JobFacts *facts = &results->facts;
+    const Names names = facts->input_levels[d];
+    *input = (marlik_input){facts->input_names[d], (marlik_input_kind)facts->input_kinds[d],
+                            names.count,           names.items,
+                            facts->input_min[d],   facts->input_max[d]};
+    results->levels[d].most = names.count;
+    double code = 0;
+    for (int i = 0; i < names.count; i++)
+        TRY(levels_code(&results->levels[d], names.items[i], results->locale, &code, error));
+    return true;
+}
+
+static bool load(marlik_results *results, const char *path, const char *model, Error *error) {
+    TRY(fitted_set_read(path, model ? model : "average", &results->facts, &results->set, error));
+    const JobFacts *facts = &results->facts;
+    Pool *pool = &results->set.pool;
+    marlik_input *inputs = POOL_NEW(pool, marlik_input, facts->n_inputs);
+    results->levels = POOL_NEW(pool, Levels, facts->n_inputs);
+    results->locale = text_locale();
+    results->predictor = predictor_new(pool, &results->set, 0, 0);
+    results->x = POOL_NEW(pool, double, (int64_t)facts->n_inputs *NEW_ROWS);
+    TRY(succeeded(pool_status(pool), error));
+    for (int d = 0; d < facts->n_inputs; d++)
+        TRY(describe_input(results, d, &inputs[d], error));
+    results->columns = (marlik_columns){facts->n_inputs, inputs, facts->target,
+                                        facts->sigma ? facts->sigma : facts->weights};
+    return true;
+}
+
+marlik_outcome marlik_results_open(const char *path, const char *model, marlik_results **results) {
+    if (!path || !results)
+        return outcome_of(BAD_INPUT(&last_error, "%s is NULL", path ? "results" : "path"));
+    *results = calloc(1, sizeof **results);
+    if (*results ? load(*results, path, model, &last_error)
+                 : succeeded(MARLIK_NO_MEMORY, &last_error))
+        return MARLIK_RESULTS_OK;
+    marlik_results_close(*results);
+    *results = NULL;
+    return outcome_of(false);
+}
+
+void marlik_results_close(marlik_results *results) {
+    if (!results)
+        return;
+    for (int d = 0; results->levels && d < results->facts.n_inputs; d++)
+        levels_free(&results->levels[d]);
+    if (results->locale)
+        freelocale(results->locale);
+    fitted_set_free(&results->set);
+    free(results);
+}
+
+const marlik_columns *marlik_results_columns(const marlik_results *results) {
+    return results ? &results->columns : NULL;
+}
+
+static bool read_value(marlik_results *results, int d, const char *text, double *value,
+                       Error *error) {
+    const marlik_input *input = &results->columns.inputs[d];
+    const Cell cell = cell_read(text);
+    *value = cell.value;
+    if (input->kind == MARLIK_CATEGORY && cell.kind != CELL_EMPTY && cell.kind != CELL_MISSING)
+        return levels_code(&results->levels[d], text, results->locale, value, error);
+    if (cell_is_blank(cell.kind))
+        return true;
+    if (input->kind == MARLIK_NUMBER)
+        return cell.kind == CELL_NUMBER ||
+               BAD_INPUT(error, "column '%s': '%.60s' is not a number", input->name, text);
+    DateReading date;
+    if (!date_read(text, &date) || date.short_year)
+        return BAD_INPUT(error, "column '%s': '%.60s' is not a date; write it as 2024-12-31",
+                         input->name, text);
+    *value = fmax(date.days[DAY_FIRST], date.days[MONTH_FIRST]); /* whichever is not NaN */
+    return *value == fmin(date.days[DAY_FIRST], date.days[MONTH_FIRST]) ||
+           BAD_INPUT(error, "column '%s': '%.60s' is ambiguous; write it as 2024-12-31",
+                     input->name, text);
+}
+
+marlik_outcome marlik_results_value(marlik_results *results, int input, const char *text,
+                                    double *value) {
+    if (!results || !text || !value)
+        return outcome_of(BAD_INPUT(&last_error, "results, text or value is NULL"));
+    if (input < 0 || input >= results->columns.n_inputs)
+        return outcome_of(BAD_INPUT(&last_error, "there is no input %d", input));
+    return outcome_of(read_value(results, input, text, value, &last_error));
+}
+
+static bool refuse_cell(const char *name, int64_t row, double value, Error *error) {
+    return BAD_INPUT(error, "row %" PRId64 ": column '%s' cannot be %g", row + 1, name, value);
+}
+
+static bool check_column(const char *name, const double *values, int64_t n_rows, bool is_category,
+                         Error *error) {
+    for (int64_t row = 0; values && row < n_rows; row++)
+        if (isinf(values[row]) ||
+            (is_category && (values[row] < 0 || values[row] > floor(values[row]))))
+            return refuse_cell(name, row, values[row], error);
+    return true;
+}
+
+static double weight_of(const marlik_results *results, double given) {
+    return results->facts.sigma ? weight_of_sigma(given) : given;
+}
+
+static bool check_rows(const marlik_results *results, const double *x, int64_t ld, int64_t n_rows,
+                       const double *t, const double *weights, Error *error) {
+    const marlik_columns *columns = &results->columns;
+    if (n_rows < 0 || ld < n_rows)
+        return BAD_INPUT(error, "n_rows must be from 0 to ld");
+    if (weights && !columns->weights)
+        return BAD_INPUT(error, "weights must be NULL, since the job had none");
+    for (int d = 0; d < columns->n_inputs; d++)
+        TRY(check_column(columns->inputs[d].name, x + d * ld, n_rows,
+                         columns->inputs[d].kind == MARLIK_CATEGORY, error));
+    for (int64_t row = 0; weights && row < n_rows; row++)
+        if (isinf(weights[row]) || !(isnan(weights[row]) || weight_of(results, weights[row]) >= 0))
+            return refuse_cell(columns->weights, row, weights[row], error);
+    return check_column(columns->target, t, n_rows, false, error);
+}
+
+static void predict_block(marlik_results *results, const double *x, int64_t ld, int n_rows,
+                          const double *t, const double *given_weights,
+                          marlik_prediction *predictions) {
+    double weights[NEW_ROWS];
+    for (int row = 0; row < n_rows; row++)
+        weights[row] = given_weights ? weight_of(results, given_weights[row]) : NAN;
+    for (int d = 0; d < results->columns.n_inputs; d++)
+        memcpy(results->x + d * NEW_ROWS, x + d * ld, n_rows * sizeof *x);
+    Prediction found[NEW_ROWS];
+    predictor_run(results->predictor, results->x, t, given_weights ? weights : NULL, n_rows, found,
+                  NULL);
+    for (int row = 0; row < n_rows; row++) {
+        const Prediction *own = &found[row];
+        const double outside = facts_extrapolated(&results->facts, results->x + row, NEW_ROWS);
+        predictions[row] =
+            (marlik_prediction){own->mean,  own->sd, own->sd_model, own->lower,
+                                own->upper, outside, own->median,   own->log_density};
+    }
+}
+
+marlik_outcome marlik_results_predict(marlik_results *results, const double *x, int64_t ld,
+                                      int64_t n_rows, const double *t, const double *weights,
+                                      marlik_prediction *predictions) {
+    if (!results || !x || !predictions)
+        return outcome_of(BAD_INPUT(&last_error, "results, x or predictions is NULL"));
+    if (!check_rows(results, x, ld, n_rows, t, weights, &last_error))
+        return outcome_of(false);
+    for (int64_t first = 0; first < n_rows; first += NEW_ROWS)
+        predict_block(results, x + first, ld, (int)MIN(NEW_ROWS, n_rows - first),
+                      t ? t + first : NULL, weights ? weights + first : NULL, predictions + first);
+    return MARLIK_RESULTS_OK;
+}

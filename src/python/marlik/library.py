@@ -1,0 +1,45 @@
+"""include/marlik/results.h, through ctypes."""
+
+from ctypes import POINTER, PyDLL, Structure, c_char_p, c_double, c_int, c_int64, c_void_p
+from functools import lru_cache
+
+from . import locations
+from .errors import Error, error_for
+
+NUMBER, CATEGORY, DATE = range(3)
+# The fields of marlik_prediction. The last needs the target.
+PREDICTED = ["mean", "sd", "sd_model", "lower", "upper", "extrapolated", "median", "log_density"]
+
+
+class Input(Structure):
+    _fields_ = [("name", c_char_p), ("kind", c_int), ("n_levels", c_int),
+                ("levels", POINTER(c_char_p)), ("min", c_double), ("max", c_double)]
+
+
+class Columns(Structure):
+    _fields_ = [("n_inputs", c_int), ("inputs", POINTER(Input)), ("target", c_char_p),
+                ("weights", c_char_p)]
+
+
+@lru_cache(maxsize=None)
+def library() -> PyDLL:
+    """A PyDLL keeps Python's lock through a call, so threads may share a Study."""
+    try:
+        loaded = PyDLL(str(locations.LIBRARY))
+    except OSError as error:
+        raise Error(f"cannot load marlik's library: {error}") from None
+    loaded.marlik_results_message.restype = c_char_p
+    loaded.marlik_results_open.argtypes = [c_char_p, c_char_p, POINTER(c_void_p)]
+    loaded.marlik_results_close.argtypes = [c_void_p]
+    loaded.marlik_results_close.restype = None
+    loaded.marlik_results_columns.argtypes = [c_void_p]
+    loaded.marlik_results_columns.restype = POINTER(Columns)
+    loaded.marlik_results_value.argtypes = [c_void_p, c_int, c_char_p, POINTER(c_double)]
+    loaded.marlik_results_predict.argtypes = [c_void_p, c_void_p, c_int64, c_int64, c_void_p,
+                                              c_void_p, c_void_p]
+    return loaded
+
+
+def check(outcome: int) -> None:
+    if outcome != 0:
+        raise error_for(outcome, library().marlik_results_message().decode(errors="replace"))

@@ -1,0 +1,174 @@
+"""The Python package and libmarlik_results, against the commands that they stand for."""
+
+import io
+import pickle
+import re
+import sys
+from pathlib import Path
+from signal import SIGINT
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import harness
+from harness import BUILD, ROOT, SANITIZED, Results, execute, finish, start, write_config
+from injection import inject, tasks_found, wait_for
+
+sys.path.insert(0, str(ROOT / "src" / "python"))
+import marlik  # noqa: E402
+
+in_process = pytest.mark.skipif(SANITIZED, reason="Python cannot load a sanitized library")
+QUICK = dict(ranks=1, replicates=0, quiet=True, models=[{"family": "legendre", "degree": "1..3"}])
+
+
+@pytest.fixture(autouse=True)
+def mpi_settings(monkeypatch):
+    for name, value in harness.environment().items():
+        monkeypatch.setenv(name, value)
+
+
+def table(n=80, seed=1):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame({"T": random.random(n), "sd": random.random(n), "w": 1 + random.random(n)})
+    frame["t"] = np.sin(3 * frame["T"]) + frame["sd"] + 0.1 * random.standard_normal(n)
+    return frame
+
+
+def by_command(frame, *options):
+    frame.to_csv("new.csv", index=False)
+    text = harness.marlik("predict", "results.h5", "new.csv", *options).stdout
+    return pd.read_csv(io.StringIO(text), float_precision="round_trip")
+
+
+def assert_same(found, expected):
+    pd.testing.assert_frame_equal(found.reset_index(drop=True), expected, check_dtype=False,
+                                  rtol=1e-12, atol=0)
+
+
+def example(language):
+    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[1]
+
+
+def test_run_is_the_job_with_those_keys():
+    frame = table()
+    study = marlik.run(frame, target="t", ranks=2, weights="w", inputs=frame.columns[:2], seed=3,
+                       models=[{"family": "legendre", "degree": range(1, 4)}],
+                       replicates=np.int64(5), prior={"intercept": "shared"}, test=table(9, 2))
+    table(9, 2).to_csv("test.csv", index=False)
+    expected = harness.run_job({
+        "data": {"file": harness.write_csv(dict(frame)), "target": "t", "weights": "w",
+                 "inputs": ["T", "sd"], "test": "test.csv"},
+        "models": [{"family": "legendre", "degree": "1..3"}], "replicates": 5, "seed": 3,
+        "prior": {"intercept": "shared"}})
+    found = Results("results.h5")
+    assert found.attrs["identity"] == expected.attrs["identity"] and found.attrs["ranks"] == 2
+    assert list(study.ranking["log_evidence"]) == sorted(expected["log_evidence"], reverse=True)
+    assert study.ranking["label"][0] == expected.best and expected.best in str(study)
+    assert str(marlik.open("results.h5")) == str(study)
+
+
+@in_process
+@pytest.mark.parametrize("model", ["average", "best", "legendre_1"])
+def test_predict_is_the_command(model):
+    study = marlik.run(table(), "t", weights="w", keep_models="all", **QUICK)
+    rows = table(700, 2).set_index(np.arange(700)[::-1] * 2)
+    rows.iloc[3, 0], rows.iloc[300, 1], rows.iloc[5, 3], rows.iloc[6, 2] = np.nan, 7, np.nan, np.nan
+    rows["note"] = "text"
+    for columns in ["t", "w", "note", "sd", "T"], ["T", "sd"], ["T", "sd", "w"]:
+        found = study.predict(rows[columns], model)
+        assert_same(found, by_command(rows[columns], "--model", model))
+        assert found.index.equals(rows.index)
+    assert_same(study.predict("new.csv", model), found.reset_index(drop=True))
+
+
+@in_process
+def test_rows_in_every_form():
+    study = marlik.run(table(), "t", inputs=["T", "sd"], **QUICK)
+    frame = pd.DataFrame({"T": [0.5], "sd": [1]})
+    expected = by_command(frame)
+    with h5py.File("results.h5"):  # as a notebook that also looks inside would have it
+        for rows in (frame, frame.iloc[0], {"T": 0.5, "SD": 1}, {"T": [0.5], "sd": [1]}, [0.5, 1],
+                     np.array([[0.5, 1]]), frame.convert_dtypes(), frame.astype("f4")):
+            assert_same(study.predict(rows), expected)
+    assert list(study.predict(frame[:0])) == list(expected)
+    assert_same(pickle.loads(pickle.dumps(study)).predict(frame), expected)
+
+
+@in_process
+def test_categories_dates_and_stated_errors():
+    frame = table(120).assign(
+        site=["south", "North, upper", "east"] * 40, block=pd.Categorical([1, 2, 3, 5] * 30),
+        day=pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(120) * 31, "h"))
+    frame["t"] += 2 * (frame["site"] == "east") + (frame["block"] == 2)
+    study = marlik.run(frame, "t", sigma="w", **{**QUICK, "models": [{"family": "linear"}]})
+    rows = frame[:7].astype({"block": float})
+    rows["site"] = ["SOUTH", "west", None, "east", "North, upper", "east", "east"]
+    found, expected = study.predict(rows), by_command(rows)
+    assert list(found) == list(expected) and found["day"].equals(rows["day"])
+    assert_same(found.iloc[:, 5:], expected.iloc[:, 5:])
+    one = {"T": 0.5, "sd": 0.5, "site": "east", "day": "2024-02-01"}
+    means = [study.predict({**one, "block": block})["mean"][0] for block in (1, 2, 3)]
+    assert means[1] > max(means[0], means[2]) + 0.2  # block is no number
+    with pytest.raises(marlik.BadInput, match="ambiguous"):
+        study.predict({**one, "block": 1, "day": "01/02/2024"})
+
+
+@in_process
+def test_errors_carry_marliks_message():
+    with pytest.raises(marlik.BadInput, match="did you mean 'replicates'"):
+        marlik.run(table(), "t", ranks=2, replicats=3)
+    with pytest.raises(marlik.Stopped, match="time limit"):
+        marlik.run(table(), "t", resources={"time_limit": 1e-6}, **QUICK)
+    study = marlik.run(table(), "t", **QUICK)
+    for rows, cause in [({"T": 1, "sd": 1}, "no column 'w'"), ([1, 2], "each input"),
+                        ({"T": "hot", "sd": 1, "w": 1}, "'T'"), ([1, np.inf, 1], "'sd'")]:
+        with pytest.raises(marlik.BadInput, match=cause):
+            study.predict(rows)
+    with pytest.raises(marlik.BadInput) as caught:
+        study.predict([1, 1, 1], "cubic")
+    assert f"marlik: {caught.value}" == harness.refused("predict", study.path, "x", "--model=cubic")
+    with pytest.raises(marlik.BadInput, match="absent.h5"):
+        marlik.open("absent.h5")
+    with pytest.raises(marlik.BadInput, match="--overwrite"):
+        marlik.run(table(seed=2), "t", **QUICK)
+    marlik.run(table(seed=2), "t", overwrite=True, **QUICK)
+    with pytest.raises(marlik.BadInput, match="has changed"):
+        study.ranking
+
+
+def test_columns_named_by_numbers_are_not_taken_for_a_row():
+    with pytest.raises(marlik.BadInput, match="all numbers"):
+        marlik.run(table().set_axis(range(4), axis=1), 3, **QUICK)
+    marlik.run(table().set_axis([0, 1, 2, "y"], axis=1), "y", **QUICK)
+    found = Results("results.h5")
+    assert found.attrs["n_rows"] == 80 and list(found["inputs/input"]) == ["0", "1", "2"]
+
+
+def test_an_interrupted_run_saves_and_resumes():
+    table().to_csv("data.csv", index=False)
+    write_config({"data": {"file": "data.csv", "target": "t"}, "replicates": 5,
+                  "models": [{"family": "gaussian", "count": "3..8"}]})
+    command = [sys.executable, "-c", "import marlik; marlik.run('job.yaml', ranks=2)"]
+    env = {"PYTHONPATH": ROOT / "src" / "python"}
+    process = start(command, env={**env, **inject("stall", 3, 0, task_ms=20)})
+    wait_for(Path("stalled").exists)
+    process.send_signal(SIGINT)
+    assert "KeyboardInterrupt" in finish(process, code=None).stderr
+    assert tasks_found(execute(command, env=env)) >= 2
+
+
+@in_process
+def test_the_examples_in_python_and_c():
+    Path("example.c").write_text(example("c"))
+    execute(["cc", "-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "example.c", "-I",
+             ROOT / "include", "-L", BUILD, f"-Wl,-rpath,{BUILD}", "-lmarlik_results", "-o", "c"])
+    assert "results.h5" in execute(["./c"], code=1).stderr
+    exec(example("python"), {})
+    assert "dose" in Path("results.html").read_text(encoding="utf-8")
+    expected = by_command(pd.DataFrame({"dose": [0.5, 1.5]}))
+    printed = np.array(re.findall(r"\d\.\d+", execute(["./c"]).stdout), float).reshape(2, 3)
+    assert_allclose(printed, expected[["mean", "lower", "upper"]], rtol=1e-12)
+    assert_allclose(expected["mean"], np.tanh([0.5, 1.5]), atol=0.05)
