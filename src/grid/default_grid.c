@@ -139,20 +139,25 @@ static void add_ladder(const Chooser *chooser, PartEntry part, bool with_constan
         add_entry(chooser, part, SHRINKAGE_UNIFORM);
 }
 
+/* Whether these entries are of the variant that usually does better. */
+static bool is_favoured(const Chooser *chooser) {
+    return chooser->logged || chooser->inputs.skewed.count == 0;
+}
+
+/* In a long tail, a high power of the input itself runs wild beyond the last row. */
+static int most_degree(const Chooser *chooser, int usual) {
+    return is_favoured(chooser) ? usual : 2;
+}
+
 /* With several inputs, degree 1 is left to `linear`, which takes them all however few the rows. */
 static void add_textbook_models(const Chooser *chooser) {
     const bool several = chooser->dataset->n_inputs > 1;
     add_ladder(chooser, (PartEntry){.family = MARLIK_POLYNOMIAL}, !chooser->logged, 1 + several,
-               MAX_PLAIN_DEGREE);
+               most_degree(chooser, MAX_PLAIN_DEGREE));
     if (several && chooser->dataset->train->n_rows > 2)
         add_entry(chooser, (PartEntry){.family = MARLIK_LINEAR}, SHRINKAGE_UNIFORM);
     if (chooser->inputs.fewest_fine > COARSE_VALUES)
         add_ladder(chooser, (PartEntry){.family = MARLIK_GAUSSIAN}, false, 4, several ? 16 : 64);
-}
-
-/* Whether these entries are of the variant that usually does better. */
-static bool is_favoured(const Chooser *chooser) {
-    return chooser->logged || chooser->inputs.skewed.count == 0;
 }
 
 /* `degrees` rise, but may repeat or be 0. */
@@ -184,15 +189,14 @@ static void add_tuned_series(const Chooser *chooser) {
     const double by_rows = MAX(SCARCE_TERMS_PER_ROW * n_rows, (double)linear_terms(chooser));
     const double terms =
         fmin(by_rows, fmax(usual_terms, fmin(SCARCE_TERMS, SCARCE_WORK / square(n_rows))));
-    const int top = largest_size(chooser, &full, MAX_TUNED_DEGREE, terms);
+    const int top = largest_size(chooser, &full, most_degree(chooser, MAX_TUNED_DEGREE), terms);
     const bool several = chooser->dataset->n_inputs > 1;
     if (!several) {
         if (top >= 2)
             add_degrees(chooser, full, (int[]){2, top}, 2, SHRINKAGE_RELEVANCE);
         return;
     }
-    add_degrees(chooser, full, (int[]){1, MIN(top, 2), top}, is_favoured(chooser) ? 3 : 2,
-                SHRINKAGE_RELEVANCE);
+    add_degrees(chooser, full, (int[]){1, MIN(top, 2), top}, 3, SHRINKAGE_RELEVANCE);
     if (!is_favoured(chooser))
         return;
     /* Among many like inputs, as in a spectrum, a few that are picked out win the evidence by luck,
