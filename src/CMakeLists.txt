@@ -44,7 +44,7 @@ endmacro()
 
 add_folder(base)
 add_folder(vector)
-add_folder(basis)
+add_folder(basis PkgConfig::MUPARSER)
 add_folder(linalg)
 add_folder(fit)
 add_folder(predict)

@@ -15,6 +15,7 @@ typedef enum {
     MARLIK_LINEAR,
     MARLIK_BSPLINE,
     MARLIK_FOURIER,
+    MARLIK_CUSTOM,
     MARLIK_FAMILY_COUNT,
 } marlik_family;
 
@@ -27,22 +28,30 @@ typedef struct {
     int n_levels; /* of a category, whose cells are 0, 1, ..., and any other is unseen; else 0 */
 } marlik_scale;
 
+/* A function of the custom family: (formula - mean) / sd, or with `raw` the formula alone. */
+typedef struct {
+    const char *formula; /* arithmetic on the columns x1, x2, ..., such as "x1 * exp(-x2)" */
+    const char *name;    /* or NULL for the formula */
+    double mean, sd;
+} marlik_term;
+
 typedef struct {
     marlik_family family;
-    int size;          /* degree, count or harmonics */
-    double width;      /* gaussian, sigmoid: in spacings of the centres */
-    double period;     /* fourier: in the input's units, or 0 for its range */
-    int interactions;  /* polynomial, legendre: most inputs in a term, or 0 for all */
-    bool raw;          /* polynomial, linear: use the inputs unmapped */
-    bool tensor;       /* all products across inputs, instead of a sum over them */
-    int n_inputs;      /* 0 for every input */
-    const int *inputs; /* [n_inputs] column numbers from 0 */
+    int size;                 /* degree, count, harmonics or terms */
+    double width;             /* gaussian, sigmoid: in spacings of the centres */
+    double period;            /* fourier: in the input's units, or 0 for its range */
+    int interactions;         /* polynomial, legendre: most inputs in a term, or 0 for all */
+    bool raw;                 /* polynomial, linear, custom: use the inputs unmapped */
+    bool tensor;              /* all products across inputs, instead of a sum over them */
+    int n_inputs;             /* 0 for every input */
+    const int *inputs;        /* [n_inputs] column numbers from 0 */
+    const marlik_term *terms; /* custom: [size] */
 } marlik_part;
 
 /* What a family is called, and which fields of marlik_part it reads. */
 typedef struct {
     const char *name;
-    const char *size_name; /* "degree", "count" or "harmonics" */
+    const char *size_name; /* "degree", "count", "harmonics" or "terms" */
     int min_size;
     bool nested; /* the functions of one size are the first functions of the next */
     bool has_width, has_period, has_interactions, has_raw, has_tensor;

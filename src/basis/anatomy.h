@@ -9,7 +9,7 @@
 enum { MAX_TERM_ATOMS = 32 };
 
 typedef struct {
-    int part;
+    int part;                   /* of the sum, where each custom term counts as one */
     int n_inputs;               /* at least 1 */
     int inputs[MAX_TERM_ATOMS]; /* column numbers */
     int degrees[MAX_TERM_ATOMS];
@@ -26,6 +26,9 @@ size_t basis_term_name(const marlik_basis *basis, int term, const char *const *i
  * holds. Their variance at one row is this times the square of the term's value, times the term's
  * prior variance, summed over the terms. x is that row, with a stride of ldx. */
 double basis_unseen_factor(const marlik_basis *basis, int term, const double *x, int64_t ldx);
+
+/* The name of the first custom term that is not finite at such a row, or NULL. */
+const char *basis_undefined_term(marlik_basis *basis, const double *x, int64_t ldx);
 
 /* Bounds on the anatomy of every term. */
 typedef struct {

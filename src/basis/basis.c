@@ -9,21 +9,25 @@
 #include "base/pool.h"
 #include "base/status.h"
 #include "basis/anatomy.h"
+#include "basis/formula.h"
 #include "basis/terms.h"
 
 /* A strip's atoms should stay in the cache, and its columns be long enough to stream. */
 enum { STRIP_VALUES = 16384, MIN_STRIP = 32, MAX_STRIP = 256 };
 
-/* One input of one part. */
+/* One input of one part, or one formula. */
 typedef struct {
     marlik_part part; /* without its list of inputs */
     const Family *family;
     marlik_scale scale;
     int part_index, column, first_atom;
+    int group;        /* its TermAnatomy.part */
+    Formula *formula; /* or NULL */
+    const char *name; /* of the formula */
 } Axis;
 
 struct marlik_basis {
-    int n_parts, n_axes, n_atoms, strip;
+    int n_parts, n_groups, n_axes, n_atoms, strip;
     Axis *axes;
     int *axis_of; /* [n_atoms] */
     Terms terms;
@@ -59,6 +63,12 @@ BasisOutline basis_outline(const marlik_part *parts, int n_parts, const marlik_s
         outline.n_used += MIN(shape.n_used, n_inputs - outline.n_used);
         outline.most_inputs = MAX(outline.most_inputs, shape.most_atoms);
         outline.most_degree = MAX(outline.most_degree, degree);
+        if (parts[p].family == MARLIK_CUSTOM) {
+            outline.n_parts += parts[p].size - 1;
+            outline.most_inputs = MAX(outline.most_inputs, MIN(n_inputs, MAX_TERM_ATOMS));
+            outline.n_used =
+                (int)MIN(n_inputs, outline.n_used + MAX_TERM_ATOMS * (int64_t)parts[p].size);
+        }
     }
     outline.most_together = MAX(outline.most_degree, outline.most_inputs);
     return outline;
@@ -92,6 +102,10 @@ static marlik_status check_part(const marlik_part *part, int p, const marlik_sca
     REQUIRE(!info->has_period || part->period == 0 || is_positive(part->period),
             "parts[%d].period is %g", p, part->period);
     REQUIRE(!info->has_interactions || part->interactions >= 0, "parts[%d].interactions < 0", p);
+    REQUIRE(part->family != MARLIK_CUSTOM || part->terms, "parts[%d].terms is NULL", p);
+    for (int k = 0; part->family == MARLIK_CUSTOM && !part->raw && k < part->size; k++)
+        REQUIRE(isfinite(part->terms[k].mean) && is_positive(part->terms[k].sd),
+                "parts[%d].terms[%d] has no spread", p, k);
     for (int input = 0, n_used = part_inputs_used(part, n_inputs); input < n_used; input++) {
         const int column = part_column(part, input);
         REQUIRE(column >= 0 && column < n_inputs, "parts[%d].inputs[%d] is %d", p, input, column);
@@ -117,7 +131,7 @@ static marlik_status allocate(marlik_basis *basis, const marlik_part *parts,
         n_atoms += shape.n_inputs * shape.n_atoms + shape.n_levels;
         if (shape.n_terms > INT_MAX - 2 - n_terms || n_atoms > INT_MAX)
             return MARLIK_TOO_LARGE;
-        n_axes += shape.n_used;
+        n_axes += parts[p].family == MARLIK_CUSTOM ? parts[p].size : shape.n_used;
         n_terms += shape.n_terms;
         n_factors += shape.n_terms * shape.most_atoms;
     }
@@ -138,15 +152,32 @@ static void add_axis(marlik_basis *basis, PartPlace place, int input, int n_atom
     const marlik_part *part = &place.parts[place.index];
     const int column = part_column(part, input);
     Axis *axis = &basis->axes[basis->n_axes];
-    *axis = (Axis){*part,  family_of(part->family), place.scales[column], place.index,
-                   column, basis->n_atoms};
+    *axis = (Axis){*part,  family_of(part->family), place.scales[column],    place.index,
+                   column, basis->n_atoms,          .group = basis->n_groups};
     axis->part.inputs = NULL;
     for (int atom = 0; atom < n_atoms; atom++)
         basis->axis_of[basis->n_atoms++] = basis->n_axes;
     basis->n_axes++;
 }
 
-static void add_part(marlik_basis *basis, PartPlace place) {
+static marlik_status add_formula(marlik_basis *basis, PartPlace place, const marlik_term *term) {
+    const marlik_part *part = &place.parts[place.index];
+    GIVEN(term->formula);
+    Axis *axis = &basis->axes[basis->n_axes];
+    *axis = (Axis){.scale = {.mean = part->raw ? 0 : term->mean, .sd = part->raw ? 1 : term->sd},
+                   .part_index = place.index,
+                   .first_atom = basis->n_atoms,
+                   .group = basis->n_groups++,
+                   .formula = POOL_NEW(&basis->pool, Formula, 1),
+                   .name = pool_printf(&basis->pool, part->raw ? "%s" : "z(%s)",
+                                       term->name ? term->name : term->formula)};
+    basis->axis_of[basis->n_atoms++] = basis->n_axes++;
+    PASS(pool_status(&basis->pool));
+    return formula_open(axis->formula, term->formula, place.n_columns);
+}
+
+static marlik_status add_part(marlik_basis *basis, PartPlace place) {
+    const marlik_part *part = &place.parts[place.index];
     const PartShape shape = part_shape(place);
     terms_append(&basis->terms, place, shape, basis->n_atoms);
     for (int input = 0; input < shape.n_used; input++)
@@ -155,6 +186,10 @@ static void add_part(marlik_basis *basis, PartPlace place) {
     for (int input = 0; input < shape.n_used; input++)
         if (part_levels(place, input) > 0)
             add_axis(basis, place, input, part_levels(place, input));
+    for (int k = 0; part->family == MARLIK_CUSTOM && k < part->size; k++)
+        PASS(add_formula(basis, place, &part->terms[k]));
+    basis->n_groups += part->family != MARLIK_CUSTOM;
+    return MARLIK_OK;
 }
 
 marlik_status marlik_basis_create(const marlik_part *parts, int n_parts, const marlik_scale *scales,
@@ -168,18 +203,21 @@ marlik_status marlik_basis_create(const marlik_part *parts, int n_parts, const m
         return MARLIK_NO_MEMORY;
     made->n_parts = n_parts;
     made->outline = basis_outline(parts, n_parts, scales, n_inputs);
-    const marlik_status status = allocate(made, parts, scales, n_inputs);
+    marlik_status status = allocate(made, parts, scales, n_inputs);
+    for (int p = 0; p < n_parts && status == MARLIK_OK; p++)
+        status = add_part(made, (PartPlace){parts, p, scales, n_inputs});
     if (status != MARLIK_OK) {
         marlik_basis_free(made);
         return status;
     }
-    for (int p = 0; p < n_parts; p++)
-        add_part(made, (PartPlace){parts, p, scales, n_inputs});
     *basis = made;
     return MARLIK_OK;
 }
 
 void marlik_basis_free(marlik_basis *basis) {
+    for (int a = 0; basis && a < basis->n_axes; a++)
+        if (basis->axes[a].formula)
+            formula_close(basis->axes[a].formula);
     if (basis)
         pool_release(&basis->pool);
     free(basis);
@@ -208,6 +246,13 @@ static void evaluate_indicators(int n_levels, const double *x, int n_rows, doubl
 static void evaluate_atoms(marlik_basis *basis, int n_rows, const double *x, int64_t ldx) {
     const int padded = (int)round_up(n_rows, MAX_LANES);
     for (const Axis *axis = basis->axes; axis < basis->axes + basis->n_axes; axis++) {
+        double *atoms = basis->atoms + (int64_t)axis->first_atom * padded;
+        if (axis->formula) {
+            formula_evaluate(axis->formula, x, ldx, n_rows, atoms);
+            for (int row = 0; row < padded; row++)
+                atoms[row] = row < n_rows ? (atoms[row] - axis->scale.mean) / axis->scale.sd : 0;
+            continue;
+        }
         const double *values = x + axis->column * ldx;
         if (axis->scale.log || n_rows < padded) {
             for (int row = 0; row < padded; row++)
@@ -216,7 +261,6 @@ static void evaluate_atoms(marlik_basis *basis, int n_rows, const double *x, int
                 basis->x[row] = basis->x[row] > 0 ? log(basis->x[row]) : NAN;
             values = basis->x;
         }
-        double *atoms = basis->atoms + (int64_t)axis->first_atom * padded;
         if (axis->scale.n_levels > 0)
             evaluate_indicators(axis->scale.n_levels, values, padded, atoms);
         else
@@ -241,16 +285,34 @@ void marlik_basis_evaluate(marlik_basis *basis, int64_t n_rows, const double *x,
 
 void basis_term_anatomy(const marlik_basis *basis, int term, TermAnatomy *anatomy) {
     const int64_t first = basis->terms.start[term];
-    anatomy->n_inputs = (int)(basis->terms.start[term + 1] - first);
-    for (int k = 0; k < anatomy->n_inputs; k++) {
+    const Axis *lead = &basis->axes[basis->axis_of[basis->terms.atoms[first]]];
+    const Formula *formula = lead->formula;
+    anatomy->part = lead->group;
+    anatomy->n_inputs = formula ? formula->n_inputs : (int)(basis->terms.start[term + 1] - first);
+    for (int k = 0; formula && k < anatomy->n_inputs; k++) {
+        anatomy->inputs[k] = formula->columns[k];
+        anatomy->degrees[k] = 1;
+        anatomy->levels[k] = -1;
+    }
+    for (int k = 0; !formula && k < anatomy->n_inputs; k++) {
         const int atom = basis->terms.atoms[first + k];
         const Axis *axis = &basis->axes[basis->axis_of[atom]];
-        anatomy->part = axis->part_index;
         anatomy->inputs[k] = axis->column;
         const bool is_category = axis->scale.n_levels > 0;
         anatomy->degrees[k] = is_category ? 1 : atom_degree(axis->family, atom - axis->first_atom);
         anatomy->levels[k] = is_category ? atom - axis->first_atom : -1;
     }
+}
+
+const char *basis_undefined_term(marlik_basis *basis, const double *x, int64_t ldx) {
+    for (const Axis *axis = basis->axes; axis < basis->axes + basis->n_axes; axis++) {
+        double value = 0;
+        if (axis->formula)
+            formula_evaluate(axis->formula, x, ldx, 1, &value);
+        if (isnan(value))
+            return axis->name;
+    }
+    return NULL;
 }
 
 /* The L indicators of an unseen level are each -1/L, and its own is 1. So its terms hold 1/L of a
@@ -287,7 +349,8 @@ size_t basis_term_name(const marlik_basis *basis, int term, const char *const *i
     for (int64_t k = first; k < basis->terms.start[term + 1]; k++) {
         const int atom = basis->terms.atoms[k];
         const Axis *axis = &basis->axes[basis->axis_of[atom]];
-        const AtomName text = atom_name(axis, atom - axis->first_atom);
+        const AtomName text =
+            axis->formula ? (AtomName){"", ""} : atom_name(axis, atom - axis->first_atom);
         /* Two parts of a sum may have like terms, so each name opens with its part's number. */
         char lead[16] = "", numbered[16];
         if (k > first)
@@ -301,7 +364,9 @@ size_t basis_term_name(const marlik_basis *basis, int term, const char *const *i
         const size_t room = length < size ? size - length : 0;
         const int added = snprintf(room ? name + length : NULL, room, "%s%s%s%s%s%s", lead,
                                    text.before, axis->scale.log ? "ln(" : "",
-                                   input_names ? input_names[axis->column] : numbered,
+                                   axis->formula ? axis->name
+                                   : input_names ? input_names[axis->column]
+                                                 : numbered,
                                    axis->scale.log ? ")"
                                    : level         ? "="
                                                    : "",

@@ -10,6 +10,7 @@ FamilyPointer LANES_NAME(family_of)(marlik_family family) {
         [MARLIK_LINEAR] = &LANES_NAME(linear_family),
         [MARLIK_BSPLINE] = &LANES_NAME(bspline_family),
         [MARLIK_FOURIER] = &LANES_NAME(fourier_family),
+        [MARLIK_CUSTOM] = &LANES_NAME(custom_family),
     };
     return (unsigned)family < MARLIK_FAMILY_COUNT ? families[family] : NULL;
 }

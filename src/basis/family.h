@@ -11,6 +11,7 @@ typedef enum {
     LAYOUT_BY_INPUT,     /* all of the first input's atoms, then all of the second's */
     LAYOUT_BY_PAIR,      /* two atoms for each unit of size: every input's first pair, and so on */
     LAYOUT_FIRST_INPUTS, /* one atom, of each of the first `size` inputs */
+    LAYOUT_FORMULAS,     /* one atom for each formula, whatever its inputs */
 } Layout;
 
 /* An atom's name is `before`, the input's name, and `after`. */
@@ -37,6 +38,7 @@ LANES_DECLARE(extern const Family, sigmoid_family, );
 LANES_DECLARE(extern const Family, linear_family, );
 LANES_DECLARE(extern const Family, bspline_family, );
 LANES_DECLARE(extern const Family, fourier_family, );
+LANES_DECLARE(extern const Family, custom_family, );
 
 /* NULL if there is no such family. */
 typedef const Family *FamilyPointer;

@@ -37,6 +37,8 @@ static const Family *family_of(const marlik_part *part) {
 }
 
 int part_inputs_used(const marlik_part *part, int n_columns) {
+    if (family_of(part)->layout == LAYOUT_FORMULAS)
+        return 0;
     if (part->size == 0 || family_of(part)->layout == LAYOUT_FIRST_INPUTS)
         return part->size;
     return part->n_inputs > 0 ? part->n_inputs : n_columns;
@@ -67,6 +69,9 @@ static PartShape shape_of_numbers(const marlik_part *part, int n_inputs) {
             shape.most_atoms = MIN(shape.most_atoms, part->interactions);
         shape.n_terms = count_monomials(n_inputs, part->size, shape.most_atoms);
         return shape;
+    case LAYOUT_FORMULAS:
+        shape.n_inputs = 1;
+        break;
     case LAYOUT_BY_INPUT:
         break;
     case LAYOUT_BY_PAIR:

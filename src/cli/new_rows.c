@@ -43,20 +43,26 @@ static bool select_columns(NewRows *rows, bool needs_target, Error *error) {
                              POOL_NEW(pool, const char *, rows->table->n_columns)};
     rows->x = POOL_NEW(pool, double, NEW_ROWS *most);
     rows->block = (TableBlock){NEW_ROWS, rows->x, POOL_NEW(pool, int64_t, NEW_ROWS), 0};
+    rows->places = POOL_NEW(pool, int, facts->n_inputs);
+    bool *needed = POOL_NEW(pool, bool, facts->n_inputs), found = false;
     TRY(succeeded(pool_status(pool), error));
-    bool found = false;
-    TRY(table_choose_header(rows->table, facts->input_names[0], error));
+    fitted_set_mark_inputs(&rows->stored, needed);
+    const bool *first = rows->may_lack_inputs ? memchr(needed, true, facts->n_inputs) : NULL;
+    TRY(table_choose_header(rows->table, facts->input_names[first ? first - needed : 0], error));
     for (int input = 0; input < facts->n_inputs; input++) {
-        TRY(select_column(&selection, facts->input_names[input], true, &found, error));
-        TRY(table_expect(rows->table, selection.columns[input], facts->input_kinds[input],
-                         facts->input_levels[input], error));
+        const bool required = !rows->may_lack_inputs || needed[input] || (!first && input == 0);
+        TRY(select_column(&selection, facts->input_names[input], required, &found, error));
+        rows->places[input] = found ? rows->n_present++ : -1;
+        TRY(!found || table_expect(rows->table, selection.columns[selection.count - 1],
+                                   facts->input_kinds[input], facts->input_levels[input], error));
     }
+    const int n_lacking = facts->n_inputs - rows->n_present;
     TRY(select_column(&selection, facts->target, needs_target, &found, error));
-    rows->t = found ? rows->x + (selection.count - 1) * NEW_ROWS : NULL;
+    rows->t = found ? rows->x + (selection.count - 1 + n_lacking) * NEW_ROWS : NULL;
     if (facts->weights || facts->sigma) {
         TRY(select_column(&selection, facts->sigma ? facts->sigma : facts->weights, false, &found,
                           error));
-        rows->weights = found ? rows->x + (selection.count - 1) * NEW_ROWS : NULL;
+        rows->weights = found ? rows->x + (selection.count - 1 + n_lacking) * NEW_ROWS : NULL;
     }
     return table_select(rows->table, selection.columns, selection.count, error);
 }
@@ -92,9 +98,24 @@ void new_rows_close(NewRows *rows) {
     fitted_set_free(&rows->stored);
 }
 
+/* Moves the columns that were read to their places. An input that is lacking gets a harmless value.
+ */
+static void spread_columns(NewRows *rows) {
+    const int64_t n_inputs = rows->facts.n_inputs;
+    memmove(rows->x + n_inputs * NEW_ROWS, rows->x + (int64_t)rows->n_present * NEW_ROWS,
+            2 * sizeof(double[NEW_ROWS]));
+    for (int64_t input = n_inputs - 1; input >= 0; input--) {
+        const int64_t place = rows->places[input];
+        for (int row = 0; place != input && row < rows->n_rows; row++)
+            rows->x[input * NEW_ROWS + row] =
+                place < 0 ? rows->facts.input_min[input] : rows->x[place * NEW_ROWS + row];
+    }
+}
+
 bool new_rows_next(NewRows *rows, Error *error) {
     TRY(table_read(rows->table, &rows->block, error));
     rows->n_rows = (int)rows->block.n_rows;
+    spread_columns(rows);
     const char *sigma = rows->facts.sigma;
     for (int row = 0; rows->weights && row < rows->n_rows; row++) {
         const double given = rows->weights[row];
@@ -134,8 +155,11 @@ static void put_level(CsvOutput *output, const char *level) {
 
 void new_rows_put_inputs(const NewRows *rows, CsvOutput *output, int row) {
     for (int input = 0; input < rows->facts.n_inputs; input++) {
+        if (rows->places[input] < 0)
+            continue;
         const double value = rows->x[input * NEW_ROWS + row];
-        const TableColumn *column = &rows->table->columns[rows->table->selected[input]];
+        const TableColumn *column =
+            &rows->table->columns[rows->table->selected[rows->places[input]]];
         if (isnan(value) || column->kind == COLUMN_NUMBER)
             csv_put_number(output, value);
         else if (column->kind == COLUMN_DATE)

@@ -10,10 +10,14 @@
 /* Starts as {0}. */
 typedef struct {
     const char *results_path, *data_path, *output_path;
+    bool may_lack_inputs; /* those on which no prediction depends */
     JobFacts facts;
     FittedSet stored; /* its pool also serves the command */
     Table *table;
     TableBlock block;
+    int *
+        places; /* [n_inputs] among the selected columns, or -1 for an input that the table lacks */
+    int n_present; /* inputs */
     /* The current block, as in fitted.h. The last two are NULL if the table lacks them. */
     int n_rows;
     double *x, *t, *weights;

@@ -36,7 +36,8 @@ static bool put_header(Predict *predict, Error *error) {
     const JobFacts *facts = &predict->rows.facts;
     for (int i = 0; i < facts->n_inputs + (predict->rows.t != NULL); i++) {
         const char *name = i < facts->n_inputs ? facts->input_names[i] : facts->target;
-        new_rows_put_name(&predict->rows, &predict->output, name, is_own_column(predict, name));
+        if (i == facts->n_inputs || predict->rows.places[i] >= 0)
+            new_rows_put_name(&predict->rows, &predict->output, name, is_own_column(predict, name));
     }
     for (size_t i = 0; i < count_own_columns(predict); i++)
         csv_put_text(&predict->output, own_columns[i]);
@@ -99,10 +100,10 @@ static void print_remarks(Predict *predict) {
     const char *remarks[] = {
         new_rows_remark(rows, predict->incomplete, "No prediction, since an input is missing"),
         new_rows_remark(rows, predict->unanswered,
-                        "No prediction, since an input has no logarithm or overflows the basis"),
+                        "No prediction, since an input has no logarithm, or a term is not finite"),
         new_rows_remark(rows, predict->partial,
-                        "Predicted without the models that take the logarithm of an input, since "
-                        "it is not positive"),
+                        "Predicted without the models that take the logarithm of an input that is "
+                        "not positive, or have a term that is not finite"),
     };
     for (size_t i = 0; i < COUNT_OF(remarks); i++)
         if (remarks[i])
@@ -110,7 +111,7 @@ static void print_remarks(Predict *predict) {
 }
 
 static ExitCode predict_main(int argc, char **argv) {
-    Predict predict = {.seed = 1};
+    Predict predict = {.rows.may_lack_inputs = true, .seed = 1};
     NewRows *rows = &predict.rows;
     const char *model = NULL, *draws = NULL, *seed = NULL;
     const Option options[] = {

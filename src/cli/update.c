@@ -48,6 +48,12 @@ static bool check_row(const NewRows *rows, int row, Error *error) {
                              rows->data_path, table_row_word(rows->table), rows->block.lines[row],
                              rows->facts.input_names[input]);
     for (int m = 0; m < stored->n_models; m++) {
+        marlik_basis *basis = stored->models[m].basis;
+        const char *term = basis ? basis_undefined_term(basis, rows->x + row, NEW_ROWS) : NULL;
+        if (term)
+            return BAD_INPUT(error, "%s, %s %" PRId64 ": the term %.120s of %s is not finite",
+                             rows->data_path, table_row_word(rows->table), rows->block.lines[row],
+                             term, stored->models[m].model.label);
         const int input = fitted_obstacle(&stored->models[m], rows->x, row);
         if (input >= 0)
             return BAD_INPUT(error,

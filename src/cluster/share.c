@@ -87,6 +87,9 @@ static bool share_description(Dataset *dataset, Error *error) {
     Column *target = &dataset->target;
     TRY(share_columns(&target, 1, pool, error));
     dataset->target = *target;
+    if (dataset->n_terms > 0)
+        TRY(dataset->term_scales = share_array(dataset->term_scales, dataset->n_terms,
+                                               sizeof(marlik_scale), pool, error));
     return share_columns(&dataset->inputs, dataset->n_inputs, pool, error) &&
            share_strings(&dataset->notes.items, dataset->notes.count, pool, error);
 }

@@ -12,6 +12,7 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Iconv REQUIRED) # GNU libiconv, if its header is in the way of the C library's
 find_package(MPI REQUIRED COMPONENTS C)
+pkg_check_modules(MUPARSER REQUIRED IMPORTED_TARGET muparser>=2.3)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash>=0.8.0) # XXH3's values are fixed since
 

@@ -55,7 +55,7 @@ static PartInputs summarise(const Dataset *dataset, const int *columns, int coun
         }
         prefix.range = fmax(prefix.range, scale->max - scale->min);
     }
-    return (PartInputs){columns, count, prefixes};
+    return (PartInputs){columns, count, NULL, prefixes};
 }
 
 ColumnIndex *column_index_new(const Dataset *dataset, Pool *pool) {
@@ -109,8 +109,7 @@ static const NamedColumn *lower_bound(const ColumnIndex *index, uint64_t hash) {
     return index->sorted + low;
 }
 
-/* Counts the columns that match in any case; an exact match is the only one. */
-static int find_column(const ColumnIndex *index, const char *name, int *column) {
+int column_index_count(const ColumnIndex *index, const char *name, int *column) {
     const NamedColumn *end = index->sorted + index->dataset->n_inputs;
     const uint64_t hash = text_folded_hash(name, index->locale);
     int n_matches = 0;
@@ -123,19 +122,24 @@ static int find_column(const ColumnIndex *index, const char *name, int *column) 
     return n_matches;
 }
 
+bool column_index_find(const ColumnIndex *index, const char *name, const char *where,
+                       const char *key, int *column, Error *error) {
+    int n_matches = column_index_count(index, name, column);
+    if (n_matches == 0 && name[0] == '/') /* the HDF5 dataset /x is the input x */
+        n_matches = column_index_count(index, name + 1, column);
+    if (n_matches == 0)
+        return refuse_name(index->dataset, where, key, name, error);
+    return n_matches == 1 ||
+           BAD_INPUT(error, "%s: '%.80s' matches several inputs; type its case exactly", where,
+                     name);
+}
+
 static bool find_columns(ColumnIndex *index, Names names, const char *where, const char *key,
                          int *columns, Error *error) {
     index->n_lists++;
     for (int i = 0; i < names.count; i++) {
         const char *name = names.items[i];
-        int n_matches = find_column(index, name, &columns[i]);
-        if (n_matches == 0 && name[0] == '/') /* the HDF5 dataset /x is the input x */
-            n_matches = find_column(index, name + 1, &columns[i]);
-        if (n_matches == 0)
-            return refuse_name(index->dataset, where, key, name, error);
-        if (n_matches > 1)
-            return BAD_INPUT(error, "%s: '%.80s' matches several inputs; type its case exactly",
-                             where, name);
+        TRY(column_index_find(index, name, where, key, &columns[i], error));
         if (index->last_list[columns[i]] == index->n_lists)
             return BAD_INPUT(error, "%s: %s names '%.80s' twice", where, key, name);
         index->last_list[columns[i]] = index->n_lists;
@@ -178,7 +182,7 @@ bool column_index_resolve(ColumnIndex *index, const ModelEntry *entry, Pool *kep
     bool uses_all = false;
     for (int p = 0; p < entry->n_parts; p++) {
         const Names names = entry->parts[p].inputs;
-        if (names.count == 0) {
+        if (names.count == 0 && entry->parts[p].family != MARLIK_CUSTOM) {
             uses_all = true;
             columns->parts[p] =
                 columns->log ? summarise(dataset, NULL, dataset->n_inputs, columns->log, scratch)

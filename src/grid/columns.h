@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
     const int *columns; /* NULL for all, in order */
     int count;
-    const Prefix *prefixes; /* [count + 1] */
+    const marlik_term *terms; /* of a custom part, which has no such inputs */
+    const Prefix *prefixes;   /* [count + 1] */
 } PartInputs;
 
 typedef struct {
@@ -28,6 +29,13 @@ typedef struct ColumnIndex ColumnIndex;
 
 /* NULL if the pool is exhausted. */
 ColumnIndex *column_index_new(const Dataset *dataset, Pool *pool);
+
+/* How many inputs match the name in any case; an exact match is the only one. */
+int column_index_count(const ColumnIndex *index, const char *name, int *column);
+
+/* The one input of that name, or a message that `key` names none or several. */
+bool column_index_find(const ColumnIndex *index, const char *name, const char *where,
+                       const char *key, int *column, Error *error);
 
 /* `columns` and `log` come from `kept`; the prefixes last until the next call. */
 bool column_index_resolve(ColumnIndex *index, const ModelEntry *entry, Pool *kept,

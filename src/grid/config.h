@@ -58,6 +58,7 @@ typedef struct {
     marlik_family family;
     Sizes sizes; /* of a process, its centres */
     Numbers widths, periods;
+    Names terms;               /* of a custom part */
     Sizes forms, smoothnesses; /* of a process */
     int interactions;          /* 0: no limit */
     bool raw;

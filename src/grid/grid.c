@@ -8,6 +8,7 @@
 
 #include "grid/columns.h"
 #include "grid/labels.h"
+#include "grid/terms.h"
 #include "grid/tuned.h"
 
 #define MAX_RAW_VALUE 1e140 /* whose square can still be summed over any number of rows */
@@ -64,10 +65,11 @@ static marlik_part pick_part(const PartEntry *entry, const PartInputs *selection
                         .raw = entry->raw,
                         .tensor = entry->layout == LAYOUT_TENSOR,
                         .n_inputs = selection->columns ? selection->count : 0,
-                        .inputs = selection->columns};
+                        .inputs = selection->columns,
+                        .terms = selection->terms};
     part.width = pick(entry->widths, rest, 1);
     part.period = pick(entry->periods, rest, 0);
-    part.size = pick_size(entry->sizes, rest, selection->count);
+    part.size = pick_size(entry->sizes, rest, part.terms ? entry->terms.count : selection->count);
     return part;
 }
 
@@ -121,6 +123,7 @@ static uint64_t hash_all(uint64_t hash, const Setting *settings, const void *rec
 
 /* Of all but the size. */
 static uint64_t hash_settings(const marlik_part *part, uint64_t inputs) {
+    inputs += part->terms ? terms_hash(part->terms, part->size) : 0;
     return hash_all(hash_combine(inputs, part->family), part_settings + 1, part);
 }
 
@@ -138,7 +141,7 @@ static uint64_t hash_basis(marlik_part part, const PartInputs *selection) {
     if (part.family == MARLIK_LEGENDRE && part.size == 1)
         part.family = MARLIK_POLYNOMIAL;
     const uint64_t settings = hash_settings(&part, selection->prefixes[n_used].set);
-    return n_used > 0 ? hash_combine(settings, part.size) : 0;
+    return part.size > 0 ? hash_combine(settings, part.size) : 0;
 }
 
 static Traits traits_of(const Model *model, const EntryColumns *columns, int64_t n_distinct) {
@@ -343,6 +346,38 @@ static marlik_scale *scales_with_categories(const Dataset *dataset, Pool *pool) 
     return scales;
 }
 
+static bool add_terms(Expansion *expansion, const ColumnIndex *index, const ModelEntry *entry,
+                      EntryColumns *columns, Error *error) {
+    Grid *grid = expansion->grid;
+    for (int p = 0; p < entry->n_parts; p++) {
+        const Names texts = entry->parts[p].terms;
+        if (texts.count == 0)
+            continue;
+        if (texts.count > MAX_TERMS - grid->n_terms)
+            return BAD_INPUT(error, "%s: the grid is past the limit of %d custom terms",
+                             entry->where, MAX_TERMS);
+        if (!grid->terms) {
+            grid->terms = POOL_NEW(&grid->pool, marlik_term, MAX_TERMS);
+            grid->term_uses = POOL_NEW(&grid->pool, TermUse, MAX_TERMS);
+            TRY(succeeded(pool_status(&grid->pool), error));
+        }
+        marlik_term *terms = grid->terms + grid->n_terms;
+        columns->parts[p].terms = terms;
+        TRY(terms_translate(index, expansion->dataset, texts, entry->where, &grid->pool, terms,
+                            error));
+        for (int i = 0; i < texts.count; i++)
+            grid->term_uses[grid->n_terms++] = (TermUse){entry->where, entry->parts[p].raw};
+    }
+    return true;
+}
+
+void grid_scale_terms(Grid *grid, const Dataset *dataset) {
+    for (int i = 0; i < dataset->n_terms; i++) {
+        grid->terms[i].mean = dataset->term_scales[i].mean;
+        grid->terms[i].sd = dataset->term_scales[i].sd;
+    }
+}
+
 static bool expand(Expansion *expansion, const Config *config, ColumnIndex *index, Error *error) {
     Grid *grid = expansion->grid;
     int64_t n_models = 0;
@@ -364,9 +399,11 @@ static bool expand(Expansion *expansion, const Config *config, ColumnIndex *inde
         const ModelEntry *entry = &config->entries[e];
         EntryColumns columns;
         TRY(column_index_resolve(index, entry, &grid->pool, &columns, error));
+        TRY(add_terms(expansion, index, entry, &columns, error));
         for (int number = 0, count = entry_count_models(entry); number < count; number++)
             TRY(add_model(expansion, entry, &columns, number, error));
     }
+    grid_scale_terms(grid, expansion->dataset);
     drop_repeats(expansion);
     separate_labels(expansion);
     TRY(succeeded(pool_status(&grid->pool), error));

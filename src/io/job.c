@@ -13,6 +13,7 @@
 #include "io/data/columns.h"
 #include "io/data/copies.h"
 #include "io/data/notes.h"
+#include "io/data/terms.h"
 #include "io/data/useless.h"
 #include "rows/generate.h"
 #include "rows/median.h"
@@ -263,6 +264,9 @@ static bool load(Loader *loader, Grid *grid, Error *error) {
         TRY(merge_copied_rows(loader, error) &&
             grid_create(loader->config, loader->dataset, grid, error));
     }
+    loader->dataset->files[0] = loader->train;
+    loader->dataset->files[1] = loader->test;
+    TRY(terms_survey(data, grid, loader->dataset, error));
     if (loader->config->replicates == AUTO)
         loader->config->replicates = default_replicates(grid, loader->dataset);
     if (data->group_by)

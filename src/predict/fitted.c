@@ -253,3 +253,24 @@ void fitted_set_free(FittedSet *set) {
     pool_release(&set->pool);
     *set = (FittedSet){0};
 }
+
+static void mark_inputs(const Fitted *fitted, bool *needed) {
+    const ProcessSpec *process = &fitted->model.spec.process;
+    for (int i = 0; i < process->n_inputs; i++)
+        needed[process_column(process, i)] = true;
+    const int n_terms = fitted->terms ? fitted->posterior.n_weights - 1 : fitted->model.n_basis;
+    for (int j = 0; fitted->basis && j < n_terms; j++) {
+        TermAnatomy anatomy;
+        basis_term_anatomy(fitted->basis, fitted->terms ? fitted->terms[j] : j, &anatomy);
+        for (int k = 0; k < anatomy.n_inputs; k++)
+            needed[anatomy.inputs[k]] = true;
+    }
+}
+
+void fitted_set_mark_inputs(const FittedSet *set, bool *needed) {
+    for (int m = 0; m < set->n_models; m++)
+        if (set->models[m].probability > 0)
+            mark_inputs(&set->models[m], needed);
+    for (int k = 0; k < set->calibration.n_inputs; k++)
+        needed[set->calibration.inputs[k].column] = true;
+}

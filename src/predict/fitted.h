@@ -117,3 +117,6 @@ double *fitted_set_block(Pool *pool, const FittedSet *set);
 /* Sets the probabilities from the evidence. MARLIK_NOT_FINITE if rows overflowed a basis. */
 marlik_status fitted_set_rank(FittedSet *set, int *best_model);
 void fitted_set_free(FittedSet *set);
+
+/* Sets needed[d] for each input on which a prediction depends. */
+void fitted_set_mark_inputs(const FittedSet *set, bool *needed);

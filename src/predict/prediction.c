@@ -124,7 +124,9 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double t, 
         const Fitted *model = &set->models[m];
         if (model->probability == 0)
             continue;
-        if (fitted_obstacle(model, x, row) >= 0) {
+        const bool lacks_term = isnan(predictor->means[m * NEW_ROWS + row]) && model->basis &&
+                                basis_undefined_term(model->basis, x + row, NEW_ROWS);
+        if (lacks_term || fitted_obstacle(model, x, row) >= 0) {
             mixed.partial = true;
             continue;
         }

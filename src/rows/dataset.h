@@ -40,6 +40,8 @@ typedef struct {
     bool generated, weighted;
     int n_inputs;
     Column *inputs, target;
+    marlik_scale *term_scales; /* [n_terms] the mean and sd of each of the grid's custom terms */
+    int n_terms;
     double mean_weight, median_weight; /* after any merging */
     /* What a flat intercept takes off the target before any arithmetic: a constant target's value,
      * about the mean if that is over 1,000 sds from 0, and otherwise 0. */

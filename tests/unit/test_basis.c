@@ -127,14 +127,14 @@ static void a_row_does_not_depend_on_its_block(UNUSED_STATE) {
     double x[2 * ROWS];
     for (int i = 0; i < 2 * ROWS; i++)
         x[i] = 0.01 + 1.2 * test_uniform(&seed);
-    marlik_part parts[MARLIK_FAMILY_COUNT];
-    for (marlik_family family = 0; family < MARLIK_FAMILY_COUNT; family++)
+    marlik_part parts[MARLIK_CUSTOM];
+    for (marlik_family family = 0; family < MARLIK_CUSTOM; family++)
         parts[family] = (marlik_part){.family = family,
                                       .size = family == MARLIK_LINEAR ? 2 : 4,
                                       .width = 1,
                                       .tensor = family == MARLIK_GAUSSIAN};
     marlik_basis *basis =
-        create(parts, MARLIK_FAMILY_COUNT, (marlik_scale[]){unit, {-4, 0, -1, 1, .log = true}}, 2);
+        create(parts, MARLIK_CUSTOM, (marlik_scale[]){unit, {-4, 0, -1, 1, .log = true}}, 2);
     const int size = marlik_basis_size(basis);
     double *all = calloc((size_t)size * (ROWS + 1), sizeof(double)), *one = all + size * ROWS;
     marlik_basis_evaluate(basis, ROWS, x, ROWS, all, ROWS);
@@ -205,7 +205,7 @@ static void check_build(FamilyPointer (*family_of)(marlik_family)) {
     const marlik_scale scale = {1e9, 1e9 + 0x1p20, 1e9 + 0x1p19, 0x1p18, .log = false};
     for (int i = 0; i < ROWS; i++)
         x[i] = 1e9 + 1025 * i;
-    for (marlik_family family = 0; family < MARLIK_FAMILY_COUNT; family++) {
+    for (marlik_family family = 0; family < MARLIK_CUSTOM; family++) {
         const marlik_part part = {.family = family, .size = COUNT, .width = 0.5};
         family_of(family)->evaluate(&part, &scale, x, ROWS, atoms);
         for (int k = 0; k < (family == MARLIK_LINEAR ? 1 : COUNT); k++)

@@ -30,7 +30,7 @@ static void defaults_are_filled_in(UNUSED_STATE) {
                         "data:\n  generate:\n    function: sine\n    range: [0, 1]\n    rows: 25\n"
                         "    noise: 0.3\n    spacing: random\n"
                         "prior:\n  intercept: flat\n  alpha: auto\n  beta: auto\n"
-                        "replicates: auto\nfolds: 10\nseed: 1\n"
+                        "replicates: auto\nfolds: 10\ncalibrate: true\nseed: 1\n"
                         "resources:\n  memory: auto\n  group_size: auto\n  time_limit: none\n"
                         "  checkpoint_every: 60\n"
                         "output:\n  file: \"results.h5\"\n  keep_data: false\n"
@@ -206,7 +206,7 @@ static void options_override_in_order(UNUSED_STATE) {
     const char *settings[] = {"replicates=5",  "models=[{family: linear}]",
                               "prior.alpha=2", "prior={beta: 3}",
                               "replicates=0",  "output.file=lost.h5"};
-    const JobRequest request = {"/data/my mixes.csv", "a: #1", " x , y z", "null",
+    const JobRequest request = {"/data/my mixes.csv", "a: #1", " x , y z", .output = "null",
                                 .settings = {settings, COUNT_OF(settings)}};
     Config config;
     Error error;

@@ -116,8 +116,9 @@ static bool model_takes(const void *record, const Key *key) {
     if (form->part.family == FAMILY_PROCESS)
         return key->bit;
     const marlik_family_info *family = marlik_family_describe(form->part.family);
-    return is(key, "family") || is(key, "inputs") || is(key, family->size_name) ||
-           (is(key, "width") && family->has_width) || (is(key, "period") && family->has_period) ||
+    return is(key, "family") || (is(key, "inputs") && form->part.family != MARLIK_CUSTOM) ||
+           is(key, family->size_name) || (is(key, "width") && family->has_width) ||
+           (is(key, "period") && family->has_period) ||
            (is(key, "interactions") && family->has_interactions) ||
            (is(key, "raw") && family->has_raw) || (is(key, "layout") && family->has_tensor);
 }
@@ -137,7 +138,8 @@ static bool finish_model(const ConfigReader *reader, const Node *map, void *reco
                             "only gp takes a period of auto or none");
     const marlik_family_info *family = marlik_family_describe(form->part.family);
     const Sizes sizes = form->part.sizes;
-    if (sizes.count == 0 && form->sum.count == 0 && form->part.family != MARLIK_LINEAR)
+    if (sizes.count == 0 && form->part.terms.count == 0 && form->sum.count == 0 &&
+        form->part.family != MARLIK_LINEAR)
         return BAD_NODE(map, reader->error, "%s needs '%s'", family->name, family->size_name);
     for (int i = 0; i < sizes.count; i++)
         if (sizes.items[i] < family->min_size)
@@ -158,6 +160,7 @@ static const Key model_keys[] = {
     {"degree", &type_sizes, PART(sizes)},
     {"count", &type_sizes, PART(sizes)},
     {"harmonics", &type_sizes, PART(sizes)},
+    {"terms", &type_names, PART(terms)},
     {"width", &type_numbers, PART(widths), .min = 1e-6, .max = 1e6},
     {"form", &type_choices, PART(forms), ALSO_PROCESS, .fallback = "radial", .choice = form_name},
     {"smoothness", &type_choices, PART(smoothnesses), ALSO_PROCESS, .fallback = "2.5",

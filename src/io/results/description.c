@@ -83,6 +83,21 @@ static void transfer_parts(StoreGroup *group, const ModelSpec *spec, const char 
     transfer_settings(group, part_settings, spec->parts, sizeof *spec->parts, spec->n_parts, move);
 }
 
+/* The terms of custom part p, as attributes whose names open with its number. */
+static void transfer_terms(StoreGroup *group, int p, const marlik_part *part, AttributeMove *move) {
+    Attribute attributes[] = {
+        {"formula", FIELD(part->terms, formula), .count = part->size},
+        {"name", FIELD(part->terms, name), .count = part->size},
+        {"mean", FIELD(part->terms, mean), .count = part->size},
+        {"sd", FIELD(part->terms, sd), .count = part->size},
+        {0},
+    };
+    for (Attribute *each = attributes; each->name; each++)
+        each->name = pool_printf(group->store->pool, "term_%s_%d", each->name, p + 1);
+    if (have_memory(group->store, group->store->pool))
+        move(group, attributes);
+}
+
 static void transfer_process(StoreGroup *group, const Fitted *fitted, AttributeMove *move) {
     const ProcessSpec *spec = &fitted->model.spec.process;
     const Attribute attributes[] = {
@@ -111,6 +126,9 @@ static void put_parts(StoreGroup *group, const ModelSpec *spec) {
     }
     if (have_memory(group->store, &pool))
         transfer_parts(group, spec, families, inputs, store_put_attributes);
+    for (int p = 0; p < spec->n_parts; p++)
+        if (spec->parts[p].terms)
+            transfer_terms(group, p, &spec->parts[p], store_put_attributes);
     pool_release(&pool);
 }
 
@@ -153,6 +171,13 @@ static bool get_parts(StoreGroup *group, Fitted *fitted) {
                         "part_n_inputs"));
         part->inputs = inputs.items + used;
         used += part->n_inputs;
+        if (part->family != MARLIK_CUSTOM)
+            continue;
+        TRY(store_check(store, part->size > 0 && part->size <= MAX_BASIS, "part_size"));
+        part->terms = POOL_NEW(store->pool, marlik_term, part->size);
+        TRY(have_memory(store, store->pool));
+        transfer_terms(group, p, part, store_get_attributes);
+        TRY(!store->failed);
     }
     TRY(store_check(
         store, basis_check(parts, spec->n_parts, fitted->scales, fitted->n_inputs) == MARLIK_OK,
