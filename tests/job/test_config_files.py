@@ -71,7 +71,7 @@ def test_a_piped_config_reads_from_the_working_directory():
     ("target: t", "target: y", "job.yaml:4: .*data.csv has no column 'y'; .* are 'x', 't'"),
     ("data.csv", "word.csv", ".*word.csv:4: column 't': 'six' is not a number"),
     ("data.csv", "short.csv", ".*short.csv: too few rows: 2 usable"),
-    ("0..2}", "900000}\nresources: {memory: 1G}", "job.yaml:6: .*legendre_900000 .* needs .* TB"),
+    ("0..2}", "900000}\nresources: {memory: 1G}", "job.yaml:6: .*legendre_900000 .* needs .* GB"),
     ("0..2", "0..200000", "job.yaml:6: .*limit of 100000 models"),
     ("replicates: 0", "replicates: 2e6", "job.yaml:8: replicates must be .* to 1000000"),
     ("0.001", "[" * 100000, "job.yaml:7: the nesting is past the limit of 16"),
