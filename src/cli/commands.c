@@ -103,10 +103,11 @@ bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, J
                             .memory = MIN(of_node, of_process)};
     TRY(succeeded(pool_status(pool), error));
     Option options[MAX_OPTIONS + 1] = {
-        {"target", .value = &request->target},     {"inputs", .value = &request->inputs},
-        {"exclude", .value = &request->exclude},   {"categories", .value = &request->categories},
-        {"group-by", .value = &request->group_by}, {"sigma", .value = &request->sigma},
-        {"set", .list = &request->settings},       {"output", 'o', .value = &request->output},
+        {"target", .value = &request->target},       {"inputs", .value = &request->inputs},
+        {"exclude", .value = &request->exclude},     {"categories", .value = &request->categories},
+        {"group-by", .value = &request->group_by},   {"sigma", .value = &request->sigma},
+        {"transform", .value = &request->transform}, {"set", .list = &request->settings},
+        {"output", 'o', .value = &request->output},
     };
     for (int i = 0; i < MAX_OPTIONS && extra->name; i++)
         if (!options[i].name)

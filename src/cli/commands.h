@@ -45,6 +45,7 @@ bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, J
     "  --categories A,B   columns of numbers that are labels\n"                                    \
     "  --group-by NAME    a column, such as the subject, whose rows are resampled together\n"      \
     "  --sigma NAME       the column of each row's standard error\n"                               \
+    "  --transform KIND   the scale on which to model the target: auto, none, sqrt or log\n"       \
     "  --set KEY=VALUE    change a config key, such as replicates=0; may be repeated\n"            \
     "  -o, --output FILE  the results file (default: output.file, or results.h5)\n"
 

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/pool.h"
 #include "predict/model.h"
+#include "predict/transform.h"
 #include "rows/dataset.h"
 
 enum {
@@ -18,6 +19,7 @@ enum {
 };
 
 typedef enum { DUPLICATES_AUTO, DUPLICATES_KEEP, DUPLICATES_MERGE } Duplicates;
+typedef enum { OUTLIERS_KEEP, OUTLIERS_AUTO } Outliers;
 
 typedef struct {
     const char *file; /* absolute; NULL for generated data */
@@ -30,6 +32,8 @@ typedef struct {
     Names categories;     /* columns of numbers that are labels */
     const char *group_by; /* or NULL */
     Duplicates duplicates;
+    Transform transform; /* auto only until the rows are loaded */
+    Outliers outliers;
     Generator generate;
 } DataConfig;
 

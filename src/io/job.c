@@ -13,6 +13,7 @@
 #include "io/data/columns.h"
 #include "io/data/copies.h"
 #include "io/data/notes.h"
+#include "io/data/revise.h"
 #include "io/data/terms.h"
 #include "io/data/useless.h"
 #include "rows/generate.h"
@@ -31,6 +32,7 @@ typedef struct {
     int64_t memory;     /* for held rows */
     FileRows *train, *test;
     Survey train_survey, test_survey;
+    uint64_t untransformed_hash;
     RawGroups groups;
 } Loader;
 
@@ -159,6 +161,22 @@ static void describe_files(Loader *loader) {
     survey_describe(&loader->train_survey, loader->test ? &loader->test_survey : NULL, dataset);
 }
 
+/* Codes for a missing value are sought among the rows that stay, in the target's own units. */
+static bool revise_rows(Loader *loader, Error *error) {
+    Config *config = loader->config;
+    Dataset *dataset = loader->dataset;
+    const SurveyedRows train = {loader->train, &loader->train_survey, config->data.file};
+    const SurveyedRows test = {loader->test, &loader->test_survey, config->data.test};
+    describe_files(loader);
+    TRY(config->data.outliers == OUTLIERS_KEEP || revise_wild_rows(train, dataset, error));
+    TRY(codes_note(loader->train, &loader->train_survey, dataset, error));
+    describe_files(loader);
+    loader->untransformed_hash = dataset->hash;
+    TRY(revise_target(train, test, config, dataset, error));
+    describe_files(loader);
+    return true;
+}
+
 static bool load_training_file(Loader *loader, Error *error) {
     Config *config = loader->config;
     Dataset *dataset = loader->dataset;
@@ -175,10 +193,8 @@ static bool load_training_file(Loader *loader, Error *error) {
     TRY(succeeded(pool_status(&dataset->pool), error));
     TRY(config_set_inputs(config, names, dataset->n_inputs, error));
     TRY(file_rows_settle(loader->train, error));
-    TRY(codes_note(loader->train, &loader->train_survey, dataset, error));
     TRY(!config->data.test || load_test_file(loader, error));
-    describe_files(loader);
-    return true;
+    return revise_rows(loader, error);
 }
 
 static bool test_forbids_log(const Loader *loader, int input) {
@@ -269,6 +285,9 @@ static bool load(Loader *loader, Grid *grid, Error *error) {
     TRY(terms_survey(data, grid, loader->dataset, error));
     if (loader->config->replicates == AUTO)
         loader->config->replicates = default_replicates(grid, loader->dataset);
+    if (data->transform != TRANSFORM_NONE) /* whose last bits may depend on the C library */
+        loader->dataset->hash = loader->untransformed_hash;
+    TRY(find_transform_evidence(loader->config, loader->dataset, error));
     if (data->group_by)
         TRY(groups_assign(&loader->groups, loader->train, data->group_by, loader->dataset, error));
     return find_median_weight(loader, error) && prepare_logarithms(loader, grid, error);

@@ -282,6 +282,17 @@ bool ranking_examine(Ranking *self, const DesignState *design, int position, Err
     return true;
 }
 
+/* Every model gains the same, so this waits until they are ranked. */
+static void restore_units(const Job *job, Results *results) {
+    const double shift = job->dataset.transform_evidence;
+    results->constant_log_evidence += shift;
+    for (int64_t model = 0; model < job->grid.n_models; model++) {
+        results->fits[model].log_evidence += shift;
+        for (int i = 0; i < CURVE_POINTS; i++)
+            results->curves[model].log_evidence[i] += shift;
+    }
+}
+
 bool ranking_finish(Ranking *self, const DesignState *designs, Error *error) {
     Results *results = &self->results;
     const int best = results->best_model;
@@ -290,6 +301,7 @@ bool ranking_finish(Ranking *self, const DesignState *designs, Error *error) {
         any--;
     TRY(baseline_evidence(self->job, any->factor.values, factor_basis(any->design->order),
                           &results->constant_log_evidence, error));
+    restore_units(self->job, results);
     return !self->ensemble_weights ||
            ensemble_create(&self->pool, self->job, best, results->contexts[best],
                            self->ensemble_weights[best], &results->ensemble, error);

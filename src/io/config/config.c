@@ -204,6 +204,7 @@ static bool draft_request(Draft *draft, const JobRequest *request) {
            apply_names(draft, "--categories", "data.categories", request->categories) &&
            apply_text(draft, "--group-by", "data.group_by", request->group_by) &&
            apply_text(draft, "--sigma", "data.sigma", request->sigma) &&
+           apply_text(draft, "--transform", "data.transform", request->transform) &&
            apply_text(draft, "--output", "output.file", request->output);
 }
 

@@ -9,10 +9,11 @@ typedef struct {
     const char *path;   /* a config; or with `target`, unless named *.yaml, a data file */
     const char *target; /* --target, or NULL */
     const char *inputs; /* --inputs a,b, or NULL */
-    const char *exclude, *categories, *group_by, *sigma; /* the options of those names, or NULL */
-    const char *output;                                  /* -o, or NULL */
-    Names settings;                                      /* each --set KEY=VALUE, in order */
-    int64_t memory; /* bytes that this node can give the job, or 0 if that is not known */
+    const char *exclude, *categories, *group_by, *sigma,
+        *transform;     /* the options of those names, or NULL */
+    const char *output; /* -o, or NULL */
+    Names settings;     /* each --set KEY=VALUE, in order */
+    int64_t memory;     /* bytes that this node can give the job, or 0 if that is not known */
 } JobRequest;
 
 /* On failure the config is left empty. */

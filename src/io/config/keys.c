@@ -19,6 +19,7 @@
 CHOICES(function_name, "sine", "polynomial", "friedman")
 CHOICES(spacing_name, "random", "even")
 CHOICES(duplicates_name, "auto", "keep", "merge")
+CHOICES(outliers_name, "keep", "auto")
 CHOICES(layout_name, "additive", "tensor")
 CHOICES(keep_models_name, "plausible", "all")
 
@@ -99,6 +100,10 @@ static const Key data_keys[] = {
     {"sigma", &type_name, FIELD(DataConfig, sigma), .applies = source_takes},
     {"duplicates", &type_choice, FIELD(DataConfig, duplicates), "auto", .applies = source_takes,
      .choice = duplicates_name},
+    {"transform", &type_choice, FIELD(DataConfig, transform), "none", .format_1 = "none",
+     .applies = source_takes, .choice = transform_name},
+    {"outliers", &type_choice, FIELD(DataConfig, outliers), "keep", .format_1 = "keep",
+     .applies = source_takes, .choice = outliers_name},
     {"generate", &type_section, FIELD(DataConfig, generate), .required = true,
      .missing = "data needs a file and a target, or generate", .applies = source_takes,
      .section = &generator_section},
@@ -253,6 +258,15 @@ static bool finish_config(const ConfigReader *reader, const Node *map, void *rec
     if (config->data.sigma && config->data.weights)
         return BAD_NODE(node_find(node_find(map, "data"), "sigma"), reader->error,
                         "sigma takes the place of weights; give only one of them");
+    const Node *data = node_find(map, "data"), *transform = node_find(data, "transform");
+    if (config->data.sigma && transform && config->data.transform != TRANSFORM_NONE &&
+        config->data.transform != TRANSFORM_AUTO)
+        return BAD_NODE(transform, reader->error,
+                        "sigma is in the target's own units, so the target cannot be transformed");
+    if (config->data.file && config->n_entries == 0) { /* listed models are fitted as written */
+        config->data.transform = transform ? config->data.transform : TRANSFORM_AUTO;
+        config->data.outliers = node_find(data, "outliers") ? config->data.outliers : OUTLIERS_AUTO;
+    }
     config->prior.max_beta = config->data.sigma ? 1 : 0; /* stated errors are a floor */
     return config->folds != 1 || BAD_NODE(node_find(map, "folds"), reader->error,
                                           "folds must be 0 for none, or at least 2");

@@ -192,6 +192,23 @@ static bool drop_unusable(FileRows *rows, int64_t *n_rows, LeftOut *left_out, Er
     return true;
 }
 
+int64_t revision_apply(const Revision *revision, const RowBlock *block, int n_inputs,
+                       int64_t *lines, int64_t n_rows) {
+    for (int k = 0; k < revision->n_lines; k++)
+        for (int64_t i = 0; i < n_rows; i++) {
+            if (lines[i] != revision->lines[k])
+                continue;
+            const size_t rest = (size_t)(--n_rows - i);
+            for (double *cell = block->x + i; cell < block->x + (n_inputs + 2) * block->capacity;
+                 cell += block->capacity)
+                memmove(cell, cell + 1, rest * sizeof *cell);
+            memmove(lines + i, lines + i + 1, rest * sizeof *lines);
+        }
+    for (int64_t i = 0; revision->transform != TRANSFORM_NONE && i < n_rows; i++)
+        block->t[i] = transform_types[revision->transform].forward(block->t[i]);
+    return n_rows;
+}
+
 /* Leaves the usable rows of a slab in rows->slab. */
 static bool sift_slab(FileRows *rows, int64_t index, LeftOut *left_out, int64_t *n_rows,
                       uint64_t *hash, Error *error) {
@@ -203,6 +220,8 @@ static bool sift_slab(FileRows *rows, int64_t index, LeftOut *left_out, int64_t 
     for (int c = 0; c < width_of(rows) && rows->table->hdf5; c++)
         *hash = XXH3_64bits_withSeed(rows->slab.x + c * rows->slab.capacity,
                                      *n_rows * sizeof(double), *hash);
+    *n_rows =
+        revision_apply(&rows->revision, &rows->slab, rows->source.n_inputs, rows->lines, *n_rows);
     return true;
 }
 
@@ -348,6 +367,7 @@ bool file_rows_reopen(const char *path, const Column *columns, const FileRows *s
         TRY(table_require(rows->table, columns[k].name, &selected[k], error) &&
             file_rows_expect(rows, selected[k], &columns[k], error));
     rows->has_sigma = shape->has_sigma;
+    rows->revision = shape->revision;
     TRY(file_rows_select(rows, selected, n_inputs, shape->weighted, error));
     if (rows->n_slabs != shape->n_slabs)
         return report_change(path, error);

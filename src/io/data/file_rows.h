@@ -5,12 +5,24 @@
 
 #include "io/data/held.h"
 #include "io/table/table.h"
+#include "predict/transform.h"
 #include "rows/survey.h"
 
 typedef struct {
     int64_t first_usable; /* usable rows before it */
     uint64_t hash;        /* of its usable rows, to notice if the file changes */
 } Slab;
+
+/* Rows to leave out, and the scale of the target. Zeros change nothing. */
+typedef struct {
+    int n_lines;
+    int64_t lines[MAX_WILD_ROWS];
+    Transform transform;
+} Revision;
+
+/* Returns how many of the block's rows stay. It and `lines` are closed up. */
+int64_t revision_apply(const Revision *revision, const RowBlock *block, int n_inputs,
+                       int64_t *lines, int64_t n_rows);
 
 typedef struct FileRows {
     RowSource source;
@@ -24,10 +36,11 @@ typedef struct FileRows {
 
     Table *table; /* NULL once the usable rows are held */
     int64_t n_raw, n_slabs;
-    Slab *slabs;    /* [n_slabs + 1] */
-    RowBlock slab;  /* the usable rows of one slab; its capacity is the raw rows of a slab */
-    int64_t *lines; /* of those rows */
-    int64_t loaded; /* which slab that is, or -1 */
+    Slab *slabs;       /* [n_slabs + 1] */
+    RowBlock slab;     /* the usable rows of one slab; its capacity is the raw rows of a slab */
+    int64_t *lines;    /* of those rows */
+    Revision revision; /* of every slab as it is read */
+    int64_t loaded;    /* which slab that is, or -1 */
     Pool pool;
 } FileRows;
 

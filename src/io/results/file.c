@@ -33,6 +33,8 @@ static bool gather_facts(const Job *job, const Results *results, Pool *pool, Job
     *facts = (JobFacts){
         .best_model = results->best_model,
         .calibration = results->calibration,
+        .transform = job->config.data.transform,
+        .transform_gain = dataset->transform_gain,
         .target = dataset->target.name,
         .weights = job->config.data.weights,
         .sigma = job->config.data.sigma,
@@ -131,12 +133,14 @@ static void put_posteriors(StoreGroup *root, RowsFile *rows, const FinishedJob *
 static void put_run(StoreGroup *root, const FinishedJob *finished) {
     const Provenance *provenance = finished->provenance;
     const Timings *timings = &provenance->timings;
-    const char *input_hash =
-        pool_printf(root->store->pool, "%016" PRIx64, finished->job->dataset.hash);
+    const Dataset *dataset = &finished->job->dataset;
+    const char *input_hash = pool_printf(root->store->pool, "%016" PRIx64, dataset->hash);
     have_memory(root->store, root->store->pool);
     const double writing = clock_now() - finished->started, elapsed = timings->elapsed + writing;
     const Attribute attributes[] = {
         {"constant_log_evidence", .values = FIELD(finished->results, constant_log_evidence)},
+        {"set_aside", dataset->n_set_aside ? VALUES(dataset->set_aside) : NO_VALUES,
+         .count = dataset->n_set_aside},
         {"test_file", .values = FIELD(finished->job, config.data.test)},
         {"identity", .values = FIELD(provenance, identity)},
         {"input_hash", .values = VALUES(&input_hash)},

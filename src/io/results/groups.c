@@ -152,7 +152,8 @@ typedef struct {
     Variable x, t, weights;
 } RowVariables;
 
-static void copy_rows(Stream *streams, RowSource *source, RowBlock *block, int64_t replicate) {
+static void copy_rows(Stream *streams, RowSource *source, RowBlock *block, int64_t replicate,
+                      Transform transform) {
     Store *store = streams->store;
     double *row_major = streams[0].values.first;
     for (int64_t first = 0; first < source->n_rows && !store->failed; first += block->capacity) {
@@ -162,6 +163,8 @@ static void copy_rows(Stream *streams, RowSource *source, RowBlock *block, int64
         for (int64_t i = 0; i < rows.count; i++)
             for (int d = 0; d < source->n_inputs; d++)
                 row_major[i * source->n_inputs + d] = block->x[d * block->capacity + i];
+        for (int64_t i = 0; i < rows.count; i++)
+            block->t[i] = transform_types[transform].back(block->t[i]);
         for (Stream *stream = streams; stream->store; stream++)
             stream_put(stream, replicate, rows);
     }
@@ -184,10 +187,10 @@ static void put_rows(StoreGroup *group, const Job *job, RowSource *source, RowVa
     if (variables.weights.name)
         streams[2] = store_begin(group, variables.weights);
     if (source)
-        copy_rows(streams, source, &block, -1);
+        copy_rows(streams, source, &block, -1, job->config.data.transform);
     for (int64_t r = 0; !source && r < job->config.replicates; r++) {
         GeneratedRows rows = generated_rows(&job->config.data.generate, job->config.seed, r);
-        copy_rows(streams, &rows.source, &block, r);
+        copy_rows(streams, &rows.source, &block, r, TRANSFORM_NONE);
     }
     for (Stream *stream = streams; stream->store; stream++)
         stream_end(stream);

@@ -1,0 +1,184 @@
+/* How often the pilot transforms a target or sets rows aside, with and without cause. */
+#include "check.h"
+
+#include "grid/pilot.h"
+#include "rows/survey.h"
+
+enum { MOST_INPUTS = 5 };
+
+/* Draws one row's inputs into x, and returns its target. */
+typedef double Law(uint64_t *seed, double *x);
+
+static double sine(uint64_t *seed, double *x) {
+    return 3 + sin(2 * M_PI * x[0]) + 0.3 * test_normal(seed);
+}
+
+static double friedman(uint64_t *seed, double *x) {
+    return 4 + 10 * sin(M_PI * x[0] * x[1]) + 20 * square(x[2] - 0.5) + 10 * x[3] + 5 * x[4] +
+           test_normal(seed);
+}
+
+static double skewed_input(uint64_t *seed, double *x) {
+    x[0] = exp(2 * test_normal(seed));
+    return 1 + 3 * x[0] / (1 + x[0]) + 0.1 * test_normal(seed);
+}
+
+static double power_law(uint64_t *seed, double *x) {
+    x[0] = exp(3 * test_normal(seed));
+    return pow(x[0], 0.75) * exp(0.7 * test_normal(seed));
+}
+
+static double squared(uint64_t *seed, double *x) {
+    return square(1 + 9 * x[0] + 0.2 * test_normal(seed));
+}
+
+/* NOLINTBEGIN(readability-non-const-parameter): they are Laws */
+static double ishigami(uint64_t *seed, double *x) {
+    (void)seed;
+    const double a = M_PI * (2 * x[0] - 1), b = M_PI * (2 * x[1] - 1), c = M_PI * (2 * x[2] - 1);
+    return sin(a) * (1 + 0.1 * pow(c, 4)) + 7 * square(sin(b));
+}
+
+static double corner_peak(uint64_t *seed, double *x) {
+    (void)seed;
+    return pow(1 + 5 * x[0] + 3 * x[1], -3);
+}
+
+static double narrow_peak(uint64_t *seed, double *x) {
+    (void)seed;
+    return x[1] + 1 / (0.01 + square(x[0] - 0.4) + square(x[1] - 0.6));
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+typedef struct {
+    RowSource source;
+    RowBlock rows;
+    Dataset dataset;
+} Table;
+
+static bool read_rows(RowSource *source, Span rows, RowBlock *block, Error *error) {
+    (void)error;
+    row_block_copy(&((Table *)source)->rows, rows, source->n_inputs, block, 0);
+    return true;
+}
+
+static void draw(Table *table, Law *law, int n_inputs, int n_rows, uint64_t seed) {
+    *table =
+        (Table){{n_rows, n_inputs, read_rows}, .dataset = {&table->source, .n_inputs = n_inputs}};
+    table->rows = row_block_create(&table->dataset.pool, n_rows, n_inputs);
+    table->dataset.inputs = POOL_NEW(&table->dataset.pool, Column, n_inputs);
+    for (int i = 0; i < n_rows; i++) {
+        double x[MOST_INPUTS];
+        for (int d = 0; d < MOST_INPUTS; d++)
+            x[d] = test_uniform(&seed);
+        table->rows.t[i] = law(&seed, x);
+        table->rows.weights[i] = 1;
+        for (int d = 0; d < n_inputs; d++)
+            table->rows.x[d * n_rows + i] = x[d];
+    }
+}
+
+typedef struct {
+    WildRows wild;
+    Transform transform;
+} Verdict;
+
+/* Releases the table. */
+static Verdict judge(Table *table) {
+    Survey survey = {0};
+    Error error;
+    Verdict verdict = {0};
+    double gain = 0;
+    assert_true(survey_source(&survey, &table->source, &error));
+    survey_describe(&survey, NULL, &table->dataset);
+    assert_true(pilot_find_wild_rows(&table->dataset, &verdict.wild, &error));
+    if (table->dataset.target.scale.min > 0 && verdict.wild.count == 0) {
+        verdict.transform = TRANSFORM_AUTO;
+        assert_true(pilot_choose_transform(&table->dataset, &verdict.transform, &gain, &error));
+    }
+    survey_free(&survey);
+    pool_release(&table->dataset.pool);
+    return verdict;
+}
+
+typedef struct {
+    const char *name;
+    Law *law;
+    int n_inputs, n_rows, n_sets;
+} Case;
+
+typedef struct {
+    int wild, transforms[TRANSFORM_AUTO];
+} Counts;
+
+static Counts count(Case each) {
+    Counts counts = {0};
+    for (int set = 0; set < each.n_sets; set++) {
+        Table table;
+        draw(&table, each.law, each.n_inputs, each.n_rows, 1 + (uint64_t)set * 7919);
+        const Verdict verdict = judge(&table);
+        counts.wild += verdict.wild.count > 0;
+        counts.transforms[verdict.transform]++;
+    }
+    print_message("%s, %d rows, %d sets: %d wild, %d sqrt, %d log\n", each.name, each.n_rows,
+                  each.n_sets, counts.wild, counts.transforms[TRANSFORM_SQRT],
+                  counts.transforms[TRANSFORM_LOG]);
+    return counts;
+}
+
+static void test_sets_that_need_nothing(UNUSED_STATE) {
+    static const Case cases[] = {
+        {"sine", sine, 1, 25, 200},        {"sine", sine, 1, 200, 8},
+        {"sine", sine, 1, 2000, 3},        {"friedman", friedman, 5, 25, 100},
+        {"friedman", friedman, 5, 200, 3}, {"skewed input", skewed_input, 1, 50, 100},
+    };
+    for (size_t c = 0; c < COUNT_OF(cases); c++) {
+        const Counts counts = count(cases[c]);
+        assert_true(counts.wild <= 0.01 * cases[c].n_sets);
+        assert_true(counts.transforms[TRANSFORM_NONE] >= 0.97 * cases[c].n_sets);
+    }
+}
+
+static void test_a_function_without_noise_keeps_its_rows(UNUSED_STATE) {
+    static const Case cases[] = {
+        {"ishigami", ishigami, 3, 60, 10},
+        {"corner peak", corner_peak, 2, 40, 30},
+        {"narrow peak", narrow_peak, 2, 40, 30},
+    };
+    for (size_t c = 0; c < COUNT_OF(cases); c++)
+        assert_true(count(cases[c]).wild == 0);
+}
+
+static void test_skewed_targets_are_transformed_and_keep_their_rows(UNUSED_STATE) {
+    assert_true(count((Case){"power law", power_law, 1, 60, 20}).transforms[TRANSFORM_LOG] == 20);
+    assert_true(count((Case){"squared", squared, 1, 100, 5}).transforms[TRANSFORM_SQRT] == 5);
+}
+
+static void test_mistyped_values_are_found(UNUSED_STATE) {
+    static const struct {
+        int n_rows, column, n_wild;
+        double value;
+    } cases[] = {{30, 1, 1, 40},  {100, 1, 3, 60},     {100, 1, 5, -999},
+                 {60, 0, 1, 1e6}, {50000, 1, 2, -999}, {50000, 0, 1, 500}};
+    for (size_t c = 0; c < COUNT_OF(cases); c++)
+        for (uint64_t seed = 1; seed <= 2; seed++) {
+            Table table;
+            draw(&table, sine, 1, cases[c].n_rows, seed);
+            for (int k = 0; k < cases[c].n_wild; k++)
+                table.rows.x[cases[c].column * cases[c].n_rows + 7 + 13 * k] = cases[c].value;
+            const WildRows wild = judge(&table).wild;
+            assert_true(wild.count == cases[c].n_wild);
+            for (int k = 0; k < wild.count; k++)
+                assert_int_equal(wild.rows[k], 7 + 13 * k);
+        }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_sets_that_need_nothing),
+        cmocka_unit_test(test_a_function_without_noise_keeps_its_rows),
+        cmocka_unit_test(test_skewed_targets_are_transformed_and_keep_their_rows),
+        cmocka_unit_test(test_mistyped_values_are_found),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
