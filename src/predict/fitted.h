@@ -87,8 +87,8 @@ void fitted_add_kernel(const Fitted *fitted, const double *features, int n_rows,
 
 /* No weights can draw what the features of a process lack. Once started, this writes that part of
  * `count` draws, at the rows of the last leverages. Each draw is one function in every block. */
-marlik_status fitted_start_remainders(Fitted *fitted, uint64_t seed);
-void fitted_remainders(const Fitted *fitted, int count, double *remainders);
+marlik_status fitted_start_remainders(Fitted *fitted, int count, uint64_t seed);
+void fitted_remainders(const Fitted *fitted, double *remainders);
 
 /* Takes the posterior as the prior for more rows [3.50, 3.51], and adds their evidence. They have
  * no missing value, no obstacle and positive weights. The form `rows` only collects them, up to

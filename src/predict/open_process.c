@@ -124,12 +124,12 @@ bool open_process_kernel_at(const Fitted *fitted, int row, double *value) {
     return false;
 }
 
-marlik_status fitted_start_remainders(Fitted *fitted, uint64_t seed) {
+marlik_status fitted_start_remainders(Fitted *fitted, int count, uint64_t seed) {
     OpenProcess *open = fitted->open;
     const Points *points = &fitted->process.rows.inputs;
     if (!is_exact(fitted))
         open->process = process_new(&fitted->pool, points->n, points->n_inputs, fitted->n_theta);
-    open->draws = process_draws_new(&fitted->pool, points->n, points->n_inputs);
+    open->draws = process_draws_new(&fitted->pool, points->n, points->n_inputs, count);
     PASS(pool_status(&fitted->pool));
     if (!is_exact(fitted))
         PASS(centres_lacking_process(&open->centres, &open->process));
@@ -137,11 +137,11 @@ marlik_status fitted_start_remainders(Fitted *fitted, uint64_t seed) {
     return MARLIK_OK;
 }
 
-void fitted_remainders(const Fitted *fitted, int count, double *remainders) {
+void fitted_remainders(const Fitted *fitted, double *remainders) {
     OpenProcess *open = fitted->open;
-    process_draw(&open->draws, &open->block, (Span){0, count}, remainders, NEW_ROWS);
+    process_draw(&open->draws, &open->block, remainders, NEW_ROWS);
     for (int row = 0; row < open->block.n; row++)
-        cblas_dscal(count, sqrt(open->lacking[row]), remainders + row, NEW_ROWS);
+        cblas_dscal(open->draws.count, sqrt(open->lacking[row]), remainders + row, NEW_ROWS);
 }
 
 static marlik_status make_room(Fitted *fitted) {

@@ -77,7 +77,9 @@ Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t
     predictor->remainders = POOL_NEW(pool, double, (int64_t)n_draws *NEW_ROWS);
     for (int m = 0; m < n_models && !pool->exhausted; m++)
         if (predictor->draws[m] && model_is_process(&set->models[m].model))
-            pool->exhausted = fitted_start_remainders(&set->models[m], seed + m) != MARLIK_OK;
+            pool->exhausted =
+                fitted_start_remainders(&set->models[m], predictor->draws[m]->ordinal + 1,
+                                        seed + m) != MARLIK_OK;
     return pool->exhausted ? NULL : predictor;
 }
 
@@ -154,7 +156,7 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double t, 
 
 static void add_remainders(Predictor *predictor, int model, int n_rows, double *draws) {
     const Draw *last = predictor->draws[model];
-    fitted_remainders(&predictor->set->models[model], last->ordinal + 1, predictor->remainders);
+    fitted_remainders(&predictor->set->models[model], predictor->remainders);
     for (const Draw *draw = last; draw; draw = draw->next)
         for (int row = 0; row < n_rows; row++)
             draws[draw->column * NEW_ROWS + row] +=

@@ -13,6 +13,7 @@ typedef enum {
     RANDOM_PROCESS,    /* samples of rows and drawn functions of a Gaussian process */
     RANDOM_FOLDS,      /* which fold holds a row out */
     RANDOM_SAMPLE,     /* the fixed samples of long data */
+    RANDOM_WAVES,      /* what the drawn functions of a Gaussian process are made of */
 } RandomPurpose;
 
 typedef struct {

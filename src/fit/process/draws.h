@@ -1,29 +1,29 @@
-/* Functions drawn from the posterior of a process, as standard normal deviates: a draw at x is its
+/* Functions drawn from the posterior of a process, as deviates of variance 1: a draw at x is its
  * mean plus its sd times the deviate. A deviate depends on the seed, the draw's number and x alone,
- * so any blocks of rows show the same functions. Each point's distribution is exact, and the
- * correlation between points is that of a prior made of DRAW_WAVES random waves. */
+ * so any blocks of rows show the same functions. */
 #pragma once
 
 #include "fit/process/process.h"
+#include "fit/process/waves.h"
 
-enum { DRAW_WAVES = 2048 };
+/* One set of waves has the prior's covariance only roughly, so the draws take several in turn. */
+enum { MAX_WAVE_SETS = 128 };
 
 typedef struct {
-    const Process *process;
+    Process *process;
     uint64_t seed;
-    double *frequencies; /* for each wave: its inputs, then the cosine and sine of the season */
-    double *phases, *amplitudes;
-    double *at_rows;  /* [DRAW_WAVES x rows] */
-    double *loadings; /* [(DRAW_WAVES + rows) x PROCESS_BLOCK], as two matrices */
-    double *normals;
+    int count, n_sets;
+    Waves *sets;
+    double *frequencies, *level_normals;
+    double *at_rows; /* [rows x count] each prior function, plus noise */
+    double *values;  /* [N_WAVES x PROCESS_BLOCK] */
 } ProcessDraws;
 
-/* Takes from the pool; check it afterwards. */
-ProcessDraws process_draws_new(Pool *pool, int max_rows, int n_inputs);
+/* For `count` draws. Takes from the pool; check it afterwards. */
+ProcessDraws process_draws_new(Pool *pool, int max_rows, int n_inputs, int count);
 
-/* The process must not change while it is drawn from. */
-void process_draws_start(ProcessDraws *draws, const Process *process, uint64_t seed);
+/* The process must not be fitted again while it is drawn from. */
+void process_draws_start(ProcessDraws *draws, Process *process, uint64_t seed);
 
-/* Writes the deviates (points x which.count) of the draws numbered `which`. */
-void process_draw(ProcessDraws *draws, const Points *points, Span which, double *deviates,
-                  int64_t ld);
+/* Writes the deviates (points x count). */
+void process_draw(ProcessDraws *draws, const Points *points, double *deviates, int ld);
