@@ -304,9 +304,14 @@ static void separate_labels(Expansion *expansion) {
     }
 }
 
-/* A sum is at the edge if any of its parts is. */
+/* A sum is at the edge if any of its parts is. Centres only approach the exact process, so the
+ * most of them are at the edge even alone. */
 static void mark_edge(Expansion *expansion, const Hashed *series, int count) {
-    Model *models = expansion->grid->models;
+    Model *models = expansion->grid->models, *most = &models[series[0].model];
+    for (int i = 1; i < count; i++)
+        if (models[series[i].model].n_basis > most->n_basis)
+            most = &models[series[i].model];
+    most->at_edge = model_is_process(most) && !most->spec.process.exact;
     for (int p = 0; p < models[series[0].model].spec.n_parts; p++) {
         int smallest = MAX_BASIS, largest = 0;
         for (int i = 0; i < count; i++) {

@@ -114,8 +114,8 @@ static void tuned_models_are_distinct_and_labelled(UNUSED_STATE) {
     assert_grid(&trial,
                 "{family: gp, form: [product, two_scale], smoothness: [1.5, infinite]}, {family: "
                 "gp}, {family: gp, form: radial}",
-                "gp_product_1.5:2000:0 gp_product_infinite:2000:1 gp_two_scale_1.5:2000:2 "
-                "gp_two_scale_infinite:2000:3 gp_radial_2.5:2000:4");
+                "gp_product_1.5:2000:0* gp_product_infinite:2000:1* gp_two_scale_1.5:2000:2* "
+                "gp_two_scale_infinite:2000:3* gp_radial_2.5:2000:4*");
     assert_grid(&trial,
                 "{family: gp, centres: [50, 4000], period: [none, auto, 0.5], inputs: s1, log: s1}",
                 "gp_radial_2.5_c50_of_s1_log_s1:50:0 gp_radial_2.5_c50_pauto_of_s1_log_s1:50:1 "
