@@ -110,7 +110,7 @@ def test_the_equivalent_kernel(model):
     assert_allclose(kernel["kernel"], dense.kernel(points[:1])[0], rtol=0, atol=1e-7)
 
 
-@pytest.mark.parametrize("model", [NARROW, WIDE], ids=name_of)
+@pytest.mark.parametrize("model", [PROCESSES[3], NARROW, WIDE], ids=name_of)
 def test_draws_have_the_posteriors_covariance(model):
     tuned = Tuned(model, *rows(80))
     dense, points, count = tuned.dense(), rows(4, seed=5)[0], 4000
