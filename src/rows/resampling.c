@@ -39,7 +39,7 @@ static uint8_t poisson_count(const Resampling *self, int64_t replicate, int64_t 
  * as good as independent, so each is drawn by itself from Poisson's law with mean 1. */
 static void group_counts(const Resampling *self, int64_t replicate, Span rows, uint8_t *counts) {
     enum { FEW_GROUPS = 1024 };
-    uint8_t all[FEW_GROUPS];
+    uint8_t all[FEW_GROUPS] = {0};
     const int32_t *groups = self->groups + rows.first;
     if (self->n_groups <= FEW_GROUPS)
         unit_counts(self, self->n_groups, replicate, (Span){0, self->n_groups}, all);
@@ -96,7 +96,7 @@ bool row_set_read(const RowSet *set, Span rows, RowBlock *block, Error *error) {
     for (int i = 0; set->origin != 0 && i < rows.count; i++)
         block->t[i] -= set->origin;
     if (row_set_has_counts(set)) {
-        uint8_t counts[MAX_READ_ROWS];
+        uint8_t counts[MAX_READ_ROWS] = {0};
         resampling_counts(resampling, set->replicate, rows, counts);
         for (int i = 0; i < rows.count; i++)
             block->weights[i] *= counts[i];

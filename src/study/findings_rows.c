@@ -4,6 +4,8 @@
 
 void find_weighting(Summary *summary) {
     const JobFacts *facts = &summary->facts;
+    if (facts->format_version == 1) /* its mean weight stands in for the median */
+        return;
     if (facts->sigma)
         SAY(summary, NUMBERS(facts->median_weight),
             "Rows are weighted by 1/%s^2; a noise sd is for the median %s, %.4g.", facts->sigma,

@@ -117,6 +117,12 @@ def test_spelling_format_and_lost_rows_do_not_change_the_levels():
         np.testing.assert_array_equal(results["expected_loss"], clean["expected_loss"])
 
 
+def test_a_level_of_one_row_is_named():
+    table = plots()
+    table["site"][7] = "up."
+    assert "only one row each has 'up.'" in run_job(job(save(table))).attrs["notes"]
+
+
 def test_listed_numbers_are_labels_in_order_of_value():
     table = {**plots(), "site": [10, -1, "9.0", 9] * 15}
     results = run_job(job(save(table), categories=["site"]))

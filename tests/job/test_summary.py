@@ -162,10 +162,10 @@ def test_findings_are_stored_and_derived_again_for_a_file_without_them():
     t[40] += 0.15
     results = fit({"x": X, "t": t}, [family("legendre", [1, 2])])
     codes, numbers = list(results["finding_code"]), results["finding_numbers"]
-    assert codes == ["best_model", "noise", "lead", "at_edge", "outliers", "outliers"]
+    assert codes == ["best_model", "noise", "weighting", "lead", "at_edge", "outliers", "outliers"]
     assert_allclose(numbers[1], [results["beta"][1] ** -0.5, results["loo_mse"][1] ** 0.5, np.nan])
-    assert_array_equal(numbers[2], [np.diff(results["log_evidence"])[0], 0, 3])
-    assert [line for line in results.process.stdout.splitlines() if line][-6:] == list(
+    assert_array_equal(numbers[3], [np.diff(results["log_evidence"])[0], 0, 3])
+    assert [line for line in results.process.stdout.splitlines() if line][-7:] == list(
         results["finding_text"])
     stored = marlik("show", results.path, "--findings").stdout
     assert [row["code"] for row in csv.DictReader(io.StringIO(stored))] == codes

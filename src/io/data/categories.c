@@ -7,8 +7,8 @@
 /* Its name comes first, for levels_compare. */
 typedef struct {
     const char *name;
-    int code; /* as read */
-    bool used;
+    int code;       /* as read */
+    int64_t n_rows; /* usable ones */
 } MetLevel;
 
 static const Levels *levels_met(const FileRows *rows, int input) {
@@ -22,14 +22,14 @@ static bool refuse_count(const FileRows *rows, const Column *column, Error *erro
                      rows->table->path, column->name, MAX_CATEGORY_LEVELS);
 }
 
-static bool mark_used(FileRows *rows, RowBlock *block, MetLevel **met, Error *error) {
+static bool count_rows(FileRows *rows, RowBlock *block, MetLevel **met, Error *error) {
     RowSource *source = &rows->source;
     for (int64_t first = 0; first < source->n_rows; first += block->capacity) {
         const Span span = {first, MIN(block->capacity, source->n_rows - first)};
         TRY(source->read(source, span, block, error));
         for (int d = 0; d < source->n_inputs; d++)
             for (int64_t i = 0; met[d] && i < span.count; i++)
-                met[d][(int)block->x[d * block->capacity + i]].used = true;
+                met[d][(int)block->x[d * block->capacity + i]].n_rows++;
     }
     return true;
 }
@@ -44,7 +44,7 @@ static bool sort_levels(const FileRows *rows, MetLevel *met, int n_met, Column *
     qsort(met, n_met, sizeof *met, levels_compare);
     for (const MetLevel *level = met; level < met + n_met; level++) {
         codes[level->code] = levels->count;
-        if (!level->used)
+        if (level->n_rows == 0)
             continue;
         if (levels->count == MAX_CATEGORY_LEVELS)
             return refuse_count(rows, column, error);
@@ -56,8 +56,25 @@ static bool sort_levels(const FileRows *rows, MetLevel *met, int n_met, Column *
         levels->items[levels->count++] = pool_printf(pool, "%s", level->name);
     }
     for (const MetLevel *level = met; level < met + n_met; level++)
-        codes[level->code] = level->used ? codes[level->code] : levels->count;
+        codes[level->code] = level->n_rows > 0 ? codes[level->code] : levels->count;
     return succeeded(pool_status(pool), error);
+}
+
+/* Where the usual level has several rows, one with a single row may be a slip of the pen. */
+static bool note_lone_levels(const MetLevel *met, int n_met, const Column *column, int64_t n_rows,
+                             Dataset *dataset, Error *error) {
+    ColumnList lone = {0};
+    for (const MetLevel *level = met; level < met + n_met; level++)
+        if (level->n_rows == 1)
+            column_list_add(&lone, level->name);
+    if (lone.count == 0 || 2 * lone.count >= column->levels.count ||
+        n_rows < 2 * column->levels.count)
+        return true;
+    return notes_add(
+        dataset,
+        pool_printf(&dataset->pool, "Check the spelling in '%s': only one row each has %s%s.",
+                    column->name, lone.text, lone.count > LISTED_NAMES ? " and others" : ""),
+        error);
 }
 
 static bool settle_one(FileRows *rows, int input, MetLevel *met, Dataset *dataset, Pool *scratch,
@@ -67,6 +84,7 @@ static bool settle_one(FileRows *rows, int input, MetLevel *met, Dataset *datase
     int *codes = POOL_NEW(scratch, int, levels->names.count);
     TRY(succeeded(pool_status(scratch), error));
     TRY(sort_levels(rows, met, levels->names.count, column, codes, &dataset->pool, error));
+    TRY(note_lone_levels(met, levels->names.count, column, rows->source.n_rows, dataset, error));
     if (levels->variant && text_is_utf8(levels->variant))
         TRY(notes_add(
             dataset,
@@ -96,14 +114,14 @@ static bool settle(FileRows *rows, Survey *survey, Dataset *dataset, Pool *pool,
         met[d] = POOL_NEW(pool, MetLevel, levels->names.count);
         TRY(succeeded(pool_status(pool), error));
         for (int code = 0; code < levels->names.count; code++)
-            met[d][code] = (MetLevel){levels->names.items[code], code, false};
+            met[d][code] = (MetLevel){levels->names.items[code], code, 0};
         column_list_add(&names, dataset->inputs[d].name);
     }
     if (names.count == 0)
         return true;
     TRY(notes_add_list(dataset, "Took", &names,
                        names.count == 1 ? "as a category" : "as categories", error));
-    TRY(mark_used(rows, &survey->block, met, error));
+    TRY(count_rows(rows, &survey->block, met, error));
     for (int d = 0; d < dataset->n_inputs; d++)
         TRY(!met[d] || settle_one(rows, d, met[d], dataset, pool, error));
     LeftOut left_out;

@@ -85,8 +85,6 @@ bool notes_add_rows(Dataset *dataset, const FileRows *rows, const char *kind,
                         error);
 }
 
-enum { LISTED_NAMES = sizeof((ColumnList){0}.text) / (sizeof(Excerpt) + 4) };
-
 void column_list_add(ColumnList *list, const char *name) {
     const size_t length = strlen(list->text);
     if (list->count++ < LISTED_NAMES)

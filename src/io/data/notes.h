@@ -10,10 +10,12 @@ bool notes_add(Dataset *dataset, const char *sentence, Error *error);
 bool notes_add_rows(Dataset *dataset, const FileRows *rows, const char *kind,
                     const LeftOut *left_out, Error *error);
 
-/* Names of columns, of which the first few are spelled out. Starts as zeros. */
+enum { LISTED_NAMES = 12 };
+
+/* Names, of which the first few are spelled out. Starts as zeros. */
 typedef struct {
     int count;
-    char text[12 * (sizeof(Excerpt) + 4)];
+    char text[LISTED_NAMES * (sizeof(Excerpt) + 4)];
 } ColumnList;
 
 void column_list_add(ColumnList *list, const char *name);
