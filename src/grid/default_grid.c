@@ -21,6 +21,7 @@ enum {
     MAX_PLAIN_DEGREE = 12,
     MAX_TUNED_DEGREE = 16,
     MAX_ADDITIVE_DEGREE = 8,
+    MAX_LOGGED_DEGREE = 6, /* of a plain polynomial: the logarithm still has tails */
     MIN_TUNED_ROWS = 6,
     USUAL_THETA = 200,
     MAX_OBLIQUE_INPUTS = 12,
@@ -153,7 +154,7 @@ static int most_degree(const Chooser *chooser, int usual) {
 static void add_textbook_models(const Chooser *chooser) {
     const bool several = chooser->dataset->n_inputs > 1;
     add_ladder(chooser, (PartEntry){.family = MARLIK_POLYNOMIAL}, !chooser->logged, 1 + several,
-               most_degree(chooser, MAX_PLAIN_DEGREE));
+               most_degree(chooser, chooser->logged ? MAX_LOGGED_DEGREE : MAX_PLAIN_DEGREE));
     if (several && chooser->dataset->train->n_rows > 2)
         add_entry(chooser, (PartEntry){.family = MARLIK_LINEAR}, SHRINKAGE_UNIFORM);
     if (chooser->inputs.fewest_fine > COARSE_VALUES)
