@@ -6,29 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plan/plan.h"
 #include "study/backlog.h"
 #include "study/matrices.h"
+#include "study/progress.h"
 #include "study/ranking.h"
-
-typedef struct {
-    int64_t n_tasks, window;
-    int64_t next;     /* the first task not yet handed out or restored */
-    int64_t n_merged; /* in an ordered stage these are the first ones */
-    bool combining;   /* a task is out with the next outputs */
-    bool *received;   /* [n_tasks] */
-    Payload *waiting; /* [n_tasks] outputs ahead of their turn */
-} StageProgress;
-
-typedef enum { UNOPENED, OPEN, CLOSED } DesignPhase;
-
-typedef struct {
-    DesignPhase phase;
-    StageProgress stages[STAGE_COUNT];
-    StageSet complete;
-    StageSet undecided; /* fallbacks that may yet prove needless */
-    Pool pool;          /* while it is open */
-} DesignProgress;
 
 struct Study {
     const Job *job;
@@ -38,84 +19,31 @@ struct Study {
     int n_open, n_closed, first_unopened;
     bool ranked; /* designs are opened a second time, for the stages that waited for that */
     int64_t open_bytes;
-    double seconds_done, seconds_planned;
+    WorkDone work;
     Ranking ranking;
     Matrices matrices;
     Backlog backlog;
     Pool pool;
 };
 
-enum { ALL_STAGES = STAGE_BIT(STAGE_COUNT) - 1 };
-
-static bool are_complete(const DesignProgress *progress, StageSet stages) {
-    return (progress->complete & stages) == stages;
-}
-
-static StageSet stages_saved_late(void) {
-    StageSet stages = 0;
-    for (int s = 0; s < STAGE_COUNT; s++)
-        stages |= stage_types[s]->remake ? STAGE_BIT(s) : 0;
-    return stages;
-}
-
-static int64_t tasks_due(const Study *self, int d, Stage stage) {
-    const StageType *type = stage_types[stage];
-    const int64_t n_tasks = self->job->plan.designs[d].stages[stage].n_tasks;
-    const bool due = n_tasks > 0 && type->after_ranking == self->ranked &&
-                     (!self->ranked || type->is_needed(&self->designs[d]));
-    return due ? n_tasks : 0;
-}
-
 static bool open_design(Study *self, int d) {
-    const Design *design = &self->job->plan.designs[d];
-    DesignProgress *progress = &self->progress[d];
-    *progress = (DesignProgress){0};
-    for (int s = 0; s < STAGE_COUNT; s++) {
-        const int64_t n = tasks_due(self, d, (Stage)s);
-        progress->complete |= n == 0 ? STAGE_BIT(s) : 0;
-        progress->undecided |=
-            n > 0 && design->stages[s].fallback && !self->ranked ? STAGE_BIT(s) : 0;
-        if (n > 0)
-            progress->stages[s] = (StageProgress){
-                .n_tasks = n,
-                .window = stage_window(self->job, design, (Stage)s),
-                .received = POOL_NEW(&progress->pool, bool, n),
-                .waiting = POOL_NEW(&progress->pool, Payload, n),
-            };
-    }
-    self->designs[d].models = POOL_NEW(&progress->pool, ModelState, design->n_models);
-    if (progress->pool.exhausted) {
-        pool_release(&progress->pool);
-        return false;
-    }
+    TRY(progress_open(&self->progress[d], self->ranked));
     int at = self->n_open++;
     for (; at > 0 && self->open[at - 1] > d; at--)
         self->open[at] = self->open[at - 1];
     self->open[at] = d;
-    self->open_bytes += design->held_bytes;
-    progress->phase = OPEN;
+    self->open_bytes += self->designs[d].design->held_bytes;
     return true;
 }
 
-/* Frees all but the factor and the context, which the posteriors need. */
 static void close_design(Study *self, int d) {
-    DesignState *state = &self->designs[d];
-    DesignProgress *progress = &self->progress[d];
-    for (int s = 0; s < STAGE_COUNT; s++) {
-        for (int64_t i = 0; i < progress->stages[s].n_tasks; i++)
-            payload_free(&progress->stages[s].waiting[i]);
-        for (int i = 0; i < state->design->n_models; i++)
-            payload_free(&state->models[i].merged[s]);
-        payload_free(&state->merged[s]);
-    }
-    pool_release(&progress->pool);
+    progress_close(&self->progress[d]);
     int at = 0;
     while (self->open[at] != d)
         at++;
     memmove(self->open + at, self->open + at + 1, sizeof(int) * (--self->n_open - at));
-    self->open_bytes -= state->design->held_bytes;
+    self->open_bytes -= self->designs[d].design->held_bytes;
     self->n_closed++;
-    progress->phase = CLOSED;
 }
 
 static bool ensure_open(Study *self, int d, Error *error) {
@@ -129,7 +57,7 @@ bool study_create(const Job *job, Study **study, Error *error) {
         return succeeded(MARLIK_NO_MEMORY, error);
     const int n_designs = job->plan.n_designs;
     self->job = job;
-    self->seconds_planned = job->plan.seconds;
+    self->work.total = job->plan.seconds;
     self->designs = POOL_NEW(&self->pool, DesignState, n_designs);
     self->progress = POOL_NEW(&self->pool, DesignProgress, n_designs);
     self->open = POOL_NEW(&self->pool, int, n_designs);
@@ -138,6 +66,7 @@ bool study_create(const Job *job, Study **study, Error *error) {
     TRY(succeeded(pool_status(&self->pool), error));
     for (int d = 0; d < n_designs; d++) {
         self->designs[d] = (DesignState){.job = job, .design = &job->plan.designs[d]};
+        self->progress[d] = (DesignProgress){&self->designs[d], .work = &self->work};
         if (d == 0 || job->plan.designs[d].grouped)
             TRY(ensure_open(self, d, error));
     }
@@ -159,54 +88,6 @@ void study_free(Study *self) {
     free(self);
 }
 
-/* Starts a task that combines the outputs that are next in turn, if there are any. */
-static bool next_combining(StageProgress *stage, Task *task) {
-    if (!stage_types[task->stage]->combine || stage->combining)
-        return false;
-    int64_t count = 0, n_values = 0;
-    for (int64_t i = stage->n_merged; i < stage->n_tasks && stage->received[i]; i++, count++) {
-        n_values += stage->waiting[i].count;
-        if (count > 0 && n_values > MAX_PAYLOAD)
-            break;
-    }
-    stage->combining = count > 0;
-    task->index = -count;
-    return stage->combining;
-}
-
-static bool combining_input(DesignState *state, StageProgress *stage, Task task, Payload *input,
-                            Error *error) {
-    const int64_t size = state->factor.count;
-    TRY(payload_create(input, (1 - task.index) * size, error));
-    for (int64_t k = 0; k <= -task.index; k++) {
-        Payload *part = k == 0 ? &state->factor : &stage->waiting[stage->n_merged + k - 1];
-        append_values(input->values + k * size, part->values, size);
-        payload_free(part);
-    }
-    return true;
-}
-
-static bool next_of_design(Study *self, int d, bool for_group, Task *task) {
-    const Design *design = &self->job->plan.designs[d];
-    DesignProgress *progress = &self->progress[d];
-    for (int s = 0; s < STAGE_COUNT; s++) {
-        StageProgress *stage = &progress->stages[s];
-        while (stage->next < stage->n_tasks && stage->received[stage->next])
-            stage->next++;
-        *task = (Task){design->lead, design->grouped, (int16_t)s, 0};
-        if (!for_group && next_combining(stage, task))
-            return true;
-        task->index = stage->next;
-        if (stage->next < MIN(stage->n_tasks, stage->n_merged + stage->window) &&
-            task_needs_group(*task) == for_group &&
-            are_complete(progress, stage_waits_for(design, (Stage)s))) {
-            stage->next++;
-            return true;
-        }
-    }
-    return false;
-}
-
 static int next_unopened(Study *self) {
     while (self->first_unopened < self->job->plan.n_designs &&
            self->progress[self->first_unopened].phase != UNOPENED)
@@ -216,27 +97,18 @@ static int next_unopened(Study *self) {
 
 bool study_next(Study *self, bool for_group, Task *task) {
     for (int i = 0; i < self->n_open; i++)
-        if (next_of_design(self, self->open[i], for_group, task))
+        if (progress_next(&self->progress[self->open[i]], for_group, task))
             return true;
     const Plan *plan = &self->job->plan;
     const int d = next_unopened(self);
     return !for_group && d >= 0 &&
            self->open_bytes + plan->designs[d].held_bytes <= plan->open_bytes &&
-           open_design(self, d) && next_of_design(self, d, false, task);
+           open_design(self, d) && progress_next(&self->progress[d], false, task);
 }
 
 bool study_input(Study *self, Task task, Payload *input, Error *error) {
-    const StageType *type = stage_types[task.stage];
-    const int d = self->job->plan.design_of[task.lead];
-    *input = (Payload){0};
-    if (task_combines(task))
-        return combining_input(&self->designs[d], &self->progress[d].stages[task.stage], task,
-                               input, error);
-    const DesignState *state = &self->designs[d];
-    TRY(!type->input || task_needs_group(task) ||
-        type->input(state, task_spans(self->job, task), input, error));
-    return stage_context_size(self->job, state->design, (Stage)task.stage) == 0 ||
-           payload_append(input, &state->context, error);
+    return progress_input(&self->progress[self->job->plan.design_of[task.lead]], task, input,
+                          error);
 }
 
 static bool start_second_round(Study *self, Error *error) {
@@ -249,16 +121,18 @@ static bool start_second_round(Study *self, Error *error) {
         self->designs[d].best_fit = &self->ranking.results.fits[best];
         self->designs[d].best_weights = self->ranking.results.weights[best];
         for (Stage s = 0; s < STAGE_COUNT; s++)
-            if (tasks_due(self, d, s) > 0) {
+            if (progress_tasks_due(&self->progress[d], true, s) > 0) {
                 self->n_closed -= self->progress[d].phase == CLOSED;
                 self->progress[d].phase = UNOPENED;
-                self->seconds_planned += self->designs[d].design->stages[s].seconds;
+                self->work.total += self->designs[d].design->stages[s].seconds;
             }
     }
     return true;
 }
 
-static bool finish_design(Study *self, int d, Error *error) {
+static bool finish_if_complete(Study *self, int d, Error *error) {
+    if (!progress_is_complete(&self->progress[d]))
+        return true;
     const DesignState *state = &self->designs[d];
     for (int i = 0; i < state->design->n_models; i++) {
         TRY((self->ranked ? ranking_examine : ranking_collect)(&self->ranking, state, i, error));
@@ -275,61 +149,6 @@ static bool finish_design(Study *self, int d, Error *error) {
            ensure_open(self, next_unopened(self), error);
 }
 
-/* What follows from a stage's end: fallbacks are decided, and outputs that have served are freed.
- */
-static void complete_stage(Study *self, int d, Stage stage) {
-    DesignState *state = &self->designs[d];
-    DesignProgress *progress = &self->progress[d];
-    progress->complete |= STAGE_BIT(stage);
-    for (Stage s = 0; s < STAGE_COUNT; s++) {
-        if (stage_types[s]->served && are_complete(progress, stage_types[s]->served))
-            payload_free(&state->merged[s]);
-        if (!(progress->undecided & STAGE_BIT(s)) ||
-            !are_complete(progress, stage_waits_for(state->design, s)))
-            continue;
-        progress->undecided &= ~STAGE_BIT(s);
-        if (stage_types[s]->is_needed(state)) {
-            self->seconds_planned += state->design->stages[s].seconds;
-        } else {
-            progress->stages[s].n_tasks = 0;
-            progress->complete |= STAGE_BIT(s);
-        }
-    }
-}
-
-static bool merge(Study *self, int d, Task task, Payload *output, Error *error) {
-    StageProgress *stage = &self->progress[d].stages[task.stage];
-    TRY(stage_types[task.stage]->merge(&self->designs[d], task_spans(self->job, task), output,
-                                       error));
-    payload_free(output);
-    stage->combining = false;
-    stage->n_merged += task_combines(task) ? -task.index : 1;
-    if (stage->n_merged == stage->n_tasks)
-        complete_stage(self, d, (Stage)task.stage);
-    return true;
-}
-
-static bool take_output(Study *self, int d, Task task, Payload *output, Error *error) {
-    const StageType *type = stage_types[task.stage];
-    StageProgress *stage = &self->progress[d].stages[task.stage];
-    self->seconds_done += task_seconds(self->job, task);
-    if (!task_combines(task))
-        stage->received[task.index] = true;
-    if (!type->ordered || task_combines(task))
-        return merge(self, d, task, output, error);
-
-    payload_move(&stage->waiting[task.index], output);
-    const int64_t end = type->combine ? 1 : stage->n_tasks;
-    for (task.index = stage->n_merged; task.index < end && stage->received[task.index];
-         task.index++)
-        TRY(merge(self, d, task, &stage->waiting[task.index], error));
-    return true;
-}
-
-static bool finish_if_complete(Study *self, int d, Error *error) {
-    return !are_complete(&self->progress[d], ALL_STAGES) || finish_design(self, d, error);
-}
-
 bool study_accept(Study *self, Task task, Payload *output, Error *error) {
     const int d = self->job->plan.design_of[task.lead];
     if (output->count != task_output_size(self->job, task))
@@ -337,7 +156,7 @@ bool study_accept(Study *self, Task task, Payload *output, Error *error) {
                       "internal error: a task of model %s gave %" PRId64 " values, not %" PRId64,
                       self->job->grid.models[task.lead].label, output->count,
                       task_output_size(self->job, task));
-    TRY(take_output(self, d, task, output, error));
+    TRY(progress_accept(&self->progress[d], task, output, error));
     if (task_is_saved_late(task))
         backlog_add(&self->backlog, task);
     return finish_if_complete(self, d, error);
@@ -374,51 +193,23 @@ static bool is_in_plan(const Job *job, Task task, int64_t n_values) {
            n_values == task_output_size(job, task);
 }
 
-static bool restore_digest(Study *self, int d, const Payload *digest, int64_t *n_used,
-                           Error *error) {
-    const DesignState *state = &self->designs[d];
+static bool restore(Study *self, Task task, Payload *output, int64_t *n_used, Error *error) {
+    const int d = self->job->plan.design_of[task.lead];
     DesignProgress *progress = &self->progress[d];
-    if (self->ranked || !are_complete(progress, ALL_STAGES & ~stages_saved_late()))
+    TRY(ensure_open(self, d, error));
+    if (progress->phase != OPEN)
         return true;
-    TRY(ranking_read_digest(&self->ranking, state->design, digest, error));
-    for (int i = 0; i < state->design->n_models; i++)
-        payload_free(&state->models[i].merged[STAGE_REFIT]);
-    const StageProgress *refit = &progress->stages[STAGE_REFIT];
-    *n_used = refit->n_tasks - refit->n_merged;
-    self->seconds_done +=
-        state->design->stages[STAGE_REFIT].seconds * (double)*n_used / (double)refit->n_tasks;
-    return finish_design(self, d, error);
-}
-
-static bool restore_task(Study *self, int d, Task task, Payload *output, int64_t *n_used,
-                         Error *error) {
-    DesignProgress *progress = &self->progress[d];
-    StageProgress *stage = &progress->stages[task.stage];
-    /* An output may be saved ahead of those, saved late, that it came from. */
-    const StageSet due =
-        stage_waits_for(self->designs[d].design, (Stage)task.stage) & ~stages_saved_late();
-    if (!are_complete(progress, due) || task.index >= stage->n_tasks || stage->received[task.index])
-        return true;
-    *n_used = 1;
-    TRY(take_output(self, d, task, output, error));
-    /* Nothing else computes yet, and later records wait for this. */
-    for (Payload input; next_combining(stage, &task);)
-        TRY(study_input(self, task, &input, error) &&
-            task_run(self->job, task, &input, output, error) &&
-            take_output(self, d, task, output, error));
+    if (task.stage != STAGE_OF_DIGEST)
+        TRY(progress_restore(progress, task, output, n_used, error));
+    else if (progress_yield_to_digest(progress, n_used))
+        TRY(ranking_read_digest(&self->ranking, self->designs[d].design, output, error));
     return finish_if_complete(self, d, error);
 }
 
 bool study_restore(Study *self, Task task, Payload *output, int64_t *n_used, Error *error) {
     *n_used = 0;
-    bool ok = true;
-    if (is_in_plan(self->job, task, output->count)) {
-        const int d = self->job->plan.design_of[task.lead];
-        ok = ensure_open(self, d, error);
-        if (ok && self->progress[d].phase == OPEN)
-            ok = task.stage == STAGE_OF_DIGEST ? restore_digest(self, d, output, n_used, error)
-                                               : restore_task(self, d, task, output, n_used, error);
-    }
+    const bool ok =
+        !is_in_plan(self->job, task, output->count) || restore(self, task, output, n_used, error);
     payload_free(output);
     return ok;
 }
@@ -428,7 +219,7 @@ bool study_is_done(const Study *self) {
 }
 
 double study_progress(const Study *self) {
-    return study_is_done(self) ? 1 : MIN(self->seconds_done / self->seconds_planned, 1);
+    return study_is_done(self) ? 1 : MIN(self->work.done / self->work.total, 1);
 }
 
 bool study_finish(Study *self, const Results **results, Error *error) {
