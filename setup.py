@@ -24,9 +24,9 @@ class BuildWithCMake(build_ext):
         prefix = Path(self.build_lib, "marlik", "prefix").resolve()
         with tempfile.TemporaryDirectory() as build:
             for arguments in (["-S", ROOT, "-B", build, f"-DMARLIK_PYTHON={sys.executable}",
-                               "-DMARLIK_PACKAGE_DIR=.."],
+                               f"-DCMAKE_INSTALL_PREFIX={prefix}", "-DMARLIK_PACKAGE_DIR=.."],
                               ["--build", build, "--parallel", str(len(os.sched_getaffinity(0)))],
-                              ["--install", build, "--prefix", prefix]):
+                              ["--install", build]):
                 subprocess.run(["cmake", *arguments], check=True)
         self.distribution.data_files = [("bin", [str(prefix / "bin" / "marlik")])]
 

@@ -29,6 +29,7 @@ typedef struct {
     int n_levels;
     const char *const *levels;
     double min, max; /* the training range */
+    bool needed;     /* if not, no prediction depends on it, and `min` may stand in for it */
 } marlik_input;
 
 /* The columns of the job's table. */

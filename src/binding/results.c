@@ -34,12 +34,17 @@ const char *marlik_results_message(void) {
 _Static_assert((int)MARLIK_CATEGORY == COLUMN_CATEGORY && (int)MARLIK_DATE == COLUMN_DATE,
                "one numbering");
 
-static bool describe_input(marlik_results *results, int d, marlik_input *input, Error *error) {
+static bool describe_input(marlik_results *results, int d, bool needed, marlik_input *input,
+                           Error *error) {
     const JobFacts *facts = &results->facts;
     const Names names = facts->input_levels[d];
-    *input = (marlik_input){facts->input_names[d], (marlik_input_kind)facts->input_kinds[d],
-                            names.count,           names.items,
-                            facts->input_min[d],   facts->input_max[d]};
+    *input = (marlik_input){facts->input_names[d],
+                            (marlik_input_kind)facts->input_kinds[d],
+                            names.count,
+                            names.items,
+                            facts->input_min[d],
+                            facts->input_max[d],
+                            needed};
     results->levels[d].most = names.count;
     double code = 0;
     for (int i = 0; i < names.count; i++)
@@ -53,12 +58,14 @@ static bool load(marlik_results *results, const char *path, const char *model, E
     Pool *pool = &results->set.pool;
     marlik_input *inputs = POOL_NEW(pool, marlik_input, facts->n_inputs);
     results->levels = POOL_NEW(pool, Levels, facts->n_inputs);
+    bool *needed = POOL_NEW(pool, bool, facts->n_inputs);
     results->locale = text_locale();
     results->predictor = predictor_new(pool, &results->set, 0, 0);
     results->x = POOL_NEW(pool, double, (int64_t)facts->n_inputs *NEW_ROWS);
     TRY(succeeded(pool_status(pool), error));
+    fitted_set_mark_inputs(&results->set, needed);
     for (int d = 0; d < facts->n_inputs; d++)
-        TRY(describe_input(results, d, &inputs[d], error));
+        TRY(describe_input(results, d, needed[d], &inputs[d], error));
     results->columns = (marlik_columns){facts->n_inputs, inputs, facts->target,
                                         facts->sigma ? facts->sigma : facts->weights};
     return true;

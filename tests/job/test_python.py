@@ -98,6 +98,14 @@ def test_rows_in_every_form():
 
 
 @in_process
+def test_an_input_that_no_model_uses_may_be_left_out():
+    models = [{"family": "legendre", "degree": 2, "inputs": ["T", "w"]}]
+    study = marlik.run(table(), "t", **{**QUICK, "models": models})
+    rows = table(5, 2).drop(columns="sd")
+    assert_same(study.predict(rows), by_command(rows))
+
+
+@in_process
 def test_categories_dates_and_stated_errors():
     frame = table(120).assign(
         site=["south", "North, upper", "east"] * 40, block=pd.Categorical([1, 2, 3, 5] * 30),

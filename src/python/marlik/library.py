@@ -1,6 +1,6 @@
 """include/marlik/results.h, through ctypes."""
 
-from ctypes import POINTER, PyDLL, Structure, c_char_p, c_double, c_int, c_int64, c_void_p
+from ctypes import POINTER, PyDLL, Structure, c_bool, c_char_p, c_double, c_int, c_int64, c_void_p
 from functools import lru_cache
 
 from . import locations
@@ -13,7 +13,8 @@ PREDICTED = ["mean", "sd", "sd_model", "lower", "upper", "extrapolated", "median
 
 class Input(Structure):
     _fields_ = [("name", c_char_p), ("kind", c_int), ("n_levels", c_int),
-                ("levels", POINTER(c_char_p)), ("min", c_double), ("max", c_double)]
+                ("levels", POINTER(c_char_p)), ("min", c_double), ("max", c_double),
+                ("needed", c_bool)]
 
 
 class Columns(Structure):

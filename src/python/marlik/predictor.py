@@ -16,7 +16,9 @@ from .library import NUMBER, PREDICTED, check, library
 
 class Match(NamedTuple):
     """Where the job's columns are among those of some rows."""
-    places: list[int]  # of the inputs, then the target and the weights if they are there
+    slots: list[int]  # those that are there, counting the inputs, then the target and the weights
+    places: list[int]  # of each among the rows' columns
+    shown: list[int]  # the slots that the answer repeats
     has_target: bool
     has_weights: bool
     answer_columns: pd.Index
@@ -60,6 +62,8 @@ class Predictor:
         self.inputs = [each.name.decode() for each in inputs]
         self.kinds = [each.kind for each in inputs]
         self.all_numbers = set(self.kinds) == {NUMBER}
+        self.needed = [each.needed for each in inputs]
+        self.stand_ins = np.array([[each.min] for each in inputs] + [[np.nan]] * 2)
         self.target = columns.target.decode()
         self.weights = columns.weights and columns.weights.decode()
         self.match = lru_cache(maxsize=16)(self.match_anew)
@@ -68,15 +72,16 @@ class Predictor:
     def match_anew(self, given: tuple[Any, ...]) -> Match:
         columns = [str(column).strip() for column in given]
         names = [*self.inputs, self.target, self.weights]
-        *inputs, target, weights = (find(name, columns, names) for name in names)
-        for name, place in zip(self.inputs, inputs):
-            if not place:
+        found = [find(name, columns, names) for name in names]
+        for name, place, is_needed in zip(self.inputs, found, self.needed):
+            if is_needed and not place:
                 raise BadInput(f"the rows have no column '{name}'")
-        predicted = PREDICTED if target else PREDICTED[:-1]
-        shown = [f"data_{name}" if name in predicted else name
-                 for name in self.inputs + [self.target] * len(target)]
-        return Match([place for place, in inputs] + target + weights, bool(target), bool(weights),
-                     pd.Index(shown + predicted))
+        slots = [slot for slot, place in enumerate(found) if place]
+        shown = [slot for slot in slots if slot <= len(self.inputs)]
+        predicted = PREDICTED if found[-2] else PREDICTED[:-1]
+        labels = [f"data_{names[i]}" if names[i] in predicted else names[i] for i in shown]
+        return Match(slots, [found[slot][0] for slot in slots], shown, bool(found[-2]),
+                     bool(found[-1]), pd.Index(labels + predicted))
 
     def value_anew(self, column: int, cell: Any) -> float:
         """What the library makes of the text that a file would have for this cell."""
@@ -86,9 +91,12 @@ class Predictor:
         check(library().marlik_results_value(self.handle, column, text, byref(value)))
         return value.value
 
-    def numbers(self, column: int, name: Any, cells: np.ndarray) -> Any:
-        if column < len(self.inputs) and self.kinds[column] != NUMBER:
-            return [self.value(column, cell) for cell in cells]
+    def is_number(self, slot: int) -> bool:
+        return slot >= len(self.inputs) or self.kinds[slot] == NUMBER
+
+    def numbers(self, slot: int, name: Any, cells: np.ndarray) -> Any:
+        if not self.is_number(slot):
+            return [self.value(slot, cell) for cell in cells]
         try:
             if cells.dtype.kind in "mM":
                 raise ValueError("it holds times")
@@ -99,22 +107,23 @@ class Predictor:
     def __call__(self, rows: Any) -> pd.DataFrame:
         names, cells, index = split(rows, self.inputs)
         match = self.match(names)
-        n_rows, n_inputs = len(cells), len(self.inputs)
+        n_rows = len(cells)
+        values = self.stand_ins.repeat(n_rows, axis=1)
         if self.all_numbers and cells.dtype.kind in "fiu":
-            values = np.ascontiguousarray(cells.T[match.places], float)
+            values[match.slots] = cells.take(match.places, axis=1).T
         else:
-            values = np.array([self.numbers(column, names[place], cells[:, place])
-                               for column, place in enumerate(match.places)], float)
+            for slot, place in zip(match.slots, match.places):
+                values[slot] = self.numbers(slot, names[place], cells[:, place])
         answers = np.empty((n_rows, len(PREDICTED)))
         check(library().marlik_results_predict(
             self.handle, values.ctypes.data, n_rows, n_rows,
-            values[n_inputs].ctypes.data if match.has_target else None,
+            values[-2].ctypes.data if match.has_target else None,
             values[-1].ctypes.data if match.has_weights else None, answers.ctypes.data))
-        shown = values[:n_inputs + match.has_target]
+        shown = values.take(match.shown, axis=0)
         answers = answers if match.has_target else answers[:, :-1]
         if self.all_numbers:
             table = np.concatenate((shown.T, answers), axis=1)
             return pd.DataFrame(table, index, match.answer_columns.view(), copy=False)
-        given = [cells[:, place] if kind != NUMBER else column
-                 for place, kind, column in zip(match.places, self.kinds + [NUMBER], shown)]
+        given = [column if self.is_number(slot) else cells[:, place]
+                 for slot, place, column in zip(match.slots, match.places, shown)]
         return pd.DataFrame(dict(zip(match.answer_columns, [*given, *answers.T])), index)
