@@ -143,6 +143,13 @@ static bool print_summary(Summary *summary, Error *error) {
     printf("\n");
     print_models(summary);
     print_findings(summary);
+    if (summary->rows_file) {
+        printf("\n");
+        terminal_say(stdout,
+                     "A Gaussian process needs your rows to predict. They are in %s: keep it "
+                     "beside the results.",
+                     summary->rows_file);
+    }
     return succeeded(pool_status(&summary->pool), error) && finish_output(error);
 }
 

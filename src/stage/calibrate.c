@@ -53,10 +53,8 @@ static StageSet waits_for(const Design *design) {
 static StagePlan plan(const Job *job, const Design *design) {
     const marlik_scale *target = &job->dataset.target.scale;
     const ErrorSource source = source_of(design);
-
-    const bool is_flattered = design_needs_folds(job, design);
     if (!job->config.calibrate || job->config.prior.beta > 0 || target->min == target->max ||
-        (is_flattered && source != FROM_FOLDS))
+        (design_needs_folds(job, design) && source != FROM_FOLDS))
         return (StagePlan){0};
     const RowSet sample = sample_of(job, design, design->lead);
     const double rows = (double)row_set_all(&sample).count, order = design->order;

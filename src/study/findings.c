@@ -127,10 +127,15 @@ static void find_uncertain_noise(Summary *summary) {
 
 static void find_edge(Summary *summary) {
     const bool is_enough = lead_over_constant(summary) < CLEAR_LEAD || is_exact(summary);
-    if (summary_of_best(summary, "at_edge") > 0)
-        SAY(summary, NUMBERS(summary_of_best(summary, "size")),
-            "%s is the largest of its family in the grid%s.", best_label(summary),
-            is_enough ? "" : ", so a larger one may do better");
+    if (!(summary_of_best(summary, "at_edge") > 0))
+        return;
+    SAY(summary, NUMBERS(summary_of_best(summary, "size")),
+        "%s is the largest of its family in the grid%s.", best_label(summary),
+        is_enough ? "" : ", so a larger one may do better");
+    if (!is_enough)
+        SAY(summary, NUMBERS(NAN),
+            "To try one, raise its size in the output of 'marlik show RESULTS --config', and run "
+            "that.");
 }
 
 static void find_update(Summary *summary) {
@@ -152,10 +157,19 @@ static bool one_row_steers(const Summary *summary) {
     return false;
 }
 
+/* Then a large residual marks a gap among the rows, such as a simulator's, and not a wrong value.
+ */
+static bool shows_no_noise(const Summary *summary) {
+    const double errors_over_spread =
+        exp(-lead_over_constant(summary) / (double)summary->facts.n_rows);
+    return is_exact(summary) || (summary_needs_folds(summary, summary->facts.best_model) &&
+                                 (is_noise_uncertain(summary) || errors_over_spread < 0.03));
+}
+
 static void find_outliers(Summary *summary) {
     const StoredDiagnosis *diagnosis = &summary->diagnosis;
     const int count = diagnosis->n_outliers;
-    if (count == 0 || is_exact(summary))
+    if (count == 0 || shows_no_noise(summary))
         return;
     if (count == 1)
         SAY(summary, NUMBERS(1),
@@ -179,7 +193,7 @@ static void find_outliers(Summary *summary) {
 static void find_uneven_spread(Summary *summary) {
     const double ratio = summary->diagnosis.spread_ratio;
     const char *input = summary->diagnosis.spread_input;
-    if (!(ratio > 1) || summary->facts.calibration.n_inputs > 0 || is_exact(summary) ||
+    if (!(ratio > 1) || summary->facts.calibration.n_inputs > 0 || shows_no_noise(summary) ||
         one_row_steers(summary))
         return;
     SAY(summary, NUMBERS(ratio),
@@ -198,8 +212,6 @@ static const struct {
     {"scale", "transform", find_transform},
     {"model", "best_model", find_best_model},
     {"model", "noise", find_noise},
-    {"model", "weighting", find_weighting},
-    {"model", "stated_errors", find_stated_errors},
     {"model", "lead", find_lead},
     {"model", "simpler_choice", find_simpler_choice},
     {"model", "not_converged", find_unconverged},
@@ -207,6 +219,8 @@ static const struct {
     {"model", "exact_fit", find_exact_fit},
     {"model", "uncertain_noise", find_uncertain_noise},
     {"model", "at_edge", find_edge},
+    {"model", "weighting", find_weighting},
+    {"model", "stated_errors", find_stated_errors},
     {"model", "updated", find_update},
     {"outliers", "outliers", find_outliers},
     {"dependence", "dependent_rows", find_dependent_rows},

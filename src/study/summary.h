@@ -50,6 +50,7 @@ typedef struct {
     int64_t n_replicates;
     double constant_log_evidence; /* NaN after an update */
     double degrees_of_freedom;    /* of the best model: infinite if beta was fixed */
+    const char *rows_file;        /* or NULL */
     StoredDiagnosis diagnosis;
     EstimatorTable estimators;
     int n_findings;

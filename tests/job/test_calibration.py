@@ -113,3 +113,13 @@ def test_long_data_gives_the_same_bits_on_any_ranks():
     alone = run_job(config)
     assert_allclose(alone["calibration/ratio"], 11, rtol=0.1)
     assert_identical(alone, run_job(config, name="three", ranks=3))
+
+
+def test_a_group_finds_nearly_the_same_from_the_mean_leverage():
+    rows = rows_with("growing", 2000, 1)
+    rows["t"] += 1e6
+    alone = fit(rows, [family("legendre", 9)], calibrate=True)
+    grouped = run_job("job.yaml", "--set", "resources.group_size=2", name="grouped", ranks=2)
+    assert grouped.attrs["group_size"] == 2
+    x = np.linspace(0, 1, 11)
+    assert_allclose(calibration_of(grouped)[1](x), calibration_of(alone)[1](x), rtol=0.03)

@@ -162,10 +162,11 @@ def test_findings_are_stored_and_derived_again_for_a_file_without_them():
     t[40] += 0.15
     results = fit({"x": X, "t": t}, [family("legendre", [1, 2])])
     codes, numbers = list(results["finding_code"]), results["finding_numbers"]
-    assert codes == ["best_model", "noise", "weighting", "lead", "at_edge", "outliers", "outliers"]
+    assert codes == ["best_model", "noise", "lead", "at_edge", "at_edge", "weighting", "outliers",
+                     "outliers"]
     assert_allclose(numbers[1], [results["beta"][1] ** -0.5, results["loo_mse"][1] ** 0.5, np.nan])
-    assert_array_equal(numbers[3], [np.diff(results["log_evidence"])[0], 0, 3])
-    assert [line for line in results.process.stdout.splitlines() if line][-7:] == list(
+    assert_array_equal(numbers[2], [np.diff(results["log_evidence"])[0], 0, 3])
+    assert [line for line in results.process.stdout.splitlines() if line][-8:] == list(
         results["finding_text"])
     stored = marlik("show", results.path, "--findings").stdout
     assert [row["code"] for row in csv.DictReader(io.StringIO(stored))] == codes
@@ -178,3 +179,11 @@ def test_findings_are_stored_and_derived_again_for_a_file_without_them():
 def test_a_constant_target_is_fitted_exactly():
     results = fit({"x": X, "t": np.full(300, 7.0)}, [family("legendre", [0, 1])])
     assert "fits the rows exactly" in results.process.stdout
+
+
+def test_a_simulators_rows_are_not_called_wrong_and_its_rows_file_is_named():
+    x, y = np.random.default_rng(1).random((2, 100))
+    results = fit({"x": x, "y": y, "t": np.sqrt(np.hypot(x - 0.5, y - 0.5))}, [{"family": "gp"}])
+    assert "diagnosis/place" in results and "wrong value" not in results.process.stdout
+    assert "They are in job.rows.h5" in results.process.stdout
+    assert f"RMS error is {results['cv_mse'][0] ** 0.5:.4g}" in results.process.stdout

@@ -41,7 +41,7 @@ class Trial:
                 "inputs": ["/x"], "duplicates": "keep", **({} if c is None else {"weights": "/c"}),
                 **(data or {})}
         self.results = run_job({"data": data, "models": models, "prior": self.prior,
-                                "replicates": replicates,
+                                "replicates": replicates, "calibrate": False,
                                 "output": {"keep_data": True, "keep_models": "all"}, **config},
                                ranks=ranks)
 

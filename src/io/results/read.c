@@ -114,6 +114,8 @@ void get_summary(StoreGroup *root, Summary *summary) {
     get_columns(root, summary);
     if (store_has_attribute(root, "constant_log_evidence"))
         store_get_attribute(root, "constant_log_evidence", FIELD(summary, constant_log_evidence));
+    if (store_has_attribute(root, "rows_file"))
+        store_get_attribute(root, "rows_file", FIELD(summary, rows_file));
     if (store_has(root, "replicate"))
         summary->n_replicates = store_count(root, "replicate", MAX_REPLICATES);
     if (store_has(root, "diagnosis"))
