@@ -39,7 +39,7 @@ bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, J
 
 /* Their lines of help. */
 #define JOB_REQUEST_HELP                                                                           \
-    "  --target NAME      the column to predict; the first argument is then a data file\n"         \
+    "  --target NAME      the column to predict, or A,B; the first argument is then a data file\n" \
     "  --inputs A,B       the columns to predict it from (default: all others)\n"                  \
     "  --exclude A,B      columns to leave out of those\n"                                         \
     "  --categories A,B   columns of numbers that are labels\n"                                    \

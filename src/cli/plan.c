@@ -33,7 +33,7 @@ static int cores_here(void) {
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-static bool forecast_job(Forecast *self, int argc, char **argv, Error *error) {
+static bool forecast_job(Forecast *self, TargetList *targets, int argc, char **argv, Error *error) {
     const char *ranks_text = NULL;
     const Option options[] = {{"ranks", 'n', .value = &ranks_text}, {0}};
     JobRequest request;
@@ -41,6 +41,7 @@ static bool forecast_job(Forecast *self, int argc, char **argv, Error *error) {
     TRY(reserve_blas_buffers(RANK_BLAS_THREADS, MPI_ADDRESS_BYTES, error));
     TRY(parse_job_request(argc, argv, options, &self->pool, &request, error));
     TRY(parse_integer("--ranks", ranks_text, 1, MAX_RANKS, &n_ranks, error));
+    request.targets = targets;
     const double start = clock_now();
     TRY(job_load_resuming(&request, &self->job, error));
     self->reading = clock_now() - start;
@@ -134,12 +135,19 @@ static bool print_forecast(const Forecast *self, Error *error) {
 
 static ExitCode plan_main(int argc, char **argv) {
     Error error;
-    Forecast forecast = {0};
-    const bool ok =
-        forecast_job(&forecast, argc, argv, &error) && print_forecast(&forecast, &error);
-    plan_free(&forecast.job.plan);
-    job_free(&forecast.job);
-    pool_release(&forecast.pool);
+    TargetList targets = {0};
+    bool ok = true;
+    do {
+        Forecast forecast = {0};
+        if (targets.chosen > 0)
+            (void)putchar('\n');
+        ok = forecast_job(&forecast, &targets, argc, argv, &error) &&
+             print_forecast(&forecast, &error);
+        plan_free(&forecast.job.plan);
+        job_free(&forecast.job);
+        pool_release(&forecast.pool);
+        pool_release(&targets.pool);
+    } while (ok && ++targets.chosen < targets.outputs.count);
     return ok ? EXIT_DONE : report_error(&error);
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "cli/commands.h"
@@ -31,6 +32,7 @@ typedef struct {
     EventLoop loop;
 
     /* Rank 0 only. */
+    TargetList *targets;
     ProgressMeter progress;
     Destination destination;
     Study *study;
@@ -43,6 +45,36 @@ static bool leads(const Run *run) {
     return run->world.rank == 0;
 }
 
+/* So that a fault in the last target is found before the first is computed. */
+static bool check_later_targets(JobRequest request, Error *error) {
+    TargetList later = {0};
+    const int count = request.targets->outputs.count;
+    bool ok = true;
+    for (request.targets = &later, later.chosen = 1; ok && later.chosen < count; later.chosen++) {
+        Job job;
+        ok = job_load(&request, &job, error);
+        job_free(&job);
+        pool_release(&later.pool);
+    }
+    return ok;
+}
+
+/* If a later target was stopped, this one was finished by the same command, and is kept even under
+ * --overwrite. */
+static bool open_destination(Run *run, const char *config_path, bool overwrite, Error *error) {
+    const Names outputs = run->targets->outputs;
+    for (int later = run->targets->chosen + 1; overwrite && later < outputs.count; later++) {
+        const char *checkpoint = pool_printf(&run->pool, "%s.checkpoint", outputs.items[later]);
+        if (!checkpoint || access(checkpoint, F_OK) != 0)
+            continue;
+        if (destination_open(&run->destination, &run->job, config_path, false, error))
+            return true;
+        destination_close(&run->destination);
+        break;
+    }
+    return destination_open(&run->destination, &run->job, config_path, overwrite, error);
+}
+
 static bool load(Run *run, int argc, char **argv, Error *error) {
     run->provenance.command = quote_command(argc, argv, &run->pool);
     bool overwrite = false, quiet = false;
@@ -50,12 +82,14 @@ static bool load(Run *run, int argc, char **argv, Error *error) {
         {"overwrite", .flag = &overwrite}, {"quiet", 'q', .flag = &quiet}, {0}};
     JobRequest request;
     TRY(parse_job_request(argc, argv, options, &run->pool, &request, error));
+    request.targets = run->targets;
     run->progress = progress_create(quiet);
     const double start = clock_now();
     TRY(job_load_resuming(&request, &run->job, error));
     run->provenance.timings.reading = clock_now() - start;
     TRY(follow_links(&run->job.config.output.file, &run->pool, error));
-    TRY(destination_open(&run->destination, &run->job, request.path, overwrite, error));
+    TRY(run->targets->chosen > 0 || check_later_targets(request, error));
+    TRY(open_destination(run, request.path, overwrite, error));
     if (run->destination.set_aside)
         progress_warn(&run->progress,
                       "The checkpoint that was here is not this job's; it is now %s.",
@@ -295,18 +329,37 @@ static void run_free(Run *run) {
     pool_release(&run->pool);
 }
 
+static bool run_targets(const World *world, double start, int argc, char **argv, Error *error) {
+    TargetList targets = {0};
+    bool ok = true;
+    for (int count = 1; ok && targets.chosen < count; targets.chosen++) {
+        Run run = {*world, start, .targets = &targets};
+        if (leads(&run) && targets.chosen > 0)
+            (void)putchar('\n');
+        ok = world_agree(!leads(&run) || load(&run, argc, argv, error), error) &&
+             run_job(&run, error);
+        if (!ok && leads(&run))
+            (void)report_error(error);
+        run_free(&run);
+        count = targets.outputs.count;
+        if (ok)
+            world_broadcast(&count, sizeof count);
+        pool_release(&targets.pool);
+    }
+    return ok;
+}
+
 static ExitCode run_main(int argc, char **argv) {
     Error error;
-    Run run = {.start = clock_now()};
+    const double start = clock_now();
     bool ok =
         signals_catch(&error) && reserve_blas_buffers(RANK_BLAS_THREADS, MPI_ADDRESS_BYTES, &error);
-    run.world = world_start();
-    ok = world_check_launcher(&run.world, &error) && ok;
-    ok = world_agree(ok && (!leads(&run) || load(&run, argc, argv, &error)), &error) &&
-         run_job(&run, &error);
-    if (!ok && leads(&run))
+    World world = world_start();
+    ok = world_check_launcher(&world, &error) && ok;
+    ok = world_agree(ok, &error);
+    if (!ok && world.rank == 0)
         (void)report_error(&error);
-    run_free(&run);
+    ok = ok && run_targets(&world, start, argc, argv, &error);
     world_finish();
     return ok ? EXIT_DONE : error.code;
 }

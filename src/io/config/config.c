@@ -12,6 +12,7 @@
 #include <xxhash.h>
 
 #include "io/config/keys.h"
+#include "io/config/targets.h"
 
 typedef struct {
     Node *root;
@@ -95,6 +96,16 @@ static bool apply_text(const Draft *draft, const char *option, const char *path,
     return graft(draft, path, value);
 }
 
+/* The next comma outside brackets and double quotes, or the end. */
+static const char *end_of_name(const char *text) {
+    bool quoted = false;
+    for (int depth = 0; *text && (*text != ',' || depth > 0 || quoted); text++) {
+        quoted ^= *text == '"';
+        depth += (*text == '(' || *text == '[') - (*text == ')' || *text == ']');
+    }
+    return text;
+}
+
 static bool apply_names(const Draft *draft, const char *option, const char *path,
                         const char *names) {
     if (!names)
@@ -103,13 +114,14 @@ static bool apply_names(const Draft *draft, const char *option, const char *path
     TRY(allocated(draft));
     for (Node **link = &list->first;; link = &(*link)->next) {
         names += strspn(names, " ");
-        const char *end = names + strcspn(names, ",");
+        const char *end = end_of_name(names);
         size_t length = end - names;
         while (length > 0 && names[length - 1] == ' ')
             length--;
         if (length == 0)
             return BAD_NODE(list, draft->error, "a name is empty; write the columns as a,b,c");
-        *link = node_new(draft->pool, NODE_TEXT, names, length, list->source);
+        const size_t quoted = length > 2 && names[0] == '"' && names[length - 1] == '"';
+        *link = node_new(draft->pool, NODE_TEXT, names + quoted, length - 2 * quoted, list->source);
         TRY(allocated(draft));
         list->count++;
         if (!*end)
@@ -198,7 +210,7 @@ static bool draft_request(Draft *draft, const JobRequest *request) {
     }
     for (int i = 0; i < request->settings.count; i++)
         TRY(apply_setting(draft, request->settings.items[i]));
-    return apply_text(draft, "--target", "data.target", request->target) &&
+    return apply_names(draft, "--target", "data.target", request->target) &&
            apply_names(draft, "--inputs", "data.inputs", request->inputs) &&
            apply_names(draft, "--exclude", "data.exclude", request->exclude) &&
            apply_names(draft, "--categories", "data.categories", request->categories) &&
@@ -242,10 +254,16 @@ bool config_load(const JobRequest *request, Config *config, Error *error) {
     *config = (Config){0};
     Pool scratch = {0};
     Draft draft = {.pool = &scratch, .error = error};
-    const bool ok =
-        draft_request(&draft, request) && read_draft(&draft, request->path, false, config);
+    const int chosen = request->targets ? request->targets->chosen : 0;
+    Names targets = {0};
+    const bool ok = draft_request(&draft, request) &&
+                    targets_choose(draft.root, chosen, &config->pool, &targets, error) &&
+                    read_draft(&draft, request->path, false, config) &&
+                    targets_apply(config, targets, request->targets, error);
     config->lists_models = config->n_entries > 0;
     config->request_hash = ok ? hash_request(draft.root, 0) : 0;
+    for (int i = 0; ok && targets.count > 1 && i < targets.count; i++)
+        config->request_hash += XXH3_64bits(targets.items[i], strlen(targets.items[i]));
     return conclude(ok, &scratch, config);
 }
 

@@ -4,16 +4,24 @@
 #include "base/error.h"
 #include "grid/config.h"
 
+/* The targets of a job that may have several. Starts as {0}. */
+typedef struct {
+    int chosen;    /* the one to load */
+    Names outputs; /* set by loading, if there are several: the results file of each */
+    Pool pool;
+} TargetList;
+
 /* What the command line says about a job. */
 typedef struct {
     const char *path;   /* a config; or with `target`, unless named *.yaml, a data file */
     const char *target; /* --target, or NULL */
     const char *inputs; /* --inputs a,b, or NULL */
     const char *exclude, *categories, *group_by, *sigma,
-        *transform;     /* the options of those names, or NULL */
-    const char *output; /* -o, or NULL */
-    Names settings;     /* each --set KEY=VALUE, in order */
-    int64_t memory;     /* bytes that this node can give the job, or 0 if that is not known */
+        *transform;      /* the options of those names, or NULL */
+    const char *output;  /* -o, or NULL */
+    Names settings;      /* each --set KEY=VALUE, in order */
+    int64_t memory;      /* bytes that this node can give the job, or 0 if that is not known */
+    TargetList *targets; /* or NULL for the first */
 } JobRequest;
 
 /* On failure the config is left empty. */

@@ -1,0 +1,14 @@
+/* A job with several targets is one job for each, in which the others are no inputs. */
+#pragma once
+
+#include "io/config/config.h"
+#include "io/config/document.h"
+
+enum { MAX_TARGETS = 1000 };
+
+/* If data.target is a list, copies its names to the pool and leaves the chosen one in its place.
+ * Otherwise *names stays empty. */
+bool targets_choose(Node *root, int chosen, Pool *pool, Names *names, Error *error);
+
+/* Then gives the config that was read its own inputs and output. `list` may be NULL. */
+bool targets_apply(Config *config, Names names, TargetList *list, Error *error);
