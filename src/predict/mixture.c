@@ -7,8 +7,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
-
-#define STRETCH 4.0
+#include "predict/mixture_sums.h"
 
 /* Less its value at 0. */
 static double log_density(double z, double degrees) {
@@ -22,36 +21,38 @@ static double density_in_u(double u, double degrees) {
 }
 
 double student_distribution(const Student *student, double z, double *density) {
-    const double rest = STRETCH / (STRETCH + fabs(z)), position = (1 - rest) * STUDENT_PANELS;
-    const int panel = (int)fmin(position, STUDENT_PANELS - 1);
-    const double s = position - panel, rise = student->mass[panel + 1] - student->mass[panel];
-    const double left = student->slope[panel], right = student->slope[panel + 1];
-    const double c2 = 3 * rise - 2 * left - right, c3 = left + right - 2 * rise;
-    *density = (left + s * (2 * c2 + 3 * s * c3)) * square(rest) * (STUDENT_PANELS / STRETCH);
-    return 0.5 + copysign(student->mass[panel] + s * (left + s * (c2 + s * c3)), z);
+    const MixtureSums sums = LANES_PICK(mixture_sums)(student, &(Component){1, 0, 1}, 1, 1, z);
+    *density = sums.slope;
+    return sums.mass;
 }
 
-/* Newton's method from `point`, kept inside [low, high] by bisection. */
+/* Where a quantile is sought, and the scale of the narrowest component. */
+typedef struct {
+    double low, high, point, narrowest;
+} QuantileSearch;
+
+/* Halley's method, kept inside the bracket by bisection. It leaves an error near the cube of its
+ * last step, in units of the scale, so a step of LAST_STEP needs no checking. */
 static double solve(const Student *student, const Component *components, int count, int side,
-                    double level, double low, double high, double point) {
-    enum { NEWTON_STEPS = 30 }; /* after which it only bisects, and so must end */
+                    double level, QuantileSearch at) {
+    enum { HALLEY_STEPS = 30 }; /* after which it only bisects, and so must end */
+    const double LAST_STEP = 1e-4;
     for (int step = 0;; step++) {
-        double excess = -level, slope = 0;
-        for (const Component *each = components; each < components + count; each++) {
-            double density = 0;
-            const double z = (point - side * each->mean) / each->scale;
-            excess += each->share * student_distribution(student, z, &density);
-            slope += each->share * density / each->scale;
-        }
-        *(excess < 0 ? &low : &high) = point;
-        double next = point - excess / slope;
-        if (fabs(excess) < 1e-14 || next == point)
-            return point;
-        if (step >= NEWTON_STEPS || !(next > low && next < high))
-            next = low / 2 + high / 2;
-        if (!(next > low && next < high))
-            return point;
-        point = next;
+        const MixtureSums sums =
+            LANES_PICK(mixture_sums)(student, components, count, side, at.point);
+        const double excess = sums.mass - level, newton = excess / sums.slope;
+        *(excess < 0 ? &at.low : &at.high) = at.point;
+        const double brake = newton * sums.bend / (2 * sums.slope);
+        double next = at.point - (fabs(brake) < 0.5 ? newton / (1 - brake) : newton);
+        if (fabs(newton) < LAST_STEP * at.narrowest)
+            return next;
+        if (fabs(excess) < 1e-14 || next == at.point)
+            return at.point;
+        if (step >= HALLEY_STEPS || !(next > at.low && next < at.high))
+            next = at.low / 2 + at.high / 2;
+        if (!(next > at.low && next < at.high))
+            return at.point;
+        at.point = next;
     }
 }
 
@@ -72,25 +73,29 @@ void student_tabulate(Student *student, double degrees_of_freedom, double level)
     student->degrees = degrees_of_freedom;
     student->log_peak = log(student->slope[0] * STUDENT_PANELS / STRETCH);
     student->level = level;
-    student->quantile = solve(student, &(Component){1, 0, 1}, 1, 1, level, 0, DBL_MAX, 1);
+    student->quantile =
+        solve(student, &(Component){1, 0, 1}, 1, 1, level, (QuantileSearch){0, DBL_MAX, 1, 0});
 }
 
 /* `z` is the quantile of one standard component at that level. */
 static double quantile_at(const Student *student, const Component *components, int count, int side,
                           double level, double z) {
-    /* It lies among the components' own quantiles, and most likely near the heaviest one's. */
-    double low = INFINITY, high = -INFINITY, start = 0, heaviest = 0;
+    /* It lies among the components' own quantiles: near their mean unless those are far apart. */
+    QuantileSearch at = {INFINITY, -INFINITY, 0, INFINITY};
+    const Component *heaviest = components;
     for (const Component *each = components; each < components + count; each++) {
         const double own = side * each->mean + z * each->scale;
-        low = MIN(low, own);
-        high = MAX(high, own);
-        if (each->share > heaviest) {
-            heaviest = each->share;
-            start = own;
-        }
+        at.low = MIN(at.low, own);
+        at.high = MAX(at.high, own);
+        at.point += each->share * own;
+        at.narrowest = MIN(at.narrowest, each->scale);
+        heaviest = each->share > heaviest->share ? each : heaviest;
     }
+    const double likeliest = side * heaviest->mean + z * heaviest->scale;
+    if (!(at.point > at.low && at.point < at.high && fabs(at.point - likeliest) < heaviest->scale))
+        at.point = likeliest;
     return side *
-           (low < high ? solve(student, components, count, side, level, low, high, start) : start);
+           (at.low < at.high ? solve(student, components, count, side, level, at) : likeliest);
 }
 
 double mixture_quantile(const Student *student, const Component *components, int count, int side) {
@@ -101,25 +106,14 @@ double mixture_median(const Student *student, const Component *components, int c
     return quantile_at(student, components, count, 1, 0.5, 0);
 }
 
-/* Summed relative to the largest term so far, since far from the means all of them underflow. */
 double mixture_log_density(const Student *student, const Component *components, int count,
                            double y) {
-    double largest = -DBL_MAX, sum = 0;
-    for (const Component *each = components; each < components + count; each++) {
-        const double term = log(each->share / each->scale) +
-                            log_density((y - each->mean) / each->scale, student->degrees);
-        sum = term > largest ? sum * exp(largest - term) + 1 : sum + exp(term - largest);
-        largest = MAX(largest, term);
-    }
-    return student->log_peak + largest + log(sum);
+    return student->log_peak + LANES_PICK(mixture_log_sum)(student, components, count, y);
 }
 
 double mixture_log_mass_below(const Student *student, const Component *components, int count,
                               double y) {
-    double mass = 0, density = 0;
-    for (const Component *each = components; each < components + count; each++)
-        mass +=
-            each->share * student_distribution(student, (y - each->mean) / each->scale, &density);
+    const double mass = LANES_PICK(mixture_sums)(student, components, count, 1, y).mass;
     return log(fmax(mass, DBL_EPSILON)); /* the table resolves no less */
 }
 

@@ -1,6 +1,7 @@
 #include "predict/prediction.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -178,15 +179,15 @@ static void finish_draws(const Predictor *predictor, int row, double scale, doub
 void predictor_run(Predictor *predictor, const double *x, const double *t, const double *weights,
                    int n_rows, Prediction *predictions, double *draws) {
     const FittedSet *set = predictor->set;
-    double *features = predictor->features;
+    double *features = predictor->features, constant[NEW_ROWS];
+    for (int row = 0; row < n_rows; row++) /* NaN also for a model that does not use the input */
+        constant[row] = is_complete(x, set->n_inputs, row) ? 1 : NAN;
     for (int m = 0; m < set->n_models; m++) {
         const Fitted *fitted = &set->models[m];
         if (fitted->probability == 0)
             continue;
         fitted_features(fitted, x, n_rows, features);
-        for (int row = 0; row < n_rows; row++)
-            if (!is_complete(x, set->n_inputs, row))
-                features[row] = NAN; /* also for a model that does not use that input */
+        memcpy(features, constant, sizeof(double) * n_rows);
         features_combine(features, n_rows, fitted->posterior.weights, fitted->posterior.n_weights,
                          0, predictor->means + m * NEW_ROWS);
         for (const Draw *draw = predictor->draws[m]; draw; draw = draw->next)
