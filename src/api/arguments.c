@@ -1,6 +1,7 @@
 #include "api/arguments.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -81,6 +82,16 @@ marlik_status data_problem(const marlik_data *data, marlik_intercept intercept, 
     REQUIRE(data->factor.n_rows > 0, "data has no rows");
     PASS(check_intercept(intercept));
     *problem = problem_of(&data->factor, data->factor.order - 2, intercept);
+    if (data->origin == 0 || intercept != MARLIK_INTERCEPT_FLAT)
+        return MARLIK_OK;
+    /* The job's floor on the noise: rounding in t less its origin, and in t itself. */
+    const int64_t n_rows = data->factor.n_rows;
+    const double sum_weights = square(data->factor.r[0]);
+    const double squares = square(data->centred_sum) + problem->rest +
+                           square(cblas_dnrm2(problem->rows, problem->b, 1));
+    const Totals centred = totals_of(intercept, n_rows, sum_weights, 0, squares);
+    problem->totals.max_beta =
+        fmin(centred.max_beta, (double)n_rows / sum_weights / square(DBL_EPSILON * data->origin));
     return MARLIK_OK;
 }
 

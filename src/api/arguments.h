@@ -11,6 +11,9 @@ enum { BLOCK_ROWS = 256, BLOCK_LD = BLOCK_ROWS + 8 };
 
 struct marlik_data {
     Factor factor;
+    /* A far target loses its origin before any arithmetic, and regains it in R's first row, the
+     * only one that it changes. This is that entry without it. */
+    double origin, centred_sum;
     FactorWork work;
     double *block; /* [BLOCK_LD x factor.order] */
     Pool pool;

@@ -61,10 +61,8 @@ static marlik_status try_adding_by_gram(marlik_data *data, const marlik_rows *ro
     return status;
 }
 
-marlik_status marlik_data_add_rows(marlik_data *data, const marlik_rows *rows) {
-    GIVEN(data);
-    const int n_basis = data->factor.order - 2;
-    PASS(check_rows(rows, n_basis, true));
+static marlik_status add_rows(marlik_data *data, const marlik_rows *rows) {
+    const int n_basis = factor_basis(data->factor.order);
     bool added = false;
     if (rows->count >= MAX(MIN_GRAM_ROWS, MIN_GRAM_ROWS_PER_COLUMN * data->factor.order))
         PASS(try_adding_by_gram(data, rows, &added));
@@ -77,6 +75,44 @@ marlik_status marlik_data_add_rows(marlik_data *data, const marlik_rows *rows) {
         if (rows->weights[i] > 0)
             data->factor.sum_log_weights += log(rows->weights[i]);
     return MARLIK_OK;
+}
+
+/* The first target, if there are several and all lie within a thousandth of it. */
+static double origin_of(const marlik_rows *rows) {
+    double first = 0;
+    int64_t count = 0;
+    for (int64_t i = 0; i < rows->count; i++) {
+        if (row_weight(rows, i) == 0)
+            continue;
+        first = count++ == 0 ? rows->t[i] : first;
+        if (1000 * fabs(rows->t[i] - first) > fabs(first))
+            return 0;
+    }
+    return count > 1 ? first : 0;
+}
+
+marlik_status marlik_data_add_rows(marlik_data *data, const marlik_rows *rows) {
+    GIVEN(data);
+    const int64_t order = data->factor.order;
+    PASS(check_rows(rows, factor_basis((int)order), true));
+    if (data->factor.n_rows == 0)
+        data->origin = origin_of(rows);
+    if (data->origin == 0 || rows->count == 0)
+        return add_rows(data, rows);
+
+    marlik_rows centred = *rows;
+    double *t = malloc(sizeof(double) * rows->count), *sum = data->factor.r + (order - 1) * order;
+    if (!t)
+        return MARLIK_NO_MEMORY;
+    for (int64_t i = 0; i < rows->count; i++)
+        t[i] = rows->t[i] - data->origin;
+    centred.t = t;
+    *sum = data->centred_sum;
+    const marlik_status status = add_rows(data, &centred);
+    data->centred_sum = *sum;
+    *sum += data->origin * data->factor.r[0];
+    free(t);
+    return status;
 }
 
 /* The squared error is |R (w0, w, -1)|^2, and the sum of the row weights is R_00^2. */

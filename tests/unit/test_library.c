@@ -268,6 +268,29 @@ static void bad_arguments_are_refused(UNUSED_STATE) {
     marlik_data_free(data);
 }
 
+/* The noise is 80 times the rounding of one target, and below that of a sum of them all. */
+static void a_far_target_has_the_evidence_of_a_near_one(UNUSED_STATE) {
+    Table near = noisy_cubic(), far = near;
+    for (int i = 0; i < ROWS; i++) {
+        far.t[i] = 1e9 + 5e-5 * near.t[i];
+        near.t[i] = far.t[i] - 1e9;
+    }
+    marlik_evidence found[2];
+    double weights[2][WEIGHTS];
+    for (int k = 0; k < 2; k++) {
+        marlik_data *data = data_of(BASIS, rows_of(k ? &far : &near, 0, 100));
+        const marlik_rows rest = rows_of(k ? &far : &near, 100, ROWS - 100);
+        assert_ok(marlik_data_add_rows(data, &rest));
+        assert_ok(marlik_evidence_maximise(data, &(marlik_prior){0}, &found[k]));
+        assert_ok(marlik_estimate(data, MARLIK_INTERCEPT_SHARED, &(marlik_estimator){0}, 1,
+                                  weights[k], &(marlik_fit_status){0}));
+        marlik_data_free(data);
+    }
+    assert_int_equal(found[1].status, MARLIK_FIT_OK);
+    assert_true(fabs(found[1].log_evidence - found[0].log_evidence) < 1e-6);
+    assert_true(fabs(weights[1][0] - 1e9 - weights[0][0]) < 1e-6);
+}
+
 #define assert_names(call, reason)                                                                 \
     (assert_refused(call), assert_string_equal(marlik_last_refusal(), reason))
 
@@ -305,6 +328,7 @@ int main(void) {
         cmocka_unit_test(rows_of_weight_zero_and_refused_rows_leave_no_trace),
         cmocka_unit_test(the_size_of_a_batch_does_not_matter),
         cmocka_unit_test(bad_arguments_are_refused),
+        cmocka_unit_test(a_far_target_has_the_evidence_of_a_near_one),
         cmocka_unit_test(a_refusal_names_the_argument),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
