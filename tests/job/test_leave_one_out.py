@@ -35,7 +35,8 @@ def test_an_ill_conditioned_basis_with_little_noise(seed):
 def test_a_far_row_with_leverage_near_one(distance):
     random = np.random.default_rng(0)
     x = np.r_[random.random(14), distance]
-    check(Trial(x, 2 * x + 0.01 * random.normal(size=15), [family("legendre", [1, 2, 3])]),
+    noise = max(0.01, 1e-7 * distance)  # any less, and rounding t alone moves the answer by 1e-6
+    check(Trial(x, 2 * x + noise * random.normal(size=15), [family("legendre", [1, 2, 3])]),
           exact=True)
 
 

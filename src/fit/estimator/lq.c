@@ -185,14 +185,18 @@ static void start(Lq *lq) {
 /* Until the gap is this share of w'g, which is q times the penalty. If rounding prevents that, it
  * is enough that the fit is settled. */
 static bool iterate(Lq *lq, double tolerance) {
-    for (int step = 0; step < MAX_STEPS; step++) {
-        const double gap = draw_chords(lq, step == 0 && lq->power > FIRST_POWER),
+    double share = 1;
+for (int step = 0; step < MAX_STEPS; step++) {
+/* Chords can settle into short steps that repeat for ever; a tangent now and then ends that. */
+const bool creeps = step >= PATIENCE && step % 2 == 0 && share < 0.1;
+const double gap = draw_chords(lq, (step == 0 || creeps) && lq->power > FIRST_POWER),
                      penalty = cblas_ddot(lq->r.cols, lq->w, 1, lq->g, 1);
         if (gap <= tolerance * penalty + (lq->dual ? lq->negligible : 0) ||
             (step >= PATIENCE && gap <= FINAL_GAP * square(lq->signal)))
             return isfinite(gap);
         solve_on_chords(lq);
-        advance(lq, step_length(lq));
+        share = step_length(lq);
+advance(lq, share);
     }
     return false;
 }
