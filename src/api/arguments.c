@@ -80,7 +80,7 @@ marlik_status data_problem(const marlik_data *data, marlik_intercept intercept, 
     GIVEN(data);
     REQUIRE(data->factor.n_rows > 0, "data has no rows");
     PASS(check_intercept(intercept));
-    *problem = problem_of(&data->factor, data->factor.order - 2, intercept);
+    *problem = problem_of(&data->factor, factor_basis(data->factor.order), intercept);
     return MARLIK_OK;
 }
 

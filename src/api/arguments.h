@@ -36,7 +36,7 @@ marlik_status check_rows(const marlik_rows *rows, int n_basis, bool with_target)
 marlik_status check_prior(const marlik_prior *prior, bool may_choose);
 
 /* Copies the next rows of positive weight, as sqrt(c) [1 Phi t], into `block` (BLOCK_LD x
- * n_basis + 2). Returns how many, and moves *next past them. */
+ * factor_order). Returns how many, and moves *next past them. */
 int gather_rows(const marlik_rows *rows, int n_basis, int64_t *next, double *block);
 
 /* Data with no rows is refused. */

@@ -16,7 +16,7 @@ marlik_status marlik_data_create(int n_basis, marlik_data **data) {
     marlik_data *made = calloc(1, sizeof *made);
     if (!made)
         return MARLIK_NO_MEMORY;
-    const int order = n_basis + 2;
+    const int order = factor_order(n_basis);
     made->factor = factor_new(&made->pool, order);
     made->work = factor_work_new(&made->pool, order);
     made->block = POOL_NEW(&made->pool, double, BLOCK_LD *(int64_t)order);
@@ -37,41 +37,37 @@ void marlik_data_free(marlik_data *data) {
 /* Several times faster than QR, and used only where it proves to be as accurate. */
 static marlik_status try_adding_by_gram(marlik_data *data, const marlik_rows *rows, bool *added) {
     const int order = data->factor.order;
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
     Factor gram = factor_new(&pool, order);
     double *work = POOL_NEW(&pool, double, 2 * order);
-    if (!pool.exhausted) {
-        for (int64_t next = 0; next < rows->count;) {
-            const int count = gather_rows(rows, order - 2, &next, data->block);
-            cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, order, count, 1, data->block,
-                        BLOCK_LD, 1, gram.r, order);
-            gram.n_rows += count;
-        }
-        *added = gram.n_rows >= order &&
-                 factor_from_gram(&gram, divide_up(gram.n_rows, BLOCK_ROWS), work);
+    if (pool.exhausted)
+        return MARLIK_OK; /* QR needs no more memory */
+    for (int64_t next = 0; next < rows->count;) {
+        const int count = gather_rows(rows, factor_basis(order), &next, data->block);
+        cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, order, count, 1, data->block, BLOCK_LD,
+                    1, gram.r, order);
+        gram.n_rows += count;
     }
-    marlik_status status = MARLIK_OK;
+    *added =
+        gram.n_rows >= order && factor_from_gram(&gram, divide_up(gram.n_rows, BLOCK_ROWS), work);
     if (*added && data->factor.n_rows == 0) {
         memcpy(data->factor.r, gram.r, sizeof(double) * order * order);
         data->factor.n_rows = gram.n_rows;
-    } else if (*added) {
-        status = factor_merge(&data->factor, &gram, &data->work);
+        return MARLIK_OK;
     }
-    pool_release(&pool);
-    return status;
+    return *added ? factor_merge(&data->factor, &gram, &data->work) : MARLIK_OK;
 }
 
 marlik_status marlik_data_add_rows(marlik_data *data, const marlik_rows *rows) {
     GIVEN(data);
-    const int n_basis = data->factor.order - 2;
+    const int n_basis = factor_basis(data->factor.order);
     PASS(check_rows(rows, n_basis, true));
     bool added = false;
     if (rows->count >= MAX(MIN_GRAM_ROWS, MIN_GRAM_ROWS_PER_COLUMN * data->factor.order))
         PASS(try_adding_by_gram(data, rows, &added));
     for (int64_t next = 0; !added && next < rows->count;) {
         const int count = gather_rows(rows, n_basis, &next, data->block);
-        if (count > 0)
-            PASS(factor_add_rows(&data->factor, data->block, count, BLOCK_LD, &data->work));
+        PASS(factor_add_rows(&data->factor, data->block, count, BLOCK_LD, &data->work));
     }
     for (int64_t i = 0; rows->weights && i < rows->count; i++)
         if (rows->weights[i] > 0)

@@ -27,19 +27,6 @@ static void copy_estimates(const Fit *fit, double *weights, marlik_fit_status *s
     }
 }
 
-static marlik_status estimate(Pool *pool, const Problem *problem,
-                              const marlik_estimator *estimators, int n_estimators, double *weights,
-                              marlik_fit_status *statuses) {
-    const FitSettings settings = {
-        .estimators = estimators, .n_estimators = n_estimators, .raw = true};
-    Fitter fitter = fitter_new(pool, &settings, problem->n_basis);
-    Fit fit;
-    PASS(fit_new(pool, (FitShape){problem->n_basis + 1, 1 + n_estimators, .n_sets = 1}, &fit));
-    PASS(fit_estimators(fitter_backend(&fitter, problem), &settings, &fit, 0));
-    copy_estimates(&fit, weights, statuses);
-    return MARLIK_OK;
-}
-
 marlik_status marlik_estimate(const marlik_data *data, marlik_intercept intercept,
                               const marlik_estimator *estimators, int n_estimators, double *weights,
                               marlik_fit_status *statuses) {
@@ -52,21 +39,24 @@ marlik_status marlik_estimate(const marlik_data *data, marlik_intercept intercep
         GIVEN(statuses);
         PASS(check_estimator(&estimators[e], e, false));
     }
-    Pool pool = {0};
-    const marlik_status status =
-        estimate(&pool, &problem, estimators, n_estimators, weights, statuses);
-    pool_release(&pool);
-    return status;
+    LOCAL_POOL pool = {0};
+    const FitSettings settings = {
+        .estimators = estimators, .n_estimators = n_estimators, .raw = true};
+    Fitter fitter = fitter_new(&pool, &settings, problem.n_basis);
+    Fit fit;
+    PASS(fit_new(&pool, (FitShape){problem.n_basis + 1, 1 + n_estimators, .n_sets = 1}, &fit));
+    PASS(fit_estimators(fitter_backend(&fitter, &problem), &settings, &fit, 0));
+    copy_estimates(&fit, weights, statuses);
+    return MARLIK_OK;
 }
 
 static void sweep(Lms *lms, int n_basis, const marlik_rows *rows) {
     double row_weights[BLOCK_ROWS];
-    for (int64_t first = 0; first < rows->count; first += BLOCK_ROWS) {
-        const int count = (int)MIN(BLOCK_ROWS, rows->count - first);
-        for (int i = 0; i < count; i++)
-            row_weights[i] = row_weight(rows, first + i);
-        lms_load(lms, count, n_basis > 0 ? rows->phi + first : NULL, rows_ld(rows),
-                 rows->t + first);
+    FOR_PARTS (part, ((Span){0, rows->count}), BLOCK_ROWS) {
+        for (int i = 0; i < part.count; i++)
+            row_weights[i] = row_weight(rows, part.first + i);
+        lms_load(lms, (int)part.count, n_basis > 0 ? rows->phi + part.first : NULL, rows_ld(rows),
+                 rows->t + part.first);
         lms_apply(lms, 0, row_weights);
     }
 }
@@ -81,16 +71,13 @@ marlik_status marlik_estimate_lms(int n_basis, const marlik_rows *rows, marlik_i
     GIVEN(weights);
     GIVEN(status);
     PASS(check_estimator(estimator, 0, true));
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
     Lms *lms = lms_new(&pool, n_basis, intercept, estimator, 1, 1, BLOCK_ROWS);
     Fit fit;
-    const marlik_status result = fit_new(&pool, (FitShape){n_basis + 1, 2, .n_sets = 1}, &fit);
-    if (result == MARLIK_OK) {
-        while (lms_next_sweep(lms))
-            sweep(lms, n_basis, rows);
-        lms_results(lms, 0, &fit, 0);
-        copy_estimates(&fit, weights, status);
-    }
-    pool_release(&pool);
-    return result;
+    PASS(fit_new(&pool, (FitShape){n_basis + 1, 2, .n_sets = 1}, &fit));
+    while (lms_next_sweep(lms))
+        sweep(lms, n_basis, rows);
+    lms_results(lms, 0, &fit, 0);
+    copy_estimates(&fit, weights, status);
+    return MARLIK_OK;
 }

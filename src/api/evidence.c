@@ -4,16 +4,19 @@
 #include "api/arguments.h"
 
 /* With `next`, also the re-estimates at the result. */
-static marlik_status evaluate(Pool *pool, const marlik_data *data, const marlik_prior *prior,
+static marlik_status evaluate(const marlik_data *data, const marlik_prior *prior, bool may_choose,
                               marlik_evidence *evidence, marlik_prior *next) {
+    PASS(check_prior(prior, may_choose));
+    GIVEN(evidence);
+    LOCAL_POOL pool = {0};
     Problem problem;
     PASS(data_problem(data, prior->intercept, &problem));
     REQUIRE(problem.totals.n >= 1, "data has one row, and a flat intercept needs two");
     const FitSettings settings = {*prior, .n_rows = data->factor.n_rows, .raw = true};
-    Fitter fitter = fitter_new(pool, &settings, problem.n_basis);
+    Fitter fitter = fitter_new(&pool, &settings, problem.n_basis);
     fitter.backend.omits_mean = !next;
     Fit fit;
-    PASS(fit_new(pool, (FitShape){problem.n_basis + 1, 1, 1, .detailed = true}, &fit));
+    PASS(fit_new(&pool, (FitShape){problem.n_basis + 1, 1, 1, .detailed = true}, &fit));
     PASS(fit_model(fitter_backend(&fitter, &problem), &settings, &fit, 0));
     *evidence = fit_evidence(&fit);
     if (!next)
@@ -32,26 +35,16 @@ static marlik_status evaluate(Pool *pool, const marlik_data *data, const marlik_
     return MARLIK_OK;
 }
 
-static marlik_status evaluate_once(const marlik_data *data, const marlik_prior *prior,
-                                   bool may_choose, marlik_evidence *evidence, marlik_prior *next) {
-    PASS(check_prior(prior, may_choose));
-    GIVEN(evidence);
-    Pool pool = {0};
-    const marlik_status status = evaluate(&pool, data, prior, evidence, next);
-    pool_release(&pool);
-    return status;
-}
-
 marlik_status marlik_evidence_at(const marlik_data *data, const marlik_prior *prior,
                                  marlik_evidence *evidence) {
-    return evaluate_once(data, prior, false, evidence, NULL);
+    return evaluate(data, prior, false, evidence, NULL);
 }
 
 marlik_status marlik_evidence_step(const marlik_data *data, marlik_prior *prior) {
-    return evaluate_once(data, prior, false, &(marlik_evidence){0}, prior);
+    return evaluate(data, prior, false, &(marlik_evidence){0}, prior);
 }
 
 marlik_status marlik_evidence_maximise(const marlik_data *data, const marlik_prior *prior,
                                        marlik_evidence *evidence) {
-    return evaluate_once(data, prior, true, evidence, NULL);
+    return evaluate(data, prior, true, evidence, NULL);
 }

@@ -103,15 +103,14 @@ marlik_status marlik_posterior_add_rows(marlik_posterior *posterior, const marli
     GIVEN(posterior);
     const int n_basis = posterior->gaussian.n_weights - 1;
     PASS(check_rows(rows, n_basis, true));
-    double *block = malloc(sizeof(double) * BLOCK_LD * (size_t)(n_basis + 2));
-    marlik_status status = block ? MARLIK_OK : MARLIK_NO_MEMORY;
-    for (int64_t next = 0; next < rows->count && status == MARLIK_OK;) {
+    LOCAL_POOL pool = {0};
+    double *block = POOL_NEW(&pool, double, (int64_t)BLOCK_LD *factor_order(n_basis));
+    PASS(pool_status(&pool));
+    for (int64_t next = 0; next < rows->count;) {
         const int count = gather_rows(rows, n_basis, &next, block);
-        if (count > 0)
-            status = posterior_add_rows(&posterior->gaussian, block, count, BLOCK_LD, NULL);
+        PASS(posterior_add_rows(&posterior->gaussian, block, count, BLOCK_LD, NULL));
     }
-    free(block);
-    return status;
+    return MARLIK_OK;
 }
 
 marlik_status marlik_posterior_mean(const marlik_posterior *posterior, double *mean) {

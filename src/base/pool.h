@@ -20,6 +20,9 @@ char *pool_printf(Pool *pool, const char *format, ...) __attribute__((format(pri
 /* Frees everything; the pool can be used again. */
 void pool_release(Pool *pool);
 
+/* The type of a local pool that is released wherever its block is left. */
+#define LOCAL_POOL __attribute__((cleanup(pool_release))) Pool
+
 static inline marlik_status pool_status(const Pool *pool) {
     return pool->exhausted ? MARLIK_NO_MEMORY : MARLIK_OK;
 }

@@ -1,7 +1,6 @@
 #include "cli/progress.h"
 
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
-#include "cli/terminal.h"
 
 enum { BAR_CELLS = 24 };
 
@@ -46,17 +44,6 @@ void progress_clear(ProgressMeter *progress) {
     if (progress->bar_is_shown)
         (void)fputs("\r" ERASE_REST, stderr);
     progress->bar_is_shown = false;
-}
-
-void progress_warn(ProgressMeter *progress, const char *format, ...) {
-    char line[2 * PATH_MAX] = "";
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    terminal_disarm(line);
-    progress_clear(progress);
-    (void)fprintf(stderr, "%s\n", line);
 }
 
 void progress_begin(ProgressMeter *progress, double share) {

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "cli/terminal.h"
+
 typedef struct {
     bool quiet, on_terminal, bar_is_shown;
     double start, start_share; /* when computing began, and what was already done */
@@ -12,8 +14,7 @@ typedef struct {
 ProgressMeter progress_create(bool quiet);
 
 /* One line, which may quote the user's text. Only a warning is printed in a quiet run. */
-void progress_warn(ProgressMeter *progress, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+#define progress_warn(progress, ...) (progress_clear(progress), terminal_say(stderr, __VA_ARGS__))
 #define progress_say(progress, ...)                                                                \
     ((progress)->quiet ? (void)0 : progress_warn(progress, __VA_ARGS__))
 

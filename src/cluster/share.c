@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "cluster/message.h"
+#include "cluster/world.h"
 #include "io/config/config.h"
 #include "io/data/file_rows.h"
 #include "rows/generate.h"
@@ -20,20 +21,12 @@ static bool is_root(void) {
     return message_rank(MPI_COMM_WORLD) == 0;
 }
 
-static bool agree(bool ok, Error *error) {
-    return message_agree(ok, MPI_COMM_WORLD, error);
-}
-
-static void share_value(void *value, size_t size) {
-    message_broadcast(value, (int64_t)size, 0, MPI_COMM_WORLD);
-}
-
 /* Rank 0's array, which the others take from the pool. NULL on every rank if any runs out. */
 static void *share_array(const void *items, int64_t count, size_t size, Pool *pool, Error *error) {
     void *shared = is_root() ? (void *)items : pool_take(pool, count, size);
-    if (!agree(succeeded(pool_status(pool), error), error))
+    if (!world_agree(succeeded(pool_status(pool), error), error))
         return NULL;
-    share_value(shared, count * size);
+    world_broadcast(shared, count * size);
     return shared;
 }
 
@@ -41,13 +34,13 @@ static bool share_strings(const char ***strings, int count, Pool *pool, Error *e
     int64_t bytes = 0;
     for (int i = 0; is_root() && i < count; i++)
         bytes += (int64_t)strlen((*strings)[i]) + 1;
-    share_value(&bytes, sizeof bytes);
+    world_broadcast(&bytes, sizeof bytes);
     char *text = POOL_NEW(pool, char, bytes), *end = text;
     const char **copies = POOL_NEW(pool, const char *, count);
-    TRY(agree(succeeded(pool_status(pool), error), error));
+    TRY(world_agree(succeeded(pool_status(pool), error), error));
     for (int i = 0; is_root() && i < count; i++)
         end = stpcpy(end, (*strings)[i]) + 1;
-    share_value(text, bytes);
+    world_broadcast(text, bytes);
     for (int i = 0; i < count; i++, text += strlen(text) + 1)
         copies[i] = text;
     *strings = copies;
@@ -56,9 +49,10 @@ static bool share_strings(const char ***strings, int count, Pool *pool, Error *e
 
 static bool share_config(Config *config, Pool *pool, Error *error) {
     const char *own[] = {"", config->name ? config->name : ""}, **texts = own;
-    TRY(agree(!is_root() || config_format(config, CONFIG_WHOLE, pool, &own[0], error), error));
+    TRY(world_agree(!is_root() || config_format(config, CONFIG_WHOLE, pool, &own[0], error),
+                    error));
     TRY(share_strings(&texts, COUNT_OF(own), pool, error));
-    return agree(is_root() || config_parse(texts[0], texts[1], config, error), error);
+    return world_agree(is_root() || config_parse(texts[0], texts[1], config, error), error);
 }
 
 static bool share_columns(Column **columns, int count, Pool *pool, Error *error) {
@@ -72,7 +66,7 @@ static bool share_columns(Column **columns, int count, Pool *pool, Error *error)
 
 /* All of the dataset but its rows. */
 static bool share_description(Dataset *dataset, Error *error) {
-    share_value(dataset, sizeof *dataset);
+    world_broadcast(dataset, sizeof *dataset);
     if (!is_root()) {
         dataset->pool = (Pool){0};
         dataset->train = dataset->test = NULL;
@@ -143,7 +137,7 @@ static bool share_held(FileRows *rows, const FileRows *shape, Error *error) {
         file_rows_adopt(rows, held, shape->source.n_inputs, shape->weighted);
         rows->held_is_shared = segment != NULL;
     }
-    if (!agree(rows->held.values || succeeded(MARLIK_NO_MEMORY, error), error)) {
+    if (!world_agree(rows->held.values || succeeded(MARLIK_NO_MEMORY, error), error)) {
         if (is_root() && segment)
             shmdt(segment);
         return false;
@@ -177,43 +171,41 @@ static bool share_slabs(FileRows *rows, const FileRows *shape, const char *path,
     for (int k = 0; is_root() && k < width; k++)
         names[k] = table_column_name(rows->table, rows->table->selected[k]);
     TRY(share_strings(&names, width, pool, error));
-    return agree(is_root() || file_rows_reopen(path, names, shape->source.n_inputs, shape->weighted,
-                                               slabs, shape->n_slabs, rows, error),
-                 error);
+    return world_agree(is_root() ||
+                           file_rows_reopen(path, names, shape->source.n_inputs, shape->weighted,
+                                            slabs, shape->n_slabs, rows, error),
+                       error);
 }
 
 static bool share_file(Dataset *dataset, bool is_test, const char *path, Pool *pool, Error *error) {
     if (!is_root())
         dataset->files[is_test] = POOL_NEW(&dataset->pool, FileRows, 1);
-    TRY(agree(succeeded(pool_status(&dataset->pool), error), error));
+    TRY(world_agree(succeeded(pool_status(&dataset->pool), error), error));
     FileRows *rows = dataset->files[is_test], shape = *rows;
     *(is_test ? &dataset->test : &dataset->train) = &rows->source;
-    share_value(&shape, sizeof shape);
+    world_broadcast(&shape, sizeof shape);
     TRY(shape.table ? share_slabs(rows, &shape, path, pool, error)
                     : share_held(rows, &shape, error));
     dataset->shared_bytes += rows->held_is_shared ? held_bytes(&rows->held) : 0;
     return true;
 }
 
-static bool share(Job *job, Pool *pool, Error *error) {
+bool job_share(Job *job, Error *error) {
+    if (message_n_ranks(MPI_COMM_WORLD) == 1)
+        return true;
+    LOCAL_POOL pool = {0};
     const DataConfig *data = &job->config.data;
     Dataset *dataset = &job->dataset;
-    TRY(share_config(&job->config, pool, error));
+    TRY(share_config(&job->config, &pool, error));
     TRY(share_description(dataset, error));
     if (dataset->generated)
-        TRY(agree(is_root() || generate_sources(&data->generate, job->config.seed, dataset, error),
-                  error));
+        TRY(world_agree(is_root() ||
+                            generate_sources(&data->generate, job->config.seed, dataset, error),
+                        error));
     else
-        TRY(share_file(dataset, false, data->file, pool, error) &&
-            (!data->test || share_file(dataset, true, data->test, pool, error)));
-    return agree(is_root() || grid_create(&job->config, dataset, &job->grid, error), error);
-}
-
-bool job_share(Job *job, Error *error) {
-    Pool pool = {0};
-    const bool ok = message_n_ranks(MPI_COMM_WORLD) == 1 || share(job, &pool, error);
-    pool_release(&pool);
-    return ok;
+        TRY(share_file(dataset, false, data->file, &pool, error) &&
+            (!data->test || share_file(dataset, true, data->test, &pool, error)));
+    return world_agree(is_root() || grid_create(&job->config, dataset, &job->grid, error), error);
 }
 
 void job_unshare(Job *job) {

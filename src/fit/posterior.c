@@ -7,7 +7,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
-#include "linalg/ridge.h"
+#include "linalg/reduction.h"
 
 Posterior posterior_shape(int n_basis, marlik_intercept intercept, const marlik_evidence *fit) {
     const int first_free = intercept == MARLIK_INTERCEPT_NONE;
@@ -48,20 +48,17 @@ static void refine_weights(const Problem *problem, double lambda, const double *
 static marlik_status fill_penalised(const Problem *problem, double lambda, bool refine,
                                     Posterior *posterior) {
     const int n = posterior->n_free, skip = n - problem->cols;
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
     FactorWork work = factor_work_new(&pool, n + 1);
     double *scratch = POOL_NEW(&pool, double, (int64_t)n *(n + 1));
-    marlik_status status = pool_status(&pool);
-    if (status == MARLIK_OK)
-        status = ridge_by_qr(problem, lambda, posterior->root + (int64_t)skip * (n + 2), n + 1,
-                             posterior->weights + problem->first, scratch, &work);
-    if (status == MARLIK_OK && refine)
-        refine_weights(problem, lambda, posterior->root + (int64_t)skip * (n + 2), n + 1,
-                       posterior->weights + problem->first, scratch);
-    pool_release(&pool);
+    PASS(pool_status(&pool));
+    double *z = posterior->root + (int64_t)skip * (n + 2), *w = posterior->weights + problem->first;
+    PASS(ridge_by_qr(problem, lambda, z, n + 1, w, scratch, &work));
+    if (refine)
+        refine_weights(problem, lambda, z, n + 1, w, scratch);
     for (int64_t j = 1; j < n; j++)
         memmove(posterior->root + j * n, posterior->root + j * (n + 1), sizeof(double) * n);
-    return status;
+    return MARLIK_OK;
 }
 
 marlik_status posterior_create(Pool *pool, const Problem *problem, const marlik_evidence *fit,
@@ -126,9 +123,15 @@ static double evidence_gain(const Posterior *prior, const Factor *factor, int n_
 
 /* The prior is the rows [T, T m], so this is one more step of QR. It solves for the change in the
  * mean, whose right-hand side is 0 on T's rows and the residual on the new ones. */
-static marlik_status absorb_rows(Posterior *posterior, double *rows, int n_rows, int ld,
-                                 Factor *factor, FactorWork *work, double *log_evidence) {
+marlik_status posterior_add_rows(Posterior *posterior, double *rows, int n_rows, int ld,
+                                 double *log_evidence) {
+    if (n_rows == 0)
+        return MARLIK_OK;
     const int n = posterior->n_free;
+    LOCAL_POOL pool = {0};
+    Factor factor = factor_new(&pool, n + 1);
+    FactorWork work = factor_work_new(&pool, n + 1);
+    PASS(pool_status(&pool));
     double *weights = posterior->weights + posterior->first_free;
     double *free_rows = rows + (int64_t)posterior->first_free * ld;
     double *target = rows + (int64_t)posterior->n_weights * ld;
@@ -137,31 +140,17 @@ static marlik_status absorb_rows(Posterior *posterior, double *rows, int n_rows,
     memmove(free_rows + (int64_t)n * ld, target, sizeof(double) * n_rows);
 
     PASS_LAPACK(
-        LAPACKE_dlacpy_work(LAPACK_COL_MAJOR, 'U', n, n, posterior->root, n, factor->r, n + 1));
-    factor->n_rows = n + 1;
-    PASS(factor_add_rows(factor, free_rows, n_rows, ld, work));
+        LAPACKE_dlacpy_work(LAPACK_COL_MAJOR, 'U', n, n, posterior->root, n, factor.r, n + 1));
+    factor.n_rows = n + 1;
+    PASS(factor_add_rows(&factor, free_rows, n_rows, ld, &work));
     if (log_evidence)
-        *log_evidence += evidence_gain(posterior, factor, n_rows);
+        *log_evidence += evidence_gain(posterior, &factor, n_rows);
     PASS_LAPACK(
-        LAPACKE_dlacpy_work(LAPACK_COL_MAJOR, 'U', n, n, factor->r, n + 1, posterior->root, n));
+        LAPACKE_dlacpy_work(LAPACK_COL_MAJOR, 'U', n, n, factor.r, n + 1, posterior->root, n));
 
-    double *change = factor->r + (int64_t)n * (n + 1);
-    cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, n, factor->r, n + 1, change,
+    double *change = factor.r + (int64_t)n * (n + 1);
+    cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, n, factor.r, n + 1, change,
                 1);
     cblas_daxpy(n, 1, change, 1, weights, 1);
     return MARLIK_OK;
-}
-
-marlik_status posterior_add_rows(Posterior *posterior, double *rows, int n_rows, int ld,
-                                 double *log_evidence) {
-    if (n_rows == 0)
-        return MARLIK_OK;
-    Pool pool = {0};
-    Factor factor = factor_new(&pool, posterior->n_free + 1);
-    FactorWork work = factor_work_new(&pool, factor.order);
-    marlik_status status = pool_status(&pool);
-    if (status == MARLIK_OK)
-        status = absorb_rows(posterior, rows, n_rows, ld, &factor, &work, log_evidence);
-    pool_release(&pool);
-    return status;
 }

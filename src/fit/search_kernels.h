@@ -1,4 +1,4 @@
-/* The vector code behind spectrum.h. */
+/* The vector code behind search.h. */
 #pragma once
 
 #include "fit/search.h"

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "rows/survey.h"
+
 enum { RUN_ROWS = 64, MAX_RUNS = 1024 };
 #define MIN_SKEWNESS 1.0
 
@@ -33,14 +35,13 @@ static double standard_cube(double value, const marlik_scale *scale) {
     return z * z * z;
 }
 
-static void add_values(InputTally *tally, const double *x, int64_t count, const marlik_scale *scale,
-                       const marlik_scale *log_scale) {
+static void add_values(InputTally *tally, const double *x, int64_t count, const Column *input) {
     for (int64_t row = 0; row < count; row++) {
         if (tally->n_levels < MAX_LEVELS)
             add_level(tally, x[row]);
-        if (log_scale->log) {
-            tally->cubes += standard_cube(x[row], scale);
-            tally->log_cubes += standard_cube(log(x[row]), log_scale);
+        if (input->log_scale.log) {
+            tally->cubes += standard_cube(x[row], &input->scale);
+            tally->log_cubes += standard_cube(log(x[row]), &input->log_scale);
         }
     }
 }
@@ -50,16 +51,14 @@ static bool tally_rows(const Dataset *dataset, InputTally *tallies, Pool *scratc
     RowSource *rows = dataset->train;
     for (int d = 0; d < dataset->n_inputs; d++)
         tallies[d].levels = POOL_NEW(scratch, double, MIN(rows->n_rows, MAX_LEVELS));
-    RowBlock block = {RUN_ROWS, POOL_NEW(scratch, double, (int64_t)RUN_ROWS * dataset->n_inputs),
-                      POOL_NEW(scratch, double, RUN_ROWS), POOL_NEW(scratch, double, RUN_ROWS)};
+    RowBlock block = row_block_create(scratch, RUN_ROWS, dataset->n_inputs);
     TRY(succeeded(pool_status(scratch), error));
     const int64_t stride = MAX(RUN_ROWS, divide_up(rows->n_rows, MAX_RUNS));
     for (int64_t first = 0; first < rows->n_rows; first += stride) {
         const Span run = {first, MIN(RUN_ROWS, rows->n_rows - first)};
         TRY(rows->read(rows, run, &block, error));
         for (int d = 0; d < dataset->n_inputs; d++)
-            add_values(&tallies[d], block.x + d * block.capacity, run.count,
-                       &dataset->inputs[d].scale, &dataset->inputs[d].log_scale);
+            add_values(&tallies[d], block.x + d * block.capacity, run.count, &dataset->inputs[d]);
         *n_read += run.count;
     }
     return true;
@@ -91,12 +90,10 @@ static bool summarise(const Dataset *dataset, const InputTally *tallies, int64_t
 }
 
 bool profile_inputs(const Dataset *dataset, Pool *pool, InputProfile *profile, Error *error) {
-    Pool scratch = {0};
+    LOCAL_POOL scratch = {0};
     InputTally *tallies = POOL_NEW(&scratch, InputTally, dataset->n_inputs);
     int64_t n_read = 0;
-    const bool ok = succeeded(pool_status(&scratch), error) &&
-                    tally_rows(dataset, tallies, &scratch, &n_read, error) &&
-                    summarise(dataset, tallies, n_read, pool, profile, error);
-    pool_release(&scratch);
-    return ok;
+    return succeeded(pool_status(&scratch), error) &&
+           tally_rows(dataset, tallies, &scratch, &n_read, error) &&
+           summarise(dataset, tallies, n_read, pool, profile, error);
 }

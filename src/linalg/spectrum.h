@@ -18,8 +18,7 @@ typedef struct {
     const double *diagonal; /* [length + 1] */
     const double *coupling; /* [length] */
     Totals totals;
-    double
-        rest; /* squared error that no w can remove; kept apart, so that rounding cannot fit it */
+    double rest; /* squared error that no w can remove; apart, so that rounding cannot fit it */
 } Spectrum;
 
 /* For a chain: the ridge weights y [length] in its own coordinates, for 0 < lambda <= infinity.

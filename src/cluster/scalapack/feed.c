@@ -86,11 +86,8 @@ static void evaluate(Feed *feed, Matrix *matrix, int first, int count) {
 static void mark_rows(WideColumns columns, Span rows, Matrix *matrix, int first_row) {
     for (int k = 0; k < columns.n_marked; k++) {
         const int64_t at = columns.marked[k] - rows.first;
-        if (at < 0 || at >= rows.count)
-            continue;
-        double *entry = matrix_entry(matrix, first_row + (int)at, columns_weighted(columns) + k);
-        if (entry)
-            *entry = 1;
+        if (at >= 0 && at < rows.count)
+            matrix_put(matrix, first_row + (int)at, columns_weighted(columns) + k, 1);
     }
 }
 

@@ -8,8 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/status.h"
-
 enum { PAIR = JACOBI_PAIR, HALF = PAIR / 2, SQUARE = PAIR * PAIR, MAX_SWEEPS = 100 };
 
 typedef struct {

@@ -103,7 +103,7 @@ bool leave_out_rows(Pool *pool, WideFactor *factor, const Fit *fit, ResidualSums
         hard.source = wide_rows_of(mesh, hard.source.job, hard.source.model, FULL_DATA, false);
         TRY(wide_factor_create(pool, &hard.source, factor, error));
     }
-    Pool own = {0};
+    LOCAL_POOL own = {0};
     LeaveOneOut leave = leave_one_out_new(&own, hard.source.job, fit, sums);
     Feed feed = {0};
     const bool done =
@@ -114,6 +114,5 @@ bool leave_out_rows(Pool *pool, WideFactor *factor, const Fit *fit, ResidualSums
         message_agree(leave_one_out_finish(&leave, solve_on_group, &hard, &feed.block, error),
                       mesh->comm, error);
     feed_close(&feed);
-    pool_release(&own);
     return done;
 }

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/status.h"
 #include "cluster/scalapack/scalapack.h"
 
 Mesh mesh_create(MPI_Comm comm, int n_rows) {
@@ -95,12 +94,10 @@ void matrix_put_column(Matrix *matrix, int col, int n_rows, const double *values
         column[i] = values[axis_global(mesh->rows, i)];
 }
 
-void matrix_put_row(Matrix *matrix, int row, int n_cols, const double *values) {
-    for (int col = 0; col < n_cols; col++) {
-        double *entry = matrix_entry(matrix, row, col);
-        if (entry)
-            *entry = values[col];
-    }
+void matrix_put(Matrix *matrix, int row, int col, double value) {
+    double *entry = matrix_entry(matrix, row, col);
+    if (entry)
+        *entry = value;
 }
 
 void matrix_get_columns(const Matrix *matrix, Span rows, const int *cols, int n_cols, double *out) {
@@ -118,20 +115,20 @@ void matrix_get_columns(const Matrix *matrix, Span rows, const int *cols, int n_
     mesh_sum(mesh, out, rows.count * n_cols);
 }
 
-static double entry_or_zero(const Matrix *matrix, int row, int col) {
+double matrix_own_part(const Matrix *matrix, int row, int col) {
     const double *entry = row < matrix->rows ? matrix_entry(matrix, row, col) : NULL;
     return entry ? *entry : 0;
 }
 
 void matrix_get_row(const Matrix *matrix, int row, double *out) {
     for (int col = 0; col < matrix->cols; col++)
-        out[col] = entry_or_zero(matrix, row, col);
+        out[col] = matrix_own_part(matrix, row, col);
     mesh_sum(matrix->mesh, out, matrix->cols);
 }
 
 void matrix_get_diagonal(const Matrix *matrix, int below, int count, double *out) {
     for (int k = 0; k < count; k++)
-        out[k] = entry_or_zero(matrix, below + k, k);
+        out[k] = matrix_own_part(matrix, below + k, k);
     mesh_sum(matrix->mesh, out, count);
 }
 
@@ -166,8 +163,7 @@ marlik_status matrix_qr(Matrix *matrix, int n_rows, int col, int n_cols) {
     int info = 0;
     pdgeqrf_(&n_rows, &n_cols, AT(matrix, 0, col), matrix->tau, matrix->work, &matrix->n_work,
              &info);
-    PASS_LAPACK(info);
-    return MARLIK_OK;
+    return info == 0 ? MARLIK_OK : MARLIK_LAPACK_FAILED;
 }
 
 /* pdormqr would apply its first block one reflector at a time. */

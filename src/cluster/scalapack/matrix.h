@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/pool.h"
+#include "base/status.h"
 #include "cluster/message.h"
 #include "stage/group_shape.h"
 
@@ -68,14 +69,15 @@ static inline double *matrix_column(const Matrix *matrix, int local) {
 
 /* Local. NULL if another rank holds the entry. */
 double *matrix_entry(const Matrix *matrix, int row, int col);
+double matrix_own_part(const Matrix *matrix, int row, int col); /* the entry, or else 0 */
 
 /* Local. */
 void matrix_clear_rows(Matrix *matrix, int n_rows);
 void matrix_clear_below_diagonal(Matrix *matrix);
 
-/* Local. Sets the top of a column from values that every rank has. */
+/* Local. Sets the top of a column, or one entry, from values that every rank has. */
 void matrix_put_column(Matrix *matrix, int col, int n_rows, const double *values);
-void matrix_put_row(Matrix *matrix, int row, int n_cols, const double *values);
+void matrix_put(Matrix *matrix, int row, int col, double value);
 
 /* Every rank gets the given rows of the listed columns, as [rows.count x n_cols]. */
 void matrix_get_columns(const Matrix *matrix, Span rows, const int *cols, int n_cols, double *out);

@@ -3,8 +3,6 @@
 #include <cblas.h>
 #include <math.h>
 
-#include "base/status.h"
-
 WideRows wide_rows_of(const Mesh *mesh, const Job *job, int model, int64_t replicate, bool signal) {
     const marlik_intercept intercept = job->config.prior.intercept;
     const WideColumns columns = {
@@ -37,9 +35,10 @@ static marlik_status add_panel(Matrix *r, Matrix *panel, int n_rows, int first_c
     return MARLIK_OK;
 }
 
-static bool add_later_rows(Pool *pool, Feed *feed, Matrix *r, Error *error) {
-    Matrix panel = panel_new(pool, r, feed->source.job->dataset.train->n_rows - feed->next_row);
-    TRY(succeeded(mesh_agree(r->mesh, pool_status(pool)), error));
+static bool add_later_rows(Feed *feed, Matrix *r, Error *error) {
+    LOCAL_POOL pool = {0};
+    Matrix panel = panel_new(&pool, r, feed->source.job->dataset.train->n_rows - feed->next_row);
+    TRY(succeeded(mesh_agree(r->mesh, pool_status(&pool)), error));
     while (!feed_is_done(feed)) {
         int n_rows = 0;
         TRY(feed_fill(feed, &panel, GROUP_BLOCK, &n_rows, error));
@@ -55,10 +54,7 @@ static bool add_rows(Feed *feed, WideFactor *factor, Error *error) {
     TRY(feed_fill(feed, r, 0, &factor->height, error));
     TRY(succeeded(matrix_qr(r, factor->height, 0, r->cols), error));
     matrix_clear_below_diagonal(r);
-    Pool pool = {0};
-    const bool added = feed_is_done(feed) || add_later_rows(&pool, feed, r, error);
-    pool_release(&pool);
-    return added;
+    return feed_is_done(feed) || add_later_rows(feed, r, error);
 }
 
 /* What the evidence needs from the rows of R above and below A. */
@@ -93,31 +89,22 @@ bool wide_factor_create(Pool *pool, const WideRows *source, WideFactor *factor, 
     return added;
 }
 
-static marlik_status add_penalty(Pool *pool, WideFactor *factor, double root) {
-    const int end = columns_weighted(factor->source.columns);
-    Matrix panel = panel_new(pool, &factor->r, end);
-    PASS_ALLOCATED(panel.mesh, pool);
-    for (int first = 0; first < end; first += GROUP_PANEL) {
-        const int n_rows = MIN(GROUP_PANEL, end - first);
-        matrix_clear_rows(&panel, panel.rows);
-        for (int col = MAX(first, factor->first); col < first + n_rows; col++) {
-            double *entry = matrix_entry(&panel, GROUP_BLOCK + col - first, col);
-            if (entry)
-                *entry = root;
-        }
-        PASS(add_panel(&factor->r, &panel, n_rows, first));
-    }
-    return MARLIK_OK;
-}
-
 marlik_status wide_factor_penalise(WideFactor *factor, double lambda) {
     if (wide_factor_cols(factor) == 0)
         return MARLIK_OK;
-    Pool pool = {0};
-    const marlik_status status = add_penalty(&pool, factor, sqrt(lambda));
-    pool_release(&pool);
+    LOCAL_POOL pool = {0};
+    const int end = columns_weighted(factor->source.columns);
+    Matrix panel = panel_new(&pool, &factor->r, end);
+    PASS_ALLOCATED(panel.mesh, &pool);
+    for (int first = 0; first < end; first += GROUP_PANEL) {
+        const int n_rows = MIN(GROUP_PANEL, end - first);
+        matrix_clear_rows(&panel, panel.rows);
+        for (int col = MAX(first, factor->first); col < first + n_rows; col++)
+            matrix_put(&panel, GROUP_BLOCK + col - first, col, sqrt(lambda));
+        PASS(add_panel(&factor->r, &panel, n_rows, first));
+    }
     factor->height = factor->r.rows;
-    return status;
+    return MARLIK_OK;
 }
 
 void wide_factor_solve(WideFactor *factor, double *weights) {

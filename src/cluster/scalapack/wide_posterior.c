@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/status.h"
 #include "cluster/scalapack/scalapack.h"
 #include "fit/posterior.h"
 
@@ -48,11 +47,8 @@ static void get_columns(const Matrix *r, int order, Span span, bool symmetric, d
     memset(out, 0, (size_t)(order * span.count) * sizeof *out);
     for (int k = 0; k < span.count; k++) {
         const int col = (int)span.first + k;
-        for (int row = 0; row < (symmetric ? order : col + 1); row++) {
-            const double *entry = matrix_entry(r, MIN(row, col), MAX(row, col));
-            if (entry)
-                out[(int64_t)k * order + row] = *entry;
-        }
+        for (int row = 0; row < (symmetric ? order : col + 1); row++)
+            out[(int64_t)k * order + row] = matrix_own_part(r, MIN(row, col), MAX(row, col));
     }
     mesh_sum(r->mesh, out, order * span.count);
 }
@@ -70,13 +66,12 @@ static void copy_columns(WidePosterior *posterior, const ColumnRequest *request,
     if (columns)
         memset(columns, 0, (size_t)(height * span.count) * sizeof *columns);
 
-    const int64_t end = MIN(span.first + span.count, n_free);
-    for (int64_t first = MAX(span.first, 0); first < end; first += GROUP_BLOCK) {
-        const Span part = {first, MIN(GROUP_BLOCK, end - first)};
+    const int64_t first = MAX(span.first, 0), end = MIN(span.first + span.count, n_free);
+    FOR_PARTS (part, ((Span){first, end - first}), GROUP_BLOCK) {
         get_columns(&posterior->factor.r, n_free, part, covariance, posterior->buffer);
         for (int64_t k = 0; columns && k < part.count; k++)
             for (int row = 0; row < n_free; row++)
-                columns[(first - span.first + k) * height + first_free + row] =
+                columns[(part.first - span.first + k) * height + first_free + row] =
                     posterior->buffer[k * n_free + row] / divisor;
     }
 }

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/status.h"
+#include "cluster/scalapack/scalapack.h"
 #include "linalg/rank.h"
 
 static double size_at(const WideSystem *system, int position) {
@@ -18,12 +18,11 @@ static void load(WideSystem *system, const WideFactor *factor) {
     system->sizes[factor->r.cols - 1] = 1; /* b stays as it is */
     for (int j = 0; j <= system->cols; j++)
         system->column[j] = factor->first + j;
-    for (int first = 0; first <= system->cols; first += GROUP_BLOCK) {
-        const int count = MIN(GROUP_BLOCK, system->cols + 1 - first);
-        matrix_get_columns(&factor->r, wide_factor_rows(factor), system->column + first, count,
-                           system->buffer);
-        for (int j = first; j < first + count; j++) {
-            const double *from = system->buffer + (int64_t)(j - first) * system->rows;
+    FOR_PARTS (part, ((Span){0, system->cols + 1}), GROUP_BLOCK) {
+        matrix_get_columns(&factor->r, wide_factor_rows(factor), system->column + part.first,
+                           (int)part.count, system->buffer);
+        for (int j = (int)part.first; j < part.first + part.count; j++) {
+            const double *from = system->buffer + (j - part.first) * system->rows;
             double *to = matrix_entry(&system->a, 0, j);
             for (int i = 0; to && size_at(system, j) > 0 && i < system->rows; i++)
                 to[i] = from[i] / size_at(system, j);
@@ -139,5 +138,56 @@ marlik_status wide_system_of(Pool *pool, const WideFactor *factor, const Mesh *l
     if (graded_rows || (system->rows < cols && sizes_differ(system->sizes + factor->first, cols)))
         PASS(triangulate(system, true));
     unscale(system);
+    return MARLIK_OK;
+}
+
+/* Replaces T by the Cholesky factor of I + K K', and z by (I + K K')^-1 z. */
+static marlik_status solve_gram(WideSystem *system) {
+    Matrix *a = &system->a;
+    const int rank = system->rows, extra = system->cols - rank;
+    pdsyrk_("U", "N", &rank, &extra, &(double){1}, AT(a, 0, rank), &(double){0}, AT(a, 0, 0));
+    for (int j = 0; j < axis_count(a->mesh->cols, rank); j++)
+        matrix_column(a, j)[axis_global(a->mesh->cols, j)] += 1;
+    int info = 0;
+    pdpotrf_("U", &rank, AT(a, 0, 0), &info, 1);
+    PASS(mesh_agree(a->mesh, info == 0 ? MARLIK_OK : MARLIK_LAPACK_FAILED));
+    matrix_solve(a, "T", rank, a, (Span){system->cols, 1});
+    matrix_solve(a, "N", rank, a, (Span){system->cols, 1});
+    return MARLIK_OK;
+}
+
+/* With A = T [I K], the solutions are w1 + K w2 = z = T^-1 b, and the least of them has
+ * w2 = K'(I + K K')^-1 z. `weights` is by column of R. */
+static marlik_status solve_least_norm(WideSystem *system, double *weights) {
+    Matrix *a = &system->a;
+    const MeshAxis axis = a->mesh->cols;
+    const int rank = system->rows, cols = system->cols;
+    double *z = system->buffer, *y = z + cols, *change = y + cols;
+    matrix_solve(a, "N", rank, a, (Span){rank, cols + 1 - rank});
+    matrix_get_columns(a, (Span){0, rank}, &cols, 1, z);
+    memset(change, 0, (size_t)cols * sizeof *change);
+    if (rank < cols) {
+        PASS(solve_gram(system));
+        matrix_get_columns(a, (Span){0, rank}, &cols, 1, y);
+        for (int j = axis_count(axis, rank); j < axis_count(axis, cols); j++) {
+            const double weight = cblas_ddot(rank, matrix_column(a, j), 1, y, 1);
+            cblas_daxpy(rank, -weight, matrix_column(a, j), 1, change, 1);
+            change[axis_global(axis, j)] = weight;
+        }
+        mesh_sum(a->mesh, change, cols);
+    }
+    for (int j = 0; j < cols; j++)
+        weights[system->column[j]] = (j < rank ? z[j] : 0) + change[j];
+    return MARLIK_OK;
+}
+
+marlik_status wide_least_squares(Pool *pool, const WideFactor *factor, const Mesh *line,
+                                 double *weights) {
+    WideSystem system = {0};
+    if (wide_factor_rows(factor).count > 0)
+        PASS(wide_system_of(pool, factor, line, false, &system));
+    if (system.rows > 0)
+        PASS(solve_least_norm(&system, wide_factor_weights(factor, weights)));
+    wide_factor_set_intercept(factor, weights);
     return MARLIK_OK;
 }

@@ -18,3 +18,7 @@ typedef struct {
  * one row. With `graded_rows`, the rows of A come in falling size. */
 marlik_status wide_system_of(Pool *pool, const WideFactor *factor, const Mesh *line,
                              bool graded_rows, WideSystem *system);
+
+/* Collective. Every rank gets the (w0, w) of fit/estimator/least_squares.c, into zeros. */
+marlik_status wide_least_squares(Pool *pool, const WideFactor *factor, const Mesh *line,
+                                 double *weights);

@@ -5,15 +5,11 @@
 #include "cluster/scalapack/wide_factor.h"
 #include "fit/search.h"
 
-/* The columns of A, the largest first. */
-typedef struct {
-    int *order;    /* [cols] columns of R */
-    double *norms; /* [order of R], by column of R, b included */
-} ColumnOrder;
-
 typedef struct {
     const WideFactor *factor;
-    ColumnOrder sorted;
+    int *order;                  /* [cols] the columns of R that make up A, the largest first */
+    double *norms;               /* [order of R], by column of R, b included */
+    double *diagonal, *coupling; /* the spectrum's arrays */
     Spectrum spectrum;
     double *spectrum_work;
     Matrix reflectors; /* of a chain */

@@ -1,9 +1,8 @@
 /* ScaLAPACK as a back end of fit/model.h. */
 #include "cluster/scalapack/wide_task.h"
 
-#include "base/status.h"
 #include "cluster/scalapack/leave_out.h"
-#include "cluster/scalapack/wide_least_squares.h"
+#include "cluster/scalapack/wide_rank.h"
 #include "cluster/scalapack/wide_reduction.h"
 #include "stage/fit.h"
 #include "stage/pass/lms.h"
@@ -53,14 +52,13 @@ static bool fit_set(const Meshes *meshes, const WideRows *source, FitOutput *out
     const FitSettings settings = job_fit_settings(source->job, source->model);
     WideBackend self = {{.reduce = reduce, .agree = agree, .ridges = ridges, .estimate = estimate},
                         .line = &meshes->line};
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
     bool done = wide_factor_create(&pool, source, &self.factor, error);
     self.backend.n_rows = self.factor.n_rows;
     done = done && succeeded(fit_model(&self.backend, &settings, &output->fit, set), error);
     pool_release(&self.pool);
     done = done && (!output->residuals ||
                     leave_out_rows(&pool, &self.factor, &output->fit, output->residuals, error));
-    pool_release(&pool);
     return done;
 }
 

@@ -59,12 +59,11 @@ void node_error(const Node *node, Error *error, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
     const char *where = node_where(node, &pool);
     error_set(error, EXIT_BAD_INPUT, "%s: %s%s", where ? where : node->source->name, cause,
               strstr(cause, NO_BREAK_SPACE) ? " (it holds a no-break space; type a plain one)"
                                             : "");
-    pool_release(&pool);
 }
 
 static bool grow(TreeBuilder *builder, const Node *node, Extent extent, Error *error) {
@@ -180,7 +179,7 @@ typedef struct {
     int length;
 } YamlLine;
 
-/* YamlLine `number`, from 1, without its end. */
+/* Line `number`, from 1, without its end. */
 static YamlLine line_of(const char *text, size_t length, int number) {
     const char *end = text + length;
     for (; text < end && number > 1; text++)

@@ -43,8 +43,7 @@ static void tally(Extremes *column, const double *values, Span span) {
 }
 
 static bool tally_columns(RowSource *source, RowBlock *block, Extremes *columns, Error *error) {
-    for (int64_t first = 0; first < source->n_rows; first += block->capacity) {
-        const Span span = {first, MIN(block->capacity, source->n_rows - first)};
+    FOR_PARTS (span, ((Span){0, source->n_rows}), block->capacity) {
         TRY(source->read(source, span, block, error));
         for (int c = 0; c <= source->n_inputs; c++)
             if (is_candidate(&columns[c]))

@@ -43,13 +43,12 @@ static bool merge_row(Merger *merger, FileRows *rows, int64_t row, Error *error)
 
 static bool merge_rows(Merger *merger, FileRows *rows, Error *error) {
     RowSource *source = &rows->source;
-    for (int64_t first = 0; first < source->n_rows; first += BLOCK_ROWS) {
-        const Span span = {first, MIN(BLOCK_ROWS, source->n_rows - first)};
+    FOR_PARTS (span, ((Span){0, source->n_rows}), BLOCK_ROWS) {
         TRY(source->read(source, span, &merger->block, error));
         for (int64_t i = 0; i < span.count; i++) {
             for (int c = 0; c < merger->merged.width; c++)
                 merger->row[c] = merger->block.x[c * BLOCK_ROWS + i] + 0.0; /* -0 is 0 */
-            TRY(merge_row(merger, rows, first + i, error));
+            TRY(merge_row(merger, rows, span.first + i, error));
         }
     }
     return true;

@@ -33,13 +33,10 @@ bool held_append(HeldRows *held, const double *values, int64_t stride, const int
 
 void held_read(const HeldRows *held, Span rows, double *values, int64_t stride, int n_columns) {
     enum { TILE = 64 }; /* rows that stay in cache while their columns are picked out */
-    for (int64_t first = 0; first < rows.count; first += TILE) {
-        const double *from = held->values + (rows.first + first) * held->width;
-        const int64_t count = MIN(TILE, rows.count - first);
+    FOR_PARTS (tile, rows, TILE)
         for (int c = 0; c < n_columns; c++)
-            for (int64_t i = 0; i < count; i++)
-                values[c * stride + first + i] = from[i * held->width + c];
-    }
+            for (int64_t row = tile.first; row < tile.first + tile.count; row++)
+                values[c * stride + row - rows.first] = held->values[row * held->width + c];
 }
 
 int64_t held_line(const HeldRows *held, int64_t row) {

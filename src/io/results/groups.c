@@ -5,6 +5,7 @@
 #include "io/job.h"
 #include "io/results/parts.h"
 #include "rows/bootstrap.h"
+#include "rows/survey.h"
 
 void put_loss_terms(StoreGroup *group, const LossTerms *loss, bool generated, const char *by) {
     const Variable variables[] = {
@@ -169,9 +170,8 @@ static void copy_rows(Stream *streams, RowSource *source, RowBlock *block, int64
 static void put_rows(StoreGroup *group, const Job *job, RowSource *source, RowVariables variables) {
     enum { BLOCK_VALUES = 1 << 16 };
     const int64_t n_inputs = job->dataset.n_inputs, capacity = divide_up(BLOCK_VALUES, n_inputs);
-    Pool pool = {0};
-    RowBlock block = {capacity, POOL_NEW(&pool, double, capacity *n_inputs),
-                      POOL_NEW(&pool, double, capacity), POOL_NEW(&pool, double, capacity)};
+    LOCAL_POOL pool = {0};
+    RowBlock block = row_block_create(&pool, capacity, (int)n_inputs);
     variables.x.values = VALUES(POOL_NEW(&pool, double, capacity *n_inputs));
     variables.t.values = VALUES(block.t);
     variables.weights.values = VALUES(block.weights);
@@ -189,7 +189,6 @@ static void put_rows(StoreGroup *group, const Job *job, RowSource *source, RowVa
     }
     for (Stream *stream = streams; stream->store; stream++)
         stream_end(stream);
-    pool_release(&pool);
 }
 
 static void put_row_dimensions(StoreGroup *group, const Dataset *dataset) {

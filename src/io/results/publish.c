@@ -29,7 +29,7 @@ static void put_findings(StoreGroup *root) {
 }
 
 bool write_whole_file(const char *path, Contents *contents, const void *context, Error *error) {
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
     const char *temporary = pool_printf(&pool, "%s.tmp", path);
     TRY(succeeded(pool_status(&pool), error));
     /* A leftover of that name might be a link to some other file. */
@@ -41,6 +41,5 @@ bool write_whole_file(const char *path, Contents *contents, const void *context,
     const bool written = store_close(&store) && publish_file(temporary, path, error);
     if (!written)
         (void)unlink(temporary);
-    pool_release(&pool);
     return written;
 }

@@ -8,7 +8,6 @@
 
 #include "stage/fit.h"
 #include "stage/pass/leave_one_out.h"
-
 #include "vector/tally.h"
 
 enum { TILE_REPLICATES = 64, COUNTS_BYTES = 4 << 20 };
@@ -184,7 +183,6 @@ static void subtract_full_fit(const ScoreInput *input, int64_t n_replicates) {
 
 static void open_models(Scorer *self, Stage stage, const int *models, Pool *roots) {
     TaskRun *run = self->run;
-
     double *input = run->input->values, *output = run->output->values;
     for (int m = 0; m < self->n_models; m++) {
         Scored *model = &self->models[m];
