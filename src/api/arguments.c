@@ -81,7 +81,7 @@ marlik_status data_problem(const marlik_data *data, marlik_intercept intercept, 
     GIVEN(data);
     REQUIRE(data->factor.n_rows > 0, "data has no rows");
     PASS(check_intercept(intercept));
-    *problem = problem_of(&data->factor, data->factor.order - 2, intercept);
+    *problem = problem_of(&data->factor, factor_basis(data->factor.order), intercept);
     if (data->origin == 0 || intercept != MARLIK_INTERCEPT_FLAT)
         return MARLIK_OK;
     /* The job's floor on the noise: rounding in t less its origin, and in t itself. */

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "rows/survey.h"
+
 enum { RUN_ROWS = 64, MAX_RUNS = 1024 };
 #define MIN_SKEWNESS 1.0
 #define HIGH_CORRELATION 0.9
@@ -88,8 +90,7 @@ static bool tally_rows(const Dataset *dataset, InputTally *tallies, Pool *scratc
     RowSource *rows = dataset->train;
     for (int d = 0; d < dataset->n_inputs; d++)
         tallies[d].values = POOL_NEW(scratch, double, MIN(rows->n_rows, MAX_VALUES));
-    RowBlock block = {RUN_ROWS, POOL_NEW(scratch, double, (int64_t)RUN_ROWS * dataset->n_inputs),
-                      POOL_NEW(scratch, double, RUN_ROWS), POOL_NEW(scratch, double, RUN_ROWS)};
+    RowBlock block = row_block_create(scratch, RUN_ROWS, dataset->n_inputs);
     TRY(succeeded(pool_status(scratch), error));
     const int64_t stride = MAX(RUN_ROWS, divide_up(rows->n_rows, MAX_RUNS));
     for (int64_t first = 0; first < rows->n_rows; first += stride) {
@@ -151,12 +152,10 @@ static bool summarise(const Dataset *dataset, const InputTally *tallies, int64_t
 }
 
 bool profile_inputs(const Dataset *dataset, Pool *pool, InputProfile *profile, Error *error) {
-    Pool scratch = {0};
+    LOCAL_POOL scratch = {0};
     InputTally *tallies = POOL_NEW(&scratch, InputTally, dataset->n_inputs);
     int64_t n_read = 0;
-    const bool ok = succeeded(pool_status(&scratch), error) &&
-                    tally_rows(dataset, tallies, &scratch, &n_read, error) &&
-                    summarise(dataset, tallies, n_read, pool, profile, error);
-    pool_release(&scratch);
-    return ok;
+    return succeeded(pool_status(&scratch), error) &&
+           tally_rows(dataset, tallies, &scratch, &n_read, error) &&
+           summarise(dataset, tallies, n_read, pool, profile, error);
 }

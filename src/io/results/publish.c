@@ -35,7 +35,7 @@ static void discard(const char *temporary) {
 
 bool write_whole_file(const char *path, RowsFile rows, Contents *contents, const void *context,
                       Error *error) {
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
     const char *temporary = pool_printf(&pool, "%s.tmp", path);
     TRY(succeeded(pool_status(&pool), error));
     /* A leftover of that name might be a link to some other file. */
@@ -51,6 +51,5 @@ bool write_whole_file(const char *path, RowsFile rows, Contents *contents, const
         discard(rows.temporary);
     if (!written)
         discard(temporary);
-    pool_release(&pool);
     return written;
 }
