@@ -135,6 +135,11 @@ static void add_ladder(const Chooser *chooser, PartEntry part, bool with_constan
     for (size_t rung = 0; rung < COUNT_OF(ladder); rung++)
         if (ladder[rung] >= smallest && ladder[rung] <= largest)
             sizes[count++] = ladder[rung];
+    /* Only a ladder of two sizes or more has an edge, at which the summary cautions. */
+    if (count == 1 && sizes[0] > 1) {
+        sizes[count++] = sizes[0];
+        sizes[0]--;
+    }
     part.sizes = sizes_of(chooser, sizes, count);
     if (count > 0)
         add_entry(chooser, part, SHRINKAGE_UNIFORM);
@@ -197,18 +202,20 @@ static void add_tuned_series(const Chooser *chooser) {
             add_degrees(chooser, full, (int[]){2, top}, 2, SHRINKAGE_RELEVANCE);
         return;
     }
-    add_degrees(chooser, full, (int[]){1, MIN(top, 2), top}, 3, SHRINKAGE_RELEVANCE);
+    const int reach =
+        largest_size(chooser, &additive, MAX_ADDITIVE_DEGREE, fmin(by_rows, usual_terms));
+    const int lower = MIN(MAX(top + 1, reach / 2), reach - 1);
+    /* Degree 1 comes once: here, or below the additive degree 2. */
+    if (!(is_favoured(chooser) && top == 1 && lower == 1))
+        add_degrees(chooser, full, (int[]){1, MIN(top, 2), top}, 3, SHRINKAGE_RELEVANCE);
     if (!is_favoured(chooser))
         return;
     /* Among many like inputs, as in a spectrum, a few that are picked out win the evidence by luck,
      * and predict worse than all together. */
     if (chooser->dataset->n_inputs <= MAX_PROBES || 2 * chooser->inputs.n_collinear < MAX_PROBES)
         add_degrees(chooser, full, (int[]){1, top}, 2, SHRINKAGE_SPARSE);
-    const int reach =
-        largest_size(chooser, &additive, MAX_ADDITIVE_DEGREE, fmin(by_rows, usual_terms));
     if (reach > top)
-        add_degrees(chooser, additive, (int[]){MAX(top + 1, reach / 2), reach}, 2,
-                    SHRINKAGE_RELEVANCE);
+        add_degrees(chooser, additive, (int[]){lower, reach}, 2, SHRINKAGE_RELEVANCE);
 }
 
 /* On long data, all but the leading process get half of the centres, at a quarter of the cost. */

@@ -285,6 +285,16 @@ static void many_inputs_still_get_curves(UNUSED_STATE) {
     assert_non_null(find_model(&trial, "legendre_2_i1_rel"));
     assert_non_null(find_model(&trial, "gp_radial_2.5"));
     end(&trial);
+
+    make_table(&trial, "u", 300, 3000);
+    assert_true(expand(&trial, ""));
+    assert_true(find_model(&trial, "legendre_2_i1_rel")->at_edge);
+    end(&trial);
+
+    make_table(&trial, "u", 60, 3000);
+    assert_true(expand(&trial, ""));
+    assert_true(find_model(&trial, "gaussian_4")->at_edge);
+    end(&trial);
 }
 
 static void inputs_with_few_values_get_few_functions(UNUSED_STATE) {
