@@ -28,13 +28,13 @@ class Measurement(NamedTuple):
     stderr: str
 
 
-def time_marlik(*arguments: object, ranks: int = 2) -> Measurement:
+def time_marlik(*arguments: object, ranks: int = 2, program: Path = MARLIK) -> Measurement:
     """Times a marlik command under mpirun. GNU time around each rank reports its memory."""
     crowded = ranks > len(os.sched_getaffinity(0))
     with tempfile.NamedTemporaryFile("r") as peaks:
         command = ["mpirun", "-n", ranks, "--oversubscribe",
                    *(["--mca", "mpi_yield_when_idle", "1"] if crowded else []),
-                   "/usr/bin/time", "-f", "%M", "-a", "-o", peaks.name, MARLIK, *arguments]
+                   "/usr/bin/time", "-f", "%M", "-a", "-o", peaks.name, program, *arguments]
         began = time.perf_counter()
         done = subprocess.run([str(word) for word in command], env={**os.environ, **MPI_SETTINGS},
                               stdin=subprocess.DEVNULL, capture_output=True, text=True)

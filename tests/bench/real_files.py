@@ -38,7 +38,7 @@ def prediction_rmse(results: Path, test: Path, target: str) -> float:
     return math.sqrt(fmean((float(row["mean"]) - float(row[target])) ** 2 for row in rows))
 
 
-def measure(source: Path, target: str, replicates: int, folder: Path) -> list[object]:
+def measure(source: Path, target: str, replicates: str, folder: Path) -> list[object]:
     whole, part = folder / "whole.h5", folder / "part.h5"
     seconds = time_marlik("run", source, "--target", target, "-o", whole,
                           "--set", f"replicates={replicates}").seconds
@@ -53,7 +53,7 @@ def measure(source: Path, target: str, replicates: int, folder: Path) -> list[ob
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.split("\n\n")[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--replicates", type=int, default=200)
+    parser.add_argument("--replicates", default="auto")
     arguments = parser.parse_args()
     rows = []
     for name, target, bound in FILES:
@@ -63,6 +63,8 @@ def main() -> None:
     print(f"{hardware()}; 2 ranks, {arguments.replicates} replicates\n")
     print_table(["file", "models", "largest M", "best", "seconds", "held-out RMSE", "at most"],
                 rows)
+    if any(not error <= bound for *_, error, bound in rows):
+        raise SystemExit("A figure missed its bound.")
 
 
 if __name__ == "__main__":

@@ -25,10 +25,11 @@ def assert_no_equivalents(results):
     assert list(results["n_basis"]).count(0) == 1
 
 
-@pytest.mark.parametrize("name, target, bound", FILES[:1] if SANITIZED else FILES)
+@pytest.mark.parametrize("name, target, bound", FILES[:1] if SANITIZED else FILES[:3:2])
 def test_held_out_error_on_real_files(name, target, bound):
+    """bench/real_files.py also checks the slower files."""
     train, test = hold_out(shared_data(f"real/{name}"), Path.cwd())
-    results = run_default(train, target)
+    results = run_default(train, target, "--set", "folds=0")
     assert prediction_rmse(results.path, test, target) <= bound
     assert_no_equivalents(results)
 
