@@ -155,9 +155,10 @@ static int most_degree(const Chooser *chooser, int usual) {
     return is_favoured(chooser) ? usual : 2;
 }
 
-/* With several inputs, degree 1 is left to `linear`, which takes them all however few the rows. */
+/* With several inputs or levels, degree 1 is left to `linear`, which takes them all however few the
+ * rows. */
 static void add_textbook_models(const Chooser *chooser) {
-    const bool several = chooser->dataset->n_inputs > 1;
+    const bool several = linear_terms(chooser) > 1;
     add_ladder(chooser, (PartEntry){.family = MARLIK_POLYNOMIAL}, !chooser->logged, 1 + several,
                most_degree(chooser, chooser->logged ? MAX_LOGGED_DEGREE : MAX_PLAIN_DEGREE));
     if (several && chooser->dataset->train->n_rows > 2)
