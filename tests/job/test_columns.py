@@ -117,6 +117,29 @@ def test_spelling_format_and_lost_rows_do_not_change_the_levels():
         np.testing.assert_array_equal(results["expected_loss"], clean["expected_loss"])
 
 
+def default_job(table, **data):
+    config = {**job(save(table), **data), "folds": 0}
+    del config["models"]
+    return run_job(config)
+
+
+def test_the_default_grid_gives_subjects_their_effect_and_not_their_age():
+    random = np.random.default_rng(7)
+    subject = np.repeat(np.arange(12), 10)
+    table = {"subject": [f"s{i}" for i in subject], "age": random.integers(20, 70, 12)[subject],
+             "y": random.normal(size=12)[subject] + random.normal(0, 0.4, 120)}
+    both, alone = (default_job(table, exclude=names)["log_evidence"].max()
+                   for names in ([], ["age"]))
+    assert abs(both - alone) < 3
+
+
+def test_the_default_grid_crosses_categories():
+    a, b = np.arange(40) % 2, np.arange(40) // 2 % 2
+    y = a + b + 8 * a * b + np.random.default_rng(8).normal(0, 0.3, 40)
+    results = default_job({"a": SITES[a], "b": b == 1, "y": y})
+    assert results["beta"][results.attrs["best_model"]] ** -0.5 == pytest.approx(0.3, rel=0.3)
+
+
 def test_a_level_of_one_row_is_named():
     table = plots()
     table["site"][7] = "up."
@@ -187,6 +210,16 @@ def test_dates_are_days_since_1970_and_print_as_dates(form):
     assert new["extrapolated"] == ["0", "1"]
 
 
+def test_the_default_grid_finds_the_season_of_a_date():
+    days = np.arange(0, 2200, 14)
+    truth = days / 500 + np.sin(2 * np.pi * days / 365.25)
+    when = (np.datetime64("2010-01-01") + days).astype(str)
+    y = truth + np.random.default_rng(9).normal(0, 0.1, len(days))
+    results = default_job({"when": when[:130], "y": y[:130]})
+    new = printed("predict", results.path, save({"when": when[130:]}, "new.csv"))
+    np.testing.assert_allclose(numbers(new["mean"]), truth[130:], atol=0.3)
+
+
 def test_the_order_of_day_and_month_may_be_settled_far_down():
     minutes = [DAYS[0] + datetime.timedelta(minutes=i) for i in range(16000)]
     results = run_job(job(save(dated("%d/%m/%Y %H:%M", minutes))))
@@ -221,6 +254,7 @@ def test_the_loss_with_groups_is_that_for_a_new_group():
     assert run_job(job(replicates=100))["expected_loss"][0] < 0.05
     grouped = run_job(job(replicates=100, group_by="subject"), ranks=2)
     assert grouped["expected_loss"][0] == pytest.approx(levels.var(ddof=1), rel=0.15)
+    assert grouped["cv_mse"][0] == pytest.approx(levels.var(ddof=1), rel=0.15)
 
 
 def test_residuals_that_run_together_are_reported_unless_grouped():
