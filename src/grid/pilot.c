@@ -235,7 +235,7 @@ static bool judge_discordant(Trial *trial, int most, WildRows *wild, Error *erro
     while (end - trial->n_fitted < room && (worst = most_discordant(trial, &fit)) >= 0) {
         TRY(trial_leave_out(trial, &(int64_t){trial->numbers[worst]}, 1, &ignored, error));
         fit = trial_fit(trial, TRANSFORM_NONE, ALL_MODELS);
-        if (!(fit.z[trial->n_fitted] > WILD_Z))
+        if (!fit.has_noise || !(fit.z[trial->n_fitted] > WILD_Z))
             continue;
         const double own =
             fmax(growth_with(trial, end, POLYNOMIALS), growth_with(trial, end, ALL_MODELS));
