@@ -45,16 +45,22 @@ def kill(handle: int) -> None:
     system_call(PIDFD_SEND_SIGNAL, handle, signal.SIGKILL, 0, 0)
 
 
-def read_numbers(path: Path) -> Numbers:
+def files_of(results: Path) -> list[Path]:
+    return [path for path in (results, results.with_suffix(".rows.h5")) if path.exists()]
+
+
+def read_numbers(results: Path) -> Numbers:
+    """Those of the rows file too."""
     numbers = {}
 
     def keep(name: str, item: object) -> None:
         if isinstance(item, h5py.Dataset):
             values = np.asarray(item[()])
-            numbers[name] = repr(values.tolist()).encode() if item.dtype == object \
-                else values.tobytes()
-    with h5py.File(path, "r") as file:
-        file.visititems(keep)
+            numbers[f"{path.name}:{name}"] = (repr(values.tolist()).encode()
+                                              if item.dtype == object else values.tobytes())
+    for path in files_of(results):
+        with h5py.File(path, "r") as file:
+            file.visititems(keep)
     return numbers
 
 
@@ -151,7 +157,8 @@ def kill_series(config: Path, expected: Numbers, seconds: float, kills: list[tup
                 tally["seen", "wrong"] += read_numbers(run.output) != expected
                 # The ranks of a killed mpirun may still be at work.
                 handles = await_exits(handles)
-                run.output.unlink()
+                for path in files_of(run.output):
+                    path.unlink()
                 if not kills:
                     return tally
             elif len(handles) > 200:
@@ -180,8 +187,26 @@ def await_exits(handles: list[int]) -> list[int]:
     return []
 
 
+def plain_job(data: Path) -> dict[str, object]:
+    return {"data": write_workload(data, 400, 1), "replicates": 300,
+            "models": [{"family": "legendre", "degree": "1..12"},
+                       {"family": "gaussian", "count": "3..20"}]}
+
+
+def tuned_job(data: Path) -> dict[str, object]:
+    """The default grid, with folds and a rows file. Its pilot takes the target's logarithm."""
+    source = write_workload(data, 80, 2)
+    with h5py.File(data, "r+") as file:
+        file["t"][:] = np.exp(file["t"])
+    return {"data": source, "replicates": 6, "folds": 3}
+
+
+JOBS = {"plain": plain_job, "tuned": tuned_job}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--grid", choices=JOBS, default="plain")
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=2, help="how many to run side by side")
@@ -194,9 +219,7 @@ def main() -> None:
         folder = Path(name)
         config = folder / "job.yaml"
         config.write_text(json.dumps({
-            "data": write_workload(folder / "data.h5", 400, 1), "replicates": 300,
-            "models": [{"family": "legendre", "degree": "1..12"},
-                       {"family": "gaussian", "count": "3..20"}],
+            **JOBS[options.grid](folder / "data.h5"),
             "resources": {"checkpoint_every": 0.001}, "output": {"keep_models": "all"}}))
         run = Run(config, folder, 2)
         run.wait_until(Path(f"{run.output}.tmp").exists)
