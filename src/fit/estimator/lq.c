@@ -18,7 +18,8 @@
 #include "linalg/rates.h"
 #include "linalg/trapezoid.h"
 
-enum { MAX_STEPS = 500, PATIENCE = 50, MAX_TRIALS = 200 };
+/* Most solutions take a few dozen steps, but at q in the thousands some gain only 1% in each. */
+enum { MAX_STEPS = 5000, PATIENCE = 50, MAX_TRIALS = 200 };
 #define MAX_POWER 1e9    /* a steeper curve is a right angle, as far as a double can tell */
 #define FIRST_POWER 16.0 /* a higher power is approached in stages... */
 #define POWER_RATIO 2.0  /* ...this far apart, */
@@ -185,18 +186,14 @@ static void start(Lq *lq) {
 /* Until the gap is this share of w'g, which is q times the penalty. If rounding prevents that, it
  * is enough that the fit is settled. */
 static bool iterate(Lq *lq, double tolerance) {
-    double share = 1;
-for (int step = 0; step < MAX_STEPS; step++) {
-/* Chords can settle into short steps that repeat for ever; a tangent now and then ends that. */
-const bool creeps = step >= PATIENCE && step % 2 == 0 && share < 0.1;
-const double gap = draw_chords(lq, (step == 0 || creeps) && lq->power > FIRST_POWER),
+    for (int step = 0; step < MAX_STEPS; step++) {
+        const double gap = draw_chords(lq, step == 0 && lq->power > FIRST_POWER),
                      penalty = cblas_ddot(lq->r.cols, lq->w, 1, lq->g, 1);
         if (gap <= tolerance * penalty + (lq->dual ? lq->negligible : 0) ||
             (step >= PATIENCE && gap <= FINAL_GAP * square(lq->signal)))
             return isfinite(gap);
         solve_on_chords(lq);
-        share = step_length(lq);
-advance(lq, share);
+        advance(lq, step_length(lq));
     }
     return false;
 }
