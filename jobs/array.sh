@@ -18,6 +18,7 @@ shift 2
 
 stem=${config##*/}
 cases=() # a setting and an output for each task
+targets=() # none is an input of another
 declare -A item_of
 while (($# > 0)) && [[ $1 != -* ]]; do
     key=data.target value=$1 name=${1#/}
@@ -31,6 +32,7 @@ while (($# > 0)) && [[ $1 != -* ]]; do
     output=${stem%.*}-${name//\//_}.h5
     [[ -z ${item_of[$output]:-} ]] || refuse "'${item_of[$output]}' and '$1' would both write $output"
     item_of[$output]=$1
+    [[ $kind == --files ]] || targets+=("\"$1\"")
     quote="'"
     cases+=("$key='${value//$quote/$quote$quote}'" "$output") # quoted, or YAML would interpret it
     shift
@@ -38,7 +40,9 @@ done
 ((${#cases[@]} > 0)) || usage 2
 for option; do
     [[ $option != -o* && $option != --output* ]] || refuse "each task names its own output; drop $option"
+    [[ $kind == --files || $option != --exclude* ]] || refuse "write --set data.exclude=[...] for $option"
 done
+[[ $kind == --files ]] || set -- "$@" --exclude="$(IFS=, && echo "${targets[*]}")"
 
 submit --array="0-$((${#item_of[@]} - 1))" --output=marlik-%A_%a.out "${own_options[@]}" \
     "$jobs/slurm.sh" --cases "${#item_of[@]}" "${cases[@]}" "$config" "$@"

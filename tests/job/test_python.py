@@ -147,6 +147,19 @@ def test_errors_carry_marliks_message():
         study.ranking
 
 
+def test_several_targets_and_exclusions():
+    frame = table().assign(**{"a, b": table(seed=2)["t"], "A; b": table(seed=3)["t"]})
+    studies = marlik.run(frame, ["t", "a, b", "A; b"], exclude="w", **QUICK)
+    assert list(studies) == ["t", "a, b", "A; b"]
+    for target, study in studies.items():
+        found = Results(study.path)
+        assert found.attrs["target"] == target and list(found["inputs/input"]) == ["T", "sd"]
+    frame.to_csv("data.csv", index=False)
+    for earlier in "w", "[w]":  # the option adds to the config's list
+        assert "inputs      3" in harness.marlik("plan", "data.csv", "--target=t", "--exclude=sd",
+                                                 f"--set=data.exclude={earlier}").stdout
+
+
 def test_columns_named_by_numbers_are_not_taken_for_a_row():
     with pytest.raises(marlik.BadInput, match="all numbers"):
         marlik.run(table().set_axis(range(4), axis=1), 3, **QUICK)

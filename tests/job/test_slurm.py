@@ -136,7 +136,8 @@ def test_arrays_over_targets_and_files(slurm):
     write_config(config, "my job.yaml")
     set_site()
     jobs = [slurm.submit("my jobs/array.sh", "--ntasks=1", "my job.yaml", *items, "--set", "seed=7")
-            for items in (["--targets", *targets], ["--files", *files])]
+            for items in (["--targets", *targets, "--set", "data.inputs=null"],
+                          ["--files", *files])]
     changes = {"t": {}, "Tom's #1: m_s": {"target": targets[1]}, "site a": {"file": files[0]},
                "far_site a": {"file": files[1]}}
     expected = {name: run_job({**config, "data": {**config["data"], **change}, "seed": 7})

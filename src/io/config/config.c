@@ -130,6 +130,22 @@ static bool apply_names(const Draft *draft, const char *option, const char *path
     }
 }
 
+/* Unlike the other options it adds to the config's list, so that no column comes back. */
+static bool apply_exclude(const Draft *draft, const char *names) {
+    const Node *data = node_find(draft->root, "data");
+    Node *earlier = data && names ? node_find(data, "exclude") : NULL;
+    TRY(apply_names(draft, "--exclude", "data.exclude", names));
+    if (!earlier || node_is_null(earlier))
+        return true;
+    Node *list = node_find(data, "exclude"), *last = list->first;
+    while (last->next)
+        last = last->next;
+    earlier->next = NULL;
+    last->next = earlier->kind == NODE_LIST ? earlier->first : earlier;
+    list->count += count_items(earlier);
+    return true;
+}
+
 static bool is_named_as_config(const char *path) {
     const char *dot = strrchr(path, '.');
     return dot && (strcasecmp(dot, ".yaml") == 0 || strcasecmp(dot, ".yml") == 0 ||
@@ -212,7 +228,7 @@ static bool draft_request(Draft *draft, const JobRequest *request) {
         TRY(apply_setting(draft, request->settings.items[i]));
     return apply_names(draft, "--target", "data.target", request->target) &&
            apply_names(draft, "--inputs", "data.inputs", request->inputs) &&
-           apply_names(draft, "--exclude", "data.exclude", request->exclude) &&
+           apply_exclude(draft, request->exclude) &&
            apply_names(draft, "--categories", "data.categories", request->categories) &&
            apply_text(draft, "--group-by", "data.group_by", request->group_by) &&
            apply_text(draft, "--sigma", "data.sigma", request->sigma) &&

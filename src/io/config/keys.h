@@ -108,6 +108,7 @@ extern const KeyType type_models, type_parts, type_estimators, type_sweep;
 
 /* section.c */
 extern const KeyType type_section;
+bool node_is_null(const Node *node); /* it asks for the default */
 bool section_read(const ConfigReader *reader, const Section *section, const Node *map,
                   const char *name, void *record);
 void section_write(YamlWriter *writer, const Section *section, const void *record, ConfigView view,

@@ -13,7 +13,7 @@ static bool is_blank(const Node *node) {
     return node->kind == NODE_TEXT && !node->quoted && !node->text[0];
 }
 
-static bool is_null(const Node *node) {
+bool node_is_null(const Node *node) {
     return node->kind == NODE_TEXT && !node->quoted &&
            (strcasecmp(node->text, "null") == 0 || strcmp(node->text, "~") == 0);
 }
@@ -93,7 +93,7 @@ static bool read_key(const ConfigReader *reader, const Section *section, const K
     const Given given = {key, node, name};
 
     /* A heading may be left with nothing under it, but a lost value must not become a default. */
-    if (node && !is_null(node) && !(is_blank(node) && key->section)) {
+    if (node && !node_is_null(node) && !(is_blank(node) && key->section)) {
         if (!applies(key, record)) {
             const Words taken = key_names(section, record);
             return BAD_NODE(node->key, reader->error, "%s does not take '%s'; it takes %s",
