@@ -82,7 +82,7 @@ static marlik_status keep(const Shrunk *shrunk, const marlik_basis *basis, marli
         self->traits = traits_new(&self->pool, &outline);
     PASS(pool_status(&self->pool));
     if (shrunk->n_theta > 0) {
-        traits_fill(&self->traits, basis);
+        traits_fill(&self->traits, basis, NULL);
         memcpy(theta, shrunk->warm.theta, sizeof(double) * shrunk->n_theta);
     }
     memcpy(weights, shrunk->weights, sizeof(double) * (n_basis + 1));

@@ -10,8 +10,8 @@ typedef struct {
     ExitCode (*main)(int argc, char **argv); /* argv[0] is the command's name */
 } Command;
 
-extern const Command run_command, plan_command, show_command, predict_command, kernel_command,
-    basis_command, update_command;
+extern const Command run_command, plan_command, show_command, effects_command, predict_command,
+    kernel_command, basis_command, update_command;
 
 /* Sets one of `flag`, `value` and `list`. A table of options ends with {0}. */
 typedef struct {

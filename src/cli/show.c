@@ -1,3 +1,4 @@
+#include "cli/coefficients.h"
 #include "cli/commands.h"
 #include "cli/csv_output.h"
 #include "cli/summary.h"
@@ -53,24 +54,34 @@ static bool show(const char *path, bool csv, bool findings, bool config, Error *
 }
 
 static ExitCode show_main(int argc, char **argv) {
-    const char *path = NULL;
-    bool csv = false, findings = false, config = false;
-    const Option options[] = {
-        {"csv", .flag = &csv}, {"findings", .flag = &findings}, {"config", .flag = &config}, {0}};
+    const char *path = NULL, *model = NULL;
+    bool csv = false, findings = false, config = false, coefficients = false;
+    const Option options[] = {{"csv", .flag = &csv},       {"findings", .flag = &findings},
+                              {"config", .flag = &config}, {"coefficients", .flag = &coefficients},
+                              {"model", .value = &model},  {0}};
     const Operand operands[] = {{"a results file", &path}, {0}};
     Error error;
-    const bool ok = parse_arguments(argc, argv, options, operands, &error) &&
-                    show(path, csv, findings, config, &error);
+    bool ok = parse_arguments(argc, argv, options, operands, &error);
+    if (ok && coefficients && (findings || config))
+        ok = BAD_INPUT(&error, "show takes --coefficients or %s, not both",
+                       config ? "--config" : "--findings");
+    if (ok && model && !coefficients)
+        ok = BAD_INPUT(&error, "show takes --model only with --coefficients");
+    ok = ok && (coefficients ? coefficients_print(path, model, csv, &error)
+                             : show(path, csv, findings, config, &error));
     return ok ? EXIT_DONE : report_error(&error);
 }
 
 const Command show_command = {
     "show",
     "print the ranking of a results file",
-    "usage: marlik show RESULTS [--csv | --findings | --config]\n\n"
+    "usage: marlik show RESULTS [--csv | --findings | --config]\n"
+    "       marlik show RESULTS --coefficients [--model LABEL] [--csv]\n\n"
     "Prints the ranking and what it means, as the job did when it ended.\n\n"
-    "  --csv       every model and all of its figures, at full precision\n"
-    "  --findings  its sentences as CSV, each with its code and numbers\n"
-    "  --config    the job's resolved config, to edit and run again\n",
+    "  --csv           every model and all of its figures, at full precision\n"
+    "  --findings      its sentences as CSV, each with its code and numbers\n"
+    "  --config        the job's resolved config, to edit and run again\n"
+    "  --coefficients  the formula, in your own units, of the best model that has one\n"
+    "  --model LABEL   that of another stored model\n",
     show_main,
 };

@@ -9,14 +9,16 @@
 
 void text_table_column(TextTable *table, const char *heading) {
     assert(table->n_columns < TEXT_TABLE_COLUMNS);
-    table->n_columns++;
+    table->most_rows = MAX(table->most_rows, TEXT_TABLE_ROWS);
+    table->cells[table->n_columns++] = POOL_NEW(table->pool, const char *, table->most_rows);
     table->n_rows = 0;
     text_table_text(table, heading);
 }
 
 void text_table_text(TextTable *table, const char *text) {
-    assert(table->n_rows < TEXT_TABLE_ROWS);
-    table->cells[table->n_columns - 1][table->n_rows++] = text;
+    assert(table->n_rows < table->most_rows);
+    if (!table->pool->exhausted)
+        table->cells[table->n_columns - 1][table->n_rows++] = text;
 }
 
 void text_table_number(TextTable *table, double value, int decimals) {

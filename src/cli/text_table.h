@@ -9,8 +9,9 @@ enum { TEXT_TABLE_ROWS = 12, TEXT_TABLE_COLUMNS = 12, SIGNIFICANT = -1 };
 /* Starts as {pool}, and is filled a column at a time. Only the first column is aligned left. */
 typedef struct {
     Pool *pool;
+    int most_rows; /* with the heading; 0 for TEXT_TABLE_ROWS */
     int n_columns, n_rows;
-    const char *cells[TEXT_TABLE_COLUMNS][TEXT_TABLE_ROWS];
+    const char **cells[TEXT_TABLE_COLUMNS];
 } TextTable;
 
 void text_table_column(TextTable *table, const char *heading);

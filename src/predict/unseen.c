@@ -10,7 +10,7 @@ static marlik_status relevance_variances(const Fitted *fitted, double *variances
     TraitTable traits = traits_new(&pool, &outline);
     marlik_status status = pool_status(&pool);
     if (status == MARLIK_OK) {
-        traits_fill(&traits, fitted->basis);
+        traits_fill(&traits, fitted->basis, NULL);
         status = traits.prior.size == fitted->n_theta ? MARLIK_OK : MARLIK_BAD_ARGUMENT;
     }
     if (status == MARLIK_OK)

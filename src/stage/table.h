@@ -13,7 +13,9 @@
     ROW(STAGE_SCORE, score_stage)                                                                  \
     ROW(STAGE_HOLDOUT, holdout_stage)                                                              \
     ROW(STAGE_FOLD, fold_stage)                                                                    \
-    ROW(STAGE_CALIBRATE, calibrate_stage)
+    ROW(STAGE_CALIBRATE, calibrate_stage)                                                          \
+    ROW(STAGE_EFFECTS, effects_stage)                                                              \
+    ROW(STAGE_OMIT, omit_stage)
 
 #define STAGE_ENUMERATOR(stage, type) stage,
 typedef enum { STAGE_TABLE(STAGE_ENUMERATOR) STAGE_COUNT } Stage;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "study/findings_effects.h"
 #include "study/findings_estimators.h"
 #include "study/findings_noise.h"
 #include "study/findings_rows.h"
@@ -222,6 +223,9 @@ static const struct {
     {"model", "weighting", find_weighting},
     {"model", "stated_errors", find_stated_errors},
     {"model", "updated", find_update},
+    {"effects", "inputs_that_matter", find_inputs_that_matter},
+    {"effects", "idle_inputs", find_idle_inputs},
+    {"effects", "dependent_inputs", find_dependent_inputs},
     {"outliers", "outliers", find_outliers},
     {"dependence", "dependent_rows", find_dependent_rows},
     {"spread", "calibrated_size", find_calibrated_size},

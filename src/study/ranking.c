@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "predict/choice.h"
+#include "stage/effects/effects.h"
 #include "stage/fit.h"
 #include "stage/fold.h"
 #include "stage/pass/ensemble.h"
@@ -273,13 +274,14 @@ bool ranking_examine(Ranking *self, const DesignState *design, int position, Err
     double *folds = design->merged[STAGE_FOLD].values;
     const double sum_weights = job->dataset.mean_weight * (double)job->dataset.train->n_rows;
     const double *calibration = design->merged[STAGE_CALIBRATE].values;
-    (void)error;
+    if (position == 0 && design->merged[STAGE_EFFECTS].values)
+        self->results.effects = effects_collect(&self->pool, design);
     if (calibration)
         memcpy(&self->results.calibration, calibration, sizeof(Calibration));
     if (folds && self->results.kept[model])
         self->results.cv_mse[model] =
             held_out_view(job, design->design, folds).squared_errors[position] / sum_weights;
-    return true;
+    return succeeded(pool_status(&self->pool), error);
 }
 
 /* Every model gains the same, so this waits until they are ranked. */

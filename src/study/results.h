@@ -4,6 +4,7 @@
 #include "fit/posterior.h"
 #include "fit/search.h"
 #include "predict/calibration.h"
+#include "predict/effects/effects.h"
 #include "stage/pass/ensemble.h"
 #include "stage/residuals.h"
 
@@ -40,6 +41,7 @@ typedef struct {
     LossTerms estimator_loss;
 
     Ensemble ensemble;
+    Effects effects; /* of the best model */
 } Results;
 
 typedef enum {

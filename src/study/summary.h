@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/pool.h"
+#include "predict/effects/effects.h"
 #include "stage/residuals.h"
 #include "study/facts.h"
 
@@ -52,6 +53,7 @@ typedef struct {
     double degrees_of_freedom;    /* of the best model: infinite if beta was fixed */
     const char *rows_file;        /* or NULL */
     StoredDiagnosis diagnosis;
+    Effects effects; /* without their curves */
     EstimatorTable estimators;
     int n_findings;
     Finding findings[MAX_FINDINGS];
@@ -76,6 +78,13 @@ void summary_sort(Summary *summary);
 /* For a row of the median weight. */
 static inline double noise_sd(const Summary *summary, double beta) {
     return 1 / sqrt(beta * summary->facts.median_weight);
+}
+
+/* Such as "yield" or "ln(yield)". NULL if the pool runs out. */
+static inline const char *modelled_target(Pool *pool, const JobFacts *facts) {
+    if (facts->transform == TRANSFORM_NONE)
+        return facts->target;
+    return pool_printf(pool, "%s(%s)", transform_types[facts->transform].symbol, facts->target);
 }
 
 /* Adds a finding: SAY(summary, NUMBERS(lead), "It leads by %.1f nats.", lead). */

@@ -54,10 +54,10 @@ Shrinker *shrinker_new(Pool *pool, Shrinkage shrinkage, const ShrinkageShape *sh
     return self;
 }
 
-marlik_status shrinker_set_basis(Shrinker *self, const marlik_basis *basis) {
+marlik_status shrinker_set_terms(Shrinker *self, const marlik_basis *basis, const int *terms) {
     if (!theta_is_within_limit(&self->shape.outline))
         return self->type->needs_theta ? MARLIK_TOO_LARGE : MARLIK_OK;
-    traits_fill(&self->traits, basis);
+    traits_fill(&self->traits, basis, terms);
     return MARLIK_OK;
 }
 

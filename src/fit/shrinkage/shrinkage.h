@@ -68,7 +68,12 @@ typedef struct Shrinker Shrinker;
 Shrinker *shrinker_new(Pool *pool, Shrinkage shrinkage, const ShrinkageShape *shape);
 
 /* Once, before any fit. MARLIK_TOO_LARGE if the model needs a theta beyond the limit. */
-marlik_status shrinker_set_basis(Shrinker *self, const marlik_basis *basis);
+marlik_status shrinker_set_terms(Shrinker *self, const marlik_basis *basis, const int *terms);
+
+/* The same for all of its terms, and not a list of outline.n_terms. */
+static inline marlik_status shrinker_set_basis(Shrinker *self, const marlik_basis *basis) {
+    return shrinker_set_terms(self, basis, NULL);
+}
 
 /* Names theta. NULL if the model has none. */
 const TraitTable *shrinker_traits(const Shrinker *self);

@@ -117,13 +117,14 @@ static int traits_of_term(const BasisOutline *outline, const marlik_basis *basis
     return count;
 }
 
-static void choose_thetas(TraitTable *self, const marlik_basis *basis) {
+static void choose_thetas(TraitTable *self, const marlik_basis *basis, const int *terms) {
     const BasisOutline *outline = &self->outline;
     const int n_possible = first_of(outline, TRAIT_KINDS);
     memset(self->survey, 0, sizeof *self->survey * n_possible);
     for (int term = 0; term < outline->n_terms; term++) {
         Trait traits[MAX_TERM_TRAITS];
-        for (int k = traits_of_term(outline, basis, term, traits) - 1; k >= 0; k--) {
+        for (int k = traits_of_term(outline, basis, terms ? terms[term] : term, traits) - 1; k >= 0;
+             k--) {
             struct TraitSurvey *seen = &self->survey[traits[k].theta];
             seen->varies |= seen->n_terms++ > 0 && seen->times != traits[k].times;
             seen->times = traits[k].times;
@@ -144,12 +145,12 @@ static void choose_thetas(TraitTable *self, const marlik_basis *basis) {
     self->prior = (ThetaPrior){size, self->mean, self->sd, self->rate};
 }
 
-void traits_fill(TraitTable *self, const marlik_basis *basis) {
-    choose_thetas(self, basis);
+void traits_fill(TraitTable *self, const marlik_basis *basis, const int *terms) {
+    choose_thetas(self, basis, terms);
     int64_t end = 0;
     for (int term = 0; term < self->outline.n_terms; term++) {
         Trait traits[MAX_TERM_TRAITS];
-        const int count = traits_of_term(&self->outline, basis, term, traits);
+        const int count = traits_of_term(&self->outline, basis, terms ? terms[term] : term, traits);
         for (int k = 0; k < count; k++)
             if (self->survey[traits[k].theta].varies)
                 self->traits[end++] = (Trait){self->survey[traits[k].theta].theta, traits[k].times};

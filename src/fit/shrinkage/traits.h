@@ -36,8 +36,8 @@ int64_t traits_most_theta(const BasisOutline *outline);
 /* Check the pool afterwards. */
 TraitTable traits_new(Pool *pool, const BasisOutline *outline);
 
-/* For a basis of the table's outline. */
-void traits_fill(TraitTable *self, const marlik_basis *basis);
+/* For a basis of the table's outline, or for outline.n_terms listed terms of one. */
+void traits_fill(TraitTable *self, const marlik_basis *basis, const int *terms);
 
 /* Writes v [n_terms] and, unless NULL, centre [dim theta] = sum_j v_j f_j, with which
  * d ln v_j / d theta = f_j - centre. */

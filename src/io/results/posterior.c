@@ -113,7 +113,7 @@ static void put_theta(StoreGroup *group, const Fitted *fitted, const char **inpu
                                                               fitted->process.period, covariance),
                                            group->store->error));
     else
-        traits_fill(&traits, fitted->basis);
+        traits_fill(&traits, fitted->basis, NULL);
     for (int i = 0; i < fitted->n_theta && have_memory(group->store, pool); i++) {
         const size_t size =
             1 + (is_process ? (size_t)covariance_theta_name(covariance, i, used, NULL, 0)

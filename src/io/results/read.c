@@ -120,6 +120,7 @@ void get_summary(StoreGroup *root, Summary *summary) {
         summary->n_replicates = store_count(root, "replicate", MAX_REPLICATES);
     if (store_has(root, "diagnosis"))
         get_diagnosis(root, &summary->diagnosis);
+    get_effects(root, &summary->effects);
     if (store_has(root, "estimators"))
         get_estimators(root, summary->n_models, &summary->estimators);
 

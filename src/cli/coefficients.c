@@ -1,0 +1,108 @@
+#include "cli/coefficients.h"
+
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/csv_output.h"
+#include "cli/terminal.h"
+#include "cli/text_table.h"
+#include "io/results/read.h"
+
+enum { N_FIGURES = 4 };
+
+static const char *const figure_names[N_FIGURES] = {"estimate", "sd", "lower", "upper"};
+
+static double figure_of(const Formula *formula, int term, int figure) {
+    return (double *[N_FIGURES]){formula->estimate, formula->sd, formula->lower,
+                                 formula->upper}[figure][term];
+}
+
+static bool put_csv(const Formula *formula, Error *error) {
+    CsvOutput output = {0};
+    bool ok = csv_output_open(&output, NULL, error);
+    for (int term = -1; ok && term < formula->n_terms; term++) {
+        csv_put_text(&output, term < 0 ? "term" : formula->terms[term]);
+        for (int figure = 0; figure < N_FIGURES; figure++) {
+            if (term < 0)
+                csv_put_text(&output, figure_names[figure]);
+            else
+                csv_put_number(&output, figure_of(formula, term, figure));
+        }
+        ok = csv_end_row(&output, error);
+    }
+    return csv_output_close(&output, ok, error);
+}
+
+/* Powers of an input far from 0 cancel, so a short estimate could not be used. */
+static bool print_table(Summary *summary, const Formula *formula, Error *error) {
+    Pool *pool = &summary->pool;
+    const char *target = modelled_target(pool, &summary->facts);
+    TextTable table = {pool, .most_rows = formula->n_terms + 1};
+    text_table_column(&table, "term");
+    for (int term = 0; term < formula->n_terms; term++)
+        text_table_text(&table, formula->terms[term]);
+    for (int figure = 0; figure < N_FIGURES; figure++) {
+        text_table_column(&table, figure_names[figure]);
+        for (int term = 0; term < formula->n_terms; term++)
+            text_table_text(&table, pool_printf(pool, "%.*g", figure == 1 ? 3 : 7,
+                                                figure_of(formula, term, figure)));
+    }
+    TRY(succeeded(pool_status(pool), error));
+    terminal_say(stdout, "%s is the sum of each term times its estimate, by %s.\n", target,
+                 formula->label);
+    text_table_print(&table);
+    printf("lower, upper: the central 95%%; --csv gives every digit\n");
+    return succeeded(pool_status(pool), error);
+}
+
+static double evidence_behind(const Summary *summary, const char *label) {
+    for (int m = 0; m < summary->n_models; m++)
+        if (strcmp(summary->label[m], label) == 0)
+            return summary->log_evidence[summary->facts.best_model] - summary->log_evidence[m];
+    return NAN;
+}
+
+static bool formula_of_stored(const char *path, const char *label, Summary *summary,
+                              FittedSet *stored, Formula *formula, Error *error) {
+    JobFacts facts;
+    TRY(fitted_set_read(path, label ? label : "average", &facts, stored, error));
+    const Fitted *chosen = NULL;
+    for (const Fitted *each = stored->models; each < stored->models + stored->n_models; each++)
+        if (model_has_formula(&each->model) && (!chosen || each->probability > chosen->probability))
+            chosen = each;
+    if (!chosen)
+        return BAD_INPUT(error,
+                         "%s has no formula; only linear, polynomial and legendre models have one",
+                         label ? label : path);
+    const marlik_status status = formula_create(&summary->pool, chosen, facts.input_names,
+                                                facts.input_levels, MAX_FORMULA_TERMS, formula);
+    if (status == MARLIK_TOO_LARGE)
+        return BAD_INPUT(error, "the formula of %s has over %d terms", chosen->model.label,
+                         MAX_FORMULA_TERMS);
+    formula->behind = evidence_behind(summary, chosen->model.label);
+    return succeeded(status, error);
+}
+
+bool coefficients_print(const char *path, const char *label, bool csv, Error *error) {
+    if (label && strcmp(label, "average") == 0)
+        return BAD_INPUT(error, "the average has no formula; --model takes best or a label");
+    Summary summary;
+    FittedSet stored = {0};
+    Formula formula = {0};
+    bool ok =
+        summary_read(path, &summary, error) && formula_read(path, &summary.pool, &formula, error);
+    if (ok && label && strcmp(label, "best") == 0)
+        label = summary.label[summary.facts.best_model];
+    if (ok && (formula.n_terms == 0 || (label && strcmp(label, formula.label) != 0)))
+        ok = formula_of_stored(path, label, &summary, &stored, &formula, error);
+    ok = ok && (csv ? put_csv(&formula, error) : print_table(&summary, &formula, error));
+    const char *best = ok ? summary.label[summary.facts.best_model] : NULL;
+    if (best && strcmp(best, formula.label) != 0)
+        terminal_say(csv ? stderr : stdout, "%s%s is %.1f nats %s the best model, %s%s.",
+                     csv ? "marlik: " : "", formula.label, fabs(formula.behind),
+                     formula.behind < 0 ? "ahead of" : "behind", best,
+                     label ? "" : ", which has no short formula");
+    fitted_set_free(&stored);
+    pool_release(&summary.pool);
+    return ok && finish_output(error);
+}

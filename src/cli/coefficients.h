@@ -1,0 +1,7 @@
+/* `marlik show --coefficients`. */
+#pragma once
+
+#include "base/error.h"
+
+/* `label` is NULL for the best model that has a formula. */
+bool coefficients_print(const char *path, const char *label, bool csv, Error *error);

@@ -1,0 +1,119 @@
+/* /effects and /coefficients. A file has each only if the job could make it. */
+#include "io/results/parts.h"
+#include "io/results/read.h"
+
+enum { N_EFFECT_VARIABLES = 8, N_FORMULA_VARIABLES = 4 };
+
+typedef struct {
+    Variable variables[N_EFFECT_VARIABLES + 1];
+} VariableList;
+
+static VariableList by_input(const Effect *inputs) {
+    return (VariableList){{
+        {"column", FIELD(inputs, column), "input", "index into /inputs"},
+        {"evidence", FIELD(inputs, evidence), "input", "nats lost by a fit without the input"},
+        {"main", FIELD(inputs, main.value), "input", "share of the variance, by itself"},
+        {"main_lower", FIELD(inputs, main.lower), "input", "lower end of its 95% interval"},
+        {"main_upper", FIELD(inputs, main.upper), "input", "upper end of its 95% interval"},
+        {"total", FIELD(inputs, total.value), "input", "share of the variance, with interactions"},
+        {"total_lower", FIELD(inputs, total.lower), "input", "lower end of its 95% interval"},
+        {"total_upper", FIELD(inputs, total.upper), "input", "upper end of its 95% interval"},
+    }};
+}
+
+static VariableList by_term(const Formula *formula) {
+    return (VariableList){{
+        {"estimate", VALUES(formula->estimate), "term", "posterior mean of the coefficient"},
+        {"sd", VALUES(formula->sd), "term", "its posterior standard deviation"},
+        {"lower", VALUES(formula->lower), "term", "lower end of its 95% interval"},
+        {"upper", VALUES(formula->upper), "term", "upper end of its 95% interval"},
+    }};
+}
+
+static void get_all(StoreGroup *group, VariableList list, int count) {
+    for (const Variable *each = list.variables; each->name; each++)
+        store_get(group, each->name, each->values, count);
+}
+
+void put_effects(StoreGroup *root, const Effects *effects) {
+    if (effects->count == 0)
+        return;
+    const CurvePoint *points = effects->points;
+    const Variable by_point[] = {
+        {"curve_column", FIELD(points, column), "point", "index into /inputs"},
+        {"curve_x", FIELD(points, x), "point", "value of the input, or number of its level"},
+        {"curve", FIELD(points, y.value), "point", "accumulated local effect"},
+        {"curve_lower", FIELD(points, y.lower), "point", "lower end of its 95% interval"},
+        {"curve_upper", FIELD(points, y.upper), "point", "upper end of its 95% interval"},
+        {0},
+    };
+    StoreGroup group = store_enter(root, "effects");
+    store_put_attributes(
+        &group,
+        (Attribute[]){{"dependent_input", FIELD(effects, dependent), .optional = true}, {0}});
+    store_dimension(&group, "input", effects->count, FIELD(effects->inputs, name), "input name");
+    store_index(&group, "point", effects->n_points, "point on an input's curve");
+    const VariableList list = by_input(effects->inputs);
+    store_put(&group, list.variables);
+    store_put(&group, by_point);
+    store_leave(&group);
+}
+
+void get_effects(StoreGroup *root, Effects *effects) {
+    if (!store_has(root, "effects"))
+        return;
+    StoreGroup group = store_enter(root, "effects");
+    store_get_attributes(
+        &group,
+        (Attribute[]){{"dependent_input", FIELD(effects, dependent), .optional = true}, {0}});
+    effects->count = (int)store_count(&group, "input", MAX_EFFECTS);
+    store_get(&group, "input", FIELD(effects->inputs, name), effects->count);
+    get_all(&group, by_input(effects->inputs), effects->count);
+    store_leave(&group);
+}
+
+static void transfer_source(StoreGroup *group, const Formula *formula,
+                            void (*move)(StoreGroup *, const Attribute *)) {
+    const Attribute attributes[] = {
+        {"model", .values = FIELD(formula, label)},
+        {"behind", .values = FIELD(formula, behind)},
+        {0},
+    };
+    move(group, attributes);
+}
+
+void put_formula(StoreGroup *root, const Formula *formula) {
+    if (formula->n_terms == 0)
+        return;
+    StoreGroup group = store_enter(root, "coefficients");
+    transfer_source(&group, formula, store_put_attributes);
+    store_dimension(&group, "term", formula->n_terms, VALUES(formula->terms),
+                    "term of the formula");
+    store_dimension(&group, "other_term", formula->n_terms, VALUES(formula->terms), "the same");
+    VariableList list = by_term(formula);
+    list.variables[N_FORMULA_VARIABLES] = (Variable){"covariance", VALUES(formula->covariance),
+                                                     "term other_term", "posterior covariance"};
+    store_put(&group, list.variables);
+    store_leave(&group);
+}
+
+bool formula_read(const char *path, Pool *pool, Formula *formula, Error *error) {
+    *formula = (Formula){0};
+    Store store;
+    store_open(&store, path, pool, error);
+    if (!store_has(&store.root, "coefficients"))
+        return store_close(&store);
+    StoreGroup group = store_enter(&store.root, "coefficients");
+    transfer_source(&group, formula, store_get_attributes);
+    const int n = formula->n_terms = (int)store_count(&group, "term", MAX_FORMULA_TERMS);
+    formula->terms = POOL_NEW(pool, const char *, n);
+    double **arrays[] = {&formula->estimate, &formula->sd, &formula->lower, &formula->upper};
+    for (size_t k = 0; k < COUNT_OF(arrays); k++)
+        *arrays[k] = POOL_NEW(pool, double, n);
+    if (have_memory(&store, pool)) {
+        store_get(&group, "term", VALUES(formula->terms), n);
+        get_all(&group, by_term(formula), n);
+    }
+    store_leave(&group);
+    return store_close(&store);
+}

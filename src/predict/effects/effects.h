@@ -1,0 +1,62 @@
+/* What each input does to a fitted function. */
+#pragma once
+
+#include "predict/effects/surface.h"
+
+enum { MAX_EFFECTS = 30, CURVE_NODES = 33, MAX_CURVE_LEVELS = 256 };
+
+typedef struct {
+    double value, lower, upper; /* with its 95% interval */
+} Estimate95;
+
+/* At most MAX_EFFECTS columns, the most important first. */
+typedef struct {
+    int count;
+    int inputs[MAX_EFFECTS];
+} ChosenInputs;
+
+/* Of those that the model was given. */
+marlik_status effects_choose(Surface *surface, ChosenInputs *chosen);
+
+/* One that is more than half predictable from the others, beyond chance; or -1. */
+marlik_status effects_find_dependent(const Surface *surface, const ChosenInputs *chosen,
+                                     int *dependent);
+
+/* Sobol's shares of the variance of the mean, with the inputs independent and each spread as in the
+ * sample. NaN if the mean does not vary. It costs (count + 2) SHARE_POINTS means for each of
+ * n_rounds, from 2 to MAX_SHARE_ROUNDS, and (count + 2) DRAWN_POINTS rows of draws. */
+enum { SHARE_POINTS = 1021, DRAWN_POINTS = 251, MAX_SHARE_ROUNDS = 8 };
+marlik_status effects_shares(Surface *surface, const ChosenInputs *chosen, int n_rounds,
+                             uint64_t seed, Estimate95 *main, Estimate95 *total);
+
+static inline int curve_most_points(int n_levels) {
+    return n_levels > 0 ? MIN(n_levels, MAX_CURVE_LEVELS) : CURVE_NODES;
+}
+
+/* The accumulated local effect (Apley and Zhu 2020) of a number, with mean 0 over the sample; or
+ * each level of a category against the first. It costs about 2 n_pairs rows of draws. Returns how
+ * many points it wrote, or -1 if memory ran out. */
+int effects_curve(Surface *surface, int input, int n_pairs, double *x, Estimate95 *y);
+
+/* ---- As the results hold them ---- */
+
+typedef struct {
+    const char *name;
+    int column;
+    double evidence;        /* nats lost when the model is fitted again without it */
+    Estimate95 main, total; /* NaN if there are no shares */
+} Effect;
+
+typedef struct {
+    int column;
+    double x; /* for a category, its level */
+    Estimate95 y;
+} CurvePoint;
+
+typedef struct {
+    int count; /* 0 if there are none */
+    Effect inputs[MAX_EFFECTS];
+    const char *dependent; /* the input that rules shares out, or NULL */
+    int n_points;
+    CurvePoint *points;
+} Effects;

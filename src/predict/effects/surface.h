@@ -1,0 +1,50 @@
+/* A fitted function and some draws of it from the posterior, at rows that are made up from a sample
+ * of the inputs. Blocks are as in fitted.h. */
+#pragma once
+
+#include "predict/fitted.h"
+
+/* Function 0 is the posterior mean, and the rest are draws. */
+enum { SURFACE_DRAWS = 64, SURFACE_FUNCTIONS = 1 + SURFACE_DRAWS };
+
+/* Of a Gaussian's central 95%, in standard deviations. */
+#define HALF_INTERVAL 1.96
+
+typedef struct {
+    int n_rows, n_inputs;
+    const double *x;      /* [n_rows x n_inputs] */
+    const double *sorted; /* the same, with each column in order */
+} InputSample;
+
+typedef struct {
+    const Fitted *fitted;
+    InputSample sample;
+    int n_features;
+    double *weights; /* [n_features x SURFACE_FUNCTIONS] */
+    double *x;       /* a block for the caller to fill */
+    double *features;
+} Surface;
+
+/* `fitted` is open, and has its root. Arrays come from the pool. */
+marlik_status surface_create(Pool *pool, Fitted *fitted, int n_rows, const double *x, uint64_t seed,
+                             Surface *self);
+
+/* The first n_functions, which is 1 or all, at the first rows of self->x, into a block. */
+void surface_evaluate(Surface *self, int n_rows, int n_functions, double *values);
+
+/* A rough measure of how much each input moves the mean, from the fit alone. It is negative for an
+ * input that the model was not given. */
+marlik_status surface_screen(Surface *self, double *importance);
+
+static inline const double *sorted_input(const Surface *self, int input) {
+    return self->sample.sorted + (int64_t)input * self->sample.n_rows;
+}
+
+static inline double sampled_input(const Surface *self, int row, int input) {
+    return self->sample.x[(int64_t)input * self->sample.n_rows + row];
+}
+
+/* 0 for a number. */
+static inline int levels_of(const Surface *self, int input) {
+    return self->fitted->scales[input].n_levels;
+}

@@ -1,0 +1,235 @@
+/* The coefficients are T (w0, w), where column j of T is basis function j multiplied out. So each
+ * row of T is predicted like a row of features. */
+#include "predict/formula.h"
+
+#include <cblas.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/status.h"
+#include "predict/mixture.h"
+
+/* A category's "power" is the level that it indicates. */
+typedef struct {
+    int count, degree;
+    int inputs[MAX_TERM_ATOMS], powers[MAX_TERM_ATOMS];
+} Monomial;
+
+typedef struct {
+    const Fitted *fitted;
+    int most_terms, n_terms, n_columns;
+    int room; /* for one input's polynomial */
+    Monomial *monomials;
+    double *map;         /* T [most_terms x n_columns] */
+    double *polynomials; /* [MAX_TERM_ATOMS + 1][room] */
+} Expansion;
+
+bool model_has_formula(const Model *model) {
+    for (int p = 0; p < model->spec.n_parts; p++) {
+        const marlik_family family = model->spec.parts[p].family;
+        if (family != MARLIK_POLYNOMIAL && family != MARLIK_LEGENDRE && family != MARLIK_LINEAR)
+            return false;
+    }
+    return !model_is_process(model);
+}
+
+/* By P_k = a_k v P_(k-1) - b_k P_(k-2), with v = slope x + shift. */
+static void expand_number(const marlik_part *part, const marlik_scale *scale, int degree,
+                          double *now, double *before) {
+    const bool legendre = part->family == MARLIK_LEGENDRE, raw = part->raw && !legendre;
+    const bool linear = part->family == MARLIK_LINEAR;
+    const double slope = raw ? 1 : linear ? 1 / scale->sd : 2 / (scale->max - scale->min);
+    const double shift = raw ? 0 : -slope * (linear ? scale->mean : (scale->max + scale->min) / 2);
+    memset(before, 0, sizeof(double) * (degree + 1));
+    memset(now, 0, sizeof(double) * (degree + 1));
+    now[0] = legendre ? sqrt(2 * degree + 1) : 1;
+    for (int k = 1; k <= degree; k++) {
+        const double a = legendre ? 2 - 1.0 / k : 1, b = a - 1;
+        for (int p = k; p >= 0; p--) {
+            const double next =
+                a * (shift * now[p] + (p > 0 ? slope * now[p - 1] : 0)) - b * before[p];
+            before[p] = now[p];
+            now[p] = next;
+        }
+    }
+}
+
+/* The first level's indicator is 1 less all the others. */
+static void expand_level(int level, int n_levels, double *now) {
+    for (int p = 1; p < n_levels; p++)
+        now[p] = level == 0 ? -1 : p == level;
+    now[0] = (level == 0) - 1.0 / n_levels;
+}
+
+/* By degree, and then as x1^2, x1 x2, x2^2. */
+static int compare_monomials(const Monomial *a, const Monomial *b, const marlik_scale *scales) {
+    if (a->degree != b->degree)
+        return a->degree - b->degree;
+    for (int k = 0; k < a->count && k < b->count; k++) {
+        if (a->inputs[k] != b->inputs[k])
+            return a->inputs[k] - b->inputs[k];
+        if (a->powers[k] != b->powers[k])
+            return (a->powers[k] - b->powers[k]) * (scales[a->inputs[k]].n_levels > 0 ? 1 : -1);
+    }
+    return 0;
+}
+
+static void multiply_by(Monomial *monomial, int input, int power, bool is_level) {
+    int at = monomial->count++;
+    for (; at > 0 && monomial->inputs[at - 1] > input; at--) {
+        monomial->inputs[at] = monomial->inputs[at - 1];
+        monomial->powers[at] = monomial->powers[at - 1];
+    }
+    monomial->inputs[at] = input;
+    monomial->powers[at] = power;
+    monomial->degree += is_level ? 1 : power;
+}
+
+static marlik_status add_monomial(Expansion *self, const Monomial *monomial, int64_t column,
+                                  double coefficient) {
+    int row = 0;
+    while (row < self->n_terms &&
+           compare_monomials(&self->monomials[row], monomial, self->fitted->scales) != 0)
+        row++;
+    if (row == self->most_terms)
+        return MARLIK_TOO_LARGE;
+    self->monomials[row] = *monomial;
+    self->n_terms = MAX(self->n_terms, row + 1);
+    self->map[column * self->most_terms + row] += coefficient;
+    return MARLIK_OK;
+}
+
+static marlik_status expand_term(Expansion *self, int term, int column) {
+    const Fitted *fitted = self->fitted;
+    TermAnatomy anatomy;
+    basis_term_anatomy(fitted->basis, term, &anatomy);
+    int sizes[MAX_TERM_ATOMS], powers[MAX_TERM_ATOMS] = {0}, k = 0;
+    for (k = 0; k < anatomy.n_inputs; k++) {
+        const marlik_scale *scale = &fitted->scales[anatomy.inputs[k]];
+        double *polynomial = self->polynomials + k * self->room;
+        sizes[k] = scale->n_levels > 0 ? scale->n_levels : anatomy.degrees[k] + 1;
+        if (sizes[k] > self->room)
+            return MARLIK_TOO_LARGE;
+        if (scale->n_levels > 0)
+            expand_level(anatomy.levels[k], scale->n_levels, polynomial);
+        else
+            expand_number(&fitted->model.spec.parts[anatomy.part], scale, anatomy.degrees[k],
+                          polynomial, polynomial + self->room);
+    }
+    do {
+        Monomial monomial = {0};
+        double coefficient = 1;
+        for (k = 0; k < anatomy.n_inputs; k++) {
+            coefficient *= self->polynomials[k * self->room + powers[k]];
+            if (powers[k] > 0)
+                multiply_by(&monomial, anatomy.inputs[k], powers[k], anatomy.levels[k] >= 0);
+        }
+        if (coefficient != 0)
+            PASS(add_monomial(self, &monomial, column, coefficient));
+        for (k = 0; k < anatomy.n_inputs && ++powers[k] == sizes[k]; k++)
+            powers[k] = 0;
+    } while (k < anatomy.n_inputs);
+    return MARLIK_OK;
+}
+
+static const char *name_of(Pool *pool, const Monomial *monomial, const marlik_scale *scales,
+                           const char *const *input_names, const Names *levels) {
+    const char *name = monomial->count == 0 ? "1" : "";
+    for (int k = 0; name && k < monomial->count; k++) {
+        const int input = monomial->inputs[k], power = monomial->powers[k];
+        name = pool_printf(pool, scales[input].log ? "%s%sln(%s)" : "%s%s%s", name,
+                           k > 0 ? "*" : "", input_names[input]);
+        if (name && scales[input].n_levels > 0)
+            name = pool_printf(pool, "%s=%s", name, levels[input].items[power]);
+        else if (name && power > 1)
+            name = pool_printf(pool, "%s^%d", name, power);
+    }
+    return name;
+}
+
+static int by_monomial(const void *left, const void *right, void *expansion) {
+    const Expansion *self = expansion;
+    return compare_monomials(&self->monomials[*(const int *)left],
+                             &self->monomials[*(const int *)right], self->fitted->scales);
+}
+
+/* `rows` (n_terms x n_columns) are those of T, and are destroyed. */
+static marlik_status predict_rows(Pool *scratch, const Fitted *fitted, double *rows,
+                                  Formula *formula) {
+    const Posterior *posterior = &fitted->posterior;
+    const int n = formula->n_terms;
+    double *features = rows;
+    if (fitted->span.rank > 0) {
+        features = POOL_NEW(scratch, double, (int64_t)n * posterior->n_weights);
+        PASS(pool_status(scratch));
+        memcpy(features, rows, sizeof(double) * n);
+        row_span_project(&fitted->span, rows + n, n, n, features + n, n, formula->sd);
+        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, n, n, fitted->span.n_basis,
+                    1 / fitted->fit.alpha, rows + n, n, rows + n, n, 0, formula->covariance, n);
+    }
+    cblas_dgemv(CblasColMajor, CblasNoTrans, n, posterior->n_weights, 1, features, n,
+                posterior->weights, 1, 0, formula->estimate, 1);
+    posterior_leverages(posterior, features, n, n, formula->sd); /* which leaves features T^-1 */
+    const double *whitened = features + (int64_t)posterior->first_free * n;
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, n, n, posterior->n_free,
+                1 / posterior->beta, whitened, n, whitened, n, 1, formula->covariance, n);
+    Student *student = POOL_NEW(scratch, Student, 1);
+    PASS(pool_status(scratch));
+    student_tabulate(student, fitted->degrees_of_freedom, 0.975);
+    for (int64_t i = 0; i < n; i++) {
+        formula->sd[i] = sqrt(formula->covariance[i * (n + 1)]);
+        formula->lower[i] = formula->estimate[i] - student->quantile * formula->sd[i];
+        formula->upper[i] = formula->estimate[i] + student->quantile * formula->sd[i];
+    }
+    return MARLIK_OK;
+}
+
+static marlik_status create(Pool *pool, Pool *scratch, Expansion *self,
+                            const char *const *input_names, const Names *levels, Formula *formula) {
+    const Fitted *fitted = self->fitted;
+    self->monomials = POOL_NEW(scratch, Monomial, self->most_terms);
+    self->map = POOL_NEW(scratch, double, (int64_t)self->most_terms * self->n_columns);
+    self->polynomials = POOL_NEW(scratch, double, (MAX_TERM_ATOMS + 1) * self->room);
+    PASS(pool_status(scratch));
+    PASS(add_monomial(self, &(Monomial){0}, 0, 1));
+    for (int j = 1; j < self->n_columns; j++)
+        PASS(expand_term(self, fitted->terms ? fitted->terms[j - 1] : j - 1, j));
+
+    const int64_t n = self->n_terms;
+    int *order = POOL_NEW(scratch, int, n);
+    double *rows = POOL_NEW(scratch, double, n * self->n_columns);
+    *formula = (Formula){fitted->model.label,
+                         0,
+                         self->n_terms,
+                         POOL_NEW(pool, const char *, n),
+                         POOL_NEW(pool, double, n),
+                         POOL_NEW(pool, double, n),
+                         POOL_NEW(pool, double, n),
+                         POOL_NEW(pool, double, n),
+                         POOL_NEW(pool, double, n *n)};
+    PASS(pool_status(scratch));
+    PASS(pool_status(pool));
+    for (int i = 0; i < n; i++)
+        order[i] = i;
+    qsort_r(order, (size_t)n, sizeof(int), by_monomial, self);
+    for (int i = 0; i < n; i++) {
+        formula->terms[i] =
+            name_of(pool, &self->monomials[order[i]], fitted->scales, input_names, levels);
+        cblas_dcopy(self->n_columns, self->map + order[i], self->most_terms, rows + i, (int)n);
+    }
+    PASS(pool_status(pool));
+    return predict_rows(scratch, fitted, rows, formula);
+}
+
+marlik_status formula_create(Pool *pool, const Fitted *fitted, const char *const *input_names,
+                             const Names *levels, int most_terms, Formula *formula) {
+    const int n_columns =
+        fitted->span.rank > 0 ? fitted->span.n_basis + 1 : fitted->posterior.n_weights;
+    if (n_columns > 2 * most_terms)
+        return MARLIK_TOO_LARGE;
+    Expansion expansion = {fitted, most_terms, .n_columns = n_columns, .room = most_terms};
+    Pool scratch = {0};
+    const marlik_status status = create(pool, &scratch, &expansion, input_names, levels, formula);
+    pool_release(&scratch);
+    return status;
+}

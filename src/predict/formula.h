@@ -1,0 +1,25 @@
+/* A polynomial model as a formula in the user's own units: its terms multiplied out into powers of
+ * the inputs, with each level of a category against the first. */
+#pragma once
+
+#include "base/lists.h"
+#include "predict/fitted.h"
+
+/* The most terms of a formula that is chosen for the user, and of one that is asked for. */
+enum { READABLE_TERMS = 300, MAX_FORMULA_TERMS = 2000 };
+
+typedef struct {
+    const char *label; /* of the model */
+    double behind;     /* nats of evidence below the best model */
+    int n_terms;
+    const char **terms;                    /* "1", "T", "T^2*P", "ln(age)", "site=south" */
+    double *estimate, *sd, *lower, *upper; /* of the central 95% */
+    double *covariance;                    /* [n_terms x n_terms] */
+} Formula;
+
+bool model_has_formula(const Model *model);
+
+/* Of such a model, which is open and has its root. `levels` is by input. Arrays come from the pool.
+ * MARLIK_TOO_LARGE past most_terms. */
+marlik_status formula_create(Pool *pool, const Fitted *fitted, const char *const *input_names,
+                             const Names *levels, int most_terms, Formula *formula);

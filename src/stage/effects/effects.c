@@ -1,0 +1,278 @@
+/* EFFECTS: the best model's posterior and a fixed sample of the rows -> the inputs that matter
+ * most, with their shares and curves. */
+#include "stage/effects/effects.h"
+
+#include <stdlib.h>
+
+#include "base/status.h"
+#include "rows/survey.h"
+#include "stage/factor.h"
+#include "stage/fitted_model.h"
+
+enum { MAX_SAMPLE_VALUES = 1 << 18, LEAST_SAMPLE = 256, MOST_PAIRS = 1024, LEAST_PAIRS = 256 };
+
+/* The quadrature and the curves are made coarser for a model that would need more than this. */
+#define AMPLE_SECONDS 0.5
+
+static bool is_explained(const Job *job, int model) {
+    const Model *own = &job->grid.models[model];
+    return job->config.effects && (model_is_tuned(own) || own->n_basis <= MAX_EXPLAINED_BASIS);
+}
+
+int effects_largest_model(const Job *job, const Design *design) {
+    for (int i = design->n_models - 1; i >= 0 && !design->grouped; i--)
+        if (is_explained(job, design->models[i]))
+            return design->models[i];
+    return -1;
+}
+
+bool effects_are_needed(const DesignState *state) {
+    return job_design(state->job, state->best_model) == state->design &&
+           is_explained(state->job, state->best_model);
+}
+
+static int most_points(const Job *job) {
+    int most = CURVE_NODES;
+    for (int d = 0; d < job->dataset.n_inputs; d++)
+        most = MAX(most, curve_most_points(job->dataset.inputs[d].scale.n_levels));
+    return most;
+}
+
+static int64_t curve_offset(const Job *job, int position) {
+    return DOUBLES_IN(EffectsOutput) + (1 + DOUBLES_IN(Estimate95)) * most_points(job) * position;
+}
+
+EffectCurve effect_curve(const Job *job, double *output, int position) {
+    double *x = output + curve_offset(job, position);
+    return (EffectCurve){x, (Estimate95 *)(x + most_points(job))};
+}
+
+static RowSet sample_of(const Job *job) {
+    const int64_t affordable = MAX(MAX_SAMPLE_VALUES / job->dataset.n_inputs, LEAST_SAMPLE);
+    return row_set_sample(job_rows(job, FULL_DATA), MIN(affordable, MAX_SAMPLE_ROWS));
+}
+
+typedef struct {
+    int n_rounds, n_pairs;
+    double seconds;
+} Effort;
+
+static Effort effort_of(const Job *job, int model) {
+    const Model *own = &job->grid.models[model];
+    const double m = own->n_basis, count = effects_most(job);
+    double mean = 2e-9 * (m + job->dataset.n_inputs), drawn = 0;
+    if (model_is_process(own)) {
+        const Covariance covariance = model_covariance(own, &job->dataset);
+        mean =
+            m * covariance_seconds(&covariance) + (own->spec.process.exact ? 0 : m * m / PEAK_RATE);
+        drawn = own->spec.process.exact ? 2 * (m + DRAW_WAVES) * (m + 300) / PEAK_RATE : 0;
+    }
+    drawn += mean + 2 * m * SURFACE_FUNCTIONS / PEAK_RATE;
+    const double n_mixed = count > 1 ? count + 2 : 0, round = n_mixed * SHARE_POINTS * mean;
+    Effort effort = {
+        .n_rounds = (int)fmax(2, fmin(AMPLE_SECONDS / (round + 1e-9), MAX_SHARE_ROUNDS)),
+        .n_pairs =
+            (int)fmax(LEAST_PAIRS, fmin(AMPLE_SECONDS / (2 * count * drawn + 1e-9), MOST_PAIRS)),
+    };
+    effort.seconds = 1e-3 + effort.n_rounds * round +
+                     2 * m * square(fmin(m, job_order(job, model))) / PEAK_RATE +
+                     (n_mixed * DRAWN_POINTS + 2 * count * effort.n_pairs) * drawn;
+    return effort;
+}
+
+static StageSet waits_for(const Design *design) {
+    (void)design;
+    return STAGE_BIT(STAGE_FOLD) - 1;
+}
+
+static StagePlan plan(const Job *job, const Design *design) {
+    const int model = effects_largest_model(job, design);
+    if (model < 0)
+        return (StagePlan){0};
+    return (StagePlan){ONE_BLOCK, ONE_BLOCK, effort_of(job, model).seconds, .fallback = true};
+}
+
+static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
+    (void)design, (void)spans;
+    return curve_offset(job, effects_most(job));
+}
+
+double effects_input_bytes(const Job *job, const Design *design) {
+    const int order = job_order(job, effects_largest_model(job, design));
+    return design_fits_rows(design) ? 0 : VALUE_BYTES * (double)factor_packed_size(order);
+}
+
+/* Making the posterior takes the most: a few copies of the factor, or of the rows. */
+static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
+    const int model = effects_largest_model(job, design);
+    const double m = job->grid.models[model].n_basis, n = (double)job->dataset.train->n_rows;
+    const RowSet sample = sample_of(job);
+    const double inputs =
+        2 * ((double)row_set_all(&sample).count + NEW_ROWS) * job->dataset.n_inputs;
+    const double quadrature =
+        (effects_most(job) + 2) * (SURFACE_FUNCTIONS * NEW_ROWS + MAX_SHARE_ROUNDS * SHARE_POINTS);
+    const double posterior = design->kind == DESIGN_PROCESS
+                                 ? VALUE_BYTES * (n + DRAW_WAVES) * (n + 2 * PROCESS_BLOCK)
+                             : design_fits_rows(design) ? 3 * VALUE_BYTES * n * (m + n)
+                                                        : 4 * upper_bytes(machine, m);
+    const double input = effects_input_bytes(job, design);
+    const double output = VALUE_BYTES * (double)curve_offset(job, effects_most(job));
+    return (StageBytes){input, output,
+                        input + output + posterior +
+                            VALUE_BYTES *
+                                (inputs + quadrature + (NEW_ROWS + SURFACE_FUNCTIONS) * m),
+                        output};
+}
+
+bool effects_input(const DesignState *state, TaskSpans spans, Payload *input, Error *error) {
+    (void)spans;
+    const marlik_evidence *fit = state->best_fit;
+    const EffectsOutput *found = (const EffectsOutput *)state->merged[STAGE_EFFECTS].values;
+    TRY(payload_create(input, DOUBLES_IN(BestModel), error));
+    BestModel *best = (BestModel *)input->values;
+    *best = (BestModel){state->best_model, fit->alpha, fit->beta, fit->status, {0}};
+    for (int k = 0; k < MAX_EFFECTS; k++)
+        best->columns[k] = found && k < found->count ? found->inputs[k].column : -1;
+    if (design_fits_rows(state->design))
+        return true;
+    Payload factor;
+    TRY(factor_of_model(state, state->best_model, &factor, error));
+    const bool done = payload_append(input, &factor, error);
+    payload_free(&factor);
+    return done;
+}
+
+static bool read_sample(TaskRun *run, int *n_rows, double **x) {
+    const RowSet set = sample_of(run->job);
+    const Span all = row_set_all(&set);
+    const int n_inputs = run->job->dataset.n_inputs;
+    RowBlock block = row_block_create(&run->pool, 64, n_inputs);
+    *n_rows = (int)all.count;
+    *x = POOL_NEW(&run->pool, double, all.count *n_inputs);
+    TRY(run_has_memory(run));
+    FOR_PARTS (rows, all, block.capacity) {
+        TRY(row_set_read(&set, rows, &block, run->error));
+        for (int64_t d = 0; d < n_inputs; d++)
+            append_values(*x + d * all.count + rows.first, block.x + d * block.capacity,
+                          rows.count);
+    }
+    return true;
+}
+
+static marlik_status explain(const Job *job, int model, Surface *surface, double *values) {
+    EffectsOutput *output = (EffectsOutput *)values;
+    const Effort effort = effort_of(job, model);
+    ChosenInputs chosen;
+    Estimate95 main[MAX_EFFECTS], total[MAX_EFFECTS];
+    int dependent = -1;
+    PASS(effects_choose(surface, &chosen));
+    PASS(effects_find_dependent(surface, &chosen, &dependent));
+    if (dependent < 0)
+        PASS(effects_shares(surface, &chosen, effort.n_rounds, job->config.seed, main, total));
+    output->count = chosen.count;
+    output->dependent = dependent;
+    for (int k = 0; k < chosen.count; k++) {
+        const Estimate95 none = {NAN, NAN, NAN};
+        const EffectCurve curve = effect_curve(job, values, k);
+        output->inputs[k].column = chosen.inputs[k];
+        output->inputs[k].main = dependent < 0 ? main[k] : none;
+        output->inputs[k].total = dependent < 0 ? total[k] : none;
+        output->inputs[k].n_points =
+            effects_curve(surface, chosen.inputs[k], effort.n_pairs, curve.x, curve.y);
+        if (output->inputs[k].n_points < 0)
+            return MARLIK_NO_MEMORY;
+    }
+    return MARLIK_OK;
+}
+
+static bool run_task(TaskRun *run) {
+    const Job *job = run->job;
+    const BestModel *best = (const BestModel *)run->input->values;
+    const int model = (int)best->model;
+    const marlik_evidence fit = {0, best->alpha, best->beta, 0, (marlik_fit_status)best->status};
+    const FitRemains remains = {run->input->values + DOUBLES_IN(BestModel), job_order(job, model),
+                                run->context, .wants_root = true};
+    Fitted fitted = fitted_outline(job, model, &fit);
+    Surface surface;
+    double *x = NULL;
+    int n_rows = 0;
+    const bool done =
+        fitted_rebuild(&run->pool, job, model, &remains, &fitted, run->error) &&
+        (fitted.basis || succeeded(fitted_open(&fitted), run->error)) &&
+        read_sample(run, &n_rows, &x) &&
+        succeeded(surface_create(&run->pool, &fitted, n_rows, x, job->config.seed, &surface),
+                  run->error) &&
+        succeeded(explain(job, model, &surface, run->output->values), run->error);
+    fitted_close(&fitted);
+    return done;
+}
+
+static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
+    (void)spans, (void)error;
+    payload_move(&state->merged[STAGE_EFFECTS], output);
+    return true;
+}
+
+const StageType effects_stage = {.id = 11,
+                                 .after_ranking = true,
+                                 .waits_for = waits_for,
+                                 .plan = plan,
+                                 .output_size = output_size,
+                                 .bytes = bytes,
+                                 .input = effects_input,
+                                 .run = run_task,
+                                 .merge = merge,
+                                 .is_needed = effects_are_needed};
+
+/* By total share if there is one, and else by evidence. */
+static int most_important_first(const void *left, const void *right) {
+    const Effect *a = left, *b = right;
+    const bool by_share = isfinite(a->total.value) && a->total.value != b->total.value;
+    const double lead = by_share ? a->total.value - b->total.value : a->evidence - b->evidence;
+    return lead != 0 ? (lead < 0) - (lead > 0) : a->column - b->column;
+}
+
+/* Inputs that the model was not given do nothing. */
+static void add_unused(const Job *job, Effects *effects) {
+    const int n_used = effects->count;
+    const double share = n_used > 0 && !isnan(effects->inputs[0].total.value) ? 0 : NAN;
+    for (int column = 0; effects->count < effects_most(job); column++) {
+        bool is_used = false;
+        for (int k = 0; k < n_used; k++)
+            is_used |= effects->inputs[k].column == column;
+        if (is_used)
+            continue;
+        const Column *input = &job->dataset.inputs[column];
+        effects->inputs[effects->count++] =
+            (Effect){input->name, column, 0, {share, share, share}, {share, share, share}};
+        effects->points[effects->n_points++] = (CurvePoint){column, .x = input->scale.min};
+        effects->points[effects->n_points++] = (CurvePoint){column, .x = input->scale.max};
+    }
+}
+
+Effects effects_collect(Pool *pool, const DesignState *state) {
+    double *values = state->merged[STAGE_EFFECTS].values;
+    const EffectsOutput *output = (const EffectsOutput *)values;
+    const double *without = state->merged[STAGE_OMIT].values;
+    const Column *columns = state->job->dataset.inputs;
+    Effects effects = {
+        .count = (int)output->count,
+        .dependent = output->dependent >= 0 ? columns[(int)output->dependent].name : NULL,
+        .points =
+            POOL_NEW(pool, CurvePoint, (int64_t)effects_most(state->job) * most_points(state->job)),
+    };
+    const double with = state->design->kind == DESIGN_CENTRES ? without[effects_most(state->job)]
+                                                              : state->best_fit->log_evidence;
+    for (int k = 0; effects.points && k < effects.count; k++) {
+        const int column = (int)output->inputs[k].column;
+        effects.inputs[k] = (Effect){columns[column].name, column, with - without[k],
+                                     output->inputs[k].main, output->inputs[k].total};
+        const EffectCurve curve = effect_curve(state->job, values, k);
+        for (int i = 0; i < output->inputs[k].n_points; i++)
+            effects.points[effects.n_points++] = (CurvePoint){column, curve.x[i], curve.y[i]};
+    }
+    if (effects.points)
+        add_unused(state->job, &effects);
+    qsort(effects.inputs, (size_t)effects.count, sizeof(Effect), most_important_first);
+    return effects;
+}

@@ -1,0 +1,51 @@
+#include "study/formula.h"
+
+#include "predict/choice.h"
+#include "stage/fitted_model.h"
+
+/* Leaves *formula alone if the model's has too many terms. */
+static bool try_model(Pool *pool, const Job *job, const Results *results, int model,
+                      const char *const *input_names, const Names *levels, Formula *formula,
+                      Error *error) {
+    const FitRemains remains = {results->factors[model], job_design(job, model)->order,
+                                results->contexts[model], .wants_root = true};
+    Fitted fitted = fitted_outline(job, model, &results->fits[model]);
+    Pool scratch = {0};
+    bool done = fitted_rebuild(&scratch, job, model, &remains, &fitted, error);
+    if (done) {
+        const marlik_status status =
+            formula_create(pool, &fitted, input_names, levels, READABLE_TERMS, formula);
+        done = status == MARLIK_TOO_LARGE || succeeded(status, error);
+    }
+    fitted_close(&fitted);
+    pool_release(&scratch);
+    return done;
+}
+
+bool formula_of_job(Pool *pool, const Job *job, const Results *results,
+                    const char *const *input_names, const Names *levels, Formula *formula,
+                    Error *error) {
+    const int n_models = job->grid.n_models;
+    Model *models = POOL_NEW(pool, Model, n_models);
+    double *evidence = POOL_NEW(pool, double, n_models);
+    TRY(succeeded(pool_status(pool), error));
+    int n_left = 0;
+    for (int m = 0; m < n_models; m++) {
+        models[m] = job->grid.models[m];
+        models[m].n_basis = results->n_functions[m];
+        const bool is_candidate = model_has_formula(&models[m]) && !job_design(job, m)->grouped &&
+                                  models[m].n_basis <= READABLE_TERMS;
+        evidence[m] = is_candidate ? results->fits[m].log_evidence : -INFINITY;
+        n_left += is_candidate;
+    }
+    *formula = (Formula){0};
+    for (; n_left > 0 && formula->n_terms == 0; n_left--) {
+        const int best = results->best_model;
+        const int model =
+            isfinite(evidence[best]) ? best : choose_best(models, n_models, evidence, 1);
+        TRY(try_model(pool, job, results, model, input_names, levels, formula, error));
+        formula->behind = results->fits[best].log_evidence - evidence[model];
+        evidence[model] = -INFINITY;
+    }
+    return true;
+}
