@@ -78,7 +78,7 @@ static void traits_follow_their_table(UNUSED_STATE) {
     Pool pool = {0};
     const BasisOutline outline = basis_outline_of(basis);
     TraitTable table = traits_new(&pool, &outline);
-    traits_fill(&table, basis);
+    traits_fill(&table, basis, NULL);
     assert_int_equal(table.prior.size, COUNT_OF(names));
     double theta[COUNT_OF(names)], v[COUNT_OF(sums)], total = 0;
     for (int i = 0; i < table.prior.size; i++) {
@@ -133,7 +133,7 @@ static void both_objectives_have_the_slopes_of_their_values(UNUSED_STATE) {
         Case *self = case_new(kind < 3 ? 3 : 6, 0.05, 1);
         Pool *pool = &self->pool;
         TraitTable table = traits_new(pool, &self->outline);
-        traits_fill(&table, self->basis);
+        traits_fill(&table, self->basis, NULL);
         const int size = table.prior.size + 1;
         double x[MOST_X];
         uint64_t seed = 2;
@@ -232,6 +232,21 @@ static void sparse_finds_the_terms_of_an_exact_function(UNUSED_STATE) {
     }
 }
 
+static void the_posterior_of_an_exact_fit_among_the_rows_has_its_mean(UNUSED_STATE) {
+    Case *self = case_new(6, 0, 5);
+    for (int i = 0; i < LD; i++)
+        self->t[i] = self->phi[i] + 1e-3 * self->phi[4 * LD + i];
+    const Shrunk shrunk = fit(self, SHRINKAGE_RELEVANCE, true, (marlik_prior){0});
+    assert_int_equal(shrunk.evidence.status, MARLIK_FIT_EXACT);
+    ShrunkPosterior posterior;
+    double weights[MOST_BASIS];
+    assert_int_equal(shrinker_posterior(self->shrinker, &self->pool, &posterior), MARLIK_OK);
+    row_span_expand(&posterior.span, posterior.posterior.weights + 1, weights);
+    for (int j = 0; j < self->m; j++)
+        assert_close(weights[j], (j == 0) + 1e-3 * (j == 4), 1e-8);
+    case_free(self);
+}
+
 static void noise_seldom_beats_the_constant(UNUSED_STATE) {
     int wins = 0;
     for (uint64_t set = 0; set < 60; set++) {
@@ -312,6 +327,7 @@ int main(void) {
         cmocka_unit_test(the_routes_give_one_result),
         cmocka_unit_test(predictions_match_the_definitions),
         cmocka_unit_test(sparse_finds_the_terms_of_an_exact_function),
+        cmocka_unit_test(the_posterior_of_an_exact_fit_among_the_rows_has_its_mean),
         cmocka_unit_test(noise_seldom_beats_the_constant),
         cmocka_unit_test(the_targets_units_and_the_inputs_order_change_nothing),
         cmocka_unit_test(degenerate_rows_give_a_result),

@@ -7,11 +7,20 @@
 #include "base/status.h"
 
 enum { BLOCK_ROWS = 128 };
+#define RESOLVED_LAMBDA 1e-22 /* times the squared norm of A */
 
+/* An exact fit among the rows stops at a lambda that QR resolves well. Raising that one, as
+ * posterior_create does for an exact fit, would shrink the weights. */
 static marlik_status fill_plain(const Factor *factor, const ScaledPrior *prior, Pool *pool,
                                 ShrunkPosterior *self) {
     const Problem problem = problem_of(factor, factor_basis(factor->order), prior->intercept);
-    return posterior_create(pool, &problem, &prior->evidence, &self->posterior);
+    double squares = 0;
+    for (int64_t j = 0; j < problem.cols; j++)
+        squares += square(cblas_dnrm2(problem.rows, problem.a + j * problem.lda, 1));
+    marlik_evidence evidence = prior->evidence;
+    if (evidence.alpha / evidence.beta > RESOLVED_LAMBDA * squares)
+        evidence.status = MARLIK_FIT_OK;
+    return posterior_create(pool, &problem, &evidence, &self->posterior);
 }
 
 /* The plain posterior of the scaled terms, with the scales then taken out. */
