@@ -105,7 +105,8 @@ def test_a_file_and_its_update():
 def test_the_least_file_holds_no_rows_and_no_empty_dimension():
     results = fit(sine_rows(10), [family("polynomial", 0)], prior={"intercept": "none"})
     assert_valid_netcdf(results.path)
-    assert {name.split("/")[0] for name in results if "/" in name} == {"inputs", "posterior"}
+    assert {name.split("/")[0] for name in results if "/" in name} == {
+        "inputs", "posterior", "effects", "coefficients"}
     assert "replicate" not in results and "variance" not in results
 
 
