@@ -12,6 +12,7 @@ from .style import WIDTH, Chart
 from .text import printable
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+OF_THE_ANSWER, OF_TRUST = ("fit", "effects", "shares"), ("predicted", "residuals")
 
 
 def escaped(text: str) -> str:
@@ -30,10 +31,11 @@ def bullets(lines: Iterable[str], kind: str) -> str:
 
 def table_html(table: summary.Table) -> str:
     head = "".join(element("th", heading) for heading in table.columns)
-    body = "\n".join("<tr>" + "".join(element("td", cell) for cell in row) + "</tr>"
+    names = [f'data-name="{escaped(heading)}"' for heading in table.columns]
+    body = "\n".join("<tr>" + "".join(map(element, ["td"] * len(row), row, names)) + "</tr>"
                      for row in zip(*table.columns.values()))
-    return (f'<div class="wide"><table><thead><tr>{head}</tr></thead>\n<tbody>{body}</tbody>'
-            "</table></div>" + element("p", table.note, 'class="note"'))
+    return (f"<table><thead><tr>{head}</tr></thead>\n<tbody>{body}</tbody></table>"
+            + element("p", table.note, 'class="note"'))
 
 
 def chart_html(chart: Chart, figure_number: int) -> str:
@@ -54,15 +56,22 @@ def parts(results: Results, remarks: list[str], charts: list[Chart]) -> Iterator
     yield element("title", f"{summary.title(results)} – marlik")
     yield f"<style>\n{Path(__file__).with_name('page.css').read_text('utf-8')}</style></head><body>"
     yield element("h1", summary.title(results))
-    yield element("p", summary.answer(results), 'id="answer"')
-    yield bullets(summary.findings(results), "findings")
+    yield element("p", summary.dependence(results) + summary.answer(results), 'id="answer"')
+    yield bullets(summary.findings(results, leading=True), "findings")
     yield bullets([summary.extent(results), *results.attrs.get("notes", "").splitlines(), *remarks],
                   "note")
+    figures = {chart.name: chart_html(chart, number) for number, chart in enumerate(charts, 1)}
+    yield from (figures.pop(name) for name in OF_THE_ANSWER if name in figures)
+    formula = summary.formula_table(results)
+    if formula:
+        yield f'<section id="formula"><h2>The formula</h2>{table_html(formula)}</section>'
+    yield '<section id="trust"><h2>How far to trust it</h2>'
+    yield bullets(summary.findings(results, leading=False), "findings") + "</section>"
+    yield from (figures.pop(name) for name in OF_TRUST if name in figures)
     yield f'<section id="ranking"><h2>Ranking</h2>{table_html(summary.ranking_table(results))}'
     estimators = summary.estimator_table(results)
     yield (table_html(estimators) if estimators else "") + "</section>"
-    for figure_number, chart in enumerate(charts, 1):
-        yield chart_html(chart, figure_number)
+    yield from figures.values()
     yield '<section id="provenance"><h2>Provenance</h2><dl>'
     for heading, value in summary.provenance(results).items():
         yield element("dt", heading) + element("dd", value)

@@ -4,10 +4,11 @@ from statistics import NormalDist
 from typing import Optional
 
 import numpy as np
+from matplotlib import dates
 from matplotlib.axes import Axes
 
 from . import style
-from .program import Prediction, Program
+from .program import Program
 from .results import Results
 from .rows import Rows
 from .style import Chart, literal
@@ -16,26 +17,54 @@ from .text import number, percent
 N_DRAWS = 8
 Z_95 = NormalDist().inv_cdf(0.975)
 FEWEST_POINTS, MOST_POINTS = 300, 6000  # of a curve
-TRIAL_POINTS = 24
-MOST_EFFECTS = 12
-MOST_TRIED = 64  # inputs, whose effects are computed to find the largest
+MOST_NAMED_LEVELS = 16
 KERNEL_SHARES = (0.2, 0.5, 0.8)
 
 
 def label_input_axis(axes: Axes, results: Results, column: int) -> None:
     """Call after drawing."""
     axes.set_xlabel(literal(results.inputs[column], style.room(axes)))
-    if results.logged[column]:
+    values, levels = results.few_values(column), results.columns.levels[column]
+    if results.columns.is_date[column]:  # matplotlib also counts days from 1970
+        locator = dates.AutoDateLocator(minticks=2, maxticks=max(4, style.room(axes) // 8))
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    elif levels:
+        names = [literal(level, 14) for level in levels] * (len(levels) <= MOST_NAMED_LEVELS)
+        crowded = len(names) * max(map(len, names), default=0) > style.room(axes)
+        axes.set_xticks(range(len(names)), names, rotation=90 * crowded)
+        axes.set_xlim(-0.6, len(levels) - 0.4)
+    elif values is not None:
+        axes.set_xticks(values, [style.plain_tick(value) for value in values])
+    elif results.logged[column]:
         axes.set_xscale("log")
         style.label_log_axis(axes.xaxis)
 
 
-def draw_rows(axes: Axes, rows: Rows, x: np.ndarray, y: np.ndarray, label: str = "_") -> None:
+def draw_rows(axes: Axes, rows: Rows, x: np.ndarray, y: np.ndarray, label: str = "_",
+              faint: bool = False) -> None:
     """A ring sets apart those that are not in the random sample."""
     if not rows.at_random.all():
         axes.plot(x[~rows.at_random], y[~rows.at_random], "o", markersize=4.5, color=style.RED,
                   markerfacecolor="none", markeredgewidth=0.8)
-    style.scatter(axes, x, y, label=label)
+    style.scatter(axes, x, y, faint, label=label)
+
+
+def draw_points(axes: Axes, x: np.ndarray, y: np.ndarray, lower: np.ndarray, upper: np.ndarray,
+                label: str = "_") -> None:
+    axes.vlines(x, lower, upper, color=style.BLUE, linewidth=1.6, zorder=4)
+    axes.plot(x, y, "o", color=style.BLUE, markersize=5 if len(x) < 30 else 2.5, zorder=4,
+              label=label)
+
+
+def spread_out(results: Results, column: int, x: np.ndarray) -> np.ndarray:
+    """Rows of an input with few values go to either side of their point."""
+    values = results.few_values(column)
+    if values is None or len(values) == 1:
+        return x
+    random = np.random.default_rng(1)
+    sides = random.choice([-1, 1], len(x)) * random.uniform(0.08, 0.25, len(x))
+    return x + sides * np.min(np.diff(values))
 
 
 def is_wavy(x: np.ndarray) -> bool:
@@ -45,6 +74,9 @@ def is_wavy(x: np.ndarray) -> bool:
 
 def curve_points(results: Results, column: int = 0) -> np.ndarray:
     """Along an input, and close enough for the finest basis function."""
+    values = results.few_values(column)
+    if values is not None:
+        return values
     low, high = (np.atleast_1d(results.posterior.attrs[name])[column]
                  for name in ("scale_min", "scale_max"))
     periods = results.of_parts("period")  # 0 where there is none
@@ -59,23 +91,30 @@ def fit_curve(results: Results, program: Program, rows: Optional[Rows]) -> Chart
     x = curve_points(results)
     fit = program.predict(results.inputs, x[:, None], N_DRAWS)
     figure, (axes,) = style.panels(1, 3.4)
-    axes.fill_between(x, fit.lower, fit.upper, color=style.BLUE, alpha=0.14, linewidth=0,
-                      label="95% predictive interval")
+    if rows and "sigma_column" in results.attrs:
+        axes.vlines(rows.x[:, 0], rows.t - rows.weights ** -0.5, rows.t + rows.weights ** -0.5,
+                    color=style.GREY, linewidth=0.6, label="stated errors")
     if rows:
-        draw_rows(axes, rows, rows.x[:, 0], rows.t, "data")
-    axes.plot(x, fit.draws, color=style.SKY, linewidth=0.6)[0].set_label("posterior draws")
-    axes.plot(x, fit.mean, color=style.BLUE, linewidth=0.6 if is_wavy(x) else 1.7,
-              label="predictive mean")
+        draw_rows(axes, rows, spread_out(results, 0, rows.x[:, 0]), rows.t, "data")
+    if results.is_discrete(0):
+        draw_points(axes, x, fit.mean, fit.lower, fit.upper, "predictive mean and 95% interval")
+    else:
+        axes.fill_between(x, fit.lower, fit.upper, color=style.BLUE, alpha=0.14, linewidth=0,
+                          label="95% predictive interval")
+        axes.plot(x, fit.draws, color=style.SKY, linewidth=0.6)[0].set_label("posterior draws")
+        axes.plot(x, fit.mean, color=style.BLUE, linewidth=0.6 if is_wavy(x) else 1.7,
+                  label="predictive mean")
     if results.ensemble is not None:
         axes.plot(results.ensemble["x"].values[:, 0], results.ensemble["truth"].values, "--",
                   color=style.RED, label="true function")
-    axes.margins(x=0.01)
+    axes.margins(x=0.1 if results.is_discrete(0) else 0.01)
     axes.set_ylabel(literal(results.target))
     label_input_axis(axes, results, 0)
     style.legend_above(figure, [axes])
-    caption = (f"The fit of {results.label}: its predictive mean, the central 95% interval for a "
-               f"new row{' of the median weight' * ('weights_column' in results.attrs)}, and "
-               f"{N_DRAWS} functions drawn from its posterior.")
+    weighted = "weights_column" in results.attrs or "sigma_column" in results.attrs
+    caption = (f"The fit of {results.label}: its predictive mean, and the central 95% interval for "
+               f"a new row{' of the median weight' * weighted}.")
+    caption += f" {N_DRAWS} functions are drawn from its posterior." * (not results.is_discrete(0))
     if rows:
         caption += (f" Dots are {rows.described}. The interval holds {percent(rows.coverage)} of "
                     "the rows.")
@@ -83,81 +122,29 @@ def fit_curve(results: Results, program: Program, rows: Optional[Rows]) -> Chart
 
 
 def predicted_against_observed(results: Results, rows: Rows) -> Chart:
+    observed = results.modelled(rows.t)
+    held_out = rows.fitted and bool(np.isfinite(rows.held_out_coverage))
+    predicted = observed - rows.residual / (rows.slack if held_out else 1)
     figure, (axes,) = style.panels(1, 3.4)
     figure.set_figwidth(3.7)
-    ends = [rows.mean.min(), rows.mean.max()]
+    ends = [predicted.min(), predicted.max()]
     axes.plot(ends, ends, color=style.BLUE, linewidth=1, zorder=3)
-    draw_rows(axes, rows, rows.t, rows.mean)
-    target = literal(results.target, 36)
-    axes.set(xlabel=f"observed {target}", ylabel=f"predicted {target}", box_aspect=1)
-    caption = (f"The predictive mean of {results.label} against the observed {results.target}, for "
-               f"{rows.described}. The RMSE is {number(rows.rmse)}, and the 95% predictive "
-               f"interval holds {percent(rows.coverage)} of the rows.")
+    draw_rows(axes, rows, observed, predicted)
+    target = literal(results.modelled_target, 28)
+    axes.set(xlabel=f"observed {target}", box_aspect=1,
+             ylabel=f"{target} from the other rows" if held_out else f"predicted {target}")
+    if held_out:
+        caption = (f"What {results.label} predicts for each of {rows.described} when that row is "
+                   "left out and the prior is held. The 95% interval of such a prediction holds "
+                   f"{percent(rows.held_out_coverage)} of the rows.")
+    else:
+        caption = (f"What {results.label} predicts for {rows.described}. The RMSE is "
+                   f"{number(rows.rmse)}, and the 95% predictive interval holds "
+                   f"{percent(rows.coverage)} of the rows.")
+        caption += " A fit flatters its own rows." * rows.fitted
     if rows.fitted and np.isfinite(results.of_best("cv_mse")):
-        caption += (" A fit flatters its own rows: the RMSE on held-out rows is "
-                    f"{number(np.sqrt(results.of_best('cv_mse')))}.")
+        caption += f" The cross-validated RMSE is {number(np.sqrt(results.of_best('cv_mse')))}."
     return Chart("predicted", "Predicted against observed", caption, figure)
-
-
-def predict_along(results: Results, program: Program, centre: np.ndarray, column: int,
-                  values: np.ndarray) -> Prediction:
-    points = np.tile(centre, (len(values), 1))
-    points[:, column] = values
-    return program.predict(results.inputs, points)
-
-
-def leading_inputs(results: Results, program: Program, rows: Optional[Rows],
-                   centre: np.ndarray) -> np.ndarray:
-    """Those along which the prediction ranges most widely."""
-    tried = np.arange(len(centre))
-    if rows and len(tried) > MOST_TRIED:  # those that go most closely with the prediction
-        centred = rows.x - rows.x.mean(axis=0)
-        closeness = np.abs((rows.mean - rows.mean.mean()) @ centred / centred.std(axis=0))
-        tried = np.argsort(-np.nan_to_num(closeness), kind="stable")
-    tried = tried[:MOST_TRIED]
-    points = np.tile(centre, (len(tried), TRIAL_POINTS, 1))
-    for line, column in zip(points, tried):
-        line[:, column] = results.along(column, np.linspace(0, 1, TRIAL_POINTS))
-    means = program.predict(results.inputs, points.reshape(-1, len(centre))).mean
-    return tried[np.argsort(-np.ptp(means.reshape(len(tried), -1), axis=1), kind="stable")]
-
-
-def effects(results: Results, program: Program, rows: Optional[Rows]) -> Chart:
-    # The lower median is a value that occurs, also of an input that is only 0 or 1.
-    typical = np.sort(rows.x[rows.at_random], axis=0) if rows else None
-    centre = results.point_at(0.5) if typical is None else typical[(len(typical) - 1) // 2]
-    shown = leading_inputs(results, program, rows, centre)[:MOST_EFFECTS]
-    figure, grid = style.panels(len(shown), 1.7 if len(shown) > 4 else 2.3,
-                                3 if len(shown) == 9 else 4, sharey=True)
-    fits = []
-    for axes, column in zip(grid, shown):
-        x = curve_points(results, column)
-        fit = predict_along(results, program, centre, column, x)
-        fits.append([fit.mean, fit.sd_model])
-        axes.fill_between(x, fit.mean - Z_95 * fit.sd_model, fit.mean + Z_95 * fit.sd_model,
-                          color=style.BLUE, alpha=0.18, linewidth=0)
-        axes.plot(x, fit.mean, color=style.BLUE)
-        if typical is not None:
-            rug = np.unique(typical[::max(1, len(typical) // 100), column])
-            axes.plot(rug, np.full(len(rug), 0.025), "|", color=style.INK, markersize=4, alpha=0.6,
-                      markeredgewidth=0.5, transform=axes.get_xaxis_transform())
-        label_input_axis(axes, results, column)
-    # A band that flares where there are no rows must not flatten the curves.
-    means, sds = np.hstack(fits)
-    reach = 0.3 * np.ptp(means) + 2 * Z_95 * np.median(sds)
-    low, high = grid[0].get_ylim()
-    if reach > 0:
-        grid[0].set_ylim(max(low, means.min() - reach), min(high, means.max() + reach))
-    figure.supylabel(literal(results.target), fontsize="medium")
-
-    caption = (f"The predictive mean of {results.label} along each input, the largest effect "
-               f"first, with the others at {'their medians' if rows else 'mid-range'}. Bands are "
-               f"±{Z_95:.2f} posterior standard deviations of the function, without the noise.")
-    caption += " Ticks mark where the rows lie." * bool(rows)
-    caption += " Where inputs interact, the curves depend on where the others are held."
-    if len(shown) < len(centre):
-        caption += f" {len(shown)} of the {len(centre):,} inputs are shown."
-    return Chart("effects", "The effect of each input", caption, figure)
 
 
 def residuals(results: Results, rows: Rows) -> Chart:
@@ -170,7 +157,8 @@ def residuals(results: Results, rows: Rows) -> Chart:
     for axes, column in zip(grid, columns):
         axes.axhspan(-Z_95, Z_95, color=style.BLUE, alpha=0.1, linewidth=0)
         axes.axhline(0, color=style.BLUE, linewidth=0.8)
-        draw_rows(axes, rows, rows.mean if column is None else rows.x[:, column], rows.z)
+        draw_rows(axes, rows, rows.mean if column is None
+                  else spread_out(results, column, rows.x[:, column]), rows.z)
         if column is None:
             axes.set_xlabel(f"predicted {literal(results.target, style.room(axes) - 10)}")
         else:
@@ -195,9 +183,11 @@ def kernel(results: Results, program: Program) -> Chart:
     axes.axhline(0, color=style.GREY, linewidth=0.6)
     for share, colour, line in zip(KERNEL_SHARES, style.COLOURS, ("-", "--", "-.")):
         at = results.point_at(share)
+        place = (results.columns.texts(0, at)[0][:10] if results.columns.is_date[0]
+                 else number(at[0], digits_to_tell(results)))
         axes.plot(x, program.kernel(table, at), color=colour,
                   linestyle="-" if is_wavy(x) else line, linewidth=0.5 if is_wavy(x) else None,
-                  label=f"prediction at {number(at[0], digits_to_tell(results))}")
+                  label=f"prediction at {place}")
         axes.axvline(at[0], color=colour, linewidth=0.6, linestyle=":")
     axes.margins(x=0.01)
     axes.set_ylabel("equivalent kernel")
@@ -215,15 +205,7 @@ def digits_to_tell(results: Results) -> int:
     return 3 + int(np.clip(np.log10(max(abs(low), abs(high)) / (high - low)), 0, 12))
 
 
-def fit_charts(results: Results, program: Program, rows: Optional[Rows]) -> list[Chart]:
-    if len(results.inputs) == 1:
-        charts = [fit_curve(results, program, rows)]
-    else:
-        charts = [predicted_against_observed(results, rows)] if rows else []
-        charts += [] if results.is_constant else [effects(results, program, rows)]
-    return charts + ([residuals(results, rows)] if rows else [])
-
-
 def kernel_chart(results: Results, program: Program) -> Optional[Chart]:
     varies = results.input_max[0] > results.input_min[0] and not results.is_constant
-    return kernel(results, program) if len(results.inputs) == 1 and varies else None
+    is_curve = len(results.inputs) == 1 and varies and not results.is_discrete(0)
+    return kernel(results, program) if is_curve else None

@@ -5,12 +5,14 @@ import io
 import subprocess
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
+from .columns import Columns
 from .failure import BadInput, Failure
 
 BLOCK_CELLS = 1 << 20
@@ -20,6 +22,7 @@ ADDED_COLUMNS = 10  # about as many as `predict` adds to the inputs
 @dataclass
 class Prediction:
     mean: np.ndarray
+    median: np.ndarray
     sd_model: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
@@ -48,6 +51,10 @@ class Program:
     def __init__(self, marlik: str, results: Path, scratch: Path) -> None:
         self.marlik, self.results, self.scratch = marlik, operand(results), scratch
 
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(Path(self.results))
+
     def findings(self) -> pd.DataFrame:
         """By code. The command also refuses a file that is damaged, or not ours."""
         done = subprocess.run([self.marlik, "show", self.results, "--findings"],
@@ -65,28 +72,39 @@ class Program:
                                   stderr=stderr) as process:
                 assert process.stdout
                 try:
-                    yield from pd.read_csv(process.stdout, dtype=float, encoding_errors="replace",
-                                           chunksize=block_rows(n_inputs))
+                    for block in pd.read_csv(process.stdout, encoding_errors="replace",
+                                             dtype=dict.fromkeys(self.columns.of_text, str),
+                                             keep_default_na=False, na_values=[""],
+                                             chunksize=block_rows(n_inputs)):
+                        for column in self.columns.of_text:
+                            name = block.columns[column]
+                            block[name] = self.columns.numbers(column, block[name])
+                        yield block.astype(float)
                 except pd.errors.EmptyDataError:
                     pass
             stderr.seek(0)
             check_exit(process.returncode, stderr.read())
 
     def write_table(self, names: Sequence[str], blocks: Iterable[np.ndarray]) -> Path:
-        """The file lasts until the next call."""
+        """Its first columns are the inputs. The file lasts until the next call."""
         # A first column with a word for its name makes the header plain, whatever the others are.
         spare = "z" * (1 + max(map(len, names)))
         path = self.scratch / "rows.csv"
         with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-            csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow([spare, *names])
+            writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+            writer.writerow([spare, *names])
             for block in blocks:
-                np.savetxt(file, block, fmt="0" + ",%.17g" * len(names))
+                cells = block.astype(object)
+                for column in self.columns.of_text:
+                    cells[:, column] = self.columns.texts(column, block[:, column])
+                writer.writerows([0, *row] for row in cells)
         return path
 
     def predict(self, names: Sequence[str], points: np.ndarray, n_draws: int = 0) -> Prediction:
         table = self.write_table(names, [points])
         frame = pd.concat(self.blocks("predict", table, len(names), f"--draws={n_draws}"))
-        return Prediction(*(frame[name].values for name in ("mean", "sd_model", "lower", "upper")),
+        return Prediction(*(frame[name].values
+                            for name in ("mean", "median", "sd_model", "lower", "upper")),
                           frame.values[:, frame.shape[1] - n_draws:])
 
     def basis(self, table: Path, n_inputs: int, model: str) -> np.ndarray:
@@ -94,6 +112,6 @@ class Program:
         return pd.concat(self.blocks("basis", table, n_inputs, model=model)).values[:, n_inputs:]
 
     def kernel(self, table: Path, at: np.ndarray) -> np.ndarray:
-        """k(at, row) for each row of the table."""
-        point = ",".join(repr(float(value)) for value in at)
+        """k(at, row) for each row of the table, with one input."""
+        point = self.columns.texts(0, at)[0] if self.columns.of_text else repr(float(at[0]))
         return pd.concat(self.blocks("kernel", table, len(at), f"--at={point}")).values[:, -1]

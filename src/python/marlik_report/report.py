@@ -5,12 +5,13 @@ import logging
 import tempfile
 import warnings
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Iterator, Optional
 
 import numpy as np
 
-from . import plot_evidence, plot_fit, plot_loss, plot_textbook
+from . import plot_effects, plot_evidence, plot_fit, plot_loss, plot_textbook
 from .failure import BadInput
 from .output import check_output, check_page, make_folder, write_whole
 from .page import page_html
@@ -23,13 +24,18 @@ from .text import counted
 
 def draw_charts(results: Results, program: Program, rows: Optional[Rows]) -> list[Chart]:
     """Those that apply, in the order of the page."""
+    alone = len(results.inputs) == 1
     charts = [
+        plot_fit.fit_curve(results, program, rows) if alone else None,
+        plot_effects.effects(results, program, rows),
+        plot_effects.shares(results),
+        plot_fit.predicted_against_observed(results, rows) if rows and not alone else None,
+        plot_fit.residuals(results, rows) if rows else None,
         plot_evidence.evidence_by_size(results),
         plot_evidence.selection(results),
         plot_loss.loss_by_size(results),
         plot_loss.loss_by_lambda(results),
         plot_loss.ensemble(results),
-        *plot_fit.fit_charts(results, program, rows),
         plot_evidence.evidence_by_alpha(results),
         plot_fit.kernel_chart(results, program),
         *plot_textbook.textbook_charts(results, program),
@@ -75,7 +81,8 @@ def write_report(marlik: str, path: Path, data: Optional[Path], page: Optional[P
             make_folder(folder)
         check_page(page, inputs)
         rows, remark = find_rows(results, program, data)
-        lacking = use_style([results.target, *results.inputs])
+        lacking = use_style([results.target, *results.inputs,
+                             *chain.from_iterable(results.columns.levels)])
         charts = draw_charts(results, program, rows)
         remarks = [remark] if remark else []
         content = page_html(results, remarks, charts).encode()

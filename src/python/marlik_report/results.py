@@ -9,7 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from .columns import Columns
 from .failure import BadInput
+
+FEW_VALUES = 3  # an input with no more is drawn as points
+TRANSFORMS = {"sqrt": ("sqrt", np.sqrt), "log": ("ln", np.log)}
 
 
 class Results:
@@ -30,6 +34,9 @@ class Results:
         self.posterior = self.required(f"posterior/{self.label}")
         self.logged = np.atleast_1d(self.posterior.attrs["scale_log"]).astype(bool)
         self.estimators = self.group("estimators")
+        self.columns, self.effects = Columns(path), self.group("effects")
+        self.symbol, self.modelled = TRANSFORMS.get(self.attrs.get("transform"), ("", np.asarray))
+        self.modelled_target = f"{self.symbol}({self.target})" if self.symbol else self.target
         self.ensemble = self.group("ensemble")
         self.n_replicates = int(self.root.sizes.get("replicate", 0))
         self.generated = "data_file" not in self.attrs
@@ -92,9 +99,24 @@ class Results:
     def along(self, column: int, shares: np.ndarray) -> np.ndarray:
         """Values at `shares` of an input's training range, on the best model's scale."""
         low, high = self.input_min[column], self.input_max[column]
+        if self.columns.levels[column]:
+            return np.round(shares * (len(self.columns.levels[column]) - 1))
         if self.logged[column]:
             return np.exp(np.log(low) + shares * (np.log(high) - np.log(low)))
         return low + shares * (high - low)
+
+    def few_values(self, column: int) -> Optional[np.ndarray]:
+        """The levels of a category, or the values of a number that is known to have few."""
+        if self.columns.levels[column]:
+            return np.arange(float(len(self.columns.levels[column])))
+        if self.effects is None or self.is_constant:
+            return None
+        own = self.effects["curve_column"].values == column
+        is_used = np.any(self.effects["curve_upper"].values[own] != 0)
+        return self.effects["curve_x"].values[own] if is_used and own.sum() <= FEW_VALUES else None
+
+    def is_discrete(self, column: int) -> bool:
+        return self.few_values(column) is not None
 
     def point_at(self, share: float) -> np.ndarray:
         return np.array([self.along(d, np.array(share)) for d in range(len(self.inputs))])

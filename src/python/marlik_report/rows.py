@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator, Optional
+from typing import Collection, Iterator, Optional
 
 import numpy as np
 import xarray as xr
@@ -17,7 +17,9 @@ MOST_SAMPLED = 5000
 MOST_SAMPLED_CELLS = 10_000_000
 N_EXTREMES = 10  # kept beside the sample, which would miss the one wrong value in a million
 # The columns that follow the inputs in a block.
-TARGET, MEAN, WEIGHT, Z, COVERED, NUMBER = range(-6, 0)
+TARGET, MEAN, RESIDUAL, WEIGHT, Z, SLACK, COVERED, HELD_COVERED, NUMBER = range(-9, 0)
+# Below these, 1 - leverage is lost in rounding, or in the way back from a transform.
+LEAST_SLACK, LEAST_TRANSFORMED_SLACK = 1e-9, 0.05
 
 
 @dataclass
@@ -26,12 +28,17 @@ class Rows:
     x: np.ndarray
     t: np.ndarray
     mean: np.ndarray
+    residual: np.ndarray  # on the modelled scale
+    weights: np.ndarray
     z: np.ndarray  # the residual over that row's noise sd
+    slack: np.ndarray  # 1 - leverage, if the row was fitted
     at_random: np.ndarray  # False for the rows that were kept only for their residual
+    numbers: np.ndarray
     count: int
     weight: float  # of all rows
-    rmse: float  # weighted, like train_mse
+    rmse: float  # weighted and on the modelled scale, like train_mse
     coverage: float  # of the 95% predictive interval
+    held_out_coverage: float  # of those from the other rows; NaN if that cannot be told
     fitted: bool = False  # known to be the rows that the job fitted
 
     @property
@@ -50,28 +57,40 @@ def predicted_blocks(results: Results, program: Program, table: Path) -> Iterato
         if block.columns[n_inputs] == "mean":
             raise BadInput(f"{table} has no column '{results.target}', the target")
         t = block.values[:, n_inputs]
-        mean, sd, sd_model, lower, upper, weight = (
-            block[name].values for name in ("mean", "sd", "sd_model", "lower", "upper", "weight"))
+        mean, median, sd, sd_model, lower, upper, weight = (block[name].values for name in (
+            "mean", "median", "sd", "sd_model", "lower", "upper", "weight"))
         noise = np.sqrt(np.maximum((sd - sd_model) * (sd + sd_model), 0))
         # Far outside the training range, rounding hides the noise in sd.
         noise = np.where(noise > 1e-6 * sd, noise, (results.of_best("beta") * weight) ** -0.5)
-        usable = np.isfinite(t - mean) & (weight > 0)
-        yield np.column_stack([block.values[:, :n_inputs], t, mean, weight, (t - mean) / noise,
-                               (lower <= t) & (t <= upper), first + np.arange(len(t))])[usable]
+        slack = 1 - (sd_model / noise) ** 2
+        slack[slack < (LEAST_TRANSFORMED_SLACK if results.symbol else LEAST_SLACK)] = np.nan
+        centre = results.modelled(median if results.symbol else mean)
+        residual, reach = results.modelled(t) - centre, results.modelled(upper) - centre
+        if results.symbol:
+            noise *= (results.modelled(median + noise / 100) - centre) * 100 / noise
+        # Left out, the residual grows by 1 / slack, and the variance from 2 - slack to 1 / slack.
+        held_covered = np.heaviside(reach * np.sqrt(slack / (2 - slack)) - np.abs(residual), 1)
+        usable = np.isfinite(residual) & (weight > 0)
+        yield np.column_stack([
+            block.values[:, :n_inputs], t, mean, residual, weight, residual / noise, slack,
+            (lower <= t) & (t <= upper), held_covered, first + np.arange(len(t))])[usable]
         first += len(t)
 
 
-def read_rows(results: Results, program: Program, table: Path) -> Rows:
+def read_rows(results: Results, program: Program, table: Path,
+              omitted: Collection[float] = ()) -> Rows:
+    """`omitted` holds the numbers of rows, from 0."""
     width = len(results.inputs) - TARGET
     n_sampled = min(MOST_SAMPLED, MOST_SAMPLED_CELLS // width)
     random = np.random.default_rng(1)
     sample, extremes, keys = np.empty((0, width)), np.empty((0, width)), np.empty(0)
-    count, squares, weight, covered = 0, 0.0, 0.0, 0.0
+    count, squares, weight, covered = 0, 0.0, 0.0, np.zeros(2)
     for block in predicted_blocks(results, program, table):
+        block = block[~np.isin(block[:, NUMBER], list(omitted))]
         count += len(block)
-        squares += block[:, WEIGHT] @ (block[:, TARGET] - block[:, MEAN]) ** 2
+        squares += block[:, WEIGHT] @ block[:, RESIDUAL] ** 2
         weight += np.sum(block[:, WEIGHT])
-        covered += np.sum(block[:, COVERED])
+        covered += np.sum(block[:, [COVERED, HELD_COVERED]], axis=0)
         keys = np.concatenate([keys, random.random(len(block))])
         lowest = np.argsort(keys)[:n_sampled]
         sample, keys = np.vstack([sample, block])[lowest], keys[lowest]
@@ -80,9 +99,9 @@ def read_rows(results: Results, program: Program, table: Path) -> Rows:
     if count == 0:
         raise BadInput(f"{table} has no row with both a target and a prediction")
     kept = np.vstack([sample, extremes[~np.isin(extremes[:, NUMBER], sample[:, NUMBER])]])
-    return Rows(kept[:, :TARGET], kept[:, TARGET], kept[:, MEAN], kept[:, Z],
-                np.arange(len(kept)) < len(sample), count, weight,
-                math.sqrt(squares / weight), covered / count)
+    return Rows(kept[:, :TARGET], *kept[:, TARGET:COVERED].T,
+                np.arange(len(kept)) < len(sample), kept[:, NUMBER], count, weight,
+                math.sqrt(squares / weight), *covered / count)
 
 
 def stored_table(results: Results, program: Program) -> Optional[Path]:
@@ -94,6 +113,9 @@ def stored_table(results: Results, program: Program) -> Optional[Path]:
         if "weights_column" in results.attrs:
             columns.append(data["weights"])
             names.append(results.attrs["weights_column"])
+        elif "sigma_column" in results.attrs:
+            columns.append(data["weights"] ** -0.5)
+            names.append(results.attrs["sigma_column"])
     elif results.ensemble is not None:
         columns = [results.ensemble["data_x"], results.ensemble["data_t"]]
     else:
@@ -107,9 +129,18 @@ def stored_table(results: Results, program: Program) -> Optional[Path]:
 def are_fitted(results: Results, rows: Rows) -> bool:
     """Whether they have the job's total weight, which merging copies keeps, and its error."""
     total = results.attrs["n_rows"] * results.attrs["mean_weight"]
-    rounding = 1e-7 * np.ptp(rows.t) + 1e-12 * np.max(np.abs(rows.t))
+    t = results.modelled(rows.t)
+    rounding = 1e-7 * np.ptp(t) + 1e-12 * np.max(np.abs(t))
     return math.isclose(rows.weight, total, rel_tol=1e-7) and math.isclose(
         rows.rmse, math.sqrt(results.of_best("train_mse")), rel_tol=1e-4, abs_tol=rounding)
+
+
+def without_wild_rows(results: Results, program: Program, table: Path, rows: Rows) -> Rows:
+    """The job names them by line, which `predict` does not print. They are the worst fitted."""
+    worst = np.argsort(-np.abs(rows.residual) * np.sqrt(rows.weights))
+    n_wild = np.size(results.attrs["set_aside"])
+    rest = read_rows(results, program, table, rows.numbers[worst[:n_wild]])
+    return rest if are_fitted(results, rest) else rows
 
 
 def find_rows(results: Results, program: Program,
@@ -137,6 +168,8 @@ def find_rows(results: Results, program: Program,
         return rows, None if given else (
             f"The plots show the rows of {table}, without those that the update added. "
             "--data FILE supplies others.")
+    if "set_aside" in results.attrs:
+        rows = without_wild_rows(results, program, table, rows)
     if are_fitted(results, rows):
         rows.fitted = True
         return rows, None

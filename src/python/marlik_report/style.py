@@ -117,9 +117,10 @@ def label_log_axis(axis: Axis) -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def scatter(axes: Axes, x: np.ndarray, y: np.ndarray, **options: Any) -> None:
+def scatter(axes: Axes, x: np.ndarray, y: np.ndarray, faint: bool = False,
+            **options: Any) -> None:
     """Rows as dots, which are smaller and fainter the more there are."""
-    crowd = float(np.clip(math.log10(len(x) / 50) / 2, 0, 1))
+    crowd = float(np.clip(math.log10(len(x) / 50) / 2, 0.7 * faint, 1))
     axes.plot(x, y, "o", color=INK, markersize=3.4 - 1.7 * crowd, alpha=0.8 - 0.45 * crowd,
               markeredgewidth=0, rasterized=len(x) > MOST_VECTOR_POINTS, **options)
 

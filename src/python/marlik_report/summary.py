@@ -9,7 +9,7 @@ from .plot_loss import bias_name, sweeps_of
 from .results import Results
 from .text import NO_VALUE, counted, fixed, number, percent
 
-MOST_RANKED = 10
+MOST_RANKED, MOST_TERMS = 10, 16
 NAMED_INPUTS = 4
 BASES = {"polynomial": "a polynomial of degree {}", "legendre": "a Legendre series of degree {}",
          "gaussian": "{} Gaussians", "sigmoid": "{} sigmoids", "bspline": "{} cubic B-splines",
@@ -86,13 +86,40 @@ def answer(results: Results) -> str:
     if "uncertain_noise" in results.findings.index and np.isfinite(error):
         return f"{sentence}; it predicts held-out rows with an RMS error of {number(error)}."
     verb = "was given" if results.beta_was_given else "has"
-    return (f"{sentence}; the noise in {results.target} {verb} a standard deviation of "
-            f"{number(noise)}.")
+    return (f"{sentence}; the noise in {results.modelled_target} {verb} a standard deviation "
+            f"of {number(noise)}.")
 
 
-def findings(results: Results) -> list[str]:
-    """Those that the answer does not hold. An indented one is a detail."""
-    return list(results.findings["text"].drop(["best_model", "noise"]))
+def dependence(results: Results) -> str:
+    """A sentence and a space, or nothing: the few inputs that matter most."""
+    if results.effects is None or "inputs_that_matter" not in results.findings.index:
+        return ""
+    clear = results.effects["evidence"].values > results.findings.loc["inputs_that_matter",
+                                                                      "number_1"]
+    names = [str(name) for name in results.effects["input"].values[clear]]
+    most = " most" * (len(names) > NAMED_INPUTS)
+    return f"{results.target} depends{most} on {listed(names[:NAMED_INPUTS], 'input')}. "
+
+
+def findings(results: Results, leading: bool) -> list[str]:
+    """Either those on the rows and the inputs, or those on the model. An indented one is a detail.
+    """
+    rest = results.findings.drop("best_model")
+    before_model = np.arange(len(rest)) < results.findings.index.get_loc("best_model")
+    return list(rest["text"][(before_model | (rest["topic"] == "effects")) == leading])
+
+
+def formula_table(results: Results) -> Optional[Table]:
+    """Only the best model's, and only if it is short."""
+    formula = results.group("coefficients")
+    if (formula is None or formula.attrs["model"] != results.label
+            or not 1 < formula.sizes["term"] <= MOST_TERMS):
+        return None
+    columns = {"term": [str(term) for term in formula["term"].values]}
+    for name, digits in (("estimate", 6), ("sd", 3), ("lower", 6), ("upper", 6)):
+        columns[name] = [number(value, digits) for value in formula[name].values]
+    return Table(columns, f"{results.modelled_target} is the sum of each term times its estimate. "
+                 "Lower and upper hold 95%. 'marlik show --coefficients --csv' gives every digit.")
 
 
 def ranking_table(results: Results) -> Table:
