@@ -191,4 +191,4 @@ def test_a_constant_has_no_shares():
 
 def test_effects_are_the_same_on_any_number_of_ranks():
     config = job(field_trial(), [{"family": "gp"}])
-    assert_identical(run_job(config), run_job(config, name="three", ranks=3), ignore=["@rows_file"])
+    assert_identical(run_job(config), run_job(config, name="three", ranks=3))

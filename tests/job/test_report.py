@@ -38,14 +38,15 @@ def test_the_page_has_every_part_and_loads_nothing():
     done = launch("job.h5", env={"LC_ALL": "C"})
     assert (done.stdout, done.stderr) == ("", "Wrote job.html.\n")
     page = Page("job.html")
-    assert page.sections == ["ranking", "evidence", "selection", "bias_variance", "lambda", "fit",
-                             "residuals", "alpha", "kernel", "provenance"]
+    assert page.sections == ["fit", "formula", "trust", "residuals", "ranking", "evidence",
+                             "selection", "bias_variance", "lambda", "alpha", "kernel",
+                             "provenance"]
     assert {"degree", "ln λ", "ln α", "posterior draws"} <= page.figure_texts()
     for words in (f"best model is {results.best}", "line 5: t is", results.attrs["input_hash"],
                   results.attrs["config"].strip()):
         assert words in page.text
     findings = page.text.partition("Ranking")[0]
-    assert findings.count("best model is") == 1 and "noise sd at" not in findings
+    assert findings.count("best model is") == 1
     assert "least expected loss is" in findings and "bias^2" not in findings
 
 
@@ -81,7 +82,7 @@ def test_a_missing_data_file_is_named_on_the_page(capsys):
     assert report("job.h5") == 0
     page = Page("job.html")
     assert "--data FILE" in capsys.readouterr().err and "there is no file" in page.text
-    assert page.sections == ["ranking", "fit", "provenance"]
+    assert page.sections == ["fit", "trust", "ranking", "provenance"]
 
 
 @pytest.mark.parametrize("arguments, words", [

@@ -1,5 +1,6 @@
 """What marlik-report draws, against NumPy and the results file."""
 
+import csv
 import os
 
 import numpy as np
@@ -71,6 +72,56 @@ def test_effects_are_the_slopes_of_a_plane_with_the_steepest_first():
         assert axes.get_xlabel() == name
         assert np.polyfit(*axes.lines[0].get_xydata().T, 1)[0] == pytest.approx(slope, abs=1e-3)
     assert_allclose(*drawn.axes("predicted")[0].lines[-1].get_xydata().T, atol=1e-3)
+
+
+def test_an_input_that_acts_only_through_another_is_not_drawn_flat():
+    x = np.random.default_rng(1).uniform(-1, 1, (200, 3))
+    x[:, 2] = x[:, 2] > 0
+    results = file_job({"a": x[:, 0], "b": x[:, 1], "on": x[:, 2],
+                        "t": x[:, 0] * (1 + 2 * x[:, 1]) + 0.2 * x[:, 2]},
+                       [{"family": "legendre", "degree": 3}])
+    drawn = Drawn()
+    a, b, on = drawn.axes("effects")
+    assert "alone" in b.get_title("left")
+    assert max(np.ptp(line.get_ydata()) for line in b.lines[2:]) > 2
+    assert on.lines[0].get_linestyle() == "None"
+    assert np.diff(on.lines[0].get_ydata()) == pytest.approx(0.2, abs=1e-3)
+    totals = drawn.axes("shares")[0].containers[1].datavalues
+    assert_allclose(totals, 100 * results["effects/total"])
+
+
+def test_predictions_are_from_the_other_rows():
+    random = np.random.default_rng(1)
+    x = random.random((25, 2))
+    t = x @ [1, 2] + 0.3 * random.normal(size=25)
+    results = file_job({"a": x[:, 0], "b": x[:, 1], "t": t}, [{"family": "legendre", "degree": 3}])
+    observed, predicted = Drawn().axes("predicted")[0].lines[-1].get_xydata().T
+    assert np.mean((observed - predicted) ** 2) == pytest.approx(results["loo_mse"][0])
+
+
+@pytest.mark.parametrize("keep_data", [False, True])
+@pytest.mark.parametrize("inputs", [["site"], ["day"], ["site", "day"]], ids="+".join)
+def test_categories_dates_and_stated_errors(inputs, keep_data):
+    random = np.random.default_rng(1)
+    levels, days = random.integers(3, size=60), random.integers(19000, 19400, 60)
+    names = np.array(["=east", "north, far", "south"])
+    t = levels + days / 100 + 0.1 * random.normal(size=60)
+    with open("data.csv", "w", newline="") as file:
+        csv.writer(file).writerows([["site", "day", "error", "t"], *zip(
+            names[levels], days.astype("datetime64[D]"), np.full(60, 0.1), t)])
+    run_job({"data": {"file": "data.csv", "target": "t", "inputs": inputs, "sigma": "error"},
+             "models": [{"family": "linear"}], "replicates": 0, "output": {"keep_data": keep_data}})
+    drawn = Drawn()
+    assert drawn.remark is None and drawn.rows.fitted
+    panels = {axes.get_xlabel(): axes for axes in drawn.axes("effects" if inputs[1:] else "fit")}
+    for name, x in zip(inputs, drawn.rows.x.T):
+        assert sorted(x) == sorted(levels if name == "site" else days)
+        panels[name].figure.canvas.draw()
+        ticks = [label.get_text() for label in panels[name].get_xticklabels()]
+        assert ticks == list(names) if name == "site" else "2023" in ticks
+    if len(inputs) == 1:
+        bars = np.array(panels[inputs[0]].collections[0].get_segments())
+        assert_allclose(np.ptp(bars[:, :, 1], axis=1), 0.2)
 
 
 def test_a_short_period_is_drawn_finely_enough():
@@ -162,8 +213,17 @@ def test_an_updated_file():
     file_job(sine_columns(), replicates=3)
     marlik("update", "job.h5", write_csv(sine_columns(9), "more.csv"), "-o", "updated.h5")
     drawn = Drawn("updated.h5")
-    assert list(drawn.charts) == ["evidence", "selection", "fit", "residuals", "kernel"]
+    assert list(drawn.charts) == ["fit", "residuals", "evidence", "selection", "kernel"]
     assert "without those that the update added" in drawn.remark
+
+
+def test_a_file_without_effects_gets_slices():
+    x = np.random.default_rng(1).random((30, 2))
+    file_job({"a": x[:, 0], "b": x[:, 1], "t": x @ [1, 3]}, [{"family": "linear"}], effects=False)
+    drawn = Drawn()
+    assert "shares" not in drawn.charts
+    for axes, slope in zip(drawn.axes("effects"), (3, 1)):
+        assert np.polyfit(*axes.lines[0].get_xydata().T, 1)[0] == pytest.approx(slope)
 
 
 @pytest.mark.parametrize("target, models, words", [

@@ -30,7 +30,7 @@ static void defaults_are_filled_in(UNUSED_STATE) {
                         "data:\n  generate:\n    function: sine\n    range: [0, 1]\n    rows: 25\n"
                         "    noise: 0.3\n    spacing: random\n"
                         "prior:\n  intercept: flat\n  alpha: auto\n  beta: auto\n"
-                        "replicates: auto\nfolds: 10\ncalibrate: true\nseed: 1\n"
+                        "replicates: auto\nfolds: 10\ncalibrate: true\neffects: true\nseed: 1\n"
                         "resources:\n  memory: auto\n  group_size: auto\n  time_limit: none\n"
                         "  checkpoint_every: 60\n"
                         "output:\n  file: \"results.h5\"\n  keep_data: false\n"
