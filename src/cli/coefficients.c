@@ -48,8 +48,9 @@ static bool print_table(Summary *summary, const Formula *formula, Error *error) 
                                                 figure_of(formula, term, figure)));
     }
     TRY(succeeded(pool_status(pool), error));
-    terminal_say(stdout, "%s is the sum of each term times its estimate, by %s.\n", target,
+    terminal_say(stdout, "%s is the sum of each term times its estimate, by %s.", target,
                  formula->label);
+    printf("\n");
     text_table_print(&table);
     printf("lower, upper: the central 95%%; --csv gives every digit\n");
     return succeeded(pool_status(pool), error);

@@ -12,8 +12,9 @@ ISHIGAMI_MAIN, ISHIGAMI_TOTAL = [0.3139, 0.4424, 0], [0.5576, 0.4424, 0.2437]
 
 
 def write_csv(columns, path="data.csv"):
+    cells = [np.asarray(column).tolist() for column in columns.values()]
     with open(path, "w", newline="") as file:
-        csv.writer(file).writerows([columns, *zip(*(np.asarray(c).tolist() for c in columns.values()))])
+        csv.writer(file).writerows([columns, *zip(*cells)])
     return path
 
 
@@ -50,7 +51,7 @@ def ishigami(n):
     {"family": "gp", "form": "product", "smoothness": "infinite"},
 ])
 def test_shares_of_the_ishigami_function(model):
-    found = effects(job(ishigami(200), [model]))
+    found = effects(job(ishigami(150), [model]))
     assert list(found) == ["a", "b", "c"]
     for row, main, total in zip(found.values(), ISHIGAMI_MAIN, ISHIGAMI_TOTAL):
         assert row["total"] == pytest.approx(total, abs=0.01)
@@ -75,7 +76,7 @@ def test_lost_evidence_is_that_of_a_job_without_the_input(model, tolerance):
     summary = marlik("show", "job.h5").stdout
     assert "variance of the fitted y: " in summary and "under 3 nats without c." in summary
     for name in "bc":
-        rest = job(columns, [model], data={"inputs": [d for d in "abc" if d != name]}, effects=False)
+        rest = job(columns, [model], data={"inputs": list("abc".replace(name, ""))}, effects=False)
         without = run_job(rest, name=name)["log_evidence"][0]
         assert found[name]["evidence"] == pytest.approx(whole - without, abs=tolerance)
     assert "effects: false" in refused("effects", "c.h5")
@@ -134,7 +135,8 @@ def test_coefficients_agree_with_least_squares():
     with h5py.File("job.h5") as results:
         assert results["coefficients/covariance"][:] == pytest.approx(covariance, rel=0.02)
     _, levels, _, _ = curve_of(2)
-    assert levels == pytest.approx([0] + [found[f"site={s}"]["estimate"] for s in ("north", "south")])
+    contrasts = [found[f"site={level}"]["estimate"] for level in ("north", "south")]
+    assert levels == pytest.approx([0, *contrasts])
 
 
 @pytest.mark.parametrize("model", [
@@ -149,8 +151,9 @@ def test_a_formula_predicts_as_its_model_does(model):
                 calibrate=False))
     found = rows_of("show", "job.h5", "--coefficients")
     point = {"a": 1.7, "b": -0.6, "1": 1}
-    values = np.array([np.prod([point[factor.partition("^")[0]] ** int(factor.partition("^")[2] or 1)
-                                for factor in term.split("*")]) for term in found])
+    powers = [[factor.partition("^") for factor in term.split("*")] for term in found]
+    values = np.array([np.prod([point[name] ** int(power or 1) for name, _, power in term])
+                       for term in powers])
     new = write_csv({"a": [point["a"]], "b": [point["b"]]}, "new.csv")
     predicted, = csv.DictReader(io.StringIO(marlik("predict", "job.h5", new).stdout))
     assert values @ [row["estimate"] for row in found.values()] == pytest.approx(

@@ -64,7 +64,8 @@ def test_names_stay_text_in_the_page_and_the_figures():
     page = Page("job.html")
     assert f"{names[4]} from {', '.join(names[:3])} and mean" in page.text and "<b>" in page.text
     assert "residuals" in page.sections
-    assert {*names[1:], "<img src=\"…onerror=a>"} <= page.figure_texts()
+    assert {*names[1:4], f"observed {names[4]}",
+            "<img src=\"…onerror=a>"} <= page.figure_texts()
 
 
 def test_figures_for_a_paper(job):

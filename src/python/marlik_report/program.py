@@ -103,9 +103,8 @@ class Program:
     def predict(self, names: Sequence[str], points: np.ndarray, n_draws: int = 0) -> Prediction:
         table = self.write_table(names, [points])
         frame = pd.concat(self.blocks("predict", table, len(names), f"--draws={n_draws}"))
-        return Prediction(*(frame[name].values
-                            for name in ("mean", "median", "sd_model", "lower", "upper")),
-                          frame.values[:, frame.shape[1] - n_draws:])
+        return Prediction(draws=frame.values[:, frame.shape[1] - n_draws:], **{
+            name: frame[name].values for name in ("mean", "median", "sd_model", "lower", "upper")})
 
     def basis(self, table: Path, n_inputs: int, model: str) -> np.ndarray:
         """[row, function]"""
