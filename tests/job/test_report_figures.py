@@ -237,3 +237,22 @@ def test_the_answer_at_the_limits(target, models, words):
     drawn = Drawn()
     assert words in drawn.answer and drawn.remark is None
     assert np.isfinite(drawn.line("fit", "predictive mean")).all()
+
+
+def test_a_process_without_its_rows_file_keeps_its_curve():
+    file_job(sine_columns(), [{"family": "gp"}], folds=0)
+    os.remove("job.rows.h5")
+    drawn = Drawn()
+    assert "job.rows.h5" in drawn.remark and list(drawn.charts) == ["effects"]
+
+
+def test_a_transformed_fit_without_its_wild_row():
+    random = np.random.default_rng(1)
+    x = random.uniform(0, 3, 60)
+    t = np.exp(x + 0.1 * random.normal(size=60))
+    t[7] *= 50
+    results = file_job({"x": x, "t": t}, [{"family": "linear"}],
+                       {"transform": "log", "outliers": "auto"})
+    rows = Drawn().rows
+    assert rows.fitted and rows.count == 59
+    assert_allclose(rows.z, rows.residual * np.sqrt(results["beta"]), rtol=0.02)

@@ -1,4 +1,4 @@
-"""The figures of what each input does, for a model of several."""
+"""The figures of what each input does."""
 
 from dataclasses import dataclass
 from typing import Optional
@@ -122,7 +122,7 @@ def caption_of(results: Results, rows: Optional[Rows], shown: list[Curve], slice
 
 
 def effects(results: Results, program: Program, rows: Optional[Rows]) -> Optional[Chart]:
-    if len(results.inputs) == 1 or results.is_constant:
+    if results.is_constant or (results.effects is None and not program.predicts):
         return None
     shown = (sliced_curves(results, program, rows) if results.effects is None
              else stored_curves(results)[:MOST_EFFECTS])

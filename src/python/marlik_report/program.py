@@ -50,6 +50,7 @@ class Program:
 
     def __init__(self, marlik: str, results: Path, scratch: Path) -> None:
         self.marlik, self.results, self.scratch = marlik, operand(results), scratch
+        self.predicts = True  # a process does not without its rows file
 
     @cached_property
     def columns(self) -> Columns:

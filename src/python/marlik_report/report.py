@@ -26,8 +26,8 @@ def draw_charts(results: Results, program: Program, rows: Optional[Rows]) -> lis
     """Those that apply, in the order of the page."""
     alone = len(results.inputs) == 1
     charts = [
-        plot_fit.fit_curve(results, program, rows) if alone else None,
-        plot_effects.effects(results, program, rows),
+        plot_fit.fit_curve(results, program, rows) if alone and program.predicts
+        else plot_effects.effects(results, program, rows),
         plot_effects.shares(results),
         plot_fit.predicted_against_observed(results, rows) if rows and not alone else None,
         plot_fit.residuals(results, rows) if rows else None,
@@ -37,7 +37,7 @@ def draw_charts(results: Results, program: Program, rows: Optional[Rows]) -> lis
         plot_loss.loss_by_lambda(results),
         plot_loss.ensemble(results),
         plot_evidence.evidence_by_alpha(results),
-        plot_fit.kernel_chart(results, program),
+        plot_fit.kernel_chart(results, program) if program.predicts else None,
         *plot_textbook.textbook_charts(results, program),
     ]
     return [chart for chart in charts if chart]

@@ -146,6 +146,12 @@ def without_wild_rows(results: Results, program: Program, table: Path, rows: Row
 def find_rows(results: Results, program: Program,
               given: Optional[Path]) -> tuple[Optional[Rows], Optional[str]]:
     """The rows of `given`, or else the job's, and a remark if they are not the fitted ones."""
+    if "rows_file" in results.attrs:
+        try:
+            program.predict(results.inputs, results.point_at(0.5)[None])
+        except BadInput as error:
+            program.predicts = False
+            return None, f"The plots that need predictions are left out: {error}."
     table = given or stored_table(results, program)
     if table and not given:
         rows = read_rows(results, program, table)
