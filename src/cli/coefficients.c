@@ -12,12 +12,12 @@ enum { N_FIGURES = 4 };
 
 static const char *const figure_names[N_FIGURES] = {"estimate", "sd", "lower", "upper"};
 
-static double figure_of(const Formula *formula, int term, int figure) {
+static double figure_of(const Coefficients *formula, int term, int figure) {
     return (double *[N_FIGURES]){formula->estimate, formula->sd, formula->lower,
                                  formula->upper}[figure][term];
 }
 
-static bool put_csv(const Formula *formula, Error *error) {
+static bool put_csv(const Coefficients *formula, Error *error) {
     CsvOutput output = {0};
     bool ok = csv_output_open(&output, NULL, error);
     for (int term = -1; ok && term < formula->n_terms; term++) {
@@ -34,7 +34,7 @@ static bool put_csv(const Formula *formula, Error *error) {
 }
 
 /* Powers of an input far from 0 cancel, so a short estimate could not be used. */
-static bool print_table(Summary *summary, const Formula *formula, Error *error) {
+static bool print_table(Summary *summary, const Coefficients *formula, Error *error) {
     Pool *pool = &summary->pool;
     const char *target = modelled_target(pool, &summary->facts);
     TextTable table = {pool, .most_rows = formula->n_terms + 1};
@@ -64,7 +64,7 @@ static double evidence_behind(const Summary *summary, const char *label) {
 }
 
 static bool formula_of_stored(const char *path, const char *label, Summary *summary,
-                              FittedSet *stored, Formula *formula, Error *error) {
+                              FittedSet *stored, Coefficients *formula, Error *error) {
     JobFacts facts;
     TRY(fitted_set_read(path, label ? label : "average", &facts, stored, error));
     const Fitted *chosen = NULL;
@@ -72,11 +72,12 @@ static bool formula_of_stored(const char *path, const char *label, Summary *summ
         if (model_has_formula(&each->model) && (!chosen || each->probability > chosen->probability))
             chosen = each;
     if (!chosen)
-        return BAD_INPUT(error,
-                         "%s has no formula; only linear, polynomial and legendre models have one",
-                         label ? label : path);
-    const marlik_status status = formula_create(&summary->pool, chosen, facts.input_names,
-                                                facts.input_levels, MAX_FORMULA_TERMS, formula);
+        return BAD_INPUT(
+            error,
+            "%s has no formula; only linear, polynomial, legendre and custom models have one",
+            label ? label : path);
+    const marlik_status status = coefficients_create(
+        &summary->pool, chosen, facts.input_names, facts.input_levels, MAX_FORMULA_TERMS, formula);
     if (status == MARLIK_TOO_LARGE)
         return BAD_INPUT(error, "the formula of %s has over %d terms", chosen->model.label,
                          MAX_FORMULA_TERMS);
@@ -89,9 +90,9 @@ bool coefficients_print(const char *path, const char *label, bool csv, Error *er
         return BAD_INPUT(error, "the average has no formula; --model takes best or a label");
     Summary summary;
     FittedSet stored = {0};
-    Formula formula = {0};
-    bool ok =
-        summary_read(path, &summary, error) && formula_read(path, &summary.pool, &formula, error);
+    Coefficients formula = {0};
+    bool ok = summary_read(path, &summary, error) &&
+              coefficients_read(path, &summary.pool, &formula, error);
     if (ok && label && strcmp(label, "best") == 0)
         label = summary.label[summary.facts.best_model];
     if (ok && (formula.n_terms == 0 || (label && strcmp(label, formula.label) != 0)))

@@ -163,6 +163,18 @@ def test_a_formula_predicts_as_its_model_does(model):
     assert variance**0.5 == pytest.approx(float(predicted["sd_model"]), rel=1e-5)
 
 
+def test_custom_terms_keep_their_own_formulas():
+    random = np.random.default_rng(8)
+    a, b = random.uniform(1, 3, (2, 60))
+    columns = {"a": a, "b": b, "y": 2 + 3 / a - 0.5 * a * b + 1e-4 * random.normal(size=60)}
+    model = {"sum": [{"family": "custom", "terms": ["1/a", "a*b"]},
+                     {"family": "linear", "inputs": ["b"]}]}
+    assert all(row["evidence"] > 100 for row in effects(job(columns, [model])).values())
+    found = rows_of("show", "job.h5", "--coefficients")
+    assert {term: row["estimate"] for term, row in found.items()} == pytest.approx(
+        {"1": 2, "b": 0, "1/a": 3, "a*b": -0.5}, abs=2e-3)
+
+
 def test_a_model_without_a_formula_gives_way_to_the_best_with_one():
     x = np.linspace(0, 1, 40)
     columns = {"x": x, "y": np.sin(14 * x) + x + 0.02 * np.cos(977 * x)}

@@ -21,7 +21,7 @@ static VariableList by_input(const Effect *inputs) {
     }};
 }
 
-static VariableList by_term(const Formula *formula) {
+static VariableList by_term(const Coefficients *formula) {
     return (VariableList){{
         {"estimate", VALUES(formula->estimate), "term", "posterior mean of the coefficient"},
         {"sd", VALUES(formula->sd), "term", "its posterior standard deviation"},
@@ -72,7 +72,7 @@ void get_effects(StoreGroup *root, Effects *effects) {
     store_leave(&group);
 }
 
-static void transfer_source(StoreGroup *group, const Formula *formula,
+static void transfer_source(StoreGroup *group, const Coefficients *formula,
                             void (*move)(StoreGroup *, const Attribute *)) {
     const Attribute attributes[] = {
         {"model", .values = FIELD(formula, label)},
@@ -82,7 +82,7 @@ static void transfer_source(StoreGroup *group, const Formula *formula,
     move(group, attributes);
 }
 
-void put_formula(StoreGroup *root, const Formula *formula) {
+void put_coefficients(StoreGroup *root, const Coefficients *formula) {
     if (formula->n_terms == 0)
         return;
     StoreGroup group = store_enter(root, "coefficients");
@@ -97,8 +97,8 @@ void put_formula(StoreGroup *root, const Formula *formula) {
     store_leave(&group);
 }
 
-bool formula_read(const char *path, Pool *pool, Formula *formula, Error *error) {
-    *formula = (Formula){0};
+bool coefficients_read(const char *path, Pool *pool, Coefficients *formula, Error *error) {
+    *formula = (Coefficients){0};
     Store store;
     store_open(&store, path, pool, error);
     if (!store_has(&store.root, "coefficients"))

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "io/config/config.h"
 #include "io/results/parts.h"
-#include "study/formula.h"
+#include "study/coefficients.h"
 
 typedef struct {
     const Job *job;
@@ -18,7 +18,7 @@ typedef struct {
     JobFacts facts;
     Fitted *models;
     const char **statuses;
-    Formula formula;
+    Coefficients formula;
 } FinishedJob;
 
 static const char *join_lines(Names lines, Pool *pool) {
@@ -168,7 +168,7 @@ static void put_results(StoreGroup *root, RowsFile *rows, const void *context) {
     put_diagnosis(root, job, &finished->results->diagnosis);
     put_posteriors(root, rows, finished);
     put_effects(root, &finished->results->effects);
-    put_formula(root, &finished->formula);
+    put_coefficients(root, &finished->formula);
     if (job->config.n_estimators > 0)
         put_estimators(root, job, finished->results);
     if (job->dataset.generated)
@@ -186,8 +186,8 @@ bool results_write(const Job *job, const Results *results, MatrixSource *matrice
     const bool written =
         gather_facts(job, results, &pool, &finished.facts, error) &&
         gather_models(&finished, &pool, error) &&
-        formula_of_job(&pool, job, results, finished.facts.input_names, finished.facts.input_levels,
-                       &finished.formula, error) &&
+        coefficients_of_job(&pool, job, results, finished.facts.input_names,
+                            finished.facts.input_levels, &finished.formula, error) &&
         write_whole_file(job->config.output.file, rows, put_results, &finished, error);
     pool_release(&pool);
     return written;

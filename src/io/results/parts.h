@@ -3,7 +3,7 @@
 
 #include "io/results/store.h"
 #include "plan/plan.h"
-#include "predict/formula.h"
+#include "predict/coefficients.h"
 #include "study/results.h"
 #include "study/summary.h"
 
@@ -28,7 +28,7 @@ void put_diagnosis(StoreGroup *root, const Job *job, const Diagnosis *diagnosis)
 void put_ensemble(StoreGroup *root, const Job *job, const Ensemble *ensemble);
 void put_effects(StoreGroup *root, const Effects *effects);
 void get_effects(StoreGroup *root, Effects *effects);
-void put_formula(StoreGroup *root, const Formula *formula);
+void put_coefficients(StoreGroup *root, const Coefficients *formula);
 void put_data(StoreGroup *root, const Job *job);
 
 /* Where the rows of processes are, as io/results/rows_file.h describes. It is opened when the first

@@ -1,14 +1,14 @@
 /* Reading a results file. One that is foreign, damaged or of a newer format is bad input. */
 #pragma once
 
-#include "predict/formula.h"
+#include "predict/coefficients.h"
 #include "study/summary.h"
 
 /* Derives the findings if the file has none. Release summary->pool whether or not it succeeds. */
 bool summary_read(const char *path, Summary *summary, Error *error);
 
 /* The stored formula without its covariance; n_terms is 0 if there is none. */
-bool formula_read(const char *path, Pool *pool, Formula *formula, Error *error);
+bool coefficients_read(const char *path, Pool *pool, Coefficients *formula, Error *error);
 
 /* `choice` is "average" for every stored model, "best", or a label. stored->pool owns the facts.
  * Call fitted_set_free whether or not it succeeds. */

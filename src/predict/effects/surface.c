@@ -53,7 +53,8 @@ marlik_status surface_create(Pool *pool, Fitted *fitted, int n_rows, const doubl
         else
             memcpy(self->weights + k * n_features, drawn, sizeof(double) * width);
     }
-    return fitted->model.spec.process.exact ? fitted_start_remainders(fitted, seed) : MARLIK_OK;
+    return fitted->model.spec.process.exact ? fitted_start_remainders(fitted, SURFACE_DRAWS, seed)
+                                            : MARLIK_OK;
 }
 
 static void fill_features(Surface *self, int n_rows) {
@@ -81,7 +82,7 @@ void surface_evaluate(Surface *self, int n_rows, int n_functions, double *values
         return;
     double leverages[NEW_ROWS];
     fitted_leverages(self->fitted, self->features, n_rows, leverages);
-    fitted_remainders(self->fitted, SURFACE_DRAWS, values + NEW_ROWS);
+    fitted_remainders(self->fitted, values + NEW_ROWS);
     for (int k = 1; k < n_functions; k++)
         cblas_daxpy(n_rows, 1, values, 1, values + k * NEW_ROWS, 1);
 }

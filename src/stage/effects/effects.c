@@ -65,7 +65,8 @@ static Effort effort_of(const Job *job, int model) {
         const Covariance covariance = model_covariance(own, &job->dataset);
         mean =
             m * covariance_seconds(&covariance) + (own->spec.process.exact ? 0 : m * m / PEAK_RATE);
-        drawn = own->spec.process.exact ? 2 * (m + DRAW_WAVES) * (m + 300) / PEAK_RATE : 0;
+        drawn =
+            own->spec.process.exact ? 4 * m * m / PEAK_RATE + 1.5e-9 * SURFACE_DRAWS * N_WAVES : 0;
     }
     drawn += mean + 2 * m * SURFACE_FUNCTIONS / PEAK_RATE;
     const double n_mixed = count > 1 ? count + 2 : 0, round = n_mixed * SHARE_POINTS * mean;
@@ -111,10 +112,13 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
         2 * ((double)row_set_all(&sample).count + NEW_ROWS) * job->dataset.n_inputs;
     const double quadrature =
         (effects_most(job) + 2) * (SURFACE_FUNCTIONS * NEW_ROWS + MAX_SHARE_ROUNDS * SHARE_POINTS);
-    const double posterior = design->kind == DESIGN_PROCESS
-                                 ? VALUE_BYTES * (n + DRAW_WAVES) * (n + 2 * PROCESS_BLOCK)
-                             : design_fits_rows(design) ? 3 * VALUE_BYTES * n * (m + n)
-                                                        : 4 * upper_bytes(machine, m);
+    const double posterior =
+        design->kind == DESIGN_PROCESS
+            ? VALUE_BYTES *
+                  (n * (n + 2 * PROCESS_BLOCK) +
+                   N_WAVES * (PROCESS_BLOCK + SURFACE_DRAWS * (job->dataset.n_inputs + 4.0)))
+        : design_fits_rows(design) ? 3 * VALUE_BYTES * n * (m + n)
+                                   : 4 * upper_bytes(machine, m);
     const double input = effects_input_bytes(job, design);
     const double output = VALUE_BYTES * (double)curve_offset(job, effects_most(job));
     return (StageBytes){input, output,

@@ -1,11 +1,11 @@
-#include "study/formula.h"
+#include "study/coefficients.h"
 
 #include "predict/choice.h"
 #include "stage/fitted_model.h"
 
 /* Leaves *formula alone if the model's has too many terms. */
 static bool try_model(Pool *pool, const Job *job, const Results *results, int model,
-                      const char *const *input_names, const Names *levels, Formula *formula,
+                      const char *const *input_names, const Names *levels, Coefficients *formula,
                       Error *error) {
     const FitRemains remains = {results->factors[model], job_design(job, model)->order,
                                 results->contexts[model], .wants_root = true};
@@ -14,7 +14,7 @@ static bool try_model(Pool *pool, const Job *job, const Results *results, int mo
     bool done = fitted_rebuild(&scratch, job, model, &remains, &fitted, error);
     if (done) {
         const marlik_status status =
-            formula_create(pool, &fitted, input_names, levels, READABLE_TERMS, formula);
+            coefficients_create(pool, &fitted, input_names, levels, READABLE_TERMS, formula);
         done = status == MARLIK_TOO_LARGE || succeeded(status, error);
     }
     fitted_close(&fitted);
@@ -22,9 +22,9 @@ static bool try_model(Pool *pool, const Job *job, const Results *results, int mo
     return done;
 }
 
-bool formula_of_job(Pool *pool, const Job *job, const Results *results,
-                    const char *const *input_names, const Names *levels, Formula *formula,
-                    Error *error) {
+bool coefficients_of_job(Pool *pool, const Job *job, const Results *results,
+                         const char *const *input_names, const Names *levels, Coefficients *formula,
+                         Error *error) {
     const int n_models = job->grid.n_models;
     Model *models = POOL_NEW(pool, Model, n_models);
     double *evidence = POOL_NEW(pool, double, n_models);
@@ -38,7 +38,7 @@ bool formula_of_job(Pool *pool, const Job *job, const Results *results,
         evidence[m] = is_candidate ? results->fits[m].log_evidence : -INFINITY;
         n_left += is_candidate;
     }
-    *formula = (Formula){0};
+    *formula = (Coefficients){0};
     for (; n_left > 0 && formula->n_terms == 0; n_left--) {
         const int best = results->best_model;
         const int model =

@@ -1,6 +1,6 @@
 /* The coefficients are T (w0, w), where column j of T is basis function j multiplied out. So each
  * row of T is predicted like a row of features. */
-#include "predict/formula.h"
+#include "predict/coefficients.h"
 
 #include <cblas.h>
 #include <stdlib.h>
@@ -9,7 +9,8 @@
 #include "base/status.h"
 #include "predict/mixture.h"
 
-/* A category's "power" is the level that it indicates. */
+/* A category's "power" is the level that it indicates. A custom term is an input of its own, whose
+ * number is that of the real ones plus its place among the parts. */
 typedef struct {
     int count, degree;
     int inputs[MAX_TERM_ATOMS], powers[MAX_TERM_ATOMS];
@@ -27,10 +28,23 @@ typedef struct {
 bool model_has_formula(const Model *model) {
     for (int p = 0; p < model->spec.n_parts; p++) {
         const marlik_family family = model->spec.parts[p].family;
-        if (family != MARLIK_POLYNOMIAL && family != MARLIK_LEGENDRE && family != MARLIK_LINEAR)
+        if (family != MARLIK_POLYNOMIAL && family != MARLIK_LEGENDRE && family != MARLIK_LINEAR &&
+            family != MARLIK_CUSTOM)
             return false;
     }
     return !model_is_process(model);
+}
+
+/* The part with this place in a TermAnatomy, and its custom term or NULL. */
+static const marlik_part *part_at(const Fitted *fitted, int place, const marlik_term **custom) {
+    for (const marlik_part *part = fitted->model.spec.parts;; part++) {
+        const bool is_custom = part->family == MARLIK_CUSTOM;
+        if (place < (is_custom ? part->size : 1)) {
+            *custom = is_custom ? &part->terms[place] : NULL;
+            return part;
+        }
+        place -= is_custom ? part->size : 1;
+    }
 }
 
 /* By P_k = a_k v P_(k-1) - b_k P_(k-2), with v = slope x + shift. */
@@ -103,6 +117,14 @@ static marlik_status expand_term(Expansion *self, int term, int column) {
     const Fitted *fitted = self->fitted;
     TermAnatomy anatomy;
     basis_term_anatomy(fitted->basis, term, &anatomy);
+    const marlik_term *custom = NULL;
+    const marlik_part *part = part_at(fitted, anatomy.part, &custom);
+    if (custom) {
+        const Monomial own = {1, 1, {fitted->n_inputs + anatomy.part}, {1}};
+        PASS(add_monomial(self, &own, column, part->raw ? 1 : 1 / custom->sd));
+        return add_monomial(self, &(Monomial){0}, column,
+                            part->raw ? 0 : -custom->mean / custom->sd);
+    }
     int sizes[MAX_TERM_ATOMS], powers[MAX_TERM_ATOMS] = {0}, k = 0;
     for (k = 0; k < anatomy.n_inputs; k++) {
         const marlik_scale *scale = &fitted->scales[anatomy.inputs[k]];
@@ -113,8 +135,7 @@ static marlik_status expand_term(Expansion *self, int term, int column) {
         if (scale->n_levels > 0)
             expand_level(anatomy.levels[k], scale->n_levels, polynomial);
         else
-            expand_number(&fitted->model.spec.parts[anatomy.part], scale, anatomy.degrees[k],
-                          polynomial, polynomial + self->room);
+            expand_number(part, scale, anatomy.degrees[k], polynomial, polynomial + self->room);
     }
     do {
         Monomial monomial = {0};
@@ -132,8 +153,17 @@ static marlik_status expand_term(Expansion *self, int term, int column) {
     return MARLIK_OK;
 }
 
-static const char *name_of(Pool *pool, const Monomial *monomial, const marlik_scale *scales,
+static const char *name_of(Pool *pool, const Monomial *monomial, const Fitted *fitted,
                            const char *const *input_names, const Names *levels) {
+    const marlik_scale *scales = fitted->scales;
+    if (monomial->inputs[0] >= fitted->n_inputs) {
+        const marlik_term *custom = NULL;
+        part_at(fitted, monomial->inputs[0] - fitted->n_inputs, &custom);
+        return pool_printf(pool, "%s",
+                           !custom        ? ""
+                           : custom->name ? custom->name
+                                          : custom->formula);
+    }
     const char *name = monomial->count == 0 ? "1" : "";
     for (int k = 0; name && k < monomial->count; k++) {
         const int input = monomial->inputs[k], power = monomial->powers[k];
@@ -155,7 +185,7 @@ static int by_monomial(const void *left, const void *right, void *expansion) {
 
 /* `rows` (n_terms x n_columns) are those of T, and are destroyed. */
 static marlik_status predict_rows(Pool *scratch, const Fitted *fitted, double *rows,
-                                  Formula *formula) {
+                                  Coefficients *formula) {
     const Posterior *posterior = &fitted->posterior;
     const int n = formula->n_terms;
     double *features = rows;
@@ -185,7 +215,8 @@ static marlik_status predict_rows(Pool *scratch, const Fitted *fitted, double *r
 }
 
 static marlik_status create(Pool *pool, Pool *scratch, Expansion *self,
-                            const char *const *input_names, const Names *levels, Formula *formula) {
+                            const char *const *input_names, const Names *levels,
+                            Coefficients *formula) {
     const Fitted *fitted = self->fitted;
     self->monomials = POOL_NEW(scratch, Monomial, self->most_terms);
     self->map = POOL_NEW(scratch, double, (int64_t)self->most_terms * self->n_columns);
@@ -198,31 +229,30 @@ static marlik_status create(Pool *pool, Pool *scratch, Expansion *self,
     const int64_t n = self->n_terms;
     int *order = POOL_NEW(scratch, int, n);
     double *rows = POOL_NEW(scratch, double, n * self->n_columns);
-    *formula = (Formula){fitted->model.label,
-                         0,
-                         self->n_terms,
-                         POOL_NEW(pool, const char *, n),
-                         POOL_NEW(pool, double, n),
-                         POOL_NEW(pool, double, n),
-                         POOL_NEW(pool, double, n),
-                         POOL_NEW(pool, double, n),
-                         POOL_NEW(pool, double, n *n)};
+    *formula = (Coefficients){fitted->model.label,
+                              0,
+                              self->n_terms,
+                              POOL_NEW(pool, const char *, n),
+                              POOL_NEW(pool, double, n),
+                              POOL_NEW(pool, double, n),
+                              POOL_NEW(pool, double, n),
+                              POOL_NEW(pool, double, n),
+                              POOL_NEW(pool, double, n *n)};
     PASS(pool_status(scratch));
     PASS(pool_status(pool));
     for (int i = 0; i < n; i++)
         order[i] = i;
     qsort_r(order, (size_t)n, sizeof(int), by_monomial, self);
     for (int i = 0; i < n; i++) {
-        formula->terms[i] =
-            name_of(pool, &self->monomials[order[i]], fitted->scales, input_names, levels);
+        formula->terms[i] = name_of(pool, &self->monomials[order[i]], fitted, input_names, levels);
         cblas_dcopy(self->n_columns, self->map + order[i], self->most_terms, rows + i, (int)n);
     }
     PASS(pool_status(pool));
     return predict_rows(scratch, fitted, rows, formula);
 }
 
-marlik_status formula_create(Pool *pool, const Fitted *fitted, const char *const *input_names,
-                             const Names *levels, int most_terms, Formula *formula) {
+marlik_status coefficients_create(Pool *pool, const Fitted *fitted, const char *const *input_names,
+                                  const Names *levels, int most_terms, Coefficients *formula) {
     const int n_columns =
         fitted->span.rank > 0 ? fitted->span.n_basis + 1 : fitted->posterior.n_weights;
     if (n_columns > 2 * most_terms)

@@ -15,11 +15,11 @@ typedef struct {
     const char **terms;                    /* "1", "T", "T^2*P", "ln(age)", "site=south" */
     double *estimate, *sd, *lower, *upper; /* of the central 95% */
     double *covariance;                    /* [n_terms x n_terms] */
-} Formula;
+} Coefficients;
 
 bool model_has_formula(const Model *model);
 
 /* Of such a model, which is open and has its root. `levels` is by input. Arrays come from the pool.
  * MARLIK_TOO_LARGE past most_terms. */
-marlik_status formula_create(Pool *pool, const Fitted *fitted, const char *const *input_names,
-                             const Names *levels, int most_terms, Formula *formula);
+marlik_status coefficients_create(Pool *pool, const Fitted *fitted, const char *const *input_names,
+                                  const Names *levels, int most_terms, Coefficients *formula);
