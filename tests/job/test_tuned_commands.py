@@ -248,6 +248,7 @@ def test_estimators_run_on_a_wide_plain_model_and_on_no_tuned_one():
     plain, tuned = results["estimators/weights"][:, 0]
     assert_allclose(plain[1:], phi.T @ dense.p @ t, atol=1e-10)
     assert np.isnan(tuned).all() and list(results["estimators/n_nonzero"][:, 0]) == [2050, 0]
+    assert list(results["estimators/status"][:, 0]) == ["ok", "not_run"]
 
 
 def test_the_kernel_of_a_noise_free_fit_is_right_or_absent():

@@ -5,8 +5,8 @@
 #include "io/job.h"
 #include "io/results/parts.h"
 #include "rows/bootstrap.h"
-#include "study/kept.h"
 #include "rows/survey.h"
+#include "study/kept.h"
 
 void put_loss_terms(StoreGroup *group, const LossTerms *loss, bool generated, const char *by) {
     const Variable variables[] = {
@@ -93,7 +93,9 @@ void put_estimators(StoreGroup *root, const Job *job, const Results *results) {
     int *n_nonzero = POOL_NEW(root->store->pool, int, count);
     const char **statuses = POOL_NEW(root->store->pool, const char *, count);
     for (int64_t i = 0; i < count && have_memory(root->store, root->store->pool); i++)
-        statuses[i] = marlik_fit_status_name(results->estimator_status[i]);
+        statuses[i] = job_estimates(job, (int)(i / n_estimators)) > 1
+                          ? marlik_fit_status_name(results->estimator_status[i])
+                          : "not_run";
     StoreGroup group = store_enter(root, "estimators");
     store_index(&group, "model", n_models, "model number");
     put_methods(&group, &job->config, "estimator", 0);
