@@ -163,7 +163,7 @@ static void add_textbook_models(const Chooser *chooser) {
                most_degree(chooser, chooser->logged ? MAX_LOGGED_DEGREE : MAX_PLAIN_DEGREE));
     if (several && chooser->dataset->train->n_rows > 2)
         add_entry(chooser, (PartEntry){.family = MARLIK_LINEAR}, SHRINKAGE_UNIFORM);
-    if (chooser->inputs.fewest_fine > COARSE_VALUES)
+    if (chooser->inputs.fewest_values > COARSE_VALUES)
         add_ladder(chooser, (PartEntry){.family = MARLIK_GAUSSIAN}, false, 4, several ? 16 : 64);
 }
 

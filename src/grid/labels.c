@@ -5,7 +5,10 @@
 #include <string.h>
 
 /* Longer lists of columns are given by their number, and longer sums by their M. */
-enum { MAX_NAMES_LENGTH = 16, MAX_LABEL_LENGTH = 72 };
+enum { MAX_NAMES_LENGTH = 16, MAX_LABEL_LENGTH = 72, MAX_TUNED_LENGTH = 32 };
+
+/* A tuned model takes the first of these that keeps its label short. */
+typedef enum { LABEL_FULL, LABEL_COUNTS, LABEL_SUM } Brevity;
 
 typedef struct {
     char text[MAX_PARTS * 12];
@@ -26,9 +29,9 @@ static bool is_plain(char letter) {
 }
 
 /* "_log_age", or "_log3" for three names that are long or not in ASCII. */
-static void append_names(Text *label, const char *tag, Names names) {
+static void append_names(Text *label, const char *tag, Names names, Brevity brevity) {
     Text list = {.length = 0};
-    bool readable = true;
+    bool readable = brevity == LABEL_FULL || names.count == 0;
     for (int i = 0; i < names.count && readable; i++) {
         append(&list, "_");
         for (const char *letter = names.items[i]; *letter && readable; letter++) {
@@ -56,29 +59,38 @@ static void append_settings(Text *label, const Setting *settings, const void *re
     }
 }
 
-void model_name(Model *model, const ModelEntry *entry, Pool *pool) {
-    Text label = {.length = 0}, family = {.length = 0};
+static Text label_of(const Model *model, const ModelEntry *entry, Brevity brevity) {
+    Text label = {.length = 0};
     for (int p = 0; p < model->spec.n_parts; p++) {
-        const char *name = marlik_family_describe(model->spec.parts[p].family)->name;
-        append(&family, "%s%s", p ? "+" : "", name);
-        append(&label, "%s%s", p ? "+" : "", name);
+        append(&label, "%s%s", p ? "+" : "",
+               marlik_family_describe(model->spec.parts[p].family)->name);
         append_settings(&label, part_settings, &model->spec.parts[p]);
-        append_names(&label, "of", entry->parts[p].inputs);
+        append_names(&label, "of", entry->parts[p].inputs, brevity);
     }
     if (model_is_process(model)) {
-        append(&family, "gp");
         append(&label, "gp");
         append_settings(&label, process_settings, &model->spec.process);
-        append_names(&label, "of", entry->parts[0].inputs);
+        append_names(&label, "of", entry->parts[0].inputs, brevity);
     }
-    if (model->spec.n_parts > 1 && label.length > MAX_LABEL_LENGTH) {
+    if (model->spec.n_parts > 1 && (label.length > MAX_LABEL_LENGTH || brevity == LABEL_SUM)) {
         label.length = 0;
         append(&label, "sum_%d", model->n_basis);
     }
     const Shrinkage shrinkage = model->spec.shrinkage;
     if (shrinkage != SHRINKAGE_UNIFORM)
         append(&label, "_%s", shrinkage == SHRINKAGE_RELEVANCE ? "rel" : shrinkage_name(shrinkage));
-    append_names(&label, "log", entry->log);
+    append_names(&label, "log", entry->log, brevity);
+    return label;
+}
+
+void model_name(Model *model, const ModelEntry *entry, Pool *pool) {
+    Text label = label_of(model, entry, LABEL_FULL), family = {.length = 0};
+    for (Brevity brevity = LABEL_COUNTS; brevity <= LABEL_SUM; brevity++)
+        if (model_is_tuned(model) && label.length > MAX_TUNED_LENGTH)
+            label = label_of(model, entry, brevity);
+    for (int p = 0; p < model->spec.n_parts; p++)
+        append(&family, "%s%s", p ? "+" : "",
+               marlik_family_describe(model->spec.parts[p].family)->name);
     model->label = pool_printf(pool, "%s", label.text);
-    model->family = pool_printf(pool, "%s", family.text);
+    model->family = pool_printf(pool, "%s", model_is_process(model) ? "gp" : family.text);
 }

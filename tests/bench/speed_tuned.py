@@ -28,7 +28,7 @@ from measure import MARLIK, ROOT, hardware, print_table, time_job, time_marlik
 Array = np.ndarray[Any, Any]
 Rows = Iterator[list[object]]
 CORES = 2
-ONE_FIT = {"replicates": 0, "folds": 0, "calibrate": False}
+ONE_FIT = {"replicates": 0, "folds": 0, "calibrate": False, "effects": False}
 DATA = Path(os.environ.get("MARLIK_DATA", ROOT.parent / "shared" / "data")) / "uci"
 PENALTIES = np.exp(np.linspace(-26, 7, 56))  # as shares of the largest eigenvalue
 

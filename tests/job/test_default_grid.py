@@ -60,7 +60,7 @@ def test_the_stored_config_runs_the_same_job_from_anywhere():
     config.write_text(marlik("show", first.path, "--config").stdout, encoding="utf-8")
     again = run_job(config, name="again")
     assert_identical(first, again)
-    assert "gaussian+legendre" in first["family"] and "unused" not in first.attrs["config"]
+    assert "legendre+legendre" in first["family"] and "unused" not in first.attrs["config"]
 
 
 @pytest.mark.parametrize("n_rows, n_inputs", [(3, 1), (4, 2), (30, 1), (30, 3), (20, 1000)])

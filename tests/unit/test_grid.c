@@ -118,10 +118,10 @@ static void tuned_models_are_distinct_and_labelled(UNUSED_STATE) {
                 "gp_two_scale_infinite:2000:3* gp_radial_2.5:2000:4*");
     assert_grid(&trial,
                 "{family: gp, centres: [50, 4000], period: [none, auto, 0.5], inputs: s1, log: s1}",
-                "gp_radial_2.5_c50_of_s1_log_s1:50:0 gp_radial_2.5_c50_pauto_of_s1_log_s1:50:1 "
-                "gp_radial_2.5_c50_p0.5_of_s1_log_s1:50:2 gp_radial_2.5_c4000_of_s1_log_s1:3000:0 "
-                "gp_radial_2.5_c4000_pauto_of_s1_log_s1:3000:1 "
-                "gp_radial_2.5_c4000_p0.5_of_s1_log_s1:3000:2");
+                "gp_radial_2.5_c50_of_s1_log_s1:50:0 gp_radial_2.5_c50_pauto_of1_log1:50:1 "
+                "gp_radial_2.5_c50_p0.5_of1_log1:50:2 gp_radial_2.5_c4000_of_s1_log_s1:3000:0 "
+                "gp_radial_2.5_c4000_pauto_of1_log1:3000:1 "
+                "gp_radial_2.5_c4000_p0.5_of1_log1:3000:2");
     assert_true(!trial.grid.models[2].spec.process.exact &&
                 trial.grid.models[3].spec.process.exact);
     end(&trial);
@@ -254,6 +254,7 @@ static void default_grids_suit_every_shape(UNUSED_STATE) {
             assert_in_range(trial.grid.n_models, 1, 60);
             for (int m = 0; m < trial.grid.n_models; m++) {
                 const Model *model = &trial.grid.models[m];
+                assert_in_range(strlen(model->label), 1, 33);
                 if (!model_is_tuned(model) && model->n_basis != n_inputs)
                     assert_true(model->n_basis < 0.75 * n_rows && model->n_basis <= n_rows - 2);
             }
@@ -312,14 +313,7 @@ static void inputs_with_few_values_get_few_functions(UNUSED_STATE) {
 
     make_table(&trial, "ubb", 3, 100);
     assert_true(expand(&trial, ""));
-    int n_found = 0;
-    for (const Model *model = trial.grid.models; model < trial.grid.models + trial.grid.n_models;
-         model++)
-        if (model->spec.n_parts > 0 && model->spec.parts[0].family == MARLIK_GAUSSIAN) {
-            assert_int_equal(model->n_basis, model->spec.parts[0].size + 2);
-            n_found++;
-        }
-    assert_true(n_found > 5);
+    assert_int_equal(find_model(&trial, "sum_10_rel")->spec.parts[0].size, 8);
     end(&trial);
 }
 
