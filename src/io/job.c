@@ -233,7 +233,7 @@ static bool prepare_logarithms(Loader *loader, const Grid *grid, Error *error) {
 
 static bool merge_copied_rows(Loader *loader, Error *error) {
     Dataset *dataset = loader->dataset;
-    TRY(copies_merge(loader->train, &loader->train_survey, loader->origin, error));
+    TRY(copies_merge(loader->train, &loader->train_survey, &loader->groups, loader->origin, error));
     dataset->n_merged = loader->train_survey.n_rows - dataset->train->n_rows;
     if (dataset->n_merged == 0)
         return true;

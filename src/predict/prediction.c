@@ -17,6 +17,7 @@ typedef struct Draw {
 
 struct Predictor {
     const FittedSet *set;
+    uint64_t seed;
     Student interval, quartile;
     Draw **draws;              /* [n_models] */
     double *features;          /* a block as wide as the widest model */
@@ -63,6 +64,7 @@ Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t
         return NULL;
     const int64_t n_models = set->n_models;
     predictor->set = set;
+    predictor->seed = seed;
     predictor->draws = pool_take(pool, n_models, sizeof(Draw *));
     predictor->features = fitted_set_block(pool, set);
     predictor->means = POOL_NEW(pool, double, NEW_ROWS *n_models);
@@ -190,9 +192,11 @@ void predictor_run(Predictor *predictor, const double *x, const double *t, const
         memcpy(features, constant, sizeof(double) * n_rows);
         features_combine(features, n_rows, fitted->posterior.weights, fitted->posterior.n_weights,
                          0, predictor->means + m * NEW_ROWS);
-        for (const Draw *draw = predictor->draws[m]; draw; draw = draw->next)
-            features_combine(features, n_rows, draw->weights, fitted_width(fitted), 0,
-                             draws + draw->column * NEW_ROWS);
+        for (const Draw *draw = predictor->draws[m]; draw; draw = draw->next) {
+            double *values = draws + draw->column * NEW_ROWS;
+            features_combine(features, n_rows, draw->weights, fitted_width(fitted), 0, values);
+            unseen_add_draw(fitted, x, n_rows, predictor->seed, draw->column, values);
+        }
         fitted_leverages(fitted, features, n_rows, predictor->leverages + m * NEW_ROWS);
         unseen_add_leverages(fitted, x, n_rows, predictor->leverages + m * NEW_ROWS);
         if (predictor->draws[m] && model_is_process(&fitted->model))

@@ -52,15 +52,56 @@ static bool has_unseen(const Fitted *fitted, const double *x) {
     return false;
 }
 
+/* The basis at one row, or NULL if the row has no unseen level. */
+static const double *unseen_features(const Fitted *fitted, const double *x) {
+    if (!has_unseen(fitted, x))
+        return NULL;
+    double *phi = fitted->unseen + marlik_basis_size(fitted->basis);
+    marlik_basis_evaluate(fitted->basis, 1, x, NEW_ROWS, phi, 1);
+    return phi;
+}
+
 void unseen_add_leverages(const Fitted *fitted, const double *x, int n_rows, double *leverages) {
     for (int row = 0; fitted->unseen && row < n_rows; row++) {
-        if (!has_unseen(fitted, x + row))
-            continue;
-        const int n_basis = marlik_basis_size(fitted->basis);
-        double *phi = fitted->unseen + n_basis;
-        marlik_basis_evaluate(fitted->basis, 1, x + row, NEW_ROWS, phi, 1);
-        for (int j = 0; j < n_basis; j++)
+        const double *phi = unseen_features(fitted, x + row);
+        for (int j = 0; phi && j < marlik_basis_size(fitted->basis); j++)
             leverages[row] += fitted->fit.beta * fitted->unseen[j] * square(phi[j]) *
                               basis_unseen_factor(fitted->basis, j, x + row, NEW_ROWS);
+    }
+}
+
+/* Each of a term's unseen levels, and their pair, brings a standard normal weight of its own, times
+ * the root of its categories' numbers of levels. Those variances sum to basis_unseen_factor. */
+static double draw_factor(const Fitted *fitted, int term, const double *x, uint64_t seed,
+                          int draw) {
+    TermAnatomy anatomy;
+    basis_term_anatomy(fitted->basis, term, &anatomy);
+    uint64_t names[4] = {(uint64_t)term}; /* a term has at most two categories */
+    double variances[4] = {1}, sum = 0;
+    for (int k = 0, count = 1; k < anatomy.n_inputs; k++) {
+        const int n_levels = fitted->scales[anatomy.inputs[k]].n_levels;
+        const double code = x[(int64_t)anatomy.inputs[k] * NEW_ROWS];
+        if (n_levels == 0 || !(code >= n_levels))
+            continue;
+        for (int i = 0; i < count; i++) {
+            names[count + i] =
+                (names[i] * 0x9e3779b97f4a7c15U + (uint64_t)code) * MAX_TERM_ATOMS + (uint64_t)k;
+            variances[count + i] = variances[i] * n_levels;
+            Random random =
+                random_stream(seed, RANDOM_UNSEEN, draw, names[count + i] % ((uint64_t)1 << 56));
+            sum += sqrt(variances[count + i]) * random_normal(&random);
+        }
+        count *= 2;
+    }
+    return sum;
+}
+
+void unseen_add_draw(const Fitted *fitted, const double *x, int n_rows, uint64_t seed, int draw,
+                     double *values) {
+    for (int row = 0; fitted->unseen && row < n_rows; row++) {
+        const double *phi = unseen_features(fitted, x + row);
+        for (int j = 0; phi && j < marlik_basis_size(fitted->basis); j++)
+            values[row] +=
+                sqrt(fitted->unseen[j]) * phi[j] * draw_factor(fitted, j, x + row, seed, draw);
     }
 }

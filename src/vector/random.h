@@ -14,6 +14,7 @@ typedef enum {
     RANDOM_FOLDS,      /* which fold holds a row out */
     RANDOM_SAMPLE,     /* the fixed samples of long data */
     RANDOM_WAVES,      /* what the drawn functions of a Gaussian process are made of */
+    RANDOM_UNSEEN,     /* drawn effects of levels that training never saw */
 } RandomPurpose;
 
 typedef struct {

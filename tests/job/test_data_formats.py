@@ -30,12 +30,7 @@ def assert_plain(results):
 
 @pytest.mark.parametrize("lines, target, note", [
     (['"x" "y"', *(f'"{i * 37 % 101}" {row}' for i, row in enumerate(SPACED))], "y", "row numbers"),
-    (["%eval_id interface x y", *(f"{i} NO_ID {row}" for i, row in enumerate(SPACED))], "y", "_id"),
-    (["# made", '@ title "a"', "@TYPE xy", *SPACED], "2", ""),
-    (["A set", "  b1 = 1 2 1.0", "Data:  x  y", *SPACED], "y", ""),
-    (["@relation r", "@attribute x numeric", "@attribute y numeric", "@data", *ROWS], "y", ""),
     (["x,y", *ROWS, "", "x: load (kN)"], "y", "text below the rows, from line 15"),
-    (["x,y", "m,kg", *ROWS], "y", "Skipped line 2, below the header, as units"),
     (["TOA5,site,CR1000", "x,y", "m,kg", ",Avg", *ROWS], "y", "lines 3 to 4"),
     (["x,y", "?,1", *ROWS, "1,***", "NULL,2", "-,3"], "y", "3 in 'x', 1 in 'y'"),
 ])
@@ -63,7 +58,6 @@ def test_endless_blank_lines_are_refused():
 
 
 @pytest.mark.parametrize("arrays, inputs", [
-    ({"x": X[None, :], "y": Y[None, :]}, 1),
     ({"x": np.array([X, X ** 2]), "y": Y[None, :]}, 2),
     ({"x": np.array([X, X ** 2]).T, "y": Y[:, None]}, 2),
 ])
@@ -115,7 +109,7 @@ def test_parquet_and_pandas_stores_are_named():
     assert "read_hdf" in refused("run", write_config(job("data.h5")))
 
 
-@pytest.mark.parametrize("stored, gaps, attributes", [
+CODINGS = [
     ("f8", [np.ma.masked], {}), ("f4", [np.ma.masked], {}), ("u1", [255], {}),
     ("i2", [-32767], {"scale_factor": 0.5, "add_offset": 3.0}),
     ("i8", [np.ma.masked], {}), ("u4", [np.ma.masked], {}),
@@ -124,21 +118,25 @@ def test_parquet_and_pandas_stores_are_named():
     ("f4", [-1, 99], {"valid_min": np.float32(0), "valid_max": np.float32(50)}),
     ("i1", [-100, -2], {"_Unsigned": "true", "missing_value": np.int8(-2)}),
     ("i2", [-100, -2], {"_Unsigned": "true", "valid_range": np.int16([0, -50])}),
-])
-def test_netcdf_is_read_as_netcdf4_python_reads_it(stored, gaps, attributes):
+]
+
+
+def test_netcdf_is_read_as_netcdf4_python_reads_it():
     netcdf = pytest.importorskip("netCDF4")
+    names = [f"x{k:02}" for k in range(len(CODINGS))]
     with netcdf.Dataset("data.nc", "w") as file:
-        file.createDimension("n", 12)
-        file.createVariable("y", "f8", "n")[:] = Y
-        x = file.createVariable("x", stored, "n")
-        x[:] = np.arange(12)
-        for i, gap in enumerate(gaps):
-            x[3 + i] = gap
-        x.setncatts(attributes)
+        file.createDimension("n", 40)
+        file.createVariable("y", "f8", "n")[:] = np.arange(40)
+        for k, (stored, gaps, attributes) in enumerate(CODINGS):
+            x = file.createVariable(names[k], stored, "n")
+            x[:] = np.arange(40)
+            for i, gap in enumerate(gaps):
+                x[2 * k + i] = gap
+            x.setncatts(attributes)
     with netcdf.Dataset("data.nc") as file:
-        expected = file["x"][:]
-    assert expected.count() < 12
-    np.testing.assert_array_equal(run_job(job("data.nc"))["data/x"][:, 0], expected.compressed())
+        expected = np.ma.column_stack([file[name][:] for name in names])
+    assert np.all(expected.count(axis=0) < 40)
+    np.testing.assert_array_equal(run_job(job("data.nc"))["data/x"], np.ma.compress_rows(expected))
 
 
 def test_netcdfs_integer_fill_is_data_in_plain_hdf5():

@@ -18,6 +18,7 @@ bool copies_matter(Duplicates rule, const Survey *survey, const Grid *grid) {
 
 typedef struct {
     HeldRows merged;
+    RawGroups *groups;
     int64_t *slots, n_slots; /* a hash table of merged rows, each plus 1 */
     RowBlock block;
     double *row; /* the inputs, the target and the weight */
@@ -27,18 +28,19 @@ static bool merge_row(Merger *merger, FileRows *rows, int64_t row, Error *error)
     HeldRows *merged = &merger->merged;
     const int weight = merged->width - 1;
     const size_t key_bytes = weight * sizeof(double);
+    int64_t line = 0;
+    TRY(file_rows_line(rows, row, &line, error));
     uint64_t slot = XXH3_64bits(merger->row, key_bytes) % merger->n_slots;
     for (; merger->slots[slot]; slot = (slot + 1) % merger->n_slots) {
         double *earlier = merged->values + (merger->slots[slot] - 1) * merged->width;
         if (memcmp(earlier, merger->row, key_bytes) == 0) {
             earlier[weight] += merger->row[weight];
+            groups_merge_rows(merger->groups, held_line(merged, merger->slots[slot] - 1), line);
             return true;
         }
     }
-    int64_t line = 0;
     merger->slots[slot] = merged->n_rows + 1;
-    return file_rows_line(rows, row, &line, error) &&
-           held_append(merged, merger->row, 1, &line, 1, error);
+    return held_append(merged, merger->row, 1, &line, 1, error);
 }
 
 static bool merge_rows(Merger *merger, FileRows *rows, Error *error) {
@@ -54,7 +56,8 @@ static bool merge_rows(Merger *merger, FileRows *rows, Error *error) {
     return true;
 }
 
-bool copies_merge(FileRows *rows, const Survey *survey, const char *path, Error *error) {
+bool copies_merge(FileRows *rows, const Survey *survey, RawGroups *groups, const char *path,
+                  Error *error) {
     const int n_inputs = survey->n_inputs, width = n_inputs + 2;
     const bool counted = survey->n_distinct < DISTINCT_LIMIT && !survey->has_repeats;
     const int64_t most_rows = counted ? survey->n_distinct : survey->n_rows;
@@ -64,6 +67,7 @@ bool copies_merge(FileRows *rows, const Survey *survey, const char *path, Error 
     Pool pool = {0};
     Merger merger = {
         .merged = {.width = width},
+        .groups = groups,
         .slots = POOL_NEW(&pool, int64_t, 2 * most_rows),
         .n_slots = 2 * most_rows,
         .block = row_block_create(&pool, BLOCK_ROWS, n_inputs),

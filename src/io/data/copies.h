@@ -3,11 +3,12 @@
 #pragma once
 
 #include "grid/grid.h"
-#include "io/data/file_rows.h"
+#include "io/data/groups.h"
 
 /* Whether to look for copies: if the config says so, or if the largest model has at least half as
  * many functions as there are distinct inputs and no inputs were measured again. */
 bool copies_matter(Duplicates rule, const Survey *survey, const Grid *grid);
 
 /* Rows with the same inputs and target become the first of them, with the sum of their weights. */
-bool copies_merge(FileRows *rows, const Survey *survey, const char *path, Error *error);
+bool copies_merge(FileRows *rows, const Survey *survey, RawGroups *groups, const char *path,
+                  Error *error);

@@ -29,6 +29,23 @@ bool groups_read(FileRows *rows, int selected, RawGroups *groups, Error *error) 
     return true;
 }
 
+static int32_t *level_at(const RawGroups *groups, int64_t line) {
+    int64_t low = 0;
+    for (int64_t high = groups->count - 1; low < high;) {
+        const int64_t middle = (low + high) / 2;
+        if (groups->lines[middle] < line)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return &groups->levels[low];
+}
+
+void groups_merge_rows(RawGroups *groups, int64_t first, int64_t copy) {
+    if (groups->count > 0 && *level_at(groups, first) != *level_at(groups, copy))
+        *level_at(groups, first) = -1;
+}
+
 /* `numbers` has, for each level, 0 or one more than its group. */
 static bool number_groups(const RawGroups *groups, FileRows *rows, int32_t *numbers,
                           Dataset *dataset, Error *error) {
