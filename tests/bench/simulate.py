@@ -2,7 +2,12 @@
 """The efficiency of marlik's planner and scheduler on a simulated cluster, under SimGrid's SMPI.
 
 The job asks which three inputs matter: it runs the grid of the `tall` workload on many triples of
-columns. It needs the build of the tests (tests/run.sh). docs/cluster.md gives the method.
+columns. It needs the build of the tests (tests/run.sh).
+
+Tasks: the first of each kind is really run, and its CPU time stands for the rest, give or take 10%.
+Rank 0: its real CPU time for planning, making inputs and merging is charged, and saving every
+output at 500 MB/s. Network: nodes of 32 ranks, on a switch of 100 Gb/s with links of 1 µs.
+Efficiency is the sum of the tasks' times over ranks x elapsed time.
 """
 
 import argparse

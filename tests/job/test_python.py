@@ -160,6 +160,14 @@ def test_several_targets_and_exclusions():
                                                  f"--set=data.exclude={earlier}").stdout
 
 
+def test_effects_and_coefficients():
+    frame = table(200)
+    frame["t"] = 1 + 3 * frame["T"] + 0.01 * np.random.default_rng(0).standard_normal(200)
+    study = marlik.run(frame, "t", **{**QUICK, "models": [{"family": "linear"}]})
+    assert_allclose(study.effects.set_index("input")["total"][["T", "sd"]], [1, 0], atol=0.01)
+    assert_allclose(study.coefficients.set_index("term")["estimate"][["1", "T"]], [1, 3], atol=0.02)
+
+
 def test_columns_named_by_numbers_are_not_taken_for_a_row():
     with pytest.raises(marlik.BadInput, match="all numbers"):
         marlik.run(table().set_axis(range(4), axis=1), 3, **QUICK)

@@ -1,4 +1,4 @@
-"""The simulation behind docs/cluster.md runs the plan that marlik itself makes."""
+"""The simulation behind docs/performance.md runs the plan that marlik itself makes."""
 
 import re
 import sys

@@ -1,4 +1,4 @@
-/* The outputs of finished tasks, in a log that only grows. docs/checkpoints.md gives the format. */
+/* The outputs of finished tasks, in a log that only grows. docs/formats.md gives the format. */
 #pragma once
 
 #include "io/checkpoint/claim.h"

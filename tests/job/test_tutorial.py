@@ -1,0 +1,72 @@
+"""docs/tutorial.md: its commands run, print what it quotes, and find what made its tables."""
+
+import io
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from harness import BUILD, ROOT, SANITIZED, execute, marlik
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="other tests take these paths")
+NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
+
+
+def follow(heading):
+    """Runs a section's commands, and checks each quoted line, with its numbers to a tenth."""
+    page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    section = page.split(f"## {heading}\n")[1].split("\n## ")[0]
+    commands, quoted = ("".join(re.findall(rf"^```{kind}\n(.*?)^```", section, re.M | re.S))
+                        for kind in ("sh", "text"))
+    shutil.copytree(ROOT / "docs/tutorial", ".", dirs_exist_ok=True)
+    printed = execute(["sh", "-ec", commands], env={"PATH": f"{BUILD}:{os.environ['PATH']}"}).stdout
+    numbers_of = {tuple(re.sub(NUMBER, "#", line).split()): re.findall(NUMBER, line)
+                  for line in printed.splitlines()}
+    for line in quoted.splitlines():
+        found = numbers_of.get(tuple(re.sub(NUMBER, "#", line).split()))
+        assert found is not None, f"{line}\nis not in\n{printed}"
+        assert list(map(float, found)) == pytest.approx(
+            list(map(float, re.findall(NUMBER, line))), rel=0.1), line
+
+
+def table(*command):
+    return pd.read_csv(io.StringIO(marlik(*command).stdout), index_col=0)
+
+
+def test_the_field_table():
+    """yield = 2 + 3 (1 - exp(-nitrogen/70)) + 0.004 rain + 0.8 in the south + 0.3 noise"""
+    follow("A field table")
+    found = table("predict", "plots.h5", "new.csv").iloc[0]
+    assert list(found[["mean", "lower", "upper"]]) == pytest.approx([7.2, 6.7, 7.8], abs=0.07)
+    assert found["mean"] == pytest.approx(7.26, abs=2 * found["sd_model"])
+    assert "nitrogen" in Path("plots.html").read_text(encoding="utf-8")
+
+
+def test_the_simulator():
+    """y = sin a + 7 sin^2 b + 0.1 c^4 sin a, whose shares have a closed form."""
+    follow("A simulator")
+    effects = table("effects", "runs.h5", "--csv").sort_index()
+    assert list(effects["main"]) == pytest.approx([0.314, 0.442, 0], abs=0.01)
+    assert list(effects["total"]) == pytest.approx([0.558, 0.442, 0.244], abs=0.01)
+
+
+def test_the_calibration_curve():
+    follow("A calibration curve")
+    terms = table("show", "gauge.h5", "--coefficients", "--csv")
+    truth = [0.1, 2.5e-3, 1e-8]
+    assert ((terms["lower"] < truth) & (truth < terms["upper"])).all()
+
+
+def test_the_manual_has_no_broken_link():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / (name or page.name)
+            assert target.exists(), f"{page.name}: {name}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+                assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-")
+                                  for each in headings], f"{page.name}: {name}#{anchor}"
