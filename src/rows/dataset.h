@@ -34,6 +34,17 @@ typedef struct RowSource {
 
 enum { MAX_WILD_ROWS = 5 };
 
+/* What the pilot chose, as a checkpoint stores it. Each choice holds for the rows that have its
+ * hash, which is 0 until it is made. */
+typedef struct {
+    uint64_t wild_hash;
+    int64_t n_wild, wild_lines[MAX_WILD_ROWS];
+    double growth; /* of the other rows' error, with the wild ones */
+    uint64_t transform_hash;
+    int64_t transform;
+    double gain; /* of that transform, in nats */
+} PilotChoices;
+
 typedef struct {
     RowSource *train; /* for generated data, the ranking set */
     RowSource
@@ -50,19 +61,18 @@ typedef struct {
     double target_origin;
     int32_t *groups; /* [train->n_rows] each row's level of data.group_by, from 0; or NULL */
     int64_t n_groups;
-    /* Under a transform, `target` and the rows are on the modelled scale. These are the nats that
-     * it gained in the pilot, and what takes an evidence to the target's own units. */
-    double transform_gain, transform_evidence;
-    int n_set_aside;
-    int64_t set_aside[MAX_WILD_ROWS]; /* the lines of wild rows */
-    int64_t n_distinct;               /* distinct input rows, counted up to DISTINCT_LIMIT */
-    int64_t n_merged;                 /* rows that were folded into an identical one */
-    int64_t held_bytes;               /* memory of the rows, which the ranks of a node share */
-    int64_t shared_bytes;             /* the part of that which is in fact shared */
-    int64_t reader_bytes;             /* memory that each rank needs to read them */
-    int64_t loading_bytes;            /* the most that rows took while they were loaded */
-    uint64_t hash;                    /* of the usable values of train and test */
-    Names notes; /* sentences on rows and columns that were left out or merged */
+    /* Under a transform, `target` and the rows are on the modelled scale, and this takes an
+     * evidence to the target's own units. */
+    double transform_evidence;
+    PilotChoices pilot;    /* may start as a checkpoint's */
+    int64_t n_distinct;    /* distinct input rows, counted up to DISTINCT_LIMIT */
+    int64_t n_merged;      /* rows that were folded into an identical one */
+    int64_t held_bytes;    /* memory of the rows, which the ranks of a node share */
+    int64_t shared_bytes;  /* the part of that which is in fact shared */
+    int64_t reader_bytes;  /* memory that each rank needs to read them */
+    int64_t loading_bytes; /* the most that rows took while they were loaded */
+    uint64_t hash;         /* of the usable values of train and test */
+    Names notes;           /* sentences on rows and columns that were left out or merged */
     Pool pool;
 } Dataset;
 

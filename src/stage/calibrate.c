@@ -10,6 +10,7 @@
 #include "predict/calibration.h"
 #include "rows/survey.h"
 #include "stage/factor.h"
+#include "stage/fit.h"
 #include "stage/fold.h"
 #include "stage/pass/leave_one_out.h"
 
@@ -17,9 +18,10 @@ enum { OUTPUT_SIZE = (sizeof(Calibration) + sizeof(double) - 1) / sizeof(double)
 
 typedef enum { FROM_FOLDS, FROM_LEARNER, FROM_POSTERIOR, FROM_WEIGHTS } ErrorSource;
 
-/* A task's input. `values` holds the folds' sum, nothing, the factor or the weights. */
+/* A task's input. `values` holds the folds' sum, or nothing for a learner. Otherwise it holds the
+ * weights, and then for a posterior FIT's output if rank 0 still has that, and else the factor. */
 typedef struct {
-    double model, alpha, beta, gamma;
+    double model, alpha, beta, gamma, has_fit_output;
     double values[];
 } BestFit;
 
@@ -33,7 +35,7 @@ static ErrorSource source_of(const Design *design) {
 
 /* A leverage costs M^2, so a wide model takes fewer rows. */
 static RowSet sample_of(const Job *job, const Design *design, int model) {
-    enum { LEAST_ROWS = 1000 };
+    enum { LEAST_ROWS = 500 };
     const double affordable = 4e9 / square(job_order(job, model));
     if (source_of(design) != FROM_POSTERIOR || design->kind == DESIGN_SPANNED ||
         affordable >= MAX_SAMPLE_ROWS)
@@ -62,7 +64,7 @@ static StagePlan plan(const Job *job, const Design *design) {
     if (source == FROM_LEARNER)
         seconds += learner_seconds(job, design, rows, true);
     if (source == FROM_POSTERIOR)
-        seconds += stacking_seconds(order) + level_3_seconds(rows * square(order), order, 120);
+        seconds += level_3_seconds(rows * square(order), order, 120);
     return (StagePlan){ONE_BLOCK, ONE_BLOCK, seconds, .fallback = true};
 }
 
@@ -105,18 +107,17 @@ static bool input(const DesignState *state, TaskSpans spans, Payload *payload, E
     const marlik_evidence *fit = state->best_fit;
     const ErrorSource source = source_of(state->design);
     TRY(payload_create(payload, DOUBLES_IN(BestFit), error));
-    *(BestFit *)payload->values = (BestFit){model, fit->alpha, fit->beta, fit->gamma};
-    int position = 0;
-    while (state->design->models[position] != model)
-        position++;
-    if (source == FROM_FOLDS)
-        return payload_append(payload, &state->merged[STAGE_FOLD], error);
-    if (source == FROM_WEIGHTS)
-        return payload_append(payload, &(Payload){state->best_weights, state->design->order - 1},
-                              error);
+    *(BestFit *)payload->values =
+        (BestFit){model, fit->alpha, fit->beta, fit->gamma, state->best_output != NULL};
+    if (source == FROM_FOLDS || source == FROM_LEARNER)
+        return source == FROM_LEARNER || payload_append(payload, &state->merged[STAGE_FOLD], error);
+    TRY(payload_append(payload, &(Payload){state->best_weights, job_order(state->job, model) - 1},
+                       error));
+    if (source == FROM_WEIGHTS || state->best_output)
+        return source == FROM_WEIGHTS || payload_append(payload, state->best_output, error);
     Payload factor = {0};
-    const bool done = source == FROM_LEARNER || (factor_of_model(state, model, &factor, error) &&
-                                                 payload_append(payload, &factor, error));
+    const bool done =
+        factor_of_model(state, model, &factor, error) && payload_append(payload, &factor, error);
     payload_free(&factor);
     return done;
 }
@@ -134,27 +135,32 @@ static bool learn_errors(TaskRun *run, HeldOutErrors errors) {
                      run->error);
 }
 
-/* Of the functions as the prior scales them, if it does. */
-static bool make_posterior(TaskRun *run, const BestFit *best, Pool *pool, Posterior *posterior) {
+/* Of the functions as the prior scales them, if it does. Frees the task's input. */
+static bool make_posterior(TaskRun *run, const BestFit *best, double *given, Pool *pool,
+                           Posterior *posterior) {
+    if (best->has_fit_output) {
+        const FitOutput output = fit_output_view(run->job, (int)best->model, given);
+        *posterior = fit_output_posterior(pool, run->job, &output.fit, output.root);
+        payload_free(run->input);
+        return succeeded(pool_status(pool), run->error);
+    }
     const double *scales = context_scales(run->design, run->context);
     const marlik_evidence evidence = {
         .alpha = best->alpha, .beta = best->beta, .gamma = best->gamma};
-    Pool own = {0};
+    LOCAL_POOL own = {0};
     Factor factor = factor_new(&own, job_order(run->job, (int)best->model));
     TRY(succeeded(pool_status(&own), run->error));
-    factor_unpack(&factor, ((const BestFit *)run->input->values)->values);
+    factor_unpack(&factor, given);
     payload_free(run->input);
     const int n_basis = factor_basis(factor.order);
     for (int64_t j = 1; scales && j <= n_basis; j++)
         cblas_dscal((int)j + 1, scales[j - 1], factor.r + j * factor.order, 1);
     const Problem problem = problem_of(&factor, n_basis, run->job->config.prior.intercept);
-    const marlik_status status = posterior_create(pool, &problem, &evidence, posterior);
-    pool_release(&own);
-    return succeeded(status, run->error);
+    return succeeded(posterior_create(pool, &problem, &evidence, posterior), run->error);
 }
 
-/* A posterior without a root has only its weights. A row that all but determines its own fit is
- * given no residual. */
+/* The weights are of the unscaled functions, and a grouped model has no root. A row that all but
+ * determines its own fit is given no residual. */
 static bool leave_rows_out(TaskRun *run, const BestFit *best, const Posterior *posterior,
                            const RowSet *sample, HeldOutErrors errors) {
     const double *scales = context_scales(run->design, run->context);
@@ -164,10 +170,10 @@ static bool leave_rows_out(TaskRun *run, const BestFit *best, const Posterior *p
         const int n = (int)rows.count;
         double *residuals = errors.residuals + rows.first, leverages[MAX_READ_ROWS];
         TRY(row_stream_read(stream, sample, rows, run->error));
-        for (int64_t j = 1; scales && j < posterior->n_weights; j++)
-            cblas_dscal(n, scales[j - 1], stream->matrix + j * stream->ld, 1);
         append_values(residuals, stream->block.t, n);
         row_stream_predict(stream, n, posterior->n_weights, posterior->weights, -1, residuals);
+        for (int64_t j = 1; scales && j < posterior->n_weights; j++)
+            cblas_dscal(n, scales[j - 1], stream->matrix + j * stream->ld, 1);
         if (posterior->root)
             posterior_leverages(posterior, stream->matrix, n, stream->ld, leverages);
         for (int i = 0; i < n; i++) {
@@ -194,14 +200,16 @@ static bool find_errors(TaskRun *run, const RowSet *sample, HeldOutErrors errors
         append_values(errors.variances, folds.variances, folds.n_sampled);
         return true;
     }
-    Pool pool = {0};
-    Posterior posterior = {run->design->order - 1, .weights = given->values};
-    if (source == FROM_WEIGHTS)
-        posterior.weights[0] -= job_origin(run->job);
-    const bool done = (source == FROM_WEIGHTS || make_posterior(run, &best, &pool, &posterior)) &&
-                      leave_rows_out(run, &best, &posterior, sample, errors);
-    pool_release(&pool);
-    return done;
+    LOCAL_POOL pool = {0};
+    Posterior posterior = {.n_weights = job_order(run->job, (int)best.model) - 1};
+    double *weights = POOL_NEW(&pool, double, posterior.n_weights);
+    TRY(succeeded(pool_status(&pool), run->error));
+    append_values(weights, given->values, posterior.n_weights);
+    weights[0] -= job_origin(run->job);
+    TRY(source == FROM_WEIGHTS ||
+        make_posterior(run, &best, given->values + posterior.n_weights, &pool, &posterior));
+    posterior.weights = weights;
+    return leave_rows_out(run, &best, &posterior, sample, errors);
 }
 
 /* The lag-1 correlation of the residuals in sds, if it is large and past chance at 1e-4. */
@@ -250,12 +258,6 @@ static bool run_task(TaskRun *run) {
     return true;
 }
 
-static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
-    (void)spans, (void)error;
-    payload_move(&state->merged[STAGE_CALIBRATE], output);
-    return true;
-}
-
 const StageType calibrate_stage = {.id = 10,
                                    .after_ranking = true,
                                    .waits_for = waits_for,
@@ -264,5 +266,5 @@ const StageType calibrate_stage = {.id = 10,
                                    .bytes = bytes,
                                    .input = input,
                                    .run = run_task,
-                                   .merge = merge,
+                                   .merge = keep_only_output,
                                    .is_needed = is_needed};

@@ -18,7 +18,8 @@ typedef struct {
     const bool *kept;        /* [grid model] once they are ranked */
     int best_model;
     const marlik_evidence *best_fit;
-    double *best_weights; /* as in Results */
+    double *best_weights;       /* as in Results */
+    const Payload *best_output; /* of its FIT task, or NULL if that is gone */
     Payload merged[STAGE_COUNT];
     ModelState *models; /* [design->n_models] */
 } DesignState;
@@ -88,6 +89,14 @@ static inline int64_t stage_context_size(const Job *job, const Design *design, S
     return stage_waits_for(design, stage) & STAGE_BIT(context_stage(design))
                ? context_size(job, design)
                : 0;
+}
+
+/* The `merge` of a stage that has one task. */
+static inline bool keep_only_output(DesignState *state, TaskSpans spans, Payload *output,
+                                    Error *error) {
+    (void)error;
+    payload_move(&state->merged[spans.stage], output);
+    return true;
 }
 
 static inline bool run_open_stream(TaskRun *run, int model) {

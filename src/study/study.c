@@ -120,6 +120,8 @@ static bool start_second_round(Study *self, Error *error) {
         const int best = self->designs[d].best_model = self->ranking.results.best_model;
         self->designs[d].best_fit = &self->ranking.results.fits[best];
         self->designs[d].best_weights = self->ranking.results.weights[best];
+        self->designs[d].best_output =
+            self->matrices.likeliest == best ? &self->matrices.likeliest_fit : NULL;
         for (Stage s = 0; s < STAGE_COUNT; s++)
             if (progress_tasks_due(&self->progress[d], true, s) > 0) {
                 self->n_closed -= self->progress[d].phase == CLOSED;

@@ -57,8 +57,11 @@ def split_config(checkpoint):
 
 
 def config_record(text, request):
-    values = text.encode() + bytes(-len(text.encode()) % 8)
-    header = struct.pack("<ihhq8sq", -1, 0, CONFIG, 0, request, len(values) // 8) + checksum(values)
+    return origin_record(CONFIG, text.encode() + bytes(-len(text.encode()) % 8), request)
+
+
+def origin_record(kind, values, request):
+    header = struct.pack("<ihhq8sq", -1, 0, kind, 0, request, len(values) // 8) + checksum(values)
     return header + checksum(header) + values
 
 

@@ -1,5 +1,6 @@
 """A checkpoint of an earlier version, perhaps from another CPU, resumes with all of its tasks."""
 
+import struct
 from pathlib import Path
 from signal import SIGKILL, SIGUSR1
 
@@ -9,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from harness import Results, assert_identical, marlik, refused, write_csv
 from injection import CHECKPOINT, OUTPUT, inject, tasks_found, undisturbed, write_job
-from old_checkpoint import (DIGEST, FILE_HEADER, SAVED, config_record, record_ends, record_stages,
-                            split_config, with_format, write_old_job)
+from old_checkpoint import (DIGEST, FILE_HEADER, SAVED, config_record, origin_record, record_ends,
+                            record_stages, split_config, with_format, write_old_job)
 
 
 def test_format_1_has_every_kind_of_record():
@@ -111,3 +112,24 @@ def test_generated_data_resumes_where_the_c_library_rounds_differently():
     assert tasks_found(marlik(*job, env=other_cpu)) >= 2
     assert "already finished" in marlik(*job).stderr
     assert_allclose(Results(OUTPUT)["log_evidence"], undisturbed()["log_evidence"], rtol=1e-10)
+
+
+@pytest.mark.parametrize("version", [None, "0.0.9"])
+def test_a_resumed_job_takes_the_pilots_choices_from_its_checkpoint(version):
+    x, noise = np.linspace(0, 1, 100), np.random.default_rng(1).standard_normal(100)
+    t = np.exp(3 * x + 0.1 * noise)
+    t[7] = -999
+    job = "run", write_csv({"x": x, "t": t}), "--target", "t", "--set", "replicates=0", "-o", OUTPUT
+    saved = stopped(*job)
+    text, request, rest = split_config(saved)
+    choices = list(struct.unpack_from("<Q6qdQqd", rest, 48))
+    assert choices[1:3] == [1, 9] and choices[9] == 2  # one line, the ninth; the logarithm
+    choices[7], choices[10] = 7.5, 1234  # figures that no pilot would find again
+    text = f"# marlik {version}\n" + text.split("\n", 1)[1] if version else text
+    pilot = origin_record(-4, struct.pack("<Q6qdQqd", *choices), request)
+    CHECKPOINT.write_bytes(saved[:FILE_HEADER] + config_record(text, request) + pilot
+                           + rest[len(pilot):])
+    process = marlik(*job)
+    assert tasks_found(process) >= 2
+    assert "line 9: with it" in process.stdout and "is 7.5 times" in process.stdout
+    assert "ln(t), which gains 1234 nats" in process.stdout

@@ -10,8 +10,9 @@
 #include "io/whole_file.h"
 #include "version.h"
 
-enum { RECORD_BLOCKINGS = -1, RECORD_CONFIG = -3, BLOCKING_VALUES = 12 };
+enum { RECORD_BLOCKINGS = -1, RECORD_CONFIG = -3, RECORD_PILOT = -4, BLOCKING_VALUES = 12 };
 _Static_assert(sizeof(Blocking) == BLOCKING_VALUES * sizeof(double), "the format is fixed");
+_Static_assert(sizeof(PilotChoices) == 11 * sizeof(double), "the format is fixed");
 
 /* The config's text opens with this line. */
 #define WRITTEN_BY "# marlik " MARLIK_VERSION " (commit " MARLIK_COMMIT ")\n"
@@ -63,6 +64,22 @@ static const char *earlier_config(const char *path, const Config *config, Pool *
     return text && strncmp(text, WRITTEN_BY, strlen(WRITTEN_BY)) != 0 ? text : NULL;
 }
 
+/* The loader takes each choice only if the rows are still those that it was made for. */
+static void recall_pilot(const char *path, Job *job) {
+    Record record = {0};
+    bool found = false;
+    Error ignored;
+    if (path && checkpoint_peek(path, RECORD_PILOT, &record, &found, &ignored) && found &&
+        record.layout == job->config.request_hash &&
+        record.output.count == DOUBLES_IN(PilotChoices)) {
+        PilotChoices pilot;
+        memcpy(&pilot, record.output.values, sizeof pilot);
+        if ((uint64_t)pilot.n_wild <= MAX_WILD_ROWS && (uint64_t)pilot.transform < TRANSFORM_AUTO)
+            job->dataset.pilot = pilot;
+    }
+    payload_free(&record.output);
+}
+
 static bool load_as_before(const char *path, const char *text, int64_t memory, Job *job) {
     Error
         ignored; /* the job is then loaded as it is today, and meets the checkpoint as a stranger */
@@ -85,6 +102,7 @@ bool job_load_resuming(const JobRequest *request, Job *job, Error *error) {
     TRY(config_load(request, &job->config, error));
     Pool pool = {0};
     const char *path = checkpoint_beside(&job->config, &pool);
+    recall_pilot(path, job);
     const char *text = earlier_config(path, &job->config, &pool);
     const bool is_as_before = text && load_as_before(path, text, request->memory, job);
     pool_release(&pool);
@@ -124,9 +142,17 @@ static bool write_blockings(Checkpoint *checkpoint, const Job *job, Pool *pool, 
     return add_bytes(checkpoint, RECORD_BLOCKINGS, 0, items, count * sizeof *items, error);
 }
 
+static bool write_pilot(Checkpoint *checkpoint, const Job *job, Error *error) {
+    const PilotChoices *pilot = &job->dataset.pilot;
+    return (pilot->wild_hash == 0 && pilot->transform_hash == 0) ||
+           add_bytes(checkpoint, RECORD_PILOT, job->config.request_hash, pilot, sizeof *pilot,
+                     error);
+}
+
 bool origin_write(Checkpoint *checkpoint, const Job *job, Error *error) {
     Pool pool = {0};
     const bool ok = write_config(checkpoint, &job->config, &pool, error) &&
+                    write_pilot(checkpoint, job, error) &&
                     write_blockings(checkpoint, job, &pool, error);
     pool_release(&pool);
     return ok;

@@ -1,6 +1,6 @@
 /* What a checkpoint says of the job that began it, in the records before its first task: the
- * config as it was resolved, and the blocks that it was cut into. With them a later version goes on
- * with the same job, whatever its own defaults and block sizes are. */
+ * config as it was resolved, what the pilot chose, and the blocks that it was cut into. With them a
+ * later version goes on with the same job, whatever its own defaults and block sizes are. */
 #pragma once
 
 #include "io/checkpoint/checkpoint.h"

@@ -40,23 +40,31 @@ static bool revise(SurveyedRows file, Revision revision, Error *error) {
     return file_rows_sift(rows, file.survey, &left_out, error);
 }
 
-bool revise_wild_rows(SurveyedRows train, Dataset *dataset, Error *error) {
+static bool choose_wild_rows(FileRows *rows, Dataset *dataset, Error *error) {
     WildRows wild;
     TRY(pilot_find_wild_rows(dataset, &wild, error));
-    if (wild.count == 0)
+    dataset->pilot = (PilotChoices){dataset->hash, wild.count, .growth = wild.growth};
+    for (int i = 0; i < wild.count; i++)
+        TRY(file_rows_line(rows, wild.rows[i], &dataset->pilot.wild_lines[i], error));
+    return true;
+}
+
+bool revise_wild_rows(SurveyedRows train, Dataset *dataset, Error *error) {
+    const PilotChoices *pilot = &dataset->pilot;
+    TRY(pilot->wild_hash == dataset->hash || choose_wild_rows(train.rows, dataset, error));
+    if (pilot->n_wild == 0)
         return true;
-    Revision revision = {.n_lines = wild.count};
+    Revision revision = {.n_lines = (int)pilot->n_wild};
     const char *list = "";
-    for (int i = 0; i < wild.count && list; i++) {
-        TRY(file_rows_line(train.rows, wild.rows[i], &revision.lines[i], error));
-        dataset->set_aside[dataset->n_set_aside++] = revision.lines[i];
+    for (int i = 0; i < revision.n_lines && list; i++) {
+        revision.lines[i] = pilot->wild_lines[i];
         list = pool_printf(&dataset->pool, "%s%s%" PRId64, list,
-                           i == 0               ? ""
-                           : i + 1 < wild.count ? ", "
-                                                : " and ",
+                           i == 0                     ? ""
+                           : i + 1 < revision.n_lines ? ", "
+                                                      : " and ",
                            revision.lines[i]);
     }
-    const bool one = wild.count == 1;
+    const bool one = revision.n_lines == 1;
     TRY(succeeded(pool_status(&dataset->pool), error));
     return notes_add(
                dataset,
@@ -66,7 +74,7 @@ bool revise_wild_rows(SurveyedRows train, Dataset *dataset, Error *error) {
                    "times as "
                    "large. Check for a mistyped value ('--set data.outliers=keep' fits every row).",
                    train.rows->row_word, one ? "" : "s", list, one ? "it" : "them",
-                   wild.growth < 10, wild.growth),
+                   pilot->growth < 10, pilot->growth),
                error) &&
            revise(train, revision, error);
 }
@@ -98,12 +106,20 @@ bool revise_target(SurveyedRows train, SurveyedRows test, Config *config, Datase
     if (*transform == TRANSFORM_AUTO &&
         (has_units || fmin(least_target(train), least_target(test)) <= 0))
         *transform = TRANSFORM_NONE;
-    if (*transform == TRANSFORM_NONE)
+    if (*transform == TRANSFORM_NONE) {
+        dataset->pilot.gain = 0;
         return true;
+    }
     if (*transform != TRANSFORM_AUTO)
         TRY(check_targets(train, *transform, dataset->target.name, error) &&
             check_targets(test, *transform, dataset->target.name, error));
-    TRY(pilot_choose_transform(dataset, transform, &dataset->transform_gain, error));
+    PilotChoices *pilot = &dataset->pilot;
+    if (pilot->transform_hash != dataset->hash) {
+        TRY(pilot_choose_transform(dataset, transform, &pilot->gain, error));
+        pilot->transform_hash = dataset->hash;
+        pilot->transform = *transform;
+    }
+    *transform = (Transform)pilot->transform;
     const Revision revision = {.transform = *transform};
     return *transform == TRANSFORM_NONE ||
            (revise(train, revision, error) && (!test.rows || revise(test, revision, error)));

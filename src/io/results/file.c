@@ -35,7 +35,7 @@ static bool gather_facts(const Job *job, const Results *results, Pool *pool, Job
         .best_model = results->best_model,
         .calibration = results->calibration,
         .transform = job->config.data.transform,
-        .transform_gain = dataset->transform_gain,
+        .transform_gain = dataset->pilot.gain,
         .target = dataset->target.name,
         .weights = job->config.data.weights,
         .sigma = job->config.data.sigma,
@@ -140,8 +140,8 @@ static void put_run(StoreGroup *root, const FinishedJob *finished) {
     const double writing = clock_now() - finished->started, elapsed = timings->elapsed + writing;
     const Attribute attributes[] = {
         {"constant_log_evidence", .values = FIELD(finished->results, constant_log_evidence)},
-        {"set_aside", dataset->n_set_aside ? VALUES(dataset->set_aside) : NO_VALUES,
-         .count = dataset->n_set_aside},
+        {"set_aside", dataset->pilot.n_wild ? VALUES(dataset->pilot.wild_lines) : NO_VALUES,
+         .count = dataset->pilot.n_wild},
         {"test_file", .values = FIELD(finished->job, config.data.test)},
         {"identity", .values = FIELD(provenance, identity)},
         {"input_hash", .values = VALUES(&input_hash)},

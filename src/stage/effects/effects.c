@@ -211,12 +211,6 @@ static bool run_task(TaskRun *run) {
     return done;
 }
 
-static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
-    (void)spans, (void)error;
-    payload_move(&state->merged[STAGE_EFFECTS], output);
-    return true;
-}
-
 const StageType effects_stage = {.id = 11,
                                  .after_ranking = true,
                                  .waits_for = waits_for,
@@ -225,7 +219,7 @@ const StageType effects_stage = {.id = 11,
                                  .bytes = bytes,
                                  .input = effects_input,
                                  .run = run_task,
-                                 .merge = merge,
+                                 .merge = keep_only_output,
                                  .is_needed = effects_are_needed};
 
 /* By total share if there is one, and else by evidence. */
