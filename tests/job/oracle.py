@@ -151,8 +151,8 @@ def held_out_terms(predictions, t, c, held_out):
     rows = k >= 2
     y = np.ma.masked_array(predictions, ~held_out)[:, rows]
     s2 = y.var(axis=0, ddof=1)
-    return (np.average((y.mean(axis=0) - t[rows]) ** 2 - s2 / k[rows], weights=c[rows]),
-            np.average(s2, weights=c[rows]))
+    rest = np.average((y.mean(axis=0) - t[rows]) ** 2 - s2 / k[rows], weights=c[rows])
+    return max(rest, 0), np.average(s2, weights=c[rows]) + min(rest, 0)
 
 
 def best_model(log_evidence, n_basis):
