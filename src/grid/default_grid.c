@@ -152,7 +152,7 @@ static bool is_favoured(const Chooser *chooser) {
 
 /* In a long tail, a high power of the input itself runs wild beyond the last row. */
 static int most_degree(const Chooser *chooser, int usual) {
-    return is_favoured(chooser) ? usual : 2;
+    return is_favoured(chooser) && !chooser->inputs.keeps_tail ? usual : 2;
 }
 
 /* With several inputs or levels, degree 1 is left to `linear`, which takes them all however few the
@@ -203,8 +203,8 @@ static void add_tuned_series(const Chooser *chooser) {
             add_degrees(chooser, full, (int[]){2, top}, 2, SHRINKAGE_RELEVANCE);
         return;
     }
-    const int reach =
-        largest_size(chooser, &additive, MAX_ADDITIVE_DEGREE, fmin(by_rows, usual_terms));
+    const int reach = largest_size(chooser, &additive, most_degree(chooser, MAX_ADDITIVE_DEGREE),
+                                   fmin(by_rows, usual_terms));
     const int lower = MIN(MAX(top + 1, reach / 2), reach - 1);
     /* Degree 1 comes once: here, or below the additive degree 2. */
     if (!(is_favoured(chooser) && top == 1 && lower == 1))

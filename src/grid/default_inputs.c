@@ -7,12 +7,14 @@
 
 enum { RUN_ROWS = 64, MAX_RUNS = 1024 };
 #define MIN_SKEWNESS 1.0
+#define MIN_KURTOSIS 6.0 /* twice the Gaussian's */
 #define HIGH_CORRELATION 0.9
 
 typedef struct {
     double *values; /* sorted */
     int n_values;
-    double cubes, log_cubes;     /* sums over the rows read, in standard deviations from the mean */
+    double cubes, fourths,
+        log_cubes;               /* sums over the rows read, in standard deviations from the mean */
     double products[MAX_PROBES]; /* the same, times each probe */
 } InputTally;
 
@@ -78,10 +80,10 @@ static void add_values(InputTally *tally, const double *x, int64_t count, const 
     for (int64_t row = 0; row < count; row++) {
         if (tally->n_values < MAX_VALUES)
             add_distinct(tally, x[row]);
-        if (log_scale->log) {
-            tally->cubes += standard_cube(x[row], scale);
+        tally->cubes += standard_cube(x[row], scale);
+        tally->fourths += square(square(standardised(x[row], scale)));
+        if (log_scale->log)
             tally->log_cubes += standard_cube(log(x[row]), log_scale);
-        }
     }
 }
 
@@ -110,8 +112,13 @@ static void add_name(Names *names, const char *name) {
 }
 
 static bool is_skewed(const Column *column, const InputTally *tally, int64_t n_read) {
-    return column->kind == COLUMN_NUMBER && tally->n_values > 2 &&
+    return column->kind == COLUMN_NUMBER && column->log_scale.log && tally->n_values > 2 &&
            tally->cubes > MIN_SKEWNESS * (double)n_read && fabs(tally->log_cubes) < tally->cubes;
+}
+
+static bool has_long_tail(const InputTally *tally, int64_t n_read) {
+    return tally->n_values > COARSE_VALUES && (fabs(tally->cubes) > MIN_SKEWNESS * (double)n_read ||
+                                               tally->fourths > MIN_KURTOSIS * (double)n_read);
 }
 
 static bool summarise(const Dataset *dataset, const InputTally *tallies, int64_t n_read, Pool *pool,
@@ -147,6 +154,8 @@ static bool summarise(const Dataset *dataset, const InputTally *tallies, int64_t
         add_name(coarse ? &profile->coarse : &profile->others, name);
         if (is_skewed(column, &tallies[d], n_read))
             add_name(&profile->skewed, name);
+        else
+            profile->keeps_tail |= has_long_tail(&tallies[d], n_read);
     }
     return succeeded(pool_status(pool), error);
 }

@@ -99,3 +99,17 @@ def test_inputs_with_few_values_leave_the_noise_unexplained(n_rows):
     results = run_default(path, "t", "--set", "replicates=8",
                           "--set", "models={family: bspline, count: 5..14}")
     assert (results["beta"] < 2).all() and (results["replicate_beta"] < 20).all()
+
+
+@pytest.mark.parametrize("tail", ["from zero", "downward", "both ways"])
+def test_a_long_tail_with_no_logarithm_is_predicted_safely(tail):
+    """Past the last row nothing can be accurate, but high powers would be off by thousands."""
+    for seed in range(1 if SANITIZED else 2):
+        random = np.random.default_rng(seed)
+        size = np.r_[0, random.lognormal(size=599)]
+        x = size * {"from zero": 1, "downward": -1, "both ways": random.choice([-1, 1], 600)}[tail]
+        t = 3 * x / (1 + size) + 0.1 * random.standard_normal(600)
+        results = run_default(write_csv({"x": x[:100], "t": t[:100]}), "t", "--set", "folds=0")
+        inside = (x[:100].min() <= x) & (x <= x[:100].max())
+        assert prediction_rmse(results.path, write_csv({"x": x[inside], "t": t[inside]}), "t") < 0.2
+        assert prediction_rmse(results.path, write_csv({"x": x, "t": t}), "t") < 1
