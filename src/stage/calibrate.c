@@ -124,15 +124,21 @@ static bool input(const DesignState *state, TaskSpans spans, Payload *payload, E
 
 /* ---- The errors ---- */
 
-static bool learn_errors(TaskRun *run, HeldOutErrors errors) {
+/* A learner gives every row's error, which may be more than the sample holds. */
+static bool learn_errors(TaskRun *run, const RowSet *sample, HeldOutErrors errors) {
     const RowSet all = job_rows(run->job, FULL_DATA);
     Learner *learner = &run->learner;
-    return learner_open(learner, run->job, run->design, run->error) &&
-           learner_load(learner, &all, run->error) &&
-           learner_tune(learner, (const Tuning *)run->context, run->error) &&
-           succeeded(learner_type(&run->job->grid.models[run->design->lead])
-                         ->leave_one_out(learner, errors.residuals, errors.variances),
-                     run->error);
+    double *residuals = POOL_NEW(&run->pool, double, all.source->n_rows);
+    double *variances = POOL_NEW(&run->pool, double, all.source->n_rows);
+    TRY(run_has_memory(run) && learner_open(learner, run->job, run->design, run->error));
+    TRY(learner_load(learner, &all, run->error) &&
+        learner_tune(learner, (const Tuning *)run->context, run->error));
+    TRY(succeeded(learner->type->leave_one_out(learner, residuals, variances), run->error));
+    for (int64_t i = 0; i < errors.n_sampled; i++) {
+        errors.residuals[i] = residuals[row_set_row(sample, i)];
+        errors.variances[i] = variances[row_set_row(sample, i)];
+    }
+    return true;
 }
 
 /* Of the functions as the prior scales them, if it does. Frees the task's input. */
@@ -193,7 +199,7 @@ static bool find_errors(TaskRun *run, const RowSet *sample, HeldOutErrors errors
     const BestFit best = *given;
     const ErrorSource source = source_of(run->design);
     if (source == FROM_LEARNER)
-        return learn_errors(run, errors);
+        return learn_errors(run, sample, errors);
     if (source == FROM_FOLDS) {
         const HeldOutErrors folds = held_out_view(run->job, run->design, given->values);
         append_values(errors.residuals, folds.residuals, folds.n_sampled);
