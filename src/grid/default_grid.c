@@ -150,9 +150,13 @@ static bool is_favoured(const Chooser *chooser) {
     return chooser->logged || chooser->inputs.skewed.count == 0;
 }
 
-/* In a long tail, a high power of the input itself runs wild beyond the last row. */
+/* In a long tail, high powers run wild beyond the last row, and bumps sag between the few rows. */
+static bool faces_tail(const Chooser *chooser) {
+    return !is_favoured(chooser) || chooser->inputs.keeps_tail;
+}
+
 static int most_degree(const Chooser *chooser, int usual) {
-    return is_favoured(chooser) && !chooser->inputs.keeps_tail ? usual : 2;
+    return faces_tail(chooser) ? 2 : usual;
 }
 
 /* With several inputs or levels, degree 1 is left to `linear`, which takes them all however few the
@@ -163,7 +167,7 @@ static void add_textbook_models(const Chooser *chooser) {
                most_degree(chooser, chooser->logged ? MAX_LOGGED_DEGREE : MAX_PLAIN_DEGREE));
     if (several && chooser->dataset->train->n_rows > 2)
         add_entry(chooser, (PartEntry){.family = MARLIK_LINEAR}, SHRINKAGE_UNIFORM);
-    if (chooser->inputs.fewest_values > COARSE_VALUES)
+    if (chooser->inputs.fewest_values > COARSE_VALUES && !faces_tail(chooser))
         add_ladder(chooser, (PartEntry){.family = MARLIK_GAUSSIAN}, false, 4, several ? 16 : 64);
 }
 

@@ -33,7 +33,7 @@ static void find_best_model(Summary *summary) {
         summary_best_is(summary, "family", "gp")
             ? "a Gaussian process with"
             : pool_printf(&summary->pool, "with %s%.0f basis function%s and",
-                          summary_best_is(summary, "shrinkage", "sparse") ? "a subset of " : "",
+                          summary_best_is(summary, "shrinkage", "sparse") ? "a subset of its " : "",
                           n_basis, n_basis == 1 ? "" : "s");
     if (size)
         SAY(summary, NUMBERS(summary->facts.best_model, n_basis, evidence),
