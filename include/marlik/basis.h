@@ -20,7 +20,8 @@ typedef enum {
 } marlik_family;
 
 /* How one input is mapped. With `log`, the other fields describe its logarithm. In place of a
- * family's functions, a category has an indicator for each level, less 1 / n_levels. */
+ * family's functions, a category has an indicator for each level, less 1 / n_levels; at an unseen
+ * level, they are 0. */
 typedef struct {
     double min, max; /* mapped to 0 and 1 */
     double mean, sd; /* used by the linear family */

@@ -22,9 +22,10 @@ void basis_term_anatomy(const marlik_basis *basis, int term, TermAnatomy *anatom
 size_t basis_term_name(const marlik_basis *basis, int term, const char *const *input_names,
                        const Names *levels, char *name, size_t size);
 
-/* A level that training never saw has weights of its own, drawn from the prior, which no term
- * holds. Their variance at one row is this times the square of the term's value, times the term's
- * prior variance, summed over the terms. x is that row, with a stride of ldx. */
+/* A term is 0 at a level that training never saw, whose effect is a new draw from the prior. Its
+ * variance at one row is the sum over the terms of prior variance x value^2 x factor, where the
+ * values take -1/L for that level's indicators. x is the row, with a stride of ldx. */
+void basis_unseen_values(marlik_basis *basis, const double *x, int64_t ldx, double *values);
 double basis_unseen_factor(const marlik_basis *basis, int term, const double *x, int64_t ldx);
 
 /* The name of the first custom term that is not finite at such a row, or NULL. */

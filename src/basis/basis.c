@@ -31,6 +31,7 @@ struct marlik_basis {
     Axis *axes;
     int *axis_of; /* [n_atoms] */
     Terms terms;
+    bool offset_unseen; /* during basis_unseen_values */
     BasisOutline outline;
     double *x;     /* [strip] */
     double *atoms; /* [strip x n_atoms] */
@@ -231,10 +232,12 @@ static bool is_level(double code, int n_levels) {
     return code >= 0 && code < n_levels;
 }
 
-static void evaluate_indicators(int n_levels, const double *x, int n_rows, double *atoms) {
+/* An unseen level gets 0, which is the mean of each indicator over the levels. */
+static void evaluate_indicators(int n_levels, bool offset_unseen, const double *x, int n_rows,
+                                double *atoms) {
     const double share = 1.0 / n_levels;
     for (int row = 0; row < n_rows; row++)
-        atoms[row] = isnan(x[row]) ? NAN : -share;
+        atoms[row] = isnan(x[row]) ? NAN : offset_unseen || is_level(x[row], n_levels) ? -share : 0;
     for (int64_t level = 1; level < n_levels; level++)
         memcpy(atoms + level * n_rows, atoms, n_rows * sizeof *atoms);
     for (int row = 0; row < n_rows; row++)
@@ -262,7 +265,7 @@ static void evaluate_atoms(marlik_basis *basis, int n_rows, const double *x, int
             values = basis->x;
         }
         if (axis->scale.n_levels > 0)
-            evaluate_indicators(axis->scale.n_levels, values, padded, atoms);
+            evaluate_indicators(axis->scale.n_levels, basis->offset_unseen, values, padded, atoms);
         else
             axis->family->evaluate(&axis->part, &axis->scale, values, padded, atoms);
     }
@@ -315,8 +318,14 @@ const char *basis_undefined_term(marlik_basis *basis, const double *x, int64_t l
     return NULL;
 }
 
-/* The L indicators of an unseen level are each -1/L, and its own is 1. So its terms hold 1/L of a
- * whole of 1 + 1/L, and lack L times what they hold. Wholes multiply across categories. */
+void basis_unseen_values(marlik_basis *basis, const double *x, int64_t ldx, double *values) {
+    basis->offset_unseen = true;
+    marlik_basis_evaluate(basis, 1, x, ldx, values, 1);
+    basis->offset_unseen = false;
+}
+
+/* A new level less the mean of L others has variance 1 + 1/L, which is L + 1 times the sum of L
+ * squares of 1/L. Such factors multiply across categories. */
 double basis_unseen_factor(const marlik_basis *basis, int term, const double *x, int64_t ldx) {
     double whole = 1;
     for (int64_t k = basis->terms.start[term]; k < basis->terms.start[term + 1]; k++) {
@@ -324,7 +333,7 @@ double basis_unseen_factor(const marlik_basis *basis, int term, const double *x,
         if (axis->scale.n_levels > 0 && !is_level(x[axis->column * ldx], axis->scale.n_levels))
             whole *= axis->scale.n_levels + 1;
     }
-    return whole - 1;
+    return whole > 1 ? whole : 0;
 }
 
 static AtomName atom_name(const Axis *axis, int atom) {

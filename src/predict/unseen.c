@@ -52,12 +52,12 @@ static bool has_unseen(const Fitted *fitted, const double *x) {
     return false;
 }
 
-/* The basis at one row, or NULL if the row has no unseen level. */
+/* basis_unseen_values at one row, or NULL if the row has no unseen level. */
 static const double *unseen_features(const Fitted *fitted, const double *x) {
     if (!has_unseen(fitted, x))
         return NULL;
     double *phi = fitted->unseen + marlik_basis_size(fitted->basis);
-    marlik_basis_evaluate(fitted->basis, 1, x, NEW_ROWS, phi, 1);
+    basis_unseen_values(fitted->basis, x, NEW_ROWS, phi);
     return phi;
 }
 
@@ -70,15 +70,17 @@ void unseen_add_leverages(const Fitted *fitted, const double *x, int n_rows, dou
     }
 }
 
-/* Each of a term's unseen levels, and their pair, brings a standard normal weight of its own, times
- * the root of its categories' numbers of levels. Those variances sum to basis_unseen_factor. */
+/* Each subset of a term's unseen levels brings a standard normal weight, times the root of its
+ * categories' numbers of levels. All levels share the empty subset's. Those variances sum to
+ * basis_unseen_factor. */
 static double draw_factor(const Fitted *fitted, int term, const double *x, uint64_t seed,
                           int draw) {
     TermAnatomy anatomy;
     basis_term_anatomy(fitted->basis, term, &anatomy);
     uint64_t names[4] = {(uint64_t)term}; /* a term has at most two categories */
     double variances[4] = {1}, sum = 0;
-    for (int k = 0, count = 1; k < anatomy.n_inputs; k++) {
+    int count = 1;
+    for (int k = 0; k < anatomy.n_inputs; k++) {
         const int n_levels = fitted->scales[anatomy.inputs[k]].n_levels;
         const double code = x[(int64_t)anatomy.inputs[k] * NEW_ROWS];
         if (n_levels == 0 || !(code >= n_levels))
@@ -87,11 +89,12 @@ static double draw_factor(const Fitted *fitted, int term, const double *x, uint6
             names[count + i] =
                 (names[i] * 0x9e3779b97f4a7c15U + (uint64_t)code) * MAX_TERM_ATOMS + (uint64_t)k;
             variances[count + i] = variances[i] * n_levels;
-            Random random =
-                random_stream(seed, RANDOM_UNSEEN, draw, names[count + i] % ((uint64_t)1 << 56));
-            sum += sqrt(variances[count + i]) * random_normal(&random);
         }
         count *= 2;
+    }
+    for (int i = 0; count > 1 && i < count; i++) {
+        Random random = random_stream(seed, RANDOM_UNSEEN, draw, names[i] % ((uint64_t)1 << 56));
+        sum += sqrt(variances[i]) * random_normal(&random);
     }
     return sum;
 }

@@ -103,8 +103,11 @@ def test_draws_give_each_unseen_level_one_effect_of_the_right_variance():
 def test_every_kind_of_model_takes_a_category(model):
     results = run_job(job(save(plots()), [model]))
     assert results["beta"][0] ** -0.5 == pytest.approx(0.3, rel=0.25)
-    new = printed("predict", results.path, save({"x": [0.5] * 2, "site": ["up", "z"]}, "new.csv"))
-    assert float(new["sd_model"][1]) > 2 * float(new["sd_model"][0])
+    new = printed("predict", results.path, save({"x": [0.5] * 7, "site": [*SITES, "z"]}, "new.csv"))
+    means, sds = numbers(new["mean"]), numbers(new["sd_model"])
+    assert sds[-1] > 2 * sds[3]
+    if model["family"] != "gp":
+        assert means[-1] == pytest.approx(means[:-1].mean())
 
 
 def test_spelling_format_and_lost_rows_do_not_change_the_levels():

@@ -142,6 +142,7 @@ def test_the_test_file_is_matched_by_name_and_weighted_if_it_can_be():
     ("1,-2,3", {"weights": "z"}, ["data.csv:6:", "column 'z'", "negative"]),
     ("1,2,3", {"inputs": ["x", "T"]}, ["job.yaml:1:", "'t' is the target"]),
     ("1,2,3", {"inputs": ["x", "X"]}, ["job.yaml:1:", "twice"]),
+    ("1,2,3", {"target": ["t", "T"]}, ["'T' names the target 't' again"]),
     ("1,2,3", {"weights": "t"}, ["job.yaml:1:", "'t' is the target"]),
     ("1,2,3", {"target": "y"}, ["job.yaml:1:", "no column 'y'", "'x', 'z', 't'"]),
     ("1,2,3", {"test": "gone.csv"}, ["job.yaml:1:", "gone.csv", "No such file"]),
@@ -197,7 +198,10 @@ def test_copied_rows_are_merged_by_the_rule(rule, degree, repeated, merged):
     if merged:
         weights = np.where(np.arange(len(table["t"])) == 1, 3, 1)
         weighted = run_job(job(write_csv({**table, "w": weights}), models, weights="w"), name="w")
-        assert_identical(results, weighted, ignore=["@notes", "@weights_column", "@identity"])
+        assert_identical(results, weighted,
+                         ignore=["@notes", "@weights_column", "@identity", "finding_text"])
+        differs = results["finding_text"] != weighted["finding_text"]
+        assert list(results["finding_code"][differs]) == ["weighting"]
 
 
 @pytest.mark.parametrize("name, target, separator, skipped", [

@@ -75,8 +75,10 @@ static void an_unseen_level_has_the_variance_of_a_new_one(UNUSED_STATE) {
     marlik_basis *basis =
         create(&(marlik_part){MARLIK_LINEAR, 1, .n_inputs = 1, .inputs = (int[]){2}}, 1);
     marlik_basis_evaluate(basis, 1, x, 1, phi, 1);
+    assert_memory_equal(phi, (double[5]){0}, sizeof phi);
+    basis_unseen_values(basis, x, 1, phi);
     for (int term = 0; term < 5; term++)
-        variance += square(phi[term]) * (1 + basis_unseen_factor(basis, term, x, 1));
+        variance += square(phi[term]) * basis_unseen_factor(basis, term, x, 1);
     assert_close(variance, 1.2, 1e-15);
     marlik_basis_free(basis);
 }

@@ -78,6 +78,19 @@ static bool exclude_columns(ColumnChoice *choice, Error *error) {
     return true;
 }
 
+/* Each of several targets excludes the others, so this also finds two names for one target. */
+static bool check_target_is_kept(const ColumnChoice *choice, int target, Error *error) {
+    const DataConfig *data = &choice->config->data;
+    for (int i = 0, column = 0; i < data->exclude.count; i++) {
+        TRY(table_find(choice->table, data->exclude.items[i], &column, error));
+        if (column == target)
+            return BAD_INPUT(
+                error, "%s: '%s' names the target '%s' again, as another target or in exclude",
+                choice->table->path, data->exclude.items[i], data->target);
+    }
+    return true;
+}
+
 static size_t group_length(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 - path : 0;
@@ -161,6 +174,7 @@ bool columns_select(const Config *config, FileRows *rows, Dataset *dataset, RawG
     int target = 0, weights = -1, group = -1;
     TRY(table_choose_header(table, data->target, error));
     TRY(take_one(&choice, "data.target", data->target, ROLE_TARGET, &target, error));
+    TRY(check_target_is_kept(&choice, target, error));
     TRY(take_one(&choice, "data.weights", data->weights, ROLE_WEIGHTS, &weights, error));
     TRY(take_one(&choice, "data.sigma", data->sigma, ROLE_WEIGHTS, &weights, error));
     TRY(data->inputs.count > 0 ? take_named_inputs(&choice, error)

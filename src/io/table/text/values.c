@@ -107,7 +107,7 @@ static bool read_date(Table *table, int selected, double *value, Error *error) {
         settle_order(text, &date);
         TRY(text->order_line > 0 || tally->fault.line > 0 || look_ahead_for_order(table, error));
         if (text->order_line == 0)
-            cause = "is ambiguous: no date in the file shows whether the day or the month comes "
+            cause = "is ambiguous: no date in this file shows whether the day or the month comes "
                     "first; write dates as 2024-12-31";
         else if (isnan(date.days[text->day_order]))
             cause = "has its day and month in another order than other dates in the file";
