@@ -22,7 +22,8 @@ REPORT_NEEDS = [name for name in ("matplotlib", "xarray", "h5netcdf", "h5py")
 class BuildWithCMake(build_ext):
     def run(self):
         prefix = Path(self.build_lib, "marlik", "prefix").resolve()
-        with tempfile.TemporaryDirectory() as build:
+        with tempfile.TemporaryDirectory() as fresh:
+            build = os.environ.get("MARLIK_PIP_BUILD") or fresh
             for arguments in (["-S", ROOT, "-B", build, f"-DMARLIK_PYTHON={sys.executable}",
                                f"-DCMAKE_INSTALL_PREFIX={prefix}", "-DMARLIK_PACKAGE_DIR=.."],
                               ["--build", build, "--parallel", str(len(os.sched_getaffinity(0)))],

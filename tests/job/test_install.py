@@ -126,18 +126,6 @@ def test_the_package_is_found_where_python_searches():
     assert str(Path.cwd()) in execute([python, "-c", "import marlik; print(marlik)"]).stdout
 
 
-def test_pip_installs_from_a_git_url():
-    needs("git")
-    if not (ROOT / ".git").exists():
-        pytest.skip("not a git checkout")
-    python = new_environment()
-    execute([python, "-m", "pip", "install", "--no-build-isolation", "--no-index", "--no-cache-dir",
-             f"git+{ROOT.as_uri()}"], env={"CMAKE_BUILD_TYPE": "None"}, timeout=800)
-    check_package(python)
-    execute(["env/bin/marlik", "show", "results.h5"])
-    assert "RESULTS" in execute(["env/bin/marlik-report", "--help"]).stdout
-
-
 def test_the_man_page_has_every_command_and_the_options_of_run(prefix):
     page = (prefix / "share/man/man1/marlik.1").read_text().replace("\\-", "-")
     commands = re.findall(r"^  (\w+)  ", marlik("--help").stdout, re.MULTILINE)
@@ -166,7 +154,8 @@ def test_the_debian_package():
     assert "best model is polynomial_3" in Path("report.html").read_text(encoding="utf-8")
 
 
-def test_the_demo_from_a_fresh_clone():
+def test_the_demo_and_pip_from_a_fresh_clone():
+    """They share one build, which is most of this file's time."""
     needs("git", "taskset")
     if not (ROOT / ".git").exists():
         pytest.skip("not a git checkout")
@@ -179,4 +168,12 @@ def test_the_demo_from_a_fresh_clone():
     one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
     execute([*one_core, "./demo.sh"], cwd="my clone/jobs", env=settings)
     assert_identical(first, "my clone/build/demo.h5")
+
+    python = new_environment()
+    execute([python, "-m", "pip", "install", "--no-build-isolation", "--no-index", "./my clone"],
+            env={"MARLIK_PIP_BUILD": Path("my clone/build").absolute()})
     assert execute(["git", "-C", "my clone", "status", "--porcelain"]).stdout == ""
+    shutil.rmtree("my clone")
+    check_package(python)
+    execute(["env/bin/marlik", "show", "results.h5"])
+    assert "RESULTS" in execute(["env/bin/marlik-report", "--help"]).stdout

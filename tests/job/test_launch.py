@@ -9,7 +9,11 @@ from harness import (SANITIZED, Results, assert_one_message, command_line, finis
                      start)
 from injection import OUTPUT, assert_finished, inject, undisturbed, write_job
 
-WIDE = dict(models=[{"family": "gaussian", "count": 3000}], replicates=0)
+
+def wide(count):
+    """Least squares keeps a model with more functions than rows at its full size."""
+    return dict(models=[{"family": "gaussian", "count": count}], replicates=0,
+                estimators=[{"method": "least_squares"}])
 
 
 @pytest.mark.parametrize("name, size, rank, others", [
@@ -37,7 +41,7 @@ def test_without_groups_a_job_asks_less_of_mpi():
 
 
 def test_ranks_that_plan_differently_compute_nothing():
-    job = write_job(**WIDE, resources={"memory": "200M"})
+    job = write_job(**wide(3000), resources={"memory": "200M"})
     process = marlik(*job, ranks=4, code=1, env=inject(other_plan=1))
     assert_one_message(process, "ranks 0 and 1", "differently", code=1)
     assert not list(Path().glob("results*"))
@@ -67,7 +71,7 @@ def test_under_a_limit_on_address_space_a_command_runs_or_is_refused(kind, optio
             OUTPUT.unlink()
     assert codes[0] == 2 and codes[-1] == 0
 
-    job = write_job(models=[{"family": "gaussian", "count": 8000}], replicates=0)
+    job = write_job(**wide(8000))
     for command in ("plan", "job.yaml", "--ranks", 1), job:
         assert_one_message(limited(*command, kind=kind, kilobytes=900_000), "M = 8000",
                            f"ulimit {option}")

@@ -33,7 +33,7 @@ def planned_and_peak(config, ranks):
 
 
 @pytest.mark.parametrize("ranks, rows, config", [
-    (1, 100, {"models": [family("gaussian", 1400)]}),
+    (1, 100, {"models": [family("gaussian", 1000)]}),
     (2, 100, {"models": [family("gaussian", 2300)], "resources": {"group_size": 2}}),
     (1, 30, {"models": [family("legendre", [2, 3])], "replicates": 30_000,
              "estimators": [{"method": "ridge", "ln_lambda": list(range(-20, 20))}]})],
@@ -41,6 +41,20 @@ def planned_and_peak(config, ranks):
 def test_a_large_job_is_planned_closely(ranks, rows, config):
     planned, peak = planned_and_peak({"data": file_of(rows, 2), **config}, ranks)
     assert 150 < peak <= planned <= 1.5 * peak
+
+
+@pytest.mark.parametrize("rows, inputs, model", [
+    (900, 2, {"family": "gp"}),
+    (2000, 2, {"family": "gp", "centres": 600, "smoothness": 1.5}),
+    (1500, 2, family("gaussian", 350, shrinkage="relevance")),
+    (200, 6, family("legendre", 9, shrinkage="relevance")),
+    (150, 6, family("legendre", 9, shrinkage="sparse")),
+    (500, 2, family("gaussian", 5000))],
+    ids=["process", "centres", "relevance", "relevance among rows", "sparse", "span"])
+def test_the_plan_bounds_every_route_with_its_folds_calibration_and_effects(rows, inputs, model):
+    config = {"data": file_of(rows, inputs), "models": [model], "replicates": 1, "folds": 2}
+    planned, peak = planned_and_peak(config, 1)
+    assert 55 < peak <= planned <= 2 * peak, "the program alone takes about 40 MB"
 
 
 def test_long_data_is_never_held_whole():

@@ -78,7 +78,8 @@ def test_a_launcher_that_mpi_cannot_talk_to_is_named(slurm):
 def test_memory_by_the_cpu_counts_every_rank_of_a_node(slurm):
     """SRUN_CPUS_PER_TASK makes srun do to mpirun's daemons what --cpus-per-task does in SLURM
     versions that pass it on: each node's ranks then see one CPU."""
-    write_job(models=[{"family": "gaussian", "count": 20000}], resources={"group_size": 1})
+    write_job(models=[{"family": "gaussian", "count": 20000}], resources={"group_size": 1},
+              estimators=[{"method": "least_squares"}])  # which needs all M functions
     set_site("env SRUN_CPUS_PER_TASK=1 mpirun")
     job = slurm.submit("my jobs/slurm.sh", "--ntasks=6", "--mem-per-cpu=300M", "job.yaml")
     assert slurm.wait(job) == ["FAILED"]
