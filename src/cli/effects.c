@@ -4,6 +4,7 @@
 #include "cli/terminal.h"
 #include "cli/text_table.h"
 #include "io/results/read.h"
+#include "stage/fitted_model.h"
 
 enum { N_FIGURES = 7 };
 
@@ -71,8 +72,8 @@ static bool refuse(const char *path, const Summary *summary, Error *error) {
                          summary->facts.n_rows_added > 0 ? "an update" : "an earlier marlik");
     return BAD_INPUT(error,
                      "%s has no effects: either the job had effects: false, or its best model, %s, "
-                     "is plain and has over %d functions or needed a group of ranks",
-                     path, label, MAX_EXPLAINED_BASIS);
+                     "is plain and has over %d functions, or %d on a group of ranks",
+                     path, label, MAX_EXPLAINED_BASIS, MAX_UNGROUPED_BASIS);
 }
 
 static ExitCode effects_main(int argc, char **argv) {

@@ -14,6 +14,7 @@
 #include "plan/footprint.h"
 #include "plan/wall_time.h"
 #include "stage/group_shape.h"
+#include "stage/stage.h"
 
 #define MEBIBYTE 1048576.0
 #define MEMORY_MARGIN 1.1 /* for the launcher, which shares the allocation */
@@ -70,6 +71,17 @@ static void print_notes(const Dataset *dataset) {
     }
 }
 
+static int64_t most_later_tasks(const Plan *plan) {
+    int64_t most = 0;
+    for (const Design *design = plan->designs; design < plan->designs + plan->n_designs; design++) {
+        int64_t count = 0;
+        for (int s = 0; s < STAGE_COUNT; s++)
+            count += stage_types[s]->after_ranking ? design->stages[s].n_tasks : 0;
+        most = MAX(most, count);
+    }
+    return most;
+}
+
 static void print_work(const Job *job) {
     int smallest = job->grid.models[0].n_basis, largest = smallest;
     for (int model = 1; model < job->grid.n_models; model++) {
@@ -85,7 +97,9 @@ static void print_work(const Job *job) {
     printf("replicates  %" PRId64 "\n", job->config.replicates);
     if (job->config.n_estimators > 0)
         printf("estimators  %d\n", job->config.n_estimators);
-    printf("tasks       %" PRId64 "\n", job->plan.n_tasks);
+    const int64_t later = most_later_tasks(&job->plan);
+    printf("tasks       %" PRId64, job->plan.n_tasks);
+    printf(later > 0 ? ", and up to %" PRId64 " for the best model\n" : "\n", later);
     printf("ranks       %d\n", job->plan.n_ranks);
 }
 

@@ -117,11 +117,14 @@ static void solve_root(const Posterior *posterior, enum CBLAS_TRANSPOSE transpos
                     posterior->root, posterior->n_free, weights + posterior->first_free, 1);
 }
 
-/* m + T^-1 z / sqrt(beta), with z standard normal. */
+/* m + T^-1 z / sqrt(beta), with z standard normal and T's diagonal made positive, as the signs
+ * of its rows depend on the route. */
 void fitted_draw(const Fitted *fitted, Random *random, double *weights) {
     const Posterior *posterior = &fitted->posterior;
-    for (int j = 0; j < posterior->n_free; j++)
-        weights[posterior->first_free + j] = random_normal(random) / sqrt(posterior->beta);
+    for (int64_t j = 0; j < posterior->n_free; j++)
+        weights[posterior->first_free + j] =
+            random_normal(random) /
+            copysign(sqrt(posterior->beta), posterior->root[j * (posterior->n_free + 1)]);
     solve_root(posterior, CblasNoTrans, weights);
     cblas_daxpy(posterior->n_weights, 1, posterior->weights, 1, weights, 1);
     for (int j = 0; j < count_outside(fitted); j++)

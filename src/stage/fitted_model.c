@@ -5,7 +5,7 @@
 #include "fit/shrinkage/shrunk_posterior.h"
 #include "predict/process_inputs.h"
 #include "rows/survey.h"
-#include "stage/pass/features.h"
+#include "stage/pass/row_stream.h"
 
 Fitted fitted_outline(const Job *job, int model, const marlik_evidence *fit) {
     const marlik_prior *prior = &job->config.prior;
@@ -47,6 +47,18 @@ static bool read_rows(Pool *pool, Pool *scratch, const RowSet *set, const Fitted
     return true;
 }
 
+static bool factor_from_rows(Pool *scratch, const Job *job, int model, Factor *factor,
+                             Error *error) {
+    const RowSet set = job_rows(job, FULL_DATA);
+    FactorWork work = factor_work_new(scratch, factor->order);
+    RowStream stream;
+    const bool done = row_stream_open(&stream, job, model, NULL, error) &&
+                      succeeded(pool_status(scratch), error) &&
+                      row_stream_factor(&stream, &set, row_set_all(&set), factor, &work, error);
+    row_stream_close(&stream);
+    return done;
+}
+
 /* Over the first n_columns of the design, from its factor or else from the rows. */
 static bool make_posterior(Pool *pool, Pool *scratch, const Job *job, const FitRemains *remains,
                            int model, int n_columns, Fitted *fitted, Error *error) {
@@ -66,7 +78,10 @@ static bool make_posterior(Pool *pool, Pool *scratch, const Job *job, const FitR
     } else {
         Factor factor = factor_new(scratch, remains->order);
         TRY(succeeded(pool_status(scratch), error));
-        factor_unpack(&factor, remains->factor);
+        if (design->grouped)
+            TRY(factor_from_rows(scratch, job, model, &factor, error));
+        else
+            factor_unpack(&factor, remains->factor);
         const RotatedRows rows = rotated_from_factor(&factor, n_columns);
         TRY(succeeded(shrunk_posterior_create(pool, &rows, &prior, &made), error));
     }

@@ -11,6 +11,14 @@ typedef struct {
     bool wants_root; /* of a plain design too, which otherwise keeps the posterior that it has */
 } FitRemains;
 
+/* No rank holds a grouped model's factor. Up to this M, one can afford to make it from the rows. */
+enum { MAX_UNGROUPED_BASIS = 300 };
+
+static inline bool can_rebuild(const Job *job, int model) {
+    return !job_design(job, model)->grouped ||
+           job->grid.models[model].n_basis <= MAX_UNGROUPED_BASIS;
+}
+
 /* Leaves the scales, the basis, the weights and the root NULL. */
 Fitted fitted_outline(const Job *job, int model, const marlik_evidence *fit);
 

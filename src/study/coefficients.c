@@ -33,7 +33,7 @@ bool coefficients_of_job(Pool *pool, const Job *job, const Results *results,
     for (int m = 0; m < n_models; m++) {
         models[m] = job->grid.models[m];
         models[m].n_basis = results->n_functions[m];
-        const bool is_candidate = model_has_formula(&models[m]) && !job_design(job, m)->grouped &&
+        const bool is_candidate = model_has_formula(&models[m]) && can_rebuild(job, m) &&
                                   models[m].n_basis <= READABLE_TERMS;
         evidence[m] = is_candidate ? results->fits[m].log_evidence : -INFINITY;
         n_left += is_candidate;

@@ -82,6 +82,18 @@ def test_lost_evidence_is_that_of_a_job_without_the_input(model, tolerance):
     assert "effects: false" in refused("effects", "c.h5")
 
 
+def test_a_process_on_centres():
+    random = np.random.default_rng(9)
+    x = random.random((300, 3))
+    columns = named(x, np.sin(2 * np.pi * x[:, 0]) + x[:, 1] + 0.1 * random.normal(size=300))
+    exact = effects(job(columns, [{"family": "gp"}]))
+    found = effects(job(columns, [{"family": "gp", "centres": 40}]))
+    for name, share in zip("abc", (6 / 7, 1 / 7, 0)):
+        assert found[name]["total_lower"] <= share <= found[name]["total_upper"]
+        assert found[name]["total"] == pytest.approx(exact[name]["total"], abs=0.01)
+        assert found[name]["evidence"] == pytest.approx(exact[name]["evidence"], abs=0.3)
+
+
 def curve_of(column):
     with h5py.File("job.h5") as results:
         group = results["effects"]

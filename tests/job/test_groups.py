@@ -285,7 +285,8 @@ def test_a_model_too_large_for_a_rank_goes_to_a_group_and_the_rest_stay():
     grouped = run_job(config, "--set", f"resources.memory={needed}MB", ranks=2)
     assert grouped.attrs["group_size"] == 2
     assert "M of 1200 or more" in grouped.process.stderr
-    alone = run_job(config)
+    assert "300 on a group of ranks" in refused("effects", grouped.path)
+    alone = run_job({**config, "effects": False})
     assert_same_results(grouped, alone)
     for name in "log_evidence", "loo_mse":
         assert_array_equal(grouped[name][:2], alone[name][:2])

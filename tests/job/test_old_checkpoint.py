@@ -23,8 +23,9 @@ def test_format_1_resumes_with_its_own_blocks(last_record, n_tasks, ranks):
     job, saved = write_old_job(), SAVED.read_bytes()
     end = list(record_ends(saved))[last_record]
     CHECKPOINT.write_bytes(saved[:end])
-    only_calibrating = inject(SIGKILL, 2) if end == len(saved) else None
-    process = marlik(*job, ranks=ranks, env=only_calibrating)
+    # The calibration, the effects and one input's refit are new, and may be the only tasks.
+    only_new_stages = inject(SIGKILL, 4) if end == len(saved) else None
+    process = marlik(*job, ranks=ranks, env=only_new_stages)
     assert tasks_found(process) == n_tasks and "Not using" not in process.stderr
 
     resumed, fresh = Results(OUTPUT), undisturbed()

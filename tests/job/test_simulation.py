@@ -20,7 +20,8 @@ def test_every_planned_task_is_simulated_on_several_nodes():
     write_job(Path(), rows=3000, replicates=50, n_triples=10)
     run = simulate(Path(), 40)
     plan = marlik("plan", "job.yaml", "--ranks", 40, "--set", "resources.group_size=1").stdout
-    assert run["tasks"] == int(re.search(r"^tasks +(\d+)", plan, re.MULTILINE)[1])
+    planned = re.search(r"^tasks +(\d+), and up to (\d+)", plan, re.MULTILINE)
+    assert run["tasks"] == sum(map(int, planned.groups()))
     assert 0 < run["task_seconds"] <= 40 * run["seconds"]
 
 

@@ -196,7 +196,11 @@ def test_the_rows_stay_out_of_the_results():
     results, x, t, _ = fitted("exact")
     assert results.attrs["rows_file"] == "job.rows.h5"
     assert not [name for name, values in results.items() if np.size(values) >= N
-                and not name.startswith("finding")]
+                and not name.startswith(("finding", "effects/curve", "effects/point"))]
+    # A curve's nodes lie on a fixed grid over the range, whatever the rows are.
+    column, nodes = results["effects/curve_column"], results["effects/curve_x"]
+    steps = 64 * (nodes - x.min(axis=0)[column]) / np.ptp(x, axis=0)[column]
+    assert_allclose(steps, np.round(steps), atol=1e-9)
     assert_array_equal(Results("job.rows.h5")[f"{results.best}/t"], t)
     assert os.stat("job.rows.h5").st_mode & 0o777 == 0o600
     before = predict("job.h5", columns(x))

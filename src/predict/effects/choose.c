@@ -5,6 +5,7 @@
 #include "predict/effects/effects.h"
 
 enum { TESTED_ROWS = 512, RANK_DEGREE = 3, TESTED_LEVELS = 32 };
+#define TIE 1e-8          /* so that rounding does not order copies of an input */
 #define BEYOND_CHANCE 5.0 /* nats */
 
 marlik_status effects_choose(Surface *surface, ChosenInputs *chosen) {
@@ -16,7 +17,8 @@ marlik_status effects_choose(Surface *surface, ChosenInputs *chosen) {
     for (chosen->count = 0; status == MARLIK_OK && chosen->count < MAX_EFFECTS;) {
         int most = 0;
         for (int input = 1; input < n_inputs; input++)
-            most = importance[input] > importance[most] ? input : most;
+            most =
+                importance[input] > importance[most] + TIE * fabs(importance[most]) ? input : most;
         if (!(importance[most] >= 0))
             break;
         importance[most] = -1;

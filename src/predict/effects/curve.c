@@ -2,7 +2,7 @@
  * function is only asked about places near the data, however the inputs depend on each other. */
 #include "predict/effects/effects.h"
 
-enum { PAIRS_AT_ONCE = NEW_ROWS / 2, LEAST_PAIRS = 4 };
+enum { PAIRS_AT_ONCE = NEW_ROWS / 2, LEAST_PAIRS = 4, LEAST_SHARING = 3 };
 
 typedef struct {
     Surface *surface;
@@ -14,23 +14,37 @@ typedef struct {
     double *curves; /* [points][SURFACE_FUNCTIONS] */
 } Tracer;
 
-/* A few repeated values are the nodes themselves. Otherwise each is halfway between an even grid
- * and a quantile, to resolve both the bulk and the tails. */
-static int place_nodes(const Surface *surface, int input, double *x) {
-    const int n = surface->sample.n_rows, last = CURVE_NODES - 1;
-    const double *sorted = sorted_input(surface, input);
+/* The values of an input that has few, or 0. Nodes are stored, so none may tell of a single row:
+ * but for the ends of the range, each value must be shared. */
+static int list_values(const Surface *surface, int input, double low, double high, double *x) {
+    const int n = surface->sample.n_rows;
+    const double *sorted = sorted_input(surface, input), rounding = 1e-12 * (high - low);
     int count = 0;
-    for (int i = 0; i < n && count <= CURVE_NODES; i++)
-        if ((i == 0 || sorted[i] > sorted[i - 1]) && count++ < CURVE_NODES)
-            x[count - 1] = sorted[i];
-    if (count <= 2 || (count <= CURVE_NODES && 2 * count <= n))
-        return count;
-    for (int k = 1; k < last; k++) {
-        const double even = sorted[0] + (sorted[n - 1] - sorted[0]) * k / last;
-        x[k] = (even + sorted[(n - 1) * k / last]) / 2;
+    for (int first = 0, end = 0; first < n; first = end) {
+        while (end < n && sorted[end] == sorted[first])
+            end++;
+        const bool is_end = sorted[first] <= low + rounding || sorted[first] >= high - rounding;
+        if (count == CURVE_NODES || (end - first < LEAST_SHARING && !is_end))
+            return 0;
+        x[count++] = sorted[first];
     }
-    x[last] = sorted[n - 1];
-    return CURVE_NODES;
+    return count;
+}
+
+/* Otherwise each node is halfway between an even grid and a quantile that is rounded to that grid,
+ * which resolves both the bulk and the tails. */
+static int place_nodes(const Surface *surface, int input, double *x) {
+    const marlik_scale *scale = &surface->fitted->scales[input];
+    const double low = scale->log ? exp(scale->min) : scale->min;
+    const double high = scale->log ? exp(scale->max) : scale->max;
+    const int last = CURVE_NODES - 1, count = list_values(surface, input, low, high, x);
+    for (int k = 0; count == 0 && k <= last; k++) {
+        const double value = sorted_input(surface, input)[(surface->sample.n_rows - 1) * k / last];
+        const double quantile =
+            k == 0 || k == last ? k : round((value - low) / (high - low) * last);
+        x[k] = low + (high - low) * (k + quantile) / (2 * last);
+    }
+    return count > 0 ? count : CURVE_NODES;
 }
 
 static void flush(Tracer *self) {

@@ -9,26 +9,27 @@
 #include "stage/factor.h"
 #include "stage/fitted_model.h"
 
-enum { MAX_SAMPLE_VALUES = 1 << 18, LEAST_SAMPLE = 256, MOST_PAIRS = 1024, LEAST_PAIRS = 256 };
+enum { MAX_SAMPLE_VALUES = 1 << 18, LEAST_SAMPLE = 256, MOST_PAIRS = 1024, LEAST_PAIRS = 128 };
 
 /* The quadrature and the curves are made coarser for a model that would need more than this. */
 #define AMPLE_SECONDS 0.5
 
-static bool is_explained(const Job *job, int model) {
+static bool is_explained(const Job *job, const Design *design, int model) {
     const Model *own = &job->grid.models[model];
-    return job->config.effects && (model_is_tuned(own) || own->n_basis <= MAX_EXPLAINED_BASIS);
+    return job->config.effects && (!design->grouped || own->n_basis <= MAX_UNGROUPED_BASIS) &&
+           (model_is_tuned(own) || own->n_basis <= MAX_EXPLAINED_BASIS);
 }
 
 int effects_largest_model(const Job *job, const Design *design) {
-    for (int i = design->n_models - 1; i >= 0 && !design->grouped; i--)
-        if (is_explained(job, design->models[i]))
+    for (int i = design->n_models - 1; i >= 0; i--)
+        if (is_explained(job, design, design->models[i]))
             return design->models[i];
     return -1;
 }
 
 bool effects_are_needed(const DesignState *state) {
     return job_design(state->job, state->best_model) == state->design &&
-           is_explained(state->job, state->best_model);
+           is_explained(state->job, state->design, state->best_model);
 }
 
 static int most_points(const Job *job) {
@@ -117,8 +118,8 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
             ? VALUE_BYTES *
                   (n * (n + 2 * PROCESS_BLOCK) +
                    N_WAVES * (PROCESS_BLOCK + SURFACE_DRAWS * (job->dataset.n_inputs + 4.0)))
-        : design_fits_rows(design) ? 3 * VALUE_BYTES * n * (m + n)
-                                   : 4 * upper_bytes(machine, m);
+        : design->kind == DESIGN_AMONG_ROWS ? 3 * VALUE_BYTES * n * (m + n)
+                                            : 4 * upper_bytes(machine, m);
     const double input = effects_input_bytes(job, design);
     const double output = VALUE_BYTES * (double)curve_offset(job, effects_most(job));
     return (StageBytes){input, output,
@@ -222,12 +223,12 @@ const StageType effects_stage = {.id = 11,
                                  .merge = keep_only_output,
                                  .is_needed = effects_are_needed};
 
-/* By total share if there is one, and else by evidence. */
+/* By total share if there is one, and else by evidence. Rounding does not break a tie. */
 static int most_important_first(const void *left, const void *right) {
     const Effect *a = left, *b = right;
-    const bool by_share = isfinite(a->total.value) && a->total.value != b->total.value;
+    const bool by_share = fabs(a->total.value - b->total.value) > 1e-10;
     const double lead = by_share ? a->total.value - b->total.value : a->evidence - b->evidence;
-    return lead != 0 ? (lead < 0) - (lead > 0) : a->column - b->column;
+    return by_share || fabs(lead) > 1e-6 ? (lead < 0) - (lead > 0) : a->column - b->column;
 }
 
 /* Inputs that the model was not given do nothing. */
