@@ -17,6 +17,7 @@ Posterior posterior_shape(int n_basis, marlik_intercept intercept, const marlik_
         .first_free = first_free,
         .n_free = isinf(fit->alpha) ? n_unpenalised : n_basis + 1 - first_free,
         .beta = fit->beta,
+        .boost = 1,
     };
 }
 
@@ -68,7 +69,8 @@ marlik_status posterior_create(Pool *pool, const Problem *problem, const marlik_
     posterior->weights = POOL_NEW(pool, double, posterior->n_weights);
     posterior->root = POOL_NEW(pool, double, (n + 1) * (n + 1));
     PASS(pool_status(pool));
-    const double boost = posterior_lambda_boost(fit, problem->factor->n_rows, (int)n);
+    const double boost = posterior->boost =
+        posterior_lambda_boost(fit, problem->factor->n_rows, (int)n);
     if (!isinf(fit->alpha))
         PASS(fill_penalised(problem, boost * fit->alpha / fit->beta, boost != 1, posterior));
     if (problem->intercept == MARLIK_INTERCEPT_FLAT)

@@ -9,6 +9,7 @@ typedef struct {
     int n_weights; /* M + 1 */
     int first_free, n_free;
     double beta;
+    double boost;    /* the posterior_lambda_boost that it was factored with */
     double *weights; /* [n_weights], the mean [3.53] */
     double *root;    /* [n_free x n_free] upper triangular T; the precision [3.54] is beta T'T */
 } Posterior;

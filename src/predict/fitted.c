@@ -134,10 +134,8 @@ void fitted_draw(const Fitted *fitted, Random *random, double *weights) {
 /* beta S phi = T^-1 T'^-1 phi, without what an exact fit's boost adds at the fitted rows. */
 void fitted_equivalent_kernel(const Fitted *fitted, const double *features, double *weights) {
     const Posterior *posterior = &fitted->posterior;
-    const int64_t n_rows = (int64_t)fitted->n + (fitted->intercept == MARLIK_INTERCEPT_FLAT);
-    const double boost = posterior_lambda_boost(&fitted->fit, n_rows, posterior->n_free);
     for (int j = posterior->first_free; j < posterior->first_free + posterior->n_free; j++)
-        weights[j] = fitted->probability / boost * features[(int64_t)j * NEW_ROWS];
+        weights[j] = fitted->probability / posterior->boost * features[(int64_t)j * NEW_ROWS];
     solve_root(posterior, CblasTrans, weights);
     solve_root(posterior, CblasNoTrans, weights);
     cblas_daxpy(count_outside(fitted), fitted->probability * fitted->fit.beta / fitted->fit.alpha,
@@ -190,7 +188,7 @@ static marlik_status widen_span(Fitted *fitted, const double *x, int n_rows, dou
 marlik_status fitted_add_rows(Fitted *fitted, const double *x, const double *t,
                               const double *weights, int n_rows, double *work) {
     fitted->n += n_rows;
-    fitted->fit.status = MARLIK_FIT_OK; /* beta is no longer at a maximum */
+    fitted->posterior.boost = 1; /* the new rows enter at their own weights */
     if (fitted->model.spec.process.exact)
         return open_process_collect(fitted, x, t, weights, n_rows);
     if (fitted->span.rank > 0 && fitted->span.rank < fitted->span.n_basis && n_rows > 0)

@@ -20,6 +20,8 @@ Fitted fitted_outline(const Job *job, int model, const marlik_evidence *fit) {
             prior->beta > 0 || fit->beta == prior->max_beta ? INFINITY : (double)MAX(n, 1),
     };
     fitted.posterior = posterior_shape(fitted.model.n_basis, fitted.intercept, &fitted.fit);
+    fitted.posterior.boost =
+        posterior_lambda_boost(&fitted.fit, job->dataset.train->n_rows, fitted.posterior.n_free);
     return fitted;
 }
 

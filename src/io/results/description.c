@@ -38,10 +38,6 @@ static void transfer_settings(StoreGroup *group, const Setting *settings, const 
     }
 }
 
-static const char *status_name(int value) {
-    return value <= MARLIK_FIT_DIVERGED ? marlik_fit_status_name(value) : NULL;
-}
-
 static void transfer_model(StoreGroup *group, const Fitted *fitted, AttributeMove *move) {
     const marlik_scale *scales = fitted->scales;
     const int n_inputs = fitted->n_inputs;
@@ -66,7 +62,6 @@ static void transfer_model(StoreGroup *group, const Fitted *fitted, AttributeMov
     };
     move(group, attributes);
     transfer_choice(group, "intercept", intercept_name, (int *)&fitted->intercept, false);
-    transfer_choice(group, "status", status_name, (int *)&fitted->fit.status, true);
     transfer_choice(group, "shrinkage", shrinkage_name, (int *)&fitted->model.spec.shrinkage, true);
 }
 

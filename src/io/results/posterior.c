@@ -206,6 +206,8 @@ static void put_moments(StoreGroup *group, const JobFacts *facts, const Fitted *
     if (!have_memory(group->store, pool))
         return;
     store_dimension(group, "weight", order, NO_VALUES, "weight number");
+    if (posterior->boost > 1)
+        store_put_attribute(group, "boost", FIELD(posterior, boost));
     group->labels = has_basis ? "term" : NULL;
     const Variable variables[] = {
         {"term", VALUES(terms), "weight", "basis function"},
@@ -293,6 +295,9 @@ static bool get_moments(StoreGroup *group, Fitted *fitted) {
     }
     Posterior *posterior = &fitted->posterior;
     *posterior = posterior_shape(n_features, fitted->intercept, &fitted->fit);
+    if (store_has_attribute(group, "boost"))
+        store_get_attribute(group, "boost", FIELD(posterior, boost));
+    TRY(store_check(store, posterior->boost >= 1, "boost"));
     const int64_t order = posterior->n_weights, first = posterior->first_free;
     const int64_t n_free = posterior->n_free;
     posterior->weights = get_finite(group, has_features ? "feature_weights" : "weights", order);
