@@ -29,10 +29,15 @@ def bullets(lines: Iterable[str], kind: str) -> str:
     return f'<ul class="{kind}">{items}</ul>' if items else ""
 
 
+def cell_html(text: str, heading: str) -> str:
+    """A number stays on one line, and a label breaks between its words."""
+    content = escaped(text).replace(" × ", "×").replace("_", "_<wbr>")
+    return f'<td data-name="{escaped(heading)}">{content}</td>'
+
+
 def table_html(table: summary.Table) -> str:
     head = "".join(element("th", heading) for heading in table.columns)
-    names = [f'data-name="{escaped(heading)}"' for heading in table.columns]
-    body = "\n".join("<tr>" + "".join(map(element, ["td"] * len(row), row, names)) + "</tr>"
+    body = "\n".join("<tr>" + "".join(map(cell_html, row, table.columns)) + "</tr>"
                      for row in zip(*table.columns.values()))
     return (f"<table><thead><tr>{head}</tr></thead>\n<tbody>{body}</tbody></table>"
             + element("p", table.note, 'class="note"'))

@@ -172,6 +172,9 @@ def residuals(results: Results, rows: Rows) -> Chart:
     caption = (f"Residuals of {results.label}, in units of each row's noise sd, for "
                f"{rows.described}. Under the model they have no pattern, 95% lie in the band, and "
                "once sorted (right) they follow the line.")
+    if len(results.inputs) == 1 and rows.fitted and np.isfinite(rows.held_out_coverage):
+        caption += (" When each row is predicted from the others, the 95% interval holds "
+                    f"{percent(rows.held_out_coverage)} of them.")
     caption += " This fit is exact, so they are only rounding errors." * results.is_exact
     return Chart("residuals", "Residuals", caption, figure)
 

@@ -13,7 +13,8 @@ MOST_RANKED, MOST_TERMS = 10, 16
 NAMED_INPUTS = 4
 BASES = {"polynomial": "a polynomial of degree {}", "legendre": "a Legendre series of degree {}",
          "gaussian": "{} Gaussians", "sigmoid": "{} sigmoids", "bspline": "{} cubic B-splines",
-         "fourier": "a Fourier series up to harmonic {}", "linear": "linear terms"}
+         "fourier": "a Fourier series up to harmonic {}", "linear": "linear terms",
+         "custom": "your own terms"}
 SHRINKAGES = {"relevance": ", with each term's prior tuned", "sparse": ", keeping only some terms"}
 TERM_NAMES = {"bias2": "bias²", "bias2_plus_noise": "bias² + noise", "variance": "variance",
               "expected_loss": "expected loss"}
@@ -85,6 +86,9 @@ def answer(results: Results) -> str:
     noise, error = results.findings.loc["noise", ["number_0", "number_1"]]
     if "uncertain_noise" in results.findings.index and np.isfinite(error):
         return f"{sentence}; it predicts held-out rows with an RMS error of {number(error)}."
+    if "sigma_column" in results.attrs:
+        how = "are kept as stated" if results.of_best("beta") > 0.99 else "are larger than stated"
+        return f"{sentence}; the errors {how}, with a median of {number(noise)}."
     verb = "was given" if results.beta_was_given else "has"
     return (f"{sentence}; the noise in {results.modelled_target} {verb} a standard deviation "
             f"of {number(noise)}.")
