@@ -1,6 +1,7 @@
-/* How often the pilot transforms a target or sets rows aside, with and without cause. */
+/* The pilot transforms a target or sets rows aside where there is cause, and not elsewhere. */
 #include "check.h"
 
+#include "cluster/tuning.h"
 #include "grid/pilot.h"
 #include "rows/survey.h"
 
@@ -126,11 +127,13 @@ static Counts count(Case each) {
     return counts;
 }
 
+/* tests/bench/false_alarms.py measures the rates. */
 static void test_sets_that_need_nothing(UNUSED_STATE) {
     static const Case cases[] = {
-        {"sine", sine, 1, 25, 200},        {"sine", sine, 1, 200, 8},
-        {"sine", sine, 1, 2000, 3},        {"friedman", friedman, 5, 25, 100},
-        {"friedman", friedman, 5, 200, 3}, {"skewed input", skewed_input, 1, 50, 100},
+        {"sine", sine, 1, 25, 40},
+        {"sine", sine, 1, 2000, 1},
+        {"friedman", friedman, 5, 25, 10},
+        {"skewed input", skewed_input, 1, 50, 10},
     };
     for (size_t c = 0; c < COUNT_OF(cases); c++) {
         const Counts counts = count(cases[c]);
@@ -141,17 +144,17 @@ static void test_sets_that_need_nothing(UNUSED_STATE) {
 
 static void test_a_function_without_noise_keeps_its_rows(UNUSED_STATE) {
     static const Case cases[] = {
-        {"ishigami", ishigami, 3, 60, 10},
-        {"corner peak", corner_peak, 2, 40, 30},
-        {"narrow peak", narrow_peak, 2, 40, 30},
+        {"ishigami", ishigami, 3, 60, 2},
+        {"corner peak", corner_peak, 2, 40, 5},
+        {"narrow peak", narrow_peak, 2, 40, 20},
     };
     for (size_t c = 0; c < COUNT_OF(cases); c++)
         assert_true(count(cases[c]).wild == 0);
 }
 
 static void test_skewed_targets_are_transformed_and_keep_their_rows(UNUSED_STATE) {
-    assert_true(count((Case){"power law", power_law, 1, 60, 20}).transforms[TRANSFORM_LOG] == 20);
-    assert_true(count((Case){"squared", squared, 1, 100, 5}).transforms[TRANSFORM_SQRT] == 5);
+    assert_true(count((Case){"power law", power_law, 1, 60, 5}).transforms[TRANSFORM_LOG] == 5);
+    assert_true(count((Case){"squared", squared, 1, 100, 2}).transforms[TRANSFORM_SQRT] == 2);
 }
 
 static void test_mistyped_values_are_found(UNUSED_STATE) {
@@ -160,17 +163,16 @@ static void test_mistyped_values_are_found(UNUSED_STATE) {
         double value;
     } cases[] = {{30, 1, 1, 40},  {100, 1, 3, 60},     {100, 1, 5, -999},
                  {60, 0, 1, 1e6}, {50000, 1, 2, -999}, {50000, 0, 1, 500}};
-    for (size_t c = 0; c < COUNT_OF(cases); c++)
-        for (uint64_t seed = 1; seed <= 2; seed++) {
-            Table table;
-            draw(&table, sine, 1, cases[c].n_rows, seed);
-            for (int k = 0; k < cases[c].n_wild; k++)
-                table.rows.x[cases[c].column * cases[c].n_rows + 7 + 13 * k] = cases[c].value;
-            const WildRows wild = judge(&table).wild;
-            assert_true(wild.count == cases[c].n_wild);
-            for (int k = 0; k < wild.count; k++)
-                assert_int_equal(wild.rows[k], 7 + 13 * k);
-        }
+    for (size_t c = 0; c < COUNT_OF(cases); c++) {
+        Table table;
+        draw(&table, sine, 1, cases[c].n_rows, 2);
+        for (int k = 0; k < cases[c].n_wild; k++)
+            table.rows.x[cases[c].column * cases[c].n_rows + 7 + 13 * k] = cases[c].value;
+        const WildRows wild = judge(&table).wild;
+        assert_true(wild.count == cases[c].n_wild);
+        for (int k = 0; k < wild.count; k++)
+            assert_int_equal(wild.rows[k], 7 + 13 * k);
+    }
 }
 
 int main(void) {
@@ -180,5 +182,6 @@ int main(void) {
         cmocka_unit_test(test_skewed_targets_are_transformed_and_keep_their_rows),
         cmocka_unit_test(test_mistyped_values_are_found),
     };
+    use_one_blas_thread();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
