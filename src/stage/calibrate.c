@@ -68,17 +68,17 @@ static StagePlan plan(const Job *job, const Design *design) {
     return (StagePlan){ONE_BLOCK, ONE_BLOCK, seconds, .fallback = true};
 }
 
-/* The errors of an exact fit are rounding, and stated errors are a floor. */
+/* The errors of an exact fit are rounding, unless it interpolates. Stated errors are a floor. */
 static bool is_needed(const DesignState *state) {
     enum { ROWS_FOR_MEAN_LEVERAGE = 20 }; /* for each well-determined weight */
     const Job *job = state->job;
     const marlik_evidence *fit = state->best_fit;
     const ErrorSource source = source_of(state->design);
+    const double n_rows = (double)job->dataset.train->n_rows;
     return job_design(job, state->best_model) == state->design &&
            fit->beta != job->config.prior.max_beta &&
-           (source == FROM_FOLDS || fit->status != MARLIK_FIT_EXACT) &&
-           (source != FROM_WEIGHTS ||
-            ROWS_FOR_MEAN_LEVERAGE * fit->gamma <= (double)job->dataset.train->n_rows);
+           (fit->status != MARLIK_FIT_EXACT || (source == FROM_FOLDS && 2 * fit->gamma > n_rows)) &&
+           (source != FROM_WEIGHTS || ROWS_FOR_MEAN_LEVERAGE * fit->gamma <= n_rows);
 }
 
 static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {

@@ -4,7 +4,6 @@
 
 enum { MIN_BIN_ROWS = 15 };
 #define FALSE_ALARMS 1e-4 /* expected outliers in a job with Gaussian noise */
-#define MIN_OUTLIER_Z 5.0
 #define MIN_SPREAD_RATIO 2.5
 
 static void rank_row(ResidualSums *sums, WorstRow row) {

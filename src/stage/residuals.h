@@ -4,6 +4,7 @@
 
 #include "stage/job.h"
 
+#define MIN_OUTLIER_Z 5.0
 enum { WORST_ROWS = 5, SPREAD_BINS = 4, SPREAD_AXES = 17 };
 
 typedef struct {

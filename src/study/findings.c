@@ -102,6 +102,15 @@ static void find_unconverged(Summary *summary) {
             "The search for its prior did not converge, so its evidence may be too low.");
 }
 
+static void find_season(Summary *summary) {
+    const int column = summary->season_column;
+    if (summary->season_length > 0)
+        SAY(summary, NUMBERS(summary->season_length, column),
+            "It has a season in %s, with a period of %.5g%s.", summary->facts.input_names[column],
+            summary->season_length,
+            summary->facts.input_kinds[column] == COLUMN_DATE ? " days" : "");
+}
+
 static void find_no_signal(Summary *summary) {
     if (lead_over_constant(summary) < CLEAR_LEAD)
         SAY(summary, NUMBERS(lead_over_constant(summary)),
@@ -216,6 +225,7 @@ static const struct {
     {"model", "lead", find_lead},
     {"model", "simpler_choice", find_simpler_choice},
     {"model", "not_converged", find_unconverged},
+    {"model", "season", find_season},
     {"model", "no_signal", find_no_signal},
     {"model", "exact_fit", find_exact_fit},
     {"model", "uncertain_noise", find_uncertain_noise},

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "predict/choice.h"
+#include "rows/survey.h"
 #include "stage/effects/effects.h"
 #include "stage/fit.h"
 #include "stage/fold.h"
@@ -253,7 +254,9 @@ static bool choose_kept(Ranking *self, Error *error) {
     const bool keep_all = self->job->config.output.keep_models == KEEP_ALL;
     double held = 0;
     for (int i = 0; i < n_models && (keep_all || held < PLAUSIBLE_PROBABILITY); i++) {
-        results->kept[order[i]] = true;
+        /* With no signal a process is a constant, for which the user's rows need not be stored. */
+        results->kept[order[i]] = keep_all || !model_is_process(&self->models[order[i]]) ||
+                                  isfinite(results->fits[order[i]].alpha);
         held += results->probability[order[i]];
     }
     results->kept[results->best_model] = true;
@@ -295,6 +298,27 @@ static void restore_units(const Job *job, Results *results) {
     }
 }
 
+/* Where the noise is uneven, a residual is extreme only against the noise of its own row. */
+static bool excuse_noisy_rows(const Job *job, Results *results, Error *error) {
+    Diagnosis *diagnosis = &results->diagnosis;
+    const RowSet set = job_rows(job, FULL_DATA);
+    LOCAL_POOL pool = {0};
+    RowBlock row = row_block_create(&pool, 1, job->dataset.n_inputs);
+    TRY(succeeded(pool_status(&pool), error));
+    int count = 0;
+    for (int i = 0; i < diagnosis->n_outliers; i++) {
+        const WorstRow each = diagnosis->outliers[i];
+        TRY(row_set_read(&set, (Span){(int64_t)each.row, 1}, &row, error));
+        const double scale = calibration_scale(&results->calibration, row.x, 1) *
+                             calibration_tail_factor(&results->calibration);
+        if (fabs(each.error) * sqrt(results->fits[results->best_model].beta * row.weights[0]) >
+            MIN_OUTLIER_Z * scale)
+            diagnosis->outliers[count++] = each;
+    }
+    diagnosis->n_outliers = count;
+    return true;
+}
+
 bool ranking_finish(Ranking *self, const DesignState *designs, Error *error) {
     Results *results = &self->results;
     const int best = results->best_model;
@@ -304,6 +328,7 @@ bool ranking_finish(Ranking *self, const DesignState *designs, Error *error) {
     TRY(baseline_evidence(self->job, any->factor.values, factor_basis(any->design->order),
                           &results->constant_log_evidence, error));
     restore_units(self->job, results);
+    TRY(results->calibration.n_inputs == 0 || excuse_noisy_rows(self->job, results, error));
     return !self->ensemble_weights ||
            ensemble_create(&self->pool, self->job, best, results->contexts[best],
                            self->ensemble_weights[best], &results->ensemble, error);

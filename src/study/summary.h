@@ -52,6 +52,8 @@ typedef struct {
     double constant_log_evidence; /* NaN after an update */
     double degrees_of_freedom;    /* of the best model: infinite if beta was fixed */
     const char *rows_file;        /* or NULL */
+    int season_column;
+    double season_length; /* of the best model, in that input's units; 0 for none */
     StoredDiagnosis diagnosis;
     Effects effects; /* without their curves */
     EstimatorTable estimators;

@@ -123,3 +123,20 @@ def test_a_group_finds_nearly_the_same_from_the_mean_leverage():
     assert grouped.attrs["group_size"] == 2
     x = np.linspace(0, 1, 11)
     assert_allclose(calibration_of(grouped)[1](x), calibration_of(alone)[1](x), rtol=0.03)
+
+
+def test_a_row_is_extreme_only_against_its_own_noise():
+    rows = rows_with("growing", 400, 1)
+    noisiest, middling = np.argmax(rows["x"]), np.argmin(np.abs(rows["x"] - 0.4))
+    rows["t"][noisiest] = np.sin(6 * rows["x"][noisiest]) + 1.8
+    assert f"line {noisiest + 2}:" in fit(rows, LEGENDRE).process.stdout
+    assert "wrong value" not in fit(rows, LEGENDRE, calibrate=True).process.stdout
+    rows["t"][middling] += 3
+    assert f"line {middling + 2}:" in fit(rows, LEGENDRE, calibrate=True).process.stdout
+
+
+def test_the_rounding_errors_of_an_exact_fit_are_not_calibrated():
+    x = np.linspace(0, 1, 50)
+    results = fit({"x": x, "t": 1 + x ** 2}, [{**family("legendre", 6), "shrinkage": "sparse"}],
+                  calibrate=True)
+    assert results["status"][0] == "exact_fit" and "calibration@gain" not in results.all_attrs

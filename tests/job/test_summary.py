@@ -187,3 +187,15 @@ def test_a_simulators_rows_are_not_called_wrong_and_its_rows_file_is_named():
     assert "diagnosis/place" in results and "wrong value" not in results.process.stdout
     assert "They are in job.rows.h5" in results.process.stdout
     assert f"RMS error is {results['cv_mse'][0] ** 0.5:.4g}" in results.process.stdout
+
+
+def test_a_season_is_named_with_its_period():
+    t = X + np.sin(2 * np.pi * 100 * X / 12.5) + 0.1 * NOISE
+    text = fit({"month": 100 * X, "t": t}, [{"family": "gp", "period": "auto"}]).process.stdout
+    period = re.search(r"season in month, with a period of ([\d.]+)\.", text)[1]
+    assert float(period) == pytest.approx(12.5, rel=0.005)
+
+
+def test_a_process_with_no_signal_does_not_make_a_rows_file():
+    results = fit({"x": X[:40], "t": np.full(40, 7.0)}, [family("legendre", 0), {"family": "gp"}])
+    assert results["probability"][1] > 0.01 and "rows_file" not in results.attrs

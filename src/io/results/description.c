@@ -127,7 +127,19 @@ static void put_parts(StoreGroup *group, const ModelSpec *spec) {
     pool_release(&pool);
 }
 
+/* The season again, for people. */
+static void put_season(StoreGroup *group, const Fitted *fitted) {
+    const ProcessSpec *spec = &fitted->model.spec.process;
+    const int column = process_column(spec, spec->season_input);
+    const double length =
+        fitted->process.period * (fitted->scales[column].max - fitted->scales[column].min);
+    store_put_attribute(group, "season_column", VALUES(&column));
+    store_put_attribute(group, "season_length", VALUES(&length));
+}
+
 void put_description(StoreGroup *group, const Fitted *fitted) {
+    if (model_is_process(&fitted->model) && fitted->process.period > 0)
+        put_season(group, fitted);
     transfer_model(group, fitted, store_put_attributes);
     if (model_is_process(&fitted->model))
         transfer_process(group, fitted, store_put_attributes);

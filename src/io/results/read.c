@@ -127,6 +127,15 @@ void get_summary(StoreGroup *root, Summary *summary) {
     StoreGroup posteriors = store_enter(root, "posterior");
     StoreGroup best = store_enter(&posteriors, summary->label[summary->facts.best_model]);
     store_get_attribute(&best, "degrees_of_freedom", FIELD(summary, degrees_of_freedom));
+    const Attribute season[] = {
+        {"season_column", FIELD(summary, season_column), .optional = true},
+        {"season_length", FIELD(summary, season_length), .optional = true},
+        {0},
+    };
+    store_get_attributes(&best, season);
+    store_check(root->store,
+                summary->season_column >= 0 && summary->season_column < summary->facts.n_inputs,
+                "season_column");
     store_leave(&best);
     store_leave(&posteriors);
 
