@@ -79,8 +79,9 @@ static bool formula_of_stored(const char *path, const char *label, Summary *summ
     const marlik_status status = coefficients_create(
         &summary->pool, chosen, facts.input_names, facts.input_levels, MAX_FORMULA_TERMS, formula);
     if (status == MARLIK_TOO_LARGE)
-        return BAD_INPUT(error, "the formula of %s has over %d terms", chosen->model.label,
-                         MAX_FORMULA_TERMS);
+        return BAD_INPUT(
+            error, "the formula of %s has over %d terms, or powers that cancel to under six digits",
+            chosen->model.label, MAX_FORMULA_TERMS);
     formula->behind = evidence_behind(summary, chosen->model.label);
     return succeeded(status, error);
 }
@@ -103,7 +104,7 @@ bool coefficients_print(const char *path, const char *label, bool csv, Error *er
         terminal_say(csv ? stderr : stdout, "%s%s is %.1f nats %s the best model, %s%s.",
                      csv ? "marlik: " : "", formula.label, fabs(formula.behind),
                      formula.behind < 0 ? "ahead of" : "behind", best,
-                     label ? "" : ", which has no short formula");
+                     label ? "" : ", which has no usable formula");
     fitted_set_free(&stored);
     pool_release(&summary.pool);
     return ok && finish_output(error);

@@ -25,6 +25,8 @@ void text_table_number(TextTable *table, double value, int decimals) {
     const double size = fabs(value);
     if (decimals == SIGNIFICANT && size >= 1e-3 && size < 1e6)
         decimals = MAX(0, 3 - (int)floor(log10(size)));
+    if (decimals >= 0 && size < 0.5 * pow(10, -decimals))
+        value = 0; /* and not -0.0 */
     if (isnan(value))
         text_table_text(table, "-");
     else if (decimals == SIGNIFICANT || size >= 1e9)

@@ -9,6 +9,8 @@
 #include "base/status.h"
 #include "predict/mixture.h"
 
+#define MOST_CANCELLATION 1e10
+
 /* A category's "power" is the level that it indicates. A custom term is an input of its own, whose
  * number is that of the real ones plus its place among the parts. */
 typedef struct {
@@ -214,6 +216,35 @@ static marlik_status predict_rows(Pool *scratch, const Fitted *fitted, double *r
     return MARLIK_OK;
 }
 
+/* The most that a monomial reaches over the training range. */
+static double size_of(const Fitted *fitted, const Monomial *monomial) {
+    double size = 1;
+    for (int k = 0; k < monomial->count; k++) {
+        const int input = monomial->inputs[k];
+        if (input >= fitted->n_inputs)
+            return 0; /* a custom term is as the user wrote it */
+        const marlik_scale *scale = &fitted->scales[input];
+        if (scale->n_levels == 0)
+            size *= pow(fmax(fabs(scale->min), fabs(scale->max)), monomial->powers[k]);
+    }
+    return size;
+}
+
+/* High powers of an input that is far from 0, such as a date, are huge and nearly cancel. Mapped
+ * functions are of order 1, so their weights give the size of what should be left. */
+static marlik_status check_cancellation(Pool *scratch, const Expansion *self, const int *order,
+                                        const Coefficients *formula) {
+    const Fitted *fitted = self->fitted;
+    const double *weights = fitted_full_weights(fitted, scratch);
+    PASS(pool_status(scratch));
+    double sum = 0;
+    for (int i = 0; i < formula->n_terms; i++)
+        sum += fabs(formula->estimate[i]) * size_of(fitted, &self->monomials[order[i]]);
+    const double left = cblas_dasum(fitted->model.n_basis + 1, weights, 1);
+    return model_is_raw(&fitted->model) || sum <= MOST_CANCELLATION * left ? MARLIK_OK
+                                                                           : MARLIK_TOO_LARGE;
+}
+
 static marlik_status create(Pool *pool, Pool *scratch, Expansion *self,
                             const char *const *input_names, const Names *levels,
                             Coefficients *formula) {
@@ -248,7 +279,8 @@ static marlik_status create(Pool *pool, Pool *scratch, Expansion *self,
         cblas_dcopy(self->n_columns, self->map + order[i], self->most_terms, rows + i, (int)n);
     }
     PASS(pool_status(pool));
-    return predict_rows(scratch, fitted, rows, formula);
+    PASS(predict_rows(scratch, fitted, rows, formula));
+    return check_cancellation(scratch, self, order, formula);
 }
 
 marlik_status coefficients_create(Pool *pool, const Fitted *fitted, const char *const *input_names,

@@ -20,6 +20,6 @@ typedef struct {
 bool model_has_formula(const Model *model);
 
 /* Of such a model, which is open and has its root. `levels` is by input. Arrays come from the pool.
- * MARLIK_TOO_LARGE past most_terms. */
+ * MARLIK_TOO_LARGE past most_terms, or if they cancel to fewer than six digits. */
 marlik_status coefficients_create(Pool *pool, const Fitted *fitted, const char *const *input_names,
                                   const Names *levels, int most_terms, Coefficients *formula);

@@ -3,7 +3,7 @@
 #include "predict/choice.h"
 #include "stage/fitted_model.h"
 
-/* Leaves *formula alone if the model's has too many terms. */
+/* Leaves no terms in *formula if the model's is of no use. */
 static bool try_model(Pool *pool, const Job *job, const Results *results, int model,
                       const char *const *input_names, const Names *levels, Coefficients *formula,
                       Error *error) {
@@ -15,6 +15,7 @@ static bool try_model(Pool *pool, const Job *job, const Results *results, int mo
     if (done) {
         const marlik_status status =
             coefficients_create(pool, &fitted, input_names, levels, READABLE_TERMS, formula);
+        formula->n_terms *= status == MARLIK_OK;
         done = status == MARLIK_TOO_LARGE || succeeded(status, error);
     }
     fitted_close(&fitted);

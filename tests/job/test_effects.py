@@ -199,6 +199,13 @@ def test_a_model_without_a_formula_gives_way_to_the_best_with_one():
     assert "only with --coefficients" in refused("show", "job.h5", "--model", "best")
 
 
+def test_a_formula_whose_powers_cancel_is_passed_over():
+    x = np.linspace(19000, 19400, 60)
+    run_job(job({"x": x, "y": np.sin(x / 30)}, [{"family": "legendre", "degree": [2, 14]}]))
+    assert list(rows_of("show", "job.h5", "--coefficients")) == ["1", "x", "x^2"]
+    assert "cancel" in refused("show", "job.h5", "--coefficients", "--model", "legendre_14")
+
+
 def test_only_the_thirty_inputs_that_matter_most_are_listed():
     random = np.random.default_rng(6)
     columns = {f"x{d}": random.normal(size=120) for d in range(40)}
