@@ -25,7 +25,7 @@ LANES_INLINE Components load(const Component *components, int first, int count) 
     const Lanes wanted = lanes_load(lanes) + (double)first,
                 taken = lanes_min(wanted, lanes_of(count - 1));
     const Bits index =
-        (Bits)(taken * (double)(sizeof(Component) / sizeof(double)) + ROUNDING_SHIFT) & UINT32_MAX;
+        (Bits)(taken * ((double)sizeof(Component) / sizeof(double)) + ROUNDING_SHIFT) & UINT32_MAX;
     return (Components){(Lanes)((Mask)gather(&components->share, index) & (wanted == taken)),
                         gather(&components->mean, index), gather(&components->scale, index)};
 }

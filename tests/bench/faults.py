@@ -51,7 +51,7 @@ def files_of(results: Path) -> list[Path]:
 
 def read_numbers(results: Path) -> Numbers:
     """Those of the rows file too."""
-    numbers = {}
+    numbers: Numbers = {}
 
     def keep(name: str, item: object) -> None:
         if isinstance(item, h5py.Dataset):

@@ -42,6 +42,7 @@ def main() -> None:
             study = marlik.run(inputs.assign(y=target), "y", output=f"{folder}/r.h5", ranks=1,
                                models=[{"family": "polynomial", "degree": degree}], replicates=0,
                                quiet=True)
+            assert isinstance(study, marlik.Study)
             for form, rows in ("array", inputs.to_numpy()), ("DataFrame", inputs):
                 peer = BayesianRidge() if degree == 1 else make_pipeline(
                     PolynomialFeatures(degree, include_bias=False), BayesianRidge())

@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import h5py
 
@@ -55,7 +56,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--replicates", default="auto")
     arguments = parser.parse_args()
-    rows = []
+    rows: list[list[Any]] = []
     for name, target, bound in FILES:
         with tempfile.TemporaryDirectory() as folder:
             found = measure(arguments.folder / name, target, arguments.replicates, Path(folder))

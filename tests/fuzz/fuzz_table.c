@@ -30,7 +30,7 @@ static bool read_rows(Table *table, int n_selected, Error *error) {
 
 static bool read_table(Table *table, bool optional, Error *error) {
     const int n_selected = MIN(table->n_columns, MOST_SELECTED);
-    int columns[MOST_SELECTED], found = 0;
+    int columns[MOST_SELECTED] = {0}, found = 0;
     require(n_selected > 0);
     for (int k = 0; k < n_selected; k++) {
         columns[k] = table->n_columns - 1 - k;

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 
-from harness import ROOT, SANITIZED, execute, run_job, shared_data, write_csv
+from harness import ROOT, SANITIZED, environment, execute, run_job, shared_data, write_csv
 from predictions import predict, table
 
 sys.path.append(str(ROOT / "tests" / "bench"))
@@ -55,7 +55,9 @@ def test_the_interaction_of_two_factors():
     check_design(np.array(list(itertools.product([0, 1], repeat=2))), np.array([10, 11, 11, 20]))
 
 
-def test_spectra_with_more_points_than_rows():
+def test_spectra_with_more_points_than_rows(monkeypatch):
+    for name, value in environment().items():  # `score` starts marlik by itself
+        monkeypatch.setenv(name, value)
     train, test = spectra_rows(100, 500, 0), spectra_rows(300, 500, 1)
     assert score(train, test, ["folds=0"]).rmse <= 1.05 * score(train, test, [RIDGE]).rmse < 0.2
 

@@ -56,7 +56,8 @@ static FittedSet kept_models(const Job *job, Study *study) {
             assert_done(matrices->read(matrices, m, MATRIX_ROOT, (Span){0, order},
                                        kept->posterior.root, &error));
         }
-        assert_int_equal(fitted_open(kept), MARLIK_OK);
+        if (model_is_process(&kept->model)) /* the others are open already */
+            assert_int_equal(fitted_open(kept), MARLIK_OK);
     }
     return stored;
 }

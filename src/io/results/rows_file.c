@@ -69,7 +69,7 @@ static void start_writing(RowsFile *file, Store *results) {
     }
     const char *path = rows_file_path(results->path, results->pool);
     file->temporary = path ? pool_printf(results->pool, "%s.tmp", path) : NULL;
-    if (!have_memory(results, results->pool)) {
+    if (!have_memory(results, results->pool) || !path) {
         file->is_open = false;
         return;
     }

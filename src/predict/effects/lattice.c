@@ -2,6 +2,8 @@
  * prod_d (1 + weight_d 2 pi^2 B_2(u_d)), the worst error on smooth periodic functions. */
 #include "predict/effects/lattice.h"
 
+#include "base/numbers.h"
+
 enum { CANDIDATES = 48 };
 
 void lattice_choose(int n_points, int n_dimensions, int *z) {
@@ -17,7 +19,7 @@ void lattice_choose(int n_points, int n_dimensions, int *z) {
         z[d] = 1;
         for (int trial = 0; trial < CANDIDATES; trial++) {
             state = state * 1664525U + 1013904223U;
-            const int candidate = 1 + (int)((state >> 8) % (uint32_t)(n_points - 1));
+            const int candidate = 1 + (int)((state >> 8) % (uint32_t)MAX(n_points - 1, 1));
             double error = 0;
             for (int i = 0, at = 0; i < n_points; i++) {
                 error += product[i] * kernel[at];

@@ -154,7 +154,7 @@ static Estimate95 estimate(const Quadrature *self, int k, int kind, const bool *
         share_of((Evaluations){self->means, self->n_points, self->n_points}, k, kind, self->terms);
     if (isnan(share))
         return (Estimate95){NAN, NAN, NAN};
-    double shares[SURFACE_FUNCTIONS];
+    double shares[SURFACE_FUNCTIONS] = {0};
     for (int round = 0; round < n_rounds; round++)
         shares[round] = share_of(
             (Evaluations){self->means + round * SHARE_POINTS, self->n_points, SHARE_POINTS}, k,

@@ -37,9 +37,11 @@ def stored_curves(results: Results) -> list[Curve]:
     assert effects is not None
     points = np.array([effects[name].values
                        for name in ("curve_x", "curve", "curve_lower", "curve_upper")])
-    return [Curve(column, *points[:, effects["curve_column"].values == column], main, total)
-            for column, main, total in zip(*(effects[name].values
-                                             for name in ("column", "main", "total")))]
+    curves = []
+    for column, main, total in zip(*(effects[name].values for name in ("column", "main", "total"))):
+        x, y, lower, upper = points[:, effects["curve_column"].values == column]
+        curves.append(Curve(column, x, y, lower, upper, main, total))
+    return curves
 
 
 def slices(results: Results, program: Program, bases: np.ndarray, columns: np.ndarray,

@@ -1,7 +1,7 @@
 """The results file, as docs/results.md describes it. `marlik show` has checked it already."""
 
 from pathlib import Path
-from typing import Optional
+from typing import Callable, Optional
 
 import h5netcdf  # noqa: F401 (xarray would miss it only later)
 import h5py
@@ -13,7 +13,8 @@ from .columns import Columns
 from .failure import BadInput
 
 FEW_VALUES = 3  # an input with no more is drawn as points
-TRANSFORMS = {"sqrt": ("sqrt", np.sqrt), "log": ("ln", np.log)}
+TRANSFORMS: dict[str, tuple[str, Callable[[np.ndarray], np.ndarray]]] = {
+    "none": ("", np.asarray), "sqrt": ("sqrt", np.sqrt), "log": ("ln", np.log)}
 
 
 class Results:
@@ -35,7 +36,7 @@ class Results:
         self.logged = np.atleast_1d(self.posterior.attrs["scale_log"]).astype(bool)
         self.estimators = self.group("estimators")
         self.columns, self.effects = Columns(path), self.group("effects")
-        self.symbol, self.modelled = TRANSFORMS.get(self.attrs.get("transform"), ("", np.asarray))
+        self.symbol, self.modelled = TRANSFORMS[self.attrs.get("transform", "none")]
         self.modelled_target = f"{self.symbol}({self.target})" if self.symbol else self.target
         self.ensemble = self.group("ensemble")
         self.n_replicates = int(self.root.sizes.get("replicate", 0))

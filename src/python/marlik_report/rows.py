@@ -99,7 +99,8 @@ def read_rows(results: Results, program: Program, table: Path,
     if count == 0:
         raise BadInput(f"{table} has no row with both a target and a prediction")
     kept = np.vstack([sample, extremes[~np.isin(extremes[:, NUMBER], sample[:, NUMBER])]])
-    return Rows(kept[:, :TARGET], *kept[:, TARGET:COVERED].T,
+    t, mean, residual, weights, z, slack = kept[:, TARGET:COVERED].T
+    return Rows(kept[:, :TARGET], t, mean, residual, weights, z, slack,
                 np.arange(len(kept)) < len(sample), kept[:, NUMBER], count, weight,
                 math.sqrt(squares / weight), *covered / count)
 
