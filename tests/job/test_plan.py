@@ -38,7 +38,7 @@ def test_a_plan_describes_the_job_and_writes_nothing():
     lines = plan(job(9, replicates=50), "--ranks", 3)
     assert lines.items() >= {"rows": "2000", "inputs": "5", "models": "2, with M from 20 to 45",
                              "replicates": "50", "ranks": "3", "groups": "none"}.items()
-    assert int(lines["tasks"]) >= 8 and lines["time"].startswith("about ")
+    assert int(lines["tasks"].split(",")[0]) >= 8 and lines["time"].startswith("about ")
     assert lines["--ntasks"] == "3" and re.fullmatch(r"\d\d:\d\d:00", lines["--time"])
     assert [path.name for path in Path().iterdir()] == ["job.yaml"]
 

@@ -78,12 +78,13 @@ static bool exclude_columns(ColumnChoice *choice, Error *error) {
     return true;
 }
 
-/* Each of several targets excludes the others, so this also finds two names for one target. */
+/* Each of several targets excludes the others, so this finds two names for one target. Its own
+ * name may be there, so that one list can serve a job for each. */
 static bool check_target_is_kept(const ColumnChoice *choice, int target, Error *error) {
     const DataConfig *data = &choice->config->data;
     for (int i = 0, column = 0; i < data->exclude.count; i++) {
         TRY(table_find(choice->table, data->exclude.items[i], &column, error));
-        if (column == target)
+        if (column == target && strcmp(data->exclude.items[i], data->target) != 0)
             return BAD_INPUT(
                 error, "%s: '%s' names the target '%s' again, as another target or in exclude",
                 choice->table->path, data->exclude.items[i], data->target);
