@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/arguments.h"
+#include "linalg/dense.h"
 #include "linalg/whitening.h"
 
 /* With fewer rows, a Gram matrix saves little and is seldom well enough conditioned. */
@@ -44,8 +45,8 @@ static marlik_status try_adding_by_gram(marlik_data *data, const marlik_rows *ro
         return MARLIK_OK; /* QR needs no more memory */
     for (int64_t next = 0; next < rows->count;) {
         const int count = gather_rows(rows, factor_basis(order), &next, data->block);
-        cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, order, count, 1, data->block, BLOCK_LD,
-                    1, gram.r, order);
+        dense_square(dense_upper(gram.r, order, order), DENSE_ADD, 1,
+                     dense_transposed(dense_of(data->block, count, order, BLOCK_LD)));
         gram.n_rows += count;
     }
     *added =

@@ -124,7 +124,8 @@ marlik_status marlik_posterior_mean(const marlik_posterior *posterior, double *m
 marlik_status marlik_posterior_covariance(const marlik_posterior *posterior, double *covariance) {
     GIVEN(posterior);
     GIVEN(covariance);
-    return posterior_covariance(&posterior->gaussian, covariance);
+    posterior_covariance(&posterior->gaussian, covariance);
+    return MARLIK_OK;
 }
 
 marlik_status marlik_predict(const marlik_posterior *posterior, const marlik_rows *rows,

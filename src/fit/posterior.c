@@ -7,6 +7,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "linalg/dense.h"
 #include "linalg/reduction.h"
 
 Posterior posterior_shape(int n_basis, marlik_intercept intercept, const marlik_evidence *fit) {
@@ -54,7 +55,7 @@ static marlik_status fill_penalised(const Problem *problem, double lambda, bool 
     double *scratch = POOL_NEW(&pool, double, (int64_t)n *(n + 1));
     PASS(pool_status(&pool));
     double *z = posterior->root + (int64_t)skip * (n + 2), *w = posterior->weights + problem->first;
-    PASS(ridge_by_qr(problem, lambda, z, n + 1, w, scratch, &work));
+    PASS(ridge_by_factoring(problem, lambda, z, n + 1, w, scratch, &work));
     if (refine)
         refine_weights(problem, lambda, z, n + 1, w, scratch);
     for (int64_t j = 1; j < n; j++)
@@ -89,28 +90,22 @@ void posterior_leverages(const Posterior *posterior, double *rows, int n_rows, i
     if (n == 0 || n_rows == 0)
         return;
     rows += (int64_t)posterior->first_free * ld;
-    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, n_rows, n, 1,
-                posterior->root, n, rows, ld);
+    dense_divide(dense_of(rows, n_rows, n, ld), dense_upper(posterior->root, n, n));
     for (int64_t j = 0; j < n; j++)
         for (int i = 0; i < n_rows; i++)
             leverages[i] += square(rows[j * ld + i]);
 }
 
-marlik_status posterior_covariance(const Posterior *posterior, double *covariance) {
+void posterior_covariance(const Posterior *posterior, double *covariance) {
     const int n = posterior->n_free, ld = posterior->n_weights;
     memset(covariance, 0, sizeof(double) * ld * ld);
     if (n == 0)
-        return MARLIK_OK;
+        return;
     double *block = covariance + (int64_t)posterior->first_free * (ld + 1);
-    const double scale = sqrt(posterior->beta);
-    for (int64_t j = 0; j < n; j++)
-        for (int64_t i = 0; i <= j; i++)
-            block[j * ld + i] = scale * posterior->root[j * n + i];
-    PASS_LAPACK(LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', n, block, ld));
-    for (int64_t j = 0; j < n; j++)
-        for (int64_t i = 0; i < j; i++)
-            block[i * ld + j] = block[j * ld + i];
-    return MARLIK_OK;
+    const Dense inverse = dense_upper(block, n, ld);
+    dense_invert(inverse, dense_upper(posterior->root, n, n));
+    dense_square_in_place(block, n, ld, 1 / posterior->beta);
+    dense_copy(inverse, dense_transposed(dense_lower(block, n, ld)));
 }
 
 /* The factor holds the new root, and in its corner what the new rows add to the misfit. */

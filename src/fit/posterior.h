@@ -37,7 +37,7 @@ void posterior_leverages(const Posterior *posterior, double *rows, int n_rows, i
                          double *leverages);
 
 /* S, whole and symmetric [n_weights x n_weights]. */
-marlik_status posterior_covariance(const Posterior *posterior, double *covariance);
+void posterior_covariance(const Posterior *posterior, double *covariance);
 
 /* Takes the posterior as the prior for rows sqrt(c) [1 Phi t] (n_rows x n_weights + 1, destroyed)
  * [3.50, 3.51]. Unless NULL, *log_evidence gains ln p(these rows | the prior) - (1/2) sum ln c. */

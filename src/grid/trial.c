@@ -193,8 +193,7 @@ static void describe(const Trial *trial, AmongRows *model, const Tuned *tuned, c
                      double *variances, TrialFit *fit) {
     const double *weights = trial->rows.weights, beta = tuned->evidence.beta;
     double residuals[LD], total_weight = 0;
-    if (among_rows_leave_one_out(model, residuals, variances) != MARLIK_OK)
-        return;
+    among_rows_leave_one_out(model, residuals, variances);
     for (int i = trial->n_fitted; i < trial->n_rows; i++) {
         residuals[i] = trial->work->t[i] - means[i];
         variances[i] += 1 / (beta * weights[i]);

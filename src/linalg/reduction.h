@@ -28,8 +28,9 @@ marlik_status reduction_spectrum_only(Reduction *self, const Problem *problem, S
 /* (w0, w) of the last problem, for 0 < lambda <= infinity. */
 marlik_status reduction_weights(Reduction *self, double lambda, double *weights);
 
-/* The same by QR of [A b; sqrt(lambda) I 0], which is accurate whatever the sizes of the columns.
- * For 0 < lambda < infinity. z (order cols + 1) becomes the triangular factor, and w [cols] the
- * penalised weights. `scratch` holds cols x (cols + 1) values. */
-marlik_status ridge_by_qr(const Problem *problem, double lambda, double *z, int ld, double *w,
-                          double *scratch, FactorWork *work);
+/* The same by QR of [A b; sqrt(lambda) I 0], which is accurate whatever the sizes of the columns,
+ * or by Cholesky where that is provably as good. For 0 < lambda < infinity. The first cols rows of
+ * z (order cols + 1) become those of the triangular factor, and w [cols] the penalised weights.
+ * `scratch` holds cols x (cols + 1) values. */
+marlik_status ridge_by_factoring(const Problem *problem, double lambda, double *z, int ld,
+                                 double *w, double *scratch, FactorWork *work);

@@ -9,6 +9,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "linalg/dense.h"
 
 enum { PANEL = 64 };
 #define MAX_UNPIVOTED_RATIO 100.0
@@ -107,12 +108,12 @@ void row_span_project(const RowSpan *self, double *phi, int n_rows, int ld, doub
     const int m = self->n_basis;
     for (int64_t j = 0; self->scales && j < m; j++)
         cblas_dscal(n_rows, self->scales[j], phi + j * ld, 1);
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n_rows, self->rank, m, 1, phi, ld,
-                self->v, m, 0, psi, ld_psi);
+    const Dense rows = dense_of(phi, n_rows, m, ld), v = dense_of(self->v, m, self->rank, m);
+    const Dense features = dense_of(psi, n_rows, self->rank, ld_psi);
+    dense_multiply(features, DENSE_SET, 1, rows, v);
     if (!lack)
         return;
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, n_rows, m, self->rank, -1, psi, ld_psi,
-                self->v, m, 1, phi, ld);
+    dense_multiply(rows, DENSE_ADD, -1, features, dense_transposed(v));
     memset(lack, 0, sizeof(double) * n_rows);
     for (int64_t j = 0; j < m; j++)
         for (int i = 0; i < n_rows; i++)

@@ -1,9 +1,8 @@
 #include "linalg/triangle.h"
 
 #include <cblas.h>
-#include <lapacke.h>
 
-#include "base/status.h"
+#include "linalg/dense.h"
 
 enum { POWER_STEPS = 3 };
 
@@ -41,8 +40,8 @@ void reverse_matrix(double *matrix, int order) {
     }
 }
 
-marlik_status gram_of_triangle(double *u, int order) {
+void gram_of_triangle(double *u, int order) {
     reverse_matrix(u, order);
-    PASS_LAPACK(LAPACKE_dlauum_work(LAPACK_COL_MAJOR, 'L', order, u, order));
-    return MARLIK_OK;
+    dense_copy(dense_upper(u, order, order), dense_transposed(dense_lower(u, order, order)));
+    dense_square_in_place(u, order, order, 1);
 }

@@ -5,8 +5,6 @@
 #include <float.h>
 #include <math.h>
 
-#include "marlik/types.h"
-
 /* The largest ratio of the two at which a Gram matrix of n rows keeps the evidence well within its
  * promised accuracy, when each entry was summed in `n_blocks` steps. The error in ln p is at most
  * about n times the ratio times the entries' relative error. */
@@ -27,5 +25,5 @@ static inline double probe_entry(int i) {
 /* Reverses the order of both rows and columns. */
 void reverse_matrix(double *matrix, int order);
 
-/* U becomes U'U reversed, in the lower triangle; LAPACK has it in place only that way round. */
-marlik_status gram_of_triangle(double *u, int order);
+/* U becomes U'U reversed, in the lower triangle. The upper one is left as rubbish. */
+void gram_of_triangle(double *u, int order);

@@ -1,10 +1,10 @@
 #include "linalg/whitening.h"
 
 #include <cblas.h>
-#include <lapacke.h>
 #include <string.h>
 
 #include "base/status.h"
+#include "linalg/dense.h"
 #include "linalg/gram.h"
 #include "linalg/triangle.h"
 
@@ -36,9 +36,8 @@ marlik_status whitening_create(Pool *pool, int order, const double *packed, Whit
 
     /* Their rows of Q are D R^-1. */
     set_diagonal(rows, sizes, order);
-    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, order, order, 1,
-                r, order, rows, order);
-    PASS(gram_of_triangle(rows, order));
+    dense_divide(dense_upper(rows, order, order), dense_upper(r, order, order));
+    gram_of_triangle(rows, order);
     reverse_matrix(rows, order);
     return MARLIK_OK;
 }
@@ -46,8 +45,7 @@ marlik_status whitening_create(Pool *pool, int order, const double *packed, Whit
 void whitening_apply(const Whitening *self, double *rows, int n_rows, int ld, double *q,
                      int stride) {
     const int order = self->base.order;
-    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, n_rows, order, 1,
-                self->base.r, order, rows, ld);
+    dense_divide(dense_of(rows, n_rows, order, ld), dense_upper(self->base.r, order, order));
     for (int64_t i = 0; i < n_rows; i++)
         for (int64_t j = 0; j < order; j++)
             q[i * stride + j] = rows[j * ld + i];
@@ -67,7 +65,7 @@ static bool whitened_factor(const Whitening *self, Factor *factor) {
             u[j * order + i] += self->virtual_gram[j * order + i];
         largest = MAX(largest, u[j * order + j]);
     }
-    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', order, u, order) != 0 ||
+    if (!dense_cholesky(dense_upper(u, order, order)) ||
         !whitening_is_accurate(factor, largest, smallest_eigenvalue(u, order, order, self->work)))
         return false;
     cblas_dtrmm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, order, order, 1,
@@ -91,7 +89,7 @@ bool factor_from_gram(Factor *factor, int64_t n_blocks, double *work) {
         for (int64_t i = 0; i <= j; i++)
             u[j * order + i] /= norms[i] * norms[j];
     }
-    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', order, u, order) != 0 ||
+    if (!dense_cholesky(dense_upper(u, order, order)) ||
         !(largest_eigenvalue(u, order, order, work) <
           gram_condition_limit((double)factor->n_rows, (double)n_blocks) *
               smallest_eigenvalue(u, order, order, work)))

@@ -16,7 +16,8 @@
 #define MAX_TASK_SECONDS 10.0
 
 enum { MAX_UNSPANNED_BASIS = 2000 }; /* up to here, results hold the whole covariance */
-enum { WAITING_VALUES = 2 << 20 };   /* that may wait at rank 0, beside an output from each rank */
+enum { MAX_MEMO_BYTES = 128 << 20, MEMO_DESIGNS_PER_RANK = 3 };
+enum { WAITING_VALUES = 2 << 20 }; /* that may wait at rank 0, beside an output from each rank */
 
 static int by_series_and_size(const void *left, const void *right, void *grid) {
     const int i = *(const int *)left, j = *(const int *)right;
@@ -137,6 +138,19 @@ void plan_designs(Job *job, int grouped_from) {
             plan->design_of[plan->designs[d].models[i]] = d;
 }
 
+/* Worth its memory only where a rank meets the same counts in several designs. */
+static bool add_count_memo(Job *job, const Machine *machine, Error *error) {
+    Plan *plan = &job->plan;
+    if (job->dataset.generated || plan->n_designs < MEMO_DESIGNS_PER_RANK * plan->n_ranks)
+        return true;
+    const double before = plan->pool.bytes;
+    plan->count_memo =
+        count_memo_new(&plan->pool, job->dataset.train->n_rows, job->config.replicates,
+                       MIN(MAX_MEMO_BYTES, (machine->memory - plan->peak_bytes) / 2));
+    plan->peak_bytes += (int64_t)(plan->pool.bytes - before);
+    return succeeded(pool_status(&plan->pool), error);
+}
+
 bool plan_create(Job *job, const Machine *machine, Error *error) {
     Plan *plan = &job->plan;
     const int n_models = job->grid.n_models;
@@ -153,7 +167,7 @@ bool plan_create(Job *job, const Machine *machine, Error *error) {
     plan->task_seconds =
         fmin(fmax(TASK_SCALE * sqrt(plan->seconds), MIN_TASK_SECONDS), MAX_TASK_SECONDS);
     plan_designs(job, INT_MAX);
-    return place_models(job, machine, error);
+    return place_models(job, machine, error) && add_count_memo(job, machine, error);
 }
 
 uint64_t plan_fingerprint(const Job *job) {

@@ -1,6 +1,7 @@
 #include "rows/resampling.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "rows/bootstrap.h"
 #include "vector/random.h"
@@ -55,11 +56,34 @@ static void group_counts(const Resampling *self, int64_t replicate, Span rows, u
     }
 }
 
-void resampling_counts(const Resampling *self, int64_t replicate, Span rows, uint8_t *counts) {
+static void draw_counts(const Resampling *self, int64_t replicate, Span rows, uint8_t *counts) {
     if (self->groups)
         group_counts(self, replicate, rows, counts);
     else
         unit_counts(self, self->n_rows, replicate, rows, counts);
+}
+
+CountMemo count_memo_new(Pool *pool, int64_t n_rows, int64_t n_replicates, int64_t max_bytes) {
+    const int64_t n_blocks = divide_up(n_rows, BOOTSTRAP_BLOCK);
+    const int64_t n = MAX(MIN(n_replicates, max_bytes / (n_rows + n_blocks)), 0);
+    return (CountMemo){n, POOL_NEW(pool, uint8_t, n * n_rows), POOL_NEW(pool, bool, n *n_blocks)};
+}
+
+void resampling_counts(const Resampling *self, int64_t replicate, Span rows, uint8_t *counts) {
+    if (replicate <= FULL_DATA || replicate >= self->memo.n_replicates) {
+        draw_counts(self, replicate, rows, counts);
+        return;
+    }
+    uint8_t *kept = self->memo.counts + replicate * self->n_rows;
+    const int64_t first = rows.first / BOOTSTRAP_BLOCK, start = first * BOOTSTRAP_BLOCK;
+    const int64_t n_blocks = divide_up(rows.first + rows.count, BOOTSTRAP_BLOCK) - first;
+    bool *known = self->memo.known + replicate * divide_up(self->n_rows, BOOTSTRAP_BLOCK) + first;
+    if (memchr(known, false, (size_t)n_blocks)) {
+        const Span whole = span_part((Span){0, self->n_rows}, start, n_blocks * BOOTSTRAP_BLOCK);
+        draw_counts(self, replicate, whole, kept + start);
+        memset(known, true, (size_t)n_blocks);
+    }
+    memcpy(counts, kept + rows.first, (size_t)rows.count);
 }
 
 /* Evenly spaced rows could keep step with a pattern in the file. */

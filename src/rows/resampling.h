@@ -5,6 +5,17 @@
 
 #include "rows/dataset.h"
 
+/* The counts of the first replicates, kept as they are drawn, since every design needs the same.
+ * For one thread at a time. */
+typedef struct {
+    int64_t n_replicates;
+    uint8_t *counts; /* [replicate][row] */
+    bool *known;     /* [replicate][block of rows] */
+} CountMemo;
+
+/* Of as many of the replicates as fit in so many bytes. */
+CountMemo count_memo_new(Pool *pool, int64_t n_rows, int64_t n_replicates, int64_t max_bytes);
+
 typedef struct {
     uint64_t seed;
     int64_t n_rows;
@@ -12,6 +23,7 @@ typedef struct {
     int64_t n_folds;
     const int32_t *groups; /* as in Dataset: groups are drawn and held out whole; or NULL */
     int64_t n_groups;
+    CountMemo memo;
 } Resampling;
 
 /* Folds are numbered as sets below FULL_DATA. */

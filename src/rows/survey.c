@@ -24,7 +24,7 @@ RowBlock row_block_create(Pool *pool, int64_t capacity, int n_inputs) {
 
 void row_block_copy(const RowBlock *from, Span rows, int n_inputs, const RowBlock *to, int64_t at) {
     const size_t bytes = rows.count * sizeof(double);
-    for (int d = 0; d < n_inputs; d++)
+    for (int d = 0; to->x && d < n_inputs; d++)
         memcpy(to->x + d * to->capacity + at, from->x + d * from->capacity + rows.first, bytes);
     memcpy(to->t + at, from->t + rows.first, bytes);
     memcpy(to->weights + at, from->weights + rows.first, bytes);

@@ -1,8 +1,9 @@
 /* GRAM: a block of rows -> its Gram matrix, at half the flops of QR and a higher rate. It is tried
  * where N >= 3 order, since with fewer rows it is seldom well enough conditioned. */
-#include <cblas.h>
 
 #include "stage/factor.h"
+
+#include "linalg/dense.h"
 
 enum { MIN_GRAM_ORDER = 16 };
 #define MIN_GRAM_FLOPS 2e8
@@ -41,8 +42,8 @@ static bool run_task(TaskRun *run) {
         int n = (int)block.count;
         gram.sum_log_weights += row_stream_weigh(stream, &n);
         gram.n_rows += n;
-        cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, gram.order, n, 1, stream->matrix,
-                    stream->ld, 1, gram.r, gram.order);
+        dense_square(dense_upper(gram.r, gram.order, gram.order), DENSE_ADD, 1,
+                     dense_transposed(dense_of(stream->matrix, n, gram.order, stream->ld)));
     }
     factor_pack(&gram, run->output->values);
     return true;

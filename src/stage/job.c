@@ -11,7 +11,7 @@ RowSet job_rows(const Job *job, int64_t replicate) {
         job_origin(job),
         {job->config.seed, dataset->train->n_rows, generator,
          MIN(job->config.folds, dataset->groups ? dataset->n_groups : dataset->train->n_rows),
-         .groups = dataset->groups, .n_groups = dataset->n_groups},
+         .groups = dataset->groups, .n_groups = dataset->n_groups, .memo = job->plan.count_memo},
         .replicate = replicate};
 }
 

@@ -81,9 +81,10 @@ typedef struct {
     int *sorted_models;  /* by series and size; the designs point into it */
     double task_seconds; /* the length of task aimed at */
     int64_t n_tasks;
-    double seconds;     /* rough cost on one core */
-    int64_t open_bytes; /* rank 0 opens designs while their held_bytes fit in this */
-    int64_t peak_bytes; /* the most that any rank needs */
+    double seconds;       /* rough cost on one core */
+    int64_t open_bytes;   /* rank 0 opens designs while their held_bytes fit in this */
+    int64_t peak_bytes;   /* the most that any rank needs */
+    CountMemo count_memo; /* each rank fills its own */
     Pool pool;
 } Plan;
 

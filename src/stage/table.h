@@ -22,3 +22,4 @@ typedef enum { STAGE_TABLE(STAGE_ENUMERATOR) STAGE_COUNT } Stage;
 
 typedef unsigned StageSet;
 #define STAGE_BIT(stage) (1U << (stage))
+enum { ALL_STAGES = STAGE_BIT(STAGE_COUNT) - 1 };

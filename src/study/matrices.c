@@ -47,7 +47,7 @@ static bool read_columns(MatrixSource *source, int model, PosteriorMatrix matrix
     if (matrix == MATRIX_COVARIANCE && !self->covariance) {
         self->covariance = POOL_NEW(&self->pool, double, order *order);
         TRY(succeeded(pool_status(&self->pool), error));
-        TRY(succeeded(posterior_covariance(posterior, self->covariance), error));
+        posterior_covariance(posterior, self->covariance);
     }
     const double *whole = matrix == MATRIX_ROOT ? posterior->root : self->covariance;
     memcpy(columns, whole + span.first * order, sizeof(double) * span.count * order);

@@ -2,8 +2,6 @@
 
 #include "plan/plan.h"
 
-enum { ALL_STAGES = STAGE_BIT(STAGE_COUNT) - 1 };
-
 static bool are_complete(const DesignProgress *self, StageSet stages) {
     return (self->complete & stages) == stages;
 }
@@ -85,9 +83,10 @@ static bool combining_input(DesignState *state, StageProgress *stage, Task task,
     return true;
 }
 
-bool progress_next(DesignProgress *self, bool for_group, Task *task) {
+bool progress_next(DesignProgress *self, StageSet among, bool for_group, Task *task) {
     const Design *design = self->state->design;
-    for (int s = 0; s < STAGE_COUNT; s++) {
+    for (StageSet left = among & ~self->complete; left; left &= left - 1) {
+        const int s = __builtin_ctz(left);
         StageProgress *stage = &self->stages[s];
         while (stage->next < stage->n_tasks && stage->received[stage->next])
             stage->next++;

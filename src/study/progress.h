@@ -1,4 +1,4 @@
-/* One design's way through its stages: which tasks are ready, and the order of merging. */
+/* One round of a design's stages: which tasks are ready, and the order of merging. */
 #pragma once
 
 #include "stage/stage.h"
@@ -23,6 +23,7 @@ typedef struct {
     DesignState *state;
     WorkDone *work;
     DesignPhase phase;
+    bool is_fitted; /* the ranking has its fits */
     StageProgress stages[STAGE_COUNT];
     StageSet complete;
     StageSet undecided; /* fallbacks that may yet prove needless */
@@ -37,7 +38,7 @@ bool progress_open(DesignProgress *self, bool ranked);
 void progress_close(DesignProgress *self);
 
 /* As the calls of study.h. */
-bool progress_next(DesignProgress *self, bool for_group, Task *task);
+bool progress_next(DesignProgress *self, StageSet among, bool for_group, Task *task);
 bool progress_input(DesignProgress *self, Task task, Payload *input, Error *error);
 bool progress_accept(DesignProgress *self, Task task, Payload *output, Error *error);
 bool progress_restore(DesignProgress *self, Task task, Payload *output, int64_t *n_used,

@@ -134,18 +134,12 @@ static bool collect_replicates(Ranking *self, int model, const ModelState *state
     return succeeded(pool_status(&self->pool), error);
 }
 
-bool ranking_collect(Ranking *self, const DesignState *design, int position, Error *error) {
+bool ranking_collect_fit(Ranking *self, const DesignState *design, int position, Error *error) {
     const int model = design->design->models[position];
-    const ModelState *state = &design->models[position];
     const Job *job = self->job;
     Results *results = &self->results;
-    const FitOutput output = fit_output_view(job, model, state->merged[STAGE_FIT].values);
-    const Fit fit = output.fit;
-    const ScoreSums sums = score_sums_view(job, STAGE_SCORE, state->merged[STAGE_SCORE].values);
-    const ResidualSums *residuals = output.residuals ? output.residuals : sums.residuals;
-    const int64_t n_rows = job->dataset.train->n_rows;
-    const double sum_weights = job->dataset.mean_weight * (double)n_rows;
-
+    const Fit fit =
+        fit_output_view(job, model, design->models[position].merged[STAGE_FIT].values).fit;
     results->factors[model] = design->factor.values;
     results->contexts[model] = design->context.values;
     self->models[model] = job->grid.models[model];
@@ -153,28 +147,43 @@ bool ranking_collect(Ranking *self, const DesignState *design, int position, Err
         count_functions(&job->grid.models[model], design);
     results->fits[model] = fit_evidence(&fit);
     results->fits[model].log_evidence += centres_laplace(job, results, model);
-
     results->curves[model] = fit.details->curve;
-    results->train_mse[model] = estimate_sums(&sums, 0)->train_error / sum_weights;
-    results->cv_mse[model] = results->loo_mse[model] = residuals->squared_error / sum_weights;
-    if (design_needs_folds(job, design->design))
-        results->cv_mse[model] = NAN;
-    const int64_t n = n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
-    self->diagnoses[model] = residuals_diagnose(residuals, n, job->config.prior.beta == 0);
-    for (int e = 0; e < job->config.n_estimators; e++) {
-        const int64_t at = (int64_t)model * job->config.n_estimators + e;
-        results->estimator_train_mse[at] = NAN;
-        if (e + 1 >= fit.n_estimates)
-            continue;
-        results->estimator_train_mse[at] = estimate_sums(&sums, 1 + e)->train_error / sum_weights;
-        worsen(&results->estimator_status[at], fit.status[1 + e]);
-    }
+    results->cv_mse[model] = NAN;
+
     const int64_t n_values = (int64_t)fit.n_estimates * fit.n_weights;
     results->weights[model] = POOL_NEW(&self->pool, double, n_values);
     TRY(succeeded(pool_status(&self->pool), error));
     memcpy(results->weights[model], fit.weights, sizeof(double) * n_values);
     for (int64_t k = 0; job_origin(job) != 0 && k < fit.n_estimates; k++)
         results->weights[model][k * fit.n_weights] += job_origin(job);
+    return true;
+}
+
+bool ranking_collect_scores(Ranking *self, const DesignState *design, int position, Error *error) {
+    const int model = design->design->models[position];
+    const ModelState *state = &design->models[position];
+    const Job *job = self->job;
+    Results *results = &self->results;
+    const FitOutput output = fit_output_view(job, model, state->merged[STAGE_FIT].values);
+    const ScoreSums sums = score_sums_view(job, STAGE_SCORE, state->merged[STAGE_SCORE].values);
+    const ResidualSums *residuals = output.residuals ? output.residuals : sums.residuals;
+    const int64_t n_rows = job->dataset.train->n_rows;
+    const double sum_weights = job->dataset.mean_weight * (double)n_rows;
+
+    results->train_mse[model] = estimate_sums(&sums, 0)->train_error / sum_weights;
+    results->loo_mse[model] = residuals->squared_error / sum_weights;
+    if (!design_needs_folds(job, design->design))
+        results->cv_mse[model] = results->loo_mse[model];
+    const int64_t n = n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
+    self->diagnoses[model] = residuals_diagnose(residuals, n, job->config.prior.beta == 0);
+    for (int e = 0; e < job->config.n_estimators; e++) {
+        const int64_t at = (int64_t)model * job->config.n_estimators + e;
+        results->estimator_train_mse[at] = NAN;
+        if (e + 1 >= output.fit.n_estimates)
+            continue;
+        results->estimator_train_mse[at] = estimate_sums(&sums, 1 + e)->train_error / sum_weights;
+        worsen(&results->estimator_status[at], output.fit.status[1 + e]);
+    }
     return job->config.replicates == 0 || collect_replicates(self, model, state, error);
 }
 
@@ -264,10 +273,7 @@ static bool choose_kept(Ranking *self, Error *error) {
 }
 
 bool ranking_rank(Ranking *self, Error *error) {
-    Results *results = &self->results;
-    find_probabilities(&self->job->grid, self->models, results);
-    find_selection_frequencies(self->job, self->models, results);
-    results->diagnosis = self->diagnoses[results->best_model];
+    find_probabilities(&self->job->grid, self->models, &self->results);
     return choose_kept(self, error);
 }
 
@@ -322,6 +328,8 @@ static bool excuse_noisy_rows(const Job *job, Results *results, Error *error) {
 bool ranking_finish(Ranking *self, const DesignState *designs, Error *error) {
     Results *results = &self->results;
     const int best = results->best_model;
+    find_selection_frequencies(self->job, self->models, results);
+    results->diagnosis = self->diagnoses[best];
     const DesignState *any = designs + self->job->plan.n_designs - 1;
     while (any > designs && !any->factor.values)
         any--;

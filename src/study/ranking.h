@@ -1,4 +1,4 @@
-/* Collects the figures of each finished design, and in the end ranks the models. */
+/* Collects the figures of each design as they come, and ranks the models. */
 #pragma once
 
 #include "stage/stage.h"
@@ -17,8 +17,11 @@ typedef struct {
 /* Release the pool whether or not this succeeds. */
 bool ranking_create(Ranking *self, const Job *job, Error *error);
 
-/* A state without REFIT's outputs must have had its digest read. */
-bool ranking_collect(Ranking *self, const DesignState *design, int position, Error *error);
+/* Of one model of a design, once FIT is complete. */
+bool ranking_collect_fit(Ranking *self, const DesignState *design, int position, Error *error);
+
+/* The rest of it. A state without REFIT's outputs must have had its digest read. */
+bool ranking_collect_scores(Ranking *self, const DesignState *design, int position, Error *error);
 
 /* A design's digest is all that the ranking keeps of its replicates' fits. For each model: every
  * replicate's log evidence, alpha and beta, each estimator's status, and the ensemble's weights. */
@@ -26,7 +29,7 @@ int64_t digest_size(const Job *job, const Design *design);
 bool ranking_make_digest(const Ranking *self, const Design *design, Payload *digest, Error *error);
 bool ranking_read_digest(Ranking *self, const Design *design, const Payload *digest, Error *error);
 
-/* Once every model is collected: finds the best and those to keep. */
+/* Once every fit is collected: finds the best and those to keep. */
 bool ranking_rank(Ranking *self, Error *error);
 
 /* Collects the outputs of the stages that waited for that. */

@@ -1,5 +1,7 @@
-/* Designs are opened costliest first, and only when the open ones have nothing ready, so rank 0
- * holds the intermediate results of few at a time. */
+/* A design has two rounds: its own stages, and those that wait for the ranking. First rounds are
+ * opened costliest first, and few at a time, so rank 0 holds the intermediate results of few. The
+ * ranking needs only the fits to the full data, so those go first, and second rounds then run
+ * beside the replicates. */
 #include "study/study.h"
 
 #include <inttypes.h>
@@ -11,13 +13,16 @@
 #include "study/progress.h"
 #include "study/ranking.h"
 
+enum { TO_FIT = STAGE_BIT(STAGE_FIT + 1) - 1 };
+
+/* Rounds are numbered by urgency: design d's second is d, and its first is n_designs + d. */
 struct Study {
     const Job *job;
-    DesignState *designs;
-    DesignProgress *progress;
-    int *open; /* the open designs, costliest first */
-    int n_open, n_closed, first_unopened;
-    bool ranked; /* designs are opened a second time, for the stages that waited for that */
+    DesignState *states;      /* [round] */
+    DesignState *designs;     /* those of the first rounds */
+    DesignProgress *progress; /* [round] */
+    int *open;                /* the open rounds, in order */
+    int n_open, first_unopened, n_fitted;
     int64_t open_bytes;
     WorkDone work;
     Ranking ranking;
@@ -26,28 +31,44 @@ struct Study {
     Pool pool;
 };
 
-static bool open_design(Study *self, int d) {
-    TRY(progress_open(&self->progress[d], self->ranked));
+static bool is_ranked(const Study *self) {
+    return self->n_fitted == self->job->plan.n_designs;
+}
+
+static bool is_second(const Study *self, int round) {
+    return round < self->job->plan.n_designs;
+}
+
+static int round_of(const Study *self, Task task) {
+    const bool second = task.stage != STAGE_OF_DIGEST && stage_types[task.stage]->after_ranking;
+    return self->job->plan.design_of[task.lead] + (second ? 0 : self->job->plan.n_designs);
+}
+
+static int64_t held_bytes(const Study *self, int round) {
+    return is_second(self, round) ? 0 : self->states[round].design->held_bytes;
+}
+
+static bool open_round(Study *self, int round) {
+    TRY(progress_open(&self->progress[round], is_second(self, round)));
     int at = self->n_open++;
-    for (; at > 0 && self->open[at - 1] > d; at--)
+    for (; at > 0 && self->open[at - 1] > round; at--)
         self->open[at] = self->open[at - 1];
-    self->open[at] = d;
-    self->open_bytes += self->designs[d].design->held_bytes;
+    self->open[at] = round;
+    self->open_bytes += held_bytes(self, round);
     return true;
 }
 
-static void close_design(Study *self, int d) {
-    progress_close(&self->progress[d]);
+static void close_round(Study *self, int round) {
+    progress_close(&self->progress[round]);
     int at = 0;
-    while (self->open[at] != d)
+    while (self->open[at] != round)
         at++;
     memmove(self->open + at, self->open + at + 1, sizeof(int) * (--self->n_open - at));
-    self->open_bytes -= self->designs[d].design->held_bytes;
-    self->n_closed++;
+    self->open_bytes -= held_bytes(self, round);
 }
 
-static bool ensure_open(Study *self, int d, Error *error) {
-    return self->progress[d].phase != UNOPENED || open_design(self, d) ||
+static bool ensure_open(Study *self, int round, Error *error) {
+    return self->progress[round].phase != UNOPENED || open_round(self, round) ||
            succeeded(MARLIK_NO_MEMORY, error);
 }
 
@@ -55,20 +76,23 @@ bool study_create(const Job *job, Study **study, Error *error) {
     Study *self = *study = calloc(1, sizeof(Study));
     if (!self)
         return succeeded(MARLIK_NO_MEMORY, error);
-    const int n_designs = job->plan.n_designs;
+    const int n_designs = job->plan.n_designs, n_rounds = 2 * n_designs;
     self->job = job;
     self->work.total = job->plan.seconds;
-    self->designs = POOL_NEW(&self->pool, DesignState, n_designs);
-    self->progress = POOL_NEW(&self->pool, DesignProgress, n_designs);
-    self->open = POOL_NEW(&self->pool, int, n_designs);
+    self->first_unopened = n_designs;
+    self->states = POOL_NEW(&self->pool, DesignState, n_rounds);
+    self->progress = POOL_NEW(&self->pool, DesignProgress, n_rounds);
+    self->open = POOL_NEW(&self->pool, int, n_rounds);
     self->backlog = backlog_new(&self->pool, job);
-    self->matrices = matrices_new(self->designs, &self->ranking.results);
     TRY(succeeded(pool_status(&self->pool), error));
-    for (int d = 0; d < n_designs; d++) {
-        self->designs[d] = (DesignState){.job = job, .design = &job->plan.designs[d]};
-        self->progress[d] = (DesignProgress){&self->designs[d], .work = &self->work};
-        if (d == 0 || job->plan.designs[d].grouped)
-            TRY(ensure_open(self, d, error));
+    self->designs = self->states + n_designs;
+    self->matrices = matrices_new(self->designs, &self->ranking.results);
+    for (int round = 0; round < n_rounds; round++) {
+        const Design *design = &job->plan.designs[round % n_designs];
+        self->states[round] = (DesignState){.job = job, .design = design};
+        self->progress[round] = (DesignProgress){&self->states[round], .work = &self->work};
+        if (round == n_designs || (round > n_designs && design->grouped))
+            TRY(ensure_open(self, round, error));
     }
     return ranking_create(&self->ranking, job, error);
 }
@@ -77,7 +101,7 @@ void study_free(Study *self) {
     if (!self)
         return;
     while (self->n_open > 0)
-        close_design(self, self->open[self->n_open - 1]);
+        close_round(self, self->open[self->n_open - 1]);
     for (int d = 0; self->designs && d < self->job->plan.n_designs; d++) {
         payload_free(&self->designs[d].factor);
         payload_free(&self->designs[d].context);
@@ -89,79 +113,114 @@ void study_free(Study *self) {
 }
 
 static int next_unopened(Study *self) {
-    while (self->first_unopened < self->job->plan.n_designs &&
-           self->progress[self->first_unopened].phase != UNOPENED)
+    const int end = 2 * self->job->plan.n_designs;
+    while (self->first_unopened < end && self->progress[self->first_unopened].phase != UNOPENED)
         self->first_unopened++;
-    return self->first_unopened < self->job->plan.n_designs ? self->first_unopened : -1;
+    return self->first_unopened < end ? self->first_unopened : -1;
+}
+
+static bool next_among(Study *self, StageSet stages, bool for_group, bool may_open, Task *task) {
+    for (int i = 0; i < self->n_open; i++)
+        if (progress_next(&self->progress[self->open[i]], stages, for_group, task))
+            return true;
+    const int round = next_unopened(self);
+    return may_open && !for_group && round >= 0 &&
+           self->open_bytes + held_bytes(self, round) <= self->job->plan.open_bytes &&
+           open_round(self, round) && progress_next(&self->progress[round], stages, false, task);
 }
 
 bool study_next(Study *self, bool for_group, Task *task) {
-    for (int i = 0; i < self->n_open; i++)
-        if (progress_next(&self->progress[self->open[i]], for_group, task))
-            return true;
-    const Plan *plan = &self->job->plan;
-    const int d = next_unopened(self);
-    return !for_group && d >= 0 &&
-           self->open_bytes + plan->designs[d].held_bytes <= plan->open_bytes &&
-           open_design(self, d) && progress_next(&self->progress[d], false, task);
+    const bool has_ranks_to_spare = self->n_open < self->job->plan.n_ranks;
+    return (!is_ranked(self) && next_among(self, TO_FIT, for_group, has_ranks_to_spare, task)) ||
+           next_among(self, ALL_STAGES, for_group, true, task);
+}
+
+static bool keeps_fit_output(const Design *design) {
+    return design->kind == DESIGN_PLAIN && !design->grouped;
+}
+
+/* It is with its first round until that closes, and may then be with the matrices. */
+static const Payload *fit_output_of(const Study *self, int model) {
+    const int d = self->job->plan.design_of[model];
+    const DesignState *state = &self->designs[d];
+    if (self->progress[self->job->plan.n_designs + d].phase != OPEN)
+        return self->matrices.likeliest == model ? &self->matrices.likeliest_fit : NULL;
+    int position = 0;
+    while (state->design->models[position] != model)
+        position++;
+    return keeps_fit_output(state->design) ? &state->models[position].merged[STAGE_FIT] : NULL;
 }
 
 bool study_input(Study *self, Task task, Payload *input, Error *error) {
-    return progress_input(&self->progress[self->job->plan.design_of[task.lead]], task, input,
-                          error);
+    const int round = round_of(self, task);
+    if (is_second(self, round))
+        self->states[round].best_output = fit_output_of(self, self->states[round].best_model);
+    return progress_input(&self->progress[round], task, input, error);
 }
 
-static bool start_second_round(Study *self, Error *error) {
+static bool start_second_rounds(Study *self, Error *error) {
+    const Results *results = &self->ranking.results;
     TRY(ranking_rank(&self->ranking, error));
-    self->ranked = true;
-    self->first_unopened = 0;
     for (int d = 0; d < self->job->plan.n_designs; d++) {
-        self->designs[d].kept = self->ranking.results.kept;
-        const int best = self->designs[d].best_model = self->ranking.results.best_model;
-        self->designs[d].best_fit = &self->ranking.results.fits[best];
-        self->designs[d].best_weights = self->ranking.results.weights[best];
-        self->designs[d].best_output =
-            self->matrices.likeliest == best ? &self->matrices.likeliest_fit : NULL;
+        DesignState *state = &self->states[d];
+        state->factor = self->designs[d].factor;
+        state->context = self->designs[d].context;
+        state->kept = results->kept;
+        state->best_model = results->best_model;
+        state->best_fit = &results->fits[results->best_model];
+        state->best_weights = results->weights[results->best_model];
         for (Stage s = 0; s < STAGE_COUNT; s++)
             if (progress_tasks_due(&self->progress[d], true, s) > 0) {
-                self->n_closed -= self->progress[d].phase == CLOSED;
-                self->progress[d].phase = UNOPENED;
-                self->work.total += self->designs[d].design->stages[s].seconds;
+                self->work.total += state->design->stages[s].seconds;
+                TRY(ensure_open(self, d, error));
             }
     }
     return true;
 }
 
-static bool finish_if_complete(Study *self, int d, Error *error) {
-    if (!progress_is_complete(&self->progress[d]))
+static bool collect_if_fitted(Study *self, int round, Error *error) {
+    DesignProgress *progress = &self->progress[round];
+    if (is_second(self, round) || progress->is_fitted ||
+        !(progress->complete & STAGE_BIT(STAGE_FIT)))
         return true;
-    const DesignState *state = &self->designs[d];
+    progress->is_fitted = true;
+    for (int i = 0; i < progress->state->design->n_models; i++)
+        TRY(ranking_collect_fit(&self->ranking, progress->state, i, error));
+    self->n_fitted++;
+    return !is_ranked(self) || start_second_rounds(self, error);
+}
+
+static bool finish_if_complete(Study *self, int round, Error *error) {
+    TRY(collect_if_fitted(self, round, error));
+    if (!progress_is_complete(&self->progress[round]))
+        return true;
+    const DesignState *state = &self->states[round];
+    const bool second = is_second(self, round);
     for (int i = 0; i < state->design->n_models; i++) {
-        TRY((self->ranked ? ranking_examine : ranking_collect)(&self->ranking, state, i, error));
-        if (!self->ranked && state->design->kind == DESIGN_PLAIN && !state->design->grouped)
+        TRY((second ? ranking_examine : ranking_collect_scores)(&self->ranking, state, i, error));
+        if (!second && keeps_fit_output(state->design))
             matrices_offer(&self->matrices, state->design->models[i],
                            &state->models[i].merged[STAGE_FIT]);
     }
-    backlog_digest(&self->backlog, d);
-    close_design(self, d);
-    if (!self->ranked && self->n_closed == self->job->plan.n_designs)
-        TRY(start_second_round(self, error));
-    /* One design is always open, whatever its size, so that the job cannot stall. */
+    if (!second)
+        backlog_digest(&self->backlog, round - self->job->plan.n_designs);
+    close_round(self, round);
+    /* One round is always open, whatever its size, so that the job cannot stall. */
     return self->n_open > 0 || next_unopened(self) < 0 ||
            ensure_open(self, next_unopened(self), error);
 }
 
 bool study_accept(Study *self, Task task, Payload *output, Error *error) {
-    const int d = self->job->plan.design_of[task.lead];
+    const int round = round_of(self, task);
     if (output->count != task_output_size(self->job, task))
         return FAILED(error,
                       "internal error: a task of model %s gave %" PRId64 " values, not %" PRId64,
                       self->job->grid.models[task.lead].label, output->count,
                       task_output_size(self->job, task));
-    TRY(progress_accept(&self->progress[d], task, output, error));
+    TRY(progress_accept(&self->progress[round], task, output, error));
     if (task_is_saved_late(task))
         backlog_add(&self->backlog, task);
-    return finish_if_complete(self, d, error);
+    return finish_if_complete(self, round, error);
 }
 
 bool study_save_backlog(Study *self, int64_t bytes, SaveOutput *save, void *context, Error *error) {
@@ -196,16 +255,16 @@ static bool is_in_plan(const Job *job, Task task, int64_t n_values) {
 }
 
 static bool restore(Study *self, Task task, Payload *output, int64_t *n_used, Error *error) {
-    const int d = self->job->plan.design_of[task.lead];
-    DesignProgress *progress = &self->progress[d];
-    TRY(ensure_open(self, d, error));
+    const int round = round_of(self, task);
+    DesignProgress *progress = &self->progress[round];
+    TRY(is_second(self, round) || ensure_open(self, round, error));
     if (progress->phase != OPEN)
         return true;
     if (task.stage != STAGE_OF_DIGEST)
         TRY(progress_restore(progress, task, output, n_used, error));
     else if (progress_yield_to_digest(progress, n_used))
-        TRY(ranking_read_digest(&self->ranking, self->designs[d].design, output, error));
-    return finish_if_complete(self, d, error);
+        TRY(ranking_read_digest(&self->ranking, progress->state->design, output, error));
+    return finish_if_complete(self, round, error);
 }
 
 bool study_restore(Study *self, Task task, Payload *output, int64_t *n_used, Error *error) {
@@ -217,7 +276,7 @@ bool study_restore(Study *self, Task task, Payload *output, int64_t *n_used, Err
 }
 
 bool study_is_done(const Study *self) {
-    return self->n_closed == self->job->plan.n_designs;
+    return self->n_open == 0;
 }
 
 double study_progress(const Study *self) {

@@ -34,7 +34,7 @@ bool study_restore(Study *self, Task task, Payload *output, int64_t *n_used, Err
 bool study_is_done(const Study *self);
 double study_progress(const Study *self); /* share of the planned cost, from 0 to 1 */
 
-/* Once done: ranks the models. The study owns the results. */
+/* Once done: completes the results. The study owns the results. */
 bool study_finish(Study *self, const Results **results, Error *error);
 
 /* After study_finish: the matrices of models that are not grouped. */

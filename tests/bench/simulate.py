@@ -1,12 +1,18 @@
 #!/usr/bin/python3
 """The efficiency of marlik's planner and scheduler on a simulated cluster, under SimGrid's SMPI.
 
-The job asks which three inputs matter: it runs the grid of the `tall` workload on many triples of
-columns. It needs the build of the tests (tests/run.sh).
+It needs the build of the tests (tests/run.sh). The jobs:
 
-Tasks: the first of each kind is really run, and its CPU time stands for the rest, give or take 10%.
-Rank 0: its real CPU time for planning, making inputs and merging is charged, and saving every
-output at 500 MB/s. Network: nodes of 32 ranks, on a switch of 100 Gb/s with links of 1 µs.
+  triples   which three inputs matter: the grid of `tall` on 1.1 triples of columns for each rank
+  concrete  the default grid on that table, with 2,000 replicates
+  tiny      many tiny fits: the grid of `small` on each of 200 inputs, with 200 rows
+  long      the grid of `tall` on 1e8 rows, which takes 3.2 GB in the temporary folder
+
+Tasks: the first of each kind is really run, or ten for a tuned model, and its CPU time stands for
+the rest, give or take 10%.
+Rank 0: its real CPU time for the pilot, planning, making inputs and merging is charged, and saving
+every output at 500 MB/s. Reading the rows is not.
+Network: nodes of 32 ranks, on a switch of 100 Gb/s with links of 1 µs.
 Efficiency is the sum of the tasks' times over ranks x elapsed time.
 """
 
@@ -20,14 +26,16 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, NamedTuple
 
+from held_out import Bounded
 from measure import MARLIK, hardware, print_table, write_workload
 from speed import WORKLOADS
+from speed_tuned import DATA
 
 SIMULATION = MARLIK.parent / "tests" / "libsimulation.so"
 RANKS_PER_NODE = 32
-TARGET = 0.9
+TARGET = 0.9  # for `triples`
 
 # Nodes on a switch of 100 Gb/s. Ranks only sleep, so the speed of a node does not count.
 PLATFORM = """<?xml version="1.0"?>
@@ -42,15 +50,34 @@ SETTINGS = ["smpi/privatization:no", "smpi/simulate-computation:no", "smpi/grow-
             "smpi/barrier:ompi_recursivedoubling"]  # the default takes minutes to simulate
 
 
-def write_job(folder: Path, rows: int, replicates: int, n_triples: int) -> None:
-    n_inputs = next(n for n in itertools.count(3) if math.comb(n, 3) >= n_triples)
-    names = [f"x_{i + 1}" for i in range(n_inputs)]
-    data = write_workload(folder / "data.h5", rows, n_inputs)
-    models = [{**entry, "inputs": triple}
-              for triple in itertools.islice(itertools.combinations(names, 3), n_triples)
-              for entry in WORKLOADS["tall"].models]
-    (folder / "job.yaml").write_text(json.dumps({"data": data, "models": models,
-                                                 "replicates": replicates}))
+def write_job(folder: Path, data: dict[str, Any], **settings: Any) -> None:
+    (folder / "job.yaml").write_text(json.dumps({"data": data, **settings}))
+
+
+def write_subsets(folder: Path, workload: str, rows: int, replicates: int, n_subsets: int) -> None:
+    """A workload's grid on each of so many subsets of the columns."""
+    size = WORKLOADS[workload].inputs
+    n_inputs = next(n for n in itertools.count(size) if math.comb(n, size) >= n_subsets)
+    subsets = itertools.combinations([f"x_{i + 1}" for i in range(n_inputs)], size)
+    write_job(folder, write_workload(folder / "data.h5", rows, n_inputs), replicates=replicates,
+              models=[{**entry, "inputs": subset} for subset in itertools.islice(subsets, n_subsets)
+                      for entry in WORKLOADS[workload].models])
+
+
+class Shape(NamedTuple):
+    ranks: list[int]
+    target: float
+    write: Callable[[Path, int], None]  # the job for so many ranks
+
+
+SHAPES = {
+    "triples": Shape([16, 128, 1024], TARGET, lambda folder, ranks: write_subsets(
+        folder, "tall", 1_000_000, 2000, math.ceil(1.1 * ranks))),
+    "concrete": Shape([128], 0.85, lambda folder, _: write_job(
+        folder, {"file": str(DATA / "concrete.csv"), "target": "strength"}, replicates=2000)),
+    "tiny": Shape([1024], 0.8, lambda folder, _: write_subsets(folder, "small", 200, 5000, 200)),
+    "long": Shape([1024], 0.8, lambda folder, _: write_subsets(folder, "tall", 10 ** 8, 2000, 1)),
+}
 
 
 def blas_libraries() -> list[str]:
@@ -78,30 +105,32 @@ def simulate(folder: Path, ranks: int) -> Any:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ranks", type=int, nargs="+", default=[16, 128, 1024])
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--replicates", type=int, default=2000)
-    parser.add_argument("--triples", type=float, default=1.1, help="for each rank")
+    parser = argparse.ArgumentParser(description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(SHAPES)}; default all")
+    parser.add_argument("--ranks", type=int, nargs="+", help="in place of each job's own")
     options = parser.parse_args()
+    if unknown := set(options.jobs) - set(SHAPES):
+        parser.error(f"no job is called {', '.join(unknown)}")
     if not SIMULATION.exists():
         raise SystemExit(f"there is no {SIMULATION}; tests/run.sh builds it")
     table, efficiencies = [], []
-    for ranks in options.ranks:
-        print(f"Simulating {ranks} ranks", file=sys.stderr)
-        with tempfile.TemporaryDirectory() as name:
-            write_job(Path(name), options.rows, options.replicates,
-                      math.ceil(options.triples * ranks))
-            run = simulate(Path(name), ranks)
-        efficiencies.append(run["task_seconds"] / (ranks * run["seconds"]))
-        table.append([ranks, run["models"], run["tasks"], float(run["seconds"]),
-                      f"{efficiencies[-1]:.1%}", f"{run['lead_seconds'] / run['seconds']:.1%}",
-                      run["input_bytes"] / 1e9, run["output_bytes"] / 1e9])
+    for job in options.jobs or SHAPES:
+        for ranks in options.ranks or SHAPES[job].ranks:
+            print(f"Simulating {job} on {ranks} ranks", file=sys.stderr)
+            with tempfile.TemporaryDirectory() as name:
+                SHAPES[job].write(Path(name), ranks)
+                run = simulate(Path(name), ranks)
+            efficiencies.append(Bounded(run["task_seconds"] / (ranks * run["seconds"]),
+                                        least=SHAPES[job].target))
+            table.append([job, ranks, run["models"], run["tasks"], float(run["seconds"]),
+                          efficiencies[-1], f"{run['lead_seconds'] / run['seconds']:.1%}",
+                          run["input_bytes"] / 1e9, run["output_bytes"] / 1e9])
     print(f"Simulated, with task costs measured on one of {hardware()}\n")
-    print_table(["ranks", "models", "tasks", "simulated s", "efficiency", "rank 0 busy",
+    print_table(["job", "ranks", "models", "tasks", "simulated s", "efficiency", "rank 0 busy",
                  "sent, GB", "saved, GB"], table)
-    if min(efficiencies) < TARGET:
-        raise SystemExit(f"below the target of {TARGET:.0%}")
+    if not all(efficiency.is_met for efficiency in efficiencies):
+        raise SystemExit("A figure missed its bound.")
 
 
 if __name__ == "__main__":

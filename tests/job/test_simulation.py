@@ -9,7 +9,7 @@ import pytest
 from harness import ROOT, marlik
 
 sys.path.append(str(ROOT / "tests" / "bench"))
-from simulate import SIMULATION, TARGET, simulate, write_job  # noqa: E402
+from simulate import SIMULATION, TARGET, simulate, write_subsets  # noqa: E402
 
 pytestmark = pytest.mark.skipif(
     not SIMULATION.exists(),
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(
 
 
 def test_every_planned_task_is_simulated_on_several_nodes():
-    write_job(Path(), rows=3000, replicates=50, n_triples=10)
+    write_subsets(Path(), "tall", rows=3000, replicates=50, n_subsets=10)
     run = simulate(Path(), 40)
     plan = marlik("plan", "job.yaml", "--ranks", 40, "--set", "resources.group_size=1").stdout
     planned = re.search(r"^tasks +(\d+), and up to (\d+)", plan, re.MULTILINE)
@@ -27,6 +27,6 @@ def test_every_planned_task_is_simulated_on_several_nodes():
 
 def test_the_schedule_keeps_the_ranks_busy():
     """Time is simulated, so a busy machine lengthens the tasks and leaves this share alone."""
-    write_job(Path(), rows=20_000, replicates=400, n_triples=9)
+    write_subsets(Path(), "tall", rows=20_000, replicates=400, n_subsets=9)
     run = simulate(Path(), 8)
     assert TARGET <= run["task_seconds"] / (8 * run["seconds"]) <= 1

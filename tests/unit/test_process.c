@@ -212,7 +212,7 @@ static void a_row_of_weight_zero_is_left_out(UNUSED_STATE) {
     Process *process = new_process(N, D);
     double residuals[N], variances[N], weights[N], kernel[N - 1], mean = 0, variance = 0;
     assert_ok(process_fit(process, kind_of(7), &rows, &prior));
-    assert_ok(among_rows_leave_one_out(process->model, residuals, variances));
+    among_rows_leave_one_out(process->model, residuals, variances);
     memcpy(weights, rows.weights, sizeof weights);
     weights[0] = 0;
     assert_ok(process_fit(process, kind_of(7), &(ProcessRows){rows.inputs, rows.targets, weights},

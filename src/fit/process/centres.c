@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/status.h"
+#include "linalg/dense.h"
 #include "vector/random.h"
 
 enum { BATCH = 256, CANDIDATES_PER_CENTRE = 8, LACK_BATCHES = 4 };
@@ -37,8 +38,8 @@ void centres_features(const Centres *centres, const Points *points, double *feat
                       double *lack) {
     const int n = points->n, m = centres->points.n;
     covariance_between(&centres->covariance, points, &centres->points, features, ld);
-    cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, n, m, 1,
-                centres->root, centres->max_centres, features, ld);
+    dense_divide(dense_of(features, n, m, ld),
+                 dense_transposed(dense_lower(centres->root, m, centres->max_centres)));
     if (!lack)
         return;
     const double own = covariance_at_zero(&centres->covariance);
@@ -55,8 +56,8 @@ static void explain(const Centres *centres, const Points *points, double *featur
                     double *residual, int ld) {
     centres_features(centres, points, features, ld, NULL);
     covariance_among(&centres->covariance, points, residual, ld);
-    cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, points->n, centres->points.n, -1, features,
-                ld, 1, residual, ld);
+    dense_square(dense_lower(residual, points->n, ld), DENSE_ADD, -1,
+                 dense_of(features, points->n, centres->points.n, ld));
 }
 
 /* The new rows of L are their features, then the Cholesky factor of what those leave. */
@@ -70,7 +71,8 @@ static marlik_status add_centres(Centres *centres, const Points *from, const int
     const double jitter = JITTER * covariance_at_zero(&centres->covariance);
     for (int64_t i = 0; i < count; i++)
         corner[i * (ld + 1)] += jitter;
-    PASS_LAPACK(LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', count, corner, ld));
+    if (!dense_cholesky(dense_transposed(dense_lower(corner, count, ld))))
+        return MARLIK_LAPACK_FAILED;
     centres->points = all;
     return MARLIK_OK;
 }

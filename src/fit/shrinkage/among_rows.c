@@ -4,11 +4,11 @@
 
 #include <cblas.h>
 #include <float.h>
-#include <lapacke.h>
 #include <string.h>
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "linalg/dense.h"
 
 enum { MAX_EASINGS = 12 };
 
@@ -65,12 +65,18 @@ static double shared_variance(const AmongRows *self) {
     return self->intercept == MARLIK_INTERCEPT_SHARED;
 }
 
+static Dense upper_root(const AmongRows *self) {
+    return dense_transposed(dense_lower(self->root, self->n, self->n));
+}
+
 static void solve(const AmongRows *self, enum CBLAS_TRANSPOSE transpose, double *columns,
                   int count) {
     const int n = self->n;
     if (count == 1)
         cblas_dtrsv(CblasColMajor, CblasLower, transpose, CblasNonUnit, n, self->root, n, columns,
                     1);
+    else if (transpose == CblasNoTrans)
+        dense_divide(dense_transposed(dense_of(columns, n, count, n)), upper_root(self));
     else
         cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, transpose, CblasNonUnit, n, count, 1,
                     self->root, n, columns, n);
@@ -124,7 +130,7 @@ static TuningValue value(void *context, double lambda) {
     self->inverted = false;
     for (int64_t i = 0; i < n; i++)
         self->root[i * (n + 1)] += lambda / self->c[i];
-    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', n, self->root, n) != 0)
+    if (!dense_cholesky(upper_root(self)))
         return (TuningValue){NAN, NAN};
     double log_det = is_flat(self) ? solve_for_ones(self) : 0;
     for (int64_t i = 0; i < n; i++) {
@@ -140,16 +146,15 @@ static TuningValue value(void *context, double lambda) {
     return (TuningValue){misfit, log_det};
 }
 
-static marlik_status invert(AmongRows *self) {
+static void invert(AmongRows *self) {
     const int n = self->n;
-    PASS_LAPACK(LAPACKE_dlacpy_work(LAPACK_COL_MAJOR, 'L', n, n, self->root, n, self->inverse, n));
-    PASS_LAPACK(LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'L', n, self->inverse, n));
+    dense_invert(dense_upper(self->inverse, n, n), upper_root(self));
+    dense_square_in_place(self->inverse, n, n, 1);
     if (is_flat(self))
         cblas_dsyr(CblasColMajor, CblasLower, n, -square(self->ones_norm), self->mean_weights, 1,
                    self->inverse, n);
     cblas_dcopy(n, self->inverse, n + 1, self->diagonal, 1);
     self->inverted = true;
-    return MARLIK_OK;
 }
 
 /* The signal is linear in K, so the slope of ln(lambda + signal) is one more trace. */
@@ -166,7 +171,7 @@ static marlik_status slopes(void *context, TuningSlopes *out) {
     AmongRows *self = context;
     const int n = self->n, last = self->covariance.prior.size, size = last + 1;
     const double lambda = self->lambda;
-    PASS(invert(self));
+    invert(self);
     add_noise_share(self);
     self->covariance.differentiate(self->covariance.context, self->inverse, self->dual,
                                    out->penalty, self->products);
@@ -303,10 +308,10 @@ void among_rows_kernel(const AmongRows *self, double *cross, int n_new) {
         cblas_daxpy(n, 1, self->mean_weights, 1, cross + j * n, 1);
 }
 
-marlik_status among_rows_leave_one_out(AmongRows *self, double *residuals, double *variances) {
+void among_rows_leave_one_out(AmongRows *self, double *residuals, double *variances) {
     const bool constant = isinf(self->alpha);
     if (!constant && !self->inverted)
-        PASS(invert(self));
+        invert(self);
     for (int i = 0; i < self->n; i++) {
         const double left = 1 - self->mean_weights[i];
         residuals[i] =
@@ -315,7 +320,6 @@ marlik_status among_rows_leave_one_out(AmongRows *self, double *residuals, doubl
             variances[i] = constant ? 1 / (self->beta * self->c[i] * left)
                                     : 1 / (self->alpha * self->diagonal[i]);
     }
-    return MARLIK_OK;
 }
 
 double among_rows_seconds(int n_rows, int n_theta) {

@@ -64,7 +64,7 @@ void among_rows_kernel(const AmongRows *self, double *cross, int n_new);
 
 /* Each row's residual, and its variance with the noise, when predicted from the others at the same
  * theta, alpha and beta. `variances` may be NULL. */
-marlik_status among_rows_leave_one_out(AmongRows *self, double *residuals, double *variances);
+void among_rows_leave_one_out(AmongRows *self, double *residuals, double *variances);
 
 /* One evaluation, without the provider's time. */
 double among_rows_seconds(int n_rows, int n_theta);

@@ -7,11 +7,10 @@
 
 #include <cblas.h>
 #include <float.h>
-#include <lapacke.h>
 #include <string.h>
 
 #include "base/numbers.h"
-#include "base/status.h"
+#include "linalg/dense.h"
 
 /* Cholesky is four times as quick as QR, and is trusted while no pivot loses more than this. */
 #define LEAST_PIVOT_SHARE 1e-5
@@ -21,8 +20,8 @@ struct AmongWeights {
     const TraitTable *traits;
     int n, ld;          /* the penalised weights, and one more */
     double *gram;       /* [ld x ld] of [A b], upper triangle */
-    double *root;       /* [ld x ld] T, then Z */
-    double *spare;      /* [n x ld] */
+    double *root;       /* [ld x ld] T, then y */
+    double *spare;      /* [n x ld] for QR, then Z */
     double *v, *centre; /* v is [n], so it begins with that of a shared w0 */
     double *mean, *penalty_roots, *vector;
     double *moves; /* [n x (dim theta + 1)] y_j du_j / dx */
@@ -78,7 +77,7 @@ static bool factor_by_cholesky(AmongWeights *self) {
         memcpy(self->root + j * ld, self->gram + j * ld, sizeof(double) * (j + 1));
         self->root[j * (ld + 1)] += square(self->penalty_roots[j]);
     }
-    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', n, self->root, ld) != 0)
+    if (!dense_cholesky(dense_upper(self->root, n, ld)))
         return false;
     for (int64_t j = 0; j < n; j++)
         if (square(self->root[j * (ld + 1)]) < LEAST_PIVOT_SHARE * squared_norm(self, j))
@@ -129,17 +128,16 @@ static TuningValue value(void *context, double lambda) {
     return (TuningValue){misfit_of_mean(self), log_det};
 }
 
-/* Turns `root` into Z, and leaves the diagonal of Z Z' in `vector`. */
-static marlik_status invert(AmongWeights *self) {
+/* Makes Z, and leaves the diagonal of Z Z' in `vector`. */
+static void invert(AmongWeights *self) {
     const int n = self->n, ld = self->ld;
     for (int64_t j = 0; j < n; j++)
         cblas_dscal((int)j + 1, 1 / self->penalty_roots[j], self->root + j * ld, 1);
-    PASS_LAPACK(LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', n, self->root, ld));
+    dense_invert(dense_upper(self->spare, n, n), dense_upper(self->root, n, ld));
     memset(self->vector, 0, sizeof(double) * n);
     for (int64_t j = 0; j < n; j++)
         for (int64_t i = 0; i <= j; i++)
-            self->vector[i] += square(self->root[j * ld + i]);
-    return MARLIK_OK;
+            self->vector[i] += square(self->spare[j * n + i]);
 }
 
 /* du_j / dx is -1 in ln lambda, and in theta the term's traits less their centre. */
@@ -157,8 +155,8 @@ static void fill_derivatives(AmongWeights *self) {
 static marlik_status slopes(void *context, TuningSlopes *out) {
     AmongWeights *self = context;
     const int n = self->n, size = self->traits->prior.size + 1;
-    double *y = self->spare, *penalty = self->vector;
-    PASS(invert(self));
+    double *y = self->root, *penalty = self->vector;
+    invert(self);
     const double per_signal = 1 / (self->problem.totals.n * (self->lambda + self->signal));
     out->gamma = 0;
     for (int j = 0; j < n; j++) {
@@ -177,7 +175,7 @@ static marlik_status slopes(void *context, TuningSlopes *out) {
     cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, size, n, 1, self->moves, n, 0,
                 out->information, size);
     cblas_dtrmm(CblasColMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, n, size, 1,
-                self->root, self->ld, self->moves, n);
+                self->spare, n, self->moves, n);
     cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, size, n, -1, self->moves, n, 1,
                 out->information, size);
     return MARLIK_OK;

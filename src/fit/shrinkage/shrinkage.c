@@ -1,10 +1,10 @@
 #include "fit/shrinkage/shrinkage.h"
 
-#include <cblas.h>
 #include <float.h>
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "linalg/dense.h"
 
 static const ShrinkageType uniform = {.name = "uniform"};
 static const ShrinkageType *const types[SHRINKAGE_COUNT] = {
@@ -153,8 +153,8 @@ static void fill_covariance(void *context, const double *theta, double *k) {
                 present->panel[(j - first) * n + i] =
                     self->shrunk.scales[j] * (self->phi[j * self->ld + present->rows[i]] - mean);
         }
-        cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, n, count, 1, present->panel, n,
-                    first > 0, k, n);
+        dense_square(dense_lower(k, n, n), first > 0 ? DENSE_ADD : DENSE_SET, 1,
+                     dense_of(present->panel, n, count, n));
     }
 }
 
@@ -181,7 +181,7 @@ static marlik_status leave_out_among_rows(const Shrinker *self, Pool *pool, doub
                         &(marlik_prior){self->intercept, evidence->alpha, .beta = evidence->beta},
                         NULL, NULL));
     double *errors = present.panel, *spreads = present.panel + n;
-    PASS(among_rows_leave_one_out(among_rows, errors, spreads));
+    among_rows_leave_one_out(among_rows, errors, spreads);
     for (int i = 0; i < n; i++) {
         residuals[present.rows[i]] = errors[i];
         variances[present.rows[i]] = spreads[i];

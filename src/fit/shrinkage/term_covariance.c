@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "linalg/dense.h"
 
 enum { PANEL_COLUMNS = 256 };
 
@@ -37,8 +38,8 @@ static void fill(void *context, const double *theta, double *k) {
     traits_variances(self->traits, theta, self->v + 1 - self->problem.first, self->centre);
     for (int first = 0; first < self->problem.cols; first += PANEL_COLUMNS) {
         const int count = load_panel(self, first);
-        cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, n, count, 1, self->panel, n, first > 0,
-                    k, n);
+        dense_square(dense_lower(k, n, n), first > 0 ? DENSE_ADD : DENSE_SET, 1,
+                     dense_of(self->panel, n, count, n));
     }
 }
 
@@ -54,12 +55,12 @@ static void differentiate(void *context, double *w, const double *a, double *tra
     memset(whole_product, 0, sizeof(double) * n);
     cblas_dscal(n, 0.5, w, n + 1);
     for (int first = skip; size > 0 && first < self->problem.cols; first += PANEL_COLUMNS) {
-        const int count = load_panel(self, first);
-        cblas_dtrmm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, n, count, 2,
-                    w, n, self->panel, n);
+        const int count = MIN(PANEL_COLUMNS, self->problem.cols - first);
+        dense_multiply(dense_of(self->panel, n, count, n), DENSE_SET, 2, dense_lower(w, n, n),
+                       dense_of(column_of(self, first), n, count, self->problem.lda));
         for (int64_t j = first; j < first + count; j++) {
             const double *column = column_of(self, j), *image = self->panel + (j - first) * n;
-            const double trace = sqrt(self->v[j]) * cblas_ddot(n, column, 1, image, 1);
+            const double trace = self->v[j] * cblas_ddot(n, column, 1, image, 1);
             const double weight = self->v[j] * cblas_ddot(n, column, 1, a, 1);
             whole_trace += trace;
             cblas_daxpy(n, weight, column, 1, whole_product, 1);

@@ -278,7 +278,7 @@ static bool read_slabs(RowSource *source, Span span, RowBlock *block, Error *err
 static bool read_held(RowSource *source, Span span, RowBlock *block, Error *error) {
     (void)error;
     const FileRows *rows = (const FileRows *)source;
-    held_read(&rows->held, span, block->x, block->capacity, source->n_inputs);
+    held_read(&rows->held, span, block->x, block->capacity, block->x ? source->n_inputs : 0);
     const double *target = rows->held.values + span.first * rows->held.width + source->n_inputs;
     for (int64_t i = 0; i < span.count; i++) {
         block->t[i] = target[i * rows->held.width];

@@ -177,8 +177,7 @@ static void put_matrices(StoreGroup *group, const Posterior *posterior, int orde
         double *covariance =
             POOL_NEW(pool, double, (int64_t)posterior->n_weights * posterior->n_weights);
         if (have_memory(group->store, pool))
-            store_note(group->store,
-                       succeeded(posterior_covariance(posterior, covariance), group->store->error));
+            posterior_covariance(posterior, covariance);
         held.covariance = covariance;
         source = &held.source;
         free = (Span){0, order};

@@ -130,8 +130,8 @@ static bool list_predictions(Learner *self, bool all, double *weights, Error *er
 }
 
 static marlik_status leave_one_out(Learner *self, double *residuals, double *variances) {
-    return among_rows_leave_one_out(((ProcessWork *)self->work)->process.model, residuals,
-                                    variances);
+    among_rows_leave_one_out(((ProcessWork *)self->work)->process.model, residuals, variances);
+    return MARLIK_OK;
 }
 
 const LearnerType process_learner = {most_theta, fit_seconds,      mean_seconds, work_new,     load,

@@ -3,6 +3,7 @@
 #include <cblas.h>
 #include <string.h>
 
+#include "linalg/dense.h"
 #include "rows/survey.h"
 #include "stage/bytes.h"
 
@@ -20,6 +21,7 @@ bool row_stream_open(RowStream *stream, const Job *job, int model, const double 
     stream->train = design && !has_columns ? job->dataset.train : NULL;
     if (!has_columns)
         return true;
+    stream->is_spanned = design->kind == DESIGN_SPANNED;
     const Model *own = &job->grid.models[model];
     TRY(model_is_process(own) || succeeded(model_basis(own, &job->dataset, &stream->basis), error));
     return context_stage(design) != STAGE_FEATURES ||
@@ -76,8 +78,10 @@ bool row_stream_evaluate(RowStream *stream, const RowSet *set, Span rows, Error 
 }
 
 bool row_stream_read(RowStream *stream, const RowSet *set, Span rows, Error *error) {
-    TRY(row_set_read(set, rows, &stream->block, error) &&
-        row_stream_evaluate(stream, set, rows, error));
+    RowBlock wanted = stream->block;
+    if (stream->is_spanned && set->replicate > FULL_DATA)
+        wanted.x = NULL;
+    TRY(row_set_read(set, rows, &wanted, error) && row_stream_evaluate(stream, set, rows, error));
     stream->weighted = set->weighted || row_set_has_counts(set);
     if (stream->train)
         stream->first_listed =
@@ -99,8 +103,9 @@ void row_stream_predict(const RowStream *stream, int n_rows, int n_weights, cons
 void row_stream_predict_all(const RowStream *stream, int n_rows, int n_weights,
                             const double *weights, int n_sets, double *y, int ld) {
     if (!stream->train)
-        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, n_rows, n_sets, n_weights, 1,
-                    stream->matrix, stream->ld, weights, n_weights, 0, y, ld);
+        dense_multiply(dense_of(y, n_rows, n_sets, ld), DENSE_SET, 1,
+                       dense_of(stream->matrix, n_rows, n_weights, stream->ld),
+                       dense_of(weights, n_weights, n_sets, n_weights));
     for (int64_t set = 0; stream->train && set < n_sets; set++)
         row_stream_predict(stream, n_rows, n_weights, weights + set * n_weights, 0, y + set * ld);
 }

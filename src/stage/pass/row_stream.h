@@ -9,6 +9,7 @@ typedef struct {
     const RowSource *train; /* set for DESIGN_PROCESS, whose blocks are only [1 t] */
     int64_t first_listed;   /* where the last block's predictions start in its weights */
     bool weighted;          /* whether the last block's weights may differ from 1 */
+    bool is_spanned;        /* its replicates need no inputs */
     int order;              /* 1 + M + 1 */
     int capacity;           /* the most rows in a block */
     int ld;                 /* of `matrix` */

@@ -1,0 +1,204 @@
+/* Goto and van de Geijn's scheme ("Anatomy of high-performance matrix multiplication", 2008). A
+ * block of A is copied to strips that stay in the second cache, B' is copied a strip at a time, and
+ * a tile of their product is summed in registers. */
+#include "linalg/dense.h"
+
+#include "base/numbers.h"
+#include "vector/lanes.h"
+
+enum {
+    TILE_VECTORS = 3,
+    TILE_COLS = LANES == 2 ? 6 : LANES,
+    STRIP = TILE_VECTORS * LANES,
+    BLOCK_STRIPS = 11,
+    DEPTH = 192, /* whole strips */
+};
+
+typedef Lanes TileColumn[TILE_VECTORS];
+typedef TileColumn Strip[DEPTH]; /* STRIP rows x DEPTH columns */
+
+#define FOR_TILE(j, v)                                                                             \
+    _Pragma("GCC unroll 8") for (int j = 0; (j) < TILE_COLS; (j)++)                                \
+        _Pragma("GCC unroll 3") for (int v = 0; (v) < TILE_VECTORS; (v)++)
+
+typedef struct {
+    int from, to;
+} Extent;
+
+/* Of the strip that starts at row `first`, the rows that column j has. */
+LANES_INLINE Extent rows_held(const Dense *a, int first, int j) {
+    const int end = j >= a->cols ? 0 : a->shape == DENSE_UPPER ? MIN(j + 1, a->rows) : a->rows;
+    return (Extent){a->shape == DENSE_LOWER ? MAX(j - first, 0) : 0, MIN(end - first, STRIP)};
+}
+
+/* The columns in which any of these rows has an entry. */
+LANES_INLINE Extent columns_held(const Dense *a, int first, int count) {
+    return (Extent){a->shape == DENSE_UPPER ? first : 0,
+                    a->shape == DENSE_LOWER ? MIN(first + count, a->cols) : a->cols};
+}
+
+LANES_INLINE Extent overlap(Extent a, Extent b) {
+    return (Extent){MAX(a.from, b.from), MIN(a.to, b.to)};
+}
+
+LANES_INLINE bool holds_whole_strip(const Dense *a, int first, int j) {
+    const Extent rows = rows_held(a, first, j);
+    return rows.to - rows.from == STRIP;
+}
+
+LANES_INLINE void load_column(const Dense *a, int first, int j, TileColumn column) {
+    const Extent rows = rows_held(a, first, j);
+    const int64_t at = first * a->down + j * a->across;
+    const bool whole = rows.to - rows.from == STRIP;
+    if (whole && a->down == 1) {
+        for (int64_t v = 0; v < TILE_VECTORS; v++)
+            column[v] = lanes_load(a->values + at + v * LANES);
+    } else if (whole) {
+        for (int64_t v = 0; v < TILE_VECTORS; v++)
+            column[v] = lanes_gather(a->values + at + v * LANES * a->down, a->down);
+    } else {
+        memset(column, 0, sizeof(TileColumn));
+        for (int i = rows.from; i < rows.to; i++)
+            ((double *)column)[i] = a->values[at + i * a->down];
+    }
+}
+
+static void load_strip(const Dense *shared, int first, Extent panel, Strip strip) {
+    const Dense a = *shared;
+    const Extent columns = overlap(columns_held(&a, first, STRIP), panel);
+    for (int k = columns.from; k < round_up(columns.to, TILE_COLS); k++)
+        load_column(&a, first, k, strip[k - panel.from]);
+}
+
+static void store_edge(const Dense *shared, int first, int first_column, bool adds,
+                       TileColumn *tile) {
+    const Dense c = *shared;
+    for (int j = 0; j < TILE_COLS; j++) {
+        const Extent rows = rows_held(&c, first, first_column + j);
+        const int64_t at = first * c.down + (first_column + j) * c.across;
+        for (int i = rows.from; i < rows.to; i++) {
+            double *entry = c.values + at + i * c.down;
+            *entry = (adds ? *entry : 0) + ((double *)tile[j])[i];
+        }
+    }
+}
+
+LANES_INLINE void store_tile(const Dense *c, int first, int first_column, bool adds,
+                             TileColumn *tile) {
+    if (c->down != 1 || !holds_whole_strip(c, first, first_column) ||
+        !holds_whole_strip(c, first, first_column + TILE_COLS - 1)) {
+        TileColumn spilled[TILE_COLS];
+        FOR_TILE (j, v)
+            spilled[j][v] = tile[j][v];
+        store_edge(c, first, first_column, adds, spilled);
+        return;
+    }
+    double *corner = c->values + first + first_column * c->across;
+    const int64_t ld = c->across;
+    FOR_TILE (j, v) {
+        double *at = corner + j * ld + v * LANES;
+        lanes_store(at, adds ? lanes_load(at) + tile[j][v] : tile[j][v]);
+    }
+}
+
+/* `b` points at the tile's first row in the strip of B'. */
+LANES_INLINE void sum_tile(TileColumn *a, const double *b, int64_t from, int64_t to,
+                           TileColumn *sum) {
+    FOR_TILE (j, v)
+        sum[j][v] = lanes_of(0);
+    for (int64_t k = from; k < to; k++)
+        FOR_TILE (j, v)
+            sum[j][v] += a[k][v] * b[k * STRIP + j];
+}
+
+/* Some rows of C = scale A B, over a panel of A's columns. */
+typedef struct {
+    Dense c, a, bt;
+    bool adds;
+    double scale;
+    Extent rows, panel;
+    Strip block[BLOCK_STRIPS], beside;
+} Product;
+
+LANES_INLINE Extent columns_summed(const Product *self, int i, int j) {
+    return overlap(columns_held(&self->a, i, STRIP), columns_held(&self->bt, j, TILE_COLS));
+}
+
+static void multiply_tile(Product *self, TileColumn *strip, int i, int j) {
+    const Extent all = columns_summed(self, i, j), here = overlap(all, self->panel);
+    const int k = self->panel.from, start = MAX(MIN(all.from, self->a.cols - 1), 0);
+    const bool starts = !self->adds && start / DEPTH == k / DEPTH;
+    if (here.from >= here.to && !starts)
+        return;
+    if (self->c.down == 1 && j + TILE_COLS <= self->c.cols && i + STRIP <= self->c.rows)
+        FOR_TILE (c, v)
+            __builtin_prefetch(self->c.values + (j + c) * self->c.across + i + v * LANES, 1);
+    TileColumn sum[TILE_COLS];
+    sum_tile(strip, (double *)self->beside + j % STRIP, here.from - k, here.to - k, sum);
+    FOR_TILE (c, v)
+        sum[c][v] *= self->scale;
+    store_tile(&self->c, i, j, !starts, sum);
+}
+
+/* For columns of X within the panel: takes off the earlier ones, and substitutes forward. */
+static void divide_tile(Product *self, TileColumn *strip, int i, int j) {
+    const int k = j - self->panel.from;
+    const double *u = (double *)self->beside + j % STRIP;
+    TileColumn x[TILE_COLS];
+    sum_tile(strip, u, MAX(columns_summed(self, i, j).from - self->panel.from, 0), k, x);
+    u += (int64_t)k * STRIP;
+    FOR_TILE (c, v) {
+        x[c][v] = strip[k + c][v] - x[c][v];
+#pragma GCC unroll 8
+        for (int earlier = 0; earlier < c; earlier++)
+            x[c][v] -= x[earlier][v] * u[earlier * STRIP + c];
+        x[c][v] *= 1 / u[c * STRIP + c];
+    }
+    FOR_TILE (c, v)
+        strip[k + c][v] = x[c][v];
+    store_tile(&self->c, i, j, false, x);
+}
+
+static void visit_block(Product *self, bool divides) {
+    const Extent rows = self->rows, panel = self->panel;
+    for (int i = rows.from; i < rows.to; i += STRIP)
+        load_strip(&self->a, i, panel, self->block[(i - rows.from) / STRIP]);
+    const Extent columns = columns_held(&self->c, rows.from, rows.to - rows.from);
+    for (int j = MAX(columns.from, divides ? panel.from : 0); j < columns.to; j += TILE_COLS) {
+        if (j % STRIP == 0)
+            load_strip(&self->bt, j, panel, self->beside);
+        TileColumn(*strip)[DEPTH] = self->block;
+        for (int i = rows.from; i < rows.to; i += STRIP, strip++) {
+            const Extent held = columns_held(&self->c, i, STRIP);
+            if (held.from <= j && j < held.to)
+                (divides && j < panel.to ? divide_tile : multiply_tile)(self, *strip, i, j);
+        }
+    }
+}
+
+static void visit(Dense c, bool adds, double scale, Dense a, Dense b, bool divides) {
+    Product self; /* an initialiser would clear the strips */
+    self.c = c;
+    self.a = a;
+    self.bt = dense_transposed(b);
+    self.adds = adds;
+    self.scale = scale;
+    const int64_t n_strips = MAX(divide_up(c.rows, STRIP), 1);
+    const int height = STRIP * (int)divide_up(n_strips, divide_up(n_strips, BLOCK_STRIPS));
+    for (int k = 0; k < MAX(a.cols, 1); k += DEPTH)
+        for (int i = 0; i < (a.shape == DENSE_UPPER ? MIN(k + DEPTH, c.rows) : c.rows);
+             i += height) {
+            self.panel = (Extent){k, MIN(k + DEPTH, a.cols)};
+            self.rows = (Extent){i, MIN(i + height, c.rows)};
+            visit_block(&self, divides);
+        }
+}
+
+void LANES_NAME(dense_product)(Dense c, DenseStore store, double scale, Dense a, Dense b) {
+    visit(c, store == DENSE_ADD, scale, a, b, false);
+}
+
+/* Each panel of X is solved for, and then taken off the columns after it. */
+void LANES_NAME(dense_quotient)(Dense x, Dense u) {
+    visit(x, true, -1, x, u, true);
+}
