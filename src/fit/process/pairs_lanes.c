@@ -33,16 +33,28 @@ typedef struct {
     Lanes k, fall;
 } Correlation;
 
-LANES_INLINE Correlation correlation(Smoothness smoothness, Lanes r, Lanes r2) {
-    if (smoothness == SMOOTHNESS_INFINITE) {
-        const Lanes k = lanes_exp(-lanes_min(lanes_of(FARTHEST), 0.5 * r2));
-        return (Correlation){k, k};
-    }
-    const bool rough = smoothness == SMOOTHNESS_3_2;
-    const Lanes s = lanes_min(lanes_of(FARTHEST), r * sqrt(rough ? 3 : 5)), decay = lanes_exp(-s);
-    if (rough)
+/* A correlation is a polynomial in s times exp(-s). */
+LANES_INLINE Lanes exponent(Smoothness smoothness, Lanes r, Lanes r2) {
+    return lanes_min(lanes_of(FARTHEST), smoothness == SMOOTHNESS_INFINITE
+                                             ? 0.5 * r2
+                                             : r * sqrt(smoothness == SMOOTHNESS_3_2 ? 3 : 5));
+}
+
+LANES_INLINE Correlation correlation(Smoothness smoothness, Lanes s, Lanes decay) {
+    if (smoothness == SMOOTHNESS_INFINITE)
+        return (Correlation){decay, decay};
+    if (smoothness == SMOOTHNESS_3_2)
         return (Correlation){(1 + s) * decay, 3 * decay};
     return (Correlation){(1 + s + s * s * (1. / 3)) * decay, (5. / 3) * (1 + s) * decay};
+}
+
+/* exp(-s), in a loop of its own, which is short enough to keep the arithmetic units full. */
+LANES_INLINE void find_decays(const PairTile *tile, const Lanes *s, Lanes *decays) {
+    for (int first = 0; first < tile->n_vectors; first += EXP_AT_ONCE) {
+        FOR_EACH (i, EXP_AT_ONCE)
+            decays[first + i] = -s[MIN(first + i, tile->n_vectors - 1)];
+        lanes_exp_each(decays + first, EXP_AT_ONCE);
+    }
 }
 
 static void scale_slopes(const PairTile *tile, int first, int count, const Lanes *factor) {
@@ -54,7 +66,7 @@ static void scale_slopes(const PairTile *tile, int first, int count, const Lanes
 LANES_INLINE void radial(const PairTile *tile, const CovarianceTerm *term, Lanes *k) {
     const Covariance *covariance = tile->covariance;
     const double weight = covariance_weight(covariance, term);
-    TileValues r2 = {{0}}, fall;
+    TileValues r2 = {{0}}, s, decays, fall;
     for (int input = 0; input < covariance->n_inputs; input++) {
         const double rate = covariance->values[term->first + input];
         for (int v = 0; v < tile->n_vectors; v++) {
@@ -64,8 +76,11 @@ LANES_INLINE void radial(const PairTile *tile, const CovarianceTerm *term, Lanes
                 tile->slopes[term->first + input][v] = r * r;
         }
     }
+    for (int v = 0; v < tile->n_vectors; v++)
+        s[v] = exponent(term->smoothness, lanes_sqrt(r2[v]), r2[v]);
+    find_decays(tile, s, decays);
     for (int v = 0; v < tile->n_vectors; v++) {
-        const Correlation c = correlation(term->smoothness, lanes_sqrt(r2[v]), r2[v]);
+        const Correlation c = correlation(term->smoothness, s[v], decays[v]);
         k[v] = weight * c.k;
         fall[v] = weight * c.fall;
     }
@@ -95,7 +110,8 @@ LANES_INLINE void oblique(const PairTile *tile, const CovarianceTerm *term, Lane
         slant(covariance, y, z);
         for (int d = 0; d < n; d++)
             r2 += z[d] * z[d];
-        const Correlation c = correlation(term->smoothness, lanes_sqrt(r2), r2);
+        const Lanes s = exponent(term->smoothness, lanes_sqrt(r2), r2);
+        const Correlation c = correlation(term->smoothness, s, lanes_exp(-s));
         k[v] = c.k;
         if (!tile->slopes)
             continue;
@@ -117,14 +133,19 @@ LANES_INLINE void product(const PairTile *tile, const CovarianceTerm *term, Lane
     for (int input = 0; input < n_inputs; input++) {
         const int at = term->first + input;
         const double rate = covariance->values[at], p = covariance->values[at + n_inputs];
+        TileValues r, s, decays;
         for (int v = 0; v < tile->n_vectors; v++) {
-            const Lanes r = lanes_abs(difference(tile, input, v)) * rate;
-            const Correlation c = correlation(term->smoothness, r, r * r);
+            r[v] = lanes_abs(difference(tile, input, v)) * rate;
+            s[v] = exponent(term->smoothness, r[v], r[v] * r[v]);
+        }
+        find_decays(tile, s, decays);
+        for (int v = 0; v < tile->n_vectors; v++) {
+            const Correlation c = correlation(term->smoothness, s[v], decays[v]);
             const Lanes factor = (1 - p) + p * c.k;
             k[v] = lanes_max(lanes_of(LEAST_CORRELATION), k[v] * factor);
             if (tile->slopes) {
                 const Lanes share = p / factor;
-                tile->slopes[at][v] = share * c.fall * r * r;
+                tile->slopes[at][v] = share * c.fall * r[v] * r[v];
                 tile->slopes[at + n_inputs][v] = share * (1 - p) * (c.k - 1);
             }
         }
@@ -144,7 +165,8 @@ LANES_INLINE void season(const PairTile *tile, const CovarianceTerm *term, Lanes
         const Lanes delta = difference(tile, term->input, v);
         const Lanes chord = 2 * rates[0] * lanes_turn(delta * turns).sin, drift = rates[1] * delta;
         const Lanes r2 = chord * chord + drift * drift;
-        k[v] = covariance_weight(covariance, term) * correlation(SMOOTHNESS_INFINITE, r2, r2).k;
+        k[v] =
+            covariance_weight(covariance, term) * lanes_exp(-exponent(SMOOTHNESS_INFINITE, r2, r2));
         if (tile->slopes) {
             tile->slopes[term->first][v] = k[v] * chord * chord;
             tile->slopes[term->first + 1][v] = k[v] * drift * drift;
