@@ -12,6 +12,13 @@ static inline int gram_stride(int order) {
     return (int)round_up(order, MAX_LANES);
 }
 
+static inline int gram_bucket_count(int n_grams) {
+    int count = 1;
+    for (int g = 0; g < n_grams; g++)
+        count *= GRAM_DIGITS;
+    return count;
+}
+
 typedef struct {
     int order;
     const double *rows; /* row-major, padded with zeros to gram_stride */
@@ -32,6 +39,9 @@ GramWork gram_work_new(Pool *pool, int order, const double *rows, int max_rows);
 void gram_accumulate(GramWork *work, int n_rows, const uint8_t *counts, int64_t ld_counts,
                      int n_grams, double *grams);
 
-/* Its kernel, for a panel of the rows from sorted[first] to sorted[end]. */
+/* Its kernels. The first sorts the rows by pattern, and returns how many are in no replicate; they
+ * come first. The second takes a panel of the rows from sorted[first] to sorted[end]. */
+LANES_DECLARE(int, gram_sort_rows,
+              (GramWork * work, int n_rows, const uint8_t *counts, int64_t ld_counts, int n_grams));
 LANES_DECLARE(void, gram_add_panel,
               (const GramWork *work, int first, int end, int n_grams, double *grams));

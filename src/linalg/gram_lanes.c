@@ -8,6 +8,29 @@
 
 enum { TILE_COLS = 4, TILE_VECTORS = LANES == 2 ? 2 : 3, STRIP = TILE_VECTORS * LANES };
 
+/* A counting sort. Rare large counts share the last digit, which only costs a little speed. */
+int LANES_NAME(gram_sort_rows)(GramWork *work, int n_rows, const uint8_t *restrict counts,
+                               int64_t ld_counts, int n_grams) {
+    uint64_t *restrict patterns = work->patterns;
+    int *restrict keys = work->keys, *restrict starts = work->buckets;
+    const int n_buckets = gram_bucket_count(n_grams);
+    memset(patterns, 0, sizeof *patterns * n_rows);
+    memset(keys, 0, sizeof *keys * n_rows);
+    memset(starts, 0, sizeof *starts * (n_buckets + 1));
+    for (int g = 0; g < n_grams; g++, counts += ld_counts)
+        for (int i = 0; i < n_rows; i++) {
+            patterns[i] |= (uint64_t)counts[i] << 8 * g;
+            keys[i] = keys[i] * GRAM_DIGITS + MIN(counts[i], GRAM_DIGITS - 1);
+        }
+    for (int i = 0; i < n_rows; i++)
+        starts[keys[i] + 1]++;
+    for (int bucket = 1; bucket < n_buckets; bucket++)
+        starts[bucket] += starts[bucket - 1];
+    for (int i = 0; i < n_rows; i++)
+        work->sorted[starts[keys[i]]++] = i;
+    return starts[0];
+}
+
 /* After `end` rows of the panel, add `change` times the running sum to the matrix at `gram`. */
 typedef struct {
     int64_t end;

@@ -94,6 +94,11 @@ LANES_INLINE double lanes_sum(Lanes value) {
     return sum;
 }
 
+/* Whole numbers below 2^52. */
+LANES_INLINE Lanes lanes_from_bits(Bits whole) {
+    return (Lanes)(whole | (Bits)lanes_of(0x1p52)) - 0x1p52;
+}
+
 /* A biased exponent field, shifted down, as the power of two that it stands for. */
 LANES_INLINE Lanes lanes_unbias(Bits exponent) {
     return (Lanes)(exponent | (Bits)lanes_of(0x1p52)) - (0x1p52 + 1023);

@@ -22,3 +22,9 @@ LANES_DECLARE(void, tally_shifts,
 
 /* Takes the rows' values off the influence of each replicate that they count in. */
 LANES_DECLARE(void, tally_deduct, (const Tile *tile, const double *values, double *influences));
+
+/* Adds to each row the number of replicates that drew it. */
+LANES_DECLARE(void, tally_drawn, (const Tile *tile, int *n_drawn));
+
+/* Over the rows that one replicate drew: their number, and the sum of the logs of their counts. */
+LANES_DECLARE(int, tally_log_counts, (const uint8_t *counts, int n_rows, double *sum));

@@ -1,5 +1,6 @@
 #include "vector/tally.h"
 
+#include "base/numbers.h"
 #include "vector/lanes.h"
 
 /* Every lane takes all eight bytes of counts and looks at its own. */
@@ -38,4 +39,39 @@ void LANES_NAME(tally_deduct)(const Tile *tile, const double *values, double *in
             sum += if_counted(tile, r, i, lanes_load(values + i));
         influences[r] -= lanes_sum(sum);
     }
+}
+
+void LANES_NAME(tally_drawn)(const Tile *tile, int *restrict n_drawn) {
+    const int n_rows = tile->n_rows;
+    for (int64_t r = 0; tile->counts && r < tile->n_replicates; r++) {
+        const uint8_t *restrict counts = tile->counts + r * tile->ld_counts;
+        for (int i = 0; i < n_rows; i++)
+            n_drawn[i] += counts[i] > 0;
+    }
+}
+
+/* One logarithm serves a product of many counts; 255^100 is still a double. */
+int LANES_NAME(tally_log_counts)(const uint8_t *counts, int n_rows, double *sum) {
+    enum { FACTORS = 100 };
+    const Span in_lanes = {0, n_rows - n_rows % LANES};
+    Bits shifts = {0};
+    for (int lane = 0; lane < LANES; lane++)
+        shifts[lane] = 8 * (uint64_t)lane;
+    Lanes logs = {0}, rest = lanes_of(1);
+    FOR_PARTS (part, in_lanes, (int64_t)LANES * FACTORS) {
+        Lanes product = lanes_of(1);
+        for (int64_t i = part.first; i < part.first + part.count; i += LANES) {
+            uint64_t bytes = 0;
+            memcpy(&bytes, counts + i, LANES);
+            product *= lanes_max(lanes_from_bits((bytes >> shifts) & UINT8_MAX), lanes_of(1));
+        }
+        logs += lanes_log(product);
+    }
+    for (int64_t i = in_lanes.count; i < n_rows; i++)
+        rest[0] *= counts[i] + (counts[i] == 0);
+    *sum = lanes_sum(logs + lanes_log(rest));
+    int n_drawn = 0;
+    for (int i = 0; i < n_rows; i++)
+        n_drawn += counts[i] > 0;
+    return n_drawn;
 }

@@ -43,9 +43,7 @@ int64_t scorer_count_rows(int order, int64_t n_replicates, int64_t n_rows) {
 static void find_shares(Scorer *self) {
     const int n = self->block.n_rows, least = self->run->job->dataset.generated ? 1 : 2;
     int n_present[MAX_READ_ROWS] = {0};
-    for (int64_t r = 0; self->counts && r < self->n_replicates; r++)
-        for (int i = 0; i < n; i++)
-            n_present[i] += self->block.counts[r * self->count_rows + i] > 0;
+    LANES_PICK(tally_drawn)(&self->block, n_present);
     memset(self->shares, 0, sizeof(double) * self->stream->ld);
     for (int i = 0; i < n; i++) {
         self->n_scoring[i] = (double)(self->n_replicates - n_present[i]);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "stage/bytes.h"
+#include "vector/tally.h"
 
 enum { CHUNK_BYTES = 32 << 20, MAX_CHUNK_ROWS = 32768, GRAMS_BYTES = 48 << 20 };
 
@@ -43,8 +44,6 @@ bool whitened_grams_create(Pool *pool, const Job *job, RowStream *stream, const 
         .sum_log_weights = POOL_NEW(pool, double, capacity),
     };
     self->gram_work = gram_work_new(pool, order, self->q, rows);
-    for (int count = 1; count <= UINT8_MAX; count++)
-        self->log_counts[count] = log(count);
     return succeeded(whitening_create(pool, order, packed, &self->whitening), error);
 }
 
@@ -68,20 +67,11 @@ static bool load_chunk(WhitenedGrams *self, Span chunk, Error *error) {
 }
 
 static void add_totals(WhitenedGrams *self, const uint8_t *counts, int n_rows, int64_t slot) {
-    enum { PARTS = 4 }; /* separate sums, so that no addition waits for the last */
-    double sums[PARTS] = {0};
-    int n_present = 0, i = 0;
-    for (; i + PARTS <= n_rows; i += PARTS)
-        for (int part = 0; part < PARTS; part++)
-            sums[part] += self->log_counts[counts[i + part]];
-    for (; i < n_rows; i++)
-        sums[0] += self->log_counts[counts[i]];
-    for (i = 0; i < n_rows; i++)
-        n_present += counts[i] > 0;
-    for (i = 0; self->stream->weighted && i < n_rows; i++)
-        sums[0] += (counts[i] > 0) * self->log_weights[i];
-    self->n_present[slot] += n_present;
-    self->sum_log_weights[slot] += sums[0] + sums[1] + sums[2] + sums[3];
+    double sum = 0;
+    self->n_present[slot] += LANES_PICK(tally_log_counts)(counts, n_rows, &sum);
+    for (int i = 0; self->stream->weighted && i < n_rows; i++)
+        sum += (counts[i] > 0) * self->log_weights[i];
+    self->sum_log_weights[slot] += sum;
 }
 
 static void add_chunk(WhitenedGrams *self, Span chunk, Span replicates) {

@@ -13,8 +13,7 @@ typedef struct {
     Span loaded;         /* the rows now in q */
     double *q;           /* [chunk_rows] rows of Q */
     double *log_weights; /* [chunk_rows] */
-    double log_counts[UINT8_MAX + 1];
-    uint8_t *counts; /* [MAX_GRAMS_AT_ONCE][chunk_rows] */
+    uint8_t *counts;     /* [MAX_GRAMS_AT_ONCE][chunk_rows] */
     GramWork gram_work;
     double *grams, *n_present, *sum_log_weights; /* for each replicate of the last sum */
 } WhitenedGrams;
