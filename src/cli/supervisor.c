@@ -8,10 +8,6 @@
 /* Work of fewer seconds is not worth a file, unless something fails. */
 #define NEGLIGIBLE_SECONDS 1.0
 
-/* The most unsaved output to hold, since mpirun allows a quarter of a second to a second between
- * TERM and KILL. */
-enum { MAX_BACKLOG_BYTES = 128 << 20 };
-
 static bool record(void *context, Task task, const Payload *output, Error *error) {
     Supervisor *self = context;
     return destination_record(self->destination, self->job, task, output, error);

@@ -126,7 +126,7 @@ static bool input(const DesignState *state, TaskSpans spans, Payload *payload, E
     TRY(payload_create(payload, size + n_sums, error));
     double *end = append_values(payload->values, state->factor.values, size);
     if (n_sums > 0)
-        append_values(end, state->merged[STAGE_RESAMPLE].values + spans.inner.first * size, n_sums);
+        resample_sums(state, spans.inner, end);
     return true;
 }
 

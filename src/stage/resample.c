@@ -6,7 +6,11 @@
  *     length = PER_TRANSFER x the time of that transfer, within the two limits below.
  *
  * If making Q takes at most FIXED_SHARE of that length, REFIT tasks of that length do all the work,
- * and this stage has none. */
+ * and this stage has none. A job that could fill a cluster takes fewer replicates at a time, and so
+ * more rows, until rank 0 can keep up with the outputs.
+ *
+ * Those are too large to wait for their turn, so they are added exactly, in any order: each value
+ * is split into a multiple of COARSE_STEP and one of FINE_STEP, whose sums need no rounding. */
 #include "stage/resample.h"
 
 #include "stage/factor.h"
@@ -14,7 +18,12 @@
 
 #define PER_TRANSFER 2000
 #define MAX_ORDINARY_LENGTHS 48
-#define MAX_SECONDS 30.0
+#define MAX_SECONDS 60.0
+#define SERVED_RANKS 1000.0
+#define INTAKE_SECONDS 80e-9 /* of rank 0, to receive, add and save a value, with a margin */
+#define COARSE_STEP 0x1p-30  /* entries of Q'CQ are about 1 at most */
+#define FINE_STEP 0x1p-70
+#define TOTALS_SCALE 0x1p-24       /* brings a factor's count and sum of logs into that range */
 #define MIN_ROWS_PER_COLUMN 2.5    /* for whitening */
 enum { MAX_GRAM_SUMS = 32 << 20 }; /* values that rank 0 may hold */
 
@@ -53,10 +62,13 @@ double resample_choose(const Job *job, Design *design, double task_seconds) {
 
     const ResampleSeconds cost = resample_seconds(job, design);
     const int chunk = whitened_chunk_rows(order, n_rows);
-    const int64_t size =
-        block_size(n_replicates, divide_up(n_replicates, whitened_max_replicates(order)), 1);
-    const double transfer = transfer_seconds(size * triangle(order));
     const double longest = fmin(MAX_ORDINARY_LENGTHS * task_seconds, MAX_SECONDS);
+    const double n_ranks = fmin((double)n_replicates * cost.each / longest, SERVED_RANKS);
+    const double served = fmax(longest / (n_ranks * INTAKE_SECONDS * (double)triangle(order)),
+                               cost.whiten / (FIXED_SHARE * cost.each));
+    const int64_t most = (int64_t)fmin(ceil(served), (double)whitened_max_replicates(order));
+    const int64_t size = block_size(n_replicates, divide_up(n_replicates, most), 1);
+    const double transfer = transfer_seconds(size * triangle(order));
     const double length =
         fmax(task_seconds, fmin(PER_TRANSFER * (transfer - transfer_seconds(0)), longest));
     const int64_t wanted =
@@ -91,7 +103,7 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
     const double packed = packed_bytes(design), output = (double)size * packed;
     const double task = factor_pass_bytes(job, machine, design).task + output +
                         whitened_grams_bytes(job, machine, design->order, size);
-    return (StageBytes){packed, output, task, (double)job->config.replicates * packed};
+    return (StageBytes){packed, output, task, 2 * (double)job->config.replicates * packed};
 }
 
 static bool run_task(TaskRun *run) {
@@ -109,16 +121,38 @@ static bool run_task(TaskRun *run) {
     return true;
 }
 
+static double nearest_multiple(double value, double step) {
+    return (value + 0x1.8p52 * step) - 0x1.8p52 * step;
+}
+
+static double scale_at(int64_t place) {
+    return place < factor_packed_size(0) ? TOTALS_SCALE : 1;
+}
+
 static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
     const int64_t size = state->factor.count;
-    Payload *sums = &state->merged[STAGE_RESAMPLE];
-    TRY(payload_ensure(sums, state->job->config.replicates * size, error));
-    accumulate_values(sums->values + spans.outer.first * size, output->values, output->count);
+    Payload *merged = &state->merged[STAGE_RESAMPLE];
+    TRY(payload_ensure(merged, 2 * state->job->config.replicates * size, error));
+    double *sums = merged->values + 2 * spans.outer.first * size;
+    for (int64_t r = 0; r < spans.outer.count; r++, sums += 2 * size)
+        for (int64_t i = 0; i < size; i++) {
+            const double value = scale_at(i) * output->values[r * size + i];
+            const double coarse = nearest_multiple(value, COARSE_STEP);
+            sums[i] += coarse;
+            sums[size + i] += nearest_multiple(value - coarse, FINE_STEP);
+        }
     return true;
 }
 
+void resample_sums(const DesignState *state, Span replicates, double *packed) {
+    const int64_t size = state->factor.count;
+    const double *sums = state->merged[STAGE_RESAMPLE].values + 2 * replicates.first * size;
+    for (int64_t r = 0; r < replicates.count; r++, sums += 2 * size)
+        for (int64_t i = 0; i < size; i++)
+            *packed++ = (sums[i] + sums[size + i]) / scale_at(i);
+}
+
 const StageType resample_stage = {.id = 4,
-                                  .ordered = true,
                                   .served = STAGE_BIT(STAGE_REFIT),
                                   .waits_for = waits_for_factor,
                                   .plan = plan,

@@ -20,3 +20,6 @@ double resample_present_rows(const Job *job);
 /* Sets `whitened` and RESAMPLE's blocks, and returns the length of task that REFIT should aim at.
  */
 double resample_choose(const Job *job, Design *design, double task_seconds);
+
+/* Once RESAMPLE is complete: each replicate's Q'CQ, packed as a factor is. */
+void resample_sums(const DesignState *state, Span replicates, double *packed);

@@ -20,6 +20,10 @@ bool study_input(Study *self, Task task, Payload *input, Error *error);
 /* Takes the output over, and leaves {0} behind. */
 bool study_accept(Study *self, Task task, Payload *output, Error *error);
 
+/* The most unsaved output to hold, since mpirun allows a quarter of a second to a second between
+ * TERM and KILL. */
+enum { MAX_BACKLOG_BYTES = 128 << 20 };
+
 /* Passes to `save` every digest of outputs that are saved late, and then the oldest such outputs
  * until at most `bytes` are left. Call it after each study_accept. What it fails to save is offered
  * again. */

@@ -5,13 +5,13 @@ It needs the build of the tests (tests/run.sh). The jobs:
 
   triples   which three inputs matter: the grid of `tall` on 1.1 triples of columns for each rank
   concrete  the default grid on that table, with 2,000 replicates
-  tiny      many tiny fits: the grid of `small` on each of 200 inputs, with 200 rows
-  long      the grid of `tall` on 1e8 rows, which takes 3.2 GB in the temporary folder
+  tiny      many tiny fits: the grid of `small` on each of 100 inputs, with 200 rows
+  long      the grid of `tall` on ten triples, with 1e8 rows: 4.8 GB in the temporary folder
 
 Tasks: the first of each kind is really run, or ten for a tuned model, and its CPU time stands for
 the rest, give or take 10%.
 Rank 0: its real CPU time for the pilot, planning, making inputs and merging is charged, and saving
-every output at 500 MB/s. Reading the rows is not.
+the checkpoint at 500 MB/s. Reading the rows is not.
 Network: nodes of 32 ranks, on a switch of 100 Gb/s with links of 1 µs.
 Efficiency is the sum of the tasks' times over ranks x elapsed time.
 """
@@ -75,8 +75,8 @@ SHAPES = {
         folder, "tall", 1_000_000, 2000, math.ceil(1.1 * ranks))),
     "concrete": Shape([128], 0.85, lambda folder, _: write_job(
         folder, {"file": str(DATA / "concrete.csv"), "target": "strength"}, replicates=2000)),
-    "tiny": Shape([1024], 0.8, lambda folder, _: write_subsets(folder, "small", 200, 5000, 200)),
-    "long": Shape([1024], 0.8, lambda folder, _: write_subsets(folder, "tall", 10 ** 8, 2000, 1)),
+    "tiny": Shape([16, 1024], 0.8, lambda folder, _: write_subsets(folder, "small", 200, 5000, 100)),
+    "long": Shape([1024], 0.8, lambda folder, _: write_subsets(folder, "tall", 10 ** 8, 2000, 10)),
 }
 
 

@@ -17,6 +17,7 @@
 /* Shared by all ranks. */
 static struct {
     Job job;
+    Study *study;
     EventLoop *loops;    /* [rank] */
     double lead_seconds; /* of rank 0's own work */
     double input_bytes, output_bytes;
@@ -58,21 +59,24 @@ bool simulated_post_send(Post *post, const Letter *letter, Error *error) {
     return post_send(post, letter, error);
 }
 
-static bool save_task(Observer *observer, Task task, const Payload *output, Error *error) {
-    (void)observer, (void)task, (void)error;
+static bool save(void *context, Task task, const Payload *output, Error *error) {
+    (void)context, (void)task, (void)error;
     const double bytes = (double)output->count * sizeof(double);
     cluster.output_bytes += bytes;
-    cluster.n_tasks++;
     charge(bytes / SAVING_RATE);
     return true;
 }
 
-static bool never_stop(Observer *observer, Error *error) {
-    (void)observer, (void)error;
-    return true;
+static bool task_done(Observer *observer, Task task, const Payload *output, Error *error) {
+    cluster.n_tasks++;
+    return task_is_saved_late(task) || save(observer, task, output, error);
 }
 
-static bool prepare(const char *config, int n_ranks, Study **study, Error *error) {
+static bool tick(Observer *observer, Error *error) {
+    return study_save_backlog(cluster.study, MAX_BACKLOG_BYTES, save, observer, error);
+}
+
+static bool prepare(const char *config, int n_ranks, Error *error) {
     const double start = thread_seconds();
     const Machine machine = {.n_ranks = n_ranks, .memory = RANK_MEMORY, .earlier_grouped_from = -1};
     cluster.loops = calloc((size_t)n_ranks, sizeof(EventLoop));
@@ -82,13 +86,14 @@ static bool prepare(const char *config, int n_ranks, Study **study, Error *error
     TRY(plan_create(&cluster.job, &machine, error));
     if (cluster.job.plan.n_groups > 0)
         return FAILED(error, "ScaLAPACK groups cannot be simulated");
-    return charged_since(start, study_create(&cluster.job, study, error));
+    return charged_since(start, study_create(&cluster.job, &cluster.study, error));
 }
 
-static bool lead(Study *study, int n_ranks, Error *error) {
+static bool lead(int n_ranks, Error *error) {
+    Study *study = cluster.study;
     Load load;
-    TRY(scheduler_lead(cluster.loops, &cluster.job, study, &(Observer){save_task, never_stop},
-                       &load, error));
+    TRY(scheduler_lead(cluster.loops, &cluster.job, study, &(Observer){task_done, tick}, &load,
+                       error));
     scheduler_dismiss(cluster.loops);
     const double start = thread_seconds();
     const Results *results = NULL;
@@ -103,18 +108,18 @@ static bool lead(Study *study, int n_ranks, Error *error) {
 
 static bool simulate(const char *config, Error *error) {
     const int rank = message_rank(MPI_COMM_WORLD), n_ranks = message_n_ranks(MPI_COMM_WORLD);
-    Study *study = NULL;
-    TRY(rank != 0 || prepare(config, n_ranks, &study, error));
+    TRY(rank != 0 || prepare(config, n_ranks, error));
     MPI_CHECK(MPI_Barrier(MPI_COMM_WORLD));
     TRY(event_loop_open(&cluster.loops[rank], &cluster.job, NULL, error));
     MPI_CHECK(MPI_Barrier(MPI_COMM_WORLD));
     if (rank == 0)
-        TRY(lead(study, n_ranks, error));
+        TRY(lead(n_ranks, error));
     else
         scheduler_work(&cluster.loops[rank]);
     MPI_CHECK(MPI_Barrier(MPI_COMM_WORLD));
     event_loop_close(&cluster.loops[rank]);
-    study_free(study);
+    if (rank == 0)
+        study_free(cluster.study);
     return true;
 }
 
