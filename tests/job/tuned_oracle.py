@@ -87,7 +87,7 @@ class Dense:
         self.prior = lambda a, b: (covariance(a, b) + (intercept == "shared")) / alpha
         self.x, self.t, self.flat = x, t, intercept == "flat"
         total = self.prior(x, x) + np.diag(1 / (beta * (np.ones(len(t)) if c is None else c)))
-        self.inverse = np.linalg.inv(total)
+        self.root, self.inverse = np.linalg.cholesky(total), np.linalg.inv(total)
         self.sums = self.inverse.sum(axis=0)
         self.projector = self.inverse - self.flat * np.outer(self.sums, self.sums) / self.sums.sum()
         self.log_evidence = -(np.linalg.slogdet(total)[1] + self.flat * np.log(self.sums.sum())
@@ -105,7 +105,8 @@ class Dense:
         """The covariance of the function at these points."""
         cross = self.prior(x, self.x)
         unexplained = 1 - cross @ self.sums
-        return (self.prior(x, x) - cross @ self.inverse @ cross.T
+        explained = np.linalg.solve(self.root, cross.T)  # the inverse would lose digits here
+        return (self.prior(x, x) - explained.T @ explained
                 + self.flat * np.outer(unexplained, unexplained) / self.sums.sum())
 
     def left_out_errors(self):
