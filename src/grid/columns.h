@@ -43,3 +43,7 @@ bool column_index_resolve(ColumnIndex *index, const ModelEntry *entry, Pool *kep
 void column_index_free(ColumnIndex *index); /* accepts NULL */
 
 uint64_t hash_combine(uint64_t hash, double value);
+
+static inline int part_inputs_used(const marlik_part *part, const PartInputs *selection) {
+    return part->family == MARLIK_LINEAR || part->size == 0 ? part->size : selection->count;
+}

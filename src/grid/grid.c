@@ -1,44 +1,22 @@
-/* Models are compared through hashes, which are sorted, so a grid of n models costs n log n. */
 #include "grid/grid.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-#include <xxhash.h>
 
 #include "grid/columns.h"
 #include "grid/labels.h"
+#include "grid/likeness.h"
 #include "grid/terms.h"
 #include "grid/tuned.h"
 
 #define MAX_RAW_VALUE 1e140 /* whose square can still be summed over any number of rows */
 #define MAX_CYCLES 1e12     /* beyond which rounding leaves few digits of a phase */
 
-typedef enum {
-    SAME_SETTINGS, /* the same model, asked for twice */
-    SAME_BASIS,    /* asked for in other words, as polynomial_0 and legendre_0 */
-    SAME_SERIES,
-    SAME_LABEL,
-    N_LIKENESSES,
-} Likeness;
-
-typedef struct {
-    uint64_t hashes[N_LIKENESSES];
-    uint64_t can_grow; /* a bit for each part */
-} Traits;
-
-typedef struct {
-    uint64_t hash;
-    int model;
-} Hashed;
-
 typedef struct {
     const Dataset *dataset;
     marlik_scale *scales; /* of the inputs, or NULL if none is a category */
     Grid *grid;
-    Traits *traits;
-    Hashed *sorted;
-    int *first_like; /* [model] the first model like it, as find_likes left it */
+    Fingerprint *prints;
     Pool pool;
 } Expansion;
 
@@ -82,14 +60,10 @@ static ProcessSpec pick_process(const PartEntry *entry, const PartInputs *select
     return process;
 }
 
-static int inputs_used(const marlik_part *part, const PartInputs *selection) {
-    return part->family == MARLIK_LINEAR || part->size == 0 ? part->size : selection->count;
-}
-
 static bool check_part(const marlik_part *part, const PartInputs *selection, const Dataset *dataset,
                        const char *where, Error *error) {
     const marlik_family_info *family = marlik_family_describe(part->family);
-    const int n_used = inputs_used(part, selection);
+    const int n_used = part_inputs_used(part, selection);
     if (n_used > selection->count)
         return BAD_INPUT(error, "%s: linear has a count of %d, but only %d input%s", where, n_used,
                          selection->count, selection->count == 1 ? "" : "s");
@@ -113,66 +87,6 @@ static bool check_part(const marlik_part *part, const PartInputs *selection, con
                          "is %g cycles",
                          where, part->period, used->range, MAX_CYCLES);
     return true;
-}
-
-static uint64_t hash_all(uint64_t hash, const Setting *settings, const void *record) {
-    for (const Setting *setting = settings; setting->attribute; setting++)
-        hash = hash_combine(hash, setting_value(setting, record));
-    return hash;
-}
-
-/* Of all but the size. */
-static uint64_t hash_settings(const marlik_part *part, uint64_t inputs) {
-    inputs += part->terms ? terms_hash(part->terms, part->size) : 0;
-    return hash_all(hash_combine(inputs, part->family), part_settings + 1, part);
-}
-
-/* Leaves out the settings that make no difference, and takes functions that differ by one common
- * factor as the same. 0 for a part that has no functions. */
-static uint64_t hash_basis(marlik_part part, const PartInputs *selection) {
-    const int n_used = inputs_used(&part, selection);
-    if (part.interactions >= MIN(part.size, n_used))
-        part.interactions = 0;
-    part.tensor = part.tensor && n_used > 1;
-    if (part.family == MARLIK_LINEAR && (part.raw || n_used == 1)) {
-        part.family = MARLIK_POLYNOMIAL;
-        part.size = 1;
-    }
-    if (part.family == MARLIK_LEGENDRE && part.size == 1)
-        part.family = MARLIK_POLYNOMIAL;
-    const uint64_t settings = hash_settings(&part, selection->prefixes[n_used].set);
-    return part.size > 0 ? hash_combine(settings, part.size) : 0;
-}
-
-static Traits traits_of(const Model *model, const EntryColumns *columns, int64_t n_distinct) {
-    Traits traits = {.hashes[SAME_LABEL] = XXH3_64bits(model->label, strlen(model->label))};
-    for (int p = 0; p < model->spec.n_parts; p++) {
-        const marlik_part *part = &model->spec.parts[p];
-        const PartInputs *selection = &columns->parts[p];
-        const Prefix *all = &selection->prefixes[selection->count];
-        const bool linear = part->family == MARLIK_LINEAR;
-        const uint64_t inputs = linear ? selection->prefixes[part->size].set : all->set;
-        traits.hashes[SAME_SETTINGS] += hash_combine(hash_settings(part, inputs), part->size);
-        traits.hashes[SAME_BASIS] += hash_basis(*part, selection);
-        traits.hashes[SAME_SERIES] += hash_combine(hash_settings(part, all->sequence), p);
-        traits.can_grow |= (uint64_t)(!linear || part->size < selection->count) << p;
-    }
-    if (model_is_process(model)) {
-        ProcessSpec process = model->spec.process;
-        const Prefix *all = &columns->parts[0].prefixes[process.n_inputs];
-        const uint64_t inputs = process.period != 0 ? all->sequence : all->set;
-        traits.hashes[SAME_SETTINGS] = hash_all(inputs, process_settings, &process);
-        process.centres = 0;
-        traits.hashes[SAME_SERIES] = hash_all(inputs, process_settings, &process);
-        traits.hashes[SAME_BASIS] = hash_combine(traits.hashes[SAME_SERIES], model->n_basis);
-    }
-    for (int likeness = 0; likeness < SAME_LABEL; likeness++)
-        if (likeness != SAME_BASIS || model->n_basis > 0)
-            traits.hashes[likeness] += model->spec.shrinkage;
-    if (model_is_nested(model) &&
-        model->n_basis + 1 >= n_distinct) /* it can already fit anything */
-        traits.can_grow = 0;
-    return traits;
 }
 
 static bool set_parts(Expansion *expansion, const ModelEntry *entry, const EntryColumns *columns,
@@ -224,121 +138,8 @@ static bool add_model(Expansion *expansion, const ModelEntry *entry, const Entry
                          "hold its matrices",
                          entry->where, entry->n_parts > 1 ? "the sum" : model->label,
                          n_basis > 1e15 ? "over " : "", fmin(n_basis, 1e15), MAX_BASIS);
-    expansion->traits[grid->n_models++] = traits_of(model, columns, dataset->n_distinct);
+    expansion->prints[grid->n_models++] = model_fingerprint(model, columns, dataset->n_distinct);
     return check_theta_count(model, dataset, error);
-}
-
-static int compare_hashed(const void *left, const void *right) {
-    const Hashed *a = left, *b = right;
-    return a->hash != b->hash ? (a->hash > b->hash) - (a->hash < b->hash) : a->model - b->model;
-}
-
-/* Sorts the models into runs of like ones, each in grid order. */
-static void find_likes(Expansion *expansion, Likeness likeness) {
-    const int n_models = expansion->grid->n_models;
-    Hashed *sorted = expansion->sorted;
-    for (int m = 0; m < n_models; m++)
-        sorted[m] = (Hashed){expansion->traits[m].hashes[likeness], m};
-    qsort(sorted, n_models, sizeof *sorted, compare_hashed);
-    for (int i = 0, first = 0; i < n_models; i++) {
-        if (sorted[i].hash != sorted[first].hash)
-            first = i;
-        expansion->first_like[sorted[i].model] = sorted[first].model;
-    }
-}
-
-/* How many models are like an earlier one, and the first of them. */
-static int count_repeats(const Expansion *expansion, int *example) {
-    int count = 0;
-    for (int m = expansion->grid->n_models - 1; m >= 0; m--)
-        if (expansion->first_like[m] != m) {
-            *example = m;
-            count++;
-        }
-    return count;
-}
-
-static const char *and_more(Pool *pool, int count) {
-    const char *text = count > 1 ? pool_printf(pool, " (and so for %d more)", count - 1) : NULL;
-    return text ? text : "";
-}
-
-static void drop_repeats(Expansion *expansion) {
-    Grid *grid = expansion->grid;
-    find_likes(expansion, SAME_SETTINGS);
-    int example = 0, n_kept = 0;
-    const int count = count_repeats(expansion, &example);
-    if (count > 0)
-        grid->notes.items[grid->notes.count++] =
-            pool_printf(&grid->pool, "%s is in the grid twice, and is fitted once%s.",
-                        grid->models[example].label, and_more(&expansion->pool, count));
-    for (int m = 0; m < grid->n_models; m++)
-        if (expansion->first_like[m] == m) {
-            grid->models[n_kept] = grid->models[m];
-            expansion->traits[n_kept++] = expansion->traits[m];
-        }
-    grid->n_models = n_kept;
-}
-
-/* These stay, since each family's series should be whole; ties go to the first. */
-static void note_equivalents(Expansion *expansion) {
-    Grid *grid = expansion->grid;
-    find_likes(expansion, SAME_BASIS);
-    int example = 0;
-    const int count = count_repeats(expansion, &example);
-    if (count > 0)
-        grid->notes.items[grid->notes.count++] = pool_printf(
-            &grid->pool, "%s and %s have the same basis, so its probability counts twice%s.",
-            grid->models[expansion->first_like[example]].label, grid->models[example].label,
-            and_more(&expansion->pool, count));
-}
-
-static void separate_labels(Expansion *expansion) {
-    Grid *grid = expansion->grid;
-    find_likes(expansion, SAME_LABEL);
-    for (int i = 0, copy = 0; i < grid->n_models; i++) {
-        const int m = expansion->sorted[i].model;
-        copy = expansion->first_like[m] == m ? 1 : copy + 1;
-        if (copy > 1)
-            grid->models[m].label = pool_printf(&grid->pool, "%s-%d", grid->models[m].label, copy);
-    }
-}
-
-/* A sum is at the edge if any of its parts is. Centres only approach the exact process, so the
- * most of them are at the edge even alone. */
-static void mark_edge(Expansion *expansion, const Hashed *series, int count) {
-    Model *models = expansion->grid->models, *most = &models[series[0].model];
-    for (int i = 1; i < count; i++)
-        if (models[series[i].model].n_basis > most->n_basis)
-            most = &models[series[i].model];
-    most->at_edge = model_is_process(most) && !most->spec.process.exact;
-    for (int p = 0; p < models[series[0].model].spec.n_parts; p++) {
-        int smallest = MAX_BASIS, largest = 0;
-        for (int i = 0; i < count; i++) {
-            smallest = MIN(smallest, models[series[i].model].spec.parts[p].size);
-            largest = MAX(largest, models[series[i].model].spec.parts[p].size);
-        }
-        for (int i = 0; i < count && smallest < largest; i++) {
-            const int m = series[i].model;
-            if (models[m].spec.parts[p].size == largest && expansion->traits[m].can_grow >> p & 1)
-                models[m].at_edge = true;
-        }
-    }
-}
-
-static void number_series(Expansion *expansion) {
-    Grid *grid = expansion->grid;
-    find_likes(expansion, SAME_SERIES);
-    for (int m = 0, n_series = 0; m < grid->n_models; m++) {
-        const int first = expansion->first_like[m];
-        grid->models[m].series = first == m ? n_series++ : grid->models[first].series;
-    }
-    const Hashed *sorted = expansion->sorted;
-    for (int first = 0, end = 0; first < grid->n_models; first = end) {
-        while (end < grid->n_models && sorted[end].hash == sorted[first].hash)
-            end++;
-        mark_edge(expansion, sorted + first, end - first);
-    }
 }
 
 static marlik_scale *scales_with_categories(const Dataset *dataset, Pool *pool) {
@@ -392,10 +193,7 @@ static bool expand(Expansion *expansion, const Config *config, ColumnIndex *inde
         return BAD_INPUT(error, "%s: a grid must have 1 to %d models",
                          config_where(config, "models"), MAX_MODELS);
     grid->models = POOL_NEW(&grid->pool, Model, n_models);
-    grid->notes.items = POOL_NEW(&grid->pool, const char *, 2);
-    expansion->traits = POOL_NEW(&expansion->pool, Traits, n_models);
-    expansion->sorted = POOL_NEW(&expansion->pool, Hashed, n_models);
-    expansion->first_like = POOL_NEW(&expansion->pool, int, n_models);
+    expansion->prints = POOL_NEW(&expansion->pool, Fingerprint, n_models);
     expansion->scales = scales_with_categories(expansion->dataset, &expansion->pool);
     TRY(succeeded(pool_status(&grid->pool), error) &&
         succeeded(pool_status(&expansion->pool), error));
@@ -409,12 +207,7 @@ static bool expand(Expansion *expansion, const Config *config, ColumnIndex *inde
             TRY(add_model(expansion, entry, &columns, number, error));
     }
     grid_scale_terms(grid, expansion->dataset);
-    drop_repeats(expansion);
-    separate_labels(expansion);
-    TRY(succeeded(pool_status(&grid->pool), error));
-    note_equivalents(expansion);
-    number_series(expansion);
-    return succeeded(pool_status(&grid->pool), error);
+    return grid_compare_models(grid, expansion->prints, error);
 }
 
 bool grid_create(const Config *config, const Dataset *dataset, Grid *grid, Error *error) {

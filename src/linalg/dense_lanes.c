@@ -23,31 +23,31 @@ typedef TileColumn Strip[DEPTH]; /* STRIP rows x DEPTH columns */
 
 typedef struct {
     int from, to;
-} Extent;
+} Stretch;
 
 /* Of the strip that starts at row `first`, the rows that column j has. */
-LANES_INLINE Extent rows_held(const Dense *a, int first, int j) {
+LANES_INLINE Stretch rows_held(const Dense *a, int first, int j) {
     const int end = j >= a->cols ? 0 : a->shape == DENSE_UPPER ? MIN(j + 1, a->rows) : a->rows;
-    return (Extent){a->shape == DENSE_LOWER ? MAX(j - first, 0) : 0, MIN(end - first, STRIP)};
+    return (Stretch){a->shape == DENSE_LOWER ? MAX(j - first, 0) : 0, MIN(end - first, STRIP)};
 }
 
 /* The columns in which any of these rows has an entry. */
-LANES_INLINE Extent columns_held(const Dense *a, int first, int count) {
-    return (Extent){a->shape == DENSE_UPPER ? first : 0,
-                    a->shape == DENSE_LOWER ? MIN(first + count, a->cols) : a->cols};
+LANES_INLINE Stretch columns_held(const Dense *a, int first, int count) {
+    return (Stretch){a->shape == DENSE_UPPER ? first : 0,
+                     a->shape == DENSE_LOWER ? MIN(first + count, a->cols) : a->cols};
 }
 
-LANES_INLINE Extent overlap(Extent a, Extent b) {
-    return (Extent){MAX(a.from, b.from), MIN(a.to, b.to)};
+LANES_INLINE Stretch overlap(Stretch a, Stretch b) {
+    return (Stretch){MAX(a.from, b.from), MIN(a.to, b.to)};
 }
 
 LANES_INLINE bool holds_whole_strip(const Dense *a, int first, int j) {
-    const Extent rows = rows_held(a, first, j);
+    const Stretch rows = rows_held(a, first, j);
     return rows.to - rows.from == STRIP;
 }
 
 LANES_INLINE void load_column(const Dense *a, int first, int j, TileColumn column) {
-    const Extent rows = rows_held(a, first, j);
+    const Stretch rows = rows_held(a, first, j);
     const int64_t at = first * a->down + j * a->across;
     const bool whole = rows.to - rows.from == STRIP;
     if (whole && a->down == 1) {
@@ -63,9 +63,9 @@ LANES_INLINE void load_column(const Dense *a, int first, int j, TileColumn colum
     }
 }
 
-static void load_strip(const Dense *shared, int first, Extent panel, Strip strip) {
+static void load_strip(const Dense *shared, int first, Stretch panel, Strip strip) {
     const Dense a = *shared;
-    const Extent columns = overlap(columns_held(&a, first, STRIP), panel);
+    const Stretch columns = overlap(columns_held(&a, first, STRIP), panel);
     for (int k = columns.from; k < round_up(columns.to, TILE_COLS); k++)
         load_column(&a, first, k, strip[k - panel.from]);
 }
@@ -74,7 +74,7 @@ static void store_edge(const Dense *shared, int first, int first_column, bool ad
                        TileColumn *tile) {
     const Dense c = *shared;
     for (int j = 0; j < TILE_COLS; j++) {
-        const Extent rows = rows_held(&c, first, first_column + j);
+        const Stretch rows = rows_held(&c, first, first_column + j);
         const int64_t at = first * c.down + (first_column + j) * c.across;
         for (int i = rows.from; i < rows.to; i++) {
             double *entry = c.values + at + i * c.down;
@@ -116,16 +116,16 @@ typedef struct {
     Dense c, a, bt;
     bool adds;
     double scale;
-    Extent rows, panel;
+    Stretch rows, panel;
     Strip block[BLOCK_STRIPS], beside;
 } Product;
 
-LANES_INLINE Extent columns_summed(const Product *self, int i, int j) {
+LANES_INLINE Stretch columns_summed(const Product *self, int i, int j) {
     return overlap(columns_held(&self->a, i, STRIP), columns_held(&self->bt, j, TILE_COLS));
 }
 
 static void multiply_tile(Product *self, TileColumn *strip, int i, int j) {
-    const Extent all = columns_summed(self, i, j), here = overlap(all, self->panel);
+    const Stretch all = columns_summed(self, i, j), here = overlap(all, self->panel);
     const int k = self->panel.from, start = MAX(MIN(all.from, self->a.cols - 1), 0);
     const bool starts = !self->adds && start / DEPTH == k / DEPTH;
     if (here.from >= here.to && !starts)
@@ -160,16 +160,16 @@ static void divide_tile(Product *self, TileColumn *strip, int i, int j) {
 }
 
 static void visit_block(Product *self, bool divides) {
-    const Extent rows = self->rows, panel = self->panel;
+    const Stretch rows = self->rows, panel = self->panel;
     for (int i = rows.from; i < rows.to; i += STRIP)
         load_strip(&self->a, i, panel, self->block[(i - rows.from) / STRIP]);
-    const Extent columns = columns_held(&self->c, rows.from, rows.to - rows.from);
+    const Stretch columns = columns_held(&self->c, rows.from, rows.to - rows.from);
     for (int j = MAX(columns.from, divides ? panel.from : 0); j < columns.to; j += TILE_COLS) {
         if (j % STRIP == 0)
             load_strip(&self->bt, j, panel, self->beside);
         TileColumn(*strip)[DEPTH] = self->block;
         for (int i = rows.from; i < rows.to; i += STRIP, strip++) {
-            const Extent held = columns_held(&self->c, i, STRIP);
+            const Stretch held = columns_held(&self->c, i, STRIP);
             if (held.from <= j && j < held.to)
                 (divides && j < panel.to ? divide_tile : multiply_tile)(self, *strip, i, j);
         }
@@ -188,8 +188,8 @@ static void visit(Dense c, bool adds, double scale, Dense a, Dense b, bool divid
     for (int k = 0; k < MAX(a.cols, 1); k += DEPTH)
         for (int i = 0; i < (a.shape == DENSE_UPPER ? MIN(k + DEPTH, c.rows) : c.rows);
              i += height) {
-            self.panel = (Extent){k, MIN(k + DEPTH, a.cols)};
-            self.rows = (Extent){i, MIN(i + height, c.rows)};
+            self.panel = (Stretch){k, MIN(k + DEPTH, a.cols)};
+            self.rows = (Stretch){i, MIN(i + height, c.rows)};
             visit_block(&self, divides);
         }
 }

@@ -25,7 +25,7 @@ typedef struct {
     Monomial *monomials;
     double *map;         /* T [most_terms x n_columns] */
     double *polynomials; /* [MAX_TERM_ATOMS + 1][room] */
-} Expansion;
+} MonomialMap;
 
 bool model_has_formula(const Model *model) {
     for (int p = 0; p < model->spec.n_parts; p++) {
@@ -101,7 +101,7 @@ static void multiply_by(Monomial *monomial, int input, int power, bool is_level)
     monomial->degree += is_level ? 1 : power;
 }
 
-static marlik_status add_monomial(Expansion *self, const Monomial *monomial, int64_t column,
+static marlik_status add_monomial(MonomialMap *self, const Monomial *monomial, int64_t column,
                                   double coefficient) {
     int row = 0;
     while (row < self->n_terms &&
@@ -115,7 +115,7 @@ static marlik_status add_monomial(Expansion *self, const Monomial *monomial, int
     return MARLIK_OK;
 }
 
-static marlik_status expand_term(Expansion *self, int term, int column) {
+static marlik_status expand_term(MonomialMap *self, int term, int column) {
     const Fitted *fitted = self->fitted;
     TermAnatomy anatomy;
     basis_term_anatomy(fitted->basis, term, &anatomy);
@@ -180,7 +180,7 @@ static const char *name_of(Pool *pool, const Monomial *monomial, const Fitted *f
 }
 
 static int by_monomial(const void *left, const void *right, void *expansion) {
-    const Expansion *self = expansion;
+    const MonomialMap *self = expansion;
     return compare_monomials(&self->monomials[*(const int *)left],
                              &self->monomials[*(const int *)right], self->fitted->scales);
 }
@@ -232,7 +232,7 @@ static double size_of(const Fitted *fitted, const Monomial *monomial) {
 
 /* High powers of an input that is far from 0, such as a date, are huge and nearly cancel. Mapped
  * functions are of order 1, so their weights give the size of what should be left. */
-static marlik_status check_cancellation(Pool *scratch, const Expansion *self, const int *order,
+static marlik_status check_cancellation(Pool *scratch, const MonomialMap *self, const int *order,
                                         const Coefficients *formula) {
     const Fitted *fitted = self->fitted;
     const double *weights = fitted_full_weights(fitted, scratch);
@@ -245,7 +245,7 @@ static marlik_status check_cancellation(Pool *scratch, const Expansion *self, co
                                                                            : MARLIK_TOO_LARGE;
 }
 
-static marlik_status create(Pool *pool, Pool *scratch, Expansion *self,
+static marlik_status create(Pool *pool, Pool *scratch, MonomialMap *self,
                             const char *const *input_names, const Names *levels,
                             Coefficients *formula) {
     const Fitted *fitted = self->fitted;
@@ -289,7 +289,7 @@ marlik_status coefficients_create(Pool *pool, const Fitted *fitted, const char *
         fitted->span.rank > 0 ? fitted->span.n_basis + 1 : fitted->posterior.n_weights;
     if (n_columns > 2 * most_terms)
         return MARLIK_TOO_LARGE;
-    Expansion expansion = {fitted, most_terms, .n_columns = n_columns, .room = most_terms};
+    MonomialMap expansion = {fitted, most_terms, .n_columns = n_columns, .room = most_terms};
     Pool scratch = {0};
     const marlik_status status = create(pool, &scratch, &expansion, input_names, levels, formula);
     pool_release(&scratch);

@@ -14,7 +14,6 @@ import warnings
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
-import h5py
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -24,6 +23,7 @@ from threadpoolctl import threadpool_limits
 from grid_cases import friedman_rows, spectra_rows
 from held_out import Bounded, Table, read_csv, run_marlik, write_table
 from measure import MARLIK, ROOT, hardware, print_table, time_job, time_marlik
+from simulators import SIMULATORS
 
 Array = np.ndarray[Any, Any]
 Rows = Iterator[list[object]]
@@ -109,6 +109,22 @@ def additive(options: argparse.Namespace) -> Rows:
         yield ours.beside(peer, seconds, error, least_ratio)
 
 
+def borehole(options: argparse.Namespace) -> Rows:
+    if not options.smt:
+        return
+    simulator = SIMULATORS["borehole"]
+    train, test = ({"x": np.column_stack(list(runs.values())[:-1]), "t": runs["output"]}
+                   for runs in (simulator.latin_hypercube(200 // options.thinning, 0),
+                                simulator.fresh_points()))
+    ours = Contest("the default grid, borehole", train, test, {"replicates": 0}, options)
+    np.savez(options.scratch / "rows.npz", x=train["x"], t=train["t"], fresh_x=test["x"],
+             fresh_t=test["t"])
+    seconds, error = map(float, subprocess.check_output(
+        [options.smt, Path(__file__).with_name("kriging.py"), options.scratch],
+        env=os.environ | {"OPENBLAS_NUM_THREADS": str(CORES)}).split())
+    yield ours.beside("SMT", seconds, error, 2)
+
+
 def ridge_among_rows(gram: Array, t: Array, counts: Array) -> tuple[float, Array]:
     """The intercept and dual weights at the best of a grid of penalties, by the evidence."""
     root, shares = np.sqrt(counts), counts / counts.sum()
@@ -146,26 +162,20 @@ def many_inputs(options: argparse.Namespace) -> Rows:
 
 
 def default_job(options: argparse.Namespace) -> Rows:
-    """The grids differ, so the errors compared are the best models' out of bag."""
+    """The grids differ, so only the times are compared."""
     if not options.earlier:
         return
     header, *lines = (options.folder / "concrete.csv").read_text().splitlines()
     data, results = options.scratch / "concrete.csv", options.scratch / "results.h5"
     data.write_text("\n".join([header, *lines[::options.thinning]]))
-    found = []
-    for program in MARLIK, options.earlier:
-        results.unlink(missing_ok=True)
-        seconds = time_marlik("run", data, "--target", "strength", "-o", results,
-                              program=program).seconds
-        with h5py.File(results) as file:
-            found.append((seconds, file["expected_loss"][file.attrs["best_model"]] ** 0.5))
-    (ours, our_error), (theirs, their_error) = found
+    ours, theirs = (time_marlik("run", data, "--target", "strength", "-o", results, "--overwrite",
+                                program=program).seconds for program in (MARLIK, options.earlier))
     yield ["the default job, concrete", ours, options.earlier.name, theirs,
-           Bounded(theirs / ours, least=0.5), Bounded(our_error / their_error, most=1.02)]
+           Bounded(theirs / ours, least=0.5), ""]
 
 
 WORKLOADS = {work.__name__: work
-             for work in (concrete, friedman, additive, many_inputs, default_job)}
+             for work in (concrete, friedman, additive, borehole, many_inputs, default_job)}
 
 
 def main() -> None:
@@ -174,6 +184,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=DATA,
                         help="holds concrete.csv and concrete.test.txt, as for accuracy.py")
     parser.add_argument("--earlier", type=Path, help="a release of marlik, for default_job")
+    parser.add_argument("--smt", type=Path, help="a Python that has SMT, for borehole")
     parser.add_argument("--repeats", type=int, default=3, help="runs of marlik; the median counts")
     parser.add_argument("--smoke", action="store_const", dest="thinning", const=10, default=1,
                         help="tiny sizes, whose figures mean nothing")

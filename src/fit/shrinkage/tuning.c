@@ -24,14 +24,14 @@ typedef struct {
     PriorScale scale;
     TuningValue value;
     double beta, log_likelihood, log_prior, score;
-} Position;
+} SearchPoint;
 
 struct Tuner {
     TuningObjective objective;
     ThetaPrior theta_prior;
     marlik_prior prior;
     int size, evaluations;
-    Position here, trial;
+    SearchPoint here, trial;
     TuningSlopes slopes;
     double *gradient, *curvature; /* of the score at `here`; minus its Hessian, lower triangle */
     double *step, *fall, *root;
@@ -70,17 +70,17 @@ static double beta_at(const Tuner *self, double lambda, double misfit) {
     return totals->n > 0 ? fmin(totals->n / misfit, totals->max_beta) : totals->max_beta;
 }
 
-static double least_ln_lambda(const Tuner *self, const Position *at) {
+static double least_ln_lambda(const Tuner *self, const SearchPoint *at) {
     const double at_max_beta = self->prior.alpha / self->objective.totals.max_beta;
     return log(fmax(at->scale.least_lambda, at_max_beta));
 }
 
-static void prepare(Tuner *self, Position *at) {
+static void prepare(Tuner *self, SearchPoint *at) {
     at->scale = self->objective.prepare(self->objective.context, at->x);
 }
 
 /* The score is NaN where the objective fails, and every comparison then rejects it. */
-static void evaluate(Tuner *self, Position *at) {
+static void evaluate(Tuner *self, SearchPoint *at) {
     const ThetaPrior *prior = &self->theta_prior;
     const double lambda = exp(at->x[prior->size]);
     at->value = self->objective.value(self->objective.context, lambda);
@@ -118,7 +118,7 @@ static void eliminate_beta(Tuner *self) {
  * Without it, hundreds of idle inputs would cost no evidence. */
 static void assemble(Tuner *self) {
     const int size = self->size, last = size - 1;
-    const Position *here = &self->here;
+    const SearchPoint *here = &self->here;
     const TuningSlopes *slopes = &self->slopes;
     for (int j = 0; j < size; j++) {
         self->gradient[j] = -(here->beta * slopes->misfit[j] + slopes->penalty[j]) / 2;
@@ -158,7 +158,7 @@ static void apply_secant(Tuner *self) {
 }
 
 static marlik_status accept_trial(Tuner *self) {
-    const Position left = self->here;
+    const SearchPoint left = self->here;
     self->here = self->trial;
     self->trial = left;
     memcpy(self->fall, self->gradient, sizeof(double) * self->size);
@@ -236,7 +236,7 @@ static void choose_step(Tuner *self, bool held, double radius) {
 /* Raises lambda until the objective can be evaluated. */
 static marlik_status begin(Tuner *self, const TuningStart *start) {
     const int last = self->size - 1;
-    Position *here = &self->here;
+    SearchPoint *here = &self->here;
     if (last > 0)
         memmove(here->x, start->theta ? start->theta : self->theta_prior.mean,
                 sizeof(double) * last);
@@ -300,7 +300,7 @@ static double laplace_term(Tuner *self) {
 }
 
 static Tuned result_here(Tuner *self, bool converged) {
-    const Position *here = &self->here;
+    const SearchPoint *here = &self->here;
     const bool exact = self->prior.beta == 0 &&
                        (is_at_floor(self) || here->beta >= self->objective.totals.max_beta);
     const double laplace = laplace_term(self), alpha = exp(here->x[self->size - 1]) * here->beta;

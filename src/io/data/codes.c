@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     Code ends[2];
     double low, high; /* of the other values */
-} Extremes;
+} ColumnEnds;
 
 /* To seven digits, so that -99.99 is found in single precision too. */
 static double if_all_nines(double value) {
@@ -26,11 +26,11 @@ static double if_all_nines(double value) {
     return length > 1 && (int)strspn(text, "9.") == length ? value : NAN;
 }
 
-static bool is_candidate(const Extremes *column) {
+static bool is_candidate(const ColumnEnds *column) {
     return !isnan(column->ends[0].value) || !isnan(column->ends[1].value);
 }
 
-static void tally(Extremes *column, const double *values, Span span) {
+static void tally(ColumnEnds *column, const double *values, Span span) {
     for (int64_t i = 0; i < span.count; i++) {
         Code *code = &column->ends[values[i] == column->ends[1].value];
         if (values[i] != code->value) {
@@ -42,7 +42,7 @@ static void tally(Extremes *column, const double *values, Span span) {
     }
 }
 
-static bool tally_columns(RowSource *source, RowBlock *block, Extremes *columns, Error *error) {
+static bool tally_columns(RowSource *source, RowBlock *block, ColumnEnds *columns, Error *error) {
     FOR_PARTS (span, ((Span){0, source->n_rows}), block->capacity) {
         TRY(source->read(source, span, block, error));
         for (int c = 0; c <= source->n_inputs; c++)
@@ -53,7 +53,7 @@ static bool tally_columns(RowSource *source, RowBlock *block, Extremes *columns,
     return true;
 }
 
-static bool stands_apart(const Extremes *column, const Code *code) {
+static bool stands_apart(const ColumnEnds *column, const Code *code) {
     const double gap = fmax(column->low - code->value, code->value - column->high);
     return code->count > 0 && column->high > column->low && gap > column->high - column->low;
 }
@@ -74,11 +74,11 @@ static bool note_code(FileRows *rows, const Code *code, const char *name, Datase
 
 bool codes_note(FileRows *rows, Survey *survey, Dataset *dataset, Error *error) {
     const int n_inputs = survey->n_inputs;
-    Extremes *columns = POOL_NEW(&survey->pool, Extremes, n_inputs + 1);
+    ColumnEnds *columns = POOL_NEW(&survey->pool, ColumnEnds, n_inputs + 1);
     TRY(succeeded(pool_status(&survey->pool), error));
     bool any = false;
     for (int c = 0; c <= n_inputs; c++) {
-        columns[c] = (Extremes){.low = INFINITY, .high = -INFINITY};
+        columns[c] = (ColumnEnds){.low = INFINITY, .high = -INFINITY};
         columns[c].ends[0].value = if_all_nines(survey->columns[c].min);
         columns[c].ends[1].value = if_all_nines(survey->columns[c].max);
         any |= is_candidate(&columns[c]);

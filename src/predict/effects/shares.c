@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     double mean, variance;
-} Moments;
+} MeanAndVariance;
 
 typedef struct {
     Surface *surface;
@@ -90,8 +90,8 @@ static void evaluate(Quadrature *self, int n_rows, int n_functions, double *valu
     surface_evaluate(surface, n_rows, n_functions, values + stride);
 }
 
-static Moments moments_of(const double *values, int count) {
-    Moments moments = {0};
+static MeanAndVariance moments_of(const double *values, int count) {
+    MeanAndVariance moments = {0};
     for (int i = 0; i < count; i++)
         moments.mean += (values[i] - values[0]) / count;
     moments.mean += values[0];
@@ -103,7 +103,7 @@ static Moments moments_of(const double *values, int count) {
 /* Unless NULL, terms [n_points] gets each point's influence on the share. */
 static double share_of(Evaluations f, int k, int kind, double *terms) {
     const double *a = f.values, *b = a + f.stride, *mixed = a + (k + 2) * f.stride;
-    const Moments of_a = moments_of(a, f.n_points), of_b = moments_of(b, f.n_points);
+    const MeanAndVariance of_a = moments_of(a, f.n_points), of_b = moments_of(b, f.n_points);
     const double mean = (of_a.mean + of_b.mean) / 2, variance = (of_a.variance + of_b.variance) / 2;
     if (!(variance > square(64 * DBL_EPSILON * mean)))
         return NAN;
@@ -165,7 +165,7 @@ static Estimate95 estimate(const Quadrature *self, int k, int kind, const bool *
                                            (int64_t)SURFACE_FUNCTIONS * NEW_ROWS, DRAWN_POINTS},
                              k, kind, NULL);
     /* Draws are rougher than their mean, so their shares lie to one side of its. */
-    const Moments drawn = moments_of(shares + 1, SURFACE_DRAWS);
+    const MeanAndVariance drawn = moments_of(shares + 1, SURFACE_DRAWS);
     const double shift = drawn.mean - shares[0];
     const double reach =
         HALF_INTERVAL * sqrt(drawn.variance + among_rounds + sampling_variance(self, designed));

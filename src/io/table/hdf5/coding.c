@@ -48,7 +48,7 @@ static int read_numbers(hid_t dataset, const char *name, int most, double *value
 typedef struct {
     bool is_real, is_signed;
     int bits;
-} StoredType;
+} NumberFormat;
 
 static bool is_netcdf(hid_t dataset) {
     return H5Aexists_by_name(dataset, "/", "_NCProperties", H5P_DEFAULT) > 0 ||
@@ -57,7 +57,7 @@ static bool is_netcdf(hid_t dataset) {
 
 /* What netCDF leaves where nothing was written, or NaN. An integer's could be data in any other
  * file, and a byte's counts only if the dataset is filled with it. */
-static double default_fill(hid_t dataset, StoredType type) {
+static double default_fill(hid_t dataset, NumberFormat type) {
     if (type.is_real)
         return DEFAULT_REAL_FILL;
     const double fill = type.is_signed ? 1 - ldexp(1, type.bits - 1) : ldexp(1, type.bits) - 1;
@@ -69,7 +69,7 @@ static double default_fill(hid_t dataset, StoredType type) {
 }
 
 /* An attribute's number as the dataset would hold it, or `otherwise` if it could not. */
-static double as_stored(const Coding *coding, StoredType type, double value, double otherwise) {
+static double as_stored(const Coding *coding, NumberFormat type, double value, double otherwise) {
     if (type.is_real)
         return type.bits == 32 && fabs(value) < 0x1p127 ? (float)value : value;
     return value != floor(value) ? otherwise : value < 0 ? value + coding->wrap : value;
@@ -78,8 +78,8 @@ static double as_stored(const Coding *coding, StoredType type, double value, dou
 bool coding_read(hid_t dataset, Pool *pool, Coding *coding, Error *error) {
     const hid_t id = H5Dget_type(dataset);
     const bool is_integer = H5Tget_class(id) == H5T_INTEGER;
-    const StoredType type = {!is_integer, is_integer && H5Tget_sign(id) == H5T_SGN_2,
-                             8 * (int)H5Tget_size(id)};
+    const NumberFormat type = {!is_integer, is_integer && H5Tget_sign(id) == H5T_SGN_2,
+                               8 * (int)H5Tget_size(id)};
     H5Tclose(id);
     *coding = (Coding){.valid = {-INFINITY, INFINITY}, .scale = 1};
     if (is_integer && type.bits == 64)
