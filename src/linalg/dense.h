@@ -2,7 +2,7 @@
  *
  * They are LAPACK's methods, with its error bounds, on one register tile. At the orders of a tuned
  * model, up to about 2,000, a BLAS's triangular routines reach half of its dgemm's speed or less.
- * They use one thread, no heap, and half a megabyte of stack. */
+ * They use one thread, no heap, and up to half a megabyte of stack. */
 #pragma once
 
 #include <stdbool.h>

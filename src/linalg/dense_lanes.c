@@ -15,7 +15,6 @@ enum {
 };
 
 typedef Lanes TileColumn[TILE_VECTORS];
-typedef TileColumn Strip[DEPTH]; /* STRIP rows x DEPTH columns */
 
 #define FOR_TILE(j, v)                                                                             \
     _Pragma("GCC unroll 8") for (int j = 0; (j) < TILE_COLS; (j)++)                                \
@@ -63,7 +62,7 @@ LANES_INLINE void load_column(const Dense *a, int first, int j, TileColumn colum
     }
 }
 
-static void load_strip(const Dense *shared, int first, Stretch panel, Strip strip) {
+static void load_strip(const Dense *shared, int first, Stretch panel, TileColumn *strip) {
     const Dense a = *shared;
     const Stretch columns = overlap(columns_held(&a, first, STRIP), panel);
     for (int k = columns.from; k < round_up(columns.to, TILE_COLS); k++)
@@ -117,7 +116,8 @@ typedef struct {
     bool adds;
     double scale;
     Stretch rows, panel;
-    Strip block[BLOCK_STRIPS], beside;
+    int64_t depth;              /* columns that a strip has room for */
+    TileColumn *block, *beside; /* strips of A, and one of B' */
 } Product;
 
 LANES_INLINE Stretch columns_summed(const Product *self, int i, int j) {
@@ -162,29 +162,26 @@ static void divide_tile(Product *self, TileColumn *strip, int i, int j) {
 static void visit_block(Product *self, bool divides) {
     const Stretch rows = self->rows, panel = self->panel;
     for (int i = rows.from; i < rows.to; i += STRIP)
-        load_strip(&self->a, i, panel, self->block[(i - rows.from) / STRIP]);
+        load_strip(&self->a, i, panel, self->block + (i - rows.from) / STRIP * self->depth);
     const Stretch columns = columns_held(&self->c, rows.from, rows.to - rows.from);
     for (int j = MAX(columns.from, divides ? panel.from : 0); j < columns.to; j += TILE_COLS) {
         if (j % STRIP == 0)
             load_strip(&self->bt, j, panel, self->beside);
-        TileColumn(*strip)[DEPTH] = self->block;
-        for (int i = rows.from; i < rows.to; i += STRIP, strip++) {
+        TileColumn *strip = self->block;
+        for (int i = rows.from; i < rows.to; i += STRIP, strip += self->depth) {
             const Stretch held = columns_held(&self->c, i, STRIP);
             if (held.from <= j && j < held.to)
-                (divides && j < panel.to ? divide_tile : multiply_tile)(self, *strip, i, j);
+                (divides && j < panel.to ? divide_tile : multiply_tile)(self, strip, i, j);
         }
     }
 }
 
 static void visit(Dense c, bool adds, double scale, Dense a, Dense b, bool divides) {
-    Product self; /* an initialiser would clear the strips */
-    self.c = c;
-    self.a = a;
-    self.bt = dense_transposed(b);
-    self.adds = adds;
-    self.scale = scale;
     const int64_t n_strips = MAX(divide_up(c.rows, STRIP), 1);
     const int height = STRIP * (int)divide_up(n_strips, divide_up(n_strips, BLOCK_STRIPS));
+    const int64_t depth = MIN(round_up(a.cols + 1, TILE_COLS), DEPTH);
+    TileColumn strips[(1 + height / STRIP) * depth];
+    Product self = {c, a, dense_transposed(b), adds, scale, .depth = depth, strips + depth, strips};
     for (int k = 0; k < MAX(a.cols, 1); k += DEPTH)
         for (int i = 0; i < (a.shape == DENSE_UPPER ? MIN(k + DEPTH, c.rows) : c.rows);
              i += height) {

@@ -18,7 +18,8 @@ double smallest_eigenvalue(const double *u, int order, int ld, double *work) {
     cblas_dtrsv(CblasColMajor, CblasUpper, CblasTrans, CblasNonUnit, order, u, ld, work, 1);
     const double before = cblas_ddot(order, work, 1, work, 1);
     cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, order, u, ld, work, 1);
-    return before / cblas_ddot(order, work, 1, work, 1);
+    const double after = cblas_ddot(order, work, 1, work, 1);
+    return after >= DBL_MIN ? before / after : 0;
 }
 
 double largest_eigenvalue(const double *u, int order, int ld, double *work) {

@@ -13,7 +13,7 @@ static inline double gram_condition_limit(double n, double n_blocks) {
     return fmin(1e6, fmax(1e-6 / n, 2e-11) / entry_error);
 }
 
-/* 0 or NaN if U is singular. */
+/* 0 or NaN if U is singular, or too large to tell. */
 double smallest_eigenvalue(const double *u, int order, int ld, double *work);
 double largest_eigenvalue(const double *u, int order, int ld, double *work);
 

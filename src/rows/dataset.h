@@ -20,7 +20,7 @@ typedef struct {
 /* Where rows are read to. */
 typedef struct {
     int64_t capacity; /* the leading dimension of x */
-    double *x;        /* [capacity x n_inputs]; a file's rows may be read without it */
+    double *x;        /* [capacity x n_inputs]; a file's source takes NULL for none */
     double *t, *weights;
 } RowBlock;
 

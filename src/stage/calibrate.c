@@ -49,7 +49,7 @@ static int most_rows(const Job *job) {
 
 static StageSet waits_for(const Design *design) {
     (void)design;
-    return STAGE_BIT(STAGE_CALIBRATE) - 1;
+    return STAGES_TO_FIT | STAGE_BIT(STAGE_FOLD);
 }
 
 static StagePlan plan(const Job *job, const Design *design) {

@@ -19,7 +19,7 @@ bool design_needs_folds(const Job *job, const Design *design) {
 
 static StageSet waits_for(const Design *design) {
     (void)design;
-    return STAGE_BIT(STAGE_FOLD) - 1;
+    return STAGES_TO_FIT;
 }
 
 static StagePlan plan(const Job *job, const Design *design) {

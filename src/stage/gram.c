@@ -1,6 +1,5 @@
 /* GRAM: a block of rows -> its Gram matrix, at half the flops of QR and a higher rate. It is tried
  * where N >= 3 order, since with fewer rows it is seldom well enough conditioned. */
-
 #include "stage/factor.h"
 
 #include "linalg/dense.h"

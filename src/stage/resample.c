@@ -10,7 +10,8 @@
  * more rows, until rank 0 can keep up with the outputs.
  *
  * Those are too large to wait for their turn, so they are added exactly, in any order: each value
- * is split into a multiple of COARSE_STEP and one of FINE_STEP, whose sums need no rounding. */
+ * is split into a multiple of COARSE_STEP and one of FINE_STEP, whose sums over the blocks of rows
+ * (4,096 at most) need no rounding. */
 #include "stage/resample.h"
 
 #include "stage/factor.h"
@@ -25,7 +26,7 @@
 #define FINE_STEP 0x1p-70
 #define TOTALS_SCALE 0x1p-24       /* brings a factor's count and sum of logs into that range */
 #define MIN_ROWS_PER_COLUMN 2.5    /* for whitening */
-enum { MAX_GRAM_SUMS = 32 << 20 }; /* values that rank 0 may hold */
+enum { MAX_GRAM_SUMS = 32 << 20 }; /* rank 0 holds two values for each */
 
 double resample_present_rows(const Job *job) {
     return (job->dataset.generated ? 1 : 0.632) * (double)job->dataset.train->n_rows;

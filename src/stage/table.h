@@ -1,5 +1,5 @@
 /* The stages, each after those that it waits for. A row names the StageType that one file of this
- * folder defines. Rows may be added or moved freely, as checkpoints know a stage by its `id`. */
+ * folder defines. Rows may be added anywhere, as checkpoints know a stage by its `id`. */
 #pragma once
 
 #define STAGE_TABLE(ROW)                                                                           \
@@ -22,4 +22,7 @@ typedef enum { STAGE_TABLE(STAGE_ENUMERATOR) STAGE_COUNT } Stage;
 
 typedef unsigned StageSet;
 #define STAGE_BIT(stage) (1U << (stage))
-enum { ALL_STAGES = STAGE_BIT(STAGE_COUNT) - 1 };
+enum {
+    STAGES_TO_FIT = STAGE_BIT(STAGE_FIT + 1) - 1, /* all that the ranking waits for */
+    ALL_STAGES = STAGE_BIT(STAGE_COUNT) - 1,
+};

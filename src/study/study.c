@@ -13,8 +13,6 @@
 #include "study/progress.h"
 #include "study/ranking.h"
 
-enum { TO_FIT = STAGE_BIT(STAGE_FIT + 1) - 1 };
-
 /* Rounds are numbered by urgency: design d's second is d, and its first is n_designs + d. */
 struct Study {
     const Job *job;
@@ -119,9 +117,16 @@ static int next_unopened(Study *self) {
     return self->first_unopened < end ? self->first_unopened : -1;
 }
 
+/* The memory plan has room for a second round only beside first ones that are within their share.
+ */
+static bool may_run(const Study *self, int round) {
+    return !is_second(self, round) || self->open_bytes <= self->job->plan.open_bytes;
+}
+
 static bool next_among(Study *self, StageSet stages, bool for_group, bool may_open, Task *task) {
     for (int i = 0; i < self->n_open; i++)
-        if (progress_next(&self->progress[self->open[i]], stages, for_group, task))
+        if (may_run(self, self->open[i]) &&
+            progress_next(&self->progress[self->open[i]], stages, for_group, task))
             return true;
     const int round = next_unopened(self);
     return may_open && !for_group && round >= 0 &&
@@ -131,7 +136,8 @@ static bool next_among(Study *self, StageSet stages, bool for_group, bool may_op
 
 bool study_next(Study *self, bool for_group, Task *task) {
     const bool has_ranks_to_spare = self->n_open < self->job->plan.n_ranks;
-    return (!is_ranked(self) && next_among(self, TO_FIT, for_group, has_ranks_to_spare, task)) ||
+    return (!is_ranked(self) &&
+            next_among(self, STAGES_TO_FIT, for_group, has_ranks_to_spare, task)) ||
            next_among(self, ALL_STAGES, for_group, true, task);
 }
 

@@ -84,7 +84,7 @@ static Effort effort_of(const Job *job, int model) {
 
 static StageSet waits_for(const Design *design) {
     (void)design;
-    return STAGE_BIT(STAGE_FOLD) - 1;
+    return STAGES_TO_FIT;
 }
 
 static StagePlan plan(const Job *job, const Design *design) {

@@ -23,7 +23,7 @@ typedef struct {
 
 static StageSet waits_for(const Design *design) {
     (void)design;
-    return (STAGE_BIT(STAGE_FOLD) - 1) | STAGE_BIT(STAGE_EFFECTS);
+    return STAGES_TO_FIT | STAGE_BIT(STAGE_EFFECTS);
 }
 
 static StagePlan plan(const Job *job, const Design *design) {
