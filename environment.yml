@@ -36,4 +36,5 @@ dependencies:
   - mpmath
   - netcdf4
   - r-hdf5r
+  - r-nlme
   - time

@@ -14,10 +14,14 @@ static bool parse_coordinate(NewRows *rows, int input, char *text, double *value
     text += strspn(text, " ");
     for (size_t length = strlen(text); length > 0 && text[length - 1] == ' '; length--)
         text[length - 1] = '\0';
+    const Names seen = rows->facts.input_levels[input];
     DateReading date;
     *value = column->kind == COLUMN_NUMBER ? cell_read(text).value : NAN;
     if (column->kind == COLUMN_CATEGORY)
         TRY(table_level_code(rows->table, column, text, value, error));
+    if (column->kind == COLUMN_CATEGORY && *value >= seen.count)
+        return BAD_INPUT(error, "--at: the job saw no level '%s' of %s; one that it saw is '%s'",
+                         text, column->name, seen.items[0]);
     if (column->kind == COLUMN_DATE && date_read(text, &date) && !date.short_year &&
         date.days[DAY_FIRST] == date.days[MONTH_FIRST])
         *value = date.days[DAY_FIRST];

@@ -44,7 +44,7 @@ ProgressMeter progress_create(bool quiet) {
 
 void progress_clear(ProgressMeter *progress) {
     if (progress->bar_is_shown)
-        (void)fputs("\r" ERASE_REST, stderr);
+        (void)fputs("\r" ERASE_REST "\n", stderr);
     progress->bar_is_shown = false;
 }
 

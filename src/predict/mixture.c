@@ -121,19 +121,21 @@ double mixture_log_mass_below(const Student *student, const Component *component
  * narrowest component. So on most rows nothing can be clipped, and they need not be found. */
 Centre mixture_centre(const Student *quartile, const Component *components, int count) {
     enum { FENCE = 3 };
-    double low = INFINITY, high = -INFINITY, narrowest = INFINITY;
+    double low = INFINITY, high = -INFINITY, narrowest = INFINITY, widest = 0;
     for (const Component *each = components; each < components + count; each++) {
+        widest = MAX(widest, each->scale);
         low = MIN(low, each->mean);
         high = MAX(high, each->mean);
         narrowest = MIN(narrowest, each->scale);
     }
-    if (high - low > FENCE * 2 * quartile->quantile * narrowest) {
+    if (MAX(high - low, widest) > FENCE * 2 * quartile->quantile * narrowest) {
         const double first = mixture_quantile(quartile, components, count, -1);
         const double third = mixture_quantile(quartile, components, count, 1);
         low = first - FENCE * (third - first);
         high = third + FENCE * (third - first);
+        widest = FENCE * (third - first);
     }
-    Centre centre = {0, 0};
+    Centre centre = {0, 0, widest};
     for (const Component *each = components; each < components + count; each++)
         centre.mean += each->share * MIN(MAX(each->mean, low), high);
     for (const Component *each = components; each < components + count; each++)

@@ -31,8 +31,10 @@ double mixture_log_mass_below(const Student *student, const Component *component
 
 typedef struct {
     double mean, spread; /* of the components' means; the spread is their variance */
+    double widest;       /* the most that a component's scale should count for */
 } Centre;
 
 /* So that an improbable component cannot run away with the mean, each is first clipped to the
- * quartiles widened by three times their distance. `quartile` has the level 3/4. */
+ * quartiles widened by three times their distance, and its scale to three times that distance.
+ * `quartile` has the level 3/4. */
 Centre mixture_centre(const Student *quartile, const Component *components, int count);

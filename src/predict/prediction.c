@@ -24,6 +24,7 @@ struct Predictor {
     double *means, *leverages; /* blocks of n_models columns */
     double *remainders;        /* a block of n_draws columns */
     Component *components;     /* [n_models] */
+    double *model_shares;      /* of each one's variance, the part that is not noise */
 };
 
 static bool is_complete(const double *x, int n_inputs, int row) {
@@ -70,6 +71,7 @@ Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t
     predictor->means = POOL_NEW(pool, double, NEW_ROWS *n_models);
     predictor->leverages = POOL_NEW(pool, double, NEW_ROWS *n_models);
     predictor->components = POOL_NEW(pool, Component, n_models);
+    predictor->model_shares = POOL_NEW(pool, double, n_models);
     const double degrees =
         calibration_degrees(&set->calibration, set->models[0].degrees_of_freedom);
     student_tabulate(&predictor->interval, degrees, 0.975);
@@ -97,15 +99,20 @@ static double log_density(const Predictor *predictor, int count, double t) {
            mixture_log_density(&predictor->interval, predictor->components, count, g->forward(t));
 }
 
-/* From the components, and the mean variances of their noise and of their functions. */
-static Prediction summarise(const Predictor *predictor, int count, double noise, double uncertainty,
-                            double t) {
+static Prediction summarise(const Predictor *predictor, int count, double t) {
     const TransformType *g = &transform_types[predictor->set->transform];
     const Student *student = &predictor->interval;
     const Component *components = predictor->components;
     const Centre centre = mixture_centre(&predictor->quartile, components, count);
-    const MeanAndSd whole =
-        g->moments((MeanAndSd){centre.mean, sqrt(noise + uncertainty + centre.spread)});
+    const double tails = calibration_tail_factor(&predictor->set->calibration);
+    double variance = 0, uncertainty = 0;
+    for (int c = 0; c < count; c++) {
+        const double part =
+            components[c].share * square(tails * MIN(components[c].scale, centre.widest));
+        variance += part;
+        uncertainty += part * predictor->model_shares[c];
+    }
+    const MeanAndSd whole = g->moments((MeanAndSd){centre.mean, sqrt(variance + centre.spread)});
     return (Prediction){
         .mean = whole.mean,
         .sd = whole.sd,
@@ -124,7 +131,7 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double t, 
     Component *components = predictor->components;
     Prediction mixed = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, false};
     int count = 0;
-    double total = 0, reach = 0, noise = 0, uncertainty = 0;
+    double total = 0, reach = 0;
     for (int m = 0; m < set->n_models; m++) {
         const Fitted *model = &set->models[m];
         if (model->probability == 0)
@@ -139,20 +146,18 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double t, 
         const double own_noise = 1 / (beta * (weight > 0 ? weight : set->median_weight));
         const double own_uncertainty = predictor->leverages[m * NEW_ROWS + row] / beta;
         const double own_mean = predictor->means[m * NEW_ROWS + row];
+        predictor->model_shares[count] = own_uncertainty / (own_noise + own_uncertainty);
         components[count++] =
             (Component){share, own_mean, scale * sqrt(own_noise + own_uncertainty)};
         total += share;
-        reach += fabs(own_mean);
-        noise += share * own_noise;
-        uncertainty += share * own_uncertainty;
+        reach += fabs(own_mean) + own_noise + own_uncertainty;
     }
-    if (count == 0 || !isfinite(reach + noise + uncertainty))
+    if (count == 0 || !isfinite(reach))
         return mixed;
     for (int c = 0; c < count; c++)
         components[c].share /= total;
-    const double factor = square(scale * calibration_tail_factor(&set->calibration)) / total;
     const bool partial = mixed.partial;
-    mixed = summarise(predictor, count, factor * noise, factor * uncertainty, t);
+    mixed = summarise(predictor, count, t);
     mixed.partial = partial;
     return mixed;
 }

@@ -20,9 +20,9 @@
 #define PER_TRANSFER 2000
 #define MAX_ORDINARY_LENGTHS 48
 #define MAX_SECONDS 60.0
-#define SERVED_RANKS 1000.0
-#define INTAKE_SECONDS 80e-9 /* of rank 0, to receive, add and save a value, with a margin */
-#define COARSE_STEP 0x1p-30  /* entries of Q'CQ are about 1 at most */
+#define RANKS_PER_SECOND 100.0 /* of task_seconds, which grows with the job: the ranks to serve */
+#define INTAKE_SECONDS 80e-9   /* of rank 0, to receive, add and save a value, with a margin */
+#define COARSE_STEP 0x1p-30    /* entries of Q'CQ are about 1 at most */
 #define FINE_STEP 0x1p-70
 #define TOTALS_SCALE 0x1p-24       /* brings a factor's count and sum of logs into that range */
 #define MIN_ROWS_PER_COLUMN 2.5    /* for whitening */
@@ -64,14 +64,15 @@ double resample_choose(const Job *job, Design *design, double task_seconds) {
     const ResampleSeconds cost = resample_seconds(job, design);
     const int chunk = whitened_chunk_rows(order, n_rows);
     const double longest = fmin(MAX_ORDINARY_LENGTHS * task_seconds, MAX_SECONDS);
-    const double n_ranks = fmin((double)n_replicates * cost.each / longest, SERVED_RANKS);
-    const double served = fmax(longest / (n_ranks * INTAKE_SECONDS * (double)triangle(order)),
-                               cost.whiten / (FIXED_SHARE * cost.each));
+    const double intake = /* of one replicate from each rank */
+        RANKS_PER_SECOND * fmin(task_seconds, longest) * INTAKE_SECONDS * (double)triangle(order);
+    const double served = fmax(longest / intake, cost.whiten / (FIXED_SHARE * cost.each));
     const int64_t most = (int64_t)fmin(ceil(served), (double)whitened_max_replicates(order));
     const int64_t size = block_size(n_replicates, divide_up(n_replicates, most), 1);
     const double transfer = transfer_seconds(size * triangle(order));
-    const double length =
-        fmax(task_seconds, fmin(PER_TRANSFER * (transfer - transfer_seconds(0)), longest));
+    const double needed =
+        fmax(PER_TRANSFER * (transfer - transfer_seconds(0)), (double)size * intake);
+    const double length = fmax(task_seconds, fmin(needed, longest));
     const int64_t wanted =
         task_count(cost.whiten + (double)size * cost.each, (cost.setup + transfer) / 2, length);
     const int64_t count = MIN(wanted, divide_up(n_rows, chunk));

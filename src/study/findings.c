@@ -47,20 +47,22 @@ static bool is_noise_uncertain(const Summary *summary) {
 static void find_noise(Summary *summary) {
     const double noise = noise_sd(summary, summary_of_best(summary, "beta"));
     const double error = sqrt(summary_of_best(summary, "cv_mse"));
+    const bool weighted = summary->facts.sigma || summary->facts.weights;
+    const char *kind = weighted ? "weighted RMS" : "RMS";
     if (!isfinite(error))
         SAY(summary, NUMBERS(noise), "It puts the noise sd at %.4g.", noise);
     else if (!summary_needs_folds(summary, summary->facts.best_model))
         SAY(summary, NUMBERS(noise, error),
-            "It puts the noise sd at %.4g, and predicts a row from the others with an RMS error of "
+            "It puts the noise sd at %.4g, and predicts a row from the others with %s %s error of "
             "%.4g.",
-            noise, error);
+            noise, weighted ? "a" : "an", kind, error);
     else if (is_noise_uncertain(summary))
         SAY(summary, NUMBERS(noise, error),
-            "Its cross-validated RMS error is %.4g, and it puts the noise sd at %.4g.", error,
+            "Its cross-validated %s error is %.4g, and it puts the noise sd at %.4g.", kind, error,
             noise);
     else
         SAY(summary, NUMBERS(noise, error),
-            "It puts the noise sd at %.4g, and its cross-validated RMS error is %.4g.", noise,
+            "It puts the noise sd at %.4g, and its cross-validated %s error is %.4g.", noise, kind,
             error);
 }
 
@@ -189,11 +191,12 @@ static void find_outliers(Summary *summary) {
             "%s%d rows have extreme leave-one-out residuals. Check them for wrong values, from the "
             "top:",
             count == WORST_ROWS ? "At least " : "", count);
-    for (int i = 0; i < count; i++) {
+    const char *target = modelled_target(&summary->pool, &summary->facts);
+    for (int i = 0; target && i < count; i++) {
         const double residual = diagnosis->residuals[i];
         SAY(summary, NUMBERS(i, residual, diagnosis->z[i]),
-            "  %s: %s is %.4g %s its prediction from the other rows", diagnosis->places[i],
-            summary->facts.target, fabs(residual), residual < 0 ? "below" : "above");
+            "  %s: %s is %.4g %s its prediction from the other rows", diagnosis->places[i], target,
+            fabs(residual), residual < 0 ? "below" : "above");
     }
     if (one_row_steers(summary))
         SAY(summary, NUMBERS(NAN),

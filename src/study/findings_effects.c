@@ -36,7 +36,9 @@ void find_inputs_that_matter(Summary *summary) {
     const char *target = modelled_target(&summary->pool, &summary->facts);
     if (!list || !target)
         return;
-    if (isnan(summary->effects.inputs[0].total.value))
+    if (summary->effects.dependent && count < summary->effects.count)
+        SAY(summary, NUMBERS(count, MATTERS), "%s even beside the others: %s.", lead, list);
+    else if (isnan(summary->effects.inputs[0].total.value))
         SAY(summary, NUMBERS(count, MATTERS), "%s: %s.", lead, list);
     else
         SAY(summary, NUMBERS(count, MATTERS),
@@ -48,15 +50,15 @@ void find_idle_inputs(Summary *summary) {
     int count = 0;
     const char *list = list_inputs(summary, false, &count);
     if (list)
-        SAY(summary, NUMBERS(count, MATTERS), "The fit loses under %g nats without %s%s.", MATTERS,
-            count > 1 ? "any one of " : "", list);
+        SAY(summary, NUMBERS(count, MATTERS), "The fit loses under %g nats without %s%s%s.",
+            MATTERS, count > 1 ? "any one of " : "", list,
+            count > 1 && summary->effects.dependent ? ", but may not do without them all" : "");
 }
 
 void find_dependent_inputs(Summary *summary) {
     if (summary->effects.dependent)
         SAY(summary, NUMBERS(NAN),
             "%s can largely be predicted from the other inputs, so one may stand in for another, "
-            "and "
-            "shares of the variance are left out.",
+            "and shares of the variance are left out.",
             summary->effects.dependent);
 }

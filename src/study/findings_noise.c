@@ -24,8 +24,7 @@ void find_calibrated_size(Summary *summary) {
     if (calibration->adopted && calibration->n_inputs == 0 && isinf(calibration->nu))
         SAY(summary, NUMBERS(calibration->typical_scale),
             "Held-out errors are %.2g times as large as the model expects, and the error bars "
-            "follow "
-            "them.",
+            "follow them.",
             calibration->typical_scale);
 }
 
@@ -39,11 +38,11 @@ void find_calibrated_shape(Summary *summary) {
         n_notable += calibration->inputs[k].ratio > NOTABLE_RATIO;
         leader = calibration->inputs[k].ratio > leader->ratio ? &calibration->inputs[k] : leader;
     }
+    const int decimals = leader->ratio < 10;
+    const char *others = n_notable > 1 ? ", and less with other inputs" : "";
     SAY(summary, NUMBERS(leader->ratio, leader->column),
         "The size of the errors varies %.*f-fold with %s%s, and the error bars follow it.",
-        leader->ratio<10, leader->ratio, summary->facts.input_names[leader->column], n_notable> 1
-            ? ", and less with other inputs"
-            : "");
+        decimals, leader->ratio, summary->facts.input_names[leader->column], others);
 }
 
 void find_heavy_tails(Summary *summary) {

@@ -197,6 +197,8 @@ def test_kernel_and_update_take_levels():
     kernel = printed("kernel", results.path, "data.csv", "--at", "0.5, North")
     at = printed("predict", results.path, save({"x": [0.5], "site": ["north"]}, "new.csv"))
     assert numbers(kernel["kernel"]) @ table["y"] == pytest.approx(float(at["mean"][0]))
+    assert "no level 'Nroth' of site" in refused("kernel", results.path, "data.csv", "--at",
+                                                 "0.5,Nroth")
     late = {name: values[table["site"] == "west"] for name, values in table.items()}
     marlik("update", results.path, save(late, "late.csv"), "-o", "more.h5")
     both = {name: np.concatenate([table[name], late[name]]) for name in table}

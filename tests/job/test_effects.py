@@ -101,6 +101,16 @@ def curve_of(column):
         return [group[name][:][own] for name in ("curve_x", "curve", "curve_lower", "curve_upper")]
 
 
+def test_inputs_that_stand_in_for_each_other_are_not_called_idle():
+    random = np.random.default_rng(4)
+    a, c = random.uniform(-1, 1, (2, 100))
+    effects(job({"a": a, "b": a + 1e-3 * random.normal(size=100), "c": c,
+                 "y": 5 * a + c + 0.1 * random.normal(size=100)}, [{"family": "linear"}]))
+    summary = marlik("show", "job.h5").stdout
+    assert "The input that matters even beside the others: c." in summary
+    assert "but may not do without them all" in summary
+
+
 def test_dependent_inputs_keep_their_curves_and_lose_their_shares():
     random = np.random.default_rng(3)
     a = random.uniform(-1, 1, 300)

@@ -43,8 +43,9 @@ def assert_mixture(found, parts, shares, degrees, weight=1):
     clipped = np.clip(means, first - 3 * (third - first), third + 3 * (third - first))
     spread = shares @ (clipped - shares @ clipped) ** 2
     assert_allclose(found["mean"], shares @ clipped, rtol=1e-9, atol=1e-11)
-    assert_allclose(found["sd_model"], np.sqrt(shares @ own + spread), rtol=1e-9)
-    assert_allclose(found["sd"], np.sqrt(shares @ total + spread), rtol=1e-9)
+    counted = np.minimum(1, (3 * (third - first)) ** 2 / total)
+    assert_allclose(found["sd_model"], np.sqrt(shares @ (counted * own) + spread), rtol=1e-9)
+    assert_allclose(found["sd"], np.sqrt(shares @ (counted * total) + spread), rtol=1e-9)
     for name, level in ("lower", 0.025), ("upper", 0.975):
         assert_allclose(shares @ law.cdf((found[name] - means) / np.sqrt(total)), level, atol=1e-9)
 
@@ -85,6 +86,17 @@ def test_an_improbable_model_cannot_run_away_with_the_mean():
     assert 0 < results["probability"][2] < 0.2 and abs(parts[2][0].mean(parts[2][1])[0]) > 1e9
     found = predict(results.path, {"x": points})
     assert_allclose(found["mean"][[0, -1]], 0, atol=3)
+    assert np.all(found["sd"] < 5)
+
+
+def test_nor_can_its_variance_under_a_logarithm():
+    rows = sine_rows(25)
+    grid = [family("gaussian", 5), family("polynomial", [0, 14])]
+    write_csv({"x": rows["x"], "t": np.exp(rows["t"])})
+    results = run_job({"data": {"file": "data.csv", "target": "t", "transform": "log"},
+                       "models": grid, "replicates": 0, "output": KEEP_ALL})
+    found = predict(results.path, {"x": [-0.2, 1.2]})
+    assert np.all((found["lower"] < found["mean"]) & (found["mean"] < 20))
 
 
 def test_the_average_holds_on_a_skewed_input():

@@ -118,4 +118,4 @@ def test_a_terminal_gets_a_bar(ranks):
     os.close(ours)
     unwrapped = rb"\x1b\[\?7l\r\[#+\.+\] +\d+%, about \d+ s left\x1b\[K\x1b\[\?7h"
     assert re.search(unwrapped, shown)
-    assert b"\r\x1b[KWrote" in shown
+    assert b"\r\x1b[K\r\nWrote" in shown

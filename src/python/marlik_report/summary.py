@@ -100,6 +100,8 @@ def dependence(results: Results) -> str:
         return ""
     clear = results.effects["evidence"].values > results.findings.loc["inputs_that_matter",
                                                                       "number_1"]
+    if "dependent_inputs" in results.findings.index and not clear.all():
+        return ""  # the others may matter together
     names = [str(name) for name in results.effects["input"].values[clear]]
     most = " most" * (len(names) > NAMED_INPUTS)
     return f"{results.target} depends{most} on {listed(names[:NAMED_INPUTS], 'input')}. "
