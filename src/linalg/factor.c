@@ -85,7 +85,7 @@ marlik_status factor_merge(Factor *factor, Factor *other, FactorWork *work) {
 }
 
 int64_t factor_packed_size(int order) {
-    return 2 + triangle(order);
+    return FACTOR_TOTALS + triangle(order);
 }
 
 void factor_pack(const Factor *factor, double *packed) {

@@ -41,6 +41,7 @@ marlik_status factor_add_rows(Factor *factor, double *rows, int n_rows, int ld, 
 marlik_status factor_merge(Factor *factor, Factor *other, FactorWork *work);
 
 /* A factor as one array, for messages and checkpoints: N, the sum of ln c, and the triangle. */
+enum { FACTOR_TOTALS = 2 };
 int64_t factor_packed_size(int order);
 void factor_pack(const Factor *factor, double *packed);
 void factor_unpack(Factor *factor, const double *packed);

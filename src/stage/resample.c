@@ -128,7 +128,7 @@ static double nearest_multiple(double value, double step) {
 }
 
 static double scale_at(int64_t place) {
-    return place < factor_packed_size(0) ? TOTALS_SCALE : 1;
+    return place < FACTOR_TOTALS ? TOTALS_SCALE : 1;
 }
 
 static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
