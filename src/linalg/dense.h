@@ -13,7 +13,7 @@
 /* Outside its shape a matrix counts as 0, and its memory is left alone. */
 typedef enum { DENSE_WHOLE, DENSE_LOWER, DENSE_UPPER } DenseShape;
 
-/* A view, with entry (i, j) at values[i * down + j * across]. */
+/* A view, with entry (i, j) at values[i * down + j * across]. One of the two steps is 1. */
 typedef struct {
     double *values;
     int rows, cols;

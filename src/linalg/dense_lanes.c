@@ -45,28 +45,50 @@ LANES_INLINE bool holds_whole_strip(const Dense *a, int first, int j) {
     return rows.to - rows.from == STRIP;
 }
 
-LANES_INLINE void load_column(const Dense *a, int first, int j, TileColumn column) {
-    const Stretch rows = rows_held(a, first, j);
-    const int64_t at = first * a->down + j * a->across;
-    const bool whole = rows.to - rows.from == STRIP;
-    if (whole && a->down == 1) {
-        for (int64_t v = 0; v < TILE_VECTORS; v++)
-            column[v] = lanes_load(a->values + at + v * LANES);
-    } else if (whole) {
-        for (int64_t v = 0; v < TILE_VECTORS; v++)
-            column[v] = lanes_gather(a->values + at + v * LANES * a->down, a->down);
-    } else {
-        memset(column, 0, sizeof(TileColumn));
+/* Where columns are contiguous. */
+LANES_INLINE void load_columns(const Dense *a, int first, Stretch columns, TileColumn *to) {
+    for (int j = columns.from; j < columns.to; j++, to++) {
+        const Stretch rows = rows_held(a, first, j);
+        const int64_t at = first + j * a->across;
+        if (rows.to - rows.from == STRIP) {
+            memcpy(to, a->values + at, sizeof *to);
+            continue;
+        }
+        memset(to, 0, sizeof *to);
         for (int i = rows.from; i < rows.to; i++)
-            ((double *)column)[i] = a->values[at + i * a->down];
+            ((double *)to)[i] = a->values[at + i];
+    }
+}
+
+/* Where rows are. Two rows at a time halve the stores. */
+LANES_INLINE void load_rows(const Dense *a, int first, Stretch columns, TileColumn *to) {
+    const bool whole =
+        holds_whole_strip(a, first, columns.from) && holds_whole_strip(a, first, columns.to - 1);
+    if (!whole)
+        memset(to, 0, sizeof *to * (size_t)(columns.to - columns.from));
+    for (int i = 0; i < MIN(STRIP, a->rows - first); i += 1 + whole) {
+        const Stretch held = overlap(columns_held(a, first + i, 1), columns);
+        const double *row = a->values + (first + i) * a->down;
+        for (int j = held.from; j < held.to; j++) {
+            double *entry = (double *)to[j - columns.from] + i;
+            if (whole)
+                memcpy(entry, (double[]){row[j], row[a->down + j]}, 2 * sizeof *entry);
+            else
+                *entry = row[j];
+        }
     }
 }
 
 static void load_strip(const Dense *shared, int first, Stretch panel, TileColumn *strip) {
     const Dense a = *shared;
-    const Stretch columns = overlap(columns_held(&a, first, STRIP), panel);
-    for (int k = columns.from; k < round_up(columns.to, TILE_COLS); k++)
-        load_column(&a, first, k, strip[k - panel.from]);
+    Stretch columns = overlap(columns_held(&a, first, STRIP), panel);
+    columns.to = (int)round_up(columns.to, TILE_COLS);
+    if (columns.from >= columns.to)
+        return;
+    if (a.down == 1)
+        load_columns(&a, first, columns, strip + columns.from - panel.from);
+    else
+        load_rows(&a, first, columns, strip + columns.from - panel.from);
 }
 
 static void store_edge(const Dense *shared, int first, int first_column, bool adds,
@@ -159,17 +181,36 @@ static void divide_tile(Product *self, TileColumn *strip, int i, int j) {
     store_tile(&self->c, i, j, false, x);
 }
 
+/* One of STRIP parts of a strip, a cache line at a time. */
+LANES_INLINE void prefetch_part(const Dense *a, int first, Stretch panel, int part) {
+    enum { LINE = 8, PART_COLS = DEPTH / STRIP };
+    if (part >= STRIP || first + STRIP > a->rows || panel.to - panel.from < DEPTH)
+        return;
+    const double *corner = a->values + first * a->down + panel.from * a->across;
+    if (a->down == 1)
+        for (int64_t j = (int64_t)part * PART_COLS; j < (int64_t)(part + 1) * PART_COLS; j++)
+            for (int i = 0; i < STRIP; i += LINE)
+                __builtin_prefetch(corner + j * a->across + i, 0, 2);
+    else
+        for (int j = 0; j < DEPTH; j += LINE)
+            __builtin_prefetch(corner + part * a->down + j, 0, 2);
+}
+
 static void visit_block(Product *self, bool divides) {
     const Stretch rows = self->rows, panel = self->panel;
     for (int i = rows.from; i < rows.to; i += STRIP)
         load_strip(&self->a, i, panel, self->block + (i - rows.from) / STRIP * self->depth);
     const Stretch columns = columns_held(&self->c, rows.from, rows.to - rows.from);
+    int n_visited = 0; /* tiles of this strip of B', each of which fetches some of the next */
     for (int j = MAX(columns.from, divides ? panel.from : 0); j < columns.to; j += TILE_COLS) {
-        if (j % STRIP == 0)
+        if (j % STRIP == 0) {
             load_strip(&self->bt, j, panel, self->beside);
+            n_visited = 0;
+        }
         TileColumn *strip = self->block;
         for (int i = rows.from; i < rows.to; i += STRIP, strip += self->depth) {
             const Stretch held = columns_held(&self->c, i, STRIP);
+            prefetch_part(&self->bt, j - j % STRIP + STRIP, panel, n_visited++);
             if (held.from <= j && j < held.to)
                 (divides && j < panel.to ? divide_tile : multiply_tile)(self, strip, i, j);
         }

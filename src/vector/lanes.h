@@ -36,14 +36,6 @@ LANES_INLINE Lanes lanes_load(const double *from) {
     return value;
 }
 
-LANES_INLINE Lanes lanes_gather(const double *from, int64_t step) {
-    Lanes value = {0};
-#pragma GCC unroll 8
-    for (int lane = 0; lane < LANES; lane++)
-        value[lane] = from[lane * step];
-    return value;
-}
-
 LANES_INLINE void lanes_store(double *to, Lanes value) {
     memcpy(to, &value, sizeof value);
 }
