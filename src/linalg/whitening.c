@@ -9,6 +9,8 @@
 #include "linalg/triangle.h"
 
 #define VIRTUAL_SCALE (2 * DBL_EPSILON)
+#define PADDING 1e-11
+#define UNFELT_SHARE 1e-3
 #define LEAST_NORM 1e-130 /* stands in for that of a column of zeros */
 
 static void set_diagonal(double *matrix, const double *diagonal, int64_t order) {
@@ -18,7 +20,7 @@ static void set_diagonal(double *matrix, const double *diagonal, int64_t order) 
 }
 
 marlik_status whitening_create(Pool *pool, int order, const double *packed, Whitening *self) {
-    self->base = factor_new(pool, order);
+    *self = (Whitening){factor_new(pool, order), .is_padded = false};
     self->virtual_gram = POOL_NEW(pool, double, (int64_t)order *order);
     self->work = POOL_NEW(pool, double,
                           order > MAX_WHITENED_LANES_ORDER
@@ -42,6 +44,17 @@ marlik_status whitening_create(Pool *pool, int order, const double *packed, Whit
     return MARLIK_OK;
 }
 
+/* The padding adds PADDING x R'R to what the penalty adds to. */
+void whitening_pad(Whitening *self, double lambda) {
+    const int64_t order = self->base.order;
+    double squares = 0;
+    for (int64_t j = 1; j + 1 < order; j++)
+        squares += square(cblas_dnrm2((int)j + 1, self->base.r + j * order, 1));
+    self->is_padded = PADDING * squares < UNFELT_SHARE * lambda;
+    for (int64_t j = 0; self->is_padded && j < order; j++)
+        self->virtual_gram[j * (order + 1)] += PADDING;
+}
+
 void whitening_apply(const Whitening *self, double *rows, int n_rows, int ld, double *q,
                      int stride) {
     const int order = self->base.order;
@@ -51,10 +64,11 @@ void whitening_apply(const Whitening *self, double *rows, int n_rows, int ld, do
             q[i * stride + j] = rows[j * ld + i];
 }
 
-bool whitening_is_accurate(const Factor *factor, double largest, double smallest) {
+bool whitening_is_accurate(const Whitening *self, const Factor *factor, double largest,
+                           double smallest) {
     const double n = (double)factor->n_rows;
-    return factor->n_rows >= factor->order &&
-           MAX(largest, 1) < gram_condition_limit(n, n / GRAM_PANEL) * smallest;
+    const double limit = self->is_padded ? 100 / PADDING : gram_condition_limit(n, n / GRAM_PANEL);
+    return factor->n_rows >= factor->order && MAX(largest, 1) < limit * smallest;
 }
 
 static bool whitened_factor(const Whitening *self, Factor *factor) {
@@ -66,7 +80,8 @@ static bool whitened_factor(const Whitening *self, Factor *factor) {
         largest = MAX(largest, u[j * order + j]);
     }
     if (!dense_cholesky(dense_upper(u, order, order)) ||
-        !whitening_is_accurate(factor, largest, smallest_eigenvalue(u, order, order, self->work)))
+        !whitening_is_accurate(self, factor, largest,
+                               smallest_eigenvalue(u, order, order, self->work)))
         return false;
     cblas_dtrmm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, order, order, 1,
                 self->base.r, order, u, order);

@@ -14,10 +14,16 @@ typedef struct {
     Factor base;          /* R with the virtual rows */
     double *virtual_gram; /* [order x order] their part of every G */
     double *work;
+    bool is_padded; /* see whitening_pad */
 } Whitening;
 
 /* From a packed factor of all rows. */
 marlik_status whitening_create(Pool *pool, int order, const double *packed, Whitening *self);
+
+/* For factors that serve only fits under a penalty near `lambda`, with an evidence good to a
+ * thousandth of a nat. If such a fit cannot feel it, every row joins every draw with a weight of
+ * 1e-11, and G is then trusted however ill-conditioned. */
+void whitening_pad(Whitening *self, double lambda);
 
 /* Turns rows of Z (n_rows x order, destroyed) into row-major rows of Q, `stride` apart. */
 void whitening_apply(const Whitening *self, double *rows, int n_rows, int ld, double *q,
@@ -33,7 +39,8 @@ LANES_DECLARE(void, whitened_factors_in_lanes,
               (const Whitening *self, Factor *factors, int count, bool *trusted));
 
 /* Whether a G with these extremes, of its diagonal and its eigenvalues, can be trusted. */
-bool whitening_is_accurate(const Factor *factor, double largest, double smallest);
+bool whitening_is_accurate(const Whitening *self, const Factor *factor, double largest,
+                           double smallest);
 
 /* factor->r holds the upper triangle of Z'Z, summed in n_blocks steps, and becomes its Cholesky
  * factor. False unless that is provably as good as QR. `work` holds 2 * order values. */

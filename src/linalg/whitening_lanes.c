@@ -96,7 +96,7 @@ void LANES_NAME(whitened_factors_in_lanes)(const Whitening *self, Factor *factor
         multiply(u, self->base.r, order);
         for (int lane = 0; lane < MIN(LANES, count - first); lane++) {
             Factor *factor = &factors[first + lane];
-            trusted[first + lane] = whitening_is_accurate(factor, most[lane], least[lane]);
+            trusted[first + lane] = whitening_is_accurate(self, factor, most[lane], least[lane]);
             store(u, lane, factor);
         }
     }

@@ -1,7 +1,9 @@
 /* REFIT: a block of replicates -> each model's Fit to them, one after another. For a whitened
- * design the input is its factor, and then any sums from RESAMPLE. */
+ * design the input is its factor, then any sums from RESAMPLE, and if it is padded the full data's
+ * lambda. */
 #include "fit/fitter.h"
 #include "stage/factor.h"
+#include "stage/fit.h"
 #include "stage/group_shape.h"
 #include "stage/pass/lms.h"
 #include "stage/pass/whitened_grams.h"
@@ -17,16 +19,25 @@ static bool is_summed(const Design *design) {
     return design->blocking.resample_rows > 0;
 }
 
+/* Draws miss the rows behind lone centres, and QR would take several times as long. */
+static bool is_padded(const Design *design) {
+    return design->blocking.whitened && design->kind == DESIGN_CENTRES;
+}
+
 /* Factors that a task holds at once: a vector's worth, unless they are large. */
 static int batch_size(const Design *design, int64_t n_replicates) {
     return (int)MIN(design->order <= MAX_BATCHED_ORDER ? BATCH_SIZE : 1, n_replicates);
 }
 
+static bool holds_all_of_q(const Job *job, const Design *design) {
+    const int64_t n_rows = job->dataset.train->n_rows;
+    return whitened_chunk_rows(design->order, n_rows) == n_rows;
+}
+
 /* Gram matrices that it sums at once. If all of Q is held, it is made once however few they are. */
 static int64_t grams_held(const Job *job, const Design *design) {
-    const int64_t n_rows = job->dataset.train->n_rows;
     const int64_t most = MIN(design->blocking.replicates, whitened_max_replicates(design->order));
-    return whitened_chunk_rows(design->order, n_rows) == n_rows ? MIN(most, GRAMS_IN_CACHE) : most;
+    return holds_all_of_q(job, design) ? MIN(most, GRAMS_IN_CACHE) : most;
 }
 
 static int64_t fits_size(const Job *job, const Design *design, int64_t n_replicates) {
@@ -37,7 +48,7 @@ static int64_t fits_size(const Job *job, const Design *design, int64_t n_replica
 }
 
 static StageSet waits_for(const Design *design) {
-    if (design_is_tuned(design))
+    if (design_is_tuned(design) || is_padded(design))
         return FACTOR_STAGES | STAGE_BIT(STAGE_FIT) | STAGE_BIT(STAGE_RESAMPLE);
     return design->blocking.whitened ? FACTOR_STAGES | STAGE_BIT(STAGE_RESAMPLE)
                                      : STAGE_BIT(STAGE_FEATURES);
@@ -71,8 +82,11 @@ static void choose(const Job *job, Design *design, double task_seconds) {
     const double seconds = work_seconds(job, design, &fixed);
     const int64_t values =
         fits_size(job, design, 1) + (is_summed(design) ? factor_packed_size(design->order) : 0);
-    const int64_t count = MAX(task_count(seconds, fixed + transfer_seconds(0), task_seconds),
-                              divide_up(n_replicates * values, MAX_PAYLOAD));
+    int64_t count = MAX(task_count(seconds, fixed + transfer_seconds(0), task_seconds),
+                        divide_up(n_replicates * values, MAX_PAYLOAD));
+    /* A longer task would only make Q again. */
+    if (design->blocking.whitened && !is_summed(design) && !holds_all_of_q(job, design))
+        count = MAX(count, divide_up(n_replicates, whitened_max_replicates(design->order)));
     const bool many = n_replicates >= 2 * count * REPLICATE_MULTIPLE;
     design->blocking.replicates = block_size(n_replicates, count, many ? REPLICATE_MULTIPLE : 1);
 }
@@ -123,10 +137,16 @@ static bool input(const DesignState *state, TaskSpans spans, Payload *payload, E
         return true;
     const int64_t size = state->factor.count,
                   n_sums = is_summed(state->design) ? spans.inner.count * size : 0;
-    TRY(payload_create(payload, size + n_sums, error));
+    TRY(payload_create(payload, size + n_sums + is_padded(state->design), error));
     double *end = append_values(payload->values, state->factor.values, size);
     if (n_sums > 0)
         resample_sums(state, spans.inner, end);
+    if (is_padded(state->design)) {
+        const Fit full = fit_output_view(state->job, state->design->lead,
+                                         state->models->merged[STAGE_FIT].values)
+                             .fit;
+        end[n_sums] = full.alpha[0] / full.beta[0];
+    }
     return true;
 }
 
@@ -229,6 +249,8 @@ static bool run_task(TaskRun *run) {
         factors[i] = factor_new(&run->pool, design->order);
     TRY(run_has_memory(run));
     TRY(!design->blocking.whitened || open_whitening(&self));
+    if (is_padded(design))
+        whitening_pad(&self.grams.whitening, run->input->values[run->input->count - 1]);
 
     double *values = run->output->values;
     for (int m = 0; m < design->n_models; m++) {

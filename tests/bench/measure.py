@@ -48,7 +48,8 @@ def time_marlik(*arguments: object, ranks: int = 2, program: Path = MARLIK) -> M
 def time_job(config: dict[str, Any], folder: Path, ranks: int = 2) -> Measurement:
     """Writes FOLDER/job.yaml and times its run into FOLDER/results.h5."""
     (folder / "job.yaml").write_text(json.dumps(config, default=str))
-    (folder / "results.h5").unlink(missing_ok=True)
+    for name in "results.h5", "results.rows.h5":
+        (folder / name).unlink(missing_ok=True)
     return time_marlik("run", folder / "job.yaml", "-o", folder / "results.h5", ranks=ranks)
 
 

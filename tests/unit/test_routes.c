@@ -129,8 +129,9 @@ static void fits_in_lanes_equal_single_fits(UNUSED_STATE) {
             }
 }
 
-/* Returns how many of the draws took the shortcut. `build` is -1 for what a job would use. */
-static int check_shortcut(Pool *pool, Shape shape, double *z, int build) {
+/* Returns how many of the draws took the shortcut. `build` is -1 for what a job would use. The
+ * whitening is padded for `lambda`, which 0 never allows. */
+static int check_shortcut(Pool *pool, Shape shape, double *z, int build, double lambda) {
     enum { DRAWS = 3 };
     const int64_t n = shape.n_rows, order = shape.n_basis + 2, stride = gram_stride((int)order);
     const Factor whole = factor_by_qr(pool, shape, z, NULL);
@@ -140,6 +141,7 @@ static int check_shortcut(Pool *pool, Shape shape, double *z, int build) {
     Whitening whitening;
     factor_pack(&whole, packed);
     assert_int_equal(whitening_create(pool, whole.order, packed, &whitening), MARLIK_OK);
+    whitening_pad(&whitening, lambda);
     whitening_apply(&whitening, spent, (int)n, (int)n, q, (int)stride);
 
     Factor direct[DRAWS], fast[DRAWS];
@@ -168,18 +170,21 @@ static void the_bootstrap_shortcut_equals_qr_or_declines(UNUSED_STATE) {
     Pool pool = {0};
     for (int build = 0; build < N_BUILDS; build++) {
         for (size_t s = 0; s < COUNT_OF(shapes); s++)
-            assert_int_equal(check_shortcut(&pool, shapes[s], rows_of(&pool, shapes[s], s), build),
-                             shapes[s].n_rows >= 40 ? 3 : 0);
+            assert_int_equal(
+                check_shortcut(&pool, shapes[s], rows_of(&pool, shapes[s], s), build, 0),
+                shapes[s].n_rows >= 40 ? 3 : 0);
         /* Each column rests on one row, and every draw misses some of those. */
         const Shape sparse = {INDEPENDENT, 100, 20, 0.1};
         double *z = rows_of(&pool, sparse, 1);
         for (int j = 1; j <= sparse.n_basis; j++)
             for (int i = 0; i < sparse.n_rows; i++)
                 z[j * sparse.n_rows + i] = i == j;
-        assert_int_equal(check_shortcut(&pool, sparse, z, build), 0);
+        assert_int_equal(check_shortcut(&pool, sparse, z, build, 0), 0);
+        assert_int_equal(check_shortcut(&pool, sparse, z, build, 1e-9), 0);
+        assert_int_equal(check_shortcut(&pool, sparse, z, build, 0.01), 3);
     }
     const Shape large = {TWINS, 600, MAX_WHITENED_LANES_ORDER + 5, 1e-3};
-    assert_int_equal(check_shortcut(&pool, large, rows_of(&pool, large, 1), -1), 3);
+    assert_int_equal(check_shortcut(&pool, large, rows_of(&pool, large, 1), -1, 0), 3);
     pool_release(&pool);
 }
 

@@ -57,6 +57,21 @@ LANES_INLINE void find_decays(const PairTile *tile, const Lanes *s, Lanes *decay
     }
 }
 
+/* The term's weight times its Correlation, from r^2. */
+LANES_INLINE void correlate(const PairTile *tile, const CovarianceTerm *term, const Lanes *r2,
+                            Lanes *k, Lanes *fall) {
+    const double weight = covariance_weight(tile->covariance, term);
+    TileValues s, decays;
+    for (int v = 0; v < tile->n_vectors; v++)
+        s[v] = exponent(term->smoothness, lanes_sqrt(r2[v]), r2[v]);
+    find_decays(tile, s, decays);
+    for (int v = 0; v < tile->n_vectors; v++) {
+        const Correlation c = correlation(term->smoothness, s[v], decays[v]);
+        k[v] = weight * c.k;
+        fall[v] = weight * c.fall;
+    }
+}
+
 static void scale_slopes(const PairTile *tile, int first, int count, const Lanes *factor) {
     for (int i = first; tile->slopes && i < first + count; i++)
         for (int v = 0; v < tile->n_vectors; v++)
@@ -65,8 +80,7 @@ static void scale_slopes(const PairTile *tile, int first, int count, const Lanes
 
 LANES_INLINE void radial(const PairTile *tile, const CovarianceTerm *term, Lanes *k) {
     const Covariance *covariance = tile->covariance;
-    const double weight = covariance_weight(covariance, term);
-    TileValues r2 = {{0}}, s, decays, fall;
+    TileValues r2 = {{0}}, fall;
     for (int input = 0; input < covariance->n_inputs; input++) {
         const double rate = covariance->values[term->first + input];
         for (int v = 0; v < tile->n_vectors; v++) {
@@ -76,52 +90,48 @@ LANES_INLINE void radial(const PairTile *tile, const CovarianceTerm *term, Lanes
                 tile->slopes[term->first + input][v] = r * r;
         }
     }
-    for (int v = 0; v < tile->n_vectors; v++)
-        s[v] = exponent(term->smoothness, lanes_sqrt(r2[v]), r2[v]);
-    find_decays(tile, s, decays);
-    for (int v = 0; v < tile->n_vectors; v++) {
-        const Correlation c = correlation(term->smoothness, s[v], decays[v]);
-        k[v] = weight * c.k;
-        fall[v] = weight * c.fall;
-    }
+    correlate(tile, term, r2, k, fall);
     scale_slopes(tile, term->first, covariance->n_inputs, fall);
 }
 
-/* out = R in, for one vector of rows. */
-LANES_INLINE void slant(const Covariance *covariance, const Lanes *in, Lanes *out) {
+/* out = R in. */
+static void slant(const PairTile *tile, TileValues *in, TileValues *out) {
+    const Covariance *covariance = tile->covariance;
     memcpy(out, in, sizeof *in * covariance->n_inputs);
     for (int i = covariance->n_inputs; covariance_has_slant(covariance, i); i++) {
         const int d = covariance->parameters[i].input, e = covariance->parameters[i].other;
-        out[d] += covariance->values[i] * in[e];
-        out[e] += covariance->values[i] * in[d];
+        const double value = covariance->values[i];
+        for (int v = 0; v < tile->n_vectors; v++) {
+            out[d][v] += value * in[e][v];
+            out[e][v] += value * in[d][v];
+        }
     }
 }
 
 /* With z = R y: dk / d ln l_d = fall y_d (R z)_d, and dk / d R_de = -fall (z_d y_e + z_e y_d). It
  * is always the first term. */
-LANES_INLINE void oblique(const PairTile *tile, const CovarianceTerm *term, Lanes *k) {
+static void oblique(const PairTile *tile, const CovarianceTerm *term, Lanes *k) {
     const Covariance *covariance = tile->covariance;
     const int n = covariance->n_inputs;
-    Lanes y[MAX_COVARIANCE_THETA], z[MAX_COVARIANCE_THETA], back[MAX_COVARIANCE_THETA];
-    for (int v = 0; v < tile->n_vectors; v++) {
-        Lanes r2 = {0};
-        for (int d = 0; d < n; d++)
-            y[d] = difference(tile, d, v) * covariance->values[d];
-        slant(covariance, y, z);
-        for (int d = 0; d < n; d++)
-            r2 += z[d] * z[d];
-        const Lanes s = exponent(term->smoothness, lanes_sqrt(r2), r2);
-        const Correlation c = correlation(term->smoothness, s, lanes_exp(-s));
-        k[v] = c.k;
-        if (!tile->slopes)
-            continue;
-        slant(covariance, z, back);
-        for (int d = 0; d < n; d++)
-            tile->slopes[d][v] = c.fall * y[d] * back[d];
-        for (int i = n; covariance_has_slant(covariance, i); i++) {
-            const int d = covariance->parameters[i].input, e = covariance->parameters[i].other;
-            tile->slopes[i][v] = -SLANT_UNIT * c.fall * (z[d] * y[e] + z[e] * y[d]);
-        }
+    TileValues y[n], z[n], r2 = {{0}}, fall;
+    for (int d = 0; d < n; d++)
+        for (int v = 0; v < tile->n_vectors; v++)
+            y[d][v] = difference(tile, d, v) * covariance->values[d];
+    slant(tile, y, z);
+    for (int d = 0; d < n; d++)
+        for (int v = 0; v < tile->n_vectors; v++)
+            r2[v] += z[d][v] * z[d][v];
+    correlate(tile, term, r2, k, fall);
+    if (!tile->slopes)
+        return;
+    slant(tile, z, tile->slopes);
+    for (int d = 0; d < n; d++)
+        for (int v = 0; v < tile->n_vectors; v++)
+            tile->slopes[d][v] *= fall[v] * y[d][v];
+    for (int i = n; covariance_has_slant(covariance, i); i++) {
+        const int d = covariance->parameters[i].input, e = covariance->parameters[i].other;
+        for (int v = 0; v < tile->n_vectors; v++)
+            tile->slopes[i][v] = -SLANT_UNIT * fall[v] * (z[d][v] * y[e][v] + z[e][v] * y[d][v]);
     }
 }
 

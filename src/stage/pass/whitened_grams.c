@@ -17,7 +17,9 @@ int whitened_chunk_rows(int order, int64_t n_rows) {
 
 int64_t whitened_max_replicates(int order) {
     const int64_t stride = gram_stride(order);
-    return MAX(2, GRAMS_BYTES / ((int64_t)sizeof(double) * stride * stride));
+    const int64_t bytes = (int64_t)sizeof(double) * stride * stride;
+    /* Where few fit, making Q for so few is most of the work, which is worth more memory. */
+    return MAX(MAX(2, GRAMS_BYTES / bytes), MIN(MAX_GRAMS_AT_ONCE, 4 * GRAMS_BYTES / bytes));
 }
 
 double whitened_grams_bytes(const Job *job, const Machine *machine, int order, int64_t capacity) {
