@@ -1,12 +1,15 @@
 #include "plan/wall_time.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "plan/plan.h"
 #include "stage/factor.h"
 #include "stage/group_shape.h"
+#include "vector/dispatch.h"
 
 #define START_SECONDS 0.3
+#define AVX512_SHARE 0.7      /* of the stages' seconds, which are those of a core without it */
 #define LATENCY 3e-6          /* seconds for one step of a collective call */
 #define CALLS_PER_COLUMN 40   /* collective calls in a fit, mostly in pdgebrd */
 #define VALUE_SECONDS 4e-9    /* to move a value between ranks, or to the results file */
@@ -92,6 +95,7 @@ double wall_seconds(const Job *job) {
         after = job->config.output.keep_models == KEEP_ALL ? after + seconds : fmax(after, seconds);
     }
     /* The groups come first, and their ranks then join the others. */
-    return START_SECONDS + after + makespan(group_work, group_span, MAX(plan->n_groups, 1)) +
-           makespan(work, span, plan->n_ranks) + writing_seconds(job, widest);
+    const double share = strcmp(LANES_IN_USE, "avx512") == 0 ? AVX512_SHARE : 1;
+    return START_SECONDS + makespan(group_work, group_span, MAX(plan->n_groups, 1)) +
+           share * (after + makespan(work, span, plan->n_ranks)) + writing_seconds(job, widest);
 }
