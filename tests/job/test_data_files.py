@@ -201,7 +201,7 @@ def test_copied_rows_are_merged_by_the_rule(rule, degree, repeated, merged):
         assert_identical(results, weighted,
                          ignore=["@notes", "@weights_column", "@identity", "finding_text"])
         differs = results["finding_text"] != weighted["finding_text"]
-        assert list(results["finding_code"][differs]) == ["weighting"]
+        assert list(results["finding_code"][differs]) == ["noise", "weighting"]
 
 
 @pytest.mark.parametrize("name, target, separator, skipped", [
