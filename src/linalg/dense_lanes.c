@@ -16,9 +16,11 @@ enum {
 
 typedef Lanes TileColumn[TILE_VECTORS];
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `j` and `v` are names
 #define FOR_TILE(j, v)                                                                             \
-    _Pragma("GCC unroll 8") for (int j = 0; (j) < TILE_COLS; (j)++)                                \
-        _Pragma("GCC unroll 3") for (int v = 0; (v) < TILE_VECTORS; (v)++)
+    _Pragma("GCC unroll 8") for (int j = 0; j < TILE_COLS; j++)                                    \
+        _Pragma("GCC unroll 3") for (int v = 0; v < TILE_VECTORS; v++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 typedef struct {
     int from, to;

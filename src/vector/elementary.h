@@ -8,7 +8,8 @@
 
 /* The steps of one exponential wait for each other, so several are best taken side by side. */
 enum { EXP_AT_ONCE = 4 };
-#define FOR_EACH(i, count) _Pragma("GCC unroll 4") for (int i = 0; (i) < (count); (i)++)
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is a name
+#define FOR_EACH(i, count) _Pragma("GCC unroll 4") for (int i = 0; i < (count); i++)
 
 /* In place, for a constant count up to EXP_AT_ONCE, and to about one unit in the last place. The
  * argument is clamped to [-700, 700], so the result is never subnormal or infinite. */

@@ -20,7 +20,7 @@ from measure import MARLIK, ROOT, hardware, print_table, time_job
 from scaling import MEGABYTES
 from speed_tuned import DATA
 
-SECONDS = {"s": 1, "min": 60, "h": 3600}
+SECONDS = {"s": 1.0, "min": 60.0, "h": 3600.0}
 MODELS = [{"family": "linear"},
           {"family": "legendre", "degree": 4, "interactions": 1, "shrinkage": "relevance"}]
 FROM_PYTHON = """import sys, time, marlik, pandas
@@ -65,6 +65,11 @@ def time_command(*words: object) -> tuple[Cost, str]:
         return Cost(seconds, int(peak.read()) * 1024 / 1e6), done.stdout
 
 
+def figure(plan: str, line: str, units: dict[str, float]) -> float:
+    number, unit = re.findall(rf"^{line} \D*([\d.]+) (\w+)", plan, re.MULTILINE)[0]
+    return float(number) * units[unit]
+
+
 class Jobs:
     """Runs jobs, and keeps a row for each of how its plan compares."""
 
@@ -75,9 +80,7 @@ class Jobs:
     def run(self, name: str, config: dict[str, Any], ranks: int = 2) -> dict[str, Cost]:
         job = time_job(config, self.folder, ranks)
         planning, plan = time_command(MARLIK, "plan", self.folder / "job.yaml", "--ranks", ranks)
-        seconds, megabytes = (
-            float(number) * units[unit] for key, units in (("time", SECONDS), ("memory", MEGABYTES))
-            for number, unit in re.findall(rf"^{key} \D*([\d.]+) (\w+)", plan, re.MULTILINE))
+        seconds, megabytes = figure(plan, "time", SECONDS), figure(plan, "memory", MEGABYTES)
         self.rows.append([name, ranks, job.seconds, Bounded(seconds / job.seconds, 0.5, 2),
                           job.peaks[0], Bounded(megabytes / job.peaks[0], least=1)])
         print(*self.rows[-1], file=sys.stderr)
@@ -113,7 +116,8 @@ def growth(jobs: Jobs) -> Iterator[Bounded]:
             ratios = [Bounded(a / b, most=11) for a, b in zip(own, other)]
             row.append(", ".join(f"{ratio.value:.1f}" for ratio in ratios))
             yield from ratios
-    print_table(["command", "time and memory", *(f"10× the {kind}" for kind in Size._fields)], table)
+    print_table(["command", "time and memory", *(f"10× the {kind}" for kind in Size._fields)],
+                table)
 
 
 def concrete(jobs: Jobs) -> Iterator[Bounded]:
@@ -150,11 +154,11 @@ def main() -> None:
     print(f"{hardware()}. Bounds are in brackets.\n")
     with tempfile.TemporaryDirectory() as folder:
         jobs = Jobs(Path(folder))
-        bounded = [figure for name in options.cases or CASES for figure in CASES[name](jobs)]
+        bounded = [each for name in options.cases or CASES for each in CASES[name](jobs)]
     print_table(["job", "ranks", "s", "plan's time over that", "peak, MB", "plan's over that"],
                 jobs.rows)
     bounded += [cell for row in jobs.rows for cell in row if isinstance(cell, Bounded)]
-    if not all(figure.is_met for figure in bounded):
+    if not all(each.is_met for each in bounded):
         raise SystemExit("A figure missed its bound.")
 
 

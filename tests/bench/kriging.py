@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from smt.surrogate_models import KRG  # type: ignore
+from smt.surrogate_models import KRG
 
 rows = np.load(Path(sys.argv[1]) / "rows.npz")
 model = KRG(n_start=2, print_global=False)

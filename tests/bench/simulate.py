@@ -75,7 +75,8 @@ SHAPES = {
         folder, "tall", 1_000_000, 2000, math.ceil(1.1 * ranks))),
     "concrete": Shape([128], 0.85, lambda folder, _: write_job(
         folder, {"file": str(DATA / "concrete.csv"), "target": "strength"}, replicates=2000)),
-    "tiny": Shape([16, 1024], 0.8, lambda folder, _: write_subsets(folder, "small", 200, 5000, 100)),
+    "tiny": Shape([16, 1024], 0.8,
+                  lambda folder, _: write_subsets(folder, "small", 200, 5000, 100)),
     "long": Shape([1024], 0.8, lambda folder, _: write_subsets(folder, "tall", 10 ** 8, 2000, 10)),
 }
 

@@ -112,7 +112,7 @@ static void slant(const PairTile *tile, TileValues *in, TileValues *out) {
  * is always the first term. */
 static void oblique(const PairTile *tile, const CovarianceTerm *term, Lanes *k) {
     const Covariance *covariance = tile->covariance;
-    const int n = covariance->n_inputs;
+    const int n = MAX(covariance->n_inputs, 1);
     TileValues y[n], z[n], r2 = {{0}}, fall;
     for (int d = 0; d < n; d++)
         for (int v = 0; v < tile->n_vectors; v++)
