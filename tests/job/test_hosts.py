@@ -53,7 +53,8 @@ def test_two_hosts_over_tcp_give_the_same_numbers():
         env = {"OMPI_MCA_plm_rsh_agent": agent, "OMPI_MCA_btl": "self,tcp",
                "OMPI_MCA_oob_tcp_if_include": "wire", "OMPI_MCA_btl_tcp_if_include": "wire",
                "PRTE_MCA_plm_ssh_agent": agent,
-               "PRTE_MCA_rmaps_default_mapping_policy": "node:oversubscribe"}
+               "PRTE_MCA_rmaps_default_mapping_policy": "node:oversubscribe",
+               **inject(task_ms=20)}  # or rank 0 does nearly all before the others connect
         execute([*near.enter, "mpirun", "--host", f"{SUBNET}.1:1,{SUBNET}.2:2", "-n", 3, MARLIK,
                  *job], env=env)
         sent = json.loads(far.ip("-json -stats link show wire"))[0]["stats64"]["tx"]["bytes"]
