@@ -3,7 +3,6 @@
 each kind; then default jobs. Each job is set beside its plan. Prints Markdown."""
 
 import argparse
-import re
 import subprocess
 import sys
 import tempfile
@@ -17,7 +16,7 @@ import pandas as pd
 from grid_cases import friedman_rows
 from held_out import Bounded, write_table
 from measure import MARLIK, ROOT, hardware, print_table, time_job
-from scaling import MEGABYTES
+from scaling import MEGABYTES, figure
 from speed_tuned import DATA
 
 SECONDS = {"s": 1.0, "min": 60.0, "h": 3600.0}
@@ -63,11 +62,6 @@ def time_command(*words: object) -> tuple[Cost, str]:
         if done.returncode != 0:
             raise SystemExit(f"{words[:2]} gave exit {done.returncode}:\n{done.stderr}")
         return Cost(seconds, int(peak.read()) * 1024 / 1e6), done.stdout
-
-
-def figure(plan: str, line: str, units: dict[str, float]) -> float:
-    number, unit = re.findall(rf"^{line} \D*([\d.]+) (\w+)", plan, re.MULTILINE)[0]
-    return float(number) * units[unit]
 
 
 class Jobs:

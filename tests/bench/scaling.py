@@ -35,6 +35,11 @@ def gaussians(count: int) -> list[Config]:
     return [{"family": "gaussian", "count": 10, "width": np.linspace(1, 2, count).tolist()}]
 
 
+def figure(plan: str, line: str, units: dict[str, float]) -> float:
+    number, unit = re.findall(rf"^{line} \D*([\d.]+) (\w+)", plan, re.MULTILINE)[0]
+    return float(number) * units[unit]
+
+
 class Bench:
     """Makes data files on demand, and sets the plan of every job that it runs beside its peak."""
 
@@ -64,8 +69,7 @@ class Bench:
         path.write_text(json.dumps(config))
         plan = subprocess.run([str(MARLIK), "plan", str(path), "--ranks", str(ranks)],
                               stdout=subprocess.PIPE, text=True, check=True).stdout
-        number, unit = re.findall(r"^memory +([\d.]+) (\w+)", plan, re.MULTILINE)[0]
-        return float(number) * MEGABYTES[unit]
+        return figure(plan, "memory", MEGABYTES)
 
     def run(self, name: str, config: Config, ranks: int = 2) -> Measurement:
         planned = self.planned_megabytes(config, ranks)
