@@ -1,10 +1,9 @@
 /* Modest ladders of textbook models, which show evidence and bias-variance against size; Legendre
  * series with tuned priors; and Gaussian processes. With skewed inputs, each comes with their
- * logarithms, and the cheaper ones also without. The target is never looked at, so the choice
- * cannot flatter the evidence.
+ * logarithms, and the cheaper ones also without. The target decides only the sizes of the
+ * largest, through Detail, so the choice cannot flatter the evidence.
  *
- * Sizes are limited by the functions that a model has beyond the linear one, and not by time, so
- * they do not fall as rows are added. Only few rows get more: among them a model costs N^2 M. */
+ * Sizes are limited by the functions that a model has beyond the linear one. */
 #include "grid/default_grid.h"
 
 #include <math.h>
@@ -16,8 +15,10 @@
 enum {
     PLAIN_TERMS = 200,
     TUNED_TERMS = 500,
-    SCARCE_TERMS = 1500,
-    SCARCE_TERMS_PER_ROW = 15,
+    MOST_TUNED_TERMS = 1500,
+    TUNED_TERMS_PER_ROW = 15,
+    FEWEST_LEADING_CENTRES = 500,
+    CENTRES_STEP = 100,
     MAX_PLAIN_DEGREE = 12,
     MAX_TUNED_DEGREE = 16,
     MAX_ADDITIVE_DEGREE = 8,
@@ -29,13 +30,18 @@ enum {
     MAX_TWO_SCALE_INPUTS = 60,
     MAX_ENTRIES = 24,
 };
-#define SCARCE_WORK 3e8 /* N^2 M */
+
+/* Unless more is needed, sizes give way to keep the work under these. */
+#define SERIES_WORK 3e8     /* N^2 M, among the rows */
+#define CENTRES_WORK 2.5e11 /* N M^2, of a pass over the rows */
 
 static const int ladder[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16, 24, 32, 48, 64};
 
 typedef struct {
     Config *config;
     const Dataset *dataset;
+    const Detail *detail;
+    bool *is_cut;
     InputProfile inputs;
     bool logged; /* whether the entries now being added take logarithms */
 } Chooser;
@@ -197,10 +203,14 @@ static void add_tuned_series(const Chooser *chooser) {
     const PartEntry additive = {.family = MARLIK_LEGENDRE, .interactions = 1};
     const double n_rows = (double)chooser->dataset->train->n_rows;
     const double usual_terms = (double)linear_terms(chooser) + TUNED_TERMS;
-    const double by_rows = MAX(SCARCE_TERMS_PER_ROW * n_rows, (double)linear_terms(chooser));
-    const double terms =
-        fmin(by_rows, fmax(usual_terms, fmin(SCARCE_TERMS, SCARCE_WORK / square(n_rows))));
-    const int top = largest_size(chooser, &full, most_degree(chooser, MAX_TUNED_DEGREE), terms);
+    const double by_rows = MAX(TUNED_TERMS_PER_ROW * n_rows, (double)linear_terms(chooser));
+    const int whole = largest_size(chooser, &full, most_degree(chooser, MAX_TUNED_DEGREE),
+                                   fmin(by_rows, fmax(usual_terms, MOST_TUNED_TERMS)));
+    const int top =
+        chooser->detail->is_noiseless
+            ? whole
+            : largest_size(chooser, &full, whole, fmax(usual_terms, SERIES_WORK / square(n_rows)));
+    *chooser->is_cut |= top < whole;
     const bool several = chooser->dataset->n_inputs > 1;
     if (!several) {
         if (top >= 2)
@@ -223,15 +233,30 @@ static void add_tuned_series(const Chooser *chooser) {
         add_degrees(chooser, additive, (int[]){lower, reach}, 2, SHRINKAGE_RELEVANCE);
 }
 
-/* On long data, all but the leading process get half of the centres, at a quarter of the cost. */
+/* The leading process gets what is affordable, and the others half, at a quarter of the cost. The
+ * best on the sample gets what it needs. */
+static int count_centres(const Chooser *chooser, CovarianceForm form, Smoothness smoothness,
+                         bool leading) {
+    const Detail *detail = chooser->detail;
+    const double n_rows = (double)chooser->dataset->train->n_rows;
+    if (n_rows <= USUAL_CENTRES)
+        return USUAL_CENTRES;
+    const int steps = (int)sqrt(CENTRES_WORK / n_rows) / CENTRES_STEP;
+    const int affordable = MIN(MAX(steps * CENTRES_STEP, FEWEST_LEADING_CENTRES), USUAL_CENTRES);
+    const bool is_best = form == detail->form && smoothness == detail->smoothness;
+    const int needed =
+        is_best ? CENTRES_STEP * (int)lround((double)detail->centres / CENTRES_STEP) : 0;
+    return MAX(leading ? affordable : affordable / 2, needed);
+}
+
 static void add_process(const Chooser *chooser, CovarianceForm form, Smoothness smoothness,
                         bool leading) {
-    const int64_t n_rows = chooser->dataset->train->n_rows;
+    const int centres = count_centres(chooser, form, smoothness, leading);
+    *chooser->is_cut |= centres < USUAL_CENTRES;
     PartEntry part = {.family = FAMILY_PROCESS,
+                      .sizes = one_size(chooser, centres < USUAL_CENTRES ? centres : 0),
                       .forms = one_size(chooser, form),
                       .smoothnesses = one_size(chooser, smoothness)};
-    const bool halved = !leading && n_rows > AUTO_EXACT_ROWS;
-    part.sizes = one_size(chooser, halved ? auto_centres(n_rows) / 2 : 0);
     const bool has_time =
         chooser->inputs.has_date ||
         (chooser->dataset->n_inputs == 1 && chooser->inputs.n_numbers == 1 && !chooser->logged);
@@ -251,7 +276,7 @@ static void add_processes(const Chooser *chooser) {
     if (n_inputs + n_categories + SEASON_THETA > MAX_COVARIANCE_THETA ||
         (n_inputs == 1 && (n_categories == 1 || chooser->inputs.fewest_values <= COARSE_VALUES)))
         return;
-    const bool is_long = chooser->dataset->train->n_rows > AUTO_EXACT_ROWS;
+    const bool is_long = chooser->dataset->train->n_rows > USUAL_CENTRES;
     if (is_long && !is_favoured(chooser) && n_inputs > 1)
         return;
     const bool oblique =
@@ -268,8 +293,10 @@ static void add_processes(const Chooser *chooser) {
     add_process(chooser, product ? FORM_PRODUCT : FORM_RADIAL, SMOOTHNESS_INFINITE, false);
 }
 
-bool default_grid_choose(Config *config, const Dataset *dataset, Error *error) {
-    Chooser chooser = {.config = config, .dataset = dataset};
+bool default_grid_choose(Config *config, const Dataset *dataset, const Detail *detail, bool *is_cut,
+                         Error *error) {
+    Chooser chooser = {config, dataset, detail, .is_cut = is_cut};
+    *is_cut = false;
     config->entries = POOL_NEW(&config->pool, ModelEntry, MAX_ENTRIES);
     config->n_entries = 0;
     TRY(profile_inputs(dataset, &config->pool, &chooser.inputs, error));

@@ -4,8 +4,12 @@
 #include "grid/grid.h"
 
 /* Fills config->entries, from the config's pool, so that the config runs the same grid again. Call
- * it after the survey of the data and before grid_create. It may read dataset->train. */
-bool default_grid_choose(Config *config, const Dataset *dataset, Error *error);
+ * it after the survey of the data and before grid_create. It may read dataset->train.
+ *
+ * On many rows the largest models are cut to save time, but not below their needs. *is_cut says
+ * whether any was, so that greater needs would give another grid. */
+bool default_grid_choose(Config *config, const Dataset *dataset, const Detail *detail, bool *is_cut,
+                         Error *error);
 
 /* `replicates: auto` for such a grid: the usual number, or fewer where that would be slow. */
 int default_replicates(const Grid *grid, const Dataset *dataset);

@@ -1,14 +1,5 @@
 #include "grid/tuned.h"
 
-/* A pass over the rows costs N M^2. Centres give way to keep that under this, in round steps. */
-#define CENTRES_WORK 2.5e11
-enum { FEWEST_AUTO_CENTRES = 500, CENTRES_STEP = 100 };
-
-int auto_centres(int64_t n_rows) {
-    const int affordable = (int)sqrt(CENTRES_WORK / (double)n_rows) / CENTRES_STEP * CENTRES_STEP;
-    return MAX(FEWEST_AUTO_CENTRES, MIN(affordable, AUTO_EXACT_ROWS));
-}
-
 /* The first date among its inputs, or else the first number, or -1. */
 static int find_time(const ProcessSpec *process, const Dataset *dataset) {
     int found = -1;
@@ -25,10 +16,9 @@ static int find_time(const ProcessSpec *process, const Dataset *dataset) {
 bool process_complete(Model *model, const Dataset *dataset, Error *error) {
     ProcessSpec *process = &model->spec.process;
     const int64_t n_rows = dataset->train->n_rows;
-    process->exact = n_rows <= (process->centres > 0 ? process->centres : AUTO_EXACT_ROWS);
-    model->size = model->n_basis = process->exact         ? (int)n_rows
-                                   : process->centres > 0 ? process->centres
-                                                          : auto_centres(n_rows);
+    const int centres = process->centres > 0 ? process->centres : USUAL_CENTRES;
+    process->exact = n_rows <= centres;
+    model->size = model->n_basis = (int)MIN(n_rows, centres);
     process->season_input = find_time(process, dataset);
     return process->period == 0 || process->season_input >= 0 ||
            BAD_INPUT(error, "%s: a period needs an input that is a number or a date", model->where);

@@ -3,9 +3,8 @@
 
 #include "grid/grid.h"
 
-/* `centres: auto` is exact up to this many rows, and takes auto_centres beyond. */
-enum { AUTO_EXACT_ROWS = 2000 };
-int auto_centres(int64_t n_rows);
+/* `centres: auto` stands for this many. */
+enum { USUAL_CENTRES = 2000 };
 
 /* Given the settings and inputs of model->spec.process, fills in the rest, and the model's size. */
 bool process_complete(Model *model, const Dataset *dataset, Error *error);

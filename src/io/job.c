@@ -18,6 +18,7 @@
 #include "io/data/useless.h"
 #include "rows/generate.h"
 #include "rows/median.h"
+#include "stage/detail.h"
 
 /* Past this many values, logarithms are surveyed only if a model may need them. */
 enum { FEW_VALUES = 1 << 22 };
@@ -201,11 +202,30 @@ static bool test_forbids_log(const Loader *loader, int input) {
     return loader->test && loader->test_survey.columns[input].min <= 0;
 }
 
-static bool choose_default_grid(Loader *loader, Error *error) {
-    for (int d = 0; d < loader->dataset->n_inputs; d++)
-        loader->dataset->inputs[d].log_scale.log &= !test_forbids_log(loader, d);
-    return survey_logarithms(loader->dataset, error) &&
-           default_grid_choose(loader->config, loader->dataset, error);
+/* Leaves the job's grid as it found it, empty. */
+static bool measure_detail(Job *job, Detail *detail, Error *error) {
+    const bool ok = grid_create(&job->config, &job->dataset, &job->grid, error) &&
+                    detail_measure(job, detail, error);
+    grid_free(&job->grid);
+    return ok;
+}
+
+static bool choose_default_grid(Loader *loader, Job *job, Error *error) {
+    Dataset *dataset = loader->dataset;
+    PilotChoices *pilot = &dataset->pilot;
+    for (int d = 0; d < dataset->n_inputs; d++)
+        dataset->inputs[d].log_scale.log &= !test_forbids_log(loader, d);
+    bool is_cut = false;
+    TRY(survey_logarithms(dataset, error) &&
+        default_grid_choose(loader->config, dataset, &(Detail){0}, &is_cut, error));
+    if (!is_cut)
+        return true;
+    /* Generated rows follow from the request, but for their last bits. */
+    const uint64_t hash =
+        dataset->generated ? job->config.request_hash : loader->untransformed_hash;
+    TRY(pilot->detail_hash == hash || measure_detail(job, &pilot->detail, error));
+    pilot->detail_hash = hash;
+    return default_grid_choose(loader->config, dataset, &pilot->detail, &is_cut, error);
 }
 
 static bool refuse_test_row(Loader *loader, const Model *model, int input, Error *error) {
@@ -267,11 +287,12 @@ static bool find_median_weight(Loader *loader, Error *error) {
                      loader->origin, loader->train->row_word, line, weights_name(loader), heaviest);
 }
 
-static bool load(Loader *loader, Grid *grid, Error *error) {
+static bool load(Loader *loader, Job *job, Error *error) {
+    Grid *grid = &job->grid;
     const DataConfig *data = &loader->config->data;
     TRY(data->file ? load_training_file(loader, error) : load_generated(loader, error));
     if (loader->config->n_entries == 0)
-        TRY(choose_default_grid(loader, error));
+        TRY(choose_default_grid(loader, job, error));
     TRY(grid_create(loader->config, loader->dataset, grid, error));
     for (int i = 0; i < grid->notes.count; i++)
         TRY(notes_add(loader->dataset, grid->notes.items[i], error));
@@ -301,7 +322,7 @@ bool job_load(const JobRequest *request, Job *job, Error *error) {
 bool job_load_data(Job *job, int64_t memory, Error *error) {
     /* Rows may take three quarters of the node, which leaves room for the ranks to start. */
     Loader loader = {&job->config, &job->dataset, .memory = memory / 4 * 3};
-    const bool ok = load(&loader, &job->grid, error);
+    const bool ok = load(&loader, job, error);
     job->dataset.files[0] = loader.train;
     job->dataset.files[1] = loader.test;
     job->dataset.loading_bytes =

@@ -34,6 +34,13 @@ typedef struct RowSource {
 
 enum { MAX_WILD_ROWS = 5 };
 
+/* What a sample shows of the function, which the default grid must be large enough for. */
+typedef struct {
+    int64_t form, smoothness; /* of the process that did best */
+    int64_t centres;          /* that it needs */
+    int64_t is_noiseless;     /* and intricate, so that any smaller model would be less accurate */
+} Detail;
+
 /* What the pilot chose, as a checkpoint stores it. Each choice holds for the rows that have its
  * hash, which is 0 until it is made. */
 typedef struct {
@@ -43,6 +50,8 @@ typedef struct {
     uint64_t transform_hash;
     int64_t transform;
     double gain; /* of that transform, in nats */
+    uint64_t detail_hash;
+    Detail detail;
 } PilotChoices;
 
 typedef struct {

@@ -8,6 +8,7 @@ from typing import Iterator
 import numpy as np
 
 from held_out import Bounded, Score, Table, default_job, finish, parse_options, score, side_by_side
+from simulators import SIMULATORS
 
 Rows = Iterator[list[object]]
 RIDGE = "models={family: linear}"
@@ -18,6 +19,14 @@ def friedman_rows(rows: int, inputs: int, noise: float) -> Table:
     x = np.random.default_rng([inputs, int(noise)]).random((rows, inputs))
     t = (10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2 + 10 * x[:, 3]
          + 5 * x[:, 4])
+    return {"x": x, "t": t + noise * np.random.default_rng(0).standard_normal(rows)}
+
+
+def rough_rows(rows: int, noise: float) -> Table:
+    """Ripples, a crease and a step in four inputs, which no few centres can follow."""
+    x = np.random.default_rng([4, noise > 0]).random((rows, 4))
+    a, b, c, d = x.T
+    t = np.sin(9 * a * b) + 3 * abs(c - d) * np.cos(8 * a + 5 * d) + (b + c > 1)
     return {"x": x, "t": t + noise * np.random.default_rng(0).standard_normal(rows)}
 
 
@@ -51,6 +60,21 @@ def friedman(options: argparse.Namespace) -> Rows:
         bounds[inputs] = min(error, 1.1)
 
 
+def more_rows(options: argparse.Namespace) -> Rows:
+    """On each side of the numbers of rows at which the grid could be cut."""
+    def error_of(case: tuple[str, int]) -> Score:
+        name, rows = case
+        if name == "rough":
+            return score(rough_rows(rows, 0.2), rough_rows(5000, 0), options.settings)
+        return score(SIMULATORS[name].latin_hypercube(rows, 0), SIMULATORS[name].fresh_points(),
+                     options.settings)
+    for name, sizes in (("ishigami", (400, 800)), ("wing_weight", (1500, 3000)),
+                        ("rough", (60_000, options.most_rows))):
+        few, many = side_by_side(error_of, [(name, rows) for rows in sizes], options)
+        yield [f"{name}: RMSE from {sizes[1]:,} rows over that from {sizes[0]:,}",
+               Bounded(many.rmse / few.rmse, most=1), many.cpu_seconds, many.best]
+
+
 def spectra(options: argparse.Namespace) -> Rows:
     for rows, points in (100, 500), (300, 5000):
         train, test = spectra_rows(rows, points, 0), spectra_rows(500, points, 1)
@@ -70,13 +94,13 @@ def calibration(options: argparse.Namespace) -> Rows:
                seconds, ""]
 
 
-CASES = {case.__name__: case for case in (friedman, spectra, calibration)}
+CASES = {case.__name__: case for case in (friedman, more_rows, spectra, calibration)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", type=int, default=200, help="of calibration curves")
-    parser.add_argument("--most-rows", type=int, default=300_000, help="of Friedman's function")
+    parser.add_argument("--most-rows", type=int, default=300_000, help="of the longest tables")
     options = parse_options(parser, CASES)
     finish(["case", "measured", "CPU s a job", "best"],
            (row for name in options.names for row in CASES[name](options)))

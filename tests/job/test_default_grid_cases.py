@@ -9,13 +9,15 @@ import numpy as np
 import pytest
 import scipy.linalg
 
-from harness import ROOT, SANITIZED, environment, execute, run_job, shared_data, write_csv
+from harness import (ROOT, SANITIZED, environment, execute, marlik, run_job, shared_data, write_csv,
+                     write_hdf5)
 from predictions import predict, table
 
 sys.path.append(str(ROOT / "tests" / "bench"))
-from grid_cases import RIDGE, calibration_rows, spectra_rows  # noqa: E402
+from grid_cases import RIDGE, calibration_rows, friedman_rows, rough_rows, spectra_rows  # noqa: E402
 from held_out import score  # noqa: E402
 from noise import CLEAR_LEAD, pure_noise  # noqa: E402
+from simulators import SIMULATORS  # noqa: E402
 
 QUICK = "--set", "replicates=0", "--set", "folds=0"
 slow = pytest.mark.skipif(SANITIZED, reason="too slow under the sanitizers")
@@ -70,6 +72,23 @@ def test_a_slight_bend_is_seen_beside_a_large_slope(bend):
     y = 0.1 + 2.5e-3 * x + bend * x ** 2 + 0.002 * noise / noise.std(ddof=3)
     results = run_default({"x": x, "y": y})
     assert (results["n_basis"][results.attrs["best_model"]] == 1) == (bend == 0)
+
+
+@slow
+def test_more_runs_of_a_simulator_keep_the_highest_degree():
+    ishigami = SIMULATORS["ishigami"]
+    results, fresh = run_default(ishigami.latin_hypercube(800, 0)), ishigami.fresh_points()
+    errors = predict(results.path, {name: fresh[name] for name in "abc"})["mean"] - fresh["output"]
+    assert np.sqrt(np.mean(errors ** 2)) < 1e-6 * fresh["output"].std()
+
+
+@slow
+def test_long_data_get_fewer_centres_only_if_they_are_smooth():
+    def largest(columns):
+        plan = marlik("plan", write_hdf5(columns), "--target", "t").stdout
+        return int(re.search(r"M from 0 to (\d+)", plan)[1])
+    assert largest(friedman_rows(250_000, 5, 1)) == 1000
+    assert largest(rough_rows(250_000, 0.2)) > 1500
 
 
 def test_chicks_grow_from_day_to_day():

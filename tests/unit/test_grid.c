@@ -14,6 +14,8 @@ typedef struct {
     Dataset dataset;
     Config config;
     Grid grid;
+    Detail detail;
+    bool is_cut;
     Error error;
 } Trial;
 
@@ -79,7 +81,8 @@ static bool expand(Trial *trial, const char *models) {
     const char *text =
         pool_printf(&trial->dataset.pool, "data: {file: /a, target: t}\nmodels: [%s]", models);
     assert_true(config_parse(text, "job.yaml", &trial->config, &trial->error));
-    assert_true(models[0] || default_grid_choose(&trial->config, &trial->dataset, &trial->error));
+    assert_true(models[0] || default_grid_choose(&trial->config, &trial->dataset, &trial->detail,
+                                                 &trial->is_cut, &trial->error));
     return grid_create(&trial->config, &trial->dataset, &trial->grid, &trial->error);
 }
 
@@ -279,6 +282,24 @@ static void with_more_rows_replicates_give_way(UNUSED_STATE) {
     end(&many);
 }
 
+static void what_the_sample_needs_is_never_cut(UNUSED_STATE) {
+    Trial trial;
+    make_table(&trial, "u", 3, 300);
+    assert_true(expand(&trial, "") && !trial.is_cut && find_model(&trial, "legendre_16_sparse"));
+    end(&trial);
+
+    make_table(&trial, "u", 3, 1000000);
+    assert_true(expand(&trial, "") && trial.is_cut && !find_model(&trial, "legendre_16_sparse"));
+    assert_non_null(find_model(&trial, "gp_product_1.5_c250"));
+    trial.detail = (Detail){FORM_PRODUCT, SMOOTHNESS_3_2, 1234, false};
+    assert_true(expand(&trial, "") && find_model(&trial, "gp_product_1.5_c1200"));
+    assert_non_null(find_model(&trial, "gp_product_infinite_c250"));
+    trial.detail = (Detail){FORM_PRODUCT, SMOOTHNESS_INFINITE, 2000, true};
+    assert_true(expand(&trial, "") && find_model(&trial, "legendre_16_sparse"));
+    assert_int_equal(find_model(&trial, "gp_product_infinite")->n_basis, 2000);
+    end(&trial);
+}
+
 static void many_inputs_still_get_curves(UNUSED_STATE) {
     Trial trial;
     make_table(&trial, "u", 200, 3000);
@@ -326,6 +347,7 @@ int main(void) {
         cmocka_unit_test(what_the_data_cannot_support_is_refused),
         cmocka_unit_test(default_grids_suit_every_shape),
         cmocka_unit_test(many_inputs_still_get_curves),
+        cmocka_unit_test(what_the_sample_needs_is_never_cut),
         cmocka_unit_test(with_more_rows_replicates_give_way),
         cmocka_unit_test(inputs_with_few_values_get_few_functions),
     };

@@ -12,7 +12,7 @@
 
 enum { RECORD_BLOCKINGS = -1, RECORD_CONFIG = -3, RECORD_PILOT = -4, BLOCKING_VALUES = 12 };
 _Static_assert(sizeof(Blocking) == BLOCKING_VALUES * sizeof(double), "the format is fixed");
-_Static_assert(sizeof(PilotChoices) == 11 * sizeof(double), "the format is fixed");
+_Static_assert(sizeof(PilotChoices) == 16 * sizeof(double), "the format is fixed");
 
 /* The config's text opens with this line. */
 #define WRITTEN_BY "# marlik " MARLIK_VERSION " (commit " MARLIK_COMMIT ")\n"
@@ -144,7 +144,7 @@ static bool write_blockings(Checkpoint *checkpoint, const Job *job, Pool *pool, 
 
 static bool write_pilot(Checkpoint *checkpoint, const Job *job, Error *error) {
     const PilotChoices *pilot = &job->dataset.pilot;
-    return (pilot->wild_hash == 0 && pilot->transform_hash == 0) ||
+    return (pilot->wild_hash == 0 && pilot->transform_hash == 0 && pilot->detail_hash == 0) ||
            add_bytes(checkpoint, RECORD_PILOT, job->config.request_hash, pilot, sizeof *pilot,
                      error);
 }
