@@ -5,7 +5,7 @@
 
 #include "api/arguments.h"
 #include "linalg/dense.h"
-#include "linalg/whitening.h"
+#include "linalg/gram_root.h"
 
 /* With fewer rows, a Gram matrix saves little and is seldom well enough conditioned. */
 enum { MIN_GRAM_ROWS = 1024, MIN_GRAM_ROWS_PER_COLUMN = 3 };
@@ -49,8 +49,8 @@ static marlik_status try_adding_by_gram(marlik_data *data, const marlik_rows *ro
                      dense_transposed(dense_of(data->block, count, order, BLOCK_LD)));
         gram.n_rows += count;
     }
-    *added =
-        gram.n_rows >= order && factor_from_gram(&gram, divide_up(gram.n_rows, BLOCK_ROWS), work);
+    *added = gram.n_rows >= order &&
+             factor_from_gram(&gram, divide_up(gram.n_rows, BLOCK_ROWS), false, work);
     if (*added && data->factor.n_rows == 0) {
         memcpy(data->factor.r, gram.r, sizeof(double) * order * order);
         data->factor.n_rows = gram.n_rows;

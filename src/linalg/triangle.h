@@ -5,12 +5,16 @@
 #include <float.h>
 #include <math.h>
 
+/* The relative error of an entry that was summed in so many steps. */
+static inline double gram_entry_error(double n_blocks) {
+    return DBL_EPSILON * (1 + sqrt(n_blocks) / 2);
+}
+
 /* The largest ratio of the two at which a Gram matrix of n rows keeps the evidence well within its
- * promised accuracy, when each entry was summed in `n_blocks` steps. The error in ln p is at most
- * about n times the ratio times the entries' relative error. */
+ * promised accuracy. The error in ln p is at most about n times the ratio times that of an entry.
+ */
 static inline double gram_condition_limit(double n, double n_blocks) {
-    const double entry_error = DBL_EPSILON * (1 + sqrt(n_blocks) / 2);
-    return fmin(1e6, fmax(1e-6 / n, 2e-11) / entry_error);
+    return fmin(1e6, fmax(1e-6 / n, 2e-11) / gram_entry_error(n_blocks));
 }
 
 /* 0 or NaN if U is singular, or too large to tell. */

@@ -95,21 +95,3 @@ void whitening_factors(const Whitening *self, Factor *factors, int count, bool *
         for (int i = 0; i < count; i++)
             trusted[i] = whitened_factor(self, &factors[i]);
 }
-
-bool factor_from_gram(Factor *factor, int64_t n_blocks, double *work) {
-    const int order = factor->order;
-    double *u = factor->r, *norms = work + order;
-    for (int64_t j = 0; j < order; j++) {
-        norms[j] = sqrt(u[j * order + j]);
-        for (int64_t i = 0; i <= j; i++)
-            u[j * order + i] /= norms[i] * norms[j];
-    }
-    if (!dense_cholesky(dense_upper(u, order, order)) ||
-        !(largest_eigenvalue(u, order, order, work) <
-          gram_condition_limit((double)factor->n_rows, (double)n_blocks) *
-              smallest_eigenvalue(u, order, order, work)))
-        return false;
-    for (int64_t j = 0; j < order; j++)
-        cblas_dscal((int)j + 1, norms[j], u + j * order, 1);
-    return true;
-}

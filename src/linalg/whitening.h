@@ -41,7 +41,3 @@ LANES_DECLARE(void, whitened_factors_in_lanes,
 /* Whether a G with these extremes, of its diagonal and its eigenvalues, can be trusted. */
 bool whitening_is_accurate(const Whitening *self, const Factor *factor, double largest,
                            double smallest);
-
-/* factor->r holds the upper triangle of Z'Z, summed in n_blocks steps, and becomes its Cholesky
- * factor. False unless that is provably as good as QR. `work` holds 2 * order values. */
-bool factor_from_gram(Factor *factor, int64_t n_blocks, double *work);

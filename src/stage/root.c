@@ -1,7 +1,9 @@
-/* ROOT: the sum of the Gram matrices -> its Cholesky factor if that is provably as good as QR, and
- * otherwise zeros. */
-#include "linalg/whitening.h"
+/* ROOT: the sum of the Gram matrices -> its Cholesky factor if that is accurate, and otherwise
+ * zeros. A process on centres is only fitted under a penalty, which hides much of the rounding. */
+#include "linalg/gram_root.h"
 #include "stage/factor.h"
+
+#define PENALTY_MARGIN 0.01 /* the penalty of all rows may fall this far below the sample's */
 
 static StageSet waits_for(const Design *design) {
     (void)design;
@@ -26,11 +28,17 @@ static bool run_task(TaskRun *run) {
     Factor factor = factor_new(&run->pool, run->design->order);
     double *work = POOL_NEW(&run->pool, double, 2 * (int64_t)factor.order);
     TRY(run_has_memory(run));
+    const Blocks rows = run->design->stages[STAGE_GRAM].inner;
+    const int64_t n_blocks = rows.size / row_stream_capacity(factor.order) + rows.n_blocks;
+    bool serves = false;
+    if (run->design->kind == DESIGN_CENTRES) {
+        const double lambda = PENALTY_MARGIN * ((const Tuning *)run->context)->lambda;
+        factor_unpack(&factor, run->input->values);
+        serves = gram_serves_penalty(&factor, n_blocks, lambda, work);
+    }
     factor_unpack(&factor, run->input->values);
     payload_free(run->input);
-    const Blocks rows = run->design->stages[STAGE_GRAM].inner;
-    if (factor_from_gram(&factor, rows.size / row_stream_capacity(factor.order) + rows.n_blocks,
-                         work))
+    if (factor_from_gram(&factor, n_blocks, serves, work))
         factor_pack(&factor, run->output->values);
     return true;
 }

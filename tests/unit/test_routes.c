@@ -8,6 +8,7 @@
 #include "fit/search_kernels.h"
 #include "linalg/batch.h"
 #include "linalg/gram.h"
+#include "linalg/gram_root.h"
 #include "linalg/reduction.h"
 #include "linalg/whitening.h"
 #include "rows/bootstrap.h"
@@ -225,6 +226,41 @@ static void gram_matrices_by_pattern_are_exact(UNUSED_STATE) {
     pool_release(&pool);
 }
 
+static Factor gram_of(Pool *pool, Shape shape, const double *z) {
+    Factor gram = factor_new(pool, factor_order(shape.n_basis));
+    gram.n_rows = shape.n_rows;
+    cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, gram.order, shape.n_rows, 1, z, shape.n_rows,
+                0, gram.r, gram.order);
+    return gram;
+}
+
+static void a_penalty_hides_the_rounding_of_a_gram_matrix_or_is_declined(UNUSED_STATE) {
+    int n_served = 0, n_declined = 0;
+    for (int n_basis = 6; n_basis <= 16; n_basis += 2)
+        for (int decades = 0; decades <= 16; decades += 4) {
+            Pool pool = {0};
+            const Shape shape = {POWERS, 3000, n_basis, pow(10, -1 - decades / 3.0)};
+            const marlik_prior prior = {MARLIK_INTERCEPT_FLAT,
+                                        .alpha = pow(10, -decades) / square(shape.noise),
+                                        .beta = 1 / square(shape.noise)};
+            const double *z = rows_of(&pool, shape, n_basis);
+            double *work = POOL_NEW(&pool, double, 2L * factor_order(n_basis));
+            Factor checked = gram_of(&pool, shape, z), gram = gram_of(&pool, shape, z);
+            const Factor direct = factor_by_qr(&pool, shape, z, NULL);
+            const bool serves = gram_serves_penalty(&checked, 12, prior.alpha / prior.beta, work) &&
+                                factor_from_gram(&gram, 12, true, work);
+            if (serves)
+                assert_true(
+                    fabs(fit_by(&pool, ROUTE_BIDIAGONAL, &gram, &prior).evidence.log_evidence -
+                         fit_by(&pool, ROUTE_BIDIAGONAL, &direct, &prior).evidence.log_evidence) <
+                    1e-3);
+            n_served += serves;
+            n_declined += !serves;
+            pool_release(&pool);
+        }
+    assert_true(n_served >= 6 && n_declined >= 6);
+}
+
 static void routes_through_normal_equations_equal_qr_or_decline(UNUSED_STATE) {
     const Shape cases[] = {{INDEPENDENT, 900, 80, 0.3},
                            {INDEPENDENT, 900, 80, 1e-6},
@@ -237,11 +273,9 @@ static void routes_through_normal_equations_equal_qr_or_decline(UNUSED_STATE) {
         const Fit plain = fit_by(&pool, ROUTE_BIDIAGONAL, &direct, &flat);
         assert_same_fit(fit_by(&pool, ROUTE_NORMAL, &direct, &flat), plain, cases[c], z);
 
-        Factor gram = factor_new(&pool, direct.order);
-        gram.n_rows = direct.n_rows;
-        cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, gram.order, cases[c].n_rows, 1, z,
-                    cases[c].n_rows, 0, gram.r, gram.order);
-        const bool trusted = factor_from_gram(&gram, 1, POOL_NEW(&pool, double, 2L * gram.order));
+        Factor gram = gram_of(&pool, cases[c], z);
+        const bool trusted =
+            factor_from_gram(&gram, 1, false, POOL_NEW(&pool, double, 2L * gram.order));
         assert_int_equal(trusted, c == 0);
         if (trusted)
             assert_same_fit(fit_by(&pool, ROUTE_BIDIAGONAL, &gram, &flat), plain, cases[c], z);
@@ -327,6 +361,7 @@ int main(void) {
         cmocka_unit_test(fits_in_lanes_equal_single_fits),
         cmocka_unit_test(the_bootstrap_shortcut_equals_qr_or_declines),
         cmocka_unit_test(gram_matrices_by_pattern_are_exact),
+        cmocka_unit_test(a_penalty_hides_the_rounding_of_a_gram_matrix_or_is_declined),
         cmocka_unit_test(routes_through_normal_equations_equal_qr_or_decline),
         cmocka_unit_test(the_spectrum_of_thousands_of_columns_is_right),
         cmocka_unit_test(the_search_is_never_below_a_dense_scan),
