@@ -13,20 +13,22 @@ int grams_at_once(int64_t n_rows) {
 }
 
 GramWork gram_work_new(Pool *pool, int order, const double *rows, int max_rows) {
+    const int panel_rows = order < MIN_LONG_PANEL_ORDER ? GRAM_PANEL : LONG_GRAM_PANEL;
     return (GramWork){
         .order = order,
+        .panel_rows = panel_rows,
         .rows = rows,
         .patterns = POOL_NEW(pool, uint64_t, max_rows),
         .keys = POOL_NEW(pool, int, max_rows),
         .sorted = POOL_NEW(pool, int, max_rows),
         .buckets = POOL_NEW(pool, int, gram_bucket_count(grams_at_once(max_rows)) + 1),
-        .panel = POOL_NEW(pool, double, (int64_t)GRAM_PANEL *(order + 3 * MAX_LANES)),
+        .panel = POOL_NEW(pool, double, (int64_t)panel_rows *(order + 3 * MAX_LANES)),
     };
 }
 
 void gram_accumulate(GramWork *work, int n_rows, const uint8_t *counts, int64_t ld_counts,
                      int n_grams, double *grams) {
     int first = LANES_PICK(gram_sort_rows)(work, n_rows, counts, ld_counts, n_grams);
-    for (; first < n_rows; first += GRAM_PANEL)
+    for (; first < n_rows; first += work->panel_rows)
         LANES_PICK(gram_add_panel)(work, first, n_rows, n_grams, grams);
 }

@@ -5,7 +5,10 @@
 #include "base/pool.h"
 #include "vector/dispatch.h"
 
-enum { MAX_GRAMS_AT_ONCE = 6, GRAM_PANEL = 128, GRAM_DIGITS = 6 };
+enum { MAX_GRAMS_AT_ONCE = 6, GRAM_DIGITS = 6 };
+
+/* Rows that are summed at a time. Gram matrices too large for the cache are visited less often. */
+enum { GRAM_PANEL = 128, LONG_GRAM_PANEL = 384, MIN_LONG_PANEL_ORDER = 200 };
 
 /* The leading dimension of rows and Gram matrices alike. */
 static inline int gram_stride(int order) {
@@ -20,7 +23,7 @@ static inline int gram_bucket_count(int n_grams) {
 }
 
 typedef struct {
-    int order;
+    int order, panel_rows;
     const double *rows; /* row-major, padded with zeros to gram_stride */
     uint64_t *patterns; /* each row's counts, one a byte */
     int *keys, *sorted, *buckets;

@@ -7,6 +7,7 @@
 #include "vector/lanes.h"
 
 enum { TILE_COLS = 4, TILE_VECTORS = LANES == 2 ? 2 : 3, STRIP = TILE_VECTORS * LANES };
+enum { BAND = 96 }; /* columns of the panel that stay in the second cache; whole strips */
 
 /* A counting sort. Rare large counts share the last digit, which only costs a little speed. */
 int LANES_NAME(gram_sort_rows)(GramWork *work, int n_rows, const uint8_t *restrict counts,
@@ -60,7 +61,8 @@ static void pack_panel(const GramWork *work, const int *sorted, int n_rows) {
         const double *row = work->rows + sorted[i] * stride;
         for (int64_t j = 0; j < width; j += STRIP)
             for (int64_t k = 0; k < STRIP && j + k < width; k += LANES)
-                lanes_store(work->panel + j * GRAM_PANEL + i * STRIP + k, lanes_load(row + j + k));
+                lanes_store(work->panel + j * work->panel_rows + i * STRIP + k,
+                            lanes_load(row + j + k));
     }
 }
 
@@ -93,28 +95,41 @@ LANES_INLINE void prefetch_rows(const GramWork *work, int first, int end) {
             __builtin_prefetch(work->rows + work->sorted[i] * stride + j, 0, 2);
 }
 
+/* Long rows fetch themselves, and it is their Gram matrices that miss the cache. */
+LANES_INLINE void prefetch_tile(const double *grams, int n_grams, int64_t stride) {
+    for (int64_t g = 0; g < n_grams; g++)
+        for (int64_t j = 0; j < TILE_COLS; j++)
+            for (int i = 0; i < STRIP; i += MAX_LANES)
+                __builtin_prefetch(grams + (g * stride + j) * stride + i, 1, 2);
+}
+
 void LANES_NAME(gram_add_panel)(const GramWork *work, int first, int end, int n_grams,
                                 double *grams) {
-    Event events[GRAM_PANEL * MAX_GRAMS_AT_ONCE + 1];
-    const int n_rows = MIN(GRAM_PANEL, end - first), order = work->order;
+    Event events[LONG_GRAM_PANEL * MAX_GRAMS_AT_ONCE + 1];
+    const int height = work->panel_rows, n_rows = MIN(height, end - first), order = work->order;
     const int n_events = list_events(work, work->sorted + first, n_rows, n_grams, grams, events);
     pack_panel(work, work->sorted + first, n_rows);
-    const int64_t stride = gram_stride(order);
-    const int ahead = 1 + 2 * GRAM_PANEL * TILE_COLS * STRIP / (order * (order + STRIP));
+    const bool is_long = height == LONG_GRAM_PANEL;
+    const int64_t stride = gram_stride(order), band = is_long ? BAND : STRIP;
+    const int ahead = 1 + 2 * height * TILE_COLS * STRIP / (order * (order + STRIP));
     int next = first + n_rows;
-    end = MIN(end, next + GRAM_PANEL);
-    for (int64_t i = 0; i < order; i += STRIP) {
-        const double *strip = work->panel + i * GRAM_PANEL;
-        for (int64_t j = i - i % TILE_COLS; j < order; j += TILE_COLS, next += ahead) {
-            const double *columns = work->panel + (j - j % STRIP) * GRAM_PANEL + j % STRIP;
-            const int64_t n_vectors = divide_up(j + TILE_COLS - i, LANES), at = j * stride + i;
-            prefetch_rows(work, next, MIN(next + ahead, end));
-            if (n_vectors >= TILE_VECTORS)
-                add_tile(strip, columns, events, n_events, at, stride, TILE_VECTORS);
-            else if (n_vectors == 2)
-                add_tile(strip, columns, events, n_events, at, stride, 2);
-            else
-                add_tile(strip, columns, events, n_events, at, stride, 1);
+    end = MIN(end, next + height);
+    for (int64_t top = 0; top < order; top += band)
+        for (int64_t j = top - top % TILE_COLS; j < order; j += TILE_COLS) {
+            const double *columns = work->panel + (j - j % STRIP) * height + j % STRIP;
+            for (int64_t i = top; i < MIN(top + band, j + TILE_COLS); i += STRIP, next += ahead) {
+                const double *strip = work->panel + i * height;
+                const int64_t n_vectors = divide_up(j + TILE_COLS - i, LANES), at = j * stride + i;
+                if (!is_long)
+                    prefetch_rows(work, next, MIN(next + ahead, end));
+                else if (j + 2 * TILE_COLS <= order)
+                    prefetch_tile(grams + at + TILE_COLS * stride, n_grams, stride);
+                if (n_vectors >= TILE_VECTORS)
+                    add_tile(strip, columns, events, n_events, at, stride, TILE_VECTORS);
+                else if (n_vectors == 2)
+                    add_tile(strip, columns, events, n_events, at, stride, 2);
+                else
+                    add_tile(strip, columns, events, n_events, at, stride, 1);
+            }
         }
-    }
 }

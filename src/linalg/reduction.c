@@ -19,6 +19,8 @@ enum {
     PANEL = 64,
 };
 #define MAX_NORM_RATIO 100.0
+#define UNFELT_NATS 1e-3
+#define ROUNDING (8 * DBL_EPSILON) /* of an eigenvalue of A'A, as a share of the largest */
 
 typedef enum { BY_BIDIAGONAL, BY_TRIDIAGONAL, BY_JACOBI } Decomposition;
 
@@ -29,7 +31,8 @@ typedef struct {
 
 struct Reduction {
     Route route;
-    Decomposition method; /* of the last problem */
+    double expected_lambda; /* or 0 */
+    Decomposition method;   /* of the last problem */
     Problem problem;
     Spectrum spectrum;
     int ld;         /* of `matrix`, for the last problem */
@@ -67,6 +70,10 @@ Reduction *reduction_new(Pool *pool, int max_cols, Route route) {
         return NULL;
     *reduction = parts;
     return reduction;
+}
+
+void reduction_expect_penalty(Reduction *self, double lambda) {
+    self->expected_lambda = lambda;
 }
 
 static const double *column_of(const Problem *problem, int j) {
@@ -149,7 +156,9 @@ static marlik_status tridiagonalise(Reduction *self, int n, bool reversible) {
 }
 
 /* The chain is the Cholesky factor of the tridiagonal form of [b A]'[b A]. That takes half the
- * flops and a quarter of the memory traffic of dgebrd, but squares the condition number. */
+ * flops and a quarter of the memory traffic of dgebrd, but squares the condition number.
+ *
+ * Adding s to A'A's diagonal moves the evidence by M s / lambda at most, and keeps it positive. */
 static marlik_status try_tridiagonalise(Reduction *self, bool reversible, bool *trusted) {
     const int cols = self->problem.cols, n = self->ld = cols + 1;
     double *z = self->matrix, *b = z + (int64_t)cols * n;
@@ -157,13 +166,18 @@ static marlik_status try_tridiagonalise(Reduction *self, bool reversible, bool *
     const double b_scale = column_norm(&self->problem, 0) / cblas_dnrm2(n, b, 1);
     cblas_dscal(n, b_scale, b, 1);
     const double smallest = smallest_eigenvalue(z, n, n, self->vector);
-    *trusted = smallest > 0 && largest_eigenvalue(z, n, n, self->vector) <
-                                   gram_condition_limit(self->problem.totals.n, 1) * smallest;
+    const double largest = largest_eigenvalue(z, n, n, self->vector), rows = self->problem.totals.n;
+    const bool is_accurate = smallest > 0 && largest < gram_condition_limit(rows, 1) * smallest;
+    const double shift = is_accurate ? 0 : ROUNDING * largest;
+    *trusted = is_accurate || (cols * shift < UNFELT_NATS * self->expected_lambda &&
+                               rows * shift < UNFELT_NATS * square(b[cols]));
     if (!*trusted)
         return MARLIK_OK;
 
     double *d = self->diagonal, *e = self->coupling;
     gram_of_triangle(z, n); /* reversed, which puts b first */
+    for (int64_t j = 1; j < n; j++)
+        z[j * (n + 1)] += shift;
     PASS(tridiagonalise(self, n, reversible));
     d[0] = sqrt(d[0]);
     for (int j = 0; j < cols; j++) {

@@ -15,6 +15,10 @@ typedef struct Reduction Reduction;
 /* Workspace for problems of up to max_cols columns. NULL if the pool is exhausted. */
 Reduction *reduction_new(Pool *pool, int max_cols, Route route);
 
+/* As whitening_pad: later problems serve only fits under a penalty near `lambda`, with an evidence
+ * good to a thousandth of a nat. They may then be tridiagonalised however ill-conditioned. */
+void reduction_expect_penalty(Reduction *self, double lambda);
+
 /* Whether the columns differ so much in size that a normwise stable method can lose the small ones.
  */
 bool problem_is_graded(const Problem *problem);

@@ -83,8 +83,13 @@ static bool whitened_factor(const Whitening *self, Factor *factor) {
         !whitening_is_accurate(self, factor, largest,
                                smallest_eigenvalue(u, order, order, self->work)))
         return false;
-    cblas_dtrmm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, order, order, 1,
-                self->base.r, order, u, order);
+    const Span all = {0, order};
+    FOR_PARTS (band, all, 256) { /* which skips most of the zeros below the diagonal */
+        const int64_t corner = band.first * (order + 1);
+        cblas_dtrmm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit,
+                    (int)band.count, order - (int)band.first, 1, self->base.r + corner, order,
+                    u + corner, order);
+    }
     return true;
 }
 

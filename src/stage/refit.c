@@ -249,8 +249,11 @@ static bool run_task(TaskRun *run) {
         factors[i] = factor_new(&run->pool, design->order);
     TRY(run_has_memory(run));
     TRY(!design->blocking.whitened || open_whitening(&self));
-    if (is_padded(design))
-        whitening_pad(&self.grams.whitening, run->input->values[run->input->count - 1]);
+    if (is_padded(design)) {
+        const double lambda = run->input->values[run->input->count - 1];
+        whitening_pad(&self.grams.whitening, lambda);
+        reduction_expect_penalty(fitter.reduction, lambda);
+    }
 
     double *values = run->output->values;
     for (int m = 0; m < design->n_models; m++) {

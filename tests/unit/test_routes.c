@@ -202,7 +202,7 @@ static void check_grams(Pool *pool, int order, int n_rows, int build) {
     counts[0] = UINT8_MAX;
     GramWork work = gram_work_new(pool, order, rows, n_rows);
     gram_accumulate(&work, n_rows, counts, n_rows, (int)n_grams, grams);
-    for (int first = 0; first < n_rows; first += GRAM_PANEL) /* and again, as sorted */
+    for (int first = 0; first < n_rows; first += work.panel_rows) /* and again, as sorted */
         BUILD_OF(gram_add_panel, build)(&work, first, n_rows, (int)n_grams, grams);
     for (int64_t g = 0; g < n_grams; g++) {
         double *gram = grams + g * stride * stride;
@@ -222,6 +222,7 @@ static void gram_matrices_by_pattern_are_exact(UNUSED_STATE) {
             for (size_t r = 0; r < COUNT_OF(rows); r++)
                 check_grams(&pool, orders[o], rows[r], build);
         check_grams(&pool, 5, 60000, build);
+        check_grams(&pool, MIN_LONG_PANEL_ORDER + 3, 2 * LONG_GRAM_PANEL + 1, build);
     }
     pool_release(&pool);
 }
