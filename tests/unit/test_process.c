@@ -463,6 +463,29 @@ static void a_season_is_found_only_where_there_is_one(UNUSED_STATE) {
     assert_in_range(alarms, 0, 1);
 }
 
+/* A trend and a pattern that repeats, at even times. Returns the period that is found, in rows. */
+static double period_found(int n, const double *pattern, int length, uint64_t seed) {
+    Points times = points_new(&pool, n, 1);
+    double *targets = doubles(n), period = -1;
+    for (; times.n < n; times.n++) {
+        times.u[times.n] = times.n;
+        targets[times.n] = 0.1 * times.n + pattern[times.n % length] + 0.1 * test_normal(&seed);
+    }
+    SeasonWork work = season_work_new(&pool, n, 1);
+    assert_ok(season_find(&work, &(ProcessRows){times, targets, NULL}, NULL, 0, &period));
+    return period;
+}
+
+static void a_jagged_season_has_its_whole_period(UNUSED_STATE) {
+    const double quarters[] = {1, -1, 0.5, -0.5}, weekend[7] = {1.5, 1.5},
+                 december[12] = {[11] = 2};
+    for (int seed = 0; seed < 10; seed++) {
+        assert_close(period_found(40 + seed, quarters, 4, seed), 4, 0.05);
+        assert_close(period_found(56 + seed, weekend, 7, seed), 7, 0.05);
+        assert_close(period_found(48 + 12 * seed, december, 12, seed), 12, 0.1);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_build_follows_the_formulas),
@@ -477,6 +500,7 @@ int main(void) {
         cmocka_unit_test(centres_stop_at_rounding_and_are_remade),
         cmocka_unit_test(chosen_centres_lack_less_than_random_ones),
         cmocka_unit_test(draws_follow_the_posterior_in_any_blocks),
+        cmocka_unit_test(a_jagged_season_has_its_whole_period),
         cmocka_unit_test(a_season_is_found_only_where_there_is_one),
     };
     return cmocka_run_group_tests(tests, NULL, release);

@@ -5,11 +5,16 @@
  *
  * A peak is clear if that, times the number of frequencies, is under FALSE_ALARM. Neighbours set
  * the level because a trend's remains and correlated noise are far from white; those above the peak
- * are raised as if the level fell as 1 / frequency. */
+ * are raised as if the level fell as 1 / frequency.
+ *
+ * A jagged season, such as a peak each December, is a comb of lines that hide each other, and any
+ * of them may be the highest. Each line is set against the powers between it and the next, and
+ * Fisher's method combines their chances. */
 #include "fit/process/season.h"
 
 #include <cblas.h>
 #include <lapacke.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,7 +27,8 @@ enum {
     MAX_CYCLES = 8192,
     STEPS = 4,       /* of the periodogram, in a cycle */
     NEIGHBOURS = 16, /* on each side */
-    HARMONICS = 3,
+    HARMONICS = 3,   /* that refine a period, at least */
+    MAX_LINES = 12,  /* of a comb */
     ROWS_PER_COLUMN = 10,
 };
 #define FALSE_ALARM 1e-3
@@ -56,7 +62,7 @@ static int ascending(const void *a, const void *b) {
 }
 
 /* Sets the times, and returns the most cycles that the closest tenth of their gaps can show. */
-static int map_times(SeasonWork *work, const double *u, int n) {
+static double map_times(SeasonWork *work, const double *u, int n) {
     double *sorted = work->trend;
     memcpy(sorted, u, sizeof(double) * n);
     qsort(sorted, n, sizeof *sorted, ascending);
@@ -71,7 +77,7 @@ static int map_times(SeasonWork *work, const double *u, int n) {
     for (int i = 0; i < n; i++)
         work->times[i] = (u[i] - first) / range;
     work->range = range;
-    return (int)fmin(range / sorted[n_gaps / 10] / 2, MAX_CYCLES);
+    return fmin(range / sorted[n_gaps / 10] / 2, MAX_CYCLES);
 }
 
 static int add_powers(SeasonWork *work, const double *u, int n, int n_columns) {
@@ -142,24 +148,21 @@ static bool is_clear(const double *powers, int peak, int last) {
     return last * pow(1 + powers[peak] / sum, -count) < FALSE_ALARM;
 }
 
-/* The highest clear peak, or the clear one that it is a harmonic of; or 0. */
-static int find_peak(const double *powers, int last) {
+/* The highest peak, or the highest clear one; or 0. */
+static int find_peak(const double *powers, int last, bool clear) {
     int highest = 0;
-    for (int peak = 1; peak < last; peak++)
-        if ((highest == 0 || powers[peak] > powers[highest]) && is_clear(powers, peak, last))
+    for (int peak = MIN_CYCLES * STEPS - 1; peak <= last; peak++)
+        if ((highest == 0 || powers[peak] > powers[highest]) &&
+            (!clear || is_clear(powers, peak, last)))
             highest = peak;
-    for (int harmonic = HARMONICS; harmonic > 1; harmonic--)
-        for (int peak = highest / harmonic; peak <= highest / harmonic + 1; peak++)
-            if (is_clear(powers, peak, last))
-                return peak;
     return highest;
 }
 
 /* Halves the step towards the most power in the first harmonics. */
-static double refine(const SeasonWork *work, double cycles, int max_cycles) {
-    const int n_harmonics = (int)fmin(HARMONICS, max_cycles / cycles);
+static double refine(const SeasonWork *work, double cycles, int n_harmonics, double step) {
+    n_harmonics = (int)fmin(n_harmonics, fmax(work->max_cycles / cycles, 1));
     for (int halving = 1; halving <= 16; halving++) {
-        const double step = ldexp(1.0 / STEPS, -halving);
+        step /= 2;
         double rise = 0;
         for (int k = 1; k <= n_harmonics; k++)
             rise += power_at(work, k * (cycles + step)) - power_at(work, k * (cycles - step));
@@ -168,23 +171,72 @@ static double refine(const SeasonWork *work, double cycles, int max_cycles) {
     return cycles;
 }
 
+/* -ln of the chance that noise makes such a line, with neighbours up to `reach` cycles away. */
+static double surprise_at(const SeasonWork *work, double line, int reach) {
+    double sum = 0;
+    int count = 0;
+    for (int away = -reach; away <= reach; away++)
+        if (away != 0 && line + away <= work->max_cycles) {
+            sum += power_at(work, line + away) * fmax(1, 1 + away / line);
+            count++;
+        }
+    return count > 0 ? count * log1p(power_at(work, line) / sum) : 0;
+}
+
+/* Of the harmonics of `cycles`, but for every `skipped`-th. */
+static double comb_chance(const SeasonWork *work, double cycles, int skipped) {
+    const int reach = (int)fmin(fmax((cycles - 1) / 2, 1), NEIGHBOURS);
+    double surprise = 0;
+    int n_lines = 0;
+    for (int k = 1; k <= MAX_LINES && k * cycles < work->max_cycles + 0.5; k++)
+        if (k % skipped != 0) {
+            surprise += surprise_at(work, k * cycles, reach);
+            n_lines++;
+        }
+    double tail = 0, term = exp(-fmin(surprise, 700));
+    for (int k = 1; k <= n_lines; k++) {
+        tail += term;
+        term *= fmin(surprise, 700) / k;
+    }
+    return tail;
+}
+
+/* Which harmonic the line is: that whose other lines are least likely to be noise, or 1. */
+static int find_harmonic(const SeasonWork *work, double line) {
+    int found = 1;
+    double least = FALSE_ALARM / MAX_LINES;
+    for (int harmonic = 2; harmonic <= MAX_LINES && line / harmonic > MIN_CYCLES - 1.0 / STEPS;
+         harmonic++) {
+        const double chance = comb_chance(work, line / harmonic, harmonic);
+        found = chance < least ? harmonic : found;
+        least = fmin(least, chance);
+    }
+    return found;
+}
+
 marlik_status season_find(SeasonWork *work, const ProcessRows *rows, const bool *is_category,
                           int input, double *period) {
     const int n = rows->inputs.n;
     *period = 0;
-    const int max_cycles =
-        n < MIN_ROWS ? 0 : map_times(work, points_column(&rows->inputs, input), n);
-    if (max_cycles <= MIN_CYCLES)
+    work->max_cycles = n < MIN_ROWS ? 0 : map_times(work, points_column(&rows->inputs, input), n);
+    if (work->max_cycles < MIN_CYCLES + 1)
         return MARLIK_OK;
     bool left = false;
     PASS(remove_trend(work, rows, make_trend(work, rows, is_category, input), &left));
     if (!left)
         return MARLIK_OK;
-    for (int step = 0; step <= STEPS * max_cycles; step++)
+    const int last = (int)lround(STEPS * work->max_cycles);
+    for (int step = 0; step <= last; step++)
         work->powers[step] = power_at(work, (double)step / STEPS);
-    const int peak = find_peak(work->powers, STEPS * max_cycles);
-    if (peak > 0)
-        *period = work->range / refine(work, (double)peak / STEPS, max_cycles);
+    const int clear = find_peak(work->powers, last, true);
+    const double peak = clear > 0 ? clear : find_peak(work->powers, last, false);
+    const double line = refine(work, peak / STEPS, 1, 1.0 / STEPS);
+    int harmonic = 1;
+    for (int further = 0; further != 1; harmonic *= further)
+        further = find_harmonic(work, line / harmonic);
+    if (clear > 0 || last * MAX_LINES * comb_chance(work, line / harmonic, INT_MAX) < FALSE_ALARM)
+        *period = work->range /
+                  refine(work, line / harmonic, MAX(harmonic, HARMONICS), 1.0 / (STEPS * harmonic));
     return MARLIK_OK;
 }
 

@@ -7,6 +7,7 @@
 typedef struct {
     int n_padded;
     double range;      /* of the input */
+    double max_cycles; /* in that range, that the rows can show */
     double *times;     /* 0 to 1 over that range */
     double *residuals; /* times their weights */
     double *trend, *gram, *coefficients, *powers;
