@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "predict/mixture.h"
+#include "predict/restraint.h"
 #include "predict/unseen.h"
 
 /* One function: weights on the features of one model. */
@@ -22,6 +23,7 @@ struct Predictor {
     Draw **draws;              /* [n_models] */
     double *features;          /* a block as wide as the widest model */
     double *means, *leverages; /* blocks of n_models columns */
+    double *nearest;           /* a block of inputs */
     double *remainders;        /* a block of n_draws columns */
     Component *components;     /* [n_models] */
     double *model_shares;      /* of each one's variance, the part that is not noise */
@@ -70,6 +72,7 @@ Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t
     predictor->features = fitted_set_block(pool, set);
     predictor->means = POOL_NEW(pool, double, NEW_ROWS *n_models);
     predictor->leverages = POOL_NEW(pool, double, NEW_ROWS *n_models);
+    predictor->nearest = POOL_NEW(pool, double, (int64_t)NEW_ROWS * set->n_inputs);
     predictor->components = POOL_NEW(pool, Component, n_models);
     predictor->model_shares = POOL_NEW(pool, double, n_models);
     const double degrees =
@@ -112,11 +115,19 @@ static Prediction summarise(const Predictor *predictor, int count, double t) {
         variance += part;
         uncertainty += part * predictor->model_shares[c];
     }
-    const MeanAndSd whole = g->moments((MeanAndSd){centre.mean, sqrt(variance + centre.spread)});
+    uncertainty += centre.spread;
+    variance += centre.spread;
+    const double most = square(predictor->set->restraint_sd);
+    /* Mapped back, a wider tail than the target's own would make up all of the mean. */
+    if (most > 0 && uncertainty > most && predictor->set->transform != TRANSFORM_NONE) {
+        variance = fmax(variance - uncertainty, 0) + most;
+        uncertainty = most;
+    }
+    const MeanAndSd whole = g->moments((MeanAndSd){centre.mean, sqrt(variance)});
     return (Prediction){
         .mean = whole.mean,
         .sd = whole.sd,
-        .sd_model = g->moments((MeanAndSd){centre.mean, sqrt(uncertainty + centre.spread)}).sd,
+        .sd_model = g->moments((MeanAndSd){centre.mean, sqrt(uncertainty)}).sd,
         .lower = g->back(mixture_quantile(student, components, count, -1)),
         .upper = g->back(mixture_quantile(student, components, count, 1)),
         .median = g->back(mixture_median(student, components, count)),
@@ -171,6 +182,27 @@ static void add_remainders(Predictor *predictor, int model, int n_rows, double *
                 predictor->remainders[draw->ordinal * NEW_ROWS + row];
 }
 
+/* Its draws follow its mean and sd. */
+static void restrain_model(Predictor *predictor, int model, const double *x, int n_rows,
+                           double *draws) {
+    const FittedSet *set = predictor->set;
+    double *means = predictor->means + model * NEW_ROWS,
+           *leverages = predictor->leverages + model * NEW_ROWS;
+    double free_means[NEW_ROWS], free_leverages[NEW_ROWS];
+    memcpy(free_means, means, sizeof(double) * n_rows);
+    memcpy(free_leverages, leverages, sizeof(double) * n_rows);
+    if (!restrain(&set->models[model], set->restraint_sd, x, n_rows, means, leverages,
+                  predictor->nearest, predictor->features))
+        return;
+    for (const Draw *draw = predictor->draws[model]; draw; draw = draw->next)
+        for (int row = 0; row < n_rows; row++) {
+            double *value = &draws[draw->column * NEW_ROWS + row];
+            if (means[row] != free_means[row])
+                *value = means[row] +
+                         (*value - free_means[row]) * sqrt(leverages[row] / free_leverages[row]);
+        }
+}
+
 /* Widens each draw about its model's mean, and maps it back. */
 static void finish_draws(const Predictor *predictor, int row, double scale, double *draws) {
     const FittedSet *set = predictor->set;
@@ -206,6 +238,8 @@ void predictor_run(Predictor *predictor, const double *x, const double *t, const
         unseen_add_leverages(fitted, x, n_rows, predictor->leverages + m * NEW_ROWS);
         if (predictor->draws[m] && model_is_process(&fitted->model))
             add_remainders(predictor, m, n_rows, draws);
+        if (set->restraint_sd > 0)
+            restrain_model(predictor, m, x, n_rows, draws);
     }
     for (int row = 0; row < n_rows; row++) {
         const double scale = calibration_scale(&set->calibration, x + row, NEW_ROWS);

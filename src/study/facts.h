@@ -19,6 +19,7 @@ typedef struct {
     int64_t n_rows;
     int64_t n_rows_added;              /* those of n_rows that `update` added */
     double mean_weight, median_weight; /* `update` holds the median */
+    double restraint_sd;               /* as in FittedSet; `update` holds it */
     int n_inputs;
     const char **input_names;
     ColumnKind *input_kinds;       /* [n_inputs] */

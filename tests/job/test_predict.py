@@ -110,6 +110,41 @@ def test_the_average_holds_on_a_skewed_input():
         assert np.sqrt(np.mean((found["mean"] - t[100:]) ** 2)) < 0.2
 
 
+def test_a_restrained_average_follows_its_formula():
+    rows, points = sine_rows(25), np.array([-3, -0.3, 0.5, 1.001, 1.3, 50])
+    results = fit(rows, [family("polynomial", 7)], restrain=True)
+    edges = points.clip(rows["x"].min(), rows["x"].max())
+    free, inside = (predict(results.path, {"x": x}, "--model", "best") for x in (points, edges))
+    limit = results.attrs["restraint_sd"] * (0.25 + 2 * abs(points - edges) / np.ptp(rows["x"]))
+    assert results.attrs["restraint_sd"] == pytest.approx(rows["t"].std(), rel=0.03)
+    kept, change = np.minimum(limit / free["sd_model"], 1) ** 2, free["mean"] - inside["mean"]
+    assert kept.min() < 1e-6 and kept[2] == 1
+    found = predict(results.path, {"x": points}, "--draws", 2000)
+    assert_allclose(found["mean"], inside["mean"] + kept * change, rtol=1e-9)
+    assert_allclose(found["sd_model"], np.minimum(np.hypot(free["sd_model"], (1 - kept) * change),
+                                                  np.hypot(inside["sd_model"], 10 * limit)))
+    draws = np.array([found[f"draw_{k + 1}"] for k in range(2000)])
+    assert_allclose(((draws - found["mean"]) / found["sd_model"]).std(axis=0), 1, atol=0.06)
+    assert_allclose(((draws - found["mean"]) / found["sd_model"]).mean(axis=0), 0, atol=0.08)
+
+
+def test_the_default_grid_follows_a_line_far_outside():
+    x, far = np.linspace(0, 1, 40), np.array([-5, 2, 20])
+    t = 3 * x + 0.01 * np.random.default_rng(0).standard_normal(len(x))
+    assert_allclose(predict(fit({"x": x, "t": t}, None).path, {"x": far})["mean"], 3 * far, 0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_default_grid_stays_sane_past_a_tail_that_no_logarithm_shortens(seed):
+    random = np.random.default_rng(seed)
+    a, b = random.lognormal(size=(2, 1100))
+    t = a * np.sqrt(b) * random.lognormal(0, 0.5, len(a))
+    results = fit({"a": a[:100] + 10, "b": b[:100] + 10, "t": t[:100]}, None, folds=0)
+    found = predict(results.path, {"a": a[100:] + 10, "b": b[100:] + 10})
+    assert results.attrs["transform"] == "log" and np.isfinite(found["upper"]).all()
+    assert np.sqrt(np.mean((found["mean"] - t[100:]) ** 2)) < 1.5 * t.std()
+
+
 def test_a_row_has_its_own_weight_or_else_the_median():
     rows = {**sine_rows(20), "c": np.random.default_rng(2).uniform(1, 9, 20)}
     results = fit(rows, GRID, output=KEEP_ALL)

@@ -26,15 +26,16 @@ static const char *format(const Config *config, ConfigView view, Pool *pool) {
 static void defaults_are_filled_in(UNUSED_STATE) {
     Config config = parse(SINE "prior:\nmodels:\nseed: null\n");
     assert_int_equal(config.n_entries, 0);
-    assert_string_equal(format(&config, CONFIG_WHOLE, &config.pool),
-                        "data:\n  generate:\n    function: sine\n    range: [0, 1]\n    rows: 25\n"
-                        "    noise: 0.3\n    spacing: random\n"
-                        "prior:\n  intercept: flat\n  alpha: auto\n  beta: auto\n"
-                        "replicates: auto\nfolds: 10\ncalibrate: true\neffects: true\nseed: 1\n"
-                        "resources:\n  memory: auto\n  group_size: auto\n  time_limit: none\n"
-                        "  checkpoint_every: 60\n"
-                        "output:\n  file: \"results.h5\"\n  keep_data: false\n"
-                        "  keep_models: plausible\n");
+    assert_string_equal(
+        format(&config, CONFIG_WHOLE, &config.pool),
+        "data:\n  generate:\n    function: sine\n    range: [0, 1]\n    rows: 25\n"
+        "    noise: 0.3\n    spacing: random\n"
+        "prior:\n  intercept: flat\n  alpha: auto\n  beta: auto\n"
+        "replicates: auto\nfolds: 10\ncalibrate: true\nrestrain: true\neffects: true\nseed: 1\n"
+        "resources:\n  memory: auto\n  group_size: auto\n  time_limit: none\n"
+        "  checkpoint_every: 60\n"
+        "output:\n  file: \"results.h5\"\n  keep_data: false\n"
+        "  keep_models: plausible\n");
     config_free(&config);
 }
 

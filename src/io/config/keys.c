@@ -267,6 +267,7 @@ static bool finish_config(const ConfigReader *reader, const Node *map, void *rec
         config->data.transform = transform ? config->data.transform : TRANSFORM_AUTO;
         config->data.outliers = node_find(data, "outliers") ? config->data.outliers : OUTLIERS_AUTO;
     }
+    config->restrain |= config->n_entries == 0 && !node_find(map, "restrain");
     config->prior.max_beta = config->data.sigma ? 1 : 0; /* stated errors are a floor */
     return config->folds != 1 || BAD_NODE(node_find(map, "folds"), reader->error,
                                           "folds must be 0 for none, or at least 2");
@@ -281,6 +282,7 @@ static const Key config_keys[] = {
      .takes_auto = true},
     {"folds", &type_integer, FIELD(Config, folds), "10", .format_1 = "10", .max = MAX_FOLDS},
     {"calibrate", &type_flag, FIELD(Config, calibrate), "true", .format_1 = "true"},
+    {"restrain", &type_flag, FIELD(Config, restrain), "false", .not_identity = true},
     {"effects", &type_flag, FIELD(Config, effects), "true", .not_identity = true},
     {"seed", &type_seed, FIELD(Config, seed), .fallback = "1"},
     {"estimators", &type_estimators, .section = &estimator_section},

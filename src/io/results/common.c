@@ -31,6 +31,7 @@ static void transfer_facts(StoreGroup *root, const JobFacts *facts, Transfer *tr
         {"n_rows_added", .values = FIELD(facts, n_rows_added)},
         {"mean_weight", .values = FIELD(facts, mean_weight)},
         {"median_weight", FIELD(facts, median_weight), .optional = true},
+        {"restraint_sd", FIELD(facts, restraint_sd), .optional = true},
         {0},
     };
     transfer(root, attributes);
@@ -112,6 +113,7 @@ void get_facts(StoreGroup *root, JobFacts *facts) {
     store_check(store, facts->mean_weight > 0, "mean_weight");
     upgrade_facts(facts);
     store_check(store, is_positive(facts->median_weight), "median_weight");
+    store_check(store, facts->restraint_sd >= 0, "restraint_sd");
 
     get_inputs(root, facts);
     get_transform(root, facts);

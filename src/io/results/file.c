@@ -45,6 +45,7 @@ static bool gather_facts(const Job *job, const Results *results, Pool *pool, Job
         .n_rows = dataset->train->n_rows,
         .mean_weight = dataset->mean_weight,
         .median_weight = dataset->median_weight,
+        .restraint_sd = job->config.restrain ? dataset->target.scale.sd : 0,
         .n_inputs = dataset->n_inputs,
         .input_names = column_names(dataset->inputs, dataset->n_inputs, pool),
         .input_kinds = POOL_NEW(pool, ColumnKind, dataset->n_inputs),

@@ -204,6 +204,7 @@ static void get_models(StoreGroup *root, const char *choice, const JobFacts *fac
     if (stored->n_models == 0 && !store->failed)
         store_note(store, refuse_label(&posteriors, labels, n_models, wanted));
     normalise(store, stored, is_average);
+    stored->restraint_sd = is_average ? facts->restraint_sd : 0;
     stored->keeps_rows = rows.is_inside;
     store_note(store, rows_file_close(&rows));
     store_leave(&posteriors);
