@@ -2,9 +2,10 @@
  *
  *   INJECT=ACTION:MOMENT  the action is a signal's number, `stall` or `no_memory`; the moment is
  *                         `start`, `rename` (the end of the final write), `second_rename` (of a
- *                         second file), `unlink` (of the checkpoint) or the number of one of the
- * rank's tasks, from 1 INJECT_RANK           only on this rank INJECT_TASK_MS        every task
- * takes this much longer INJECT_CLAIM_ERRORS   so many readings of the claim fail with EIO
+ *                         second file), `unlink` (of the checkpoint) or a task's number, from 1
+ *   INJECT_RANK           only on this rank
+ *   INJECT_TASK_MS        every task takes this much longer
+ *   INJECT_CLAIM_ERRORS   so many readings of the claim fail with EIO
  *   INJECT_OTHER_PLAN     rank 1 believes that there is far more memory than the others do
  *   INJECT_NO_LOCKS       file locks fail, as on many cluster file systems
  */

@@ -273,17 +273,16 @@ def test_the_kernel_of_a_noise_free_fit_is_right_or_absent():
     assert "too little noise" in marlik("kernel", exact.path, "job.csv", "--at", "1.5,1.5").stderr
 
 
-def test_a_kill_between_the_two_files_pairs_no_wrong_two():
+def test_a_kill_between_the_two_files_loses_nothing():
     old, x, t, c = fitted("exact")
     before = predict("job.h5", columns(x))["mean"]
     write_csv(columns(x, -t, c), "job.csv")
     again = "run", "job.yaml", "-o", "job.h5", "--overwrite"
 
-    marlik(*again, env=inject(signal.SIGKILL, "rename"), code=-signal.SIGKILL)
-    assert_array_equal(predict("job.h5", columns(x))["mean"], before)
-    marlik(*again, env=inject(signal.SIGKILL, "second_rename"), code=-signal.SIGKILL)
-    assert Results("job.h5").attrs["identity"] == old.attrs["identity"]
-    assert "another job" in refused("predict", "job.h5", "new.csv")
+    for moment in "rename", "second_rename", "second_rename":
+        marlik(*again, env=inject(signal.SIGKILL, moment), code=-signal.SIGKILL)
+        assert Results("job.h5").attrs["identity"] == old.attrs["identity"]
+        assert_array_equal(predict("job.h5", columns(x))["mean"], before)
 
     marlik(*again)
     assert_allclose(predict("job.h5", columns(x))["mean"], -before)

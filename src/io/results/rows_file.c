@@ -1,5 +1,7 @@
 #include "io/results/rows_file.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -27,6 +29,16 @@ static const char *attribute_of(const char *path, const char *name, Pool *pool) 
 
 static const char *identity_of(const char *path, Pool *pool) {
     return attribute_of(path, "rows_of", pool) ? attribute_of(path, "identity", pool) : NULL;
+}
+
+static bool has_identity(const char *path, const char *identity, Pool *pool) {
+    const char *found = path && identity ? identity_of(path, pool) : NULL;
+    return found && strcmp(found, identity) == 0;
+}
+
+/* Where the rows of results that are being overwritten wait until those are gone. */
+static const char *replaced_path(const char *rows_path, Pool *pool) {
+    return rows_path ? pool_printf(pool, "%s.replaced", rows_path) : NULL;
 }
 
 static bool check_path(const char *path, const char *identity, bool overwrite, Pool *pool,
@@ -120,21 +132,8 @@ bool rows_file_close(RowsFile *file) {
     return !file->is_open || file->is_inside || store_close(&file->store);
 }
 
-/* The rows go first. After a kill between the two, the checkpoint is still there, and earlier
- * results, which were to be overwritten, refuse the new rows. */
-bool publish_with_rows(const RowsFile *file, const char *temporary, const char *path, Pool *pool,
-                       Error *error) {
-    const char *rows_path = rows_file_path(path, pool);
-    TRY(succeeded(pool_status(pool), error));
-    if (!file->temporary) {
-        const char *held = identity_of(rows_path, pool);
-        const char *needed = held ? attribute_of(path, "rows_identity", pool) : NULL;
-        TRY(publish_file(temporary, path, error));
-        if (needed && strcmp(held, needed) == 0)
-            (void)unlink(rows_path);
-        return true;
-    }
-    TRY(rows_file_check(path, file->identity, true, error));
+static bool publish_rows(const RowsFile *file, const char *rows_path, const char *temporary,
+                         const char *path, Error *error) {
     struct stat results;
     const bool has_mode = stat(path, &results) == 0 || stat(temporary, &results) == 0;
     if (has_mode) /* not every file system has modes */
@@ -142,7 +141,23 @@ bool publish_with_rows(const RowsFile *file, const char *temporary, const char *
     TRY(publish_file(file->temporary, rows_path, error));
     if (has_mode)
         (void)chmod(rows_path, (results.st_mode & 0777) | S_IRUSR);
-    return publish_file(temporary, path, error);
+    return true;
+}
+
+/* The rows go first, so whichever results bear the name after a kill can find theirs. */
+bool publish_with_rows(const RowsFile *file, const char *temporary, const char *path, Pool *pool,
+                       Error *error) {
+    const char *rows_path = rows_file_path(path, pool), *replaced = replaced_path(rows_path, pool);
+    TRY(succeeded(pool_status(pool), error));
+    TRY(!file->temporary || rows_file_check(path, file->identity, true, error));
+    const bool is_in_use = access(rows_path, F_OK) == 0 &&
+                           has_identity(rows_path, attribute_of(path, "rows_identity", pool), pool);
+    if (is_in_use && rename(rows_path, replaced) != 0)
+        return FAILED(error, "cannot replace %s: %s", rows_path, strerror(errno));
+    TRY(!file->temporary || publish_rows(file, rows_path, temporary, path, error));
+    TRY(publish_file(temporary, path, error));
+    (void)unlink(replaced);
+    return true;
 }
 
 /* ---- Reading ---- */
@@ -157,7 +172,10 @@ static bool start_reading(RowsFile *file, Store *results, const char *label) {
     store_get_attribute(&results->root, "rows_identity", VALUES(&file->identity));
     TRY(!results->failed && follow_links(&path, results->pool, results->error));
     path = rows_file_path(path, results->pool);
+    const char *replaced = replaced_path(path, results->pool);
     TRY(have_memory(results, results->pool));
+    if (access(replaced, F_OK) == 0 && has_identity(replaced, file->identity, results->pool))
+        path = replaced;
     if (access(path, F_OK) != 0)
         return BAD_INPUT(results->error,
                          "%s needs the rows in %s, which is missing; keep the two files together",
