@@ -42,6 +42,7 @@ ProgressMeter progress_create(bool quiet) {
     return (ProgressMeter){.quiet = quiet, .on_terminal = is_on_terminal()};
 }
 
+/* The newline is for Open MPI 5, which passes on only whole lines. */
 void progress_clear(ProgressMeter *progress) {
     if (progress->bar_is_shown)
         (void)fputs("\r" ERASE_REST "\n", stderr);

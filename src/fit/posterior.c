@@ -102,10 +102,9 @@ void posterior_covariance(const Posterior *posterior, double *covariance) {
     if (n == 0)
         return;
     double *block = covariance + (int64_t)posterior->first_free * (ld + 1);
-    const Dense inverse = dense_upper(block, n, ld);
-    dense_invert(inverse, dense_upper(posterior->root, n, n));
+    dense_invert(dense_upper(block, n, ld), dense_upper(posterior->root, n, n));
     dense_square_in_place(block, n, ld, 1 / posterior->beta);
-    dense_copy(inverse, dense_transposed(dense_lower(block, n, ld)));
+    dense_mirror(block, n, ld);
 }
 
 /* The factor holds the new root, and in its corner what the new rows add to the misfit. */

@@ -43,6 +43,11 @@ static inline Dense dense_transposed(Dense a) {
 /* Within the shape of `to`. */
 void dense_copy(Dense to, Dense from);
 
+/* Copies the lower triangle of a square to the upper one. */
+static inline void dense_mirror(double *values, int order, int64_t ld) {
+    dense_copy(dense_upper(values, order, ld), dense_transposed(dense_lower(values, order, ld)));
+}
+
 typedef enum { DENSE_SET, DENSE_ADD } DenseStore;
 
 /* C becomes, or gains, scale A B; and scale A A'. */

@@ -43,6 +43,6 @@ void reverse_matrix(double *matrix, int order) {
 
 void gram_of_triangle(double *u, int order) {
     reverse_matrix(u, order);
-    dense_copy(dense_upper(u, order, order), dense_transposed(dense_lower(u, order, order)));
+    dense_mirror(u, order, order);
     dense_square_in_place(u, order, order, 1);
 }

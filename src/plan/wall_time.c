@@ -1,7 +1,6 @@
 #include "plan/wall_time.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "plan/plan.h"
 #include "stage/factor.h"
@@ -95,7 +94,7 @@ double wall_seconds(const Job *job) {
         after = job->config.output.keep_models == KEEP_ALL ? after + seconds : fmax(after, seconds);
     }
     /* The groups come first, and their ranks then join the others. */
-    const double share = strcmp(LANES_IN_USE, "avx512") == 0 ? AVX512_SHARE : 1;
+    const double share = HAVE_AVX512 ? AVX512_SHARE : 1;
     return START_SECONDS + makespan(group_work, group_span, MAX(plan->n_groups, 1)) +
            share * (after + makespan(work, span, plan->n_ranks)) + writing_seconds(job, widest);
 }

@@ -14,6 +14,7 @@ enum { MAX_LANES = 8 };
 #define LANES_IN_USE (HAVE_AVX512 ? "avx512" : HAVE_AVX2 ? "avx2" : "portable")
 #else
 #define LANES_DECLARE(result, name, parameters) result name##_portable parameters
+#define HAVE_AVX512 0
 #define LANES_PICK(name) name##_portable
 #define LANES_IN_USE "portable"
 #endif

@@ -93,7 +93,7 @@ LANES_INLINE Lanes lanes_from_bits(Bits whole) {
 
 /* A biased exponent field, shifted down, as the power of two that it stands for. */
 LANES_INLINE Lanes lanes_unbias(Bits exponent) {
-    return (Lanes)(exponent | (Bits)lanes_of(0x1p52)) - (0x1p52 + 1023);
+    return lanes_from_bits(exponent) - 1023;
 }
 
 /* The power of two that takes a positive value into [1, 2). Adds the value's exponent to *sum. */
