@@ -22,7 +22,7 @@ enum {
 #define UNFELT_NATS 1e-3
 #define ROUNDING (8 * DBL_EPSILON) /* of an eigenvalue of A'A, as a share of the largest */
 
-typedef enum { BY_BIDIAGONAL, BY_TRIDIAGONAL, BY_JACOBI } Decomposition;
+typedef enum { BY_BIDIAGONAL, BY_TRIDIAGONAL, BY_ROWS, BY_JACOBI } Decomposition;
 
 typedef struct {
     double norm;
@@ -191,6 +191,51 @@ static marlik_status try_tridiagonalise(Reduction *self, bool reversible, bool *
     return MARLIK_OK;
 }
 
+/* y = B^-T y, for the lower bidiagonal B of a chain that ends in 0. */
+static void divide_by_chain(const Spectrum *chain, double *y) {
+    for (int j = chain->length - 1; j >= 0; j--)
+        y[j] = (y[j] - (j + 1 < chain->length ? chain->diagonal[j + 1] * y[j + 1] : 0)) /
+               chain->coupling[j];
+}
+
+/* Of B B', by a step of inverse iteration. NaN if B is. */
+static double least_chain_eigenvalue(const Spectrum *chain, double *y) {
+    for (int j = 0; j < chain->length; j++)
+        y[j] = (probe_entry(j) - (j > 0 ? chain->diagonal[j] * y[j - 1] : 0)) / chain->coupling[j];
+    const double before = cblas_ddot(chain->length, y, 1, y, 1);
+    divide_by_chain(chain, y);
+    return before / cblas_ddot(chain->length, y, 1, y, 1);
+}
+
+/* The same with fewer rows than columns: the tridiagonal form of [0 b'; b AA'] is the chain's
+ * first entry, and then B B'. */
+static marlik_status try_among_rows(Reduction *self, bool *trusted) {
+    const Problem *problem = &self->problem;
+    const int rows = problem->rows, n = self->ld = rows + 1;
+    const double limit = gram_condition_limit(problem->totals.n, 1);
+    double *z = self->matrix, *d = self->diagonal, *e = self->coupling;
+    z[0] = 0;
+    memcpy(z + 1, problem->b, sizeof(double) * rows);
+    dense_square(dense_lower(z + n + 1, rows, n), DENSE_SET, 1,
+                 dense_of(problem->a, rows, problem->cols, problem->lda));
+    if (!(z[n + 1] <
+          limit * z[(int64_t)rows * (n + 1)])) /* the first row and the last tell early */
+        return MARLIK_OK;
+    PASS(tridiagonalise(self, n, true));
+    double largest = 0;
+    d[0] = e[0];
+    for (int j = 0; j < rows; j++) {
+        const double beside = j + 1 < rows ? e[j + 1] : 0;
+        largest = fmax(largest, d[j + 1] + 2 * fabs(beside));
+        e[j] = sqrt(d[j + 1] - (j > 0 ? square(d[j]) : 0));
+        d[j + 1] = beside / e[j];
+    }
+    self->spectrum.length = rows;
+    self->method = BY_ROWS;
+    *trusted = largest < limit * least_chain_eigenvalue(&self->spectrum, self->vector);
+    return MARLIK_OK;
+}
+
 /* Drmac and Veselic's SVD finds small singular values to full relative accuracy when the trouble
  * is only the scale of the columns. Rounding error in a large column could pass for one, so that is
  * cut away first. It wants a tall matrix, and is given the transpose unless A is square. */
@@ -234,6 +279,9 @@ static marlik_status reduce(Reduction *self, const Problem *problem, bool revers
     } else if (self->route != ROUTE_BIDIAGONAL && problem->cols >= MIN_NORMAL_COLS &&
                problem->rest > 0) {
         PASS(try_tridiagonalise(self, reversible, &done));
+    } else if (self->route != ROUTE_BIDIAGONAL && problem->rows >= MIN_NORMAL_COLS &&
+               problem->rows <= problem->cols) {
+        PASS(try_among_rows(self, &done));
     }
     if (!done)
         PASS(bidiagonalise(self));
@@ -316,6 +364,13 @@ marlik_status reduction_weights(Reduction *self, double lambda, double *weights)
     } else if (self->method == BY_JACOBI) {
         PASS(ridge_by_factoring(problem, lambda, self->matrix, cols + 1, w, self->graded.spare,
                                 &self->factor_work));
+    } else if (self->method == BY_ROWS) {
+        chain_solve(&self->spectrum, lambda, y, self->chain_work);
+        divide_by_chain(&self->spectrum, y);
+        apply_reflectors(self->matrix + 1, self->ld, self->left_tau, problem->rows, y,
+                         problem->rows);
+        cblas_dgemv(CblasColMajor, CblasTrans, problem->rows, cols, 1, problem->a, problem->lda, y,
+                    1, 0, w, 1);
     } else {
         const bool reversed = self->method == BY_TRIDIAGONAL;
         memset(y, 0, sizeof(double) * cols);
