@@ -1,9 +1,7 @@
 /* Modest ladders of textbook models, which show evidence and bias-variance against size; Legendre
  * series with tuned priors; and Gaussian processes. With skewed inputs, each comes with their
- * logarithms, and the cheaper ones also without. The target decides only the sizes of the
- * largest, through Detail, so the choice cannot flatter the evidence.
- *
- * Sizes are limited by the functions that a model has beyond the linear one. */
+ * logarithms, and the cheaper ones also without. Sizes are limited by the functions that a model
+ * has beyond the linear one. */
 #include "grid/default_grid.h"
 
 #include <math.h>
@@ -197,6 +195,12 @@ static void add_degrees(const Chooser *chooser, PartEntry part, const int *degre
         add_entry(chooser, part, shrinkage);
 }
 
+/* `whole` if the series is to have that degree too, or else 0. */
+static int uncut_degree(const Chooser *chooser, Shrinkage shrinkage, int whole) {
+    const Detail *detail = chooser->detail;
+    return !detail || (detail->shrinkage == shrinkage && detail->degree == whole) ? whole : 0;
+}
+
 /* Relevance learns how fast the terms fall off, so degrees between the ends would only be twins. */
 static void add_tuned_series(const Chooser *chooser) {
     const PartEntry full = {.family = MARLIK_LEGENDRE};
@@ -207,9 +211,7 @@ static void add_tuned_series(const Chooser *chooser) {
     const int whole = largest_size(chooser, &full, most_degree(chooser, MAX_TUNED_DEGREE),
                                    fmin(by_rows, fmax(usual_terms, MOST_TUNED_TERMS)));
     const int top =
-        chooser->detail->is_noiseless
-            ? whole
-            : largest_size(chooser, &full, whole, fmax(usual_terms, SERIES_WORK / square(n_rows)));
+        largest_size(chooser, &full, whole, fmax(usual_terms, SERIES_WORK / square(n_rows)));
     *chooser->is_cut |= top < whole;
     const bool several = chooser->dataset->n_inputs > 1;
     if (!several) {
@@ -221,14 +223,18 @@ static void add_tuned_series(const Chooser *chooser) {
                                    fmin(by_rows, usual_terms));
     const int lower = MIN(MAX(top + 1, reach / 2), reach - 1);
     /* Degree 1 comes once: here, or below the additive degree 2. */
-    if (!(is_favoured(chooser) && top == 1 && lower == 1))
-        add_degrees(chooser, full, (int[]){1, MIN(top, 2), top}, 3, SHRINKAGE_RELEVANCE);
+    const int cut = is_favoured(chooser) && top == 1 && lower == 1 ? 0 : top;
+    add_degrees(
+        chooser, full,
+        (int[]){MIN(cut, 1), MIN(cut, 2), cut, uncut_degree(chooser, SHRINKAGE_RELEVANCE, whole)},
+        4, SHRINKAGE_RELEVANCE);
     if (!is_favoured(chooser))
         return;
     /* Among many like inputs, as in a spectrum, a few that are picked out win the evidence by luck,
      * and predict worse than all together. */
     if (chooser->dataset->n_inputs <= MAX_PROBES || 2 * chooser->inputs.n_collinear < MAX_PROBES)
-        add_degrees(chooser, full, (int[]){1, top}, 2, SHRINKAGE_SPARSE);
+        add_degrees(chooser, full, (int[]){1, top, uncut_degree(chooser, SHRINKAGE_SPARSE, whole)},
+                    3, SHRINKAGE_SPARSE);
     if (reach > top)
         add_degrees(chooser, additive, (int[]){lower, reach}, 2, SHRINKAGE_RELEVANCE);
 }
@@ -239,7 +245,8 @@ static int count_centres(const Chooser *chooser, CovarianceForm form, Smoothness
                          bool leading) {
     const Detail *detail = chooser->detail;
     const double n_rows = (double)chooser->dataset->train->n_rows;
-    if (n_rows <= USUAL_CENTRES)
+    *chooser->is_cut |= n_rows > USUAL_CENTRES;
+    if (n_rows <= USUAL_CENTRES || !detail)
         return USUAL_CENTRES;
     const int steps = (int)sqrt(CENTRES_WORK / n_rows) / CENTRES_STEP;
     const int affordable = MIN(MAX(steps * CENTRES_STEP, FEWEST_LEADING_CENTRES), USUAL_CENTRES);
@@ -252,7 +259,6 @@ static int count_centres(const Chooser *chooser, CovarianceForm form, Smoothness
 static void add_process(const Chooser *chooser, CovarianceForm form, Smoothness smoothness,
                         bool leading) {
     const int centres = count_centres(chooser, form, smoothness, leading);
-    *chooser->is_cut |= centres < USUAL_CENTRES;
     PartEntry part = {.family = FAMILY_PROCESS,
                       .sizes = one_size(chooser, centres < USUAL_CENTRES ? centres : 0),
                       .forms = one_size(chooser, form),

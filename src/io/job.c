@@ -16,9 +16,9 @@
 #include "io/data/revise.h"
 #include "io/data/terms.h"
 #include "io/data/useless.h"
+#include "plan/detail.h"
 #include "rows/generate.h"
 #include "rows/median.h"
-#include "stage/detail.h"
 
 /* Past this many values, logarithms are surveyed only if a model may need them. */
 enum { FEW_VALUES = 1 << 22 };
@@ -202,14 +202,6 @@ static bool test_forbids_log(const Loader *loader, int input) {
     return loader->test && loader->test_survey.columns[input].min <= 0;
 }
 
-/* Leaves the job's grid as it found it, empty. */
-static bool measure_detail(Job *job, Detail *detail, Error *error) {
-    const bool ok = grid_create(&job->config, &job->dataset, &job->grid, error) &&
-                    detail_measure(job, detail, error);
-    grid_free(&job->grid);
-    return ok;
-}
-
 static bool choose_default_grid(Loader *loader, Job *job, Error *error) {
     Dataset *dataset = loader->dataset;
     PilotChoices *pilot = &dataset->pilot;
@@ -217,13 +209,13 @@ static bool choose_default_grid(Loader *loader, Job *job, Error *error) {
         dataset->inputs[d].log_scale.log &= !test_forbids_log(loader, d);
     bool is_cut = false;
     TRY(survey_logarithms(dataset, error) &&
-        default_grid_choose(loader->config, dataset, &(Detail){0}, &is_cut, error));
+        default_grid_choose(loader->config, dataset, NULL, &is_cut, error));
     if (!is_cut)
         return true;
     /* Generated rows follow from the request, but for their last bits. */
     const uint64_t hash =
         dataset->generated ? job->config.request_hash : loader->untransformed_hash;
-    TRY(pilot->detail_hash == hash || measure_detail(job, &pilot->detail, error));
+    TRY(pilot->detail_hash == hash || detail_measure(job, &pilot->detail, error));
     pilot->detail_hash = hash;
     return default_grid_choose(loader->config, dataset, &pilot->detail, &is_cut, error);
 }

@@ -95,7 +95,7 @@ LANES_INLINE void prefetch_rows(const GramWork *work, int first, int end) {
             __builtin_prefetch(work->rows + work->sorted[i] * stride + j, 0, 2);
 }
 
-/* Long rows fetch themselves, and it is their Gram matrices that miss the cache. */
+/* At a large order it is the Gram matrices that miss the cache, and not the rows. */
 LANES_INLINE void prefetch_tile(const double *grams, int n_grams, int64_t stride) {
     for (int64_t g = 0; g < n_grams; g++)
         for (int64_t j = 0; j < TILE_COLS; j++)

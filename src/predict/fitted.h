@@ -106,6 +106,7 @@ typedef struct {
     int n_models, n_inputs;
     double median_weight; /* of the fitted rows, which a new row has unless it brings its own */
     double restraint_sd;  /* the target's, if the average is restrained (restraint.h); or 0 */
+    const double *input_min, *input_max; /* the range that it is restrained beyond */
     Transform transform;
     Calibration calibration;
     bool keeps_rows; /* the rows of processes were in the results file itself */

@@ -118,7 +118,7 @@ static Prediction summarise(const Predictor *predictor, int count, double t) {
     uncertainty += centre.spread;
     variance += centre.spread;
     const double most = square(predictor->set->restraint_sd);
-    /* Mapped back, a wider tail than the target's own would make up all of the mean. */
+    /* Under a logarithm the mean is exp(m + s^2 / 2), so a large s alone would ruin it. */
     if (most > 0 && uncertainty > most && predictor->set->transform != TRANSFORM_NONE) {
         variance = fmax(variance - uncertainty, 0) + most;
         uncertainty = most;
@@ -182,7 +182,7 @@ static void add_remainders(Predictor *predictor, int model, int n_rows, double *
                 predictor->remainders[draw->ordinal * NEW_ROWS + row];
 }
 
-/* Its draws follow its mean and sd. */
+/* Its draws are shifted and scaled to its new mean and sd. */
 static void restrain_model(Predictor *predictor, int model, const double *x, int n_rows,
                            double *draws) {
     const FittedSet *set = predictor->set;
@@ -191,8 +191,8 @@ static void restrain_model(Predictor *predictor, int model, const double *x, int
     double free_means[NEW_ROWS], free_leverages[NEW_ROWS];
     memcpy(free_means, means, sizeof(double) * n_rows);
     memcpy(free_leverages, leverages, sizeof(double) * n_rows);
-    if (!restrain(&set->models[model], set->restraint_sd, x, n_rows, means, leverages,
-                  predictor->nearest, predictor->features))
+    if (!restrain(set, &set->models[model], x, n_rows, means, leverages, predictor->nearest,
+                  predictor->features))
         return;
     for (const Draw *draw = predictor->draws[model]; draw; draw = draw->next)
         for (int row = 0; row < n_rows; row++) {

@@ -34,11 +34,10 @@ typedef struct RowSource {
 
 enum { MAX_WILD_ROWS = 5 };
 
-/* What a sample shows of the function, which the default grid must be large enough for. */
+/* The models that did best on a sample, which the default grid must not cut. */
 typedef struct {
-    int64_t form, smoothness; /* of the process that did best */
-    int64_t centres;          /* that it needs */
-    int64_t is_noiseless;     /* and intricate, so that any smaller model would be less accurate */
+    int64_t form, smoothness, centres; /* the best process, and how many centres it needs */
+    int64_t shrinkage, degree;         /* a series with interactions that beat it; or 0 */
 } Detail;
 
 /* What the pilot chose, as a checkpoint stores it. Each choice holds for the rows that have its

@@ -83,6 +83,16 @@ def test_more_runs_of_a_simulator_keep_the_highest_degree():
 
 
 @slow
+def test_more_rows_keep_the_products_that_only_a_sparse_series_finds():
+    random = np.random.default_rng(0)
+    x = random.uniform(-1, 1, (15, 700))
+    t = sum(x[random.choice(15, 3, replace=False)].prod(axis=0) for _ in range(12))
+    noise = 0.03 * random.standard_normal(len(t))
+    results = run_default({**{f"x{d}": column for d, column in enumerate(x)}, "t": t + noise})
+    assert noise_sd(results) == pytest.approx(0.03, rel=0.15)
+
+
+@slow
 def test_long_data_get_fewer_centres_only_if_they_are_smooth():
     def largest(columns):
         plan = marlik("plan", write_hdf5(columns), "--target", "t").stdout

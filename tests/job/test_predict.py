@@ -128,6 +128,23 @@ def test_a_restrained_average_follows_its_formula():
     assert_allclose(((draws - found["mean"]) / found["sd_model"]).mean(axis=0), 0, atol=0.08)
 
 
+def test_after_an_update_the_average_is_restrained_at_the_new_edge():
+    x = np.linspace(0, 9, 300)
+    t = x + np.sin(x) / 2 + 0.05 * np.random.default_rng(0).standard_normal(len(x))
+    results = fit({"x": x[:200], "t": t[:200]}, [family("polynomial", 9)], restrain=True)
+    marlik("update", results.path, write_csv({"x": x[200:], "t": t[200:]}), "-o", "updated.h5")
+    edge, far = predict("updated.h5", {"x": [9, 100]})["mean"]
+    assert far == pytest.approx(edge, abs=0.01) and edge == pytest.approx(t[-1], abs=0.2)
+
+
+def test_a_restrained_forecast_keeps_its_season():
+    random, days = np.random.default_rng(0), np.arange(168)
+    t = 2 * (days % 7 > 4) + 0.3 * random.standard_normal(len(days)).cumsum()
+    results = fit({"x": days[:140], "t": t[:140]}, None, folds=0)
+    forecast = predict(results.path, {"x": days[161:]})["mean"]
+    assert forecast[5:].mean() - forecast[:5].mean() == pytest.approx(2, abs=0.4)
+
+
 def test_the_default_grid_follows_a_line_far_outside():
     x, far = np.linspace(0, 1, 40), np.array([-5, 2, 20])
     t = 3 * x + 0.01 * np.random.default_rng(0).standard_normal(len(x))

@@ -291,11 +291,12 @@ static void what_the_sample_needs_is_never_cut(UNUSED_STATE) {
     make_table(&trial, "u", 3, 1000000);
     assert_true(expand(&trial, "") && trial.is_cut && !find_model(&trial, "legendre_16_sparse"));
     assert_non_null(find_model(&trial, "gp_product_1.5_c250"));
-    trial.detail = (Detail){FORM_PRODUCT, SMOOTHNESS_3_2, 1234, false};
+    trial.detail = (Detail){FORM_PRODUCT, SMOOTHNESS_3_2, .centres = 1234};
     assert_true(expand(&trial, "") && find_model(&trial, "gp_product_1.5_c1200"));
     assert_non_null(find_model(&trial, "gp_product_infinite_c250"));
-    trial.detail = (Detail){FORM_PRODUCT, SMOOTHNESS_INFINITE, 2000, true};
+    trial.detail = (Detail){FORM_PRODUCT, SMOOTHNESS_INFINITE, 2000, SHRINKAGE_SPARSE, 16};
     assert_true(expand(&trial, "") && find_model(&trial, "legendre_16_sparse"));
+    assert_null(find_model(&trial, "legendre_16_rel"));
     assert_int_equal(find_model(&trial, "gp_product_infinite")->n_basis, 2000);
     end(&trial);
 }

@@ -483,6 +483,9 @@ static void a_jagged_season_has_its_whole_period(UNUSED_STATE) {
         assert_close(period_found(40 + seed, quarters, 4, seed), 4, 0.05);
         assert_close(period_found(56 + seed, weekend, 7, seed), 7, 0.05);
         assert_close(period_found(48 + 12 * seed, december, 12, seed), 12, 0.1);
+        double outliers[120] = {0};
+        outliers[20 + seed] = outliers[50 + 3 * seed] = 5;
+        assert_close(period_found(120, outliers, 120, seed), 0, 0);
     }
 }
 

@@ -32,6 +32,7 @@ enum {
     ROWS_PER_COLUMN = 10,
 };
 #define FALSE_ALARM 1e-3
+#define MOST_ROW_SHARE 0.4
 #define CONTRAST 8.0     /* of a peak to the powers two and three cycles away */
 #define RIDGE 1e-10      /* lets the trend have columns that repeat each other */
 #define LEAST_LEFT 1e-12 /* of the sum of squares: less may be the work of that ridge */
@@ -214,6 +215,12 @@ static int find_harmonic(const SeasonWork *work, double line) {
     return found;
 }
 
+/* Two outliers make a comb too, but one of them then holds half of the squares. */
+static bool has_outlier(const SeasonWork *work, int n) {
+    const double largest = work->residuals[cblas_idamax(n, work->residuals, 1)];
+    return square(largest / cblas_dnrm2(n, work->residuals, 1)) > MOST_ROW_SHARE;
+}
+
 marlik_status season_find(SeasonWork *work, const ProcessRows *rows, const bool *is_category,
                           int input, double *period) {
     const int n = rows->inputs.n;
@@ -229,6 +236,8 @@ marlik_status season_find(SeasonWork *work, const ProcessRows *rows, const bool 
     for (int step = 0; step <= last; step++)
         work->powers[step] = power_at(work, (double)step / STEPS);
     const int clear = find_peak(work->powers, last, true);
+    if (clear == 0 && has_outlier(work, n))
+        return MARLIK_OK;
     const double peak = clear > 0 ? clear : find_peak(work->powers, last, false);
     const double line = refine(work, peak / STEPS, 1, 1.0 / STEPS);
     int harmonic = 1;

@@ -12,7 +12,7 @@
 
 enum { RECORD_BLOCKINGS = -1, RECORD_CONFIG = -3, RECORD_PILOT = -4, BLOCKING_VALUES = 12 };
 _Static_assert(sizeof(Blocking) == BLOCKING_VALUES * sizeof(double), "the format is fixed");
-_Static_assert(sizeof(PilotChoices) == 16 * sizeof(double), "the format is fixed");
+_Static_assert(sizeof(PilotChoices) == 17 * sizeof(double), "the format is fixed");
 
 /* The config's text opens with this line. */
 #define WRITTEN_BY "# marlik " MARLIK_VERSION " (commit " MARLIK_COMMIT ")\n"

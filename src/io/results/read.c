@@ -218,6 +218,8 @@ bool fitted_set_read(const char *path, const char *choice, JobFacts *facts, Fitt
     get_facts(&store.root, facts);
     stored->n_inputs = facts->n_inputs;
     stored->median_weight = facts->median_weight;
+    stored->input_min = facts->input_min;
+    stored->input_max = facts->input_max;
     stored->transform = facts->transform;
     stored->calibration = facts->calibration;
     get_models(&store.root, choice, facts, stored);
