@@ -24,9 +24,12 @@
 #define INTAKE_SECONDS 80e-9   /* of rank 0, to receive, add and save a value, with a margin */
 #define COARSE_STEP 0x1p-30    /* entries of Q'CQ are about 1 at most */
 #define FINE_STEP 0x1p-70
-#define TOTALS_SCALE 0x1p-24       /* brings a factor's count and sum of logs into that range */
-#define MIN_ROWS_PER_COLUMN 2.5    /* for whitening */
-enum { MAX_GRAM_SUMS = 32 << 20 }; /* rank 0 holds two values for each */
+#define TOTALS_SCALE 0x1p-24    /* brings a factor's count and sum of logs into that range */
+#define MIN_ROWS_PER_COLUMN 2.5 /* for whitening */
+
+/* Rank 0 holds two values for each. Only long data repay more, which 20 replicates of 2,000 centres
+ * need. */
+enum { MAX_GRAM_SUMS = 32 << 20, MAX_LONG_GRAM_SUMS = 48 << 20, LONG_ROWS = 200000 };
 
 double resample_present_rows(const Job *job) {
     return (job->dataset.generated ? 1 : 0.632) * (double)job->dataset.train->n_rows;
@@ -58,7 +61,8 @@ double resample_choose(const Job *job, Design *design, double task_seconds) {
     const bool varies = job->dataset.target.scale.min < job->dataset.target.scale.max;
     design->blocking.whitened = varies && !design_fits_rows(design) && !job->dataset.generated &&
                                 n_replicates > 1 && (double)n_rows >= MIN_ROWS_PER_COLUMN * order;
-    if (!design->blocking.whitened || n_replicates * factor_packed_size(order) > MAX_GRAM_SUMS)
+    const int64_t most_sums = n_rows < LONG_ROWS ? MAX_GRAM_SUMS : MAX_LONG_GRAM_SUMS;
+    if (!design->blocking.whitened || n_replicates * factor_packed_size(order) > most_sums)
         return task_seconds;
 
     const ResampleSeconds cost = resample_seconds(job, design);
