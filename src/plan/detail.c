@@ -42,11 +42,11 @@ static bool contend(const Job *job, int index, Contender *best, Error *error) {
     return ok;
 }
 
-/* The weights are taken to grow as the root of the rows, up to TUNING_ROWS. If they are over half
- * of the sample, it cannot tell. */
+/* The weights are taken to grow as the root of the rows, up to TUNING_ROWS. A function that needs
+ * half of the usual centres is rough, and gains from every one. */
 static int64_t centres_needed(double n_weights, double n_rows) {
     const double centres = CENTRES_PER_WEIGHT * n_weights * sqrt(TUNING_ROWS / n_rows);
-    return 2 * n_weights > n_rows ? USUAL_CENTRES : (int64_t)fmin(centres, USUAL_CENTRES);
+    return 2 * centres > USUAL_CENTRES ? USUAL_CENTRES : (int64_t)centres;
 }
 
 static bool race(const Job *job, Detail *detail, Error *error) {

@@ -188,7 +188,7 @@ static const Model *neediest(const Job *job) {
 static void advise_on_tuned(const Job *job, const Model *model, double excess, char *text,
                             size_t size) {
     const Design *design = job_design(job, (int)(model - job->grid.models));
-    const double share = fmax(0, 1 - excess / (double)design->task_bytes);
+    const double share = fmax(0, 1 - excess / (double)(design->task_bytes + design->held_bytes));
     const double fitting =
         model->n_basis * (design->kind == DESIGN_AMONG_ROWS ? share : sqrt(share));
     (void)snprintf(text, size,

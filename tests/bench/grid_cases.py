@@ -7,7 +7,8 @@ from typing import Iterator
 
 import numpy as np
 
-from held_out import Bounded, Score, Table, default_job, finish, parse_options, score, side_by_side
+from held_out import (Bounded, Score, Table, default_job, finish, mean_of, parse_options, score,
+                      side_by_side)
 from simulators import SIMULATORS
 
 Rows = Iterator[list[object]]
@@ -61,7 +62,8 @@ def friedman(options: argparse.Namespace) -> Rows:
 
 
 def more_rows(options: argparse.Namespace) -> Rows:
-    """On each side of the numbers of rows at which the grid could be cut."""
+    """On each side of the numbers of rows at which the grid could be cut. The sample that tunes a
+    process moves its error by a few percent, so each side is the mean of three sizes."""
     def error_of(case: tuple[str, int]) -> Score:
         name, rows = case
         if name == "rough":
@@ -70,7 +72,9 @@ def more_rows(options: argparse.Namespace) -> Rows:
                      options.settings)
     for name, sizes in (("ishigami", (400, 800)), ("wing_weight", (1500, 3000)),
                         ("rough", (60_000, options.most_rows))):
-        few, many = side_by_side(error_of, [(name, rows) for rows in sizes], options)
+        few, many = (mean_of(side_by_side(error_of, [(name, rows + step * rows // 100)
+                                                     for step in (-2, 0, 2)], options))
+                     for rows in sizes)
         yield [f"{name}: RMSE from {sizes[1]:,} rows over that from {sizes[0]:,}",
                Bounded(many.rmse / few.rmse, most=1), many.cpu_seconds, many.best]
 

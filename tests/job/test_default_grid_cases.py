@@ -98,7 +98,7 @@ def test_long_data_get_fewer_centres_only_if_they_are_smooth():
         plan = marlik("plan", write_hdf5(columns), "--target", "t").stdout
         return int(re.search(r"M from 0 to (\d+)", plan)[1])
     assert largest(friedman_rows(250_000, 5, 1)) == 1000
-    assert largest(rough_rows(250_000, 0.2)) > 1500
+    assert largest(rough_rows(250_000, 0.2)) == 2000
 
 
 def test_chicks_grow_from_day_to_day():
