@@ -76,7 +76,7 @@ def more_rows(options: argparse.Namespace) -> Rows:
                                                      for step in (-2, 0, 2)], options))
                      for rows in sizes)
         yield [f"{name}: RMSE from {sizes[1]:,} rows over that from {sizes[0]:,}",
-               Bounded(many.rmse / few.rmse, most=1), many.cpu_seconds, many.best]
+               Bounded(many.rmse / few.rmse, most=1, form=".3f"), many.cpu_seconds, many.best]
 
 
 def spectra(options: argparse.Namespace) -> Rows:
