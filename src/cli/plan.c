@@ -168,11 +168,12 @@ static ExitCode plan_main(int argc, char **argv) {
 const Command plan_command = {
     .name = "plan",
     .summary = "check a job, and print its tasks, memory, rough time and #SBATCH lines",
-    .help = "usage: marlik plan CONFIG.yaml [OPTION]...\n"
-            "       marlik plan DATA --target NAME [OPTION]...\n\n"
-            "Checks the config and the data, and says what `run` would need. It fits nothing and\n"
-            "starts no MPI.\n\n"
-            "  -n, --ranks P      the number of ranks (default: the cores here)\n" JOB_REQUEST_HELP
-            "\nTo plan for another machine, give its memory a rank: --set resources.memory=4G.\n",
+    .help =
+        "usage: marlik plan CONFIG.yaml [OPTION]...\n"
+        "       marlik plan DATA --target NAME [OPTION]...\n\n"
+        "Checks the config and the data, and says what `run` would need. It starts no MPI, and\n"
+        "fits only small samples.\n\n"
+        "  -n, --ranks P      the number of ranks (default: the cores here)\n" JOB_REQUEST_HELP
+        "\nTo plan for another machine, give its memory a rank: --set resources.memory=4G.\n",
     .main = plan_main,
 };
