@@ -14,7 +14,8 @@ from harness import (ROOT, SANITIZED, environment, execute, marlik, run_job, sha
 from predictions import predict, table
 
 sys.path.append(str(ROOT / "tests" / "bench"))
-from grid_cases import RIDGE, calibration_rows, friedman_rows, rough_rows, spectra_rows  # noqa: E402
+from grid_cases import (RIDGE, calibration_rows, friedman_rows, rough_rows,  # noqa: E402
+                        spectra_rows)
 from held_out import score  # noqa: E402
 from noise import CLEAR_LEAD, pure_noise  # noqa: E402
 from simulators import SIMULATORS  # noqa: E402
