@@ -17,7 +17,6 @@
 
 #include "rows/survey.h"
 
-#define CLEAR_GAIN 3.0
 #define WILD_Z 6.0
 #define WILD_Z_WITHOUT_NOISE 100.0
 

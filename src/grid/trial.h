@@ -5,6 +5,8 @@
 #include "predict/transform.h"
 #include "rows/dataset.h"
 
+#define CLEAR_GAIN 3.0 /* the nats by which a choice must win on a sample */
+
 /* Beside its sample, a trial has room for the rows that are suspected of being wild. */
 enum { TRIAL_ROWS = 256, TRIAL_CAPACITY = TRIAL_ROWS + MAX_WILD_ROWS };
 

@@ -38,7 +38,7 @@ bool gram_serves_penalty(Factor *gram, int64_t n_blocks, double lambda, double *
                 1);
     const double of_residuals = n * cblas_ddot(order, work, 1, work, 1);
     return gram_entry_error((double)n_blocks) * (of_determinant + of_residuals) <
-           fmax(1e-3, 1e-8 * n);
+           fmax(UNFELT_NATS, 1e-8 * n);
 }
 
 bool factor_from_gram(Factor *gram, int64_t n_blocks, bool trusts, double *work) {

@@ -19,7 +19,6 @@ enum {
     PANEL = 64,
 };
 #define MAX_NORM_RATIO 100.0
-#define UNFELT_NATS 1e-3
 #define ROUNDING (8 * DBL_EPSILON) /* of an eigenvalue of A'A, as a share of the largest */
 
 typedef enum { BY_BIDIAGONAL, BY_TRIDIAGONAL, BY_ROWS, BY_JACOBI } Decomposition;
@@ -207,8 +206,8 @@ static double least_chain_eigenvalue(const Spectrum *chain, double *y) {
     return before / cblas_ddot(chain->length, y, 1, y, 1);
 }
 
-/* The same with fewer rows than columns: the tridiagonal form of [0 b'; b AA'] is the chain's
- * first entry, and then B B'. */
+/* As try_tridiagonalise, with fewer rows than columns: the tridiagonal form of [0 b'; b AA'] is the
+ * chain's first entry, and then B B'. */
 static marlik_status try_among_rows(Reduction *self, bool *trusted) {
     const Problem *problem = &self->problem;
     const int rows = problem->rows, n = self->ld = rows + 1;
@@ -218,8 +217,8 @@ static marlik_status try_among_rows(Reduction *self, bool *trusted) {
     memcpy(z + 1, problem->b, sizeof(double) * rows);
     dense_square(dense_lower(z + n + 1, rows, n), DENSE_SET, 1,
                  dense_of(problem->a, rows, problem->cols, problem->lda));
-    if (!(z[n + 1] <
-          limit * z[(int64_t)rows * (n + 1)])) /* the first row and the last tell early */
+    const double first_row = z[n + 1], last_row = z[(int64_t)rows * (n + 1)];
+    if (!(first_row < limit * last_row)) /* their squared norms bound the condition from below */
         return MARLIK_OK;
     PASS(tridiagonalise(self, n, true));
     double largest = 0;

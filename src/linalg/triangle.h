@@ -5,6 +5,8 @@
 #include <float.h>
 #include <math.h>
 
+#define UNFELT_NATS 1e-3 /* what a route that serves only penalised fits may cost the evidence */
+
 /* The relative error of an entry that was summed in so many steps. */
 static inline double gram_entry_error(double n_blocks) {
     return DBL_EPSILON * (1 + sqrt(n_blocks) / 2);

@@ -10,7 +10,6 @@
 
 #define VIRTUAL_SCALE (2 * DBL_EPSILON)
 #define PADDING 1e-11
-#define UNFELT_SHARE 1e-3
 #define LEAST_NORM 1e-130 /* stands in for that of a column of zeros */
 
 static void set_diagonal(double *matrix, const double *diagonal, int64_t order) {
@@ -50,7 +49,7 @@ void whitening_pad(Whitening *self, double lambda) {
     double squares = 0;
     for (int64_t j = 1; j + 1 < order; j++)
         squares += square(cblas_dnrm2((int)j + 1, self->base.r + j * order, 1));
-    self->is_padded = PADDING * squares < UNFELT_SHARE * lambda;
+    self->is_padded = PADDING * squares < UNFELT_NATS * lambda;
     for (int64_t j = 0; self->is_padded && j < order; j++)
         self->virtual_gram[j * (order + 1)] += PADDING;
 }

@@ -8,7 +8,6 @@
 /* Rank 0 fits alone, so the sample stays a small part of the job. */
 enum { ROWS_PER_SAMPLED_ROW = 128, MOST_SAMPLED_ROWS = 1000 };
 
-#define CLEAR_GAIN 3.0
 #define SERIES_LEAD 0.05 /* nats a row, or about 5% of the error, which a process soon makes up */
 #define CENTRES_PER_WEIGHT 3 /* what they leave out is then a few percent of the noise */
 

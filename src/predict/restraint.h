@@ -4,7 +4,7 @@
  *   limit = the target's sd x (1/4 + 2d),    at a distance of d ranges outside.
  *
  * Its mean keeps (limit / u)^2 of its change from the nearest point inside. What is taken off joins
- * u, up to 10 limits. A line's u grows too slowly to reach the limit. */
+ * u, up to 10 limits. */
 #pragma once
 
 #include "predict/fitted.h"

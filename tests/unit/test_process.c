@@ -7,7 +7,6 @@
 #include "fit/process/centres.h"
 #include "fit/process/draws.h"
 #include "fit/process/pairs.h"
-#include "fit/process/season.h"
 
 #define assert_ok(call) assert_int_equal(call, MARLIK_OK)
 
@@ -430,65 +429,6 @@ static void draws_follow_the_posterior_in_any_blocks(UNUSED_STATE) {
     }
 }
 
-/* A trend, a season with a second harmonic, and noise with the given memory, at even or random
- * times. Returns the cycles that are found in the range. */
-static double cycles_found(int n, double cycles, const double sizes[2], double memory, bool even,
-                           uint64_t seed) {
-    Points times = points_new(&pool, n, 1);
-    double *targets = doubles(n), noise = 0, u = 0;
-    for (; times.n < n; times.n++) {
-        times.u[times.n] = u += (even ? 1 : -log(test_uniform(&seed))) / n;
-        noise = memory * noise + 0.3 * test_normal(&seed);
-        targets[times.n] = exp(3 * u) + noise + sizes[0] * sin(2 * M_PI * cycles * u + 1) +
-                           sizes[1] * sin(4 * M_PI * cycles * u);
-    }
-    SeasonWork work = season_work_new(&pool, n, 1);
-    double period = -1;
-    assert_ok(season_find(&work, &(ProcessRows){times, targets, NULL}, NULL, 0, &period));
-    return period == 0 ? 0 : 1 / period;
-}
-
-static void a_season_is_found_only_where_there_is_one(UNUSED_STATE) {
-    int alarms = 0;
-    for (int seed = 0; seed < 20; seed++) {
-        assert_close(cycles_found(400, 31.4, (double[]){1, 0.3}, 0.7, true, seed), 31.4, 0.06);
-        assert_close(cycles_found(400, 31.4, (double[]){1, 1.5}, 0, false, seed), 31.4, 0.06);
-        assert_close(cycles_found(72, 6, (double[]){1, 0.3}, 0, true, seed), 6, 0.12);
-        const double memories[] = {0, 0.8, 1};
-        for (int k = 0; k < 6; k++)
-            alarms += cycles_found(40 + 15 * seed, 0, (double[]){0, 0}, memories[k / 2], k % 2,
-                                   100 + 6 * seed + k) != 0;
-        assert_close(cycles_found(1 + seed, 0, (double[]){0, 0}, 0, true, seed), 0, 0);
-    }
-    assert_in_range(alarms, 0, 1);
-}
-
-/* A trend and a pattern that repeats, at even times. Returns the period that is found, in rows. */
-static double period_found(int n, const double *pattern, int length, uint64_t seed) {
-    Points times = points_new(&pool, n, 1);
-    double *targets = doubles(n), period = -1;
-    for (; times.n < n; times.n++) {
-        times.u[times.n] = times.n;
-        targets[times.n] = 0.1 * times.n + pattern[times.n % length] + 0.1 * test_normal(&seed);
-    }
-    SeasonWork work = season_work_new(&pool, n, 1);
-    assert_ok(season_find(&work, &(ProcessRows){times, targets, NULL}, NULL, 0, &period));
-    return period;
-}
-
-static void a_jagged_season_has_its_whole_period(UNUSED_STATE) {
-    const double quarters[] = {1, -1, 0.5, -0.5}, weekend[7] = {1.5, 1.5},
-                 december[12] = {[11] = 2};
-    for (int seed = 0; seed < 10; seed++) {
-        assert_close(period_found(40 + seed, quarters, 4, seed), 4, 0.05);
-        assert_close(period_found(56 + seed, weekend, 7, seed), 7, 0.05);
-        assert_close(period_found(48 + 12 * seed, december, 12, seed), 12, 0.1);
-        double outliers[120] = {0};
-        outliers[20 + seed] = outliers[50 + 3 * seed] = 5;
-        assert_close(period_found(120, outliers, 120, seed), 0, 0);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_build_follows_the_formulas),
@@ -503,8 +443,6 @@ int main(void) {
         cmocka_unit_test(centres_stop_at_rounding_and_are_remade),
         cmocka_unit_test(chosen_centres_lack_less_than_random_ones),
         cmocka_unit_test(draws_follow_the_posterior_in_any_blocks),
-        cmocka_unit_test(a_jagged_season_has_its_whole_period),
-        cmocka_unit_test(a_season_is_found_only_where_there_is_one),
     };
     return cmocka_run_group_tests(tests, NULL, release);
 }

@@ -194,10 +194,11 @@ static double comb_chance(const SeasonWork *work, double cycles, int skipped) {
             surprise += surprise_at(work, k * cycles, reach);
             n_lines++;
         }
-    double tail = 0, term = exp(-fmin(surprise, 700));
+    surprise = fmin(surprise, 700); /* past which exp underflows */
+    double tail = 0, term = exp(-surprise);
     for (int k = 1; k <= n_lines; k++) {
         tail += term;
-        term *= fmin(surprise, 700) / k;
+        term *= surprise / k;
     }
     return tail;
 }
