@@ -128,6 +128,11 @@ def test_a_restrained_average_follows_its_formula():
     assert_allclose(((draws - found["mean"]) / found["sd_model"]).mean(axis=0), 0, atol=0.08)
 
 
+def test_restrained_results_do_not_pass_for_unrestrained_ones():
+    fit(sine_rows(25), [family("polynomial", 3)], restrain=True)
+    assert "--overwrite" in refused("run", "job.yaml", "-o", "job.h5", "--set", "restrain=false")
+
+
 def test_after_an_update_the_average_is_restrained_at_the_new_edge():
     x = np.linspace(0, 9, 300)
     t = x + np.sin(x) / 2 + 0.05 * np.random.default_rng(0).standard_normal(len(x))

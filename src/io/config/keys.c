@@ -282,7 +282,7 @@ static const Key config_keys[] = {
      .takes_auto = true},
     {"folds", &type_integer, FIELD(Config, folds), "10", .format_1 = "10", .max = MAX_FOLDS},
     {"calibrate", &type_flag, FIELD(Config, calibrate), "true", .format_1 = "true"},
-    {"restrain", &type_flag, FIELD(Config, restrain), "false", .not_identity = true},
+    {"restrain", &type_flag, FIELD(Config, restrain), "false", .format_1 = "false"},
     {"effects", &type_flag, FIELD(Config, effects), "true", .not_identity = true},
     {"seed", &type_seed, FIELD(Config, seed), .fallback = "1"},
     {"estimators", &type_estimators, .section = &estimator_section},
