@@ -229,7 +229,7 @@ static Footprint fill(Job *job, const Machine *machine, int window_halvings) {
     const bool overlap = plan->n_designs > 1 && (open > 0 || plan->n_groups > 0);
     plan->open_bytes = whole_bytes(all.grouped_held + fmax(open, 0));
     plan->peak_bytes = whole_bytes(fmax(fmax(loading, least), overlap ? beside_open + open : 0));
-    return (Footprint){least, rows,
+    return (Footprint){least, rows, rows + PROGRAM_BYTES,
                        results + all.grouped_held + (job->config.replicates > 0) * all.most.held,
                        all.indexable};
 }

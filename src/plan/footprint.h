@@ -7,6 +7,7 @@
 typedef struct {
     double least;   /* with one ungrouped design open at a time */
     double rows;    /* the part of that which holds the data */
+    double fixed;   /* that and the program: the part that no smaller model saves */
     double results; /* the part that grows with the replicates, and with the grid */
     bool indexable; /* whether no rank gets a matrix too large for LAPACK's ints */
 } Footprint;

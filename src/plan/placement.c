@@ -184,13 +184,13 @@ static const Model *neediest(const Job *job) {
     return model_is_tuned(model) ? model : largest_below(job, INFINITY);
 }
 
-/* Its memory grows as M among the rows, and otherwise as M^2. */
-static void advise_on_tuned(const Job *job, const Model *model, double excess, char *text,
+/* `share` of its memory is there. That grows as M among the rows. Otherwise parts grow as M and
+ * as M^2, for which M^1.5 errs on the safe side. */
+static void advise_on_tuned(const Job *job, const Model *model, double share, char *text,
                             size_t size) {
     const Design *design = job_design(job, (int)(model - job->grid.models));
-    const double share = fmax(0, 1 - excess / (double)(design->task_bytes + design->held_bytes));
     const double fitting =
-        model->n_basis * (design->kind == DESIGN_AMONG_ROWS ? share : sqrt(share));
+        model->n_basis * (design->kind == DESIGN_AMONG_ROWS ? share : pow(share, 1 / 1.5));
     (void)snprintf(text, size,
                    "a tuned model cannot be shared among ranks, but one of about %.0f %s would fit",
                    floor(0.9 * fitting), model_is_process(model) ? "centres" : "functions");
@@ -207,7 +207,8 @@ static void advise(Job *job, const Machine *machine, Footprint need, char *text,
                        "%s of that is results, so use fewer models, replicates or estimators",
                        bytes_text(need.results).text);
     } else if (model_is_tuned(neediest(job))) {
-        advise_on_tuned(job, neediest(job), need.least - memory, text, size);
+        const double share = fmax(memory - need.fixed, 0) / (need.least - need.fixed);
+        advise_on_tuned(job, neediest(job), share, text, size);
     } else if (method) {
         (void)snprintf(text, size, "%s cannot share a model among ranks", method);
     } else if (job->config.resources.group_size > 0) {

@@ -1,5 +1,6 @@
 """Tuned models keep the promises of plain ones: invariance, the same bits, and always an answer."""
 
+import re
 from pathlib import Path
 from signal import SIGKILL
 
@@ -162,3 +163,14 @@ def test_past_a_limit_the_job_is_refused_before_computing(n_rows, n_inputs, mode
     message = refused("run", config)
     assert "job.yaml" in message and refused("plan", config) == message
     assert not list(Path().glob("results*"))
+
+
+def test_a_process_too_large_for_a_rank_is_refused_with_centres_that_fit():
+    def job(centres):
+        return write_config({"data": {"generate": {"function": "sine", "rows": 30_000}},
+                             "models": [{"family": "gp", "centres": centres}], "replicates": 0,
+                             "resources": {"memory": "400M"}})
+    message = refused("plan", job(6000), "--ranks", 4)
+    advised = int(re.search(r"about (\d+) centres would fit", message)[1])
+    marlik("plan", job(advised), "--ranks", 4)
+    refused("plan", job(2 * advised), "--ranks", 4)
