@@ -50,12 +50,15 @@ if(MARLIK_SANITIZE)
   # Like the BLAS, it would be dozens of times slower. Its own test catches stray reads and writes.
   set_source_files_properties(linalg/dense_lanes.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-sanitize=all")
 endif()
-add_folder(fit)
+add_folder(rows PkgConfig::XXHASH)
+add_folder(covariance)
+add_folder(infer)
+add_folder(model)
 add_folder(predict)
 add_folder(api)
-add_folder(rows)
-target_link_libraries(marlik_rows PUBLIC PkgConfig::XXHASH)
 add_folder(grid)
+target_link_libraries(marlik_grid PUBLIC PkgConfig::XXHASH)
+add_folder(prepare)
 add_folder(stage)
 add_folder(plan)
 add_folder(study)
@@ -64,10 +67,11 @@ add_folder(cluster MPI::MPI_C dependency::scalapack Threads::Threads ${CMAKE_DL_
 add_folder(cli)
 
 # libmarlik is the folders up to api, and shows only what is marked MARLIK_API.
-add_library(marlik_library SHARED base/names.c fit/estimator/estimator.c)
+add_library(marlik_library SHARED base/names.c infer/estimator/estimator.c)
 add_library(marlik::marlik ALIAS marlik_library)
 target_link_libraries(marlik_library PRIVATE -Wl,--whole-archive marlik_api marlik_basis
                       -Wl,--no-whole-archive)
+target_link_options(marlik_library PRIVATE LINKER:--as-needed)
 target_include_directories(marlik_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(marlik_library PROPERTIES
                       OUTPUT_NAME marlik EXPORT_NAME marlik VERSION ${PROJECT_VERSION}

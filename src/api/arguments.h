@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
-#include "fit/fitter.h"
+#include "infer/fitter.h"
 #include "marlik/marlik.h"
 
 /* Columns a power of two apart would fight over the same cache sets. */

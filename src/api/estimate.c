@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "api/arguments.h"
-#include "fit/estimator/estimator.h"
-#include "fit/estimator/lms.h"
+#include "infer/estimator/estimator.h"
+#include "infer/estimator/lms.h"
 
 static marlik_status check_estimator(const marlik_estimator *each, int number, bool from_rows) {
     const EstimatorType *type = estimator_type(each->method);

@@ -1,4 +1,4 @@
-#include "fit/posterior.h"
+#include "infer/posterior.h"
 
 #include <cblas.h>
 #include <lapacke.h>

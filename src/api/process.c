@@ -1,4 +1,4 @@
-#include "fit/process/process.h"
+#include "model/dual/process.h"
 
 #include <stdlib.h>
 
@@ -6,7 +6,7 @@
 
 struct marlik_process {
     Process process;
-    Tuned tuned;
+    ThetaOptimum tuned;
     double origins[MAX_COVARIANCE_THETA], ranges[MAX_COVARIANCE_THETA];
     Points block; /* of new rows */
     Pool pool;
@@ -59,7 +59,7 @@ static marlik_status tune(const marlik_covariance *given, CovarianceSpec spec,
     self->block = points_new(&self->pool, BLOCK_ROWS, spec.n_inputs);
     PASS(pool_status(&self->pool));
     map_rows(self, rows, (Span){0, n}, &mapped.inputs);
-    return process_tune(&self->process, &covariance, &mapped, prior, &(TuningStart){0},
+    return process_tune(&self->process, &covariance, &mapped, prior, &(ThetaStart){0},
                         &self->tuned);
 }
 

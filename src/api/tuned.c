@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "api/fitted_rows.h"
-#include "fit/shrinkage/shrinkage.h"
+#include "infer/shrinkage/shrinkage.h"
 
 struct marlik_tuned {
     marlik_tuned_result result;
     TraitTable traits;
-    ShrunkPosterior posterior;
+    BasisPosterior posterior;
     Pool pool;
 };
 
@@ -60,7 +60,7 @@ static marlik_status fit_uniform(const TunedRequest *request, const RotatedRows 
     PASS(request->data ? marlik_evidence_maximise(request->data, request->prior, &result->evidence)
                        : maximise_in_span(rows, request->prior, scratch, &result->evidence));
     const ScaledPrior prior = {request->prior->intercept, NULL, result->evidence};
-    PASS(shrunk_posterior_create(&self->pool, rows, &prior, &self->posterior));
+    PASS(basis_posterior_create(&self->pool, rows, &prior, &self->posterior));
     const Posterior *posterior = &self->posterior.posterior;
     memcpy(weights, posterior->weights, sizeof(double) * posterior->n_weights);
     if (self->posterior.span.rank > 0)
@@ -72,7 +72,8 @@ static marlik_status fit_uniform(const TunedRequest *request, const RotatedRows 
     return MARLIK_OK;
 }
 
-static marlik_status keep(const Shrunk *shrunk, const marlik_basis *basis, marlik_tuned *self) {
+static marlik_status keep(const ShrinkageFit *shrunk, const marlik_basis *basis,
+                          marlik_tuned *self) {
     const int n_basis = self->result.n_basis;
     const BasisOutline outline = basis_outline_of(basis);
     double *weights = POOL_NEW(&self->pool, double, n_basis + 1);
@@ -96,14 +97,14 @@ static marlik_status keep(const Shrunk *shrunk, const marlik_basis *basis, marli
 static marlik_status fit_shrunk(const TunedRequest *request, const RotatedRows *rows, Pool *scratch,
                                 marlik_tuned *self) {
     const ShrinkageShape shape = {basis_outline_of(request->basis), rows->n_rows, !rows->factor};
-    Shrinker *shrinker = shrinker_new(
+    ShrinkageSolver *solver = shrinkage_solver_new(
         scratch, request->shrinkage == MARLIK_SPARSE ? SHRINKAGE_SPARSE : SHRINKAGE_RELEVANCE,
         &shape);
     PASS(pool_status(scratch));
-    PASS(shrinker_set_basis(shrinker, request->basis));
-    Shrunk shrunk;
-    PASS(shrinker_fit(shrinker, rows, request->prior, &(TuningStart){0}, &shrunk));
-    PASS(shrinker_posterior(shrinker, &self->pool, &self->posterior));
+    PASS(shrinkage_set_basis(solver, request->basis));
+    ShrinkageFit shrunk;
+    PASS(shrinkage_fit(solver, rows, request->prior, &(ThetaStart){0}, &shrunk));
+    PASS(shrinkage_posterior(solver, &self->pool, &self->posterior));
     return keep(&shrunk, request->basis, self);
 }
 
@@ -193,8 +194,8 @@ marlik_status marlik_tuned_predict(const marlik_tuned *tuned, const marlik_rows 
                       mean);
     double *variances = sd ? sd : sd_model;
     if (variances)
-        PASS(shrunk_posterior_variances(&tuned->posterior, rows->phi, rows->count, rows_ld(rows),
-                                        variances));
+        PASS(basis_posterior_variances(&tuned->posterior, rows->phi, rows->count, rows_ld(rows),
+                                       variances));
     spreads_of_variances(rows, result->evidence.beta, variances, sd, sd_model);
     return MARLIK_OK;
 }

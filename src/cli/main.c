@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cluster/tuning.h"
+#include "cluster/threads.h"
 #include "version.h"
 
 static const Command *const commands[] = {

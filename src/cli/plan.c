@@ -8,7 +8,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "cluster/memory.h"
-#include "cluster/tuning.h"
+#include "cluster/threads.h"
 #include "io/checkpoint/origin.h"
 #include "io/job.h"
 #include "plan/footprint.h"

@@ -14,7 +14,7 @@
 #include "cluster/memory.h"
 #include "cluster/share.h"
 #include "cluster/signals.h"
-#include "cluster/tuning.h"
+#include "cluster/threads.h"
 #include "cluster/world.h"
 #include "io/checkpoint/origin.h"
 #include "io/job.h"

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "cluster/signals.h"
-#include "cluster/tuning.h"
+#include "cluster/threads.h"
 
 /* BLAS and LAPACK keep large arrays on the stack, and with `ulimit -s unlimited`, usual on
  * clusters, a thread would get only 2 MB. */

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "cluster/message.h"
-#include "cluster/tuning.h"
+#include "cluster/threads.h"
 
 /* For the first task to print its message, since a launcher may kill it once another has failed. */
 #define FIRST_TASK_SECONDS 2.0
@@ -66,7 +66,7 @@ static void report_start_failure(void) {
 
 World world_start(void) {
     World world = {0};
-    tune_process();
+    set_library_defaults();
     name_library(world.library, sizeof world.library);
     const Launcher *launcher = find_launcher();
     if (launcher && number_in(launcher->rank) == 0 && atexit(report_start_failure) == 0)

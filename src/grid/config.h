@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/pool.h"
-#include "predict/model.h"
+#include "model/model.h"
 #include "predict/transform.h"
 #include "rows/dataset.h"
 

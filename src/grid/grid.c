@@ -6,8 +6,8 @@
 #include "grid/columns.h"
 #include "grid/labels.h"
 #include "grid/likeness.h"
+#include "grid/limits.h"
 #include "grid/terms.h"
-#include "grid/tuned.h"
 
 #define MAX_RAW_VALUE 1e140 /* whose square can still be summed over any number of rows */
 #define MAX_CYCLES 1e12     /* beyond which rounding leaves few digits of a phase */

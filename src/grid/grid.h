@@ -2,7 +2,7 @@
 #pragma once
 
 #include "grid/config.h"
-#include "predict/model.h"
+#include "model/model.h"
 
 typedef struct {
     const char *where;

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "grid/default_grid.h"
 #include "io/data/categories.h"
 #include "io/data/codes.h"
 #include "io/data/columns.h"
@@ -17,6 +16,7 @@
 #include "io/data/terms.h"
 #include "io/data/useless.h"
 #include "plan/detail.h"
+#include "prepare/default_grid.h"
 #include "rows/generate.h"
 #include "rows/median.h"
 

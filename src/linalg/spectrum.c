@@ -4,7 +4,7 @@
 
 #include "base/numbers.h"
 
-/* The recurrence of fit/profile_lanes.h gives each y as a multiple of the one before. */
+/* The recurrence of infer/profile_lanes.h gives each y as a multiple of the one before. */
 void chain_solve(const Spectrum *chain, double lambda, double *y, double *work) {
     const double *d = chain->diagonal, *e = chain->coupling;
     double share = 1, *gain = work;

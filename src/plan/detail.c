@@ -1,8 +1,8 @@
 #include "plan/detail.h"
 
-#include "grid/trial.h"
-#include "grid/tuned.h"
+#include "grid/limits.h"
 #include "plan/plan.h"
+#include "prepare/pilot_models.h"
 #include "stage/learner/learner.h"
 
 /* Rank 0 fits alone, so the sample stays a small part of the job. */

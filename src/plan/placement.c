@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "fit/estimator/estimator.h"
+#include "infer/estimator/estimator.h"
 #include "plan/footprint.h"
 #include "plan/plan.h"
 #include "plan/wall_time.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "fit/estimator/estimator.h"
+#include "infer/estimator/estimator.h"
 #include "plan/placement.h"
 #include "stage/stage.h"
 
@@ -54,7 +54,7 @@ static DesignKind kind_of(const Job *job, const Model *model, bool grouped) {
     if (model_is_process(model))
         return model->spec.process.exact ? DESIGN_PROCESS : DESIGN_CENTRES;
     if (model_is_tuned(model))
-        return shrinkage_shape(model->outline, job->dataset.train->n_rows).among_rows
+        return shrinkage_shape(model->outline, job->dataset.train->n_rows).is_dual
                    ? DESIGN_AMONG_ROWS
                    : DESIGN_SHRUNK;
     return !grouped && can_span(job, model) ? DESIGN_SPANNED : DESIGN_PLAIN;

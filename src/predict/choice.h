@@ -3,7 +3,7 @@
  * about a nat, so where the highest is one's, the margin is 1, and evidence comes before index. */
 #pragma once
 
-#include "predict/model.h"
+#include "model/model.h"
 
 /* Model m has the log evidence log_evidence[m * stride]. */
 int choose_best(const Model *models, int n_models, const double *log_evidence, int64_t stride);

@@ -7,7 +7,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
-#include "fit/shrinkage/shrunk_posterior.h"
+#include "infer/shrinkage/basis_posterior.h"
 #include "predict/choice.h"
 #include "predict/open_process.h"
 
@@ -172,11 +172,11 @@ static double log_det_root(const Posterior *posterior) {
 
 /* Gives the span a direction for each new row. The last wider span is freed. */
 static marlik_status widen_span(Fitted *fitted, const double *x, int n_rows, double *work) {
-    ShrunkPosterior wider = {
+    BasisPosterior wider = {
         .span = fitted->span, .alpha = fitted->fit.alpha, .posterior = fitted->posterior};
     Pool pool = {0};
     marlik_basis_evaluate(fitted->basis, n_rows, x, NEW_ROWS, work, NEW_ROWS);
-    const marlik_status status = shrunk_posterior_widen(&pool, &wider, work, n_rows, NEW_ROWS);
+    const marlik_status status = basis_posterior_widen(&pool, &wider, work, n_rows, NEW_ROWS);
     pool_release(&fitted->pool);
     fitted->pool = pool;
     fitted->span = wider.span;

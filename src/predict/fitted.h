@@ -10,10 +10,10 @@
  * One thread at a time may use it. */
 #pragma once
 
-#include "fit/posterior.h"
-#include "fit/process/draws.h"
+#include "infer/posterior.h"
+#include "model/dual/draws.h"
+#include "model/model.h"
 #include "predict/calibration.h"
-#include "predict/model.h"
 #include "predict/transform.h"
 #include "vector/random.h"
 

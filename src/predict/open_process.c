@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/status.h"
-#include "fit/process/centres.h"
+#include "model/inducing/centres.h"
 #include "predict/process_inputs.h"
 
 typedef struct OpenProcess {
@@ -34,7 +34,7 @@ static marlik_status fit_rows(Fitted *fitted) {
     PASS(pool_status(&fitted->pool));
     const marlik_prior prior = {fitted->intercept, fitted->fit.alpha, .beta = fitted->fit.beta};
     PASS(process_fit(&open->process, &open->covariance, rows, &prior));
-    const DualWeights dual = among_rows_weights(open->process.model);
+    const DualWeights dual = dual_form_weights(open->process.model);
     weights[0] = dual.w0;
     memcpy(weights + 1, dual.dual, sizeof(double) * n);
     fitted->posterior = (Posterior){.n_weights = n + 1, .beta = prior.beta, .weights = weights};

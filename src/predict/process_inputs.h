@@ -2,7 +2,7 @@
  * entry for every column of the data, as from model_scales. */
 #pragma once
 
-#include "predict/model.h"
+#include "model/model.h"
 
 /* spec->period as a share of its input's range: 0 for none, and also for AUTO. */
 double process_given_period(const ProcessSpec *spec, const marlik_scale *scales);

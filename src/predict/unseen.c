@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
-#include "fit/shrinkage/traits.h"
+#include "infer/shrinkage/traits.h"
 
 static marlik_status relevance_variances(const Fitted *fitted, double *variances) {
     Pool pool = {0};

@@ -1,36 +1,8 @@
 /* The rows of a job, wherever they are held, and what one pass over them found. */
 #pragma once
 
-#include "base/error.h"
-#include "base/numbers.h"
 #include "rows/column.h"
-
-typedef enum { GENERATE_SINE, GENERATE_POLYNOMIAL, GENERATE_FRIEDMAN } GeneratorFunction;
-typedef enum { SPACING_RANDOM, SPACING_EVEN } Spacing;
-
-typedef struct {
-    GeneratorFunction function;
-    int64_t rows;
-    double noise; /* its standard deviation */
-    Spacing spacing;
-    double range[2];      /* the sampling interval of every input */
-    Numbers coefficients; /* polynomial: the constant first */
-} Generator;
-
-/* Where rows are read to. */
-typedef struct {
-    int64_t capacity; /* the leading dimension of x */
-    double *x;        /* [capacity x n_inputs]; a file's source takes NULL for none */
-    double *t, *weights;
-} RowBlock;
-
-/* Usable rows only, numbered from 0: all values finite, all weights positive (1 if none were
- * given). One thread at a time reads, mostly a few hundred rows a call and in order. */
-typedef struct RowSource {
-    int64_t n_rows;
-    int n_inputs;
-    bool (*read)(struct RowSource *self, Span rows, RowBlock *block, Error *error);
-} RowSource;
+#include "rows/generator.h"
 
 enum { MAX_WILD_ROWS = 5 };
 
@@ -84,14 +56,4 @@ typedef struct {
     Pool pool;
 } Dataset;
 
-enum { DISTINCT_LIMIT = 1 << 18, EVALUATION_POINTS = 1000 };
-
-/* Generated set number `replicate`, or the ranking set for FULL_DATA. Needs no clean-up. */
-enum { FULL_DATA = -1 };
-typedef struct {
-    RowSource source;
-    const Generator *generator;
-    uint64_t seed;
-    int64_t replicate;
-} GeneratedRows;
-GeneratedRows generated_rows(const Generator *generator, uint64_t seed, int64_t replicate);
+enum { DISTINCT_LIMIT = 1 << 18 };

@@ -127,13 +127,3 @@ bool row_set_read(const RowSet *set, Span rows, RowBlock *block, Error *error) {
     }
     return true;
 }
-
-int64_t row_block_copy_targets(const RowBlock *block, Span rows, double *targets, double *weights) {
-    int64_t n_present = 0;
-    for (int64_t i = 0; i < rows.count; i++) {
-        targets[rows.first + i] = block->t[i];
-        weights[rows.first + i] = block->weights[i];
-        n_present += block->weights[i] > 0;
-    }
-    return n_present;
-}

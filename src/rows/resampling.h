@@ -3,7 +3,7 @@
  * under bootstrap counts, and for a generator fresh rows. */
 #pragma once
 
-#include "rows/dataset.h"
+#include "rows/generator.h"
 
 /* The counts of the first replicates, kept as they are drawn, since every design needs the same.
  * For one thread at a time. */
@@ -67,6 +67,3 @@ enum { MAX_READ_ROWS = 1024 };
 
 /* Up to MAX_READ_ROWS rows. A row's weight is its own times its count, so 0 if it is absent. */
 bool row_set_read(const RowSet *set, Span rows, RowBlock *block, Error *error);
-
-/* Copies the block's targets and weights to those of `rows`. Returns how many are present. */
-int64_t row_block_copy_targets(const RowBlock *block, Span rows, double *targets, double *weights);

@@ -16,20 +16,6 @@ typedef struct SeenRow {
     double target;
 } SeenRow;
 
-RowBlock row_block_create(Pool *pool, int64_t capacity, int n_inputs) {
-    double *x = POOL_NEW(pool, double, capacity *(n_inputs + 2));
-    return x ? (RowBlock){capacity, x, x + capacity * n_inputs, x + capacity * (n_inputs + 1)}
-             : (RowBlock){0};
-}
-
-void row_block_copy(const RowBlock *from, Span rows, int n_inputs, const RowBlock *to, int64_t at) {
-    const size_t bytes = rows.count * sizeof(double);
-    for (int d = 0; to->x && d < n_inputs; d++)
-        memcpy(to->x + d * to->capacity + at, from->x + d * from->capacity + rows.first, bytes);
-    memcpy(to->t + at, from->t + rows.first, bytes);
-    memcpy(to->weights + at, from->weights + rows.first, bytes);
-}
-
 static RowBlock standard_block(Pool *pool, int n_inputs) {
     return row_block_create(pool, MAX(16, MIN(1024, BLOCK_VALUES / (n_inputs + 2))), n_inputs);
 }

@@ -39,7 +39,3 @@ void survey_describe(const Survey *train, const Survey *test, Dataset *dataset);
 
 /* Finds those means and sds, in another pass, unless they are known. */
 bool survey_logarithms(Dataset *dataset, Error *error);
-
-/* Room for `capacity` rows in one piece: the inputs, then the target, then the weights. */
-RowBlock row_block_create(Pool *pool, int64_t capacity, int n_inputs);
-void row_block_copy(const RowBlock *from, Span rows, int n_inputs, const RowBlock *to, int64_t at);

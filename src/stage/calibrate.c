@@ -132,7 +132,7 @@ static bool learn_errors(TaskRun *run, const RowSet *sample, HeldOutErrors error
     double *variances = POOL_NEW(&run->pool, double, all.source->n_rows);
     TRY(run_has_memory(run) && learner_open(learner, run->job, run->design, run->error));
     TRY(learner_load(learner, &all, run->error) &&
-        learner_tune(learner, (const Tuning *)run->context, run->error));
+        learner_tune(learner, (const Hyperparameters *)run->context, run->error));
     TRY(succeeded(learner->type->leave_one_out(learner, residuals, variances), run->error));
     for (int64_t i = 0; i < errors.n_sampled; i++) {
         errors.residuals[i] = residuals[row_set_row(sample, i)];

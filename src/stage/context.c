@@ -27,7 +27,8 @@ Stage context_stage(const Design *design) {
 
 int64_t context_size(const Job *job, const Design *design) {
     const Model *model = &job->grid.models[design->lead];
-    const int64_t n = factor_basis(design->order), tuning = DOUBLES_IN(Tuning) + design->n_theta;
+    const int64_t n = factor_basis(design->order),
+                  tuning = DOUBLES_IN(Hyperparameters) + design->n_theta;
     switch (design->kind) {
     case DESIGN_SPANNED:
         return n * n;
@@ -45,18 +46,18 @@ int64_t context_size(const Job *job, const Design *design) {
 
 const double *context_scales(const Design *design, const double *context) {
     const bool scaled = design->kind == DESIGN_SHRUNK || design->kind == DESIGN_AMONG_ROWS;
-    return scaled ? ((const Tuning *)context)->values + design->n_theta : NULL;
+    return scaled ? ((const Hyperparameters *)context)->values + design->n_theta : NULL;
 }
 
-marlik_status tuning_covariance(const Tuning *tuning, const Model *model,
+marlik_status tuning_covariance(const Hyperparameters *tuning, const Model *model,
                                 const marlik_scale *scales, Covariance *covariance) {
     PASS(process_covariance(&model->spec.process, scales, tuning->period, covariance));
     covariance_set(covariance, tuning->values);
     return MARLIK_OK;
 }
 
-marlik_status tuning_centres(Pool *pool, const Tuning *tuning, const Job *job, const Design *design,
-                             const marlik_scale *scales, Centres *centres) {
+marlik_status tuning_centres(Pool *pool, const Hyperparameters *tuning, const Job *job,
+                             const Design *design, const marlik_scale *scales, Centres *centres) {
     const Model *model = &job->grid.models[design->lead];
     const int n_inputs = model->spec.process.n_inputs;
     Points points = points_new(pool, model->n_basis, n_inputs);

@@ -1,8 +1,8 @@
 /* A design's context: what one of its tasks finds and every later one is sent. For a spanned design
- * it is the features of its rows (N x N), and for a tuned one a Tuning. */
+ * it is the features of its rows (N x N), and for a tuned one a Hyperparameters. */
 #pragma once
 
-#include "fit/process/centres.h"
+#include "model/inducing/centres.h"
 #include "stage/job.h"
 
 /* Only doubles, so that it can stand in a payload. */
@@ -17,7 +17,7 @@ typedef struct {
     /* theta, with room for design->n_theta. Then each function's scale or, on centres, their points
      * (n_basis x the process's inputs). */
     double values[];
-} Tuning;
+} Hyperparameters;
 
 Covariance model_covariance(const Model *model, const Dataset *dataset);
 
@@ -29,9 +29,9 @@ int64_t context_size(const Job *job, const Design *design);
 const double *context_scales(const Design *design, const double *context);
 
 /* At the tuned theta and period. `scales` are the model's, as from model_scales. */
-marlik_status tuning_covariance(const Tuning *tuning, const Model *model,
+marlik_status tuning_covariance(const Hyperparameters *tuning, const Model *model,
                                 const marlik_scale *scales, Covariance *covariance);
 
 /* Makes the basis of a design on centres again. Its arrays come from the pool. */
-marlik_status tuning_centres(Pool *pool, const Tuning *tuning, const Job *job, const Design *design,
-                             const marlik_scale *scales, Centres *centres);
+marlik_status tuning_centres(Pool *pool, const Hyperparameters *tuning, const Job *job,
+                             const Design *design, const marlik_scale *scales, Centres *centres);

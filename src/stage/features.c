@@ -55,7 +55,7 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
         .task = output + fmax(learner_bytes(job, design), counter.bytes + panel_bytes(design))};
 }
 
-static bool choose_centres(TaskRun *run, const Covariance *covariance, Tuning *tuning) {
+static bool choose_centres(TaskRun *run, const Covariance *covariance, Hyperparameters *tuning) {
     const Job *job = run->job;
     const Model *model = &job->grid.models[run->design->lead];
     const RowSet set = row_set_sample(job_rows(job, FULL_DATA), centre_sample_size(job));
@@ -92,7 +92,7 @@ static bool run_task(TaskRun *run) {
     append_values(run->output->values, (const double *)learner->tuning, run->output->count);
     const Covariance covariance = *learner_covariance(learner);
     learner_close(learner);
-    return choose_centres(run, &covariance, (Tuning *)run->output->values);
+    return choose_centres(run, &covariance, (Hyperparameters *)run->output->values);
 }
 
 static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "fit/fitter.h"
+#include "infer/fitter.h"
 #include "stage/factor.h"
 #include "stage/group_shape.h"
 #include "stage/learner/full_fit.h"

@@ -3,7 +3,7 @@
  * context, if FIT finds it. */
 #pragma once
 
-#include "fit/posterior.h"
+#include "infer/posterior.h"
 #include "stage/residuals.h"
 #include "stage/stage.h"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "fit/shrinkage/shrunk_posterior.h"
+#include "infer/shrinkage/basis_posterior.h"
 #include "predict/process_inputs.h"
 #include "rows/survey.h"
 #include "stage/pass/row_stream.h"
@@ -67,7 +67,7 @@ static bool make_posterior(Pool *pool, Pool *scratch, const Job *job, const FitR
     const Design *design = job_design(job, model);
     const ScaledPrior prior = {fitted->intercept, context_scales(design, remains->context),
                                fitted->fit};
-    ShrunkPosterior made;
+    BasisPosterior made;
     if (design->kind == DESIGN_AMONG_ROWS) {
         const RowSet set = job_rows(job, FULL_DATA);
         double *phi = NULL;
@@ -75,7 +75,7 @@ static bool make_posterior(Pool *pool, Pool *scratch, const Job *job, const FitR
         TRY(read_rows(scratch, scratch, &set, fitted, &phi, &rows, error));
         const RowTargets targets = {rows.inputs.n, rows.targets, rows.weights};
         TRY(succeeded(
-            shrunk_posterior_of_rows(pool, phi, targets.count, n_columns, &targets, &prior, &made),
+            basis_posterior_of_rows(pool, phi, targets.count, n_columns, &targets, &prior, &made),
             error));
     } else {
         Factor factor = factor_new(scratch, remains->order);
@@ -85,7 +85,7 @@ static bool make_posterior(Pool *pool, Pool *scratch, const Job *job, const FitR
         else
             factor_unpack(&factor, remains->factor);
         const RotatedRows rows = rotated_from_factor(&factor, n_columns);
-        TRY(succeeded(shrunk_posterior_create(pool, &rows, &prior, &made), error));
+        TRY(succeeded(basis_posterior_create(pool, &rows, &prior, &made), error));
     }
     fitted->posterior = made.posterior;
     fitted->posterior.weights[0] += job_origin(job);
@@ -105,7 +105,7 @@ static bool complete_form(Pool *pool, Pool *scratch, const Job *job, const FitRe
         return make_posterior(pool, scratch, job, remains, model, n_columns, fitted, error) &&
                span_create(pool, job, model, &fitted->span, NULL, error);
 
-    const Tuning *tuning = (const Tuning *)remains->context;
+    const Hyperparameters *tuning = (const Hyperparameters *)remains->context;
     fitted->n_theta = (int)tuning->n_theta;
     fitted->theta = tuning->values;
     fitted->laplace = tuning->laplace;

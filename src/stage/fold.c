@@ -1,7 +1,7 @@
 /* FOLD: one fold of a design -> each kept model's errors on the rows that it was not fitted to. */
 #include "stage/fold.h"
 
-#include "fit/fitter.h"
+#include "infer/fitter.h"
 #include "stage/factor.h"
 
 enum { MIN_FOLDED_ROWS = 3 };
@@ -133,7 +133,8 @@ static bool run_task(TaskRun *run) {
     for (int i = 0; i < design->n_models; i++) {
         learner->model = design->models[i];
         TRY(run->input->values[i] == NOT_KEPT ||
-            (learner_tune(learner, tuned ? (const Tuning *)run->context : NULL, run->error) &&
+            (learner_tune(learner, tuned ? (const Hyperparameters *)run->context : NULL,
+                          run->error) &&
              add_errors(run, &fitted, i)));
     }
     return true;

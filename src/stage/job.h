@@ -3,8 +3,8 @@
  * ScaLAPACK group and how many designs are open at once. */
 #pragma once
 
-#include "fit/model.h"
 #include "grid/grid.h"
+#include "infer/backend.h"
 #include "rows/resampling.h"
 #include "stage/blocks.h"
 #include "stage/table.h"

@@ -1,7 +1,7 @@
 /* REFIT: a block of replicates -> each model's Fit to them, one after another. For a whitened
  * design the input is its factor, then any sums from RESAMPLE, and if it is padded the full data's
  * lambda. */
-#include "fit/fitter.h"
+#include "infer/fitter.h"
 #include "stage/factor.h"
 #include "stage/fit.h"
 #include "stage/group_shape.h"
@@ -211,7 +211,7 @@ static bool refit_among_rows(TaskRun *run) {
     for (int64_t r = 0; r < replicates.count; r++) {
         const RowSet set = job_rows(run->job, replicates.first + r);
         TRY(learner_load(&run->learner, &set, run->error) &&
-            learner_fit(&run->learner, (const Tuning *)run->context, &fit, r, run->error));
+            learner_fit(&run->learner, (const Hyperparameters *)run->context, &fit, r, run->error));
     }
     return true;
 }
@@ -222,7 +222,7 @@ static bool fit_batch(TaskRun *run, Fitter *fitter, Span batch, const Factor *fa
                          run->error);
     for (int i = 0; i < batch.count; i++) {
         learner_take_factor(&run->learner, &factors[i]);
-        TRY(learner_fit(&run->learner, (const Tuning *)run->context, fit, batch.first + i,
+        TRY(learner_fit(&run->learner, (const Hyperparameters *)run->context, fit, batch.first + i,
                         run->error));
     }
     return true;

@@ -32,7 +32,7 @@ static bool run_task(TaskRun *run) {
     const int64_t n_blocks = rows.size / row_stream_capacity(factor.order) + rows.n_blocks;
     bool serves = false;
     if (run->design->kind == DESIGN_CENTRES) {
-        const double lambda = PENALTY_MARGIN * ((const Tuning *)run->context)->lambda;
+        const double lambda = PENALTY_MARGIN * ((const Hyperparameters *)run->context)->lambda;
         factor_unpack(&factor, run->input->values);
         serves = gram_serves_penalty(&factor, n_blocks, lambda, work);
     }

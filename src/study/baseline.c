@@ -1,6 +1,6 @@
 #include "study/baseline.h"
 
-#include "fit/fitter.h"
+#include "infer/fitter.h"
 #include "stage/pass/row_stream.h"
 
 static bool factor_rows(const Job *job, Factor *factor, FactorWork *work, Error *error) {

@@ -92,13 +92,13 @@ static void keep_replicates(Ranking *self, int model, const double *log_evidence
 /* A design on centres is fitted as a plain one, and must still pay for its theta. */
 static double centres_laplace(const Job *job, const Results *results, int model) {
     return job_design(job, model)->kind == DESIGN_CENTRES
-               ? ((const Tuning *)results->contexts[model])->laplace
+               ? ((const Hyperparameters *)results->contexts[model])->laplace
                : 0;
 }
 
 static int count_functions(const Model *model, const DesignState *state) {
     if (state->design->kind == DESIGN_CENTRES)
-        return (int)((const Tuning *)state->context.values)->n_centres;
+        return (int)((const Hyperparameters *)state->context.values)->n_centres;
     if (!model_is_tuned(model) || model->spec.shrinkage != SHRINKAGE_SPARSE)
         return model->n_basis;
     const double *scales = context_scales(state->design, state->context.values);

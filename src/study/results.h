@@ -1,8 +1,8 @@
 /* Everything that a job found, as the results file lays it out. Arrays are row-major. */
 #pragma once
 
-#include "fit/posterior.h"
-#include "fit/search.h"
+#include "infer/posterior.h"
+#include "infer/search.h"
 #include "predict/calibration.h"
 #include "predict/effects/effects.h"
 #include "stage/pass/ensemble.h"

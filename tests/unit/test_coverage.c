@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cluster/tuning.h"
+#include "cluster/threads.h"
 #include "io/job.h"
 #include "predict/prediction.h"
 #include "study/kept.h"

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "check.h"
-#include "grid/default_grid.h"
 #include "grid/grid.h"
 #include "io/config/config.h"
+#include "prepare/default_grid.h"
 
 /* One letter a column: uniform on (-1, 1), skewed over six decades, binary, three levels, or
  * constant. The pattern repeats, and the columns are named u0, s1 and so on. */

@@ -1,4 +1,4 @@
-/* Tuned models and processes through the public headers alone. */
+/* ThetaOptimum models and processes through the public headers alone. */
 #include <string.h>
 
 #include "dense_model.h"

@@ -1,8 +1,8 @@
 /* The pilot transforms a target or sets rows aside where there is cause, and not elsewhere. */
 #include "check.h"
 
-#include "cluster/tuning.h"
-#include "grid/pilot.h"
+#include "cluster/threads.h"
+#include "prepare/pilot.h"
 #include "rows/survey.h"
 
 enum { MOST_INPUTS = 5 };

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "builds.h"
-#include "fit/process/centres.h"
-#include "fit/process/draws.h"
-#include "fit/process/pairs.h"
+#include "covariance/pairs.h"
+#include "model/dual/draws.h"
+#include "model/inducing/centres.h"
 
 #define assert_ok(call) assert_int_equal(call, MARLIK_OK)
 
@@ -211,7 +211,7 @@ static void a_row_of_weight_zero_is_left_out(UNUSED_STATE) {
     Process *process = new_process(N, D);
     double residuals[N], variances[N], weights[N], kernel[N - 1], mean = 0, variance = 0;
     assert_ok(process_fit(process, kind_of(7), &rows, &prior));
-    among_rows_leave_one_out(process->model, residuals, variances);
+    dual_form_leave_one_out(process->model, residuals, variances);
     memcpy(weights, rows.weights, sizeof weights);
     weights[0] = 0;
     assert_ok(process_fit(process, kind_of(7), &(ProcessRows){rows.inputs, rows.targets, weights},
@@ -244,15 +244,15 @@ static void tuning_finds_the_noise_and_can_be_remade(UNUSED_STATE) {
     for (int form = 0; form <= FORM_OBLIQUE; form++) {
         const Covariance *covariance =
             at_prior_mean((CovarianceSpec){form, SMOOTHNESS_5_2, D, last_is_category, 0, 0});
-        Tuned cold, warm;
-        assert_ok(process_tune(process, covariance, &rows, &tune_all, &(TuningStart){0}, &cold));
+        ThetaOptimum cold, warm;
+        assert_ok(process_tune(process, covariance, &rows, &tune_all, &(ThetaStart){0}, &cold));
         assert_int_equal(cold.evidence.status, MARLIK_FIT_OK);
         assert_close(1 / sqrt(cold.evidence.beta), 0.1, 0.01);
         assert_true(error_on(process, &fresh) < 0.04);
         assert_ok(process_fit(remade, &process->covariance, &rows, &process->prior));
         assert_close(remade->log_evidence, process->log_evidence, 1e-7);
         assert_close(error_on(remade, &fresh), error_on(process, &fresh), 1e-10);
-        const TuningStart start = tuning_warm_start(&cold);
+        const ThetaStart start = tuner_warm_start(&cold);
         assert_ok(process_tune(remade, covariance, &rows, &tune_all, &start, &warm));
         assert_true(warm.evaluations <= 3);
         assert_close(warm.score, cold.score, 0.05);
@@ -268,10 +268,10 @@ static void fast_waves_are_not_taken_for_noise(UNUSED_STATE) {
     rows = (ProcessRows){rows.inputs, targets, NULL};
     Process *process = new_process(120, 1);
     for (int kind = 0; kind < N_KINDS; kind++) {
-        Tuned tuned;
+        ThetaOptimum tuned;
         assert_ok(process_tune(process,
                                at_prior_mean((CovarianceSpec){kind / 3, kind % 3, 1, NULL, 0, 0}),
-                               &rows, &tune_all, &(TuningStart){0}, &tuned));
+                               &rows, &tune_all, &(ThetaStart){0}, &tuned));
         assert_close(1 / sqrt(tuned.evidence.beta), 0.2, 0.05);
     }
 }
@@ -279,8 +279,8 @@ static void fast_waves_are_not_taken_for_noise(UNUSED_STATE) {
 /* Tunes a kind, checks that it can be remade, and returns how the search ended. */
 static marlik_fit_status tune_degenerate(int kind, const ProcessRows *rows, double most_error) {
     Process *process = new_process(N, D), *remade = new_process(N, D);
-    Tuned tuned;
-    assert_ok(process_tune(process, kind_of(kind), rows, &tune_all, &(TuningStart){0}, &tuned));
+    ThetaOptimum tuned;
+    assert_ok(process_tune(process, kind_of(kind), rows, &tune_all, &(ThetaStart){0}, &tuned));
     assert_true(isfinite(tuned.evidence.log_evidence) && isfinite(tuned.evidence.gamma));
     assert_ok(process_fit(remade, &process->covariance, rows, &process->prior));
     assert_true(error_on(process, rows) <= most_error && error_on(remade, rows) <= most_error);

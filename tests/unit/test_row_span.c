@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "dense_model.h"
-#include "fit/shrinkage/shrunk_posterior.h"
+#include "infer/shrinkage/basis_posterior.h"
 #include "marlik/marlik.h"
 
 enum { N = 20, MORE = 6, LD = N + MORE + 1, M = 60 };
@@ -56,7 +56,7 @@ static void the_features_have_the_evidence_of_the_functions(UNUSED_STATE) {
     }
 }
 
-static void check_last_row(const ShrunkPosterior *posterior, const ScaledPrior *prior, int n_rows) {
+static void check_last_row(const BasisPosterior *posterior, const ScaledPrior *prior, int n_rows) {
     static DenseModel dense;
     dense.n = n_rows;
     dense.prior =
@@ -71,7 +71,7 @@ static void check_last_row(const ShrunkPosterior *posterior, const ScaledPrior *
     for (int j = 0; j < M; j++)
         mean += weights[j] * phi[j * LD + LD - 1];
     assert_close(mean, right.mean, 1e-10);
-    assert_int_equal(shrunk_posterior_variances(posterior, phi + LD - 1, 1, LD, &variance), 0);
+    assert_int_equal(basis_posterior_variances(posterior, phi + LD - 1, 1, LD, &variance), 0);
     assert_close(variance, right.variance, 1e-10);
 }
 
@@ -83,14 +83,14 @@ static void new_rows_widen_the_span_and_give_the_batch_result(UNUSED_STATE) {
     for (int kind = 0; kind < 6; kind++) {
         Pool pool = {0};
         const ScaledPrior prior = {kind % 3, kind % 2 ? scales : NULL, {.alpha = 2, .beta = 50}};
-        ShrunkPosterior posterior;
+        BasisPosterior posterior;
         assert_int_equal(
-            shrunk_posterior_of_rows(&pool, phi, LD, M, &(RowTargets){N, t, c}, &prior, &posterior),
+            basis_posterior_of_rows(&pool, phi, LD, M, &(RowTargets){N, t, c}, &prior, &posterior),
             MARLIK_OK);
         assert_int_equal(posterior.span.rank, N);
         check_last_row(&posterior, &prior, N);
 
-        assert_int_equal(shrunk_posterior_widen(&pool, &posterior, phi + N, MORE, LD), MARLIK_OK);
+        assert_int_equal(basis_posterior_widen(&pool, &posterior, phi + N, MORE, LD), MARLIK_OK);
         check_last_row(&posterior, &prior, N);
         double copy[LD * M], rows[MORE * (N + MORE + 2)], lack[MORE];
         memcpy(copy, phi, sizeof phi);

@@ -1,7 +1,7 @@
 /* Finding the period of a season, and finding none where there is none. */
 #include "check.h"
 
-#include "fit/process/season.h"
+#include "model/dual/season.h"
 
 static Pool pool;
 

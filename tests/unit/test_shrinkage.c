@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "dense_model.h"
-#include "fit/shrinkage/among_weights.h"
-#include "fit/shrinkage/shrinkage.h"
-#include "fit/shrinkage/term_covariance.h"
+#include "infer/shrinkage/primal_form.h"
+#include "infer/shrinkage/shrinkage.h"
+#include "infer/shrinkage/term_covariance.h"
 
 /* The rows past N are fresh. */
 enum { N = 40, LD = 44, D = 3, MOST_BASIS = 83, MOST_X = 32 };
@@ -20,7 +20,7 @@ typedef struct {
     int m;
     double x[LD * D], phi[LD * MOST_BASIS], t[LD], c[LD];
     RowTargets rows;
-    Shrinker *shrinker;
+    ShrinkageSolver *solver;
 } Case;
 
 static Case *case_new(int degree, double noise, uint64_t seed) {
@@ -46,16 +46,16 @@ static void case_free(Case *self) {
     test_free(self);
 }
 
-static Shrunk fit(Case *self, Shrinkage kind, bool among_rows, marlik_prior prior) {
-    self->shrinker =
-        shrinker_new(&self->pool, kind, &(ShrinkageShape){self->outline, N, among_rows});
-    assert_int_equal(shrinker_set_basis(self->shrinker, self->basis), MARLIK_OK);
-    Shrunk shrunk;
-    assert_int_equal(shrinker_fit_rows(self->shrinker, self->phi, LD, &self->rows, &prior,
-                                       &(TuningStart){0}, &shrunk),
+static ShrinkageFit fit(Case *self, Shrinkage kind, bool is_dual, marlik_prior prior) {
+    self->solver =
+        shrinkage_solver_new(&self->pool, kind, &(ShrinkageShape){self->outline, N, is_dual});
+    assert_int_equal(shrinkage_set_basis(self->solver, self->basis), MARLIK_OK);
+    ShrinkageFit shrunk;
+    assert_int_equal(shrinkage_fit_rows(self->solver, self->phi, LD, &self->rows, &prior,
+                                        &(ThetaStart){0}, &shrunk),
                      MARLIK_OK);
     double means[LD], variances[LD];
-    assert_int_equal(shrinker_predict(self->shrinker, self->phi, LD, LD, means, variances),
+    assert_int_equal(shrinkage_predict(self->solver, self->phi, LD, LD, means, variances),
                      MARLIK_OK);
     assert_true(isfinite(shrunk.evidence.log_evidence) && are_finite(means, LD) &&
                 are_finite(variances, LD));
@@ -99,29 +99,29 @@ static void traits_follow_their_table(UNUSED_STATE) {
 
 typedef struct {
     double misfit[MOST_X], penalty[MOST_X], information[MOST_X * MOST_X];
-    TuningValue value;
+    TunerValue value;
 } Derivatives;
 
 /* With the noise's share in its log_det. */
-static TuningValue value_at(const TuningObjective *objective, const double *x, int size) {
+static TunerValue value_at(const TunerObjective *objective, const double *x, int size) {
     const double signal = objective->prepare(objective->context, x).signal;
-    TuningValue value = objective->value(objective->context, exp(x[size - 1]));
+    TunerValue value = objective->value(objective->context, exp(x[size - 1]));
     value.log_det += log1p(signal / exp(x[size - 1]));
     return value;
 }
 
-static void check_slopes(const TuningObjective *objective, double *x, int size, Derivatives *at) {
+static void check_slopes(const TunerObjective *objective, double *x, int size, Derivatives *at) {
     const double h = 1e-5;
     at->value = value_at(objective, x, size);
-    assert_int_equal(objective->slopes(objective->context, &(TuningSlopes){at->misfit, at->penalty,
-                                                                           at->information, 0}),
+    assert_int_equal(objective->slopes(objective->context,
+                                       &(TunerSlopes){at->misfit, at->penalty, at->information, 0}),
                      MARLIK_OK);
     for (int i = 0; i < size; i++) {
         const double kept = x[i];
         x[i] = kept + h;
-        const TuningValue above = value_at(objective, x, size);
+        const TunerValue above = value_at(objective, x, size);
         x[i] = kept - h;
-        const TuningValue below = value_at(objective, x, size);
+        const TunerValue below = value_at(objective, x, size);
         x[i] = kept;
         assert_close(at->misfit[i], (above.misfit - below.misfit) / (2 * h), 1e-7);
         assert_close(at->penalty[i], (above.log_det - below.log_det) / (2 * h), 1e-5);
@@ -144,17 +144,17 @@ static void both_objectives_have_the_slopes_of_their_values(UNUSED_STATE) {
         FactorMaker maker = factor_maker_new(pool, factor.order);
         assert_int_equal(factor_of_rows(&maker, self->phi, LD, self->m, &self->rows, &factor), 0);
         const Problem problem = problem_of(&factor, self->m, intercepts[kind % 3]);
-        TuningObjective objective =
-            among_weights_objective(among_weights_new(pool, self->m, size), &problem, &table);
+        TunerObjective objective =
+            primal_form_objective(primal_form_new(pool, self->m, size), &problem, &table);
         static Derivatives by_weights, by_rows;
         check_slopes(&objective, x, size, &by_weights);
 
-        /* The rows as they are, so that among_rows deals with weights and the intercept. */
+        /* The rows as they are, so that is_dual deals with weights and the intercept. */
         const Problem plain = {.first = 1, .rows = N, .cols = self->m, .a = self->phi, .lda = LD};
         TermCovariance terms = term_covariance_new(pool, N, self->m, size);
         const CovarianceProvider covariance = term_covariance_of(&terms, &plain, &table);
-        objective = among_rows_objective(among_rows_new(pool, N, size), &covariance, &self->rows,
-                                         problem.intercept);
+        objective = dual_form_objective(dual_form_new(pool, N, size), &covariance, &self->rows,
+                                        problem.intercept);
         check_slopes(&objective, x, size, &by_rows);
         assert_close(by_rows.value.misfit, by_weights.value.misfit, 1e-10);
         assert_close(by_rows.value.log_det, by_weights.value.log_det, 1e-9);
@@ -173,7 +173,8 @@ static void the_routes_give_one_result(UNUSED_STATE) {
         self->t[5] = NAN;
         const Shrinkage shrinkage = kind % 2 ? SHRINKAGE_SPARSE : SHRINKAGE_RELEVANCE;
         const marlik_prior prior = {.intercept = intercepts[kind % 3]};
-        const Shrunk a = fit(self, shrinkage, false, prior), b = fit(self, shrinkage, true, prior);
+        const ShrinkageFit a = fit(self, shrinkage, false, prior),
+                           b = fit(self, shrinkage, true, prior);
         assert_int_equal(a.evidence.status, MARLIK_FIT_OK);
         assert_close(a.evidence.log_evidence, b.evidence.log_evidence, 1e-6);
         assert_close(a.evidence.gamma, b.evidence.gamma, 1e-6);
@@ -188,11 +189,12 @@ static void predictions_match_the_definitions(UNUSED_STATE) {
     static DenseModel dense;
     for (int kind = 0; kind < 12; kind++) {
         Case *self = case_new(kind / 6 ? 6 : 3, 0.01, 4);
-        const Shrunk shrunk = fit(self, kind % 2 ? SHRINKAGE_SPARSE : SHRINKAGE_RELEVANCE,
-                                  self->m >= N, (marlik_prior){.intercept = intercepts[kind % 3]});
+        const ShrinkageFit shrunk =
+            fit(self, kind % 2 ? SHRINKAGE_SPARSE : SHRINKAGE_RELEVANCE, self->m >= N,
+                (marlik_prior){.intercept = intercepts[kind % 3]});
         double means[LD], variances[LD], residuals[N], spreads[N];
-        assert_int_equal(shrinker_predict(self->shrinker, self->phi, LD, LD, means, variances), 0);
-        assert_int_equal(shrinker_leave_one_out(self->shrinker, residuals, spreads), MARLIK_OK);
+        assert_int_equal(shrinkage_predict(self->solver, self->phi, LD, LD, means, variances), 0);
+        assert_int_equal(shrinkage_leave_one_out(self->solver, residuals, spreads), MARLIK_OK);
         dense.prior = (marlik_prior){intercepts[kind % 3], shrunk.evidence.alpha,
                                      .beta = shrunk.evidence.beta};
         memcpy(dense.t, self->t, sizeof self->t);
@@ -221,7 +223,7 @@ static void sparse_finds_the_terms_of_an_exact_function(UNUSED_STATE) {
             for (int k = 0; k < 4; k++)
                 self->t[i] += pow(-0.1, k) * self->phi[terms[k] * LD + i];
         }
-        const Shrunk shrunk = fit(self, SHRINKAGE_SPARSE, route, (marlik_prior){0});
+        const ShrinkageFit shrunk = fit(self, SHRINKAGE_SPARSE, route, (marlik_prior){0});
         assert_int_equal(shrunk.evidence.status, MARLIK_FIT_EXACT);
         assert_int_equal(shrunk.n_terms, 4);
         for (int k = 0; k < 4; k++) {
@@ -236,11 +238,11 @@ static void the_posterior_of_an_exact_fit_among_the_rows_has_its_mean(UNUSED_STA
     Case *self = case_new(6, 0, 5);
     for (int i = 0; i < LD; i++)
         self->t[i] = self->phi[i] + 1e-3 * self->phi[4 * LD + i];
-    const Shrunk shrunk = fit(self, SHRINKAGE_RELEVANCE, true, (marlik_prior){0});
+    const ShrinkageFit shrunk = fit(self, SHRINKAGE_RELEVANCE, true, (marlik_prior){0});
     assert_int_equal(shrunk.evidence.status, MARLIK_FIT_EXACT);
-    ShrunkPosterior posterior;
+    BasisPosterior posterior;
     double weights[MOST_BASIS];
-    assert_int_equal(shrinker_posterior(self->shrinker, &self->pool, &posterior), MARLIK_OK);
+    assert_int_equal(shrinkage_posterior(self->solver, &self->pool, &posterior), MARLIK_OK);
     row_span_expand(&posterior.span, posterior.posterior.weights + 1, weights);
     for (int j = 0; j < self->m; j++)
         assert_close(weights[j], (j == 0) + 1e-3 * (j == 4), 1e-8);
@@ -260,8 +262,8 @@ static void noise_seldom_beats_the_constant(UNUSED_STATE) {
         self->rows.weights = NULL;
         const double variance = (squares - sum * sum / N) / (N - 1);
         const double constant = -((N - 1) * (log(2 * M_PI * variance) + 1) + log(N)) / 2;
-        const Shrunk sparse = fit(self, SHRINKAGE_SPARSE, true, (marlik_prior){0});
-        const Shrunk relevance = fit(self, SHRINKAGE_RELEVANCE, true, (marlik_prior){0});
+        const ShrinkageFit sparse = fit(self, SHRINKAGE_SPARSE, true, (marlik_prior){0});
+        const ShrinkageFit relevance = fit(self, SHRINKAGE_RELEVANCE, true, (marlik_prior){0});
         if (sparse.n_terms == 0)
             assert_close(sparse.evidence.log_evidence, constant, 1e-10);
         wins += fmax(sparse.evidence.log_evidence, relevance.evidence.log_evidence) > constant + 3;
@@ -274,7 +276,7 @@ static void the_targets_units_and_the_inputs_order_change_nothing(UNUSED_STATE) 
     for (int kind = 0; kind < 4; kind++) {
         Case *self = case_new(kind / 2 ? 6 : 3, 0.01, 6);
         const Shrinkage shrinkage = kind % 2 ? SHRINKAGE_SPARSE : SHRINKAGE_RELEVANCE;
-        const Shrunk before = fit(self, shrinkage, kind / 2, (marlik_prior){0});
+        const ShrinkageFit before = fit(self, shrinkage, kind / 2, (marlik_prior){0});
         for (int i = 0; i < LD; i++) {
             const double first = self->x[i];
             self->x[i] = self->x[2 * LD + i];
@@ -282,7 +284,7 @@ static void the_targets_units_and_the_inputs_order_change_nothing(UNUSED_STATE) 
             self->t[i] = 1e-6 * (self->t[i] + 1e3);
         }
         marlik_basis_evaluate(self->basis, LD, self->x, LD, self->phi, LD);
-        const Shrunk after = fit(self, shrinkage, kind / 2, (marlik_prior){0});
+        const ShrinkageFit after = fit(self, shrinkage, kind / 2, (marlik_prior){0});
         assert_close(after.evidence.log_evidence + (N - 1) * log(1e-6),
                      before.evidence.log_evidence, 1e-6);
         case_free(self);
@@ -313,7 +315,7 @@ static void degenerate_rows_give_a_result(UNUSED_STATE) {
 
         for (int i = 0; i < N; i++)
             self->t[i] = prior.intercept == MARLIK_INTERCEPT_FLAT ? 0.1 : 0;
-        const Shrunk shrunk = fit(self, shrinkage, route, prior);
+        const ShrinkageFit shrunk = fit(self, shrinkage, route, prior);
         assert_int_equal(shrunk.evidence.status, MARLIK_FIT_NO_SIGNAL);
         assert_close(shrunk.weights[0], self->t[0], 1e-15);
         case_free(self);

@@ -1,6 +1,6 @@
 /* The optimiser and the route among the rows, on a Gaussian covariance with one length. */
 #include "dense_model.h"
-#include "fit/shrinkage/among_rows.h"
+#include "infer/dual_form.h"
 
 enum { N = 40 };
 
@@ -10,7 +10,7 @@ static const double prior_mean = -1, prior_sd = 1.5;
 
 typedef struct {
     Pool pool;
-    AmongRows *model;
+    DualForm *model;
     CovarianceProvider covariance;
     RowTargets rows;
     double x[N], t[N], c[N], length;
@@ -48,7 +48,7 @@ static void differentiate(void *context, double *w, const double *a, double *tra
 static void case_open(Case *self, double noise, uint64_t seed) {
     *self = (Case){.covariance = {self, {1, &prior_mean, &prior_sd, NULL}, fill, differentiate},
                    .rows = {N, self->t, self->c}};
-    self->model = among_rows_new(&self->pool, N, 1);
+    self->model = dual_form_new(&self->pool, N, 1);
     assert_non_null(self->model);
     for (int i = 0; i < N; i++) {
         self->x[i] = test_uniform(&seed);
@@ -57,10 +57,10 @@ static void case_open(Case *self, double noise, uint64_t seed) {
     }
 }
 
-static Tuned tune(Case *self, marlik_prior prior, TuningStart start) {
-    Tuned tuned;
+static ThetaOptimum tune(Case *self, marlik_prior prior, ThetaStart start) {
+    ThetaOptimum tuned;
     assert_int_equal(
-        among_rows_tune(self->model, &self->covariance, &self->rows, &prior, &start, &tuned),
+        dual_form_tune(self->model, &self->covariance, &self->rows, &prior, &start, &tuned),
         MARLIK_OK);
     assert_true(isfinite(tuned.evidence.log_evidence) && isfinite(tuned.evidence.beta) &&
                 tuned.evidence.alpha > 0 && isfinite(tuned.theta[0]));
@@ -97,22 +97,22 @@ static void a_fit_matches_the_definitions(UNUSED_STATE) {
         const double theta = -1.6, x = 1.05;
         double log_evidence, cross[N], kernel[N], mean, variance, residuals[N], variances[N];
         assert_int_equal(
-            among_rows_fit(self.model, &self.covariance, &self.rows, &prior, &theta, &log_evidence),
+            dual_form_fit(self.model, &self.covariance, &self.rows, &prior, &theta, &log_evidence),
             MARLIK_OK);
         assert_close(log_evidence, dense_fit(&dense, &self, prior, theta, N), 1e-9);
         for (int i = 0; i < N; i++)
             cross[i] = kernel[i] = correlation(exp(theta), self.x[i], x);
-        among_rows_predict(self.model, cross, 1, &(double){1}, &mean, &variance);
+        dual_form_predict(self.model, cross, 1, &(double){1}, &mean, &variance);
         assert_close(mean, dense_at(&dense, &self, N, x).mean, 1e-10);
         assert_close(variance, dense_at(&dense, &self, N, x).variance, 1e-11);
 
-        among_rows_kernel(self.model, kernel, 1);
+        dual_form_kernel(self.model, kernel, 1);
         double smoothed = 0;
         for (int i = 0; i < N; i++)
             smoothed += kernel[i] * self.t[i];
         assert_close(smoothed, mean, 1e-10);
 
-        among_rows_leave_one_out(self.model, residuals, variances);
+        dual_form_leave_one_out(self.model, residuals, variances);
         dense_fit(&dense, &self, prior, theta, 7);
         const DensePrediction left_out = dense_at(&dense, &self, 7, self.x[7]);
         assert_close(residuals[7], self.t[7] - left_out.mean, 1e-10);
@@ -123,11 +123,11 @@ static void a_fit_matches_the_definitions(UNUSED_STATE) {
 
 /* What the optimiser maximises, at any theta, alpha and beta. */
 static double score_at(Case *self, marlik_intercept intercept, const double x[3]) {
-    const TuningObjective objective =
-        among_rows_objective(self->model, &self->covariance, &self->rows, intercept);
+    const TunerObjective objective =
+        dual_form_objective(self->model, &self->covariance, &self->rows, intercept);
     const double signal = objective.prepare(objective.context, x).signal, lambda = exp(x[1] - x[2]);
-    const TuningValue value = objective.value(objective.context, lambda);
-    return tuning_log_likelihood(&objective.totals, value, exp(x[2])) -
+    const TunerValue value = objective.value(objective.context, lambda);
+    return tuner_log_likelihood(&objective.totals, value, exp(x[2])) -
            square((x[0] - prior_mean) / prior_sd) / 2 - log1p(signal / lambda) / 2;
 }
 
@@ -137,7 +137,7 @@ static void no_nearby_point_scores_much_higher(UNUSED_STATE) {
     for (int kind = 0; kind < 12; kind++) {
         const marlik_prior prior = {intercepts[kind % 3], kind / 3 % 2 ? 0.5 : 0,
                                     .beta = kind / 6 ? 60 : 0};
-        const Tuned tuned = tune(&self, prior, (TuningStart){0});
+        const ThetaOptimum tuned = tune(&self, prior, (ThetaStart){0});
         assert_int_equal(tuned.evidence.status, MARLIK_FIT_OK);
         assert_true(prior.alpha == 0 || tuned.evidence.alpha == prior.alpha);
         assert_true(prior.beta == 0 || tuned.evidence.beta == prior.beta);
@@ -161,12 +161,13 @@ static void laplace_agrees_with_quadrature(UNUSED_STATE) {
     for (uint64_t seed = 0; seed < SETS; seed++) {
         Case self;
         case_open(&self, 0.2, seed);
-        const Tuned tuned = tune(&self, (marlik_prior){0}, (TuningStart){0});
+        const ThetaOptimum tuned = tune(&self, (marlik_prior){0}, (ThetaStart){0});
         const double spacing = 0.04;
         double integral = 0;
         for (int node = -100; node < 50; node++) {
             const double theta = node * spacing;
-            const Tuned at = tune(&self, (marlik_prior){0}, (TuningStart){&theta, .held = true});
+            const ThetaOptimum at =
+                tune(&self, (marlik_prior){0}, (ThetaStart){&theta, .held = true});
             assert_true(at.theta[0] == theta);
             integral += exp(at.evidence.log_evidence - at.laplace - tuned.evidence.log_evidence -
                             square((theta - prior_mean) / prior_sd) / 2);
@@ -182,8 +183,8 @@ static void laplace_agrees_with_quadrature(UNUSED_STATE) {
 static void a_warm_start_at_the_maximum_stays_there(UNUSED_STATE) {
     Case self;
     case_open(&self, 0.1, 4);
-    const Tuned cold = tune(&self, (marlik_prior){0}, (TuningStart){0});
-    const Tuned warm = tune(&self, (marlik_prior){0}, tuning_warm_start(&cold));
+    const ThetaOptimum cold = tune(&self, (marlik_prior){0}, (ThetaStart){0});
+    const ThetaOptimum warm = tune(&self, (marlik_prior){0}, tuner_warm_start(&cold));
     assert_true(warm.evaluations < cold.evaluations / 2);
     assert_close(warm.score, cold.score, 0.03);
     pool_release(&self.pool);
@@ -192,7 +193,7 @@ static void a_warm_start_at_the_maximum_stays_there(UNUSED_STATE) {
 static void degenerate_rows_give_a_result(UNUSED_STATE) {
     Case self;
     case_open(&self, 0, 5);
-    Tuned tuned = tune(&self, (marlik_prior){0}, (TuningStart){0});
+    ThetaOptimum tuned = tune(&self, (marlik_prior){0}, (ThetaStart){0});
     assert_int_equal(tuned.evidence.status, MARLIK_FIT_EXACT);
     assert_true(tuned.evidence.beta > 1e10);
 
@@ -200,19 +201,18 @@ static void degenerate_rows_give_a_result(UNUSED_STATE) {
         self.t[i] = self.t[i - N / 2] += i % 2 * 0.3;
         self.x[i] = self.x[i - N / 2];
     }
-    tune(&self, (marlik_prior){0}, (TuningStart){0});
+    tune(&self, (marlik_prior){0}, (ThetaStart){0});
     for (self.rows.count = 1; self.rows.count <= 3; self.rows.count++)
         for (int kind = 0; kind < 6; kind++)
-            tune(&self, (marlik_prior){intercepts[kind % 3], kind < 3, .beta = 0},
-                 (TuningStart){0});
+            tune(&self, (marlik_prior){intercepts[kind % 3], kind < 3, .beta = 0}, (ThetaStart){0});
 
     self.rows.count = N;
     for (int i = 0; i < N; i++)
         self.t[i] = 0.1;
-    tuned = tune(&self, (marlik_prior){0}, (TuningStart){0});
+    tuned = tune(&self, (marlik_prior){0}, (ThetaStart){0});
     assert_int_equal(tuned.evidence.status, MARLIK_FIT_NO_SIGNAL);
-    assert_close(among_rows_weights(self.model).w0, 0.1, 0);
-    tuned = tune(&self, (marlik_prior){0}, (TuningStart){.least_noise = 0.25});
+    assert_close(dual_form_weights(self.model).w0, 0.1, 0);
+    tuned = tune(&self, (marlik_prior){0}, (ThetaStart){.least_noise = 0.25});
     assert_close(tuned.evidence.beta, 4, 0);
     pool_release(&self.pool);
 }
@@ -223,12 +223,12 @@ static PriorScale prepare_slope(void *context, const double *theta) {
     return (PriorScale){1, 1e-9};
 }
 
-static TuningValue value_of_slope(void *context, double lambda) {
+static TunerValue value_of_slope(void *context, double lambda) {
     (void)lambda;
-    return (TuningValue){1, -*(double *)context};
+    return (TunerValue){1, -*(double *)context};
 }
 
-static marlik_status slopes_of_slope(void *context, TuningSlopes *slopes) {
+static marlik_status slopes_of_slope(void *context, TunerSlopes *slopes) {
     (void)context;
     slopes->penalty[0] = -1;
     return MARLIK_OK;
@@ -237,12 +237,12 @@ static marlik_status slopes_of_slope(void *context, TuningSlopes *slopes) {
 static void an_endless_search_says_so(UNUSED_STATE) {
     Pool pool = {0};
     double theta = 0;
-    const TuningObjective objective = {
+    const TunerObjective objective = {
         &theta, {.n = 10, .max_beta = 1e30}, 1, prepare_slope, value_of_slope, slopes_of_slope};
-    Tuned tuned;
+    ThetaOptimum tuned;
     assert_int_equal(tuner_maximise(tuner_new(&pool, 1), &objective,
                                     &(ThetaPrior){1, &prior_mean, &(double){1e3}, NULL},
-                                    &(marlik_prior){.alpha = 1, .beta = 1}, &(TuningStart){0},
+                                    &(marlik_prior){.alpha = 1, .beta = 1}, &(ThetaStart){0},
                                     &tuned),
                      MARLIK_OK);
     assert_int_equal(tuned.evidence.status, MARLIK_FIT_NOT_CONVERGED);

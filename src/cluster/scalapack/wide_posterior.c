@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cluster/scalapack/scalapack.h"
-#include "fit/posterior.h"
+#include "infer/posterior.h"
 
 void wide_posterior_free(WidePosterior *posterior) {
     pool_release(&posterior->pool);

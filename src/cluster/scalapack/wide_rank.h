@@ -19,6 +19,6 @@ typedef struct {
 marlik_status wide_system_of(Pool *pool, const WideFactor *factor, const Mesh *line,
                              bool graded_rows, WideSystem *system);
 
-/* Collective. Every rank gets the (w0, w) of fit/estimator/least_squares.c, into zeros. */
+/* Collective. Every rank gets the (w0, w) of infer/estimator/least_squares.c, into zeros. */
 marlik_status wide_least_squares(Pool *pool, const WideFactor *factor, const Mesh *line,
                                  double *weights);

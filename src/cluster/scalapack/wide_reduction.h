@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cluster/scalapack/wide_factor.h"
-#include "fit/search.h"
+#include "infer/search.h"
 
 typedef struct {
     const WideFactor *factor;

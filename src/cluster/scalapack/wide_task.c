@@ -1,4 +1,4 @@
-/* ScaLAPACK as a back end of fit/model.h. */
+/* ScaLAPACK as a back end of infer/backend.h. */
 #include "cluster/scalapack/wide_task.h"
 
 #include "cluster/scalapack/leave_out.h"

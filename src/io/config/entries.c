@@ -1,7 +1,7 @@
 /* The lists of maps: models, the parts of a sum, and estimators. */
 #include "io/config/keys.h"
 
-#include "fit/estimator/estimator.h"
+#include "infer/estimator/estimator.h"
 
 static bool read_item(const ConfigReader *reader, Given given, const Node *item,
                       const Section *section, const char *example, void *form) {

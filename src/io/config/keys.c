@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "fit/estimator/estimator.h"
-#include "fit/process/centres.h"
+#include "infer/estimator/estimator.h"
+#include "model/inducing/centres.h"
 
 #define KEYS(table) .keys = (table), .n_keys = COUNT_OF(table)
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "grid/pilot.h"
 #include "io/data/notes.h"
+#include "prepare/pilot.h"
 
 static bool revise_held(FileRows *rows, RowBlock *block, Revision revision, Error *error) {
     /* Packed in place, since the rows that stay never overtake those being read. */

@@ -1,7 +1,7 @@
 /* The groups of the results file other than /posterior. */
 #include <math.h>
 
-#include "fit/estimator/estimator.h"
+#include "infer/estimator/estimator.h"
 #include "io/job.h"
 #include "io/results/parts.h"
 #include "rows/bootstrap.h"

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "fit/process/centres.h"
 #include "io/results/parts.h"
 #include "io/whole_file.h"
+#include "model/inducing/centres.h"
 
 const char *rows_file_path(const char *results_path, Pool *pool) {
     size_t length = strlen(results_path);

@@ -1,6 +1,6 @@
 /* Which inputs get effects, and whether they depend on each other. */
 #include "base/status.h"
-#include "fit/search.h"
+#include "infer/search.h"
 #include "linalg/reduction.h"
 #include "predict/effects/effects.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/status.h"
-#include "fit/fitter.h"
+#include "infer/fitter.h"
 #include "predict/process_inputs.h"
 #include "rows/survey.h"
 #include "stage/effects/effects.h"
@@ -72,8 +72,8 @@ static bool plain_evidence(Omission *self, const Factor *factor, double *log_evi
     return true;
 }
 
-static TuningStart cold_start(const Omission *self) {
-    return (TuningStart){.least_noise = job_fit_settings(self->run->job, self->index).least_noise};
+static ThetaStart cold_start(const Omission *self) {
+    return (ThetaStart){.least_noise = job_fit_settings(self->run->job, self->index).least_noise};
 }
 
 /* ---- A basis ---- */
@@ -132,22 +132,22 @@ static bool read_terms(Omission *self, Span rows, RowBlock *block, double *phi, 
 }
 
 /* In one piece if there are more terms than rows; otherwise into `factor`, a piece at a time. */
-static bool rows_from_data(Omission *self, bool among_rows, Factor *factor, RotatedRows *rotated) {
+static bool rows_from_data(Omission *self, bool is_dual, Factor *factor, RotatedRows *rotated) {
     TaskRun *run = self->run;
     const Span all = {0, run->job->dataset.train->n_rows};
     const int order = factor_order(self->n_terms);
-    const int64_t height = among_rows ? all.count : MAX_READ_ROWS;
+    const int64_t height = is_dual ? all.count : MAX_READ_ROWS;
     RowBlock block = row_block_create(&run->pool, 64, run->job->dataset.n_inputs);
     double *phi = POOL_NEW(&run->pool, double, height *order);
     double *values = POOL_NEW(&run->pool, double, height *order);
     double *targets = values ? phi + height * self->n_terms : NULL;
-    FactorWork work = factor_work_new(&run->pool, among_rows ? 0 : order);
+    FactorWork work = factor_work_new(&run->pool, is_dual ? 0 : order);
     TRY(run_has_memory(run));
     FOR_PARTS (rows, all, height) {
         TRY(read_terms(self, rows, &block, phi, targets, targets + height));
         const RowTargets given = {(int)rows.count, targets, targets + height};
         *rotated = rotated_from_rows(phi, rows.count, self->n_terms, &given, values);
-        if (among_rows)
+        if (is_dual)
             return true;
         TRY(succeeded(factor_add_rows(factor, values, rotated->height, rotated->ld, &work),
                       run->error));
@@ -173,23 +173,23 @@ static bool omit_from_basis(Omission *self, double *log_evidence) {
     const bool tuned = model_is_tuned(self->model) && self->n_terms > 0;
     ShrinkageShape shape = {basis_outline_of(self->basis), run->job->dataset.train->n_rows, false};
     shape.outline.n_terms = self->n_terms;
-    shape.among_rows = tuned && self->n_terms >= shape.n_rows;
-    Factor factor = factor_new(&run->pool, shape.among_rows ? 0 : factor_order(self->n_terms));
+    shape.is_dual = tuned && self->n_terms >= shape.n_rows;
+    Factor factor = factor_new(&run->pool, shape.is_dual ? 0 : factor_order(self->n_terms));
     RotatedRows rows = {0};
     TRY(run_has_memory(run));
     TRY(self->same_basis && !design_fits_rows(run->design)
             ? rows_from_factor(self, &factor)
-            : rows_from_data(self, shape.among_rows, &factor, &rows));
+            : rows_from_data(self, shape.is_dual, &factor, &rows));
     if (!tuned)
         return plain_evidence(self, &factor, log_evidence);
-    if (!shape.among_rows)
+    if (!shape.is_dual)
         rows = rotated_from_factor(&factor, self->n_terms);
-    Shrinker *shrinker = shrinker_new(&run->pool, self->model->spec.shrinkage, &shape);
-    const TuningStart start = cold_start(self);
-    Shrunk shrunk;
+    ShrinkageSolver *solver = shrinkage_solver_new(&run->pool, self->model->spec.shrinkage, &shape);
+    const ThetaStart start = cold_start(self);
+    ShrinkageFit shrunk;
     TRY(run_has_memory(run) &&
-        succeeded(shrinker_set_terms(shrinker, self->basis, self->terms), run->error) &&
-        succeeded(shrinker_fit(shrinker, &rows, &run->job->config.prior, &start, &shrunk),
+        succeeded(shrinkage_set_terms(solver, self->basis, self->terms), run->error) &&
+        succeeded(shrinkage_fit(solver, &rows, &run->job->config.prior, &start, &shrunk),
                   run->error));
     *log_evidence = shrunk.evidence.log_evidence;
     return true;
@@ -240,7 +240,7 @@ static bool constant_evidence(Omission *self, const RowTargets *rows, double *lo
 static bool omit_from_process(Omission *self, double *log_evidence) {
     TaskRun *run = self->run;
     const Job *job = run->job;
-    const Tuning *tuning = (const Tuning *)run->context;
+    const Hyperparameters *tuning = (const Hyperparameters *)run->context;
     const ProcessSpec *whole_spec = &self->model->spec.process;
     int inputs[MAX_COVARIANCE_THETA];
     double period = tuning->period, theta[MAX_COVARIANCE_THETA];
@@ -267,10 +267,10 @@ static bool omit_from_process(Omission *self, double *log_evidence) {
         succeeded(process_covariance(&spec, self->scales, period, &covariance), run->error));
     inherit_theta(whole_spec, &whole, &spec, &covariance, theta);
     Process process = process_new(&run->pool, n, spec.n_inputs, covariance.n_theta);
-    TuningStart start = cold_start(self);
+    ThetaStart start = cold_start(self);
     start.theta = theta;
     start.lambda = tuning->lambda;
-    Tuned tuned;
+    ThetaOptimum tuned;
     TRY(run_has_memory(run) &&
         succeeded(process_tune(&process, &covariance, &rows, &job->config.prior, &start, &tuned),
                   run->error));

@@ -1,4 +1,4 @@
-/* FIT's work on a tuned model. Both fill in the whole output, its Tuning included. */
+/* FIT's work on a tuned model. Both fill in the whole output, its Hyperparameters included. */
 #pragma once
 
 #include "stage/fit.h"

@@ -48,9 +48,9 @@ bool learner_load(Learner *self, const RowSet *set, Error *error) {
     return self->type->load(self, set, error);
 }
 
-static bool tune_under(Learner *self, const marlik_prior *prior, const Tuning *full, Error *error) {
-    TuningStart start = {.least_noise =
-                             job_fit_settings(self->job, self->design->lead).least_noise};
+static bool tune_under(Learner *self, const marlik_prior *prior, const Hyperparameters *full,
+                       Error *error) {
+    ThetaStart start = {.least_noise = job_fit_settings(self->job, self->design->lead).least_noise};
     if (full) {
         start.theta = full->n_theta > 0 ? full->values : NULL;
         start.lambda = full->lambda;
@@ -62,11 +62,11 @@ static bool tune_under(Learner *self, const marlik_prior *prior, const Tuning *f
     return true;
 }
 
-bool learner_tune(Learner *self, const Tuning *full, Error *error) {
+bool learner_tune(Learner *self, const Hyperparameters *full, Error *error) {
     return tune_under(self, &self->job->config.prior, full, error);
 }
 
-bool learner_fit(Learner *self, const Tuning *full, Fit *fit, int64_t set, Error *error) {
+bool learner_fit(Learner *self, const Hyperparameters *full, Fit *fit, int64_t set, Error *error) {
     const FitSettings settings = job_fit_settings(self->job, self->design->lead);
     const marlik_prior prior = fit_prior(&settings, self->n_present);
     TRY(tune_under(self, &prior, full, error));

@@ -23,7 +23,7 @@ typedef struct Learner {
     Pool fit_pool;            /* for what lasts as long as one fit */
     int64_t n_present;        /* rows of the last set */
     marlik_evidence evidence; /* of the last fit, with the set's weights as they are */
-    Tuning *tuning;           /* of the last fit */
+    Hyperparameters *tuning;  /* of the last fit */
 } Learner;
 
 typedef struct LearnerType {
@@ -37,8 +37,8 @@ typedef struct LearnerType {
     /* Takes the set in, and sets n_present. */
     bool (*load)(Learner *self, const RowSet *set, Error *error);
     /* Sets `evidence` and `tuning`. `full` is the full fit's, or NULL for that fit itself. */
-    marlik_status (*tune)(Learner *self, const marlik_prior *prior, const TuningStart *start,
-                          const Tuning *full);
+    marlik_status (*tune)(Learner *self, const marlik_prior *prior, const ThetaStart *start,
+                          const Hyperparameters *full);
     /* As SCORE and HOLDOUT take them. With `all`, they are also to predict the training rows. */
     bool (*weights)(Learner *self, bool all, double *weights, Error *error);
     /* At the first rows of stream.block. The variances are without the noise. */
@@ -75,10 +75,10 @@ bool learner_load(Learner *self, const RowSet *set, Error *error);
 void learner_take_factor(Learner *self, const Factor *factor);
 
 /* Under the job's prior, for a set whose weights are not counts. */
-bool learner_tune(Learner *self, const Tuning *full, Error *error);
+bool learner_tune(Learner *self, const Hyperparameters *full, Error *error);
 
 /* Fills in one set of a Fit: the full data's if `full` is NULL, and else a replicate's. */
-bool learner_fit(Learner *self, const Tuning *full, Fit *fit, int64_t set, Error *error);
+bool learner_fit(Learner *self, const Hyperparameters *full, Fit *fit, int64_t set, Error *error);
 
 /* What a learner that is tuned on the process's rows offers to DESIGN_CENTRES. */
 const Covariance *learner_covariance(const Learner *self);

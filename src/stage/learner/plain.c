@@ -1,6 +1,6 @@
 /* Columns under one alpha, from their factor. */
 #include "base/status.h"
-#include "fit/fitter.h"
+#include "infer/fitter.h"
 #include "stage/bytes.h"
 #include "stage/learner/learner.h"
 
@@ -18,7 +18,7 @@ bool plain_learner_open(Learner *self, const Job *job, const Design *design, con
     const PlainWork work = {factor_new(pool, design->order),
                             .factor_work = factor_work_new(pool, design->order)};
     self->work = POOL_NEW(pool, PlainWork, 1);
-    self->tuning = POOL_NEW(pool, Tuning, 1);
+    self->tuning = POOL_NEW(pool, Hyperparameters, 1);
     TRY(succeeded(pool_status(pool), error));
     *(PlainWork *)self->work = work;
     return true;
@@ -39,8 +39,8 @@ static bool load(Learner *self, const RowSet *set, Error *error) {
     return true;
 }
 
-static marlik_status tune(Learner *self, const marlik_prior *prior, const TuningStart *start,
-                          const Tuning *full) {
+static marlik_status tune(Learner *self, const marlik_prior *prior, const ThetaStart *start,
+                          const Hyperparameters *full) {
     PlainWork *work = self->work;
     (void)start, (void)full;
     FitSettings settings = job_fit_settings(self->job, self->model);

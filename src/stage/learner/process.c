@@ -1,6 +1,6 @@
 /* A Gaussian process among its rows: all of them, or the sample that tunes one on centres. */
 #include "base/status.h"
-#include "fit/process/season.h"
+#include "model/dual/season.h"
 #include "predict/process_inputs.h"
 #include "stage/learner/learner.h"
 #include "stage/payload.h"
@@ -77,10 +77,10 @@ static bool load(Learner *self, const RowSet *set, Error *error) {
     return true;
 }
 
-static marlik_status tune(Learner *self, const marlik_prior *prior, const TuningStart *start,
-                          const Tuning *full) {
+static marlik_status tune(Learner *self, const marlik_prior *prior, const ThetaStart *start,
+                          const Hyperparameters *full) {
     ProcessWork *work = self->work;
-    Tuning *tuning = self->tuning;
+    Hyperparameters *tuning = self->tuning;
     const ProcessSpec *spec = spec_of(self->job, self->design);
     const ProcessRows rows = {work->inputs, work->targets, work->weights};
     Covariance covariance;
@@ -90,7 +90,7 @@ static marlik_status tune(Learner *self, const marlik_prior *prior, const Tuning
         PASS(season_find(&work->season, &rows, covariance.is_category, spec->season_input,
                          &tuning->period));
     }
-    Tuned tuned;
+    ThetaOptimum tuned;
     PASS(process_covariance(spec, work->scales, tuning->period, &covariance));
     PASS(process_tune(&work->process, &covariance, &rows, prior, start, &tuned));
     self->evidence = tuned.evidence;
@@ -130,7 +130,7 @@ static bool list_predictions(Learner *self, bool all, double *weights, Error *er
 }
 
 static marlik_status leave_one_out(Learner *self, double *residuals, double *variances) {
-    among_rows_leave_one_out(((ProcessWork *)self->work)->process.model, residuals, variances);
+    dual_form_leave_one_out(((ProcessWork *)self->work)->process.model, residuals, variances);
     return MARLIK_OK;
 }
 

@@ -6,9 +6,9 @@
 #include "stage/payload.h"
 
 typedef struct {
-    Shrinker *shrinker;
+    ShrinkageSolver *solver;
     bool has_basis;
-    Shrunk shrunk;
+    ShrinkageFit shrunk;
     Factor own;
     FactorWork factor_work;
     const Factor *factor; /* of the last set: `own`, or one that was lent */
@@ -39,8 +39,8 @@ static double mean_seconds(const Job *job, const Design *design) {
 static void *work_new(Pool *pool, const Job *job, const Design *design) {
     const Model *model = &job->grid.models[design->lead];
     const ShrinkageShape shape = shape_of(job, model);
-    ShrinkageWork work = {.shrinker = shrinker_new(pool, model->spec.shrinkage, &shape)};
-    if (shape.among_rows) {
+    ShrinkageWork work = {.solver = shrinkage_solver_new(pool, model->spec.shrinkage, &shape)};
+    if (shape.is_dual) {
         work.phi = POOL_NEW(pool, double, shape.n_rows * model->n_basis);
         work.targets = POOL_NEW(pool, double, shape.n_rows);
         work.weights = POOL_NEW(pool, double, shape.n_rows);
@@ -80,18 +80,17 @@ static bool load(Learner *self, const RowSet *set, Error *error) {
     return true;
 }
 
-static marlik_status tune(Learner *self, const marlik_prior *prior, const TuningStart *start,
-                          const Tuning *full) {
+static marlik_status tune(Learner *self, const marlik_prior *prior, const ThetaStart *start,
+                          const Hyperparameters *full) {
     ShrinkageWork *work = self->work;
-    const Shrunk *shrunk = &work->shrunk;
+    const ShrinkageFit *shrunk = &work->shrunk;
     (void)full;
     if (!work->has_basis)
-        PASS(shrinker_set_basis(work->shrinker, self->stream.basis));
+        PASS(shrinkage_set_basis(work->solver, self->stream.basis));
     work->has_basis = true;
-    PASS(work->phi
-             ? shrinker_fit_rows(work->shrinker, work->phi, work->rows.count, &work->rows, prior,
-                                 start, &work->shrunk)
-             : shrinker_fit_factor(work->shrinker, work->factor, prior, start, &work->shrunk));
+    PASS(work->phi ? shrinkage_fit_rows(work->solver, work->phi, work->rows.count, &work->rows,
+                                        prior, start, &work->shrunk)
+                   : shrinkage_fit_factor(work->solver, work->factor, prior, start, &work->shrunk));
     self->evidence = shrunk->evidence;
     self->tuning->laplace = shrunk->laplace;
     self->tuning->n_theta = shrunk->n_theta;
@@ -111,12 +110,12 @@ static marlik_status predict(Learner *self, int n_rows, double *means, double *v
     RowStream *stream = &self->stream;
     marlik_basis_evaluate(stream->basis, n_rows, stream->block.x, stream->block.capacity,
                           stream->matrix, stream->ld);
-    return shrinker_predict(((ShrinkageWork *)self->work)->shrinker, stream->matrix, n_rows,
-                            stream->ld, means, variances);
+    return shrinkage_predict(((ShrinkageWork *)self->work)->solver, stream->matrix, n_rows,
+                             stream->ld, means, variances);
 }
 
 static marlik_status leave_one_out(Learner *self, double *residuals, double *variances) {
-    return shrinker_leave_one_out(((ShrinkageWork *)self->work)->shrinker, residuals, variances);
+    return shrinkage_leave_one_out(((ShrinkageWork *)self->work)->solver, residuals, variances);
 }
 
 const LearnerType shrinkage_learner = {most_theta, fit_seconds,  mean_seconds, work_new,     load,

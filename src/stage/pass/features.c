@@ -65,9 +65,9 @@ bool features_create(Pool *pool, const Job *job, const Design *design, const dou
     self->points = points_new(pool, MAX_READ_ROWS, model->spec.process.n_inputs);
     TRY(succeeded(pool_status(pool), error));
     model_scales(model, &job->dataset, self->scales);
-    return succeeded(
-        tuning_centres(pool, (const Tuning *)context, job, design, self->scales, &self->centres),
-        error);
+    return succeeded(tuning_centres(pool, (const Hyperparameters *)context, job, design,
+                                    self->scales, &self->centres),
+                     error);
 }
 
 static bool project(Features *self, marlik_basis *basis, int n_rows, const RowBlock *block,

@@ -7,7 +7,7 @@
  * of e and t after the other columns, slack = |e'|^2 and sqrt(c) residual = e'.t'. */
 #pragma once
 
-#include "fit/posterior.h"
+#include "infer/posterior.h"
 #include "stage/pass/row_stream.h"
 #include "stage/residuals.h"
 

@@ -1,7 +1,7 @@
 #include "stage/pass/lms.h"
 
-#include "fit/estimator/estimator.h"
-#include "fit/estimator/lms.h"
+#include "infer/estimator/estimator.h"
+#include "infer/estimator/lms.h"
 #include "stage/pass/row_stream.h"
 
 static bool is_wanted(const Job *job, int model) {

@@ -1,0 +1,251 @@
+/* An evaluation costs N^3, so a cold search starts on a sample of a few hundred rows, and doubles
+ * it each time that it converges. From the prior's mean it can stop where fine detail passes for
+ * noise, so it also tries two other starts while the sample is small. */
+#include "model/dual/process.h"
+
+#include "base/status.h"
+
+enum { FIRST_SAMPLE = 400, TWO_SCALE_SAMPLE = 1000 };
+
+/* Another start: each ln l and ln w this far below its prior mean, and this share of noise. */
+typedef struct {
+    double shorter, fainter, noise;
+} Restart;
+
+static const Restart short_lengths = {2.5, 4, 1e-2}, little_noise = {1, 4, 3e-4};
+
+Process process_new(Pool *pool, int max_rows, int n_inputs, int max_theta) {
+    return (Process){
+        .max_rows = max_rows,
+        .model = dual_form_new(pool, max_rows, max_theta),
+        .inputs = points_new(pool, max_rows, n_inputs),
+        .targets = POOL_NEW(pool, double, max_rows),
+        .weights = POOL_NEW(pool, double, max_rows),
+        .cross = POOL_NEW(pool, double, (int64_t)max_rows *PROCESS_BLOCK),
+        .work = POOL_NEW(pool, double, covariance_work_size(max_rows, max_theta)),
+        .theta_mean = POOL_NEW(pool, double, max_theta),
+        .theta_sd = POOL_NEW(pool, double, max_theta),
+        .theta_rate = POOL_NEW(pool, double, max_theta),
+        .order = POOL_NEW(pool, int, max_rows),
+    };
+}
+
+static void fill(void *context, const double *theta, double *k) {
+    Process *process = context;
+    covariance_set(&process->covariance, theta);
+    covariance_among(&process->covariance, &process->inputs, k, process->inputs.n);
+}
+
+static void differentiate(void *context, double *w, const double *a, double *traces,
+                          double *products) {
+    Process *process = context;
+    covariance_contract(&process->covariance, &process->inputs, w, process->inputs.n, a, traces,
+                        products, process->work);
+}
+
+static CovarianceProvider provider_of(Process *process) {
+    const Covariance *covariance = &process->covariance;
+    for (int i = 0; i < covariance->n_theta; i++) {
+        process->theta_mean[i] = covariance->parameters[i].prior_mean;
+        process->theta_sd[i] = covariance->parameters[i].prior_sd;
+        process->theta_rate[i] = covariance->parameters[i].kind == PARAMETER_LENGTH
+                                     ? -2
+                                     : covariance->parameters[i].kind != PARAMETER_SLANT;
+    }
+    const ThetaPrior prior = {covariance->n_theta, process->theta_mean, process->theta_sd,
+                              process->theta_rate};
+    return (CovarianceProvider){process, prior, fill, differentiate};
+}
+
+static RowTargets targets_of(const Process *process) {
+    return (RowTargets){process->inputs.n, process->targets, process->weights};
+}
+
+/* Lists the rows that have weight in process->order. Returns how many, or -1 if over `room`. */
+static int list_rows(Process *process, const ProcessRows *rows, int room) {
+    int count = 0;
+    for (int i = 0; i < rows->inputs.n; i++) {
+        if (rows->weights && rows->weights[i] == 0)
+            continue;
+        if (count == room)
+            return -1;
+        process->order[count++] = i;
+    }
+    return count;
+}
+
+/* Keeps n_kept of the process's rows, and adds the first `count` that are listed. */
+static void load_rows(Process *process, int n_kept, const ProcessRows *rows, int count) {
+    for (int i = 0; i < count; i++) {
+        process->targets[n_kept + i] = rows->targets[process->order[i]];
+        process->weights[n_kept + i] = rows->weights ? rows->weights[process->order[i]] : 1;
+    }
+    process->inputs.n = n_kept;
+    points_append(&process->inputs, &rows->inputs, process->order, count);
+}
+
+static marlik_status add_rows(Process *process, int n_kept, const ProcessRows *rows) {
+    const int count = list_rows(process, rows, process->max_rows - n_kept);
+    if (count < 0)
+        return MARLIK_TOO_LARGE;
+    load_rows(process, n_kept, rows, count);
+    return process->inputs.n > 0 ? MARLIK_OK : MARLIK_BAD_ARGUMENT;
+}
+
+static marlik_status refit(Process *process) {
+    const CovarianceProvider provider = provider_of(process);
+    const RowTargets targets = targets_of(process);
+    return dual_form_fit(process->model, &provider, &targets, &process->prior,
+                         process->covariance.theta, &process->log_evidence);
+}
+
+marlik_status process_fit(Process *process, const Covariance *covariance, const ProcessRows *rows,
+                          const marlik_prior *prior) {
+    process->covariance = *covariance;
+    process->prior = *prior;
+    PASS(add_rows(process, 0, rows));
+    return refit(process);
+}
+
+marlik_status process_append(Process *process, const ProcessRows *rows, double *gain) {
+    const double before = process->log_evidence;
+    PASS(add_rows(process, process->inputs.n, rows));
+    PASS(refit(process));
+    *gain = process->log_evidence - before;
+    return MARLIK_OK;
+}
+
+static marlik_status search(Process *process, const marlik_prior *prior, const ThetaStart *start,
+                            ThetaOptimum *tuned) {
+    const CovarianceProvider provider = provider_of(process);
+    const RowTargets targets = targets_of(process);
+    ThetaStart limited = *start;
+    limited.least_noise = process->least_noise;
+    PASS(dual_form_tune(process->model, &provider, &targets, prior, &limited, tuned));
+    covariance_set(&process->covariance, tuned->theta);
+    tuned->theta = process->covariance.theta;
+    return MARLIK_OK;
+}
+
+static double typical_weight(const Process *process) {
+    double sum = 0;
+    for (int i = 0; i < process->inputs.n; i++)
+        sum += log(process->weights[i]);
+    return exp(sum / process->inputs.n);
+}
+
+/* Keeps the better end in `tuned`, and says whether the model is now fitted there. */
+static marlik_status search_again(Process *process, const marlik_prior *prior, Restart restart,
+                                  ThetaOptimum *tuned, bool *is_fitted) {
+    Covariance *covariance = &process->covariance;
+    double first_theta[MAX_COVARIANCE_THETA], theta[MAX_COVARIANCE_THETA];
+    for (int i = 0; i < covariance->n_theta; i++) {
+        const CovarianceParameter *parameter = &covariance->parameters[i];
+        first_theta[i] = covariance->theta[i];
+        theta[i] = parameter->prior_mean - (parameter->kind == PARAMETER_LENGTH   ? restart.shorter
+                                            : parameter->kind == PARAMETER_WEIGHT ? restart.fainter
+                                                                                  : 0);
+    }
+    ThetaOptimum second;
+    const ThetaStart start = {.theta = theta, .lambda = restart.noise * typical_weight(process)};
+    PASS(search(process, prior, &start, &second));
+    *is_fitted = second.score > tuned->score;
+    if (*is_fitted)
+        *tuned = second;
+    else
+        covariance_set(covariance, first_theta);
+    return MARLIK_OK;
+}
+
+static int count_halvings(int n_rows, int most) {
+    int count = 0;
+    while (n_rows >> count > most)
+        count++;
+    return count;
+}
+
+/* What a second scale finds may show only among many rows. */
+static int little_noise_halvings(const Covariance *covariance, int n_rows) {
+    const bool two_scales = covariance->n_terms > 1 && covariance->terms[1].kind == TERM_RADIAL;
+    return count_halvings(n_rows, two_scales ? TWO_SCALE_SAMPLE : FIRST_SAMPLE);
+}
+
+static marlik_status search_cold(Process *process, const ProcessRows *rows,
+                                 const marlik_prior *prior, ThetaOptimum *tuned) {
+    const int n = process->inputs.n, first = count_halvings(n, FIRST_SAMPLE);
+    const int second = little_noise_halvings(&process->covariance, n);
+    ThetaStart start = {0};
+    bool is_fitted = true;
+    shuffle_rows(process->order, n);
+    for (int halvings = first; halvings >= 0; halvings--) {
+        if (halvings > 0)
+            load_rows(process, 0, rows, n >> halvings);
+        else
+            PASS(add_rows(process, 0, rows));
+        PASS(search(process, prior, &start, tuned));
+        is_fitted = true;
+        if (halvings == first)
+            PASS(search_again(process, prior, short_lengths, tuned, &is_fitted));
+        if (halvings == second)
+            PASS(search_again(process, prior, little_noise, tuned, &is_fitted));
+        start = tuner_warm_start(tuned);
+    }
+    return is_fitted ? MARLIK_OK : search(process, prior, &start, tuned);
+}
+
+marlik_status process_tune(Process *process, const Covariance *covariance, const ProcessRows *rows,
+                           const marlik_prior *prior, const ThetaStart *start,
+                           ThetaOptimum *tuned) {
+    process->covariance = *covariance;
+    process->least_noise = start->least_noise;
+    PASS(add_rows(process, 0, rows));
+    PASS(start->theta || start->held ? search(process, prior, start, tuned)
+                                     : search_cold(process, rows, prior, tuned));
+    process->prior =
+        (marlik_prior){prior->intercept, tuned->evidence.alpha, .beta = tuned->evidence.beta};
+    process->log_evidence = tuned->evidence.log_evidence - tuned->laplace;
+    return MARLIK_OK;
+}
+
+void process_predict(Process *process, const Points *points, double *means, double *variances) {
+    double own[PROCESS_BLOCK];
+    own[0] = covariance_at_zero(&process->covariance);
+    for (int i = 1; i < PROCESS_BLOCK; i++)
+        own[i] = own[0];
+    for (int first = 0; first < points->n; first += PROCESS_BLOCK) {
+        const Points block = points_view(points, first, MIN(PROCESS_BLOCK, points->n - first));
+        covariance_between(&process->covariance, &process->inputs, &block, process->cross,
+                           process->inputs.n);
+        dual_form_predict(process->model, process->cross, block.n, own, means + first,
+                          variances ? variances + first : NULL);
+    }
+}
+
+void process_equivalent_kernel(const Process *process, const Points *points, double *out) {
+    covariance_between(&process->covariance, &process->inputs, points, out, process->inputs.n);
+    dual_form_kernel(process->model, out, points->n);
+}
+
+static double evaluation_seconds(const Covariance *covariance, int n_rows) {
+    return dual_form_seconds(n_rows, covariance->n_theta) +
+           1.5 * square(n_rows) * covariance_seconds(covariance);
+}
+
+double process_tune_seconds(const Covariance *covariance, int n_rows, bool warm) {
+    const int first = warm ? 0 : count_halvings(n_rows, FIRST_SAMPLE);
+    const int second = little_noise_halvings(covariance, n_rows);
+    double seconds = 0;
+    for (int k = 0; k <= first; k++) {
+        const int cold = warm ? 0 : (2 * (k == first) + (k == second)) * tuner_evaluations(false);
+        seconds += (cold + tuner_evaluations(true)) * evaluation_seconds(covariance, n_rows >> k);
+    }
+    return seconds;
+}
+
+double process_fit_seconds(const Covariance *covariance, int n_rows) {
+    return evaluation_seconds(covariance, n_rows) / 3;
+}
+
+double process_predict_seconds(const Covariance *covariance, int n_rows) {
+    return n_rows * (covariance_seconds(covariance) + n_rows / 40e9);
+}
