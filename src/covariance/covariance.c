@@ -5,89 +5,68 @@
 #include <string.h>
 
 #include "covariance/pairs.h"
+#include "covariance/terms/term.h"
+
+/* A form is one term at the smoothness asked for, and may add a radial one for finer detail. */
+static const struct {
+    int first_term;
+    bool has_fine_term;
+    Smoothness fine_smoothness;
+} forms[] = {
+    [FORM_RADIAL] = {.first_term = TERM_RADIAL},
+    [FORM_PRODUCT] = {.first_term = TERM_PRODUCT},
+    [FORM_TWO_SCALE] = {.first_term = TERM_RADIAL,
+                        .has_fine_term = true,
+                        .fine_smoothness = SMOOTHNESS_3_2},
+    [FORM_OBLIQUE] = {.first_term = TERM_OBLIQUE},
+};
+
+/* The parameters of a term, with its weight. */
+static int64_t term_theta_count(int kind, int64_t n_inputs, int64_t n_numbers) {
+    const TermType *type = term_type(kind);
+    return 1 + type->theta_fixed + type->theta_per_input * n_inputs +
+           type->theta_per_pair * triangle(n_numbers - 1);
+}
 
 int64_t covariance_theta_count(const CovarianceSpec *spec) {
     const int64_t n = spec->n_inputs;
     int64_t n_numbers = n;
     for (int input = 0; spec->is_category && input < n; input++)
         n_numbers -= spec->is_category[input];
-    const int64_t beyond_lengths[] = {[FORM_RADIAL] = 0,
-                                      [FORM_PRODUCT] = n,
-                                      [FORM_TWO_SCALE] = n + 1,
-                                      [FORM_OBLIQUE] = triangle(n_numbers - 1)};
-    return n + beyond_lengths[spec->form] + (n - n_numbers) + (spec->period > 0 ? SEASON_THETA : 0);
+    const int64_t first = term_theta_count(forms[spec->form].first_term, n, n_numbers) - 1;
+    return first + forms[spec->form].has_fine_term * term_theta_count(TERM_RADIAL, n, n_numbers) +
+           (n - n_numbers) * term_theta_count(TERM_INTERCEPT, n, n_numbers) +
+           (spec->period > 0) * term_theta_count(TERM_SEASON, n, n_numbers);
 }
 
-static void add_parameter(Covariance *covariance, CovarianceParameter parameter) {
+void covariance_add_parameter(Covariance *covariance, CovarianceParameter parameter) {
     covariance->theta[covariance->n_theta] = parameter.prior_mean;
     covariance->parameters[covariance->n_theta++] = parameter;
 }
 
-static void add_for_each_input(Covariance *covariance, CovarianceParameter parameter) {
+void covariance_add_for_each_input(Covariance *covariance, CovarianceParameter parameter) {
     for (parameter.input = 0; parameter.input < covariance->n_inputs; parameter.input++)
-        add_parameter(covariance, parameter);
+        covariance_add_parameter(covariance, parameter);
 }
 
-static CovarianceParameter length(const char *name, int input, double mean, double sd) {
-    return (CovarianceParameter){PARAMETER_LENGTH, name, input, mean, sd, -1};
-}
-
-/* A weight, if it has one, is the parameter just added. */
 static void add_term(Covariance *covariance, CovarianceTerm term) {
-    term.weight = covariance->n_theta - 1;
+    const TermType *type = term_type(term.kind);
+    term.weight = covariance->n_terms > 0 ? covariance->n_theta : -1;
+    if (term.weight >= 0)
+        covariance_add_parameter(
+            covariance, (CovarianceParameter){PARAMETER_WEIGHT, type->weight_name, term.input,
+                                              type->weight_mean, type->weight_sd, -1});
     term.first = covariance->n_theta;
     covariance->terms[covariance->n_terms++] = term;
-}
-
-static void add_weight(Covariance *covariance, const char *name, int input, double mean,
-                       double sd) {
-    add_parameter(covariance, (CovarianceParameter){PARAMETER_WEIGHT, name, input, mean, sd, -1});
-}
-
-static void add_slants(Covariance *covariance) {
-    const bool *is_category = covariance->is_category;
-    for (int d = 0; d < covariance->n_inputs; d++)
-        for (int e = d + 1; e < covariance->n_inputs; e++)
-            if (!is_category[d] && !is_category[e])
-                add_parameter(covariance,
-                              (CovarianceParameter){PARAMETER_SLANT, "slant", d, 0, 1.5, e});
-}
-
-static void add_form(Covariance *covariance, const CovarianceSpec *spec) {
-    const double ln_radial_length = log(sqrt(spec->n_inputs) / 2);
-    if (spec->form == FORM_PRODUCT) {
-        add_term(covariance,
-                 (CovarianceTerm){.kind = TERM_PRODUCT, .smoothness = spec->smoothness});
-        add_for_each_input(covariance, length("ln_length", 0, log(0.5), 1.5));
-        add_for_each_input(covariance, (CovarianceParameter){PARAMETER_SHARE, "logit_share", 0,
-                                                             log(2.0 / spec->n_inputs), 2.5, -1});
-        return;
-    }
-    const bool oblique = spec->form == FORM_OBLIQUE;
-    add_term(covariance, (CovarianceTerm){.kind = oblique ? TERM_OBLIQUE : TERM_RADIAL,
-                                          .smoothness = spec->smoothness});
-    add_for_each_input(covariance, length("ln_length", 0, ln_radial_length, 2));
-    if (oblique)
-        add_slants(covariance);
-    if (spec->form == FORM_TWO_SCALE) {
-        add_weight(covariance, "ln_fine_weight", -1, -2, 2.5);
-        add_term(covariance, (CovarianceTerm){.kind = TERM_RADIAL, .smoothness = SMOOTHNESS_3_2});
-        add_for_each_input(covariance, length("ln_fine_length", 0, ln_radial_length - 1, 2));
-    }
-}
-
-static void add_season(Covariance *covariance, int input) {
-    add_weight(covariance, "ln_season_weight", input, -4, 3);
-    add_term(covariance, (CovarianceTerm){.kind = TERM_SEASON, .input = input});
-    add_parameter(covariance, length("ln_season_width", input, 0, 1));
-    add_parameter(covariance, length("ln_season_memory", input, 1, 2));
+    if (type->add_parameters)
+        type->add_parameters(covariance, &term);
 }
 
 static bool is_valid(const CovarianceSpec *spec) {
     const int input = spec->season_input;
     const bool has_time =
         input >= 0 && input < spec->n_inputs && !(spec->is_category && spec->is_category[input]);
-    return spec->n_inputs > 0 && (unsigned)spec->form <= FORM_OBLIQUE &&
+    return spec->n_inputs > 0 && (unsigned)spec->form < COUNT_OF(forms) &&
            (unsigned)spec->smoothness <= SMOOTHNESS_INFINITE &&
            (spec->period == 0 || (spec->period > 0 && isfinite(spec->period) && has_time));
 }
@@ -100,15 +79,16 @@ marlik_status covariance_init(Covariance *covariance, const CovarianceSpec *spec
     *covariance = (Covariance){.n_inputs = spec->n_inputs, .period = spec->period};
     if (spec->is_category)
         memcpy(covariance->is_category, spec->is_category, sizeof(bool) * spec->n_inputs);
-    add_form(covariance, spec);
-    for (int input = 0; spec->is_category && input < spec->n_inputs; input++) {
-        if (!spec->is_category[input])
-            continue;
-        add_weight(covariance, "ln_intercept_weight", input, 0, 3);
-        add_term(covariance, (CovarianceTerm){.kind = TERM_INTERCEPT, .input = input});
-    }
+    add_term(covariance,
+             (CovarianceTerm){forms[spec->form].first_term, spec->smoothness, .input = -1});
+    if (forms[spec->form].has_fine_term)
+        add_term(covariance,
+                 (CovarianceTerm){TERM_RADIAL, forms[spec->form].fine_smoothness, .input = -1});
+    for (int input = 0; spec->is_category && input < spec->n_inputs; input++)
+        if (spec->is_category[input])
+            add_term(covariance, (CovarianceTerm){TERM_INTERCEPT, .input = input});
     if (spec->period > 0)
-        add_season(covariance, spec->season_input);
+        add_term(covariance, (CovarianceTerm){TERM_SEASON, .input = spec->season_input});
     covariance_set(covariance, covariance->theta);
     return MARLIK_OK;
 }

@@ -15,7 +15,7 @@
 #include "covariance/points.h"
 
 enum { MAX_COVARIANCE_THETA = 256, SEASON_THETA = 3 };
-#define SLANT_UNIT 0.25 /* so that a step in theta is about as bold as in the others */
+#define SLANT_UNIT 0.25 /* so that a unit of theta changes k about as much as it does for ln l */
 
 typedef enum { FORM_RADIAL, FORM_PRODUCT, FORM_TWO_SCALE, FORM_OBLIQUE } CovarianceForm;
 typedef enum { SMOOTHNESS_3_2, SMOOTHNESS_5_2, SMOOTHNESS_INFINITE } Smoothness;
@@ -26,14 +26,14 @@ typedef struct {
     int n_inputs;
     const bool *is_category; /* [n_inputs], or NULL if none is */
     int season_input;
-    double period; /* in u, or 0 for no season */
+    double period; /* in the scaled units of points.h, or 0 for no season */
 } CovarianceSpec;
 
 /* One term of the sum. */
 typedef struct {
     enum { TERM_RADIAL, TERM_OBLIQUE, TERM_PRODUCT, TERM_INTERCEPT, TERM_SEASON } kind;
     Smoothness smoothness;
-    int input;  /* of an intercept or a season */
+    int input;  /* of an intercept or a season; otherwise -1 */
     int weight; /* where w is in theta; -1 for the first term, whose weight is 1 */
     int first;  /* where the rest starts: each l_d, then each p_d or slant; or l_1 and l_2 */
 } CovarianceTerm;
@@ -57,7 +57,7 @@ typedef struct {
     double values[MAX_COVARIANCE_THETA]; /* 1 / l, p, w or the slant */
 } Covariance;
 
-/* dim theta, also past the limit. */
+/* dim theta, even if that is past MAX_COVARIANCE_THETA. */
 int64_t covariance_theta_count(const CovarianceSpec *spec);
 
 /* Starts at the prior mean. MARLIK_TOO_LARGE past MAX_COVARIANCE_THETA. */
@@ -72,7 +72,7 @@ static inline double covariance_weight(const Covariance *covariance, const Covar
     return term->weight < 0 ? 1 : covariance->values[term->weight];
 }
 
-/* An oblique term's slants run from after its lengths for as long as this holds. */
+/* Whether theta has this index, and it is a slant. An oblique term's slants follow its lengths. */
 static inline bool covariance_has_slant(const Covariance *covariance, int index) {
     return index < covariance->n_theta && covariance->parameters[index].kind == PARAMETER_SLANT;
 }

@@ -26,5 +26,5 @@ static inline Points points_view(const Points *points, int first, int count) {
 /* Appends the `count` listed rows of `from`, or with no list its first `count`. */
 void points_append(Points *points, const Points *from, const int *rows, int count);
 
-/* Always the same shuffle of a list, after which any prefix is a sample of it. */
+/* Shuffles a list with a fixed seed, so that its first entries are a random sample of it. */
 void shuffle_rows(int *rows, int n);

@@ -1,4 +1,5 @@
-/* Random waves whose sum, with standard normal coefficients, has a given covariance on average. */
+/* Random Fourier features: cosine waves whose sum, with standard normal coefficients, has a given
+ * covariance on average. They give draws from a process's prior. */
 #pragma once
 
 #include "covariance/covariance.h"
@@ -14,11 +15,12 @@ typedef struct {
     int number;
 } Waves;
 
-/* Set number `number` under the seed. waves->frequencies must have room. */
+/* Draws the set of waves that the seed and `number` name. The caller allocates its frequencies. */
 void waves_make(Waves *waves, const Covariance *covariance, uint64_t seed, int number);
 
-/* Into values (N_WAVES x points). Each level of a category takes its phases from its own stretch
- * of level_normals [LEVEL_OFFSETS + N_WAVES], which must be the same in every call. */
+/* Each wave at each point, into values (N_WAVES x points->n). Each level of a category takes its
+ * phases from its own stretch of level_normals [LEVEL_OFFSETS + N_WAVES], which must be the same in
+ * every call. */
 void waves_evaluate(const Waves *waves, const Covariance *covariance, const double *level_normals,
                     const Points *points, double *values);
 

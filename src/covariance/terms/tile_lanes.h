@@ -1,0 +1,85 @@
+/* What the terms share to evaluate k between a tile of rows and one point z. */
+#pragma once
+
+#include "covariance/pairs.h"
+#include "covariance/terms/term.h"
+#include "vector/elementary.h"
+
+enum { TILE_VECTORS = PAIRS_TILE / LANES };
+
+/* Correlations stop falling at about exp(-FARTHEST). Smaller ones, even zeros, would lead to
+ * subnormal numbers in a Cholesky factor, which slow the BLAS down. */
+#define FARTHEST 80.0
+
+typedef Lanes TileValues[TILE_VECTORS];
+
+struct PairTile {
+    const Covariance *covariance;
+    const double *rows, *z; /* input d of them is at rows + d * ld, and z[d * stride] */
+    int64_t ld, stride;
+    int n_vectors;
+    Lanes *k;           /* [TILE_VECTORS] the values of one term */
+    TileValues *slopes; /* [n_theta] dk / d theta, or NULL */
+};
+
+extern const TermType LANES_NAME(radial_term), LANES_NAME(oblique_term), LANES_NAME(product_term),
+    LANES_NAME(intercept_term), LANES_NAME(season_term);
+
+/* Delta_d, for vector v of the rows. */
+LANES_INLINE Lanes tile_difference(const PairTile *tile, int input, int v) {
+    const Lanes delta =
+        lanes_load(tile->rows + input * tile->ld + v * LANES) - tile->z[input * tile->stride];
+    return tile->covariance->is_category[input] ? lanes_select(delta == 0, delta, lanes_of(1))
+                                                : delta;
+}
+
+/* k(r), and -k'(r) / r, so that dk / d ln l_d = fall (Delta_d / l_d)^2. */
+typedef struct {
+    Lanes k, fall;
+} Correlation;
+
+/* A correlation is a polynomial in s times decay = exp(-s). This is s, from r and r^2. */
+LANES_INLINE Lanes correlation_exponent(Smoothness smoothness, Lanes r, Lanes r2) {
+    return lanes_min(lanes_of(FARTHEST), smoothness == SMOOTHNESS_INFINITE
+                                             ? 0.5 * r2
+                                             : r * sqrt(2 * matern_nu(smoothness)));
+}
+
+LANES_INLINE Correlation correlation_at(Smoothness smoothness, Lanes s, Lanes decay) {
+    if (smoothness == SMOOTHNESS_INFINITE)
+        return (Correlation){decay, decay};
+    if (smoothness == SMOOTHNESS_3_2)
+        return (Correlation){(1 + s) * decay, 3 * decay};
+    return (Correlation){(1 + s + s * s * (1. / 3)) * decay, (5. / 3) * (1 + s) * decay};
+}
+
+/* exp(-s), in a loop of its own, which is short enough to keep the arithmetic units full. */
+LANES_INLINE void tile_decays(const PairTile *tile, const Lanes *s, Lanes *decays) {
+    for (int first = 0; first < tile->n_vectors; first += EXP_AT_ONCE) {
+        FOR_EACH (i, EXP_AT_ONCE)
+            decays[first + i] = -s[MIN(first + i, tile->n_vectors - 1)];
+        lanes_exp_each(decays + first, EXP_AT_ONCE);
+    }
+}
+
+/* From r^2, the term's weight times its Correlation, into tile->k and fall. */
+LANES_INLINE void tile_correlate(const PairTile *tile, const CovarianceTerm *term, const Lanes *r2,
+                                 Lanes *fall) {
+    const double weight = covariance_weight(tile->covariance, term);
+    TileValues s, decays;
+    for (int v = 0; v < tile->n_vectors; v++)
+        s[v] = correlation_exponent(term->smoothness, lanes_sqrt(r2[v]), r2[v]);
+    tile_decays(tile, s, decays);
+    for (int v = 0; v < tile->n_vectors; v++) {
+        const Correlation c = correlation_at(term->smoothness, s[v], decays[v]);
+        tile->k[v] = weight * c.k;
+        fall[v] = weight * c.fall;
+    }
+}
+
+LANES_INLINE void tile_scale_slopes(const PairTile *tile, int first, int count,
+                                    const Lanes *factor) {
+    for (int i = first; tile->slopes && i < first + count; i++)
+        for (int v = 0; v < tile->n_vectors; v++)
+            tile->slopes[i][v] *= factor[v];
+}
