@@ -17,7 +17,7 @@ typedef struct {
     int n_estimators;
     int64_t n_rows;     /* of the full data */
     bool raw;           /* whether columns may differ hugely in size */
-    double least_noise; /* 1 / beta of the rounding in t, if an origin was taken off it */
+    double least_noise; /* the variance of the rounding in t, if t was shifted; or 0 */
 } FitSettings;
 
 enum { RIDGES_AT_ONCE = 64 };
@@ -30,7 +30,7 @@ typedef struct Backend {
     bool omits_mean;     /* the evidence fit's weights are left for the posterior to give */
     /* Without `for_weights`, `ridges` will not be called. */
     marlik_status (*reduce)(struct Backend *self, bool for_weights, Spectrum *spectrum);
-    /* Gives all who share the work the same bits. NULL for one process. */
+    /* Makes the evidence identical on every rank of a group. NULL for one process. */
     void (*agree)(struct Backend *self, marlik_evidence *evidence);
     /* (w0, w) at up to RIDGES_AT_ONCE values of 0 < lambda <= infinity, into zeros. */
     marlik_status (*ridges)(struct Backend *self, int count, const double *lambdas,
@@ -48,8 +48,8 @@ marlik_status fit_estimators(Backend *backend, const FitSettings *settings, Fit 
 /* Lowers max_beta to what least_noise allows. */
 void fit_limit_beta(const FitSettings *settings, Totals *totals);
 
-/* For code that searches many sets at once: the prior of a set with n_rows present, and where the
- * maximum under it goes. */
+/* For code that searches many sets at once: the prior of a set with n_rows present, and a call that
+ * stores the maximum found under that prior in the fit. */
 marlik_prior fit_prior(const FitSettings *settings, int64_t n_rows);
 marlik_status fit_record(const FitSettings *settings, int64_t n_rows,
                          const marlik_evidence *evidence, Fit *fit, int64_t set);

@@ -10,7 +10,7 @@
 #include "base/status.h"
 #include "linalg/dense.h"
 
-enum { MAX_EASINGS = 12 };
+enum { MAX_FACTOR_ATTEMPTS = 12 };
 
 struct DualForm {
     Tuner *tuner;
@@ -108,7 +108,7 @@ static PriorScale prepare(void *context, const double *theta) {
     return (PriorScale){self->signal, fmax(8 * DBL_EPSILON * trace * self->typical_c, 0x1p-900)};
 }
 
-/* Returns what a flat intercept adds to D. */
+/* Sets u and mean_weights, and returns what a flat intercept adds to D. */
 static double solve_for_ones(DualForm *self) {
     const int n = self->n;
     for (int i = 0; i < n; i++)
@@ -157,7 +157,8 @@ static void invert(DualForm *self) {
     self->inverted = true;
 }
 
-/* The signal is linear in K, so the slope of ln(lambda + signal) is one more trace. */
+/* The signal is linear in K, so the slope of ln(lambda + signal) is tr(W dK) for some W. Adding W
+ * to P lets one pass find it with the slope of D, which is tr(P dK). */
 static void add_noise_share(DualForm *self) {
     const int n = self->n;
     const double scale = 1 / ((n - is_flat(self)) * (self->lambda + self->signal));
@@ -175,7 +176,7 @@ static marlik_status slopes(void *context, TunerSlopes *out) {
     add_noise_share(self);
     self->covariance.differentiate(self->covariance.context, self->inverse, self->dual,
                                    out->penalty, self->products);
-    /* ln lambda acts as -K, and K a is the fit without a flat w0. */
+    /* Raising ln lambda scales K down, so its dK is -K; and K a = t - w0 - lambda a / c. */
     double *product = self->products + (int64_t)last * n, gamma = n - is_flat(self);
     for (int i = 0; i < n; i++) {
         const double noise = lambda / self->c[i];
@@ -247,7 +248,7 @@ marlik_status dual_form_fit(DualForm *self, const CovarianceProvider *covariance
     TunerValue at = {objective.total, isinf(prior->alpha) ? 0 : NAN};
     double lambda = prior->alpha / prior->beta;
     for (int attempt = 0; !isfinite(at.log_det); attempt++) {
-        if (attempt == MAX_EASINGS)
+        if (attempt == MAX_FACTOR_ATTEMPTS)
             return MARLIK_NOT_FINITE;
         const PriorScale scale = prepare(self, theta);
         at = value(self, lambda);
@@ -263,7 +264,7 @@ DualWeights dual_form_weights(const DualForm *self) {
     return (DualWeights){self->w0, self->dual};
 }
 
-/* L^-1 k, for k with what a shared w0 adds. */
+/* Each column k becomes L^-1 k, or under a shared w0, L^-1 (k + 1). */
 static void whiten(const DualForm *self, double *cross, int n_new) {
     for (int64_t i = 0; shared_variance(self) > 0 && i < (int64_t)self->n * n_new; i++)
         cross[i] += 1;

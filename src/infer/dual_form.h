@@ -1,6 +1,6 @@
-/* A model given by its prior covariance K(theta) / alpha among N rows: its evidence for tuner.h,
- * at O(N^3), and its predictions. Under `shared`, w0 adds 1 to every entry of K; that is done here.
- */
+/* The dual form of a model, given by its prior covariance K(theta) / alpha among N rows: its
+ * evidence for tuner.h, at O(N^3), and its predictions. Under `shared`, w0 adds 1 to every entry of
+ * K; that is done here. */
 #pragma once
 
 #include "infer/tuner.h"

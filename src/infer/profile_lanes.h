@@ -27,8 +27,8 @@ typedef struct {
     Lanes rest;
     Lanes rounding;            /* the square of what rounding may have added to A */
     Lanes total;               /* S at an infinite lambda: 1, or 0 if there is nothing to fit */
-    Lanes lambda_unit, s_unit; /* true lambda and S over the scaled ones */
-    Lanes n, constant;         /* `constant` is the part of ln p that depends on neither */
+    Lanes lambda_unit, s_unit; /* true lambda and S are the scaled ones times these */
+    Lanes n, constant;         /* `constant` is the part of ln p that is free of lambda and S */
     bool alpha_fixed, beta_fixed;
     Lanes alpha, beta, max_beta; /* scaled */
 } Profile;
@@ -68,8 +68,7 @@ LANES_INLINE Lanes *profile_load(Profile *self, const Spectrum *spectra, const m
     Lanes unit = chain ? sum_d2 + sum_e2 : sum_e2;
     self->rounding =
         chain ? (self->rounding + unit) * square(4 * DBL_EPSILON) * growth * growth : zero;
-    /* A target that varies by less than the floor on the noise is constant, in every model alike.
-     */
+    /* A target that varies by less than the floor on the noise counts as constant. */
     total = lanes_select(total * self->max_beta > self->n, total, zero);
     if (self->alpha_fixed) { /* the maximum can then lie far above |A|^2 */
         const Lanes noise = self->beta_fixed

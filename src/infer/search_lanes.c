@@ -6,8 +6,8 @@
  * the highest is then polished, and the two limits compared.
  *
  * Where columns are dependent, rounding leaves singular values near eps |A| in place of zeros, and
- * a lambda as small would let the fit use them. Into that region the search only follows a rise.
- */
+ * a lambda as small would let the fit use them. So the search enters that region only while ln p
+ * keeps rising. */
 #include "infer/profile_lanes.h"
 #include "infer/search_kernels.h"
 
@@ -64,7 +64,7 @@ static void scan_points(Search *self, int index, Point points[POINTS_AT_ONCE]) {
     }
 }
 
-/* No lambda at which S is at least `s` has a misfit term above this. */
+/* An upper bound on profile_misfit at every lambda where S >= s. */
 static Lanes misfit_bound(const Profile *profile, Lanes s) {
     return profile_misfit(profile, profile_best_beta(profile, s), s);
 }

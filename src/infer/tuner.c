@@ -93,8 +93,9 @@ static void evaluate(Tuner *self, SearchPoint *at) {
     self->evaluations++;
 }
 
-/* ln beta has slope (n - beta S) / 2, information beta S / 2, and beta dS_i / 2 with x_i. It is
- * at its best, or tied to lambda by a fixed alpha, or constant. */
+/* Takes beta out of the search: it is fixed, or alpha / lambda for a fixed alpha, or at its best.
+ * ln beta has the slope (n - beta S) / 2, the information beta S / 2, and a cross term with x_i of
+ * size beta dS_i / 2. */
 static void eliminate_beta(Tuner *self) {
     const int size = self->size, last = size - 1;
     const Totals *totals = &self->objective.totals;
@@ -113,9 +114,9 @@ static void eliminate_beta(Tuner *self) {
     }
 }
 
-/* The average information vanishes for a part of K that the data reject, though ln p bends there:
- * by rate times its slope while the part is small, falling to 0 as it grows. Half of that is added.
- * Without it, hundreds of idle inputs would cost no evidence. */
+/* The gradient and curvature of the score. For a part of K that the data reject, the average
+ * information is 0, but the true curvature is -rate x gradient while the part is small, and falls
+ * to 0 as it grows. Half of that is added, or hundreds of idle inputs would cost no evidence. */
 static void assemble(Tuner *self) {
     const int size = self->size, last = size - 1;
     const SearchPoint *here = &self->here;
@@ -282,8 +283,8 @@ static marlik_status climb(Tuner *self, bool held, bool *converged) {
     return differentiate(self);
 }
 
-/* ln p(theta) + (dim / 2) ln 2 pi - (1/2) ln |H|, with H the curvature in theta when lambda follows
- * it. That Schur complement's determinant is the whole one over lambda's own entry. */
+/* ln p(theta) + (dim / 2) ln 2 pi - (1/2) ln |H|, with H the curvature in theta when lambda is
+ * kept at its best. H is a Schur complement, so |H| = |whole curvature| / its entry for lambda. */
 static double laplace_term(Tuner *self) {
     const int last = self->size - 1;
     const bool follows = !lambda_is_fixed(self) && !is_at_floor(self);

@@ -1,4 +1,4 @@
-/* The one optimiser of tuned models. With prior covariance K(theta) / alpha among the rows and
+/* The one optimiser of tuned models. With a prior covariance K(theta) / alpha of the N rows and
  * lambda = alpha / beta, it maximises
  *
  *     ln p(t | theta, alpha, beta) + ln p(theta) + (1/2) ln(lambda / (lambda + signal))
@@ -14,7 +14,7 @@
 #include "linalg/problem.h"
 #include "linalg/rates.h"
 
-/* A step costs the cube of this. */
+/* A step costs O(dim theta^3). */
 enum { MAX_THETA = 1024 };
 
 /* Independent Gaussians. */
@@ -67,7 +67,7 @@ typedef struct {
     const double *theta; /* NULL for the prior's mean */
     double lambda;       /* 0 or infinite for a guess */
     bool held;           /* tune only alpha and beta */
-    double least_noise;  /* 1 / beta of the rounding in t, if an origin was taken off it */
+    double least_noise;  /* the variance of the rounding in t, if t was shifted; or 0 */
 } ThetaStart;
 
 static inline void tuner_limit_beta(const ThetaStart *start, Totals *totals) {

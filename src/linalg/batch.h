@@ -1,6 +1,6 @@
 /* What reduction.h does, for several small problems of one shape at once, one in each vector lane.
- * At these sizes LAPACK spends more time on its calls than on arithmetic. Not for graded problems.
- */
+ * At these sizes LAPACK spends more time on its calls than on arithmetic. Not for graded problems,
+ * whose columns differ greatly in size (see problem_is_graded). */
 #pragma once
 
 #include "linalg/spectrum.h"

@@ -26,7 +26,8 @@ static Slice slice_at(const Batch *batch, int first) {
                    .z = vectors + 5 * side};
 }
 
-/* Returns the rows in use. Zero rows stay zero, so a lane with fewer keeps its exact residual. */
+/* Returns the number of rows to reduce. A problem with fewer is padded with rows of zeros, which
+ * stay zero, so its residual stays exact. */
 static int load(const Slice *slice, const Problem *problems) {
     const int cols = slice->cols;
     const int rows = cols + (problems->intercept == MARLIK_INTERCEPT_NONE);

@@ -44,8 +44,8 @@ static Dense block_of(Dense a, Span rows, Span cols) {
                    rows.first == cols.first ? a.shape : DENSE_WHOLE};
 }
 
-/* Leaf k is followed by the update that halving would make there: as many leaves as the lowest bit
- * of k counts are taken out of as many after them. So most of the work is in large blocks. */
+/* Recursive Cholesky, as a loop over the diagonal blocks ("leaves"). With b the lowest set bit of
+ * k, the b leaves that end at leaf k update the next b. So most of the work is in large blocks. */
 bool dense_cholesky(Dense a) {
     const Span all = {0, a.rows};
     int64_t k = 0;
@@ -73,8 +73,8 @@ void dense_invert(Dense x, Dense u) {
     dense_divide(x, u);
 }
 
-/* The triangles share the diagonal. The kernel has copied X_ii by the time that it writes there,
- * and any later copy meets only zeros. */
+/* Input and output share the diagonal. That is safe: the kernel copies X_ii before it overwrites
+ * it, and whatever it reads there later is multiplied by zeros. */
 void dense_square_in_place(double *values, int order, int64_t ld, double scale) {
     dense_square(dense_lower(values, order, ld), DENSE_SET, scale, dense_upper(values, order, ld));
 }

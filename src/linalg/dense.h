@@ -1,8 +1,8 @@
 /* Products, triangular solves, Cholesky factors and inverses, for the hot loops of a fit.
  *
- * They are LAPACK's methods, with its error bounds, on one register tile. At the orders of a tuned
- * model, up to about 2,000, a BLAS's triangular routines reach half of its dgemm's speed or less.
- * They use one thread, no heap, and up to half a megabyte of stack. */
+ * They use LAPACK's methods, with its error bounds, and share one kernel for a tile of registers.
+ * At the orders of a tuned model, up to about 2,000, a BLAS's triangular routines reach half of its
+ * dgemm's speed or less. They use one thread, no heap, and up to half a megabyte of stack. */
 #pragma once
 
 #include <stdbool.h>
@@ -50,7 +50,7 @@ static inline void dense_mirror(double *values, int order, int64_t ld) {
 
 typedef enum { DENSE_SET, DENSE_ADD } DenseStore;
 
-/* C becomes, or gains, scale A B; and scale A A'. */
+/* C = scale A B, or with DENSE_ADD, C += scale A B. dense_square has B = A'. */
 void dense_multiply(Dense c, DenseStore store, double scale, Dense a, Dense b);
 void dense_square(Dense c, DenseStore store, double scale, Dense a);
 

@@ -47,7 +47,7 @@ LANES_INLINE bool holds_whole_strip(const Dense *a, int first, int j) {
     return rows.to - rows.from == STRIP;
 }
 
-/* Where columns are contiguous. */
+/* Copies a strip of a matrix whose columns are contiguous. */
 LANES_INLINE void load_columns(const Dense *a, int first, Stretch columns, TileColumn *to) {
     for (int j = columns.from; j < columns.to; j++, to++) {
         const Stretch rows = rows_held(a, first, j);
@@ -62,7 +62,7 @@ LANES_INLINE void load_columns(const Dense *a, int first, Stretch columns, TileC
     }
 }
 
-/* Where rows are. Two rows at a time halve the stores. */
+/* The same if its rows are contiguous. Two rows at a time halve the stores. */
 LANES_INLINE void load_rows(const Dense *a, int first, Stretch columns, TileColumn *to) {
     const bool whole =
         holds_whole_strip(a, first, columns.from) && holds_whole_strip(a, first, columns.to - 1);
@@ -140,8 +140,8 @@ typedef struct {
     bool adds;
     double scale;
     Stretch rows, panel;
-    int64_t depth;              /* columns that a strip has room for */
-    TileColumn *block, *beside; /* strips of A, and one of B' */
+    int64_t depth;                /* columns that a strip has room for */
+    TileColumn *block, *bt_strip; /* strips of A, and one of B' */
 } Product;
 
 LANES_INLINE Stretch columns_summed(const Product *self, int i, int j) {
@@ -158,7 +158,7 @@ static void multiply_tile(Product *self, TileColumn *strip, int i, int j) {
         FOR_TILE (c, v)
             __builtin_prefetch(self->c.values + (j + c) * self->c.across + i + v * LANES, 1);
     TileColumn sum[TILE_COLS];
-    sum_tile(strip, (double *)self->beside + j % STRIP, here.from - k, here.to - k, sum);
+    sum_tile(strip, (double *)self->bt_strip + j % STRIP, here.from - k, here.to - k, sum);
     FOR_TILE (c, v)
         sum[c][v] *= self->scale;
     store_tile(&self->c, i, j, !starts, sum);
@@ -167,7 +167,7 @@ static void multiply_tile(Product *self, TileColumn *strip, int i, int j) {
 /* For columns of X within the panel: takes off the earlier ones, and substitutes forward. */
 static void divide_tile(Product *self, TileColumn *strip, int i, int j) {
     const int k = j - self->panel.from;
-    const double *u = (double *)self->beside + j % STRIP;
+    const double *u = (double *)self->bt_strip + j % STRIP;
     TileColumn x[TILE_COLS];
     sum_tile(strip, u, MAX(columns_summed(self, i, j).from - self->panel.from, 0), k, x);
     u += (int64_t)k * STRIP;
@@ -183,7 +183,7 @@ static void divide_tile(Product *self, TileColumn *strip, int i, int j) {
     store_tile(&self->c, i, j, false, x);
 }
 
-/* One of STRIP parts of a strip, a cache line at a time. */
+/* Prefetches one of the STRIP equal parts of a strip, a cache line at a time. */
 LANES_INLINE void prefetch_part(const Dense *a, int first, Stretch panel, int part) {
     enum { LINE = 8, PART_COLS = DEPTH / STRIP };
     if (part >= STRIP || first + STRIP > a->rows || panel.to - panel.from < DEPTH)
@@ -206,7 +206,7 @@ static void visit_block(Product *self, bool divides) {
     int n_visited = 0; /* tiles of this strip of B', each of which fetches some of the next */
     for (int j = MAX(columns.from, divides ? panel.from : 0); j < columns.to; j += TILE_COLS) {
         if (j % STRIP == 0) {
-            load_strip(&self->bt, j, panel, self->beside);
+            load_strip(&self->bt, j, panel, self->bt_strip);
             n_visited = 0;
         }
         TileColumn *strip = self->block;

@@ -35,9 +35,9 @@ void factor_clear(Factor *factor) {
     factor->sum_log_weights = 0;
 }
 
-/* The new rows first lose the columns that R has pivots for, and what is left of them becomes R's
- * next rows. So N rows never fill more than N, and an interpolating model has a residual of exactly
- * zero. */
+/* The columns in which R has pivots are eliminated from the new rows, and the QR of what is left
+ * gives R's next rows. So N rows of data fill at most N rows of R, and an interpolating model has a
+ * residual of exactly zero. */
 marlik_status factor_add_rows(Factor *factor, double *rows, int n_rows, int ld, FactorWork *work) {
     const int order = factor->order, filled = filled_rows(factor), open = order - filled;
     if (n_rows == 0)

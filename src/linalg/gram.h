@@ -5,9 +5,11 @@
 #include "base/pool.h"
 #include "vector/dispatch.h"
 
+/* Rows are sorted by a key with one digit for each replicate's count, in base GRAM_DIGITS. */
 enum { MAX_GRAMS_AT_ONCE = 6, GRAM_DIGITS = 6 };
 
-/* Rows that are summed at a time. Gram matrices too large for the cache are visited less often. */
+/* Rows that are summed at a time. Gram matrices too large for the cache take the long panel, so
+ * that they are read from memory less often. */
 enum { GRAM_PANEL = 128, LONG_GRAM_PANEL = 384, MIN_LONG_PANEL_ORDER = 200 };
 
 /* The leading dimension of rows and Gram matrices alike. */

@@ -7,7 +7,8 @@
 #include "linalg/dense.h"
 #include "linalg/triangle.h"
 
-/* Of the columns scaled to a norm of 1. A column of zeros stands apart from the others. */
+/* The Cholesky factor after scaling the columns to a norm of 1. A column of zeros is replaced by
+ * one that is orthogonal to the others. */
 static bool scaled_cholesky(Factor *gram, double *norms) {
     const int order = gram->order;
     for (int64_t j = 0; j < order; j++) {
@@ -38,7 +39,7 @@ bool gram_serves_penalty(Factor *gram, int64_t n_blocks, double lambda, double *
                 1);
     const double of_residuals = n * cblas_ddot(order, work, 1, work, 1);
     return gram_entry_error((double)n_blocks) * (of_determinant + of_residuals) <
-           fmax(UNFELT_NATS, 1e-8 * n);
+           fmax(PENALISED_TOLERANCE, 1e-8 * n);
 }
 
 bool factor_from_gram(Factor *gram, int64_t n_blocks, bool trusts, double *work) {

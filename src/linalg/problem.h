@@ -9,7 +9,7 @@ typedef struct {
     double n;        /* N, less 1 under a flat intercept */
     double offset;   /* (1/2) sum ln c, less (1/2) ln sum c under a flat intercept */
     double max_beta; /* the precision of rounding noise */
-    double centring; /* what centring took off |A|^2; its rounding error is still there */
+    double centring; /* what centring took off |A|^2, which still counts towards its rounding */
 } Totals;
 
 static inline bool is_noise_floor(double beta, double max_beta) {

@@ -56,7 +56,7 @@ static System scaled_system(const Problem *problem, Scratch *scratch) {
 }
 
 /* Whether A is a triangle whose least singular value is well above the noise. */
-static bool is_plainly_regular(const System *system, const Problem *problem, Scratch *scratch) {
+static bool has_clear_full_rank(const System *system, const Problem *problem, Scratch *scratch) {
     double reciprocal = 0;
     return problem->intercept != MARLIK_INTERCEPT_NONE && system->rows >= system->cols &&
            LAPACKE_dtrcon_work(LAPACK_COL_MAJOR, '1', 'U', 'N', system->cols, system->a, system->ld,
@@ -89,7 +89,7 @@ static marlik_status keep_significant_rows(System *system, Scratch *scratch) {
 }
 
 /* Past this ratio of sizes, noise in a large column could pass for a small column. */
-#define LIKE_SIZES 100.0
+#define MAX_SIZE_RATIO 100.0
 
 bool sizes_differ(const double *sizes, int cols) {
     double least = INFINITY, most = 0;
@@ -97,10 +97,11 @@ bool sizes_differ(const double *sizes, int cols) {
         least = sizes[j] > 0 ? MIN(least, sizes[j]) : least;
         most = MAX(most, sizes[j]);
     }
-    return most > LIKE_SIZES * least;
+    return most > MAX_SIZE_RATIO * least;
 }
 
-/* The column with the most left from row k down, or -1. Where that is only noise it is cleared. */
+/* The column with the largest norm from row k down, or -1 if all are 0. A column that holds only
+ * rounding noise there is first set to 0. */
 static int largest_remainder(System *system, int k) {
     int largest = -1;
     double most = 0;
@@ -145,7 +146,7 @@ static marlik_status put_largest_first(System *system, Scratch *scratch) {
 
 marlik_status system_of(const Problem *problem, Scratch *scratch, System *system) {
     *system = scaled_system(problem, scratch);
-    if (!is_plainly_regular(system, problem, scratch)) {
+    if (!has_clear_full_rank(system, problem, scratch)) {
         PASS(keep_significant_rows(system, scratch));
         const bool graded = sizes_differ(system->sizes, system->cols);
         return graded && system->rows < system->cols ? put_largest_first(system, scratch)

@@ -29,8 +29,8 @@ double column_noise(int64_t n_rows, int cols);
 bool sizes_differ(const double *sizes, int cols);
 
 /* A w = b, with A an unscaled upper trapezoid of full row rank and its columns in the order of
- * `column`. It takes the scratch's matrix, order and first two vectors. What no w can reach
- * follows in b, up to the problem's own number of rows. */
+ * `column`. It takes the scratch's matrix, order and first two vectors. The entries of b from
+ * `rows` up to the problem's own number of rows are the residual, which no w can remove. */
 typedef struct {
     int rows, cols, ld;
     double *a, *b;

@@ -13,8 +13,8 @@
 #include "linalg/triangle.h"
 
 enum {
-    MIN_NORMAL_COLS = 64,  /* below this, testing the condition costs more than it saves */
-    MAX_JACOBI_COLS = 512, /* above this, Jacobi is too slow and sorting the columns has to do */
+    MIN_NORMAL_COLS = 64,      /* below this, testing the condition costs more than it saves */
+    MAX_JACOBI_COLS = 512,     /* above this, Jacobi is too slow, and the columns are only sorted */
     MIN_TWO_STAGE_COLS = 2000, /* from here on, dsytrd waits for memory */
     PANEL = 64,
 };
@@ -168,8 +168,8 @@ static marlik_status try_tridiagonalise(Reduction *self, bool reversible, bool *
     const double largest = largest_eigenvalue(z, n, n, self->vector), rows = self->problem.totals.n;
     const bool is_accurate = smallest > 0 && largest < gram_condition_limit(rows, 1) * smallest;
     const double shift = is_accurate ? 0 : ROUNDING * largest;
-    *trusted = is_accurate || (cols * shift < UNFELT_NATS * self->expected_lambda &&
-                               rows * shift < UNFELT_NATS * square(b[cols]));
+    *trusted = is_accurate || (cols * shift < PENALISED_TOLERANCE * self->expected_lambda &&
+                               rows * shift < PENALISED_TOLERANCE * square(b[cols]));
     if (!*trusted)
         return MARLIK_OK;
 

@@ -15,8 +15,8 @@ typedef struct Reduction Reduction;
 /* Workspace for problems of up to max_cols columns. NULL if the pool is exhausted. */
 Reduction *reduction_new(Pool *pool, int max_cols, Route route);
 
-/* As whitening_pad: later problems serve only fits under a penalty near `lambda`, with an evidence
- * good to a thousandth of a nat. They may then be tridiagonalised however ill-conditioned. */
+/* Promises that later problems are fitted only at a penalty near `lambda`, and need their evidence
+ * only to PENALISED_TOLERANCE. An ill-conditioned A'A may then be tridiagonalised too. */
 void reduction_expect_penalty(Reduction *self, double lambda);
 
 /* Whether the columns differ so much in size that a normwise stable method can lose the small ones.
@@ -32,9 +32,9 @@ marlik_status reduction_spectrum_only(Reduction *self, const Problem *problem, S
 /* (w0, w) of the last problem, for 0 < lambda <= infinity. */
 marlik_status reduction_weights(Reduction *self, double lambda, double *weights);
 
-/* The same by QR of [A b; sqrt(lambda) I 0], which is accurate whatever the sizes of the columns,
- * or by Cholesky where the condition number allows. For 0 < lambda < infinity. The first cols rows
- * of z (order cols + 1) become those of the triangular factor, and w [cols] the penalised weights.
- * `scratch` holds cols x (cols + 1) values. */
+/* Ridge weights by QR of [A b; sqrt(lambda) I 0], which is accurate whatever the sizes of the
+ * columns, or by Cholesky where the condition number allows. For 0 < lambda < infinity. The first
+ * cols rows of z (order cols + 1) become those of the triangular factor, and w [cols] the penalised
+ * weights. `scratch` holds cols x (cols + 1) values. */
 marlik_status ridge_by_factoring(const Problem *problem, double lambda, double *z, int ld,
                                  double *w, double *scratch, FactorWork *work);

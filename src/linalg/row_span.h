@@ -2,7 +2,7 @@
  * (M x N) orthonormal. A prior N(0, I / alpha) looks the same in any orthonormal frame, so the N
  * features psi = V'phi have the same evidence under any row weights, and w = V w_psi. The other
  * directions keep their prior, which adds lack(x) / alpha to a prediction's variance, with
- * lack = |phi - V psi|^2. */
+ * lack = |phi - V psi|^2, the Nystrom residual. */
 #pragma once
 
 #include "base/pool.h"
@@ -22,8 +22,8 @@ RowSpan row_span_new(Pool *pool, int n_basis, int max_rank);
 marlik_status row_span_compress(RowSpan *self, const double *phi, int n_rows, int64_t ld,
                                 double *psi, int64_t ld_psi);
 
-/* The features psi (n_rows x rank) of any rows phi. Unless `lack` is NULL, it gets what they leave
- * of each row, and phi is destroyed. It also is if there are scales. */
+/* The features psi (n_rows x rank) of any rows phi. Unless `lack` is NULL, it gets each row's
+ * Nystrom residual. phi is destroyed if there is a `lack`, or if there are scales. */
 void row_span_project(const RowSpan *self, double *phi, int n_rows, int ld, double *psi, int ld_psi,
                       double *lack);
 
@@ -35,7 +35,7 @@ void row_span_expand(const RowSpan *self, const double *compressed, double *weig
 marlik_status row_span_extend(Pool *pool, const RowSpan *self, const double *phi, int n_rows,
                               int64_t ld, RowSpan *wider);
 
-/* Of row_span_compress. */
+/* The rough cost of row_span_compress. */
 static inline double row_span_seconds(double n_basis, double n_rows) {
     return 8 * n_basis * n_rows * n_rows / PEAK_RATE;
 }

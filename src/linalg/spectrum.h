@@ -4,7 +4,7 @@
 #include "linalg/problem.h"
 
 typedef enum {
-    /* The upper bidiagonal form of [b A], with b first, as dgebrd leaves it:
+    /* A "chain" is the upper bidiagonal form of [b A], with b first, as dgebrd leaves it:
      * `diagonal` has length + 1 entries and `coupling` is the superdiagonal. */
     SPECTRUM_CHAIN,
     /* From A = U S V': `coupling` holds the singular values, diagonal[1..] is U'b, and
@@ -18,7 +18,7 @@ typedef struct {
     const double *diagonal; /* [length + 1] */
     const double *coupling; /* [length] */
     Totals totals;
-    double rest; /* squared error that no w can remove; apart, so that rounding cannot fit it */
+    double rest; /* squared error that no w can remove, kept apart so that rounding cannot either */
 } Spectrum;
 
 /* For a chain: the ridge weights y [length] in its own coordinates, for 0 < lambda <= infinity.

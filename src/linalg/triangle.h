@@ -5,16 +5,17 @@
 #include <float.h>
 #include <math.h>
 
-#define UNFELT_NATS 1e-3 /* what a route that serves only penalised fits may cost the evidence */
+/* The error in the log evidence, in nats, that is allowed to a route that relies on a penalty to
+ * hide its rounding. Only a process on centres (inducing points) takes such routes. */
+#define PENALISED_TOLERANCE 1e-3
 
 /* The relative error of an entry that was summed in so many steps. */
 static inline double gram_entry_error(double n_blocks) {
     return DBL_EPSILON * (1 + sqrt(n_blocks) / 2);
 }
 
-/* The largest ratio of the two at which a Gram matrix of n rows keeps the evidence well within its
- * promised accuracy. The error in ln p is at most about n times the ratio times that of an entry.
- */
+/* The largest condition number at which a Gram matrix of n rows keeps the evidence well within its
+ * promised accuracy. The error in ln p is at most about n x condition number x gram_entry_error. */
 static inline double gram_condition_limit(double n, double n_blocks) {
     return fmin(1e6, fmax(1e-6 / n, 2e-11) / gram_entry_error(n_blocks));
 }
@@ -31,5 +32,6 @@ static inline double probe_entry(int i) {
 /* Reverses the order of both rows and columns. */
 void reverse_matrix(double *matrix, int order);
 
-/* U becomes U'U reversed, in the lower triangle. The upper one is left as rubbish. */
+/* U becomes U'U with its rows and columns reversed, in the lower triangle. The upper one is left as
+ * rubbish. */
 void gram_of_triangle(double *u, int order);

@@ -43,13 +43,13 @@ marlik_status whitening_create(Pool *pool, int order, const double *packed, Whit
     return MARLIK_OK;
 }
 
-/* The padding adds PADDING x R'R to what the penalty adds to. */
+/* A'A gains PADDING R'R, which moves ln det(A'A + lambda I) by at most PADDING |R|^2 / lambda. */
 void whitening_pad(Whitening *self, double lambda) {
     const int64_t order = self->base.order;
     double squares = 0;
     for (int64_t j = 1; j + 1 < order; j++)
         squares += square(cblas_dnrm2((int)j + 1, self->base.r + j * order, 1));
-    self->is_padded = PADDING * squares < UNFELT_NATS * lambda;
+    self->is_padded = PADDING * squares < PENALISED_TOLERANCE * lambda;
     for (int64_t j = 0; self->is_padded && j < order; j++)
         self->virtual_gram[j * (order + 1)] += PADDING;
 }

@@ -20,9 +20,9 @@ typedef struct {
 /* From a packed factor of all rows. */
 marlik_status whitening_create(Pool *pool, int order, const double *packed, Whitening *self);
 
-/* For factors that serve only fits under a penalty near `lambda`, with an evidence good to a
- * thousandth of a nat. If such a fit cannot feel it, every row joins every draw with a weight of
- * 1e-11, and G is then trusted however ill-conditioned. */
+/* A draw that misses the only rows on which some column rests has a singular G. Padding adds 1e-11
+ * to every row's count, which keeps G positive definite. It is for fits at a penalty near `lambda`,
+ * and is done only if it moves their evidence by less than PENALISED_TOLERANCE. */
 void whitening_pad(Whitening *self, double lambda);
 
 /* Turns rows of Z (n_rows x order, destroyed) into row-major rows of Q, `stride` apart. */
@@ -30,14 +30,14 @@ void whitening_apply(const Whitening *self, double *rows, int n_rows, int ld, do
                      int stride);
 
 /* Each factor holds the upper triangle of Q'CQ and becomes its draw's factor. It is not `trusted`
- * if G is too ill-conditioned for that to be accurate, as when the draw misses a row that no other
- * stands for. */
+ * if G is too ill-conditioned for that to be accurate, as when the draw misses the only row on
+ * which some column rests. */
 void whitening_factors(const Whitening *self, Factor *factors, int count, bool *trusted);
 
 /* The same for a small order, with one draw in each lane. */
 LANES_DECLARE(void, whitened_factors_in_lanes,
               (const Whitening *self, Factor *factors, int count, bool *trusted));
 
-/* Whether a G with these extremes, of its diagonal and its eigenvalues, can be trusted. */
+/* Whether a G with this largest diagonal entry and smallest eigenvalue can be trusted. */
 bool whitening_is_accurate(const Whitening *self, const Factor *factor, double largest,
                            double smallest);

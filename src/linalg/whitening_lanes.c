@@ -66,7 +66,7 @@ static Lanes smallest(const Lanes *u, int order, const Lanes *per_pivot, Lanes *
     return before / after;
 }
 
-/* U becomes U R. A column needs only those before it, so the last goes first. */
+/* U becomes U R in place. Column j needs only columns up to j of U, so the last is done first. */
 static void multiply(Lanes *u, const double *r, int64_t order) {
     for (int64_t end = order; end > 0; end -= AT_ONCE)
         for (int64_t i = 0; i < end; i++) {

@@ -33,7 +33,7 @@ typedef struct {
     bool fills_square; /* it touches all of scratch->matrix, even with few rows */
     double spare;      /* what it touches of scratch->spare, as a share of the same */
 
-    /* Of one estimate; `first` of its method. NULL if that is negligible. */
+    /* The cost of one estimate, which may be the `first` of its method. NULL if negligible. */
     double (*seconds)(const marlik_estimator *estimator, double rows, double order, bool first);
 } EstimatorType;
 
@@ -49,7 +49,7 @@ double ridge_lambda(const marlik_estimator *estimator);
 typedef struct {
     Estimate *list; /* by method, then by falling lambda */
     int count;
-    bool unknown; /* some method is */
+    bool unknown; /* whether any method in the list is unknown */
     Scratch scratch;
 } EstimatorWork;
 

@@ -13,8 +13,8 @@
 
 enum { STEPS_PER_COLUMN = 100, NONE = -1 };
 
-/* The columns are held in the order of `column`, the active ones first. Vectors follow that order,
- * but for `sizes`. All of it lives in the scratch. */
+/* The columns are held in the order of `column`, the active ones first. Every vector but `sizes` is
+ * in that order. All of it lives in the scratch. */
 typedef struct {
     Trapezoid r;
     int n_active;

@@ -22,7 +22,7 @@ typedef struct {
 
 struct Lms {
     const marlik_estimator *estimators;
-    int *chosen; /* [n_chosen] those that are LMS */
+    int *chosen; /* [n_chosen] which of the estimators are LMS */
     int n_chosen, n_basis, most_passes;
     int64_t n_sets, sweep;
     double constant;

@@ -25,7 +25,7 @@ bool lms_next_sweep(Lms *lms);
 void lms_load(Lms *lms, int n_rows, const double *phi, int64_t ldphi, const double *t);
 void lms_apply(Lms *lms, int64_t set, const double *row_weights);
 
-/* Gives the estimates of one of its sets to one of the fit's. */
+/* Copies the estimates of `set` to `fit_set` of the fit. */
 void lms_results(const Lms *lms, int64_t set, Fit *fit, int64_t fit_set);
 
 /* Rows of (1, phi), or (0, phi) if there is no intercept, padded with 0 to whole vectors. */

@@ -30,7 +30,7 @@ enum { MAX_STEPS = 5000, PATIENCE = 50, MAX_TRIALS = 200 };
 
 typedef struct {
     Trapezoid r, augmented;
-    bool dual;          /* q < 2 */
+    bool is_dual;       /* q < 2 */
     double gain, power; /* the curve is g = gain w^power, or if dual w = (g / gain)^power */
     double radius;      /* the unit of w in that curve: 1, but see adjust_radius */
     double signal;      /* |b| */
@@ -49,12 +49,12 @@ static double clamp(double value, double least, double most) {
 }
 
 static double g_on_curve(const Lq *lq, double w) {
-    return clamp(lq->gain * signed_power(w / lq->radius, lq->dual ? 1 / lq->power : lq->power),
+    return clamp(lq->gain * signed_power(w / lq->radius, lq->is_dual ? 1 / lq->power : lq->power),
                  -HUGE_VALUE, HUGE_VALUE);
 }
 
 static double w_on_curve(const Lq *lq, double g) {
-    return clamp(lq->radius * signed_power(g / lq->gain, lq->dual ? lq->power : 1 / lq->power),
+    return clamp(lq->radius * signed_power(g / lq->gain, lq->is_dual ? lq->power : 1 / lq->power),
                  -HUGE_VALUE, HUGE_VALUE);
 }
 
@@ -62,7 +62,7 @@ static double w_on_curve(const Lq *lq, double g) {
  * power has risen, a weight on the steep side is still near its place, and a tangent keeps it so.
  */
 static double draw_chords(Lq *lq, bool tangents) {
-    const double exponent = lq->dual ? 1 / lq->power : lq->power;
+    const double exponent = lq->is_dual ? 1 / lq->power : lq->power;
     double gap = 0;
     for (int j = 0; j < lq->r.cols; j++) {
         const double w = lq->w[j], g = lq->g[j];
@@ -71,15 +71,15 @@ static double draw_chords(Lq *lq, bool tangents) {
         gap += fabs(rise * run);
         const bool distinct = fabs(rise) > 1e-13 * fabs(g) && fabs(run) > 1e-13 * fabs(w);
 
-        /* The end nearer the origin, as the other can be vast. */
-        const bool own_w = lq->dual ? fabs(w) < fabs(other_w) : fabs(other_g) < fabs(g);
+        /* Anchor the chord at its end nearer the origin, as the other can be vast. */
+        const bool own_w = lq->is_dual ? fabs(w) < fabs(other_w) : fabs(other_g) < fabs(g);
         lq->anchor_w[j] = own_w ? w : other_w;
         lq->anchor_g[j] = own_w ? other_g : g;
-        const bool steep = own_w == lq->dual;
+        const bool steep = own_w == lq->is_dual;
         const double slope = distinct && !(tangents && steep)
                                  ? rise / run
                                  : exponent * lq->anchor_g[j] / lq->anchor_w[j];
-        const double slope_at_origin = lq->dual ? INFINITY : 0;
+        const double slope_at_origin = lq->is_dual ? INFINITY : 0;
         lq->slope[j] = clamp(isnan(slope) ? slope_at_origin : slope, 1 / MAX_SLOPE, MAX_SLOPE);
     }
     return gap;
@@ -125,8 +125,8 @@ static double derivative(const Lq *lq, double share) {
     for (int j = 0; j < lq->r.cols; j++) {
         const double w = between(lq->w[j], lq->next_w[j], share);
         const double g = between(lq->g[j], lq->next_g[j], share);
-        sum += lq->dual ? (lq->next_g[j] - lq->g[j]) * (w_on_curve(lq, g) - w)
-                        : (lq->next_w[j] - lq->w[j]) * (g_on_curve(lq, w) - g);
+        sum += lq->is_dual ? (lq->next_g[j] - lq->g[j]) * (w_on_curve(lq, g) - w)
+                           : (lq->next_w[j] - lq->w[j]) * (g_on_curve(lq, w) - g);
     }
     return sum;
 }
@@ -134,7 +134,7 @@ static double derivative(const Lq *lq, double share) {
 static double step_length(const Lq *lq) {
     const double start = derivative(lq, 0);
     if (start >= 0 || derivative(lq, 1) <= -0.1 * start)
-        return 1; /* in the first case the search would see only rounding */
+        return 1; /* start >= 0 can only be rounding, which no search would mend */
     double low = 0, high = 1;
     for (int trial = 0; trial < MAX_TRIALS; trial++) {
         const double share = (low + high) / 2, value = derivative(lq, share);
@@ -160,7 +160,7 @@ static void advance(Lq *lq, double share) {
  * raises it to the least that is safe. Returns the largest weight. */
 static double adjust_radius(Lq *lq) {
     const double largest = fabs(lq->w[cblas_idamax(lq->r.cols, lq->w, 1)]);
-    if (!lq->dual && largest > 0)
+    if (!lq->is_dual && largest > 0)
         lq->radius = fmin(1, largest * pow(lq->gain * largest / lq->negligible, 1 / lq->power));
     return largest;
 }
@@ -177,19 +177,19 @@ static void start(Lq *lq) {
         advance(lq, 1);
         const double largest = adjust_radius(lq), g = ridge * largest;
         if (largest == 0 ||
-            (lq->dual ? g <= g_on_curve(lq, largest) : g >= g_on_curve(lq, largest)))
+            (lq->is_dual ? g <= g_on_curve(lq, largest) : g >= g_on_curve(lq, largest)))
             return;
-        ridge = lq->dual ? g_on_curve(lq, largest) / largest / 4 : 4 * g / w_on_curve(lq, g);
+        ridge = lq->is_dual ? g_on_curve(lq, largest) / largest / 4 : 4 * g / w_on_curve(lq, g);
     }
 }
 
-/* Until the gap is this share of w'g, which is q times the penalty. If rounding prevents that, it
- * is enough that the fit is settled. */
+/* Iterates until the gap is at most tolerance x w'g, where w'g is q times the penalty. If rounding
+ * prevents that, a gap that is negligible beside |b|^2 will do. */
 static bool iterate(Lq *lq, double tolerance) {
     for (int step = 0; step < MAX_STEPS; step++) {
         const double gap = draw_chords(lq, step == 0 && lq->power > FIRST_POWER),
                      penalty = cblas_ddot(lq->r.cols, lq->w, 1, lq->g, 1);
-        if (gap <= tolerance * penalty + (lq->dual ? lq->negligible : 0) ||
+        if (gap <= tolerance * penalty + (lq->is_dual ? lq->negligible : 0) ||
             (step >= PATIENCE && gap <= FINAL_GAP * square(lq->signal)))
             return isfinite(gap);
         solve_on_chords(lq);
@@ -198,7 +198,8 @@ static bool iterate(Lq *lq, double tolerance) {
     return false;
 }
 
-/* A radius chosen for smaller weights than these would hold them back. */
+/* Iterates at one power. If the weights outgrow the radius, its penalty is no longer negligible,
+ * so the radius is raised and the iteration repeated. */
 static bool solve_stage(Lq *lq, double tolerance) {
     for (int trial = 0; trial < MAX_TRIALS; trial++) {
         const bool converged = iterate(lq, tolerance);
@@ -233,7 +234,7 @@ static marlik_status solve_one(const Problem *problem, Scratch *scratch, Estimat
     double **vectors = scratch->vectors + 2;
     Lq lq = {.r = trapezoid_of(&regular, scratch->spare),
              .augmented = {cols, cols, cols + 1, scratch->matrix},
-             .dual = q < 2,
+             .is_dual = q < 2,
              .gain = clamp(lambda * q / 2, 1e-300, 1e300),
              .radius = 1,
              .signal = signal,
@@ -246,14 +247,14 @@ static marlik_status solve_one(const Problem *problem, Scratch *scratch, Estimat
              .anchor_g = vectors[5],
              .slope = vectors[6],
              .spike = vectors[7]};
-    const bool converged = minimise(&lq, fmin(lq.dual ? 1 / (q - 1) : q - 1, MAX_POWER));
+    const bool converged = minimise(&lq, fmin(lq.is_dual ? 1 / (q - 1) : q - 1, MAX_POWER));
     estimate->status = converged ? MARLIK_FIT_OK : MARLIK_FIT_NOT_CONVERGED;
     for (int j = 0; j < cols; j++) {
         /* A weight too small to affect the fit is known far better from its correlation. */
         const int column = system.column[j];
         const double from_g = w_on_curve(&lq, lq.g[j]);
         const bool tiny =
-            lq.dual && system.sizes[column] * fabs(from_g - lq.w[j]) <= 1e-13 * signal;
+            lq.is_dual && system.sizes[column] * fabs(from_g - lq.w[j]) <= 1e-13 * signal;
         estimate->w[column] = tiny ? from_g : lq.w[j];
     }
     return MARLIK_OK;

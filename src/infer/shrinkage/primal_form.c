@@ -18,7 +18,7 @@
 struct PrimalForm {
     Problem problem;
     const TraitTable *traits;
-    int n, ld;          /* the penalised weights, and one more */
+    int n, ld;          /* the number of penalised weights, and n + 1 */
     double *gram;       /* [ld x ld] of [A b], upper triangle */
     double *root;       /* [ld x ld] T, then y */
     double *spare;      /* [n x ld] for QR, then Z */
@@ -70,7 +70,7 @@ static PriorScale prepare(void *context, const double *theta) {
     return (PriorScale){self->signal, fmax(rounding, 0x1p-600)};
 }
 
-/* Each of the two leaves T in `root`, and T m in `mean`. */
+/* This and the QR below each leave T in `root`, and T m in `mean`. */
 static bool factor_by_cholesky(PrimalForm *self) {
     const int n = self->n, ld = self->ld;
     for (int64_t j = 0; j < n; j++) {

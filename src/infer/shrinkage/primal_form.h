@@ -1,5 +1,5 @@
-/* The evidence for tuner.h when weight j has variance v_j(theta) / alpha, from a factor: O(M^3),
- * whatever the number of rows. */
+/* The primal form: the evidence for tuner.h when weight j has variance v_j(theta) / alpha, from a
+ * factor: O(M^3), whatever the number of rows. */
 #pragma once
 
 #include "infer/shrinkage/traits.h"
@@ -16,5 +16,5 @@ TunerObjective primal_form_objective(PrimalForm *self, const Problem *problem,
 /* The penalised weights [problem->cols] at the last `value`. */
 const double *primal_form_mean(const PrimalForm *self);
 
-/* One evaluation. */
+/* The rough cost of one evaluation. */
 double primal_form_seconds(int n_basis, int n_theta);

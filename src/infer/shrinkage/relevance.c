@@ -8,7 +8,7 @@
 #include "infer/shrinkage/term_covariance.h"
 
 typedef struct {
-    PrimalForm *primal; /* these two, or the next two */
+    PrimalForm *primal; /* with `tuner`; or in the dual form, `dual` with `covariance` */
     Tuner *tuner;
     DualForm *dual;
     TermCovariance covariance;

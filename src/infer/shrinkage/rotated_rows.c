@@ -24,8 +24,8 @@ RotatedRows rotated_from_factor(const Factor *factor, int n_basis) {
     };
 }
 
-/* The reflection that takes the unit vector u, along sqrt(c), to the first axis. The mean goes
- * first, and by way of the first value, so that a constant column leaves exact zeros. */
+/* The reflection that takes the unit vector u, along sqrt(c), to the first axis. The column's
+ * first value is subtracted beforehand, so that a constant column leaves exact zeros. */
 static void reflect(const double *source, const RowTargets *rows, const double *u, double norm,
                     double *column) {
     int height = 0;

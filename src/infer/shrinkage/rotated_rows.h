@@ -1,5 +1,6 @@
 /* The weighted rows sqrt(c) [1 Phi t] after a rotation that leaves the constant in the first row
- * alone. A Factor is one such; with more functions than rows, one reflection makes another. */
+ * alone. A Factor is such a rotation. With more functions than rows, the dual form needs no
+ * triangle, so one Householder reflection is enough. */
 #pragma once
 
 #include "infer/dual_form.h"
@@ -33,8 +34,8 @@ typedef struct {
 
 FactorMaker factor_maker_new(Pool *pool, int order);
 
-/* Each sets the order of `factor`, whose memory must suffice. The first is of the listed functions
- * (NULL: the first n_terms), each times its entry in scales [n_basis] (NULL: 1). */
+/* Each sets the order of `factor`, whose memory must suffice. The first factors the listed
+ * functions (NULL: the first n_terms), each times its entry in scales [n_basis] (NULL: 1). */
 marlik_status factor_of_terms(FactorMaker *maker, const RotatedRows *rows, const int *terms,
                               int n_terms, const double *scales, Factor *factor);
 marlik_status factor_of_rows(FactorMaker *maker, const double *phi, int64_t ld, int n_basis,

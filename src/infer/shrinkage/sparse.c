@@ -68,14 +68,14 @@ static void *work_new(Pool *pool, const ShrinkageShape *shape) {
     return self;
 }
 
-/* Leaves theta and its lambda in *result. */
+/* Sets ln pi from a relevance fit, whose theta and lambda it leaves in *result. */
 static marlik_status set_odds(SparseWork *self, const ShrinkageTask *task, ShrinkageFit *result) {
     const int n_basis = task->rows->n_basis;
     const ThetaStart *start = task->start;
     double *odds = self->log_odds, sum = 0;
     *result = (ShrinkageFit){0};
     if (task->traits) {
-        /* A fixed alpha is that of the subset. */
+        /* A fixed alpha applies to the subset, so this fit tunes its own. */
         const marlik_prior prior = {task->prior->intercept, 0, .beta = task->prior->beta};
         if (start->held && start->theta)
             *result = (ShrinkageFit){.n_theta = task->traits->prior.size, .warm = *start};
@@ -94,7 +94,7 @@ static marlik_status set_odds(SparseWork *self, const ShrinkageTask *task, Shrin
     return MARLIK_OK;
 }
 
-/* Of the noise, if k terms leave this error. */
+/* The precision of the noise, if k terms leave this error. */
 static double precision(const SparseWork *self, double error, int k) {
     const Totals *totals = &self->subset.problem.totals;
     if (self->fixed_beta > 0)
@@ -144,7 +144,8 @@ static void consider(SparseWork *self) {
     }
 }
 
-/* -1 if there is none. A bound on the gain spares most terms their logarithms. */
+/* The term with the highest gain, or -1 if there is none. A bound on the gain spares most terms
+ * their logarithms. */
 static int best_addition(const SparseWork *self) {
     const Subset *subset = &self->subset;
     const int k = subset->size + 1;

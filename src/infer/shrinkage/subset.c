@@ -6,8 +6,8 @@
 
 #include "base/numbers.h"
 
-/* Free norms are kept by subtraction, so less than these shares of a squared norm, after and before
- * centring, may be rounding error. */
+/* A column's squared norm outside the subset's span is updated by subtraction. It may be rounding
+ * error below these shares of its whole squared norm, after and before centring. */
 #define LEAST_FREE_SHARE 1e-12
 #define LEAST_CENTRED_SHARE 1e-26
 

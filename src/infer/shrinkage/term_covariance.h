@@ -14,7 +14,7 @@ typedef struct {
 /* Check the pool afterwards. */
 TermCovariance term_covariance_new(Pool *pool, int max_rows, int max_basis, int max_theta);
 
-/* Among the rows of a full A, whose intercept is already dealt with. */
+/* The dual form of a problem whose A may be full, and whose intercept is already dealt with. */
 CovarianceProvider term_covariance_of(TermCovariance *self, const Problem *problem,
                                       const TraitTable *traits);
 

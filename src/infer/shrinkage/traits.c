@@ -36,7 +36,7 @@ enum { MAX_TERM_TRAITS = 4 + 3 * MAX_TERM_ATOMS };
 
 struct TraitSurvey {
     int64_t n_terms; /* that have it */
-    int times;       /* in the last of them */
+    int times;       /* its value in the last of them */
     bool varies;
     int theta;
 };
@@ -91,7 +91,7 @@ TraitTable traits_new(Pool *pool, const BasisOutline *outline) {
     };
 }
 
-/* Those that are not 0, with `theta` as yet the number among all possible traits. */
+/* The term's nonzero traits. Here `theta` is still a trait's number among all possible traits. */
 static int traits_of_term(const BasisOutline *outline, const marlik_basis *basis, int term,
                           Trait traits[MAX_TERM_TRAITS]) {
     TermAnatomy anatomy;
