@@ -20,6 +20,19 @@ const char *text_for_shell(const char *text, Pool *pool) {
     return word;
 }
 
+Excerpt text_excerpt(const char *text) {
+    Excerpt excerpt = {{0}};
+    const size_t most = sizeof excerpt.text - sizeof "...";
+    size_t length = strnlen(text, most);
+    while (length > 0 && (text[length] & 0xc0) == 0x80) /* not inside a character */
+        length--;
+    for (size_t i = 0; i < length; i++)
+        excerpt.text[i] = (unsigned char)text[i] < ' ' || text[i] == '\x7f' ? '?' : text[i];
+    if (text[length])
+        memcpy(excerpt.text + length, "...", sizeof "...");
+    return excerpt;
+}
+
 bool text_is_utf8(const char *text) {
     iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
     if ((intptr_t)decoder == -1)

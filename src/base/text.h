@@ -17,6 +17,12 @@ NumberText number_text(double value);
 /* As one word of a shell command, in quotes if it needs them. NULL if the pool runs out. */
 const char *text_for_shell(const char *text, Pool *pool);
 
+/* A user's text, made short and printable, for a message. */
+typedef struct {
+    char text[48];
+} Excerpt;
+Excerpt text_excerpt(const char *text);
+
 bool text_is_utf8(const char *text);
 
 /* For freelocale. If it is 0, as on a system without C.UTF-8, only ASCII letters have cases. */

@@ -21,7 +21,7 @@ typedef struct {
     double added_weight;
     double log_slopes;     /* what the transform adds to the evidence of the added rows */
     double squared_scales; /* of the calibration, summed over them */
-    RowTally incomplete, wild;
+    RowTally incomplete, outliers;
 } Updater;
 
 /* A model cannot skip a row and still be compared with the others. */
@@ -66,7 +66,7 @@ static bool check_row(const NewRows *rows, int row, Error *error) {
 }
 
 /* An update has no leave-one-out residuals, so rows are judged by their predictions so far. */
-static void tally_wild_rows(Updater *updater) {
+static void tally_outliers(Updater *updater) {
     enum { WIDTHS = 2 }; /* of the 95% interval: 8 sd, or more while the noise is poorly known */
     const NewRows *rows = &updater->rows;
     double (*g)(double) = transform_types[rows->stored.transform].forward;
@@ -77,7 +77,7 @@ static void tally_wild_rows(Updater *updater) {
         const Prediction *each = &predictions[row];
         if (new_rows_weight(rows, row) > 0 &&
             fabs(g(rows->t[row]) - g(each->median)) > WIDTHS * (g(each->upper) - g(each->lower)))
-            new_rows_tally(rows, row, &updater->wild);
+            new_rows_tally(rows, row, &updater->outliers);
     }
 }
 
@@ -88,7 +88,7 @@ static bool add_block(Updater *updater, Error *error) {
     const TransformType *g = &transform_types[facts->transform];
     double weights[NEW_ROWS];
     int count = 0;
-    tally_wild_rows(updater);
+    tally_outliers(updater);
     for (int row = 0; row < rows->n_rows; row++) {
         weights[count] = new_rows_weight(rows, row);
         if (isnan(weights[count]))
@@ -141,7 +141,7 @@ static bool revise_facts(Updater *updater, Error *error) {
     facts->mean_weight = total / (double)facts->n_rows;
     add_note(rows, new_rows_remark(rows, updater->incomplete, "Left out for a missing cell"));
     add_note(rows,
-             new_rows_remark(rows, updater->wild,
+             new_rows_remark(rows, updater->outliers,
                              "Added, but far from the prediction, so check for wrong values"));
     if ((facts->weights || facts->sigma) && !rows->weights)
         add_note(rows,
@@ -155,12 +155,12 @@ static bool check_fit(Updater *updater, Error *error) {
     const Fitted *best = &rows->stored.models[rows->facts.best_model];
     if (!fitted_is_refuted(best, updater->n_added))
         return true;
-    const char *wild = new_rows_remark(rows, updater->wild, ". Far from the prediction");
+    const char *outliers = new_rows_remark(rows, updater->outliers, ". Far from the prediction");
     return BAD_INPUT(error,
                      "the stored models cannot fit the rows of %s: the errors of the best are %.3g "
                      "times as large as it expects, so run a new job on all the rows%.*s",
                      rows->data_path, sqrt(best->chi2 / (double)updater->n_added),
-                     wild ? (int)strlen(wild) - 1 : 0, wild ? wild : "");
+                     outliers ? (int)strlen(outliers) - 1 : 0, outliers ? outliers : "");
 }
 
 static bool add_all_rows(Updater *updater, Error *error) {

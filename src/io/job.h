@@ -4,9 +4,9 @@
 #include "io/config/config.h"
 #include "plan/plan.h"
 
-/* Loads config and data, chooses the default grid if none is given, expands the grid, and merges
- * copied rows where the rule says so. The config is then resolved: it names its inputs and models.
- * Leaves job->plan empty. Call job_free whether or not it succeeds. */
+/* Loads the config and the rows, and hands them to prepare/prepare.h. The config is then resolved:
+ * it names its inputs and models. Leaves job->plan empty. Call job_free whether or not it succeeds.
+ */
 bool job_load(const JobRequest *request, Job *job, Error *error);
 
 /* The same for a job that holds its config and nothing else. `memory` is as in JobRequest. */

@@ -7,8 +7,8 @@
 
 #define CLEAR_GAIN 3.0 /* the nats by which a choice must win on a sample */
 
-/* Beside its sample, a trial has room for the rows that are suspected of being wild. */
-enum { TRIAL_ROWS = 256, TRIAL_CAPACITY = TRIAL_ROWS + MAX_WILD_ROWS };
+/* Beside its sample, a trial has room for the suspected outliers. */
+enum { TRIAL_ROWS = 256, TRIAL_CAPACITY = TRIAL_ROWS + MAX_OUTLIERS };
 
 /* The first n_fitted rows are fitted, and the others only predicted. No two rows are the same. */
 typedef struct {

@@ -12,6 +12,7 @@
 typedef enum { COLUMN_NUMBER, COLUMN_CATEGORY, COLUMN_DATE } ColumnKind;
 
 enum { MAX_CATEGORY_LEVELS = 1000 }; /* of an input */
+#define MAX_CELL_VALUE 1e100         /* so that sums of squares cannot overflow */
 
 typedef struct {
     const char *name;

@@ -4,7 +4,7 @@
 #include "rows/column.h"
 #include "rows/generator.h"
 
-enum { MAX_WILD_ROWS = 5 };
+enum { MAX_OUTLIERS = 5 };
 
 /* The models that did best on a sample, which the default grid must not cut. */
 typedef struct {
@@ -15,9 +15,9 @@ typedef struct {
 /* What the pilot chose, as a checkpoint stores it. Each choice holds for the rows that have its
  * hash, which is 0 until it is made. */
 typedef struct {
-    uint64_t wild_hash;
-    int64_t n_wild, wild_lines[MAX_WILD_ROWS];
-    double growth; /* of the other rows' error, with the wild ones */
+    uint64_t outlier_hash;
+    int64_t n_outliers, outlier_lines[MAX_OUTLIERS];
+    double growth; /* of the other rows' error, when the outliers are fitted too */
     uint64_t transform_hash;
     int64_t transform;
     double gain; /* of that transform, in nats */
@@ -57,3 +57,10 @@ typedef struct {
 } Dataset;
 
 enum { DISTINCT_LIMIT = 1 << 18 };
+
+/* `sentence` is from the dataset's pool, and NULL if that ran out. */
+bool dataset_add_note(Dataset *dataset, const char *sentence, Error *error);
+
+/* The same from a printf format. */
+#define ADD_NOTE(dataset, error, ...)                                                              \
+    dataset_add_note(dataset, pool_printf(&(dataset)->pool, __VA_ARGS__), error)

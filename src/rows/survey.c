@@ -176,42 +176,34 @@ static bool needs_moments(const marlik_scale *scale) {
     return scale->log && isnan(scale->mean);
 }
 
-static bool sum_logarithms(const Dataset *dataset, RowBlock *block, Moments *moments,
-                           Error *error) {
-    RowSource *source = dataset->train;
-    for (int64_t first = 0; first < source->n_rows; first += block->capacity) {
-        const int64_t count = MIN(block->capacity, source->n_rows - first);
-        TRY(source->read(source, (Span){first, count}, block, error));
-        for (int d = 0; d < dataset->n_inputs; d++) {
-            if (!needs_moments(&dataset->inputs[d].log_scale))
-                continue;
-            double *x = block->x + d * block->capacity;
-            for (int64_t i = 0; i < count; i++)
-                x[i] = log(x[i]);
-            moments_merge(&moments[d], first, moments_of(x, count), count);
-        }
-    }
-    return true;
-}
-
 bool survey_logarithms(Dataset *dataset, Error *error) {
     bool needed = false;
     for (int d = 0; d < dataset->n_inputs; d++)
         needed |= needs_moments(&dataset->inputs[d].log_scale);
     if (!needed)
         return true;
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
+    RowSource *source = dataset->train;
     RowBlock block = standard_block(&pool, dataset->n_inputs);
     Moments *moments = POOL_NEW(&pool, Moments, dataset->n_inputs);
-    const bool ok =
-        succeeded(pool_status(&pool), error) && sum_logarithms(dataset, &block, moments, error);
-    for (int d = 0; ok && d < dataset->n_inputs; d++) {
+    TRY(succeeded(pool_status(&pool), error));
+    FOR_PARTS (rows, ((Span){0, source->n_rows}), block.capacity) {
+        TRY(source->read(source, rows, &block, error));
+        for (int d = 0; d < dataset->n_inputs; d++) {
+            if (!needs_moments(&dataset->inputs[d].log_scale))
+                continue;
+            double *x = block.x + d * block.capacity;
+            for (int64_t i = 0; i < rows.count; i++)
+                x[i] = log(x[i]);
+            moments_merge(&moments[d], rows.first, moments_of(x, rows.count), rows.count);
+        }
+    }
+    for (int d = 0; d < dataset->n_inputs; d++) {
         marlik_scale *scale = &dataset->inputs[d].log_scale;
         if (needs_moments(scale)) {
             scale->mean = moments[d].mean;
-            scale->sd = sqrt(moments[d].squares / (double)dataset->train->n_rows);
+            scale->sd = sqrt(moments[d].squares / (double)source->n_rows);
         }
     }
-    pool_release(&pool);
-    return ok;
+    return true;
 }

@@ -22,7 +22,7 @@ static bool read_rows(Table *table, int n_selected, Error *error) {
             require(lines[i] > last_line);
             last_line = lines[i];
             for (int k = 0; k < n_selected; k++)
-                require(!(fabs(values[k * BLOCK_ROWS + i]) > TABLE_MAX_VALUE));
+                require(!(fabs(values[k * BLOCK_ROWS + i]) > MAX_CELL_VALUE));
         }
     } while (block.n_rows == BLOCK_ROWS);
     return true;

@@ -97,6 +97,17 @@ static void merged_rows_keep_their_first_line_and_sum_their_weights(UNUSED_STATE
     job_free(&job);
 }
 
+/* Merging frees the grid that made the note. */
+static void a_note_on_the_grid_outlives_the_merging_of_copies(UNUSED_STATE) {
+    Job job;
+    assert_true(LOAD("x,t\n0,5\n0,5\n2,6\n3,7\n6,9\n", &job,
+                     "models=[{family: polynomial, degree: 2}, {family: polynomial, degree: 2}]"));
+    assert_int_equal(job.dataset.n_merged, 1);
+    assert_string_equal(job.dataset.notes.items[0],
+                        "polynomial_2 is in the grid twice, and is fitted once.");
+    job_free(&job);
+}
+
 static void text_too_large_for_the_node_is_refused(UNUSED_STATE) {
     char *text = long_text(100000, false);
     Job job;
@@ -155,6 +166,7 @@ int main(void) {
         cmocka_unit_test(gaps_change_nothing_but_the_lines),
         cmocka_unit_test(the_hash_sees_every_value_and_the_order),
         cmocka_unit_test(merged_rows_keep_their_first_line_and_sum_their_weights),
+        cmocka_unit_test(a_note_on_the_grid_outlives_the_merging_of_copies),
         cmocka_unit_test(text_too_large_for_the_node_is_refused),
         cmocka_unit_test(the_median_weight_is_that_of_a_sort),
         cmocka_unit_test(only_a_far_or_constant_target_has_an_origin),

@@ -2,7 +2,8 @@
 #include "check.h"
 
 #include "cluster/threads.h"
-#include "prepare/pilot.h"
+#include "prepare/outliers.h"
+#include "prepare/target_scale.h"
 #include "rows/survey.h"
 
 enum { MOST_INPUTS = 5 };
@@ -80,7 +81,7 @@ static void draw(Table *table, Law *law, int n_inputs, int n_rows, uint64_t seed
 }
 
 typedef struct {
-    WildRows wild;
+    OutlierRows outliers;
     Transform transform;
 } Verdict;
 
@@ -92,10 +93,10 @@ static Verdict judge(Table *table) {
     double gain = 0;
     assert_true(survey_source(&survey, &table->source, &error));
     survey_describe(&survey, NULL, &table->dataset);
-    assert_true(pilot_find_wild_rows(&table->dataset, &verdict.wild, &error));
-    if (table->dataset.target.scale.min > 0 && verdict.wild.count == 0) {
+    assert_true(outliers_find(&table->dataset, &verdict.outliers, &error));
+    if (table->dataset.target.scale.min > 0 && verdict.outliers.count == 0) {
         verdict.transform = TRANSFORM_AUTO;
-        assert_true(pilot_choose_transform(&table->dataset, &verdict.transform, &gain, &error));
+        assert_true(target_scale_choose(&table->dataset, &verdict.transform, &gain, &error));
     }
     survey_free(&survey);
     pool_release(&table->dataset.pool);
@@ -109,7 +110,7 @@ typedef struct {
 } Case;
 
 typedef struct {
-    int wild, transforms[TRANSFORM_AUTO];
+    int outliers, transforms[TRANSFORM_AUTO];
 } Counts;
 
 static Counts count(Case each) {
@@ -118,11 +119,11 @@ static Counts count(Case each) {
         Table table;
         draw(&table, each.law, each.n_inputs, each.n_rows, 1 + (uint64_t)set * 7919);
         const Verdict verdict = judge(&table);
-        counts.wild += verdict.wild.count > 0;
+        counts.outliers += verdict.outliers.count > 0;
         counts.transforms[verdict.transform]++;
     }
-    print_message("%s, %d rows, %d sets: %d wild, %d sqrt, %d log\n", each.name, each.n_rows,
-                  each.n_sets, counts.wild, counts.transforms[TRANSFORM_SQRT],
+    print_message("%s, %d rows, %d sets: %d outliers, %d sqrt, %d log\n", each.name, each.n_rows,
+                  each.n_sets, counts.outliers, counts.transforms[TRANSFORM_SQRT],
                   counts.transforms[TRANSFORM_LOG]);
     return counts;
 }
@@ -137,7 +138,7 @@ static void test_sets_that_need_nothing(UNUSED_STATE) {
     };
     for (size_t c = 0; c < COUNT_OF(cases); c++) {
         const Counts counts = count(cases[c]);
-        assert_true(counts.wild <= 0.01 * cases[c].n_sets);
+        assert_true(counts.outliers <= 0.01 * cases[c].n_sets);
         assert_true(counts.transforms[TRANSFORM_NONE] >= 0.97 * cases[c].n_sets);
     }
 }
@@ -149,7 +150,7 @@ static void test_a_function_without_noise_keeps_its_rows(UNUSED_STATE) {
         {"narrow peak", narrow_peak, 2, 40, 20},
     };
     for (size_t c = 0; c < COUNT_OF(cases); c++)
-        assert_true(count(cases[c]).wild == 0);
+        assert_true(count(cases[c]).outliers == 0);
 }
 
 static void test_skewed_targets_are_transformed_and_keep_their_rows(UNUSED_STATE) {
@@ -159,19 +160,19 @@ static void test_skewed_targets_are_transformed_and_keep_their_rows(UNUSED_STATE
 
 static void test_mistyped_values_are_found(UNUSED_STATE) {
     static const struct {
-        int n_rows, column, n_wild;
+        int n_rows, column, n_outliers;
         double value;
     } cases[] = {{30, 1, 1, 40},  {100, 1, 3, 60},     {100, 1, 5, -999},
                  {60, 0, 1, 1e6}, {50000, 1, 2, -999}, {50000, 0, 1, 500}};
     for (size_t c = 0; c < COUNT_OF(cases); c++) {
         Table table;
         draw(&table, sine, 1, cases[c].n_rows, 2);
-        for (int k = 0; k < cases[c].n_wild; k++)
+        for (int k = 0; k < cases[c].n_outliers; k++)
             table.rows.x[cases[c].column * cases[c].n_rows + 7 + 13 * k] = cases[c].value;
-        const WildRows wild = judge(&table).wild;
-        assert_true(wild.count == cases[c].n_wild);
-        for (int k = 0; k < wild.count; k++)
-            assert_int_equal(wild.rows[k], 7 + 13 * k);
+        const OutlierRows outliers = judge(&table).outliers;
+        assert_true(outliers.count == cases[c].n_outliers);
+        for (int k = 0; k < outliers.count; k++)
+            assert_int_equal(outliers.rows[k], 7 + 13 * k);
     }
 }
 

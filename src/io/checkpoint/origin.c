@@ -5,7 +5,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "io/data/notes.h"
 #include "io/job.h"
 #include "io/whole_file.h"
 #include "version.h"
@@ -74,7 +73,8 @@ static void recall_pilot(const char *path, Job *job) {
         record.output.count == DOUBLES_IN(PilotChoices)) {
         PilotChoices pilot;
         memcpy(&pilot, record.output.values, sizeof pilot);
-        if ((uint64_t)pilot.n_wild <= MAX_WILD_ROWS && (uint64_t)pilot.transform < TRANSFORM_AUTO)
+        if ((uint64_t)pilot.n_outliers <= MAX_OUTLIERS &&
+            (uint64_t)pilot.transform < TRANSFORM_AUTO)
             job->dataset.pilot = pilot;
     }
     payload_free(&record.output);
@@ -90,11 +90,8 @@ static bool load_as_before(const char *path, const char *text, int64_t memory, J
     TRY(job_identity(job, header.format, &identity, &ignored));
     TRY(strcmp(identity.hex, header.identity.hex) == 0);
     const char *version = text + strspn(text, "# ");
-    return notes_add(&job->dataset,
-                     pool_printf(&job->dataset.pool,
-                                 "The job keeps the defaults of %.*s, which began it.",
-                                 (int)strcspn(version, "\n"), version),
-                     &ignored);
+    return ADD_NOTE(&job->dataset, &ignored, "The job keeps the defaults of %.*s, which began it.",
+                    (int)strcspn(version, "\n"), version);
 }
 
 bool job_load_resuming(const JobRequest *request, Job *job, Error *error) {
@@ -144,7 +141,7 @@ static bool write_blockings(Checkpoint *checkpoint, const Job *job, Pool *pool, 
 
 static bool write_pilot(Checkpoint *checkpoint, const Job *job, Error *error) {
     const PilotChoices *pilot = &job->dataset.pilot;
-    return (pilot->wild_hash == 0 && pilot->transform_hash == 0 && pilot->detail_hash == 0) ||
+    return (pilot->outlier_hash == 0 && pilot->transform_hash == 0 && pilot->detail_hash == 0) ||
            add_bytes(checkpoint, RECORD_PILOT, job->config.request_hash, pilot, sizeof *pilot,
                      error);
 }

@@ -70,11 +70,8 @@ static bool note_lone_levels(const MetLevel *met, int n_met, const Column *colum
     if (lone.count == 0 || 2 * lone.count >= column->levels.count ||
         n_rows < 2 * column->levels.count)
         return true;
-    return notes_add(
-        dataset,
-        pool_printf(&dataset->pool, "Check the spelling in '%s': only one row each has %s%s.",
-                    column->name, lone.text, lone.count > LISTED_NAMES ? " and others" : ""),
-        error);
+    return ADD_NOTE(dataset, error, "Check the spelling in '%s': only one row each has %s%s.",
+                    column->name, lone.text, lone.count > LISTED_NAMES ? " and others" : "");
 }
 
 static bool settle_one(FileRows *rows, int input, MetLevel *met, Dataset *dataset, Pool *scratch,
@@ -86,14 +83,11 @@ static bool settle_one(FileRows *rows, int input, MetLevel *met, Dataset *datase
     TRY(sort_levels(rows, met, levels->names.count, column, codes, &dataset->pool, error));
     TRY(note_lone_levels(met, levels->names.count, column, rows->source.n_rows, dataset, error));
     if (levels->variant && text_is_utf8(levels->variant))
-        TRY(notes_add(
-            dataset,
-            pool_printf(
-                &dataset->pool,
-                "In '%s', texts that differ only in letter case, as '%s' and '%s', are one level.",
-                column->name, table_excerpt(levels->names.items[levels->variant_of]).text,
-                table_excerpt(levels->variant).text),
-            error));
+        TRY(ADD_NOTE(
+            dataset, error,
+            "In '%s', texts that differ only in letter case, as '%s' and '%s', are one level.",
+            column->name, text_excerpt(levels->names.items[levels->variant_of]).text,
+            text_excerpt(levels->variant).text));
     for (int64_t row = 0; row < rows->held.n_rows; row++) {
         double *cell = &rows->held.values[row * rows->held.width + input];
         *cell = isnan(*cell) ? *cell : codes[(int)*cell];
@@ -101,9 +95,10 @@ static bool settle_one(FileRows *rows, int input, MetLevel *met, Dataset *datase
     return file_rows_expect(rows, rows->table->selected[input], column, error);
 }
 
-static bool settle(FileRows *rows, Survey *survey, Dataset *dataset, Pool *pool, Error *error) {
-    MetLevel **met = POOL_NEW(pool, MetLevel *, dataset->n_inputs);
-    TRY(succeeded(pool_status(pool), error));
+bool categories_settle(FileRows *rows, Survey *survey, Dataset *dataset, Error *error) {
+    LOCAL_POOL pool = {0};
+    MetLevel **met = POOL_NEW(&pool, MetLevel *, dataset->n_inputs);
+    TRY(succeeded(pool_status(&pool), error));
     ColumnList names = {0};
     for (int d = 0; d < dataset->n_inputs; d++) {
         if (dataset->inputs[d].kind != COLUMN_CATEGORY)
@@ -111,8 +106,8 @@ static bool settle(FileRows *rows, Survey *survey, Dataset *dataset, Pool *pool,
         const Levels *levels = levels_met(rows, d);
         if (levels->overflowed)
             return refuse_count(rows, &dataset->inputs[d], error);
-        met[d] = POOL_NEW(pool, MetLevel, levels->names.count);
-        TRY(succeeded(pool_status(pool), error));
+        met[d] = POOL_NEW(&pool, MetLevel, levels->names.count);
+        TRY(succeeded(pool_status(&pool), error));
         for (int code = 0; code < levels->names.count; code++)
             met[d][code] = (MetLevel){levels->names.items[code], code, 0};
         column_list_add(&names, dataset->inputs[d].name);
@@ -123,14 +118,7 @@ static bool settle(FileRows *rows, Survey *survey, Dataset *dataset, Pool *pool,
                        names.count == 1 ? "as a category" : "as categories", error));
     TRY(count_rows(rows, &survey->block, met, error));
     for (int d = 0; d < dataset->n_inputs; d++)
-        TRY(!met[d] || settle_one(rows, d, met[d], dataset, pool, error));
+        TRY(!met[d] || settle_one(rows, d, met[d], dataset, &pool, error));
     LeftOut left_out;
     return file_rows_sift(rows, survey, &left_out, error);
-}
-
-bool categories_settle(FileRows *rows, Survey *survey, Dataset *dataset, Error *error) {
-    Pool pool = {0};
-    const bool ok = settle(rows, survey, dataset, &pool, error);
-    pool_release(&pool);
-    return ok;
 }

@@ -153,6 +153,27 @@ static bool choose_kinds(ColumnChoice *choice, int *group, Error *error) {
             make_category(choice, "data.group_by", data->group_by, &span, error));
 }
 
+static bool read_levels(FileRows *rows, int selected, RawGroups *groups, Error *error) {
+    if (rows->n_raw > INT32_MAX)
+        return BAD_INPUT(error, "%s: group_by takes at most %d rows", rows->table->path, INT32_MAX);
+    TRY(file_rows_check_memory(rows, rows->table->path, held_bytes(&rows->held) + 16 * rows->n_raw,
+                               error));
+    groups->lines = POOL_NEW(&groups->pool, int64_t, rows->n_raw);
+    groups->levels = POOL_NEW(&groups->pool, int32_t, rows->n_raw);
+    TRY(succeeded(pool_status(&groups->pool), error));
+    for (int64_t index = 0; index < rows->n_slabs; index++) {
+        int64_t n_rows = 0;
+        TRY(file_rows_read_raw(rows, index, &n_rows, error));
+        for (int64_t i = 0; i < n_rows; i++, groups->count++) {
+            const double code = rows->slab.x[selected * rows->slab.capacity + i];
+            groups->lines[groups->count] = rows->lines[i];
+            groups->levels[groups->count] = isnan(code) ? -1 : (int32_t)code;
+            groups->n_levels = MAX(groups->n_levels, groups->levels[groups->count] + 1);
+        }
+    }
+    return true;
+}
+
 /* A column of groups that is no input is selected as the last one, until it has been read. */
 static bool read_groups(FileRows *rows, int group, bool is_input, RawGroups *groups, Error *error) {
     Table *table = rows->table;
@@ -160,7 +181,7 @@ static bool read_groups(FileRows *rows, int group, bool is_input, RawGroups *gro
     TRY(succeeded(pool_status(&table->pool), error));
     for (int k = 0; k < table->n_selected; k++) {
         keep[k] = table->selected[k] != group;
-        TRY(keep[k] || groups_read(rows, k, groups, error));
+        TRY(keep[k] || read_levels(rows, k, groups, error));
     }
     return is_input || file_rows_keep_columns(rows, keep, error);
 }
@@ -218,15 +239,12 @@ static bool ask_about_sigma(const FileRows *rows, const Column *columns, Dataset
             !is_named_as_error(name, dataset->target.name))
             continue;
         const char *word = text_for_shell(name, &dataset->pool);
-        return notes_add(dataset,
-                         word
-                             ? pool_printf(&dataset->pool,
-                                           "'%s' is used as %s. If it holds the standard errors of "
-                                           "'%s', was --sigma %s meant?",
-                                           name, k < dataset->n_inputs ? "an input" : "the weights",
-                                           dataset->target.name, word)
-                             : NULL,
-                         error);
+        TRY(succeeded(pool_status(&dataset->pool), error));
+        return ADD_NOTE(dataset, error,
+                        "'%s' is used as %s. If it holds the standard errors of "
+                        "'%s', was --sigma %s meant?",
+                        name, k < dataset->n_inputs ? "an input" : "the weights",
+                        dataset->target.name, word);
     }
     return true;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "grid/config.h"
-#include "io/data/groups.h"
+#include "io/data/file_rows.h"
 
 /* Selects what the config names. If it names no inputs, they are the other columns that are of use;
  * the dataset's notes name the rest. Fills `groups` if the config asks for them. */

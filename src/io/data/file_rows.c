@@ -192,8 +192,9 @@ static bool drop_unusable(FileRows *rows, int64_t *n_rows, LeftOut *left_out, Er
     return true;
 }
 
-int64_t revision_apply(const Revision *revision, const RowBlock *block, int n_inputs,
-                       int64_t *lines, int64_t n_rows) {
+/* Closes up the block and `lines` over the rows that leave, and returns how many stay. */
+static int64_t revision_apply(const Revision *revision, const RowBlock *block, int n_inputs,
+                              int64_t *lines, int64_t n_rows) {
     for (int k = 0; k < revision->n_lines; k++)
         for (int64_t i = 0; i < n_rows; i++) {
             if (lines[i] != revision->lines[k])
@@ -337,16 +338,55 @@ bool file_rows_line(FileRows *rows, int64_t row, int64_t *line, Error *error) {
     return true;
 }
 
-bool file_rows_find(FileRows *rows, Survey *survey, int column, double value, int64_t *line,
-                    Error *error) {
-    int64_t row = 0;
-    for (; row < rows->source.n_rows - 1; row++) {
-        TRY(rows->source.read(&rows->source, (Span){row, 1}, &survey->block, error));
-        if (survey->block.x[column * survey->block.capacity] == value)
-            break;
-    }
-    return file_rows_line(rows, row, line, error);
+static bool store_line_of(const LoadedRows *loaded, int64_t row, int64_t *line, Error *error) {
+    return file_rows_line((FileRows *)loaded->source, row, line, error);
 }
+
+static bool revise_held(FileRows *rows, RowBlock *block, Revision revision, Error *error) {
+    /* Packed in place, since the rows that stay never overtake those being read. */
+    HeldRows kept = {
+        .values = rows->held.values, .capacity = rows->held.capacity, .width = rows->held.width};
+    enum { BLOCK = 256 };
+    int64_t lines[BLOCK];
+    bool ok = true;
+    FOR_PARTS (span, ((Span){0, rows->source.n_rows}), MIN(BLOCK, block->capacity)) {
+        held_read(&rows->held, span, block->x, block->capacity, kept.width);
+        for (int64_t i = 0; i < span.count; i++)
+            lines[i] = held_line(&rows->held, span.first + i);
+        const int64_t count =
+            revision_apply(&revision, block, rows->source.n_inputs, lines, span.count);
+        ok = ok && held_append(&kept, block->x, block->capacity, lines, count, error);
+    }
+    rows->held.values = NULL;
+    file_rows_adopt(rows, kept, rows->source.n_inputs, rows->weighted);
+    return ok;
+}
+
+/* Long data take the revision whenever a slab is read. */
+static bool store_revise(LoadedRows *loaded, Revision revision, Error *error) {
+    FileRows *rows = (FileRows *)loaded->source;
+    if (!rows->table)
+        return revise_held(rows, &loaded->survey.block, revision, error) &&
+               survey_source(&loaded->survey, &rows->source, error);
+    if (revision.n_lines == 0)
+        rows->revision.transform = revision.transform;
+    else
+        rows->revision = revision;
+    LeftOut left_out;
+    return file_rows_sift(rows, &loaded->survey, &left_out, error);
+}
+
+static bool store_reserve(LoadedRows *loaded, int64_t bytes, Error *error) {
+    FileRows *rows = (FileRows *)loaded->source;
+    return file_rows_check_memory(rows, loaded->path, held_bytes(&rows->held) + bytes, error);
+}
+
+static bool store_replace(LoadedRows *loaded, HeldRows held, Error *error) {
+    file_rows_adopt((FileRows *)loaded->source, held, loaded->source->n_inputs, true);
+    return survey_source(&loaded->survey, loaded->source, error);
+}
+
+const RowStore file_rows_store = {store_line_of, store_revise, store_reserve, store_replace};
 
 int64_t file_rows_reader_bytes(const FileRows *rows) {
     if (!rows->table)

@@ -3,26 +3,13 @@
  * except for long HDF5 data, whose slabs are read again whenever they are needed. */
 #pragma once
 
-#include "io/data/held.h"
 #include "io/table/table.h"
-#include "predict/transform.h"
-#include "rows/survey.h"
+#include "prepare/loaded_rows.h"
 
 typedef struct {
     int64_t first_usable; /* usable rows before it */
     uint64_t hash;        /* of its usable rows, to notice if the file changes */
 } Slab;
-
-/* Rows to leave out, and the scale of the target. Zeros change nothing. */
-typedef struct {
-    int n_lines;
-    int64_t lines[MAX_WILD_ROWS];
-    Transform transform;
-} Revision;
-
-/* Returns how many of the block's rows stay. It and `lines` are closed up. */
-int64_t revision_apply(const Revision *revision, const RowBlock *block, int n_inputs,
-                       int64_t *lines, int64_t n_rows);
 
 typedef struct FileRows {
     RowSource source;
@@ -91,9 +78,8 @@ bool file_rows_check_memory(FileRows *rows, const char *path, int64_t bytes, Err
 /* The line, or the row of an HDF5 file, of a usable row. */
 bool file_rows_line(FileRows *rows, int64_t row, int64_t *line, Error *error);
 
-/* The same for the first usable row with this value in a column of their survey. */
-bool file_rows_find(FileRows *rows, Survey *survey, int column, double value, int64_t *line,
-                    Error *error);
+/* For LoadedRows whose source is that of a settled FileRows. */
+extern const RowStore file_rows_store;
 
 /* What each rank needs to read them, beside any held rows. */
 int64_t file_rows_reader_bytes(const FileRows *rows);

@@ -4,17 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-bool notes_add(Dataset *dataset, const char *sentence, Error *error) {
-    Names *notes = &dataset->notes;
-    const char **items = POOL_NEW(&dataset->pool, const char *, notes->count + 1);
-    TRY(succeeded(pool_status(&dataset->pool), error));
-    for (int i = 0; i < notes->count; i++)
-        items[i] = notes->items[i];
-    items[notes->count] = sentence;
-    *notes = (Names){items, notes->count + 1};
-    return true;
-}
-
 static bool add_row_list(Dataset *dataset, const RowList *list, const char *kind,
                          const char *reason, const char *row_word, const char *more, Error *error) {
     if (list->count == 0)
@@ -24,11 +13,9 @@ static bool add_row_list(Dataset *dataset, const RowList *list, const char *kind
         length += snprintf(lines + length, sizeof lines - length, "%s%" PRId64, i ? ", " : "",
                            list->lines[i]);
     const char *plural = list->count == 1 ? "" : "s";
-    return notes_add(dataset,
-                     pool_printf(&dataset->pool, "Left out %" PRId64 " %srow%s %s: %s%s %s%s.%s",
-                                 list->count, kind, plural, reason, row_word, plural, lines,
-                                 list->count > LISTED_LINES ? " and later" : "", more),
-                     error);
+    return ADD_NOTE(dataset, error, "Left out %" PRId64 " %srow%s %s: %s%s %s%s.%s", list->count,
+                    kind, plural, reason, row_word, plural, lines,
+                    list->count > LISTED_LINES ? " and later" : "", more);
 }
 
 /* " Missing: 3 in 'x', 1 in 't'.", for the columns that lack the most. NULL if the pool runs out.
@@ -45,7 +32,7 @@ static const char *describe_gaps(const Table *table, const int64_t *gaps, Pool *
         if (next < 0 || n == LISTED_LINES)
             return pool_printf(pool, "%s%s.", text, next < 0 ? "" : " and more in other columns");
         text = pool_printf(pool, "%s%s %" PRId64 " in '%s'", text, n ? "," : "", gaps[next],
-                           table_excerpt(table_column_name(table, table->selected[next])).text);
+                           text_excerpt(table_column_name(table, table->selected[next])).text);
         last = next;
     }
     return NULL;
@@ -53,25 +40,17 @@ static const char *describe_gaps(const Table *table, const int64_t *gaps, Pool *
 
 static bool add_skipped_lines(Dataset *dataset, const Table *table, const char *kind,
                               Error *error) {
-    Pool *pool = &dataset->pool;
     const int64_t first = table->header_line + 1, last = table->last_heading;
     if (last == first)
-        TRY(notes_add(dataset,
-                      pool_printf(pool, "Skipped %sline %" PRId64 ", below the header, as units.",
-                                  kind, first),
-                      error));
+        TRY(ADD_NOTE(dataset, error, "Skipped %sline %" PRId64 ", below the header, as units.",
+                     kind, first));
     if (last > first)
-        TRY(notes_add(dataset,
-                      pool_printf(pool,
-                                  "Skipped %slines %" PRId64 " to %" PRId64
-                                  ", below the header, as units.",
-                                  kind, first, last),
-                      error));
+        TRY(ADD_NOTE(dataset, error,
+                     "Skipped %slines %" PRId64 " to %" PRId64 ", below the header, as units.",
+                     kind, first, last));
     return table->footer_line == 0 ||
-           notes_add(dataset,
-                     pool_printf(pool, "Skipped the text below the %srows, from line %" PRId64 ".",
-                                 kind, table->footer_line),
-                     error);
+           ADD_NOTE(dataset, error, "Skipped the text below the %srows, from line %" PRId64 ".",
+                    kind, table->footer_line);
 }
 
 bool notes_add_rows(Dataset *dataset, const FileRows *rows, const char *kind,
@@ -89,16 +68,14 @@ void column_list_add(ColumnList *list, const char *name) {
     const size_t length = strlen(list->text);
     if (list->count++ < LISTED_NAMES)
         snprintf(list->text + length, sizeof list->text - length, "%s'%s'", length ? ", " : "",
-                 table_excerpt(name).text);
+                 text_excerpt(name).text);
 }
 
 bool notes_add_list(Dataset *dataset, const char *verb, const ColumnList *list, const char *reason,
                     Error *error) {
     if (list->count == 0)
         return true;
-    return notes_add(dataset,
-                     pool_printf(&dataset->pool, "%s %d column%s %s: %s%s.", verb, list->count,
-                                 list->count == 1 ? "" : "s", reason, list->text,
-                                 list->count > LISTED_NAMES ? " and others" : ""),
-                     error);
+    return ADD_NOTE(dataset, error, "%s %d column%s %s: %s%s.", verb, list->count,
+                    list->count == 1 ? "" : "s", reason, list->text,
+                    list->count > LISTED_NAMES ? " and others" : "");
 }

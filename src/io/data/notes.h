@@ -1,10 +1,7 @@
-/* Sentences for Dataset.notes. */
+/* Sentences for Dataset.notes on what the reading of a file left out. */
 #pragma once
 
 #include "io/data/file_rows.h"
-
-/* `sentence` is from the dataset's pool, and NULL if that ran out. */
-bool notes_add(Dataset *dataset, const char *sentence, Error *error);
 
 /* On lines that were skipped and rows that were left out. `kind` is "" or "test ". */
 bool notes_add_rows(Dataset *dataset, const FileRows *rows, const char *kind,

@@ -192,15 +192,13 @@ static bool drop_inputs(FileRows *rows, const ColumnVerdict *verdicts, Dataset *
 bool useless_drop_raw(FileRows *rows, Dataset *dataset, Error *error) {
     ColumnVerdict *verdicts = new_verdicts(rows, error);
     TRY(verdicts);
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
     RawValues *raws = POOL_NEW(&pool, RawValues, rows->source.n_inputs);
-    const bool ok =
-        succeeded(pool_status(&pool), error) && read_raw_values(rows, raws, &pool, error);
-    for (int d = 0; ok && d < rows->source.n_inputs; d++)
+    TRY(succeeded(pool_status(&pool), error) && read_raw_values(rows, raws, &pool, error));
+    for (int d = 0; d < rows->source.n_inputs; d++)
         verdicts[d] = judge(rows, d, &raws[d]);
-    pool_release(&pool);
     bool dropped = false;
-    return ok && drop_inputs(rows, verdicts, dataset, &dropped, error);
+    return drop_inputs(rows, verdicts, dataset, &dropped, error);
 }
 
 bool useless_drop_sparse(FileRows *rows, const LeftOut *left_out, Dataset *dataset, bool *dropped,

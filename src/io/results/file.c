@@ -141,8 +141,8 @@ static void put_run(StoreGroup *root, const FinishedJob *finished) {
     const double writing = clock_now() - finished->started, elapsed = timings->elapsed + writing;
     const Attribute attributes[] = {
         {"constant_log_evidence", .values = FIELD(finished->results, constant_log_evidence)},
-        {"set_aside", dataset->pilot.n_wild ? VALUES(dataset->pilot.wild_lines) : NO_VALUES,
-         .count = dataset->pilot.n_wild},
+        {"set_aside", dataset->pilot.n_outliers ? VALUES(dataset->pilot.outlier_lines) : NO_VALUES,
+         .count = dataset->pilot.n_outliers},
         {"test_file", .values = FIELD(finished->job, config.data.test)},
         {"identity", .values = FIELD(provenance, identity)},
         {"input_hash", .values = VALUES(&input_hash)},

@@ -13,7 +13,6 @@ enum {
     TABLE_MAX_LEVELS = 10000000, /* met in one column */
     TABLE_MAX_RIVALS = 8,
 };
-#define TABLE_MAX_VALUE 1e100 /* so that sums of squares cannot overflow */
 
 typedef struct {
     int64_t capacity; /* at least 1 */
@@ -91,11 +90,5 @@ bool table_level_code(Table *table, TableColumn *column, char *text, double *cod
 /* Replaces control characters with spaces. */
 void table_flatten(char *text);
 
-/* Whether none is NaN or past TABLE_MAX_VALUE. Far quicker than finding which. */
+/* Whether none is NaN or past MAX_CELL_VALUE. Far quicker than finding which. */
 bool table_values_are_ordinary(const double *values, int64_t count);
-
-/* Text from the file, short and printable, for a message. */
-typedef struct {
-    char text[48];
-} Excerpt;
-Excerpt table_excerpt(const char *text);

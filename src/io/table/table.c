@@ -190,7 +190,7 @@ bool table_require(const Table *table, const char *name, int *column, Error *err
     char list[LISTED_COLUMNS * (sizeof(Excerpt) + 4)] = "";
     for (int i = 0, length = 0; i < MIN(table->n_columns, LISTED_COLUMNS); i++)
         length += snprintf(list + length, sizeof list - length, "%s'%s'", i ? ", " : "",
-                           table_excerpt(table_column_name(table, i)).text);
+                           text_excerpt(table_column_name(table, i)).text);
     return BAD_INPUT(error, "%s has no column '%s'; its columns are %s%s%s%s", table->path, name,
                      list, table->n_columns > LISTED_COLUMNS ? ", ..." : "",
                      table->naming ? ": " : "", table->naming ? table->naming : "");

@@ -37,5 +37,5 @@ void table_guess(Table *table, int column);
 bool table_select(Table *table, const int *columns, int n_columns, Error *error);
 
 /* The next rows. Blank lines and comments are not rows; a row with missing cells is. Every value
- * is NaN or at most TABLE_MAX_VALUE in size: any other cell is bad input. */
+ * is NaN or at most MAX_CELL_VALUE in size: any other cell is bad input. */
 bool table_read(Table *table, TableBlock *block, Error *error);

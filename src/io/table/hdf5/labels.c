@@ -27,7 +27,7 @@ static bool read_string(Table *table, TableColumn *column, char *text, int64_t r
     if (is_blank || (is_date && column->kind == COLUMN_DATE))
         return true;
     return BAD_INPUT(error, "%s: row %" PRId64 ": column '%s': '%s' is %s", table->path, row + 1,
-                     column->name, table_excerpt(text).text,
+                     column->name, text_excerpt(text).text,
                      column->kind == COLUMN_DATE ? "not a date such as 2024-12-31"
                                                  : "text, where numbers are needed");
 }

@@ -253,7 +253,7 @@ static bool decode(Table *table, const OpenDataset *source, int selected, Span r
                             error);
     const bool ordinary = table_values_are_ordinary(values, rows.count);
     for (int64_t i = 0; !ordinary && i < rows.count; i++)
-        if (fabs(values[i]) > TABLE_MAX_VALUE)
+        if (fabs(values[i]) > MAX_CELL_VALUE)
             return refuse_value(table, selected, rows.first + i, values[i],
                                 "is infinite, or past the limit of 1e100 in size", error);
     return column->kind == COLUMN_NUMBER ||

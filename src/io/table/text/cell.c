@@ -160,7 +160,7 @@ Cell cell_read(const char *text) {
         return (Cell){.value = NAN, .kind = classify(text, start)};
 
     const double size = convert(decimal, start);
-    if (size > TABLE_MAX_VALUE)
+    if (size > MAX_CELL_VALUE)
         return (Cell){.value = NAN, .kind = CELL_HUGE};
     return (Cell){
         .value = negative ? -size : size,

@@ -9,7 +9,7 @@ typedef enum {
     CELL_DASH,    /* - or ***: missing among numbers, but a level among words */
     CELL_NUMBER,
     CELL_GROUPED, /* a number with thousands separators */
-    CELL_HUGE,    /* an infinity, or past TABLE_MAX_VALUE */
+    CELL_HUGE,    /* an infinity, or past MAX_CELL_VALUE */
     CELL_DATE,    /* base/date.h gives its value */
     CELL_WORD,
 } CellKind;

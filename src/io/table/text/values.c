@@ -33,7 +33,7 @@ static bool refuse_fault(const Table *table, int selected, Error *error) {
 
 static void sight(Sighting *sighting, int64_t line, const char *field) {
     if (sighting->line == 0)
-        *sighting = (Sighting){line, table_excerpt(field)};
+        *sighting = (Sighting){line, text_excerpt(field)};
 }
 
 static double note_fault(CellTally *tally, int64_t line, const char *field, const char *cause) {

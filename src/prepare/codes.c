@@ -1,11 +1,11 @@
-#include "io/data/codes.h"
+#include "prepare/codes.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "io/data/notes.h"
+#include "base/text.h"
 
 enum { MAX_NOTES = 5 };
 
@@ -58,21 +58,20 @@ static bool stands_apart(const ColumnEnds *column, const Code *code) {
     return code->count > 0 && column->high > column->low && gap > column->high - column->low;
 }
 
-static bool note_code(FileRows *rows, const Code *code, const char *name, Dataset *dataset,
+static bool note_code(const LoadedRows *rows, const Code *code, const char *name, Dataset *dataset,
                       Error *error) {
     int64_t line = 0;
-    TRY(file_rows_line(rows, code->first_row, &line, error));
+    TRY(rows->store->line_of(rows, code->first_row, &line, error));
     const bool one = code->count == 1;
-    return notes_add(dataset,
-                     pool_printf(&dataset->pool,
-                                 "Check '%s': it is %.7g in %" PRId64 " row%s %s %" PRId64
-                                 ", far from its other values. If that means missing, write NA.",
-                                 table_excerpt(name).text, code->value, code->count,
-                                 one ? ", at" : "s, the first at", rows->row_word, line),
-                     error);
+    return ADD_NOTE(dataset, error,
+                    "Check '%s': it is %.7g in %" PRId64 " row%s %s %" PRId64
+                    ", far from its other values. If that means missing, write NA.",
+                    text_excerpt(name).text, code->value, code->count,
+                    one ? ", at" : "s, the first at", rows->row_word, line);
 }
 
-bool codes_note(FileRows *rows, Survey *survey, Dataset *dataset, Error *error) {
+bool codes_note(LoadedRows *rows, Dataset *dataset, Error *error) {
+    Survey *survey = &rows->survey;
     const int n_inputs = survey->n_inputs;
     ColumnEnds *columns = POOL_NEW(&survey->pool, ColumnEnds, n_inputs + 1);
     TRY(succeeded(pool_status(&survey->pool), error));
@@ -83,7 +82,7 @@ bool codes_note(FileRows *rows, Survey *survey, Dataset *dataset, Error *error) 
         columns[c].ends[1].value = if_all_nines(survey->columns[c].max);
         any |= is_candidate(&columns[c]);
     }
-    TRY(!any || tally_columns(&rows->source, &survey->block, columns, error));
+    TRY(!any || tally_columns(rows->source, &survey->block, columns, error));
     int n_notes = 0;
     for (int c = n_inputs; c >= 0; c--) /* the target first */
         for (const Code *code = columns[c].ends; code < columns[c].ends + 2; code++)

@@ -1,6 +1,4 @@
-/* A transform g must gain 3 nats of evidence, which includes n mean(ln g'(t)).
- *
- * Up to five rows, and 5%, are wild if the other rows are predicted much better without them:
+/* Up to five rows, and 5%, are outliers if the other rows are predicted much better without them:
  *
  *   suspect                                                  with it, the others' error grows
  *   isolated: far from all other values of a column          1.4 times, for the polynomials
@@ -9,47 +7,19 @@
  * A row whose inputs are ordinary must also be 6 sd from its prediction on every scale of the
  * target, which spares the largest values of a skewed one. Where the others show no noise, it may
  * be a feature of the function, and stays unless it is isolated and 100 sd out. */
-#include "prepare/pilot.h"
+#include "prepare/outliers.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "rows/survey.h"
+#include "prepare/pilot_models.h"
 
-#define WILD_Z 6.0
-#define WILD_Z_WITHOUT_NOISE 100.0
+#define OUTLIER_Z 6.0
+#define OUTLIER_Z_WITHOUT_NOISE 100.0
 
-enum { ROWS_PER_WILD_ROW = 20, MIN_TRANSFORM_ROWS = 6 };
-
-/* ---- The transform ---- */
-
-bool pilot_choose_transform(const Dataset *dataset, Transform *transform, double *gain,
-                            Error *error) {
-    const Transform asked = *transform;
-    const marlik_scale *range = &dataset->target.scale;
-    *gain = 0;
-    if (asked == TRANSFORM_AUTO)
-        *transform = TRANSFORM_NONE;
-    /* Over a narrow range, every transform is nearly a straight line. */
-    if (asked == TRANSFORM_AUTO &&
-        (dataset->train->n_rows < MIN_TRANSFORM_ROWS || range->max < 1.2 * range->min))
-        return true;
-    LOCAL_POOL pool = {0};
-    Trial trial;
-    TRY(trial_create(&trial, dataset, &pool, error));
-    const double plain = trial_fit(&trial, TRANSFORM_NONE, ALL_MODELS).log_evidence;
-    for (Transform g = TRANSFORM_NONE + 1; g < TRANSFORM_AUTO && isfinite(plain); g++) {
-        if (asked != TRANSFORM_AUTO && asked != g)
-            continue;
-        const double own = trial_fit(&trial, g, ALL_MODELS).log_evidence - plain;
-        if (isfinite(own) && (asked == g || own > MAX(*gain, CLEAR_GAIN))) {
-            *transform = g;
-            *gain = own;
-        }
-    }
-    return true;
-}
+enum { ROWS_PER_OUTLIER = 20 };
 
 /* ---- Isolated values ---- */
 
@@ -60,7 +30,7 @@ typedef struct {
     struct {
         double distance; /* from the median, in spreads */
         int64_t row;
-    } farthest[MAX_WILD_ROWS + 1];
+    } farthest[MAX_OUTLIERS + 1];
 } Extremes;
 
 static int by_value(const void *first, const void *second) {
@@ -100,8 +70,8 @@ static void start_extremes(const Trial *trial, int column, Extremes ends[2]) {
 static void rank_values(Extremes *extremes, const double *values, Span rows) {
     for (int64_t i = 0; i < rows.count; i++) {
         const double distance = (values[i] - extremes->median) / extremes->spread;
-        for (int k = MAX_WILD_ROWS; k >= 0 && distance > extremes->farthest[k].distance; k--) {
-            if (k < MAX_WILD_ROWS)
+        for (int k = MAX_OUTLIERS; k >= 0 && distance > extremes->farthest[k].distance; k--) {
+            if (k < MAX_OUTLIERS)
                 extremes->farthest[k + 1] = extremes->farthest[k];
             extremes->farthest[k].distance = distance;
             extremes->farthest[k].row = rows.first + i;
@@ -138,8 +108,7 @@ static bool find_extremes(const Trial *trial, Extremes *extremes, Pool *pool, Er
     }
     RowBlock block = row_block_create(pool, BLOCK, source->n_inputs);
     TRY(succeeded(pool_status(pool), error));
-    for (int64_t first = 0; any && first < source->n_rows; first += BLOCK) {
-        const Span rows = {first, MIN(BLOCK, source->n_rows - first)};
+    FOR_PARTS (rows, ((Span){0, any ? source->n_rows : 0}), BLOCK) {
         TRY(source->read(source, rows, &block, error));
         for (int e = 0; e < n_ends; e++)
             if (extremes[e].spread != 0)
@@ -177,17 +146,17 @@ static bool are_unexplained(Trial *trial, int end, double z_without_noise) {
     for (Transform g = 0; g < TRANSFORM_AUTO && takes_fitted_rows(trial, g); g++) {
         const TrialFit fit = trial_fit(trial, g, ALL_MODELS);
         for (int i = trial->n_fitted; i < end; i++)
-            TRY(!(fit.z[i] < (fit.has_noise ? WILD_Z : z_without_noise)));
+            TRY(!(fit.z[i] < (fit.has_noise ? OUTLIER_Z : z_without_noise)));
     }
     return true;
 }
 
-/* Makes the rows that were left out last, up to `end`, wild; or else fits them again. */
-static void settle(Trial *trial, int end, double growth, WildRows *wild) {
+/* Makes the rows that were left out last, up to `end`, outliers; or else fits them again. */
+static void settle(Trial *trial, int end, double growth, OutlierRows *outliers) {
     if (growth > M_SQRT2) {
         for (int i = trial->n_fitted; i < end; i++)
-            wild->rows[wild->count++] = trial->numbers[i];
-        wild->growth = MAX(wild->growth, growth);
+            outliers->rows[outliers->count++] = trial->numbers[i];
+        outliers->growth = MAX(outliers->growth, growth);
     } else {
         trial->n_fitted = end;
     }
@@ -195,21 +164,22 @@ static void settle(Trial *trial, int end, double growth, WildRows *wild) {
 
 /* A process can spend a spike or a short length on such a value, but few models of the grid can. */
 static bool judge_isolated(Trial *trial, const Extremes *extremes, bool is_target, int most,
-                           WildRows *wild, Error *error) {
-    const int count = count_isolated(extremes, most - wild->count);
+                           OutlierRows *outliers, Error *error) {
+    const int count = count_isolated(extremes, most - outliers->count);
     if (count == 0 || trial->n_rows + count > TRIAL_CAPACITY)
         return true;
-    int64_t suspects[MAX_WILD_ROWS];
+    int64_t suspects[MAX_OUTLIERS];
     for (int k = 0; k < count; k++)
         suspects[k] = extremes->farthest[k].row;
     int end = 0;
     TRY(trial_leave_out(trial, suspects, count, &end, error));
     double growth = 0;
-    if (end > trial->n_fitted && (!is_target || are_unexplained(trial, end, WILD_Z_WITHOUT_NOISE)))
+    if (end > trial->n_fitted &&
+        (!is_target || are_unexplained(trial, end, OUTLIER_Z_WITHOUT_NOISE)))
         growth = growth_with(trial, end,
                              is_target || is_a_long_tail(extremes, count) ? POLYNOMIALS
                                                                           : POLYNOMIALS_OF_INPUTS);
-    settle(trial, end, growth, wild);
+    settle(trial, end, growth, outliers);
     return true;
 }
 
@@ -225,16 +195,16 @@ static int most_discordant(const Trial *trial, const TrialFit *fit) {
 }
 
 /* Leaves out one row after another, since several may hide each other. */
-static bool judge_discordant(Trial *trial, int most, WildRows *wild, Error *error) {
+static bool judge_discordant(Trial *trial, int most, OutlierRows *outliers, Error *error) {
     const int end = trial->n_fitted;
-    const int room = most - wild->count;
+    const int room = most - outliers->count;
     TrialFit fit = trial_fit(trial, TRANSFORM_NONE, ALL_MODELS);
     int n_ordinary = end, worst = 0, ignored = 0;
     double growth = 0;
     while (end - trial->n_fitted < room && (worst = most_discordant(trial, &fit)) >= 0) {
         TRY(trial_leave_out(trial, &(int64_t){trial->numbers[worst]}, 1, &ignored, error));
         fit = trial_fit(trial, TRANSFORM_NONE, ALL_MODELS);
-        if (!fit.has_noise || !(fit.z[trial->n_fitted] > WILD_Z))
+        if (!fit.has_noise || !(fit.z[trial->n_fitted] > OUTLIER_Z))
             continue;
         const double own =
             fmax(growth_with(trial, end, POLYNOMIALS), growth_with(trial, end, ALL_MODELS));
@@ -244,23 +214,56 @@ static bool judge_discordant(Trial *trial, int most, WildRows *wild, Error *erro
         }
     }
     trial->n_fitted = n_ordinary;
-    settle(trial, end, growth, wild);
+    settle(trial, end, growth, outliers);
     return true;
 }
 
-bool pilot_find_wild_rows(const Dataset *dataset, WildRows *wild, Error *error) {
-    *wild = (WildRows){0};
+bool outliers_find(const Dataset *dataset, OutlierRows *outliers, Error *error) {
+    *outliers = (OutlierRows){0};
     LOCAL_POOL pool = {0};
     Trial trial;
     Extremes *extremes = POOL_NEW(&pool, Extremes, 2 * (int64_t)dataset->n_inputs + 2);
     TRY(trial_create(&trial, dataset, &pool, error));
-    const int most = MIN(trial.n_rows / ROWS_PER_WILD_ROW, MAX_WILD_ROWS);
+    const int most = MIN(trial.n_rows / ROWS_PER_OUTLIER, MAX_OUTLIERS);
     if (most == 0)
         return true;
     TRY(find_extremes(&trial, extremes, &pool, error));
     for (int e = 2 * dataset->n_inputs + 1; e >= 0; e--)
-        TRY(judge_isolated(&trial, &extremes[e], e / 2 == dataset->n_inputs, most, wild, error));
-    TRY(judge_discordant(&trial, most, wild, error));
-    qsort(wild->rows, (size_t)wild->count, sizeof *wild->rows, by_number);
+        TRY(judge_isolated(&trial, &extremes[e], e / 2 == dataset->n_inputs, most, outliers,
+                           error));
+    TRY(judge_discordant(&trial, most, outliers, error));
+    qsort(outliers->rows, (size_t)outliers->count, sizeof *outliers->rows, by_number);
     return true;
+}
+
+static bool choose_outliers(const LoadedRows *train, Dataset *dataset, Error *error) {
+    OutlierRows found;
+    TRY(outliers_find(dataset, &found, error));
+    dataset->pilot = (PilotChoices){dataset->hash, found.count, .growth = found.growth};
+    for (int i = 0; i < found.count; i++)
+        TRY(train->store->line_of(train, found.rows[i], &dataset->pilot.outlier_lines[i], error));
+    return true;
+}
+
+bool outliers_set_aside(LoadedRows *train, Dataset *dataset, Error *error) {
+    const PilotChoices *pilot = &dataset->pilot;
+    TRY(pilot->outlier_hash == dataset->hash || choose_outliers(train, dataset, error));
+    if (pilot->n_outliers == 0)
+        return true;
+    Revision revision = {.n_lines = (int)pilot->n_outliers};
+    const char *list = "";
+    for (int i = 0; i < revision.n_lines && list; i++) {
+        revision.lines[i] = pilot->outlier_lines[i];
+        const char *joint = i + 1 < revision.n_lines ? ", " : " and ";
+        list = pool_printf(&dataset->pool, "%s%s%" PRId64, list, i ? joint : "", revision.lines[i]);
+    }
+    const bool one = revision.n_lines == 1;
+    TRY(succeeded(pool_status(&dataset->pool), error));
+    TRY(ADD_NOTE(
+        dataset, error,
+        "Set aside %s%s %s: with %s, the error in predicting the other rows is %.*f times "
+        "as large. Check for a mistyped value ('--set data.outliers=keep' fits every row).",
+        train->row_word, one ? "" : "s", list, one ? "it" : "them", pilot->growth < 10,
+        pilot->growth));
+    return train->store->revise(train, revision, error);
 }

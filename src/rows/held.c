@@ -1,4 +1,4 @@
-#include "io/data/held.h"
+#include "rows/held.h"
 
 #include "base/grow.h"
 

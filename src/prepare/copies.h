@@ -3,12 +3,12 @@
 #pragma once
 
 #include "grid/grid.h"
-#include "io/data/groups.h"
+#include "prepare/loaded_rows.h"
 
 /* Whether to look for copies: if the config says so, or if the largest model has at least half as
  * many functions as there are distinct inputs and no inputs were measured again. */
 bool copies_matter(Duplicates rule, const Survey *survey, const Grid *grid);
 
-/* Rows with the same inputs and target become the first of them, with the sum of their weights. */
-bool copies_merge(FileRows *rows, const Survey *survey, RawGroups *groups, const char *path,
-                  Error *error);
+/* Rows with the same inputs and target become the first of them, with the sum of their weights.
+ * Sets dataset->n_merged, and adds a note unless that is 0. */
+bool copies_merge(LoadedRows *rows, Dataset *dataset, Error *error);

@@ -2,10 +2,9 @@
  * an input, and in a target that has many. */
 #pragma once
 
-#include "io/data/file_rows.h"
-#include "rows/survey.h"
+#include "prepare/loaded_rows.h"
 
 /* Adds a note for each input or target whose least or greatest value is all nines, and is farther
  * from the other values than those are from each other. The rows stay in. Reads them again only if
  * the survey found such a value. */
-bool codes_note(FileRows *rows, Survey *survey, Dataset *dataset, Error *error);
+bool codes_note(LoadedRows *rows, Dataset *dataset, Error *error);

@@ -1,0 +1,19 @@
+/* Every statistical decision between loading the rows and planning the job, in this order:
+ *
+ *   1. For a file: set outliers aside, note codes such as -999, and choose the target's scale.
+ *   2. Choose the default grid, if the config lists no models, and expand the grid.
+ *   3. Merge copied rows, if the grid could interpolate them. The rows are now final.
+ *   4. Survey the custom terms and the logarithms of the inputs.
+ *   5. Find the replicates, the transform's evidence, the groups and the median weight. */
+#pragma once
+
+#include "grid/grid.h"
+#include "prepare/loaded_rows.h"
+
+/* Fits the config's tuned models to a sample, to find those that the default grid must not cut. */
+typedef bool SizeTrial(const Config *config, const Dataset *dataset, Detail *detail, Error *error);
+
+/* The dataset has its sources and the names and kinds of its columns. This fills in its statistics
+ * and resolves the config. Free the grid whether or not it succeeds. */
+bool prepare_job(Config *config, LoadedRows *train, LoadedRows *test, SizeTrial *size_trial_run,
+                 Dataset *dataset, Grid *grid, Error *error);
