@@ -1,4 +1,4 @@
-/* Finding the separator, the header and the first row from the start of a text file. */
+/* How a text file is laid out: its separator, its header and its first row. */
 #pragma once
 
 #include "io/table/format.h"
@@ -29,10 +29,6 @@ typedef struct {
     TextRecord title;   /* without a header: the last line above the rows */
     TextRecord comment; /* without a header: a comment above the rows with a word for each column */
 } TextLayout;
-
-/* `separator` is 0 unless it is known. The scanner must still remember. It is left set for this
- * layout, at some early position. */
-bool layout_find(Scanner *scanner, char separator, Pool *pool, TextLayout *layout, Error *error);
 
 /* For a cell that is not blank. */
 static inline ColumnKind kind_of_cell(CellKind cell) {

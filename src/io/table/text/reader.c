@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "io/table/foreign.h"
+#include "io/table/text/find_layout.h"
 #include "io/table/text/preamble.h"
 #include "io/table/text/values.h"
 
@@ -98,7 +99,7 @@ bool text_open(Table *table, Error *error) {
                       error));
     Preamble preamble;
     TRY(preamble_read(&text->scanner, &table->pool, &preamble, error));
-    TRY(layout_find(&text->scanner, preamble.separator, &table->pool, &text->layout, error));
+    TRY(find_layout(&text->scanner, preamble.separator, &table->pool, &text->layout, error));
     TRY(name_columns(table, preamble.names, error));
     text->scanner.next = text->layout.rows;
     text->scanner.remembers = false;

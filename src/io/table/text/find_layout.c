@@ -1,4 +1,4 @@
-#include "io/table/text/layout.h"
+#include "io/table/text/find_layout.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -133,7 +133,7 @@ static bool finish(LineSample *sample, const char *path, Pool *pool, Error *erro
     return true;
 }
 
-bool layout_find(Scanner *scanner, char separator, Pool *pool, TextLayout *layout, Error *error) {
+bool find_layout(Scanner *scanner, char separator, Pool *pool, TextLayout *layout, Error *error) {
     const char *separators =
         separator ? (char[]){separator, '\0'} : "\t;,| "; /* the earlier wins a tie */
     const Position start = scanner->next;
