@@ -8,7 +8,7 @@ typedef enum { DAY_FIRST, MONTH_FIRST } DayOrder;
 typedef struct {
     double
         days[2]; /* by DayOrder, NaN where that gives no date; they differ only as in 01/02/2024 */
-    bool short_year; /* of two digits, so that `days` means nothing */
+    bool short_year; /* the year has two digits, so `days` means nothing */
 } DateReading;
 
 /* False unless all of `text` is a date, with or without a time. docs/data.md lists the forms. */

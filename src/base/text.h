@@ -1,4 +1,4 @@
-/* Small facts about text. */
+/* Helpers for text: numbers, shell words, excerpts and letter case. */
 #pragma once
 
 #include <locale.h>
@@ -25,8 +25,9 @@ Excerpt text_excerpt(const char *text);
 
 bool text_is_utf8(const char *text);
 
-/* For freelocale. If it is 0, as on a system without C.UTF-8, only ASCII letters have cases. */
+/* The C.UTF-8 locale, to be freed with freelocale. It is 0 on a system that lacks it, and then only
+ * ASCII letters have cases. */
 locale_t text_locale(void);
 
-/* The same for a text in any letter case. */
+/* A hash that ignores letter case. */
 uint64_t text_folded_hash(const char *text, locale_t locale);

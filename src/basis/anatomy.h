@@ -13,7 +13,7 @@ typedef struct {
     int n_inputs;               /* at least 1 */
     int inputs[MAX_TERM_ATOMS]; /* column numbers */
     int degrees[MAX_TERM_ATOMS];
-    int levels[MAX_TERM_ATOMS]; /* whose indicator it has, or -1 for a number */
+    int levels[MAX_TERM_ATOMS]; /* the level of each indicator atom; -1 for a number */
 } TermAnatomy;
 
 void basis_term_anatomy(const marlik_basis *basis, int term, TermAnatomy *anatomy);
@@ -22,9 +22,9 @@ void basis_term_anatomy(const marlik_basis *basis, int term, TermAnatomy *anatom
 size_t basis_term_name(const marlik_basis *basis, int term, const char *const *input_names,
                        const Names *levels, char *name, size_t size);
 
-/* A term is 0 at a level that training never saw, whose effect is a new draw from the prior. Its
- * variance at one row is the sum over the terms of prior variance x value^2 x factor, where the
- * values take -1/L for that level's indicators. x is the row, with a stride of ldx. */
+/* The effect of a level that training never saw is a new draw from the prior, with mean 0. At the
+ * row x, whose stride is ldx, its variance is the sum over the terms of prior variance * value^2 *
+ * factor. In the values, each of that category's L indicators is -1/L. */
 void basis_unseen_values(marlik_basis *basis, const double *x, int64_t ldx, double *values);
 double basis_unseen_factor(const marlik_basis *basis, int term, const double *x, int64_t ldx);
 
@@ -46,8 +46,8 @@ typedef struct {
 marlik_status basis_check(const marlik_part *parts, int n_parts, const marlik_scale *scales,
                           int n_inputs);
 
-/* At once and without allocating, for parts that would pass those.
- * `scales` may be NULL if no input is a category. */
+/* Needs no allocation, and does not list the terms. The parts must pass basis_check. `scales` may
+ * be NULL if no input is a category. */
 BasisOutline basis_outline(const marlik_part *parts, int n_parts, const marlik_scale *scales,
                            int n_inputs);
 BasisOutline basis_outline_of(const marlik_basis *basis);

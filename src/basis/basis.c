@@ -324,8 +324,8 @@ void basis_unseen_values(marlik_basis *basis, const double *x, int64_t ldx, doub
     basis->offset_unseen = false;
 }
 
-/* A new level less the mean of L others has variance 1 + 1/L, which is L + 1 times the sum of L
- * squares of 1/L. Such factors multiply across categories. */
+/* A new level's effect minus the mean of L known ones has variance 1 + 1/L. The values give only L
+ * (1/L)^2 = 1/L, so the factor is L + 1. The factors of several categories multiply. */
 double basis_unseen_factor(const marlik_basis *basis, int term, const double *x, int64_t ldx) {
     double whole = 1;
     for (int64_t k = basis->terms.start[term]; k < basis->terms.start[term + 1]; k++) {

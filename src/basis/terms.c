@@ -102,8 +102,8 @@ PartShape part_shape(PartPlace place) {
     const marlik_part *part = &place.parts[place.index];
     const int n_used = part_inputs_used(part, place.n_columns), most = most_with_category(part);
     int n_numbers = n_used, n_few = 0;
-    int64_t n_levels = 0, n_indicators = 0, singles = 0,
-            pairs = 0; /* the last two, of few levels */
+    int64_t n_levels = 0, n_indicators = 0;
+    int64_t singles = 0, pairs = 0; /* of levels, among the categories with FEW_LEVELS or fewer */
     for (int input = 0; place.scales && input < n_used; input++) {
         const int levels = part_levels(place, input), few = levels <= FEW_LEVELS ? levels : 0;
         n_numbers -= levels > 0;
@@ -221,8 +221,8 @@ static void emit_indicators(Builder *builder, bool with_numbers) {
     }
 }
 
-/* Completes the first `length` atoms, which are indicators, with one more of an input from `first`
- * on, and then with `degree` - 1 of the numbers or of a second category. */
+/* Extends a term of `length` indicators by an indicator of an input from `first` on. Then fills the
+ * remaining `degree` - 1 with powers of the numbers, or with a second category. */
 // NOLINTNEXTLINE(misc-no-recursion): two deep
 static void emit_category_products(Builder *builder, int length, int first, int atom, int degree) {
     const bool has_room = length + 1 < builder->shape.most_atoms;

@@ -33,7 +33,7 @@ static bool put_csv(const Coefficients *formula, Error *error) {
     return csv_output_close(&output, ok, error);
 }
 
-/* Powers of an input far from 0 cancel, so a short estimate could not be used. */
+/* Estimates get seven digits, since the powers of an input far from 0 nearly cancel. */
 static bool print_table(Summary *summary, const Coefficients *formula, Error *error) {
     Pool *pool = &summary->pool;
     const char *target = modelled_target(pool, &summary->facts);

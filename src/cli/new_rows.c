@@ -144,7 +144,7 @@ void new_rows_put_name(NewRows *rows, CsvOutput *output, const char *name, bool 
     csv_put_text(output, renamed ? renamed : name);
 }
 
-/* As text, a level such as -1 would be guarded like a formula. */
+/* A level such as -1 is written as a number. As text, it would be escaped like a formula. */
 static void put_level(CsvOutput *output, const char *level) {
     const double number = cell_read(level).value;
     if (strcmp(number_text(number).text, level) == 0)

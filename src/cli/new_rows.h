@@ -10,7 +10,7 @@
 /* Starts as {0}. */
 typedef struct {
     const char *results_path, *data_path, *output_path;
-    bool may_lack_inputs; /* those on which no prediction depends */
+    bool may_lack_inputs; /* the table may lack inputs on which no prediction depends */
     JobFacts facts;
     FittedSet stored; /* its pool also serves the command */
     Table *table;

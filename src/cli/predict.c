@@ -19,7 +19,7 @@ typedef struct {
     RowTally incomplete, partial, unanswered;
 } Predict;
 
-/* The last needs the target. */
+/* The last column is written only if the table has the target. */
 static size_t count_own_columns(const Predict *predict) {
     return COUNT_OF(own_columns) - !predict->rows.t;
 }

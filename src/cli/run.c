@@ -59,8 +59,8 @@ static bool check_later_targets(JobRequest request, Error *error) {
     return ok;
 }
 
-/* If a later target was stopped, this one was finished by the same command, and is kept even under
- * --overwrite. */
+/* A checkpoint of a later target shows that this same command has already finished the present one,
+ * so its results are kept even under --overwrite. */
 static bool open_destination(Run *run, const char *config_path, bool overwrite, Error *error) {
     const Names outputs = run->targets->outputs;
     for (int later = run->targets->chosen + 1; overwrite && later < outputs.count; later++) {
@@ -97,7 +97,7 @@ static bool load(Run *run, int argc, char **argv, Error *error) {
     return true;
 }
 
-/* Every rank needs them, since all make the plan. */
+/* Every rank makes the plan, so every rank needs the checkpoint's blockings. */
 static bool share_blockings(Run *run, Error *error) {
     const Blockings *found = &run->destination.earlier_blockings;
     Blockings *blockings = &run->job.earlier_blockings;

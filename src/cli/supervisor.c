@@ -80,7 +80,7 @@ Supervisor supervisor_create(const Job *job, Study *study, Destination *destinat
 
 void supervisor_save_before_results(Supervisor *self) {
     const double start = clock_now();
-    Error ignored; /* the results may fit where the checkpoint does not */
+    Error ignored; /* the disk may have room for the results, if not for the checkpoint */
     if (start - self->last_save > NEGLIGIBLE_SECONDS || signals_received())
         (void)save(self, &ignored);
     self->saving += clock_now() - start;

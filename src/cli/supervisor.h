@@ -15,7 +15,7 @@ typedef struct {
     double last_save;     /* a clock_now() */
     double saving;        /* seconds spent on the checkpoint */
     int64_t n_done;       /* tasks of this run */
-    bool stop_is_pending; /* until the first of them ends */
+    bool stop_is_pending; /* a stop waits for the first task of this run to end */
 } Supervisor;
 
 /* `start` is when the run began. A stop reaches the scheduler's caller as EXIT_STOPPED. */

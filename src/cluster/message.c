@@ -75,7 +75,7 @@ int64_t message_chunk_bytes(void) {
     return bytes > 0 ? MIN(bytes, MAX_CHUNK_BYTES) : MAX_CHUNK_BYTES;
 }
 
-/* A long one starts with a barrier, in which early ranks sleep, since MPI_Bcast would spin. */
+/* A long broadcast starts with a barrier in which early ranks sleep, since MPI_Bcast would spin. */
 void message_broadcast(void *bytes, int64_t length, int root, MPI_Comm comm) {
     const int64_t chunk = message_chunk_bytes();
     if (length <= MIN(SHORT_BYTES, chunk)) {

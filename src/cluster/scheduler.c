@@ -190,7 +190,7 @@ bool scheduler_lead(EventLoop *loop, const Job *job, Study *study, Observer *obs
     return ok;
 }
 
-/* For a letter without which some rank would wait for ever. */
+/* Aborts if the letter cannot be sent, since some rank would wait for it for ever. */
 static void send_or_abort(EventLoop *loop, const Letter *letter) {
     Error error;
     if (!post_send(loop->post, letter, &error))

@@ -131,7 +131,7 @@ static void send_rows(HeldRows *own, double *values, int64_t n_rows, int width, 
     }
 }
 
-/* `shape` is rank 0's, and only its numbers mean anything here. */
+/* `shape` is a copy of rank 0's FileRows, so its pointers must not be followed. */
 static bool share_held(FileRows *rows, const FileRows *shape, Error *error) {
     const int64_t n_rows = shape->held.n_rows, bytes = n_rows * shape->held.width * sizeof(double);
     MPI_Comm node = MPI_COMM_NULL, writers = MPI_COMM_NULL;

@@ -12,7 +12,7 @@
 
 #include "base/numbers.h"
 
-enum { BLAS_BUFFER_BYTES = 129 << 20 }; /* that OpenBLAS maps for each thread inside it */
+enum { BLAS_BUFFER_BYTES = 129 << 20 }; /* OpenBLAS maps this much for each calling thread */
 
 static bool is_set(const char *variable) {
     const char *value = getenv(variable);

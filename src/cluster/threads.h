@@ -11,8 +11,7 @@ enum { RANK_BLAS_THREADS = 2, MPI_ADDRESS_BYTES = 128 << 20 };
 /* Before MPI starts: one BLAS thread, and no search for networks that the job does not need. */
 void set_library_defaults(void);
 
-/* The first of those alone. Every thread that calls the BLAS calls this first, the main one before
- * any other. */
+/* Every thread that uses the BLAS calls this first, the main thread before any other. */
 void use_one_blas_thread(void);
 
 /* OpenBLAS retries for ever if it cannot map a buffer. So under `ulimit -v` or `ulimit -d` this has

@@ -9,7 +9,8 @@
 #include "cluster/message.h"
 #include "cluster/threads.h"
 
-/* For the first task to print its message, since a launcher may kill it once another has failed. */
+/* Time for the first task to print its message, since a launcher may kill it as soon as another
+ * task has failed. */
 #define FIRST_TASK_SECONDS 2.0
 
 #define ADVICE "use that MPI's mpirun, or srun with an --mpi option that it supports"

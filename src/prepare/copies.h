@@ -5,8 +5,9 @@
 #include "grid/grid.h"
 #include "prepare/loaded_rows.h"
 
-/* Whether to look for copies: if the config says so, or if the largest model has at least half as
- * many functions as there are distinct inputs and no inputs were measured again. */
+/* Whether to look for copies. Unless the config decides, they matter if the largest model has at
+ * least half as many functions as there are distinct inputs, and no input row occurs with two
+ * different targets. */
 bool copies_matter(Duplicates rule, const Survey *survey, const Grid *grid);
 
 /* Rows with the same inputs and target become the first of them, with the sum of their weights.

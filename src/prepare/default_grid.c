@@ -29,7 +29,7 @@ enum {
     MAX_ENTRIES = 24,
 };
 
-/* Unless more is needed, sizes give way to keep the work under these. */
+/* Sizes are cut to keep the work under these, unless the trial of sizes finds more is needed. */
 #define SERIES_WORK 3e8     /* N^2 M, among the rows */
 #define CENTRES_WORK 2.5e11 /* N M^2, of a pass over the rows */
 
@@ -122,8 +122,8 @@ static int largest_size(const Chooser *chooser, const PartEntry *part, int most,
     return size;
 }
 
-/* Under three quarters of the distinct rows. The intercept and the noise need a row each as well,
- * unless repeated rows measure the noise. */
+/* Fewer terms than three quarters of the distinct rows. One row must also be left for the
+ * intercept, and one for the noise unless repeated rows measure it. */
 static int64_t most_plain_terms(const Chooser *chooser) {
     const int64_t n_distinct = chooser->dataset->n_distinct;
     const bool repeated = chooser->dataset->train->n_rows >= 2 * n_distinct;
@@ -139,7 +139,8 @@ static void add_ladder(const Chooser *chooser, PartEntry part, bool with_constan
     for (size_t rung = 0; rung < COUNT_OF(ladder); rung++)
         if (ladder[rung] >= smallest && ladder[rung] <= largest)
             sizes[count++] = ladder[rung];
-    /* Only a ladder of two sizes or more has an edge, at which the summary cautions. */
+    /* A single size gets a smaller one beside it, so that the summary can warn if the largest
+     * wins. */
     if (count == 1 && sizes[0] > 1) {
         sizes[count++] = sizes[0];
         sizes[0]--;
@@ -149,12 +150,14 @@ static void add_ladder(const Chooser *chooser, PartEntry part, bool with_constan
         add_entry(chooser, part, SHRINKAGE_UNIFORM);
 }
 
-/* Whether these entries are of the variant that usually does better. */
+/* Whether these entries take the inputs in the form that usually does better: with logarithms if
+ * any input is skewed. */
 static bool is_favoured(const Chooser *chooser) {
     return chooser->logged || chooser->inputs.skewed.count == 0;
 }
 
-/* In a long tail, high powers run wild beyond the last row, and bumps sag between the few rows. */
+/* In a long tail, high powers diverge beyond the last row, and Gaussian bumps fall to 0 between the
+ * sparse rows. */
 static bool faces_tail(const Chooser *chooser) {
     return !is_favoured(chooser) || chooser->inputs.keeps_tail;
 }
@@ -178,7 +181,7 @@ static void add_textbook_models(const Chooser *chooser) {
 /* `degrees` rise, but may repeat or be 0. */
 static void add_degrees(const Chooser *chooser, PartEntry part, const int *degrees, int count,
                         Shrinkage shrinkage) {
-    /* With more parameters than rows, the evidence of relevance is too low to win. */
+    /* With more hyperparameters than rows, the evidence of relevance is too low to win. */
     const int64_t most_theta = MIN(MAX(chooser->dataset->train->n_rows, USUAL_THETA), MAX_THETA);
     part.sizes = sizes_of(chooser, degrees, count);
     part.sizes.count = 0;
@@ -195,13 +198,14 @@ static void add_degrees(const Chooser *chooser, PartEntry part, const int *degre
         add_entry(chooser, part, shrinkage);
 }
 
-/* `whole` if the series is to have that degree too, or else 0. */
+/* `whole` if the series must also be tried at that uncut degree, and otherwise 0. */
 static int uncut_degree(const Chooser *chooser, Shrinkage shrinkage, int whole) {
     const Detail *detail = chooser->detail;
     return !detail || (detail->shrinkage == shrinkage && detail->degree == whole) ? whole : 0;
 }
 
-/* Relevance learns how fast the terms fall off, so degrees between the ends would only be twins. */
+/* The relevance prior learns how fast the weights fall with degree, so a middle degree would give
+ * nearly the same fit as the highest. Only the ends are tried. */
 static void add_tuned_series(const Chooser *chooser) {
     const PartEntry full = {.family = MARLIK_LEGENDRE};
     const PartEntry additive = {.family = MARLIK_LEGENDRE, .interactions = 1};
@@ -222,7 +226,7 @@ static void add_tuned_series(const Chooser *chooser) {
     const int reach = largest_size(chooser, &additive, most_degree(chooser, MAX_ADDITIVE_DEGREE),
                                    fmin(by_rows, usual_terms));
     const int lower = MIN(MAX(top + 1, reach / 2), reach - 1);
-    /* Degree 1 comes once: here, or below the additive degree 2. */
+    /* Degree 1 is the same model with or without interactions, so only one series gets it. */
     const int cut = is_favoured(chooser) && top == 1 && lower == 1 ? 0 : top;
     add_degrees(
         chooser, full,
@@ -230,8 +234,8 @@ static void add_tuned_series(const Chooser *chooser) {
         4, SHRINKAGE_RELEVANCE);
     if (!is_favoured(chooser))
         return;
-    /* Among many like inputs, as in a spectrum, a few that are picked out win the evidence by luck,
-     * and predict worse than all together. */
+    /* Among many correlated inputs, as in a spectrum, a sparse prior picks a few that win the
+     * evidence by luck, and predicts worse than all of them together. */
     if (chooser->dataset->n_inputs <= MAX_PROBES || 2 * chooser->inputs.n_collinear < MAX_PROBES)
         add_degrees(chooser, full, (int[]){1, top, uncut_degree(chooser, SHRINKAGE_SPARSE, whole)},
                     3, SHRINKAGE_SPARSE);
@@ -239,8 +243,9 @@ static void add_tuned_series(const Chooser *chooser) {
         add_degrees(chooser, additive, (int[]){lower, reach}, 2, SHRINKAGE_RELEVANCE);
 }
 
-/* The leading process gets what is affordable, and the others half, at a quarter of the cost. The
- * best on the sample gets what it needs. */
+/* The number of centres (inducing points). The leading process gets as many as CENTRES_WORK allows,
+ * and the others half as many, at a quarter of the cost. The winner of the trial of sizes gets at
+ * least what it needs. */
 static int count_centres(const Chooser *chooser, CovarianceForm form, Smoothness smoothness,
                          bool leading) {
     const Detail *detail = chooser->detail;

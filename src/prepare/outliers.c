@@ -43,8 +43,8 @@ static int by_number(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-/* The next value lies at least this far out before it is isolated. Even Cauchy's tails seldom
- * square their distance in one step. */
+/* A value is isolated if it lies this far out, where its inner neighbour lies at `distance`. Even
+ * in a Cauchy tail, the distance is seldom squared from one value to the next. */
 static double isolating_distance(double distance) {
     return square(M_E * MAX(distance, 1));
 }
@@ -86,7 +86,7 @@ static int count_isolated(const Extremes *extremes, int most) {
     return most;
 }
 
-/* Whether a logarithm would bring the last of so many isolated values near the others. */
+/* Whether a logarithm would bring the innermost of these isolated values near the others. */
 static bool is_a_long_tail(const Extremes *extremes, int count) {
     double distances[2];
     for (int k = 0; k < 2; k++)
@@ -151,7 +151,8 @@ static bool are_unexplained(Trial *trial, int end, double z_without_noise) {
     return true;
 }
 
-/* Makes the rows that were left out last, up to `end`, outliers; or else fits them again. */
+/* Declares the suspects, from n_fitted up to `end`, outliers if the error grows enough with them.
+ * Otherwise they are fitted again. */
 static void settle(Trial *trial, int end, double growth, OutlierRows *outliers) {
     if (growth > M_SQRT2) {
         for (int i = trial->n_fitted; i < end; i++)
@@ -162,7 +163,8 @@ static void settle(Trial *trial, int end, double growth, OutlierRows *outliers) 
     }
 }
 
-/* A process can spend a spike or a short length on such a value, but few models of the grid can. */
+/* Isolated values are judged by the polynomials alone. A Gaussian process can absorb one with a
+ * short length scale, but few models of the grid can. */
 static bool judge_isolated(Trial *trial, const Extremes *extremes, bool is_target, int most,
                            OutlierRows *outliers, Error *error) {
     const int count = count_isolated(extremes, most - outliers->count);
@@ -183,7 +185,8 @@ static bool judge_isolated(Trial *trial, const Extremes *extremes, bool is_targe
     return true;
 }
 
-/* The fitted row of the largest error, if that is a tenth of the sum of squares and 2.5 RMS. */
+/* The fitted row with the largest error, if that is over a tenth of the sum of squares and about
+ * 2.5 times the rms. Otherwise -1. */
 static int most_discordant(const Trial *trial, const TrialFit *fit) {
     int worst = 0;
     double total = 0;

@@ -48,7 +48,8 @@ static bool check_targets(LoadedRows *rows, Transform transform, const char *tar
 bool target_scale_apply(LoadedRows *train, LoadedRows *test, Config *config, Dataset *dataset,
                         Error *error) {
     Transform *transform = &config->data.transform;
-    /* Stated errors and a fixed alpha or beta are in the target's own units. */
+    /* Stated errors and a fixed prior are in the target's own units, which rules a transform
+     * out. */
     const bool has_units = config->data.sigma || config->prior.alpha > 0 ||
                            config->prior.beta > 0 ||
                            config->prior.intercept != MARLIK_INTERCEPT_FLAT;

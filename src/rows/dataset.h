@@ -6,14 +6,15 @@
 
 enum { MAX_OUTLIERS = 5 };
 
-/* The models that did best on a sample, which the default grid must not cut. */
+/* The result of the trial of sizes: the models that did best on a sample, which the default grid
+ * must keep at full size. */
 typedef struct {
     int64_t form, smoothness, centres; /* the best process, and how many centres it needs */
     int64_t shrinkage, degree;         /* a series with interactions that beat it; or 0 */
 } Detail;
 
-/* What the pilot chose, as a checkpoint stores it. Each choice holds for the rows that have its
- * hash, which is 0 until it is made. */
+/* What the pilot chose, as a checkpoint stores it. Each choice carries the hash of the rows that it
+ * was made for, or 0 if it has not been made. */
 typedef struct {
     uint64_t outlier_hash;
     int64_t n_outliers, outlier_lines[MAX_OUTLIERS];
@@ -26,7 +27,7 @@ typedef struct {
 } PilotChoices;
 
 typedef struct {
-    RowSource *train; /* for generated data, the ranking set */
+    RowSource *train; /* for generated data, the set on which models are ranked */
     RowSource
         *test; /* data.test, or NULL; for generated data, the truth at the evaluation points */
     struct FileRows *files[2]; /* what io/ keeps behind those two; NULL for generated data */
@@ -36,13 +37,13 @@ typedef struct {
     marlik_scale *term_scales; /* [n_terms] the mean and sd of each of the grid's custom terms */
     int n_terms;
     double mean_weight, median_weight; /* after any merging */
-    /* What a flat intercept takes off the target before any arithmetic: a constant target's value,
-     * about the mean if that is over 1,000 sds from 0, and otherwise 0. */
+    /* Subtracted from the target under a flat intercept, to save digits. It is a constant target's
+     * value, or about the mean if that is over 1,000 sds from 0, or else 0. */
     double target_origin;
     int32_t *groups; /* [train->n_rows] each row's level of data.group_by, from 0; or NULL */
     int64_t n_groups;
-    /* Under a transform, `target` and the rows are on the modelled scale, and this takes an
-     * evidence to the target's own units. */
+    /* Under a transform, `target` and the rows are on the modelled scale. Adding this to a log
+     * evidence takes it to the target's own units. */
     double transform_evidence;
     PilotChoices pilot;    /* may start as a checkpoint's */
     int64_t n_distinct;    /* distinct input rows, counted up to DISTINCT_LIMIT */

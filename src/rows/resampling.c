@@ -19,7 +19,7 @@ static void fold_counts(const Resampling *self, int64_t fold, Span rows, uint8_t
     }
 }
 
-/* Of rows, or of groups. */
+/* A unit is a row, or a whole group of rows. */
 static void unit_counts(const Resampling *self, int64_t n_units, int64_t replicate, Span rows,
                         uint8_t *counts) {
     if (replicate < FULL_DATA)
@@ -36,8 +36,9 @@ static uint8_t poisson_count(const Resampling *self, int64_t replicate, int64_t 
     return count;
 }
 
-/* A span may hold any groups. Few are all counted at once. Among many, the multinomial counts are
- * as good as independent, so each is drawn by itself from Poisson's law with mean 1. */
+/* The rows of a span may belong to any groups. With few groups, all their counts are drawn at once.
+ * With many, the multinomial counts are nearly independent, so each is drawn from a Poisson
+ * distribution with mean 1. */
 static void group_counts(const Resampling *self, int64_t replicate, Span rows, uint8_t *counts) {
     enum { FEW_GROUPS = 1024 };
     uint8_t all[FEW_GROUPS] = {0};
@@ -86,7 +87,8 @@ void resampling_counts(const Resampling *self, int64_t replicate, Span rows, uin
     memcpy(counts, kept + rows.first, (size_t)rows.count);
 }
 
-/* Evenly spaced rows could keep step with a pattern in the file. */
+/* A sample takes a random row from each stretch, since evenly spaced rows could keep step with a
+ * pattern in the file. */
 int64_t row_set_row(const RowSet *set, int64_t i) {
     if (set->n_sampled == 0)
         return i;

@@ -13,7 +13,7 @@ typedef struct {
     bool *known;     /* [replicate][block of rows] */
 } CountMemo;
 
-/* Of as many of the replicates as fit in so many bytes. */
+/* Has room for as many of the replicates as fit in the given bytes. */
 CountMemo count_memo_new(Pool *pool, int64_t n_rows, int64_t n_replicates, int64_t max_bytes);
 
 typedef struct {
@@ -31,7 +31,8 @@ static inline int64_t fold_set(int64_t fold) {
     return FULL_DATA - 1 - fold;
 }
 
-/* How often each of these rows is in a set that is not fresh. A pure function. */
+/* How often each of these rows is in a set, which must not be a generator's fresh rows. The same
+ * arguments always give the same counts. */
 void resampling_counts(const Resampling *self, int64_t replicate, Span rows, uint8_t *counts);
 
 typedef struct {

@@ -19,7 +19,8 @@ static bool is_summed(const Design *design) {
     return design->blocking.resample_rows > 0;
 }
 
-/* Draws miss the rows behind lone centres, and QR would take several times as long. */
+/* A replicate may leave out every row near some inducing point, which makes its Gram matrix
+ * singular. Padding avoids the fallback to QR, which takes several times as long. */
 static bool is_padded(const Design *design) {
     return design->blocking.whitened && design->kind == DESIGN_CENTRES;
 }

@@ -27,8 +27,9 @@
 #define TOTALS_SCALE 0x1p-24    /* brings a factor's count and sum of logs into that range */
 #define MIN_ROWS_PER_COLUMN 2.5 /* for whitening */
 
-/* Rank 0 holds two values for each. Only long data repay more, which 20 replicates of 2,000 centres
- * need. */
+/* Limits on the number of Gram entries summed over replicates; rank 0 holds two doubles for each.
+ * On long data the time saved is worth the higher limit, which fits 20 replicates of 2,000 inducing
+ * points. */
 enum { MAX_GRAM_SUMS = 32 << 20, MAX_LONG_GRAM_SUMS = 48 << 20, LONG_ROWS = 200000 };
 
 double resample_present_rows(const Job *job) {

@@ -13,9 +13,9 @@ typedef struct {
     int64_t ld_counts;
 } Tile;
 
-/* `shifts` (rows x replicates) is each replicate's prediction less the full fit's, and `errors` the
- * full fit's less the target. Adds shifts and their squares to the rows' sums, and shares times the
- * replicate's squared errors to its influence. */
+/* shifts (rows x replicates) = a replicate's prediction - the full fit's, and errors = the full
+ * fit's prediction - the target. Adds shift and shift^2 to each row's `sums` and `squares`, and
+ * share * (error + shift)^2 to each replicate's influence. */
 LANES_DECLARE(void, tally_shifts,
               (const Tile *tile, const double *shifts, int64_t ld, const double *errors,
                const double *shares, double *sums, double *squares, double *influences));

@@ -246,7 +246,7 @@ def test_a_process_without_its_rows_file_keeps_its_curve():
     assert "job.rows.h5" in drawn.remark and list(drawn.charts) == ["effects"]
 
 
-def test_a_transformed_fit_without_its_wild_row():
+def test_a_transformed_fit_without_its_outlier():
     random = np.random.default_rng(1)
     x = random.uniform(0, 3, 60)
     t = np.exp(x + 0.1 * random.normal(size=60))

@@ -32,7 +32,7 @@ def test_each_sentence_appears_alone(sentence, t, models, prior):
     assert [each for each in SENTENCES if each in text] == [sentence] * bool(sentence)
 
 
-def test_wild_and_missing_rows_are_named_by_line():
+def test_outliers_and_missing_rows_are_named_by_line():
     t = X + 0.01 * NOISE
     t[[5, 40]] = np.nan, -999
     results = fit({"x": X, "t": t}, [family("legendre", 1)])
@@ -42,7 +42,7 @@ def test_wild_and_missing_rows_are_named_by_line():
     assert results.attrs["notes"] in text and "line 7" in text
 
 
-def test_several_wild_rows_do_not_hide_each_other():
+def test_several_outliers_do_not_hide_each_other():
     t = X + 0.01 * NOISE
     t[[10, 20, 30]] = 70, 80, 90
     text = fit({"x": X, "t": t}, [family("legendre", 1)]).process.stdout
@@ -151,7 +151,7 @@ def test_the_error_of_the_loss_scales_with_the_target(scale):
     assert errors[1] / scale**2 == pytest.approx(errors[0], rel=1e-6)
 
 
-def test_a_wild_row_among_ten_is_named():
+def test_an_outlier_among_ten_is_named():
     t = np.r_[-500, NOISE[:9]]
     text = fit({"x": np.arange(10) * 7 % 10, "t": t}, [family("legendre", 0)]).process.stdout
     assert re.findall(r"line (\d+): t is", text) == ["2"]

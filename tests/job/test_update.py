@@ -90,7 +90,7 @@ def test_unusable_rows_are_left_out_and_named():
         assert_allclose(unweighted[name], clean[name], rtol=1e-12)
 
 
-def test_a_wild_row_is_named():
+def test_an_outlier_is_named():
     first, rows = fit(sine_rows(50), GRID), sine_rows(200, seed=2)
     assert "notes" not in update(first, rows, "clean").attrs
     rows["t"][30] += 3.5

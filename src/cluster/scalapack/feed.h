@@ -39,7 +39,7 @@ typedef struct {
     RowBlock block;
     int64_t next_row;
 
-    /* Of the rows so far that are present. */
+    /* Totals over the rows read so far that are present in the replicate. */
     int64_t n_rows;
     double sum_weights, sum_log_weights, sum_squares;
     Pool pool;

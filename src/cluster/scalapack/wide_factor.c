@@ -19,8 +19,8 @@ static Matrix panel_new(Pool *pool, const Matrix *r, int64_t n_rows) {
 }
 
 /* Does the work of dtpqrt, which ScaLAPACK lacks. The reflectors of one block of columns touch only
- * the panel and one block of R's rows, so those rows visit the top of the panel in turn. The panel
- * is zero before first_col. */
+ * the panel and one block of R's rows, so each such block is copied to the top of the panel in
+ * turn. The panel is zero before first_col. */
 static marlik_status add_panel(Matrix *r, Matrix *panel, int n_rows, int first_col) {
     const int height = GROUP_BLOCK + n_rows;
     for (int col = first_col; col < r->cols; col += GROUP_BLOCK) {

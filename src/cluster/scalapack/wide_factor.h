@@ -40,7 +40,7 @@ static inline double *wide_factor_weights(const WideFactor *factor, double *weig
  * of the posterior. */
 marlik_status wide_factor_penalise(WideFactor *factor, double lambda);
 
-/* (w0, w) of a penalised factor, on every rank. It spends the last column. */
+/* (w0, w) of a penalised factor, on every rank. It overwrites the last column. */
 void wide_factor_solve(WideFactor *factor, double *weights);
 
 /* Given the penalised weights in (w0, w), sets w0 as the intercept requires. */

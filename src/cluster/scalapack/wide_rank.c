@@ -59,8 +59,9 @@ typedef struct {
     int position;
 } Pivot; /* as MPI_DOUBLE_INT */
 
-/* Reflects the columns from k on by v, which starts at row k - 1, and finds the one with the most
- * left from row k down. Where that is only noise it is cleared. */
+/* Applies the reflector v, which starts at row k - 1, to the columns from k on. Returns the column
+ * with the largest norm from row k down. With `by_size`, norms are weighed by the columns' sizes,
+ * and a remainder that is only rounding noise is cleared. */
 static Pivot reflect_and_choose(WideSystem *system, int k, const double *v, double tau,
                                 bool by_size) {
     const Mesh *mesh = system->a.mesh;
@@ -134,7 +135,8 @@ marlik_status wide_system_of(Pool *pool, const WideFactor *factor, const Mesh *l
     load(system, factor);
     if (!is_plainly_regular(system, &probe, signs))
         PASS(triangulate(system, false));
-    /* Again by true size, so that a dependent column is made of larger ones only. */
+    /* Pivots again by the columns' true sizes, so that each dependent column is expressed through
+     * larger ones only. */
     if (graded_rows || (system->rows < cols && sizes_differ(system->sizes + factor->first, cols)))
         PASS(triangulate(system, true));
     unscale(system);

@@ -1,5 +1,5 @@
-/* The distributed twin of linalg/rank.h: a factor's problem cut down to its numerical rank. Each
- * rank holds whole columns here, so that it can tell alone what is left of one. */
+/* The distributed form of linalg/rank.h: a factor's problem cut down to its numerical rank. Each
+ * MPI rank holds whole columns here, so that it can find their remaining norms alone. */
 #pragma once
 
 #include "cluster/scalapack/wide_factor.h"

@@ -96,8 +96,8 @@ static marlik_status diagonalise(WideReduction *reduction, const Mesh *line) {
     return MARLIK_OK;
 }
 
-/* Only raw inputs can make columns so large that their rounding errors hide a small one which the
- * prior would still let the fit use. */
+/* Whether rounding errors in the large columns could hide a small one that the prior still lets the
+ * fit use. Only raw inputs make columns so unequal. */
 static bool is_graded(const WideReduction *reduction) {
     const WideFactor *factor = reduction->factor;
     const Model *model = &factor->source.job->grid.models[factor->source.model];
@@ -126,7 +126,7 @@ marlik_status wide_reduction_create(Pool *pool, const WideFactor *factor, const 
     return is_graded(reduction) ? diagonalise(reduction, line) : bidiagonalise(pool, reduction);
 }
 
-/* Each solution of the chain is a row of Y, and Y P' has the weights. */
+/* Each row of Y solves the bidiagonal problem for one lambda. The weights are the rows of Y P'. */
 static marlik_status chain_weights(const WideReduction *reduction, int count, const double *lambdas,
                                    double *const *weights) {
     LOCAL_POOL pool = {0};

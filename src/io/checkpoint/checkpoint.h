@@ -32,7 +32,7 @@ typedef struct {
     Payload output;
 } Record;
 
-/* The record of this stage among those before the first task, which have a negative `lead`. The
+/* Finds this stage's record among those that precede the tasks, which have a negative `lead`. The
  * caller owns its output. */
 bool checkpoint_peek(const char *path, int stage, Record *record, bool *found, Error *error);
 
@@ -46,8 +46,8 @@ bool checkpoint_open(const char *path, const CheckpointHeader *header, const Cla
 /* Drops what has not been saved. */
 void checkpoint_close(Checkpoint *checkpoint);
 
-/* The next record, whose output the caller then owns. Read until none is found before adding any.
- * That cuts the file at the first record that is not whole, and *lost_bytes says how much went. */
+/* The next record, whose output the caller then owns. Read them all before adding any. The last
+ * call, which finds none, cuts the file at the first damaged record and sets *lost_bytes. */
 bool checkpoint_read(Checkpoint *checkpoint, Record *record, bool *found, int64_t *lost_bytes,
                      Error *error);
 

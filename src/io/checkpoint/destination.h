@@ -5,7 +5,7 @@
 #include "study/study.h"
 
 typedef struct {
-    CheckpointHeader header; /* that the checkpoint has, or will have */
+    CheckpointHeader header; /* the checkpoint's, or the one that it will get */
     Identity results_identity;
     bool is_finished; /* the output already holds this job's results */
     const char *checkpoint_path;
@@ -26,7 +26,7 @@ void destination_close(Destination *destination);
 
 typedef struct {
     int64_t n_used;
-    int64_t n_unused;   /* tasks of a run that gave other models to groups */
+    int64_t n_unused;   /* saved tasks that no longer apply, as other models now go to groups */
     int64_t lost_bytes; /* a torn tail */
 } Resumption;
 

@@ -81,8 +81,7 @@ static void recall_pilot(const char *path, Job *job) {
 }
 
 static bool load_as_before(const char *path, const char *text, int64_t memory, Job *job) {
-    Error
-        ignored; /* the job is then loaded as it is today, and meets the checkpoint as a stranger */
+    Error ignored; /* on failure, the caller loads the job with today's defaults */
     CheckpointHeader header;
     Identity identity;
     TRY(config_adopt(&job->config, text, &ignored) && job_load_data(job, memory, &ignored));

@@ -130,7 +130,7 @@ static bool apply_names(const Draft *draft, const char *option, const char *path
     }
 }
 
-/* Unlike the other options it adds to the config's list, so that no column comes back. */
+/* Unlike the other options, this adds to the config's list, so excluded columns stay excluded. */
 static bool apply_exclude(const Draft *draft, const char *names) {
     const Node *data = node_find(draft->root, "data");
     Node *earlier = data && names ? node_find(data, "exclude") : NULL;
@@ -258,7 +258,7 @@ static bool read_draft(const Draft *draft, const char *name, bool is_resolved, C
            succeeded(pool_status(&config->pool), draft->error);
 }
 
-/* Ends either way of loading. */
+/* The last step of both loading and parsing. */
 static bool conclude(bool ok, Pool *scratch, Config *config) {
     pool_release(scratch);
     if (!ok)

@@ -21,7 +21,7 @@ typedef struct {
     Node *node, *last_child;
     const Node *pending_key;
     const char *anchor;
-    Extent extent; /* of all that came before it while it is open, and then its own */
+    Extent extent; /* while the node is open, of all that precedes it; once closed, its own */
 } Frame;
 
 typedef struct {

@@ -62,10 +62,10 @@ struct Key {
     bool required;
     bool not_identity; /* it does not change the computed numbers */
     bool terse;        /* it is not written while it holds its fallback */
-    /* For a key that format 1 lacked, the value that such a job had in effect, as it is written. At
-     * that value the key stays out of the identity, so that older checkpoints still match. */
+    /* For a key that format 1 lacked: the value, as text, that gives format 1's behaviour. At that
+     * value the key stays out of the identity, so that older checkpoints still match. */
     const char *format_1;
-    /* Given the keys before it, or NULL for always. */
+    /* Whether the key applies, given those before it. NULL if it always does. */
     bool (*applies)(const void *record, const Key *key);
     unsigned bit; /* for `applies` to test */
 

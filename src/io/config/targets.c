@@ -27,8 +27,8 @@ bool targets_choose(Node *root, int chosen, Pool *pool, Names *names, Error *err
     return true;
 }
 
-/* NAME.TARGET.h5, with "_" for signs in the target, and its number if an earlier one would share
- * it, also on a file system that ignores case. */
+/* NAME.TARGET.h5, with "_" for punctuation in the target. The target's number is added if an
+ * earlier target would get the same name, ignoring letter case. */
 static const char *output_of(const char *output, const char *target, Names earlier, Pool *pool) {
     const size_t length = strlen(output);
     const int stem = (int)length - (length > 3 && strcmp(output + length - 3, ".h5") == 0 ? 3 : 0);

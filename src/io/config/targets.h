@@ -1,4 +1,4 @@
-/* A job with several targets is one job for each, in which the others are no inputs. */
+/* A job with several targets is one job for each, which excludes the others from its inputs. */
 #pragma once
 
 #include "io/config/config.h"
@@ -10,5 +10,5 @@ enum { MAX_TARGETS = 1000 };
  * Otherwise *names stays empty. */
 bool targets_choose(Node *root, int chosen, Pool *pool, Names *names, Error *error);
 
-/* Then gives the config that was read its own inputs and output. `list` may be NULL. */
+/* After the config is read: sets the chosen target's inputs and output. `list` may be NULL. */
 bool targets_apply(Config *config, Names names, TargetList *list, Error *error);

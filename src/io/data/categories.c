@@ -60,7 +60,7 @@ static bool sort_levels(const FileRows *rows, MetLevel *met, int n_met, Column *
     return succeeded(pool_status(pool), error);
 }
 
-/* Where the usual level has several rows, one with a single row may be a slip of the pen. */
+/* If most levels have several rows, a level with a single row may be misspelt. */
 static bool note_lone_levels(const MetLevel *met, int n_met, const Column *column, int64_t n_rows,
                              Dataset *dataset, Error *error) {
     ColumnList lone = {0};

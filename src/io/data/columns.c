@@ -78,8 +78,9 @@ static bool exclude_columns(ColumnChoice *choice, Error *error) {
     return true;
 }
 
-/* Each of several targets excludes the others, so this finds two names for one target. Its own
- * name may be there, so that one list can serve a job for each. */
+/* Each of several targets excludes the others, so an excluded target means that two names lead to
+ * one column. The target's own name is allowed in data.exclude, so that one list can serve every
+ * target. */
 static bool check_target_is_kept(const ColumnChoice *choice, int target, Error *error) {
     const DataConfig *data = &choice->config->data;
     for (int i = 0, column = 0; i < data->exclude.count; i++) {
@@ -97,8 +98,8 @@ static size_t group_length(const char *path) {
     return slash ? slash + 1 - path : 0;
 }
 
-/* In HDF5, those are the datasets beside the target and as long as it. One that cannot be opened
- * may be, so it is taken, and refused when it is selected. */
+/* In HDF5, the other columns are the datasets beside the target that have its length. One that
+ * cannot be opened might have that length, so it is taken here and refused when it is selected. */
 static bool take_other_columns(ColumnChoice *choice, int target_column, Dataset *dataset,
                                Error *error) {
     const TableColumn *target = &choice->table->columns[target_column];

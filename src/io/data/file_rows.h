@@ -17,7 +17,7 @@ typedef struct FileRows {
     bool has_sigma;       /* the file holds sigma, where the weight is 1/sigma^2 */
     const char *row_word; /* "line" or "row" */
     int64_t memory;       /* the most bytes that may be held; 0 for no limit */
-    int64_t most_bytes;   /* that were asked for */
+    int64_t most_bytes;   /* the most that were asked for */
     HeldRows held;        /* the inputs, the target and any weights */
     bool held_is_shared;  /* and so not to be freed */
 
@@ -27,7 +27,7 @@ typedef struct FileRows {
     RowBlock slab;     /* the usable rows of one slab; its capacity is the raw rows of a slab */
     int64_t *lines;    /* of those rows */
     Revision revision; /* of every slab as it is read */
-    int64_t loaded;    /* which slab that is, or -1 */
+    int64_t loaded;    /* which slab is in `slab`, or -1 */
     Pool pool;
 } FileRows;
 
@@ -41,8 +41,8 @@ typedef struct {
     RowList missing, weightless;
     int first_gap; /* the selected column of the first missing value */
     int64_t *gaps; /* by selected column: the missing cells of those rows; the survey owns both */
-    int64_t *lone_gaps; /* the same, in the rows that have their target and weight */
-    int64_t n_lone;     /* such rows */
+    int64_t *lone_gaps; /* the same, but only in rows that have their target and weight */
+    int64_t n_lone;     /* rows that lack only inputs */
 } LeftOut;
 
 /* Opens the table. Free the rows whether or not this succeeds. */
@@ -84,7 +84,7 @@ extern const RowStore file_rows_store;
 /* What each rank needs to read them, beside any held rows. */
 int64_t file_rows_reader_bytes(const FileRows *rows);
 
-/* Long data, on another rank: opens the file with the columns and the index that rank 0 found. Of
- * `shape`, which is its copy, only the numbers are used. */
+/* For long data on another rank: opens the file with the columns and the index that rank 0 found.
+ * `shape` is a copy of rank 0's FileRows, so its pointers must not be followed. */
 bool file_rows_reopen(const char *path, const Column *columns, const FileRows *shape,
                       const Slab *slabs, FileRows *rows, Error *error);

@@ -73,8 +73,9 @@ static int by_value(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* Distinct whole numbers. A counter, which could be a measure, must also span less than twice the
- * rows. An unnamed first column is R's or pandas' row labels even if they repeat. */
+/* Row numbers are distinct whole numbers. A name such as "index" could also be that of a
+ * measurement, so then they must span less than twice the number of rows. An unnamed first column
+ * holds R's or pandas' row labels even if they repeat. */
 static bool is_row_numbers(const FileRows *rows, int input, const RawValues *raw) {
     const TableColumn *column = input_column(rows, input);
     const int64_t count = MIN(raw->count, JUDGED_NUMBERS);

@@ -136,11 +136,11 @@ def are_fitted(results: Results, rows: Rows) -> bool:
         rows.rmse, math.sqrt(results.of_best("train_mse")), rel_tol=1e-4, abs_tol=rounding)
 
 
-def without_wild_rows(results: Results, program: Program, table: Path, rows: Rows) -> Rows:
+def without_outliers(results: Results, program: Program, table: Path, rows: Rows) -> Rows:
     """The job names them by line, which `predict` does not print. They are the worst fitted."""
     worst = np.argsort(-np.abs(rows.residual) * np.sqrt(rows.weights))
-    n_wild = np.size(results.attrs["set_aside"])
-    rest = read_rows(results, program, table, rows.numbers[worst[:n_wild]])
+    n_outliers = np.size(results.attrs["set_aside"])
+    rest = read_rows(results, program, table, rows.numbers[worst[:n_outliers]])
     return rest if are_fitted(results, rest) else rows
 
 
@@ -176,7 +176,7 @@ def find_rows(results: Results, program: Program,
             f"The plots show the rows of {table}, without those that the update added. "
             "--data FILE supplies others.")
     if "set_aside" in results.attrs:
-        rows = without_wild_rows(results, program, table, rows)
+        rows = without_outliers(results, program, table, rows)
     if are_fitted(results, rows):
         rows.fitted = True
         return rows, None

@@ -55,8 +55,9 @@ static bool is_netcdf(hid_t dataset) {
            H5Aexists(dataset, "_Netcdf4Dimid") > 0 || H5Aexists(dataset, "_Netcdf4Coordinates") > 0;
 }
 
-/* What netCDF leaves where nothing was written, or NaN. An integer's could be data in any other
- * file, and a byte's counts only if the dataset is filled with it. */
+/* netCDF's default fill value, which marks cells that were never written; NaN if none applies. For
+ * integers it could be real data, so it applies only if the dataset declares it, or if the file is
+ * netCDF and the type is wider than a byte. */
 static double default_fill(hid_t dataset, NumberFormat type) {
     if (type.is_real)
         return DEFAULT_REAL_FILL;

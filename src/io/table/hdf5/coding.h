@@ -12,7 +12,7 @@ typedef enum { STORED_AS_REAL, STORED_AS_INT64, STORED_AS_UINT64 } Storage;
 
 typedef struct {
     Storage storage; /* the type to read it as */
-    double wrap;     /* with _Unsigned, what a negative number is short of; otherwise 0 */
+    double wrap;     /* with _Unsigned, what to add to a negative number; otherwise 0 */
     Numbers missing; /* these and `valid` are stored numbers, after any wrap */
     double valid[2]; /* outside it, a number is missing */
     double scale, offset;

@@ -73,8 +73,8 @@ static bool is_among(int64_t length, const int64_t *lengths, int count) {
 }
 
 /* MATLAB stores an array transposed, and its users may or may not have allowed for that. So rows
- * run along the side that is as long as some vector: MATLAB's if both are, and the longer if
- * neither is. */
+ * run along the side whose length matches some vector in the file. If both sides match, MATLAB's
+ * order is taken; if neither does, the longer side. */
 static void orient_matlab_arrays(Listing *listing) {
     int64_t lengths[64];
     int n_lengths = 0;

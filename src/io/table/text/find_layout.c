@@ -5,8 +5,8 @@
 
 #include "io/table/text/sample.h"
 
-/* Whether, past any first cell that is no number, the first row is evenly rising integers above
- * rows with almost none: names such as years or wavelengths. */
+/* Whether the first row holds names such as years or wavelengths: evenly rising integers, above
+ * rows that have almost no integers. A first cell that is no number is skipped. */
 static bool is_rising_integers(const LineSample *sample, int *first, double *step) {
     const SampledLine *entry = &sample->entries[sample->first_row];
     const Cell *cells = entry->cells;

@@ -124,7 +124,7 @@ static bool is_total(const char *label) {
     return false;
 }
 
-/* A label that only the last row has is a spreadsheet's sum, not a category. */
+/* A label such as "Total" on the last row alone marks a spreadsheet's sum, not a category. */
 static bool check_total(const Table *table, Error *error) {
     if (table->text->n_totals != 1 || table->text->total_line == 0)
         return true;

@@ -208,7 +208,7 @@ static bool take_sample(Scanner *scanner, Position start, LineSample *sample, Er
     return true;
 }
 
-/* Rows, and a quarter more under a header. */
+/* The number of rows, with a bonus of a quarter if they have a header. */
 static int64_t merit(const LineSample *sample) {
     const bool named = sample->header >= 0 && !sample->entries[sample->header].has_separators;
     return sample->n_rows * (named ? 5 : 4);

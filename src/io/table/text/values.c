@@ -74,7 +74,7 @@ static void settle_order(DelimitedFile *text, const DateReading *date) {
     }
 }
 
-/* Any fault on the way ends the search, and is met again in its turn. */
+/* A fault ends the search silently. It is reported later, when its row is read. */
 static bool look_ahead_for_order(Table *table, Error *error) {
     DelimitedFile *text = table->text;
     Scanner *scanner = &text->scanner;
