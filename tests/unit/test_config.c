@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "check.h"
+#include "io/config/config.h"
 #include "io/config/keys.h"
 
 #define SINE "data: {generate: {function: sine}}\n"

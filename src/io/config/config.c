@@ -12,7 +12,6 @@
 #include <xxhash.h>
 
 #include "io/config/keys.h"
-#include "io/config/targets.h"
 
 typedef struct {
     Node *root;

@@ -1,15 +1,8 @@
 /* Configs as YAML text. */
 #pragma once
 
-#include "base/error.h"
-#include "grid/config.h"
-
-/* The targets of a job that may have several. Starts as {0}. */
-typedef struct {
-    int chosen;    /* the one to load */
-    Names outputs; /* set by loading, if there are several: the results file of each */
-    Pool pool;
-} TargetList;
+#include "io/config/targets.h"
+#include "io/config/view.h"
 
 /* What the command line says about a job. */
 typedef struct {
@@ -36,11 +29,6 @@ bool config_adopt(Config *config, const char *text, Error *error);
 
 /* Whether the file is a map with any of a config's keys, valid or not. */
 bool config_is_in_file(const char *path);
-
-typedef enum {
-    CONFIG_WHOLE,    /* every key, with absolute paths to the data: runnable from anywhere */
-    CONFIG_IDENTITY, /* only what decides the computed numbers: no paths, resources or output */
-} ConfigView;
 
 /* The text comes from the pool, and parses back to exactly the same values. A name or path
  * that is not UTF-8 is bad input. */

@@ -2,8 +2,9 @@
  * field in grid/config.h and a row in keys.c. */
 #pragma once
 
-#include "io/config/config.h"
+#include "grid/config.h"
 #include "io/config/document.h"
+#include "io/config/view.h"
 
 #define FIELD(Record, member)                                                                      \
     .offset = offsetof(Record, member), .size = sizeof(((Record *)NULL)->member)

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "io/data/notes.h"
-#include "io/table/text/cell.h"
+#include "io/table/text/values.h"
 
 enum { JUDGED_NUMBERS = 4096 }; /* the first values of a column show whether it numbers the rows */
 

@@ -9,7 +9,8 @@
 #include <strings.h>
 
 #include "base/date.h"
-#include "io/table/format.h"
+#include "base/numbers.h"
+#include "rows/column.h"
 
 enum { EXACT_DIGITS = 19, LONGEST_NUMBER = 1200, HUGE_EXPONENT = 100000 };
 

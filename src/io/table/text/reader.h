@@ -7,7 +7,3 @@ bool text_open(Table *table, Error *error); /* close it whether or not this succ
 bool text_select(Table *table, Error *error);
 bool text_read(Table *table, TableBlock *block, Error *error);
 void text_close(Table *table);
-
-/* Once every row is read: whether this selected, optional column was taken for numbers or dates,
- * but mostly holds something else. */
-bool text_is_words(const Table *table, int selected);

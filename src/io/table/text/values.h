@@ -3,7 +3,6 @@
 
 #include "base/date.h"
 #include "io/table/text/layout.h"
-#include "io/table/text/reader.h"
 
 /* The first cell of some kind in a column. */
 typedef struct {
@@ -36,3 +35,7 @@ bool values_read(Table *table, double *values, int64_t stride, Error *error);
 
 /* After each block of rows. */
 bool values_check(const Table *table, bool at_end, Error *error);
+
+/* Once every row is read: whether this selected, optional column was taken for numbers or dates,
+ * but mostly holds something else. */
+bool text_is_words(const Table *table, int selected);
