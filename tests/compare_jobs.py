@@ -1,9 +1,16 @@
 """The jobs of compare.py: each is about the smallest that takes the routes that it names."""
 
+import os
+import subprocess
+import tempfile
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Callable
+from pathlib import Path
+from typing import Any, Callable, Iterator
 
 import numpy as np
+
+from harness import execute, write_config, write_csv, write_hdf5
 
 Table = dict[str, np.ndarray]
 
@@ -14,6 +21,7 @@ class Job:
     tables: dict[str, Table] = field(default_factory=dict)  # by file name
     ranks: int | None = None
     in_steps: bool = False  # stop and resume after every task
+    shows: tuple[str, ...] = ()  # patterns of names that the reference gives if it takes the routes
 
 
 JOBS: dict[str, Callable[[], Job]] = {}
@@ -31,6 +39,23 @@ def job(make: Callable[[], Job]) -> Callable[[], Job]:
     return make
 
 
+@contextmanager
+def in_folder_of(job: Job) -> Iterator[None]:
+    """A new working directory with the job's files. Open MPI jobs would race for a shared one."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        os.chdir(folder)
+        os.environ["OMPI_MCA_orte_tmpdir_base"] = os.environ["PRTE_MCA_prte_tmpdir_base"] = folder
+        write_config(job.config)
+        for name, table in job.tables.items():
+            (write_csv if name.endswith(".csv") else write_hdf5)(table, name)
+        yield
+
+
+def run(program: Path, job: Job, *arguments: str) -> subprocess.CompletedProcess:
+    launcher = ["mpirun", "-n", job.ranks] if job.ranks else []
+    return execute([*launcher, program, "run", "job.yaml", *arguments], code=None)
+
+
 def waves(rows: int, inputs: int, noise: float = 0.3, weighted: bool = False) -> Table:
     random = np.random.default_rng([rows, inputs])
     x = 0.01 + random.random((inputs, rows))
@@ -39,15 +64,27 @@ def waves(rows: int, inputs: int, noise: float = 0.3, weighted: bool = False) ->
     return {**{f"x{i + 1}": column for i, column in enumerate(x)}, **weights, "t": t}
 
 
-def file_job(train: Table, test: Table | None = None, suffix: str = "csv", **config: Any) -> Job:
-    """`new` is for predict, kernel and update. Some of its rows are outside the training range."""
-    new = {name: 1.05 * column[:12] for name, column in train.items()}
+def file_job(train: Table, test: Table | None = None, suffix: str = "csv",
+             shows: tuple[str, ...] = (), **config: Any) -> Job:
+    """Besides the target t, a table may have weights w, a category c and groups g.
+
+    `new` is for the commands, and some of its rows are outside the training range. `unseen` has a
+    new level, which only predict takes.
+    """
+    labels = {"c", "g"} & set(train)
+    new = {name: column[:12] + (name not in labels) * 0.05 * (column[:12] - np.nanmin(column))
+           for name, column in train.items()}
     tables = {f"train.{suffix}": train, f"new.{suffix}": new}
-    data = {"file": f"train.{suffix}", "target": "t", **({"weights": "w"} if "w" in train else {})}
+    roles = {"weights": "w", "categories": "c", "group_by": "g"}
+    data = {"file": f"train.{suffix}", "target": "t", **config.pop("data", {}),
+            **{key: name for key, name in roles.items() if name in train}}
+    if labels:
+        tables["unseen.csv"] = {**new, **{name: new[name] + np.arange(12) % 2 / 2
+                                          for name in labels}}
     if test:
         data["test"] = f"test.{suffix}"
         tables[data["test"]] = test
-    return Job({"data": data, **config}, tables)
+    return Job({"data": data, **config}, tables, shows=shows)
 
 
 @job
@@ -166,9 +203,11 @@ def generated() -> Job:
 
 @job
 def friedman() -> Job:
+    new = waves(12, 5)
+    new["t"] = 10 * np.sin(np.pi * new["x1"] * new["x2"]) + 10 * new["x4"] + 4
     return Job({"data": {"generate": {"function": "friedman", "rows": 300, "noise": 1}}, "seed": 7,
                 "replicates": 10, "models": [{"family": "legendre", "degree": "1..4"}]},
-               {"new.csv": waves(12, 5)})
+               {"new.csv": new})
 
 
 @job
@@ -190,7 +229,7 @@ def tuned_long() -> Job:
 @job
 def spanned() -> Job:
     """A plain model on the features that span its rows."""
-    return file_job(waves(20, 2), replicates=4, estimators=[RIDGE],
+    return file_job(waves(20, 2), replicates=4, estimators=[RIDGE], shows=("*/span",),
                     models=[{"family": "gaussian", "count": 1100}])
 
 
