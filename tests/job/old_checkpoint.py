@@ -14,7 +14,7 @@ from injection import OUTPUT
 
 SAVED = Path(__file__).resolve().with_name("format1.checkpoint")
 FILE_HEADER, RECORD_HEADER = 56, 48
-CONFIG, DIGEST, REFIT, SCORE = -3, -2, 5, 6
+CONFIG, DIGEST, FIT, REFIT, SCORE, FEATURES = -3, -2, 3, 5, 6, 8
 
 
 def write_old_job():
@@ -41,6 +41,13 @@ def record_ends(checkpoint):
 def record_stages(checkpoint):
     starts = [FILE_HEADER, *record_ends(checkpoint)][:-1]
     return [struct.unpack_from("<h", checkpoint, start + 6)[0] for start in starts]
+
+
+def saved_tasks(checkpoint):
+    """The largest model, stage and index of each task."""
+    starts = [FILE_HEADER, *record_ends(checkpoint)][:-1]
+    records = [struct.unpack_from("<i2xhq", checkpoint, start) for start in starts]
+    return [(model, stage, index) for model, stage, index in records if stage >= 0]
 
 
 def checksum(data):

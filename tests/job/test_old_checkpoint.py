@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import format_2
 from harness import Results, assert_identical, marlik, refused, write_csv
 from injection import CHECKPOINT, OUTPUT, inject, tasks_found, undisturbed, write_job
-from old_checkpoint import (DIGEST, FILE_HEADER, SAVED, config_record, origin_record, record_ends,
-                            record_stages, split_config, with_format, write_old_job)
+from old_checkpoint import (DIGEST, FEATURES, FILE_HEADER, FIT, REFIT, SAVED, config_record,
+                            origin_record, record_ends, record_stages, saved_tasks, split_config,
+                            with_format, write_old_job)
 
 
 def test_format_1_has_every_kind_of_record():
@@ -27,11 +29,14 @@ def test_format_1_resumes_with_its_own_blocks(last_record, n_tasks, ranks):
     only_new_stages = inject(SIGKILL, 4) if end == len(saved) else None
     process = marlik(*job, ranks=ranks, env=only_new_stages)
     assert tasks_found(process) == n_tasks and "Not using" not in process.stderr
+    assert_close_to_undisturbed()
 
+
+def assert_close_to_undisturbed():
     resumed, fresh = Results(OUTPUT), undisturbed()
     assert set(resumed) == set(fresh)
     for name, values in fresh.items():
-        if name.endswith("precision_factor"):  # its signs depend on the route
+        if name.endswith("_factor"):  # its signs depend on the route
             assert_allclose(abs(resumed[name]), abs(values), rtol=1e-6, atol=1e-9, err_msg=name)
         elif values.dtype.kind == "f":  # alpha is at a flat maximum, and so has half the digits
             assert_allclose(resumed[name], values, rtol=1e-6, atol=1e-9, err_msg=name)
@@ -77,6 +82,45 @@ def test_format_1_of_other_data_and_a_newer_format_are_left_untouched():
         CHECKPOINT.write_bytes(saved)
         assert cause in refused(*job, "--set", setting)
         assert CHECKPOINT.read_bytes() == saved
+
+
+def stored_format_2(name):
+    return (format_2.FOLDER / f"{name}.checkpoint").read_bytes()
+
+
+def test_format_2_has_the_tasks_of_every_kind_of_model():
+    tasks = {(model, stage) for model, stage, _ in saved_tasks(stored_format_2("kinds"))}
+    assert tasks > {(model, stage) for model in range(7) for stage in (FIT, REFIT)}
+    assert (6, FEATURES) in tasks
+    assert set(record_stages(stored_format_2("span"))) > {FEATURES, FIT, REFIT}
+
+
+@pytest.mark.parametrize("name, n_records, ranks", [
+    ("kinds", None, None), ("kinds", 11, None), ("kinds", 23, 3), ("span", None, None),
+    ("span", 3, None), ("default", None, None), ("default", 12, 2)])
+def test_a_stored_format_2_resumes(name, n_records, ranks):
+    job, saved = format_2.write_format_2_job(name), stored_format_2(name)
+    saved = saved[:list(record_ends(saved))[:n_records][-1]]
+    CHECKPOINT.write_bytes(saved)
+    process = marlik(*job, ranks=ranks)
+    assert tasks_found(process) == len(saved_tasks(saved)) and "Not using" not in process.stderr
+
+    resumed, expected = Results(OUTPUT), format_2.answers(name)["log_evidence"]
+    assert list(resumed["label"]) == list(expected)
+    assert_allclose(resumed["log_evidence"], list(expected.values()), rtol=0, atol=1e-6)
+    if name == "default":  # a new job may have other defaults
+        assert resumed.attrs["transform"] == "log" and list(resumed.attrs["set_aside"]) == [9]
+    else:
+        assert_close_to_undisturbed()
+
+
+def test_no_task_of_a_stored_format_2_is_done_again():
+    job, saved = format_2.write_format_2_job("kinds"), stored_format_2("kinds")
+    saved = saved[:list(record_ends(saved))[31]]  # up to the last FIT
+    CHECKPOINT.write_bytes(saved)
+    marlik(*job, code=75, env=inject(SIGUSR1, 8, task_ms=20))
+    tasks = saved_tasks(CHECKPOINT.read_bytes())
+    assert len(set(tasks)) == len(tasks) and set(tasks) > set(saved_tasks(saved))
 
 
 def test_format_2_resumes_with_the_defaults_of_the_version_that_began_it():

@@ -1,4 +1,4 @@
-"""Results of format 1 open in every command, and damage to those of format 2 is noticed."""
+"""Stored results of every format open in every command, and damage to new ones is noticed."""
 
 import csv
 import json
@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import format_2
 from bases import family
 from harness import Results, assert_one_message, marlik, run_job
 from predictions import fit, sine_rows, table
@@ -40,13 +41,16 @@ def test_format_1_is_shown(old):
     assert len(findings) > 3 and all(finding["text"] in shown for finding in findings)
 
 
+def assert_answers(found, lines, rtol):
+    for row, expected in enumerate(csv.DictReader(lines)):
+        assert_allclose([found[name][row] for name in expected],
+                        [float(cell) for cell in expected.values()], rtol=rtol)
+
+
 def test_format_1_predicts(old):
     results, answers = old
     for command, option in ("predict", "--model=best"), ("kernel", f"--at={answers['at']}"):
-        found = table(command, results.path, "rows.csv", option)
-        for row, expected in enumerate(csv.DictReader(answers[command])):
-            assert_allclose([found[name][row] for name in expected],
-                            [float(cell) for cell in expected.values()], rtol=1e-11)
+        assert_answers(table(command, results.path, "rows.csv", option), answers[command], 1e-11)
 
 
 def test_format_1_is_updated_to_format_2(old):
@@ -68,6 +72,35 @@ def test_todays_files_have_all_that_format_1_had():
     assert set(old) <= set(new) and set(old.attrs) - {"blas_library"} <= set(new.attrs)
     for name in old:
         assert (old[name].dtype, old[name].ndim) == (new[name].dtype, new[name].ndim)
+
+
+@pytest.fixture(params=["kinds", "span"])
+def second(request):
+    """Plain, relevance, sparse, an exact process and one on centres; and a span."""
+    answers = format_2.answers(request.param)
+    Path("rows.csv").write_text(answers["rows"])
+    results = Results(format_2.FOLDER / f"{request.param}.h5")
+    assert results.attrs["format_version"] == 2
+    return results, answers
+
+
+def test_format_2_predicts_with_every_kind_of_model(second):
+    results, answers = second
+    assert set(answers["predict"]) == {"average", *results["label"]}
+    for command, *options in ["predict"], ["kernel", "--at=0.3,0.6"]:
+        for model, lines in answers[command].items():
+            found = table(command, results.path, "rows.csv", "--model", model, *options)
+            assert_answers(found, lines, 1e-9)
+
+
+def test_format_2_is_shown_updated_and_reported(second):
+    results, answers = second
+    shown = marlik("show", results.path).stdout.splitlines()
+    assert set(answers["show"]) <= set(shown)
+    marlik("update", results.path, "rows.csv", "-o", "new.h5")
+    assert_allclose(Results("new.h5")["log_evidence"], answers["update"], rtol=1e-9)
+    assert report(results.path, "-o", "page.html") == 0
+    assert results.best in Page("page.html").text
 
 
 def test_every_variable_of_numbers_has_a_checksum():
