@@ -7,11 +7,11 @@
 #include <string.h>
 
 /* LAPACK counts the entries of its workspaces in an int. */
-enum { MAX_BASIS = 46000 };
+enum { MAX_LIBRARY_BASIS = 46000 };
 
 marlik_status check_size(int n_basis) {
     REQUIRE(n_basis >= 0, "n_basis is %d", n_basis);
-    return n_basis <= MAX_BASIS ? MARLIK_OK : MARLIK_TOO_LARGE;
+    return n_basis <= MAX_LIBRARY_BASIS ? MARLIK_OK : MARLIK_TOO_LARGE;
 }
 
 marlik_status check_intercept(marlik_intercept intercept) {
@@ -92,12 +92,5 @@ marlik_status data_problem(const marlik_data *data, marlik_intercept intercept, 
     const Totals centred = totals_of(intercept, n_rows, sum_weights, 0, squares);
     problem->totals.max_beta =
         fmin(centred.max_beta, (double)n_rows / sum_weights / square(DBL_EPSILON * data->origin));
-    return MARLIK_OK;
-}
-
-marlik_status fit_new(Pool *pool, FitShape shape, Fit *fit) {
-    double *values = POOL_NEW(pool, double, fit_size(shape));
-    PASS(pool_status(pool));
-    *fit = fit_view(shape, values);
     return MARLIK_OK;
 }

@@ -44,6 +44,3 @@ int gather_rows(const marlik_rows *rows, int n_basis, int64_t *next, double *blo
 
 /* Data with no rows is refused. */
 marlik_status data_problem(const marlik_data *data, marlik_intercept intercept, Problem *problem);
-
-/* Fails also if the pool was exhausted before. */
-marlik_status fit_new(Pool *pool, FitShape shape, Fit *fit);

@@ -21,8 +21,8 @@ static marlik_status check_estimator(const marlik_estimator *each, int number, b
 
 static void copy_estimates(const Fit *fit, double *weights, marlik_fit_status *statuses) {
     for (int64_t e = 0; e + 1 < fit->n_estimates; e++) {
-        memcpy(weights + e * fit->n_weights, fit_weights(fit, 1 + (int)e, 0),
-               sizeof(double) * fit->n_weights);
+        memcpy(weights + e * fit->n_values, fit_weights(fit, 1 + (int)e, 0),
+               sizeof(double) * fit->n_values);
         statuses[e] = (marlik_fit_status)fit->status[1 + e];
     }
 }

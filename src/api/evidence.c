@@ -23,7 +23,7 @@ static marlik_status evaluate(const marlik_data *data, const marlik_prior *prior
         return MARLIK_OK;
 
     double mse = 0;
-    const double *weights = fit.weights;
+    const double *weights = fit.values;
     PASS(marlik_data_mse(data, weights, &mse));
     const double squared_norm = square(cblas_dnrm2(problem.cols, weights + problem.first, 1));
     const double squared_error = mse * square(data->factor.r[0]);

@@ -1,14 +1,16 @@
+/* The caller's functions are the inputs of a linear model, which has their anatomy. */
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/fitted_rows.h"
-#include "infer/shrinkage/shrinkage.h"
+#include "model/primal/terms.h"
+#include "model/types.h"
 
 struct marlik_tuned {
     marlik_tuned_result result;
     TraitTable traits;
-    BasisPosterior posterior;
+    Fitted fitted; /* only its posterior outlives the caller's rows */
     Pool pool;
 };
 
@@ -21,111 +23,106 @@ typedef struct {
 } TunedRequest;
 
 void marlik_tuned_free(marlik_tuned *tuned) {
-    if (tuned)
+    if (tuned) {
+        fitted_close(&tuned->fitted);
         pool_release(&tuned->pool);
+    }
     free(tuned);
 }
 
-static marlik_status rotate(const TunedRequest *request, Pool *scratch, RotatedRows *rotated) {
-    const int n_basis = marlik_basis_size(request->basis);
-    const marlik_rows *rows = request->rows;
-    if (request->data) {
-        *rotated = rotated_from_factor(&request->data->factor, n_basis);
-        return MARLIK_OK;
+static marlik_status make_model(Pool *pool, const TunedRequest *request, int64_t n_rows,
+                                Model *model) {
+    static const Shrinkage shrinkages[] = {SHRINKAGE_UNIFORM, SHRINKAGE_RELEVANCE,
+                                           SHRINKAGE_SPARSE};
+    const int n_basis = marlik_basis_size(request->basis), n_inputs = MAX(n_basis, 1);
+    const marlik_part part = {n_basis > 0 ? MARLIK_LINEAR : MARLIK_POLYNOMIAL, n_basis,
+                              .raw = true};
+    *model = (Model){{.n_parts = 1, POOL_COPY(pool, part), shrinkages[request->shrinkage]},
+                     n_basis,
+                     basis_outline_of(request->basis),
+                     n_rows,
+                     n_inputs,
+                     POOL_NEW(pool, marlik_scale, n_inputs),
+                     .given_basis = request->basis,
+                     .is_dual = !request->data};
+    model_find_type(model);
+    return model->n_theta > model->type->max_theta ? MARLIK_TOO_LARGE : pool_status(pool);
+}
+
+/* As in a job, a flat intercept is fitted without the target's origin. */
+static bool fit_data(const TunedRequest *request, const Model *model, double *context,
+                     Fitted *fitted, Error *error) {
+    const marlik_data *data = request->data;
+    const bool is_far = data->origin != 0 && request->prior->intercept == MARLIK_INTERCEPT_FLAT;
+    const int64_t order = data->factor.order;
+    const RowSet train = {.origin = is_far ? data->origin : 0};
+    const double mean_weight = square(data->factor.r[0]) / (double)model->n_rows;
+    const FitSettings settings = {*request->prior, .n_rows = model->n_rows, .raw = true,
+                                  .least_noise = least_noise_of(train.origin, mean_weight)};
+    LOCAL_POOL pool = {0};
+    Factor factor = data->factor;
+    if (is_far) {
+        factor.r = pool_copy(&pool, data->factor.r, sizeof(double) * order * order);
+        TRY(succeeded(pool_status(&pool), error));
+        factor.r[(order - 1) * order] = data->centred_sum;
     }
-    double *values = POOL_NEW(scratch, double, rows->count *factor_order(n_basis));
-    PASS(pool_status(scratch));
-    const RowTargets targets = {(int)rows->count, rows->t, rows->weights};
-    *rotated = rotated_from_rows(rows->phi, rows_ld(rows), n_basis, &targets, values);
-    return MARLIK_OK;
+    *fitted = fitted_open(model, &settings, &train, NULL);
+    fitted_take_factor(fitted, &factor);
+    TRY(fitted_fit(fitted, (FitRequest){0}, error));
+    fitted_keep_last_fit(fitted, context);
+    return fitted_restore(fitted, &(FitRemains){.factor = &factor}, error);
 }
 
-/* The plain evidence of the rows' features, which is that of the functions. */
-static marlik_status maximise_in_span(const RotatedRows *rows, const marlik_prior *prior,
-                                      Pool *scratch, marlik_evidence *evidence) {
-    RowSpan span = row_span_new(scratch, rows->n_basis, rows->height);
-    marlik_data features = {0};
-    PASS(pool_status(scratch));
-    PASS(factor_in_span(scratch, rows, &span, &features.factor));
-    return marlik_evidence_maximise(&features, prior, evidence);
+static bool fit_rows(const TunedRequest *request, const Model *model, double *context,
+                     Fitted *fitted, Error *error) {
+    LOCAL_POOL pool = {0};
+    ArrayRows present = present_rows(&pool, request->rows, model->n_inputs);
+    const RowSet train = row_set_of(&present.source);
+    const FitSettings settings = {*request->prior, .n_rows = model->n_rows, .raw = true};
+    TRY(succeeded(pool_status(&pool), error));
+    *fitted = fitted_open(model, &settings, &train, NULL);
+    return fitted_fit_whole(fitted, context, error);
 }
 
-static marlik_status fit_uniform(const TunedRequest *request, const RotatedRows *rows,
-                                 Pool *scratch, marlik_tuned *self) {
-    marlik_tuned_result *result = &self->result;
-    const int n_basis = result->n_basis;
-    double *weights = POOL_NEW(&self->pool, double, n_basis + 1);
+static marlik_status describe(const marlik_basis *basis, marlik_tuned *self) {
+    const Fitted *fitted = &self->fitted;
+    const int n_basis = fitted->model.n_basis;
+    const Hyperparameters *found =
+        fitted->model.type->is_tuned ? fitted_hyperparameters(fitted) : &(Hyperparameters){0};
+    const double *scales = model_column_scales(&fitted->model, fitted->context);
     double *variances = POOL_NEW(&self->pool, double, n_basis);
+    self->result =
+        (marlik_tuned_result){fitted->fit,         n_basis,
+                              (int)found->n_theta, basis_full_weights(fitted, &self->pool),
+                              variances,           found->n_theta > 0 ? found->theta : NULL};
+    if (found->n_theta > 0)
+        self->traits = traits_new(&self->pool, &fitted->model.outline);
     PASS(pool_status(&self->pool));
-    PASS(request->data ? marlik_evidence_maximise(request->data, request->prior, &result->evidence)
-                       : maximise_in_span(rows, request->prior, scratch, &result->evidence));
-    const ScaledPrior prior = {request->prior->intercept, NULL, result->evidence};
-    PASS(basis_posterior_create(&self->pool, rows, &prior, &self->posterior));
-    const Posterior *posterior = &self->posterior.posterior;
-    memcpy(weights, posterior->weights, sizeof(double) * posterior->n_weights);
-    if (self->posterior.span.rank > 0)
-        row_span_expand(&self->posterior.span, posterior->weights + 1, weights + 1);
-    for (int j = 0; j < n_basis; j++)
-        variances[j] = 1;
-    result->weights = weights;
-    result->variances = variances;
-    return MARLIK_OK;
-}
-
-static marlik_status keep(const ShrinkageFit *shrunk, const marlik_basis *basis,
-                          marlik_tuned *self) {
-    const int n_basis = self->result.n_basis;
-    const BasisOutline outline = basis_outline_of(basis);
-    double *weights = POOL_NEW(&self->pool, double, n_basis + 1);
-    double *variances = POOL_NEW(&self->pool, double, n_basis);
-    double *theta = POOL_NEW(&self->pool, double, shrunk->n_theta);
-    if (shrunk->n_theta > 0)
-        self->traits = traits_new(&self->pool, &outline);
-    PASS(pool_status(&self->pool));
-    if (shrunk->n_theta > 0) {
+    if (found->n_theta > 0)
         traits_fill(&self->traits, basis, NULL);
-        memcpy(theta, shrunk->warm.theta, sizeof(double) * shrunk->n_theta);
-    }
-    memcpy(weights, shrunk->weights, sizeof(double) * (n_basis + 1));
     for (int j = 0; j < n_basis; j++)
-        variances[j] = square(shrunk->scales[j]);
-    self->result = (marlik_tuned_result){shrunk->evidence, n_basis,   shrunk->n_theta,
-                                         weights,          variances, theta};
+        variances[j] = scales ? square(scales[j]) : 1;
     return MARLIK_OK;
 }
 
-static marlik_status fit_shrunk(const TunedRequest *request, const RotatedRows *rows, Pool *scratch,
-                                marlik_tuned *self) {
-    const ShrinkageShape shape = {basis_outline_of(request->basis), rows->n_rows, !rows->factor};
-    ShrinkageSolver *solver = shrinkage_solver_new(
-        scratch, request->shrinkage == MARLIK_SPARSE ? SHRINKAGE_SPARSE : SHRINKAGE_RELEVANCE,
-        &shape);
-    PASS(pool_status(scratch));
-    PASS(shrinkage_set_basis(solver, request->basis));
-    ShrinkageFit shrunk;
-    PASS(shrinkage_fit(solver, rows, request->prior, &(ThetaStart){0}, &shrunk));
-    PASS(shrinkage_posterior(solver, &self->pool, &self->posterior));
-    return keep(&shrunk, request->basis, self);
-}
-
-static marlik_status fit(const TunedRequest *request, Pool *scratch, marlik_tuned *self) {
-    RotatedRows rows;
-    PASS(rotate(request, scratch, &rows));
-    self->result.n_basis = rows.n_basis;
-    return request->shrinkage == MARLIK_UNIFORM || rows.n_basis == 0
-               ? fit_uniform(request, &rows, scratch, self)
-               : fit_shrunk(request, &rows, scratch, self);
+static marlik_status fit(const TunedRequest *request, marlik_tuned *self) {
+    const int64_t n_rows =
+        request->data ? request->data->factor.n_rows : rows_present(request->rows);
+    Model model;
+    PASS(make_model(&self->pool, request, n_rows, &model));
+    double *context = POOL_NEW(&self->pool, double, model.context_size);
+    PASS(pool_status(&self->pool));
+    Error error;
+    if (!(request->data ? fit_data : fit_rows)(request, &model, context, &self->fitted, &error))
+        return error.status;
+    return describe(request->basis, self);
 }
 
 static marlik_status create(const TunedRequest *request, marlik_tuned **tuned) {
     REQUIRE((unsigned)request->shrinkage <= MARLIK_SPARSE, "there is no shrinkage %d",
             request->shrinkage);
     marlik_tuned *made = calloc(1, sizeof *made);
-    if (!made)
-        return MARLIK_NO_MEMORY;
-    Pool scratch = {0};
-    const marlik_status status = fit(request, &scratch, made);
-    pool_release(&scratch);
+    const marlik_status status = made ? fit(request, made) : MARLIK_NO_MEMORY;
     if (status == MARLIK_OK)
         *tuned = made;
     else
@@ -194,8 +191,8 @@ marlik_status marlik_tuned_predict(const marlik_tuned *tuned, const marlik_rows 
                       mean);
     double *variances = sd ? sd : sd_model;
     if (variances)
-        PASS(basis_posterior_variances(&tuned->posterior, rows->phi, rows->count, rows_ld(rows),
-                                       variances));
+        PASS(basis_posterior_variances(basis_posterior_of(&tuned->fitted), rows->phi, rows->count,
+                                       rows_ld(rows), variances));
     spreads_of_variances(rows, result->evidence.beta, variances, sd, sd_model);
     return MARLIK_OK;
 }

@@ -10,7 +10,8 @@ typedef enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_STOPPED 
 
 typedef struct {
     ExitCode code;
-    char message[2048]; /* one line, without "marlik: " or a final full stop */
+    marlik_status status; /* of the library call that failed, if one did */
+    char message[2048];   /* one line, without "marlik: " or a final full stop */
 } Error;
 
 void error_set(Error *error, ExitCode code, const char *format, ...)
@@ -28,5 +29,9 @@ void error_set(Error *error, ExitCode code, const char *format, ...)
 
 /* Turns a library status into an Error. */
 static inline bool succeeded(marlik_status status, Error *error) {
-    return status == MARLIK_OK || FAILED(error, "%s", marlik_status_text(status));
+    if (status == MARLIK_OK)
+        return true;
+    error_set(error, EXIT_FAILED, "%s", marlik_status_text(status));
+    error->status = status;
+    return false;
 }

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { ALIGNMENT = 64 };
 
@@ -25,6 +26,11 @@ void *pool_take(Pool *pool, int64_t count, size_t size) {
     block->next = pool->blocks;
     pool->blocks = block;
     return (char *)block + (ALIGNMENT - (uintptr_t)block % ALIGNMENT);
+}
+
+void *pool_copy(Pool *pool, const void *value, size_t size) {
+    void *copy = pool_take(pool, 1, size);
+    return copy && !pool->exhausted ? memcpy(copy, value, size) : NULL;
 }
 
 char *pool_printf(Pool *pool, const char *format, ...) {

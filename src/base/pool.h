@@ -7,14 +7,26 @@
 
 typedef struct {
     struct PoolBlock *blocks;
-    bool exhausted; /* some request failed */
-    bool counting;  /* every request fails, and only adds to `bytes` */
+    bool exhausted;  /* some request failed */
+    bool counting;   /* every request fails, and only adds to `bytes` */
+    bool huge_pages; /* count as if touching any of an array made all of it resident */
     double bytes;
 } Pool;
 
 /* Zeroed, and aligned for any vector. NULL only on failure, also for a count of 0. */
 void *pool_take(Pool *pool, int64_t count, size_t size);
 #define POOL_NEW(pool, type, count) ((type *)pool_take(pool, count, sizeof(type)))
+
+/* A copy of a variable, or NULL if the pool is exhausted, now or before. */
+void *pool_copy(Pool *pool, const void *value, size_t size);
+#define POOL_COPY(pool, variable) pool_copy(pool, &(variable), sizeof(variable))
+
+/* What a counting pool has been asked for since the last tally. */
+static inline double pool_tally(Pool *counter) {
+    const double bytes = counter->bytes;
+    counter->bytes = 0;
+    return bytes;
+}
 
 /* A formatted string that the pool owns, or NULL on failure. */
 char *pool_printf(Pool *pool, const char *format, ...) __attribute__((format(printf, 2, 3)));

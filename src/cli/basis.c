@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/new_rows.h"
+#include "model/primal/terms.h"
 
 static bool put_header(NewRows *rows, const char **terms, CsvOutput *output, Error *error) {
     const int n_basis = rows->stored.models->model.n_basis;
@@ -22,8 +23,8 @@ static bool put_header(NewRows *rows, const char **terms, CsvOutput *output, Err
 static bool put_basis(NewRows *rows, CsvOutput *output, Error *error) {
     const Fitted *fitted = rows->stored.models;
     const int64_t n_basis = fitted->model.n_basis;
-    const char **terms = fitted_term_names(fitted, rows->facts.input_names,
-                                           rows->facts.input_levels, &rows->stored.pool);
+    const char **terms = basis_term_names(fitted, rows->facts.input_names, rows->facts.input_levels,
+                                          &rows->stored.pool);
     double *phi = POOL_NEW(&rows->stored.pool, double, n_basis *NEW_ROWS);
     TRY(succeeded(pool_status(&rows->stored.pool), error) &&
         put_header(rows, terms, output, error));

@@ -4,7 +4,7 @@
 #include "cli/terminal.h"
 #include "cli/text_table.h"
 #include "io/results/read.h"
-#include "stage/fitted_model.h"
+#include "stage/restore.h"
 
 enum { N_FIGURES = 7 };
 

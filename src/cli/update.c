@@ -10,6 +10,7 @@
 #include "io/results/rows_file.h"
 #include "io/results/update.h"
 #include "io/whole_file.h"
+#include "model/dual/process.h"
 #include "predict/prediction.h"
 #include "rows/median.h"
 
@@ -48,8 +49,7 @@ static bool check_row(const NewRows *rows, int row, Error *error) {
                              rows->data_path, table_row_word(rows->table), rows->block.lines[row],
                              rows->facts.input_names[input]);
     for (int m = 0; m < stored->n_models; m++) {
-        marlik_basis *basis = stored->models[m].basis;
-        const char *term = basis ? basis_undefined_term(basis, rows->x + row, NEW_ROWS) : NULL;
+        const char *term = fitted_undefined_term(&stored->models[m], rows->x, row);
         if (term)
             return BAD_INPUT(error, "%s, %s %" PRId64 ": the term %.120s of %s is not finite",
                              rows->data_path, table_row_word(rows->table), rows->block.lines[row],
@@ -113,7 +113,7 @@ static bool add_block(Updater *updater, Error *error) {
     for (int m = 0; m < rows->stored.n_models; m++) {
         Fitted *fitted = &rows->stored.models[m];
         const marlik_status status =
-            fitted_add_rows(fitted, rows->x, rows->t, weights, count, updater->work);
+            fitted_add_rows(fitted, (InputBlock){rows->x, count, updater->work}, rows->t, weights);
         if (status == MARLIK_TOO_LARGE)
             return BAD_INPUT(error,
                              "%s takes %s past the limit of %d rows for an exact gp; run a new job "
@@ -166,7 +166,7 @@ static bool check_fit(Updater *updater, Error *error) {
 static bool add_all_rows(Updater *updater, Error *error) {
     NewRows *rows = &updater->rows;
     updater->predictor = predictor_new(&rows->stored.pool, &rows->stored, 0, 0);
-    updater->work = fitted_set_block(&rows->stored.pool, &rows->stored);
+    updater->work = fitted_set_work(&rows->stored.pool, &rows->stored);
     TRY(succeeded(pool_status(&rows->stored.pool), error));
     while (rows->n_rows > 0)
         TRY(add_block(updater, error) && new_rows_next(rows, error));
@@ -201,7 +201,7 @@ static bool check_output(const NewRows *rows, bool overwrite, Pool *pool, Error 
         return BAD_INPUT(error, "%s exists; replace it with --overwrite, or name another file",
                          path);
     for (int m = 0; m < rows->stored.n_models; m++)
-        if (model_is_process(&rows->stored.models[m].model) && !rows->stored.keeps_rows)
+        if (rows->stored.models[m].model.type->keeps_rows && !rows->stored.keeps_rows)
             return rows_file_check(path, NULL, overwrite, error);
     return true;
 }

@@ -3,14 +3,12 @@
 
 #include "base/error.h"
 #include "base/pool.h"
-#include "model/model.h"
+#include "model/spec.h"
 #include "predict/transform.h"
 #include "rows/dataset.h"
 
 enum {
     MAX_MODELS = 100000,
-    MAX_BASIS = 1000000, /* M */
-    MAX_PARTS = 64,      /* of one sum */
     MAX_REPLICATES = 1000000,
     USUAL_REPLICATES = 200,
     MAX_FOLDS = 1000,

@@ -6,15 +6,15 @@
 #include "grid/columns.h"
 #include "grid/labels.h"
 #include "grid/likeness.h"
-#include "grid/limits.h"
 #include "grid/terms.h"
+#include "model/types.h"
 
 #define MAX_RAW_VALUE 1e140 /* whose square can still be summed over any number of rows */
 #define MAX_CYCLES 1e12     /* beyond which rounding leaves few digits of a phase */
 
 typedef struct {
     const Dataset *dataset;
-    marlik_scale *scales; /* of the inputs, or NULL if none is a category */
+    bool has_category;
     Grid *grid;
     Fingerprint *prints;
     Pool pool;
@@ -100,8 +100,8 @@ static bool set_parts(Expansion *expansion, const ModelEntry *entry, const Entry
         if (marlik_family_describe(parts[p].family)->has_width)
             model->width = parts[p].width;
     }
-    model->outline =
-        basis_outline(parts, entry->n_parts, expansion->scales, expansion->dataset->n_inputs);
+    model->outline = basis_outline(parts, entry->n_parts,
+                                   expansion->has_category ? model->scales : NULL, model->n_inputs);
     *n_basis = (double)model->outline.n_terms;
     model->spec.parts = parts;
     model->spec.n_parts = entry->n_parts;
@@ -110,26 +110,51 @@ static bool set_parts(Expansion *expansion, const ModelEntry *entry, const Entry
     return true;
 }
 
+/* The first date among its inputs, or else the first number, or -1. */
+static int find_time(const ProcessSpec *process, const Dataset *dataset) {
+    int found = -1;
+    for (int i = process->n_inputs - 1, best = COLUMN_CATEGORY; i >= 0; i--) {
+        const ColumnKind kind = dataset->inputs[process_column(process, i)].kind;
+        if (kind == COLUMN_DATE || (kind == COLUMN_NUMBER && best != COLUMN_DATE)) {
+            found = i;
+            best = (int)kind;
+        }
+    }
+    return found;
+}
+
 /* Its inputs and period must pass what those of a Fourier series must. */
 static bool set_process(const Dataset *dataset, const PartEntry *entry, const PartInputs *selection,
                         int *rest, Model *model, Error *error) {
-    model->spec.process = pick_process(entry, selection, rest);
-    const marlik_part like = {MARLIK_FOURIER, 1, .period = model->spec.process.period};
-    return check_part(&like, selection, dataset, model->where, error) &&
-           process_complete(model, dataset, error);
+    ProcessSpec *process = &model->spec.process;
+    *process = pick_process(entry, selection, rest);
+    process->season_input = find_time(process, dataset);
+    model->spec.is_process = true;
+    model->size = model->n_basis =
+        (int)MIN(model->n_rows, process->centres > 0 ? process->centres : USUAL_CENTRES);
+    const marlik_part like = {MARLIK_FOURIER, 1, .period = process->period};
+    TRY(check_part(&like, selection, dataset, model->where, error));
+    return process->period == 0 || process->season_input >= 0 ||
+           BAD_INPUT(error, "%s: a period needs an input that is a number or a date", model->where);
 }
 
 static bool add_model(Expansion *expansion, const ModelEntry *entry, const EntryColumns *columns,
-                      int number, Error *error) {
+                      const marlik_scale *scales, int number, Error *error) {
     Grid *grid = expansion->grid;
     const Dataset *dataset = expansion->dataset;
+    const bool is_process = entry->parts[0].family == FAMILY_PROCESS;
     Model *model = &grid->models[grid->n_models];
-    *model = (Model){.spec.log = columns->log, .width = NAN, .where = entry->where};
+    *model = (Model){.spec.log = columns->log,
+                     .n_rows = dataset->train->n_rows,
+                     dataset->n_inputs,
+                     scales,
+                     .width = NAN,
+                     .where = entry->where};
     double n_basis = 0;
-    TRY(entry->parts[0].family == FAMILY_PROCESS
-            ? set_process(dataset, entry->parts, columns->parts, &number, model, error)
-            : set_parts(expansion, entry, columns, &number, model, &n_basis, error));
+    TRY(is_process ? set_process(dataset, entry->parts, columns->parts, &number, model, error)
+                   : set_parts(expansion, entry, columns, &number, model, &n_basis, error));
     model->spec.shrinkage = pick_size(entry->shrinkages, &number, SHRINKAGE_UNIFORM);
+    model_choose_type(model);
     model_name(model, entry, &grid->pool);
     TRY(succeeded(pool_status(&grid->pool), error));
     if (n_basis > MAX_BASIS)
@@ -138,17 +163,26 @@ static bool add_model(Expansion *expansion, const ModelEntry *entry, const Entry
                          "hold its matrices",
                          entry->where, entry->n_parts > 1 ? "the sum" : model->label,
                          n_basis > 1e15 ? "over " : "", fmin(n_basis, 1e15), MAX_BASIS);
-    expansion->prints[grid->n_models++] = model_fingerprint(model, columns, dataset->n_distinct);
-    return check_theta_count(model, dataset, error);
+    if (model->n_theta > model->type->max_theta)
+        return BAD_INPUT(
+            error, "%s: %s is past the limit of %d parameters to tune; give it fewer inputs%s",
+            model->where, model->label, model->type->max_theta,
+            is_process ? "" : " or a lower degree, or another shrinkage");
+    expansion->prints[grid->n_models++] =
+        is_process ? process_fingerprint(model, columns)
+                   : basis_fingerprint(model, columns, dataset->n_distinct);
+    return true;
 }
 
-static marlik_scale *scales_with_categories(const Dataset *dataset, Pool *pool) {
-    bool any = false;
+static void fill_scales(const bool *log, const Dataset *dataset, marlik_scale *scales) {
     for (int d = 0; d < dataset->n_inputs; d++)
-        any |= dataset->inputs[d].kind == COLUMN_CATEGORY;
-    marlik_scale *scales = any ? POOL_NEW(pool, marlik_scale, dataset->n_inputs) : NULL;
+        scales[d] = log && log[d] ? dataset->inputs[d].log_scale : dataset->inputs[d].scale;
+}
+
+static const marlik_scale *scales_new(Pool *pool, const bool *log, const Dataset *dataset) {
+    marlik_scale *scales = POOL_NEW(pool, marlik_scale, dataset->n_inputs);
     if (scales)
-        model_scales(&(Model){0}, dataset, scales);
+        fill_scales(log, dataset, scales);
     return scales;
 }
 
@@ -177,11 +211,14 @@ static bool add_terms(Expansion *expansion, const ColumnIndex *index, const Mode
     return true;
 }
 
-void grid_scale_terms(Grid *grid, const Dataset *dataset) {
+void grid_update_scales(Grid *grid, const Dataset *dataset) {
     for (int i = 0; i < dataset->n_terms; i++) {
         grid->terms[i].mean = dataset->term_scales[i].mean;
         grid->terms[i].sd = dataset->term_scales[i].sd;
     }
+    for (const Model *model = grid->models; model < grid->models + grid->n_models; model++)
+        if (model == grid->models || model->scales != model[-1].scales)
+            fill_scales(model->spec.log, dataset, (marlik_scale *)model->scales);
 }
 
 static bool expand(Expansion *expansion, const Config *config, ColumnIndex *index, Error *error) {
@@ -194,7 +231,10 @@ static bool expand(Expansion *expansion, const Config *config, ColumnIndex *inde
                          config_where(config, "models"), MAX_MODELS);
     grid->models = POOL_NEW(&grid->pool, Model, n_models);
     expansion->prints = POOL_NEW(&expansion->pool, Fingerprint, n_models);
-    expansion->scales = scales_with_categories(expansion->dataset, &expansion->pool);
+    const Dataset *dataset = expansion->dataset;
+    const marlik_scale *unlogged = scales_new(&grid->pool, NULL, dataset);
+    for (int d = 0; d < dataset->n_inputs; d++)
+        expansion->has_category |= dataset->inputs[d].kind == COLUMN_CATEGORY;
     TRY(succeeded(pool_status(&grid->pool), error) &&
         succeeded(pool_status(&expansion->pool), error));
 
@@ -203,10 +243,13 @@ static bool expand(Expansion *expansion, const Config *config, ColumnIndex *inde
         EntryColumns columns;
         TRY(column_index_resolve(index, entry, &grid->pool, &columns, error));
         TRY(add_terms(expansion, index, entry, &columns, error));
+        const marlik_scale *scales =
+            columns.log ? scales_new(&grid->pool, columns.log, dataset) : unlogged;
+        TRY(succeeded(pool_status(&grid->pool), error));
         for (int number = 0, count = entry_count_models(entry); number < count; number++)
-            TRY(add_model(expansion, entry, &columns, number, error));
+            TRY(add_model(expansion, entry, &columns, scales, number, error));
     }
-    grid_scale_terms(grid, expansion->dataset);
+    grid_update_scales(grid, dataset);
     return grid_compare_models(grid, expansion->prints, error);
 }
 
@@ -228,20 +271,23 @@ void grid_free(Grid *grid) {
     *grid = (Grid){0};
 }
 
-void model_scales(const Model *model, const Dataset *dataset, marlik_scale *scales) {
-    const bool *log = model->spec.log;
-    for (int d = 0; d < dataset->n_inputs; d++)
-        scales[d] = log && log[d] ? dataset->inputs[d].log_scale : dataset->inputs[d].scale;
+RowSet config_rows(const Config *config, const Dataset *dataset) {
+    const int64_t n_rows = dataset->train->n_rows;
+    const Resampling resampling = {config->seed,
+                                   n_rows,
+                                   dataset->generated ? &config->data.generate : NULL,
+                                   MIN(config->folds, dataset->groups ? dataset->n_groups : n_rows),
+                                   dataset->groups,
+                                   .n_groups = dataset->n_groups};
+    return (RowSet){dataset->train, dataset->weighted, config_origin(config, dataset), resampling,
+                    .replicate = FULL_DATA};
 }
 
-marlik_status model_basis(const Model *model, const Dataset *dataset, marlik_basis **basis) {
-    *basis = NULL;
-    marlik_scale *scales = calloc(dataset->n_inputs, sizeof *scales);
-    if (!scales)
-        return MARLIK_NO_MEMORY;
-    model_scales(model, dataset, scales);
-    const marlik_status status = marlik_basis_create(model->spec.parts, model->spec.n_parts, scales,
-                                                     dataset->n_inputs, basis);
-    free(scales);
-    return status;
+FitSettings config_fit_settings(const Config *config, const Dataset *dataset, const Model *model) {
+    return (FitSettings){config->prior,
+                         config->estimators,
+                         model->type->is_tuned ? 0 : config->n_estimators,
+                         model->n_rows,
+                         spec_is_raw(&model->spec),
+                         least_noise_of(config_origin(config, dataset), dataset->mean_weight)};
 }

@@ -4,6 +4,9 @@
 #include "grid/config.h"
 #include "model/model.h"
 
+/* `centres: auto` stands for this many. */
+enum { USUAL_CENTRES = 2000 };
+
 typedef struct {
     const char *where;
     bool raw;
@@ -25,8 +28,15 @@ typedef struct {
 bool grid_create(const Config *config, const Dataset *dataset, Grid *grid, Error *error);
 void grid_free(Grid *grid);
 
-/* Gives the custom terms dataset->term_scales, as grid_create does if they are known by then. */
-void grid_scale_terms(Grid *grid, const Dataset *dataset);
+/* Brings the scales of the models' inputs and custom terms up to date with the dataset's. */
+void grid_update_scales(Grid *grid, const Dataset *dataset);
 
-void model_scales(const Model *model, const Dataset *dataset, marlik_scale *scales /* [D] */);
-marlik_status model_basis(const Model *model, const Dataset *dataset, marlik_basis **basis);
+/* What is taken off the target before any arithmetic. Fits know w0 only without it. */
+static inline double config_origin(const Config *config, const Dataset *dataset) {
+    return config->prior.intercept == MARLIK_INTERCEPT_FLAT ? dataset->target_origin : 0;
+}
+
+/* All of the training rows, and how a model is fitted to them. Only a model that is not tuned has
+ * estimators. */
+RowSet config_rows(const Config *config, const Dataset *dataset);
+FitSettings config_fit_settings(const Config *config, const Dataset *dataset, const Model *model);

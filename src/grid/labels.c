@@ -61,16 +61,11 @@ static void append_settings(Text *label, const Setting *settings, const void *re
 
 static Text label_of(const Model *model, const ModelEntry *entry, Brevity brevity) {
     Text label = {.length = 0};
-    for (int p = 0; p < model->spec.n_parts; p++) {
-        append(&label, "%s%s", p ? "+" : "",
-               marlik_family_describe(model->spec.parts[p].family)->name);
-        append_settings(&label, part_settings, &model->spec.parts[p]);
+    for (int p = 0; p < spec_count_pieces(&model->spec); p++) {
+        const SpecPiece piece = spec_piece(&model->spec, p);
+        append(&label, "%s%s", p ? "+" : "", piece.family);
+        append_settings(&label, piece.settings, piece.record);
         append_names(&label, "of", entry->parts[p].inputs, brevity);
-    }
-    if (model_is_process(model)) {
-        append(&label, "gp");
-        append_settings(&label, process_settings, &model->spec.process);
-        append_names(&label, "of", entry->parts[0].inputs, brevity);
     }
     if (model->spec.n_parts > 1 && (label.length > MAX_LABEL_LENGTH || brevity == LABEL_SUM)) {
         label.length = 0;
@@ -86,11 +81,10 @@ static Text label_of(const Model *model, const ModelEntry *entry, Brevity brevit
 void model_name(Model *model, const ModelEntry *entry, Pool *pool) {
     Text label = label_of(model, entry, LABEL_FULL), family = {.length = 0};
     for (Brevity brevity = LABEL_COUNTS; brevity <= LABEL_SUM; brevity++)
-        if (model_is_tuned(model) && label.length > MAX_TUNED_LENGTH)
+        if (model->type->is_tuned && label.length > MAX_TUNED_LENGTH)
             label = label_of(model, entry, brevity);
-    for (int p = 0; p < model->spec.n_parts; p++)
-        append(&family, "%s%s", p ? "+" : "",
-               marlik_family_describe(model->spec.parts[p].family)->name);
+    for (int p = 0; p < spec_count_pieces(&model->spec); p++)
+        append(&family, "%s%s", p ? "+" : "", spec_piece(&model->spec, p).family);
     model->label = pool_printf(pool, "%s", label.text);
-    model->family = pool_printf(pool, "%s", model_is_process(model) ? "gp" : family.text);
+    model->family = pool_printf(pool, "%s", family.text);
 }

@@ -49,8 +49,24 @@ static uint64_t hash_basis(marlik_part part, const PartInputs *selection) {
     return part.size > 0 ? hash_combine(settings, part.size) : 0;
 }
 
-Fingerprint model_fingerprint(const Model *model, const EntryColumns *columns, int64_t n_distinct) {
-    Fingerprint print = {.hashes[SAME_LABEL] = XXH3_64bits(model->label, strlen(model->label))};
+static Fingerprint label_fingerprint(const Model *model) {
+    return (Fingerprint){.hashes[SAME_LABEL] = XXH3_64bits(model->label, strlen(model->label))};
+}
+
+Fingerprint process_fingerprint(const Model *model, const EntryColumns *columns) {
+    Fingerprint print = label_fingerprint(model);
+    ProcessSpec process = model->spec.process;
+    const Prefix *all = &columns->parts[0].prefixes[process.n_inputs];
+    const uint64_t inputs = process.period != 0 ? all->sequence : all->set;
+    print.hashes[SAME_SETTINGS] = hash_all(inputs, process_settings, &process);
+    process.centres = 0;
+    print.hashes[SAME_SERIES] = hash_all(inputs, process_settings, &process);
+    print.hashes[SAME_BASIS] = hash_combine(print.hashes[SAME_SERIES], model->n_basis);
+    return print;
+}
+
+Fingerprint basis_fingerprint(const Model *model, const EntryColumns *columns, int64_t n_distinct) {
+    Fingerprint print = label_fingerprint(model);
     for (int p = 0; p < model->spec.n_parts; p++) {
         const marlik_part *part = &model->spec.parts[p];
         const PartInputs *selection = &columns->parts[p];
@@ -62,19 +78,10 @@ Fingerprint model_fingerprint(const Model *model, const EntryColumns *columns, i
         print.hashes[SAME_SERIES] += hash_combine(hash_settings(part, all->sequence), p);
         print.can_grow |= (uint64_t)(!linear || part->size < selection->count) << p;
     }
-    if (model_is_process(model)) {
-        ProcessSpec process = model->spec.process;
-        const Prefix *all = &columns->parts[0].prefixes[process.n_inputs];
-        const uint64_t inputs = process.period != 0 ? all->sequence : all->set;
-        print.hashes[SAME_SETTINGS] = hash_all(inputs, process_settings, &process);
-        process.centres = 0;
-        print.hashes[SAME_SERIES] = hash_all(inputs, process_settings, &process);
-        print.hashes[SAME_BASIS] = hash_combine(print.hashes[SAME_SERIES], model->n_basis);
-    }
     for (int likeness = 0; likeness < SAME_LABEL; likeness++)
         if (likeness != SAME_BASIS || model->n_basis > 0)
             print.hashes[likeness] += model->spec.shrinkage;
-    if (model_is_nested(model) &&
+    if (spec_is_nested(&model->spec) &&
         model->n_basis + 1 >= n_distinct) /* it can already fit anything */
         print.can_grow = 0;
     return print;
@@ -163,7 +170,7 @@ static void mark_edge(Comparison *self, const Hashed *series, int count) {
     for (int i = 1; i < count; i++)
         if (models[series[i].model].n_basis > most->n_basis)
             most = &models[series[i].model];
-    most->at_edge = model_is_process(most) && !most->spec.process.exact;
+    most->at_edge = most->type->approximates;
     for (int p = 0; p < models[series[0].model].spec.n_parts; p++) {
         int smallest = MAX_BASIS, largest = 0;
         for (int i = 0; i < count; i++) {

@@ -17,7 +17,8 @@ typedef struct {
     uint64_t can_grow; /* a bit for each part */
 } Fingerprint;
 
-Fingerprint model_fingerprint(const Model *model, const EntryColumns *columns, int64_t n_distinct);
+Fingerprint process_fingerprint(const Model *model, const EntryColumns *columns);
+Fingerprint basis_fingerprint(const Model *model, const EntryColumns *columns, int64_t n_distinct);
 
 /* Drops repeated models, makes the labels distinct, numbers the series and marks their edges, and
  * writes the grid's notes. `prints` [n_models] is overwritten. */

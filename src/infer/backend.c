@@ -65,7 +65,7 @@ marlik_status fit_model(Backend *backend, const FitSettings *settings, Fit *fit,
     if (fit->details) {
         fit->details->gamma = evidence.gamma;
         spectrum_curve(&spectrum, &evidence, &fit->details->curve, backend->search_work);
-        const Posterior shape = posterior_shape(fit->n_weights - 1, prior.intercept, &evidence);
+        const Posterior shape = posterior_shape(fit->n_values - 1, prior.intercept, &evidence);
         lambda = posterior_lambda(&evidence, backend->n_rows, shape.n_free);
     }
     return find_weights(backend, settings, backend->omits_mean ? 0 : lambda, fit, set);

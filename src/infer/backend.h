@@ -9,6 +9,8 @@
  * that are present, beta(as drawn) = p beta(mean 1), and nothing else differs. */
 #pragma once
 
+#include <float.h>
+
 #include "infer/fit.h"
 
 typedef struct {
@@ -19,6 +21,10 @@ typedef struct {
     bool raw;           /* whether columns may differ hugely in size */
     double least_noise; /* the variance of the rounding in t, if t was shifted; or 0 */
 } FitSettings;
+
+static inline double least_noise_of(double origin, double mean_weight) {
+    return (DBL_EPSILON * origin) * (DBL_EPSILON * origin) * mean_weight;
+}
 
 enum { RIDGES_AT_ONCE = 64 };
 

@@ -293,6 +293,26 @@ void dual_form_predict(const DualForm *self, double *cross, int n_new, const dou
     }
 }
 
+/* With k whitened, a flat intercept adds the product of what it leaves open at the two rows. */
+void dual_form_covariance(const DualForm *self, double *cross, int n_new, double *covariance) {
+    const int n = self->n;
+    const int64_t size = (int64_t)n_new * n_new;
+    if (isinf(self->alpha)) {
+        for (int64_t i = 0; i < size; i++)
+            covariance[i] = is_flat(self) / (self->beta * self->sum_c);
+        return;
+    }
+    whiten(self, cross, n_new);
+    cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, n_new, n_new, n, -1, cross, n, cross, n, 1,
+                covariance, n_new);
+    for (int64_t j = 0; is_flat(self) && j < n_new; j++)
+        cross[j * n] = 1 / self->ones_norm - cblas_ddot(n, self->unit, 1, cross + j * n, 1);
+    if (is_flat(self))
+        cblas_dger(CblasColMajor, n_new, n_new, 1, cross, n, cross, n, covariance, n_new);
+    for (int64_t i = 0; i < size; i++)
+        covariance[i] = (covariance[i] + shared_variance(self)) / self->alpha;
+}
+
 void dual_form_kernel(const DualForm *self, double *cross, int n_new) {
     const int n = self->n;
     if (isinf(self->alpha)) {

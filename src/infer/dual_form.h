@@ -58,6 +58,9 @@ DualWeights dual_form_weights(const DualForm *self);
 void dual_form_predict(const DualForm *self, double *cross, int n_new, const double *own,
                        double *means, double *variances);
 
+/* From cross as above and covariance (n_new x n_new) = K(x, x'), which becomes the posterior's. */
+void dual_form_covariance(const DualForm *self, double *cross, int n_new, double *covariance);
+
 /* Column j of cross (N x n_new) = K(x_i, x_j) becomes the equivalent kernel [3.62]: the weight of
  * each target in the mean at x_j. */
 void dual_form_kernel(const DualForm *self, double *cross, int n_new);

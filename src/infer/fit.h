@@ -5,7 +5,7 @@
 #include "infer/search.h"
 
 typedef struct {
-    int n_weights;   /* M + 1 */
+    int n_values;    /* of one estimate in one set: M + 1 weights, or a table of predictions */
     int n_estimates; /* estimate 0 is the evidence fit's, and 1 + e is estimator e's */
     int64_t n_sets;
     bool detailed; /* one set, with its FitDetails */
@@ -18,19 +18,27 @@ typedef struct {
 
 /* In the order of the array, which starts as zeros. */
 typedef struct {
-    int n_weights, n_estimates;
+    int n_values, n_estimates;
     int64_t n_sets;
     double *log_evidence, *alpha, *beta; /* [n_sets] */
     double *status;                      /* [n_estimates] the worst marlik_fit_status of any set */
-    double *weights;                     /* [n_estimates][n_sets][n_weights] */
+    double *values;                      /* [n_estimates][n_sets][n_values] */
     FitDetails *details;                 /* or NULL */
 } Fit;
 
 int64_t fit_size(FitShape shape);
 Fit fit_view(FitShape shape, double *values);
 
+/* Fails also if the pool was exhausted before. */
+marlik_status fit_new(Pool *pool, FitShape shape, Fit *fit);
+
 static inline double *fit_weights(const Fit *fit, int estimate, int64_t set) {
-    return fit->weights + (estimate * fit->n_sets + set) * fit->n_weights;
+    return fit->values + (estimate * fit->n_sets + set) * fit->n_values;
+}
+
+/* For a model without weights. The table starts with a constant, which is left at 0. */
+static inline double *fit_predictions(const Fit *fit, int64_t set) {
+    return fit->values + set * fit->n_values + 1;
 }
 
 /* Of the first set. gamma is 0 without details. */

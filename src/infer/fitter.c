@@ -95,10 +95,10 @@ static marlik_status fit_in_lanes(Fitter *self, Fit *fit, int64_t first) {
 
 marlik_status fitter_sets(Fitter *self, const Factor *factors, int count, Fit *fit, int64_t first) {
     Problem *problems = self->batch.problems;
-    bool in_lanes = count > 1 && fit->n_weights <= MAX_BATCH_COLS;
+    bool in_lanes = count > 1 && fit->n_values <= MAX_BATCH_COLS;
     self->batch.count = count;
     for (int i = 0; i < count; i++) {
-        problems[i] = problem_of(&factors[i], fit->n_weights - 1, self->settings.prior.intercept);
+        problems[i] = problem_of(&factors[i], fit->n_values - 1, self->settings.prior.intercept);
         in_lanes = in_lanes && !(self->settings.raw && problem_is_graded(&problems[i]));
     }
     if (in_lanes)
@@ -122,6 +122,22 @@ marlik_status fit_with_posterior(Pool *pool, const FitSettings *settings, const 
 
     const marlik_evidence evidence = fit_evidence(fit);
     PASS(posterior_create(pool, problem, &evidence, posterior));
-    memcpy(fit->weights, posterior->weights, sizeof(double) * fit->n_weights);
+    memcpy(fit->values, posterior->weights, sizeof(double) * fit->n_values);
+    return MARLIK_OK;
+}
+
+marlik_status factor_evidence(const FitSettings *settings, const Factor *factor,
+                              double *log_evidence) {
+    FitSettings own = *settings;
+    own.n_estimators = 0;
+    own.n_rows = factor->n_rows;
+    const Problem problem = problem_of(factor, factor_basis(factor->order), own.prior.intercept);
+    LOCAL_POOL pool = {0};
+    Fitter fitter = fitter_new(&pool, &own, problem.n_basis);
+    fitter.backend.omits_mean = true;
+    Fit fit;
+    PASS(fit_new(&pool, (FitShape){problem.n_basis + 1, 1, .n_sets = 1}, &fit));
+    PASS(fit_model(fitter_backend(&fitter, &problem), &own, &fit, 0));
+    *log_evidence = fit.log_evidence[0];
     return MARLIK_OK;
 }

@@ -34,3 +34,7 @@ marlik_status fitter_sets(Fitter *self, const Factor *factors, int count, Fit *f
 /* A fit of one set, and its posterior, whose arrays come from the pool. */
 marlik_status fit_with_posterior(Pool *pool, const FitSettings *settings, const Problem *problem,
                                  Fit *fit, Posterior *posterior);
+
+/* Only the greatest evidence of a factor's columns, whose rows are all that there are. */
+marlik_status factor_evidence(const FitSettings *settings, const Factor *factor,
+                              double *log_evidence);

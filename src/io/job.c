@@ -10,7 +10,6 @@
 #include "io/data/columns.h"
 #include "io/data/notes.h"
 #include "io/data/useless.h"
-#include "plan/detail.h"
 #include "prepare/checks.h"
 #include "prepare/prepare.h"
 #include "rows/generate.h"
@@ -134,11 +133,6 @@ static void count_bytes(Dataset *dataset) {
     }
 }
 
-static bool size_trial_run(const Config *config, const Dataset *dataset, Detail *detail,
-                           Error *error) {
-    return detail_measure(&(Job){*config, .dataset = *dataset}, detail, error);
-}
-
 bool job_load(const JobRequest *request, Job *job, Error *error) {
     *job = (Job){0};
     return config_load(request, &job->config, error) && job_load_data(job, request->memory, error);
@@ -149,7 +143,7 @@ bool job_load_data(Job *job, int64_t memory, Error *error) {
     Loader loader = {&job->config, &job->dataset, .memory = memory / 4 * 3};
     const bool ok =
         load_rows(&loader, error) && prepare_job(&job->config, &loader.train, &loader.test,
-                                                 size_trial_run, &job->dataset, &job->grid, error);
+                                                 &job->dataset, &job->grid, error);
     if (ok)
         count_bytes(&job->dataset);
     pool_release(&loader.train.groups.pool);

@@ -102,6 +102,13 @@ void factor_unpack(Factor *factor, const double *packed) {
         memcpy(factor->r + j * factor->order, packed, sizeof(double) * (j + 1));
 }
 
+marlik_status factor_unpack_new(Pool *pool, int order, const double *packed, Factor *factor) {
+    *factor = factor_new(pool, order);
+    if (!pool->exhausted)
+        factor_unpack(factor, packed);
+    return pool_status(pool);
+}
+
 void factor_truncate(const double *packed, int n_basis, int n_kept, double *truncated) {
     const double *target = packed + factor_packed_size(n_basis + 1);
     double *kept_target = truncated + factor_packed_size(n_kept + 1);

@@ -46,6 +46,9 @@ int64_t factor_packed_size(int order);
 void factor_pack(const Factor *factor, double *packed);
 void factor_unpack(Factor *factor, const double *packed);
 
+/* The same into a new factor, from the pool. */
+marlik_status factor_unpack_new(Pool *pool, int order, const double *packed, Factor *factor);
+
 /* From the packed factor of n_basis functions, that of the first n_kept. */
 void factor_truncate(const double *packed, int n_basis, int n_kept, double *truncated);
 

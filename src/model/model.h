@@ -1,86 +1,254 @@
-/* A candidate model: what defines it, and how the results describe it. */
+/* A model, and the type that owns all that is particular to its kind:
+ *
+ *   primal     a weight for each basis function, from the rows' factor         O(M^3) a fit
+ *   dual       among the rows: an exact process, or a basis with M >= N        O(N^3)
+ *   inducing   a process as a basis on inducing points, which we call centres  O(M^3)
+ *
+ * Code outside this folder calls a type's operations, mostly through fitted.h, and reads its
+ * flags. It never asks which type it has. */
 #pragma once
 
-#include <stddef.h>
+#include "infer/backend.h"
+#include "infer/posterior.h"
+#include "model/spec.h"
+#include "rows/resampling.h"
+#include "vector/random.h"
 
-#include "covariance/covariance.h"
-#include "infer/shrinkage/shrinkage.h"
-
-/* A setting that the job chooses, where 0 has another meaning. */
-enum { AUTO = -1 };
-
-/* A Gaussian process. */
-typedef struct {
-    CovarianceForm form;
-    Smoothness smoothness;
-    int centres;       /* as asked for, or 0 for auto */
-    double period;     /* in its input's units, 0 for no season, or AUTO */
-    int n_inputs;      /* at least 1 */
-    const int *inputs; /* [n_inputs] column numbers, or NULL for all in order */
-    int season_input;  /* among those */
-    bool exact;        /* it works among all of the rows, and not on centres */
-} ProcessSpec;
-
-static inline int process_column(const ProcessSpec *process, int input) {
-    return process->inputs ? process->inputs[input] : input;
-}
-
-/* With the data, this decides every number of a fit. */
-typedef struct {
-    int n_parts; /* 0 for a process */
-    const marlik_part *parts;
-    const bool *log;     /* [n_inputs] which inputs enter as logarithms, or NULL for none */
-    Shrinkage shrinkage; /* uniform for a process */
-    ProcessSpec process;
-} ModelSpec;
+typedef struct ModelType ModelType;
+typedef struct Fitted Fitted;
+typedef struct RowStream RowStream;
+typedef struct Archive Archive;
 
 typedef struct {
     ModelSpec spec;
-    const char *label;
-    const char *family;   /* a family's name, or for a sum its parts' names joined by "+" */
-    int size;             /* degree, count or harmonics; for a sum, M */
-    double width;         /* NaN if it has none */
     int n_basis;          /* M; for a process, its rows if it is exact, and else the most centres */
     BasisOutline outline; /* of its parts */
-    int series;           /* shared by models that differ in size alone */
-    bool at_edge;         /* the largest of a series of several that could be larger */
-    const char *where;    /* the config line that asked for it */
+
+    /* The data that it is for. */
+    int64_t n_rows;
+    int n_inputs;
+    const marlik_scale *scales; /* [n_inputs], of the logarithm where the spec takes that */
+    /* Every fit will be to these same rows, and no estimator depends on the axes of the weights. A
+     * plain model may then be fitted in the span of its rows. */
+    bool may_span;
+    /* If the inputs are the values of a caller's basis, that basis; otherwise NULL. */
+    const marlik_basis *given_basis;
+
+    /* Set by model_choose_type. */
+    const ModelType *type;
+    bool is_dual;
+    int n_columns;        /* of its design matrix, without the constant */
+    int n_theta;          /* at most */
+    int64_t context_size; /* of what the fit to all rows hands on to later fits, in doubles */
+    bool holds_theta;     /* later fits keep the theta of the first */
+    bool needs_folds;     /* later fits search again, since leaving one row out would flatter it */
+
+    /* How the results describe it. */
+    const char *label;
+    const char *family; /* a family's name, or for a sum its parts' names joined by "+" */
+    int size;           /* degree, count or harmonics; for a sum, M */
+    double width;       /* NaN if it has none */
+    int series;         /* shared by models that differ in size alone */
+    bool at_edge;       /* the largest of a series of several that could be larger */
+    const char *where;  /* the config line that asked for it */
 } Model;
 
-typedef enum { SETTING_INT, SETTING_DOUBLE, SETTING_FLAG, SETTING_CHOICE } SettingType;
+/* theta has seen every row, so a replicate or a fold that holds it is flattered: on pure noise, its
+ * error comes out below the noise. With this many rows for each parameter, that is negligible. */
+enum { ROWS_TO_HOLD_THETA = 200 };
 
-/* One field of a spec. Hashes, labels and results files all work from tables of these. */
+/* How the context of every tuned model begins. Only doubles, so that it can be sent and saved. */
 typedef struct {
-    const char *attribute; /* its name in a results file; NULL ends a table */
-    SettingType type;
-    size_t offset;
-    const char *tag;                  /* in a label, followed by the value unless it is a flag */
-    double usual;                     /* the value that a label leaves out */
-    const char *(*choice)(int value); /* the names of an enum, and NULL past the last */
-} Setting;
+    double lambda;    /* alpha / beta */
+    double laplace;   /* what integrating theta out added to the log evidence */
+    double status;    /* a marlik_fit_status, of the search for theta */
+    double period;    /* of a process's season, as a share of its input's range; or 0 */
+    double n_centres; /* that were chosen */
+    double lack;      /* centres_usual_lack */
+    double n_theta;
+    double theta[]; /* with room for Model.n_theta; the type's own values follow */
+} Hyperparameters;
 
-/* Of a marlik_part, beside its family and its inputs. The size comes first. */
-extern const Setting part_settings[];
+/* Rough seconds on one core, as in linalg/rates.h. */
+typedef struct {
+    double find_columns, open_columns;
+    double columns;        /* at one row, beyond reading it and writing them */
+    double mean;           /* at one new row */
+    double variance, draw; /* what a sweep with draws adds at one row: once, and for each draw */
+    double without;        /* the fit without one input */
+    double restore;
+} ModelSeconds;
 
-/* Of a ProcessSpec, beside what follows from the data. */
-extern const Setting process_settings[];
+/* Memory that is touched, beside the stream's own and any factor that is passed in. */
+typedef struct {
+    double find_columns;
+    double columns, new_columns; /* at the training rows, and what other rows add */
+    double fit;
+    double held_out; /* a fit and its predictions */
+    double without;
+    double sweep; /* restoring the posterior, and drawing from it */
+    double save;  /* restoring the posterior, and storing it */
+} ModelBytes;
 
-/* The names of enums, and NULL for the value after the last. */
-const char *intercept_name(int value), *shrinkage_name(int value), *form_name(int value),
-    *smoothness_name(int value);
+/* The columns of a design matrix. Operations marked ? may be NULL. */
+typedef struct {
+    /* ? Reads the rows once, and fills the context from which the others work. */
+    bool (*find)(const Model *model, const FitSettings *settings, const RowSet *rows,
+                 double *context, Error *error);
+    bool (*open)(RowStream *stream, Error *error);
+    /* At the rows in stream->block, which are these of the set. `set` is NULL for any others. */
+    bool (*evaluate)(RowStream *stream, const RowSet *set, Span rows, double *out, Error *error);
+    /* ? Takes weights on the columns, w0 first, to weights on the basis functions. */
+    bool (*expand)(RowStream *stream, const double *weights, double *expanded, Error *error);
+    /* ? The prior sd of each column's weight, times sqrt(alpha). NULL means that all are 1. */
+    const double *(*scales)(const Model *model, const double *context);
+    /* At the training rows they are looked up by row number, so those cannot be sampled. */
+    bool are_listed;
+} ColumnsType;
 
-double setting_value(const Setting *setting, const void *record);
+/* One fit to the rows that were taken last. */
+typedef struct {
+    bool is_replicate; /* its weights hold bootstrap counts, as infer/backend.h describes */
+    int n_left_out;    /* columns at the end, which a smaller model of a nested series lacks */
+    Fit *record;       /* gets the evidence, and the weights if there are columns; or NULL */
+    int64_t set;       /* in the record */
+} FitRequest;
 
-static inline bool model_is_process(const Model *model) {
-    return model->spec.n_parts == 0;
+/* What is left of the fit to all rows, beside its evidence and its context. */
+typedef struct {
+    const Factor *factor; /* if it is fitted from one; may be a larger model's */
+    /* In place of the factor, for a type that `distributes` and is only to be saved. The archive
+     * then has its own source for the matrices. */
+    double *weights;
+} FitRemains;
+
+/* New rows are predicted in blocks, column-major with this leading dimension. */
+enum { NEW_ROWS = 256 };
+
+typedef struct {
+    const double *x; /* every input of the data */
+    int n;
+    double *work; /* a block of Fitted.work_width columns */
+} InputBlock;
+
+typedef struct {
+    double *means;
+    double *leverages; /* beta times the variance of the mean [3.59] */
+    double *draws;     /* a block with a column for each draw that was started, or NULL */
+} Predicted;
+
+enum { MAX_SWEPT_DRAWS = 64 };
+
+typedef struct {
+    int count;
+    Random *streams;    /* [count] */
+    const int *numbers; /* [count] among the draws of all models */
+    uint64_t seed;      /* names the effects of unseen levels, which all models share */
+    uint64_t own_seed;  /* names whatever else the streams do not */
+    bool for_sweeps;    /* and not for `predict` */
+} DrawRequest;
+
+/* What can be asked of a posterior, whether it was restored or loaded. */
+typedef struct {
+    /* Give the archive tables of the fields that stored.c does not. */
+    void (*save)(const Fitted *self, Archive *archive);
+    bool (*load)(Fitted *self, Archive *archive);
+
+    /* Builds what the rest need, and sets work_width. */
+    marlik_status (*prepare)(Fitted *self);
+    void (*predict)(Fitted *self, InputBlock rows, Predicted out);
+    /* Of the function at the rows, without the noise: rows.n x rows.n, whole. */
+    marlik_status (*covariance)(Fitted *self, InputBlock rows, double *covariance);
+
+    /* Each draw is one function, whatever the blocks in which it is evaluated. */
+    marlik_status (*start_draws)(Fitted *self, const DrawRequest *request);
+    /* For sums over very many rows inside the data's range: the mean in column 0 of a block and, if
+     * asked, the draws after it. They may leave out a small part of the variance. */
+    void (*sweep)(Fitted *self, InputBlock rows, bool with_draws, double *values);
+    /* After start_draws for sweeps: a rough measure of how much each input moves the mean over
+     * these rows. It is left alone for an input that the model was not given. */
+    void (*weigh_inputs)(Fitted *self, InputBlock rows, double *importance);
+    /* Sets needed[d] for each input on which a prediction depends. */
+    void (*mark_inputs)(const Fitted *self, bool *needed);
+
+    /* The equivalent kernel [3.62] at the block's first row, times the model's probability. Then
+     * its values at other rows, which are added, as is a bound on their rounding errors. */
+    marlik_status (*start_kernel)(Fitted *self, InputBlock point);
+    void (*add_kernel)(Fitted *self, InputBlock rows, double *values, double *errors);
+
+    /* Takes the posterior as the prior for more rows [3.50, 3.51], and adds their evidence and
+     * chi2. They are complete, with positive weights. The work may wait for `finish_rows`. */
+    marlik_status (*add_rows)(Fitted *self, InputBlock rows, const double *t,
+                              const double *weights);
+    marlik_status (*finish_rows)(Fitted *self); /* ? */
+} PosteriorType;
+
+struct ModelType {
+    bool is_tuned;    /* it has more to tune than alpha and beta; its context is Hyperparameters */
+    bool searches;    /* and `fit` does that; otherwise finding the columns does */
+    bool distributes; /* a group of ranks can fit it, and the root that FIT gives is all it needs */
+    bool keeps_rows;  /* its posterior holds some of the user's rows, in Fitted.rows */
+    bool levels_off;  /* far from the rows, its prediction returns to their mean */
+    bool approximates; /* a model of no fixed size, which it approaches as it grows */
+    bool holds_phi;    /* as one matrix of N x M */
+    int max_theta;
+    const char *size_noun; /* what n_basis counts */
+
+    bool (*suits)(const Model *model);
+    void (*shape)(Model *model); /* sets n_columns, n_theta, context_size and needs_folds */
+    int (*count_functions)(const Model *model, const double *context); /* ? if fewer than n_basis */
+
+    ModelSeconds (*seconds)(const Model *model);
+    double (*fit_seconds)(const Model *model, const FitSettings *settings, double n_rows,
+                          bool warm);
+    /* Of one replicate from rows to evidence, for a job that has no plan yet. */
+    double (*replicate_seconds)(const Model *model, double n_rows);
+    ModelBytes (*bytes)(const Model *model, const FitSettings *settings, Pool counter);
+
+    /* ? Without columns, a model is scored from tables of its predictions. */
+    const ColumnsType *columns;
+
+    /* Only allocates, so that a counting pool can run it. The result is Fitted.work. */
+    void *(*work_new)(Pool *pool, const Model *model);
+    /* ? Reads a set of rows, and sets n_present. Without it, fits are from the columns' factor. */
+    bool (*load)(Fitted *self, const RowSet *rows, Error *error);
+    /* Sets `fit`, and `found` if it searches. It starts from `context`, unless that is NULL. */
+    marlik_status (*fit)(Fitted *self, const FitSettings *settings, const FitRequest *request);
+    /* ? Up to BATCH_SIZE replicates at once, for the record alone. */
+    marlik_status (*fit_replicates)(Fitted *self, const Factor *factors, int count, Fit *record,
+                                    int64_t first);
+
+    /* These two describe the last fit. At the first rows of stream.block, the means and, unless
+     * NULL, their variances without the noise. */
+    bool (*held_out)(Fitted *self, int n_rows, double *means, double *variances, Error *error);
+    /* With `load`: each row's residual when it is predicted from the others, and its variance with
+     * the noise. */
+    marlik_status (*leave_one_out)(Fitted *self, double *residuals, double *variances);
+
+    /* The evidence when it is fitted again without one input, prior and all. A type that
+     * `approximates` judges that on a sample, and takes -1 for the evidence with every input. */
+    bool (*without)(Fitted *self, const FitRemains *remains, int input, double *log_evidence,
+                    Error *error);
+
+    /* Makes the posterior from `fit` and `context`. */
+    bool (*restore)(Fitted *self, const FitRemains *remains, Error *error);
+    const PosteriorType *posterior;
+};
+
+static inline bool model_reads_rows(const Model *model) {
+    return model->type->load != NULL;
 }
 
-/* Whether it has more to tune than alpha and beta. With no functions, any shrinkage is uniform. */
-static inline bool model_is_tuned(const Model *model) {
-    return model_is_process(model) ||
-           (model->spec.shrinkage != SHRINKAGE_UNIFORM && model->n_basis > 0);
+static inline bool model_finds_columns(const Model *model) {
+    return model->type->columns && model->type->columns->find;
 }
 
-/* Whether the smaller models of this one's series are its first columns. */
-bool model_is_nested(const Model *model);
-bool model_is_raw(const Model *model);
+static inline const double *model_column_scales(const Model *model, const double *context) {
+    const ColumnsType *columns = model->type->columns;
+    return columns && columns->scales ? columns->scales(model, context) : NULL;
+}
+
+static inline marlik_status model_basis(const Model *model, marlik_basis **basis) {
+    return marlik_basis_create(model->spec.parts, model->spec.n_parts, model->scales,
+                               model->n_inputs, basis);
+}

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "plan/plan.h"
+#include "plan/designs.h"
 #include "plan/wall_time.h"
 #include "stage/group_shape.h"
 #include "stage/pass/ensemble.h"
@@ -35,9 +35,9 @@
 enum { WIDTH_PER_RANK = 16 };
 
 /* Its factor and its context. */
-static double lasting_bytes(const Job *job, const Design *design) {
+static double lasting_bytes(const Design *design) {
     return (design_fits_rows(design) ? 0 : packed_bytes(design)) +
-           VALUE_BYTES * (double)context_size(job, design);
+           VALUE_BYTES * (double)design->model.context_size;
 }
 
 typedef struct {
@@ -91,7 +91,7 @@ static DesignNeeds design_needs(const Job *job, const Machine *machine, const De
     StageBytes bytes[STAGE_COUNT] = {0};
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         if (design->stages[stage].n_tasks > 0) {
-            const double context = VALUE_BYTES * (double)stage_context_size(job, design, stage);
+            const double context = VALUE_BYTES * (double)stage_context_size(design, stage);
             bytes[stage] = stage_types[stage]->bytes(job, machine, design);
             bytes[stage].input += context;
             bytes[stage].task += 2 * context;
@@ -114,16 +114,8 @@ static DesignNeeds design_needs(const Job *job, const Machine *machine, const De
     return needs;
 }
 
-/* The root, and first the factor and scratch that it is made from, then the covariance. */
-static double posterior_bytes(const Job *job, const Machine *machine, const Design *design) {
-    if (design->grouped)
-        return group_posterior_bytes(job, design);
-    if (design->kind == DESIGN_PROCESS)
-        return 0;
-    if (design->kind == DESIGN_AMONG_ROWS || design->kind == DESIGN_SPANNED)
-        return span_bytes(job, design) + 3 * square_bytes((double)job->dataset.train->n_rows);
-    return panel_bytes(design) + square_bytes(design->order) +
-           2 * upper_bytes(machine, design->order);
+static double posterior_bytes(const Job *job, const Design *design) {
+    return design->grouped ? group_posterior_bytes(job, design) : design->bytes.save;
 }
 
 /* What stays with rank 0 from every design to the end. */
@@ -133,12 +125,12 @@ static double results_bytes(const Job *job) {
     const double curves = job->dataset.generated ? fmin(replicates, ENSEMBLE_CURVES) + 1 : 0;
     double bytes = VALUE_BYTES * n_estimates * curves * EVALUATION_POINTS;
     for (int model = 0; model < job->grid.n_models; model++) {
-        const double n_weights = job_fit_shape(job, model, 1).n_weights;
-        bytes += MODEL_BYTES + VALUE_BYTES * (3 * replicates + n_estimates * (8 + n_weights) +
+        const double n_values = job_fit_shape(job, model, 1).n_values;
+        bytes += MODEL_BYTES + VALUE_BYTES * (3 * replicates + n_estimates * (8 + n_values) +
                                               (double)ensemble_weights_size(job, model));
     }
     for (int d = 0; d < job->plan.n_designs; d++)
-        bytes += lasting_bytes(job, &job->plan.designs[d]);
+        bytes += lasting_bytes(&job->plan.designs[d]);
     return bytes;
 }
 
@@ -191,6 +183,7 @@ static GridNeeds grid_needs(Job *job, const Machine *machine) {
     GridNeeds all = {.indexable = true};
     for (int d = 0; d < job->plan.n_designs; d++) {
         Design *design = &job->plan.designs[d];
+        design->bytes = job_model_bytes(job, machine, design->lead);
         const DesignNeeds needs = design_needs(job, machine, design);
         design->held_bytes = whole_bytes(needs.held);
         design->task_bytes = whole_bytes(needs.task);
@@ -200,7 +193,7 @@ static GridNeeds grid_needs(Job *job, const Machine *machine) {
         all.most.passing = fmax(all.most.passing, needs.passing);
         all.most.alone = fmax(all.most.alone, needs.alone - (design->grouped ? needs.held : 0));
         all.likeliest = fmax(all.likeliest, needs.fit);
-        all.posterior = fmax(all.posterior, posterior_bytes(job, machine, design));
+        all.posterior = fmax(all.posterior, posterior_bytes(job, design));
         all.columns = fmax(all.columns, design->order);
         all.indexable &= design_is_indexable(job, design);
     }

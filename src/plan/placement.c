@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 #include "infer/estimator/estimator.h"
+#include "plan/designs.h"
 #include "plan/footprint.h"
-#include "plan/plan.h"
 #include "plan/wall_time.h"
 #include "stage/group_shape.h"
 #include "stage/stage.h"
@@ -30,7 +30,7 @@ static const Model *largest_below(const Job *job, double end) {
     const Model *largest = NULL;
     for (const Model *model = job->grid.models; model < job->grid.models + job->grid.n_models;
          model++)
-        if (!model_is_tuned(model) && model->n_basis < end &&
+        if (model->type->distributes && model->n_basis < end &&
             (!largest || model->n_basis > largest->n_basis))
             largest = model;
     return largest;
@@ -40,7 +40,7 @@ static const Model *largest_below(const Job *job, double end) {
 static int first_grouped(const Job *job, int threshold) {
     int least = NO_GROUPS;
     for (int model = 0; model < job->grid.n_models; model++)
-        if (!model_is_tuned(&job->grid.models[model]) &&
+        if (job->grid.models[model].type->distributes &&
             job->grid.models[model].n_basis >= threshold)
             least = MIN(least, job->grid.models[model].n_basis);
     return least;
@@ -181,19 +181,16 @@ static const Model *neediest(const Job *job) {
     for (const Design *design = most; design < job->plan.designs + job->plan.n_designs; design++)
         most = design->task_bytes > most->task_bytes ? design : most;
     const Model *model = &job->grid.models[most->lead];
-    return model_is_tuned(model) ? model : largest_below(job, INFINITY);
+    return model->type->is_tuned ? model : largest_below(job, INFINITY);
 }
 
-/* `share` of its memory is there. That grows as M among the rows. Otherwise parts grow as M and
- * as M^2, for which M^1.5 errs on the safe side. */
-static void advise_on_tuned(const Job *job, const Model *model, double share, char *text,
-                            size_t size) {
-    const Design *design = job_design(job, (int)(model - job->grid.models));
-    const double fitting =
-        model->n_basis * (design->kind == DESIGN_AMONG_ROWS ? share : pow(share, 1 / 1.5));
+/* The rank has `share` of the memory that the model needs. That need grows as M for a model that
+ * holds Phi. For any other it has parts in M and in M^2, and M^1.5 errs on the safe side. */
+static void advise_on_tuned(const Model *model, double share, char *text, size_t size) {
+    const double fitting = model->n_basis * (model->type->holds_phi ? share : pow(share, 1 / 1.5));
     (void)snprintf(text, size,
                    "a tuned model cannot be shared among ranks, but one of about %.0f %s would fit",
-                   floor(0.9 * fitting), model_is_process(model) ? "centres" : "functions");
+                   floor(0.9 * fitting), model->type->size_noun);
 }
 
 static void advise(Job *job, const Machine *machine, Footprint need, char *text, size_t size) {
@@ -206,9 +203,9 @@ static void advise(Job *job, const Machine *machine, Footprint need, char *text,
         (void)snprintf(text, size,
                        "%s of that is results, so use fewer models, replicates or estimators",
                        bytes_text(need.results).text);
-    } else if (model_is_tuned(neediest(job))) {
+    } else if (neediest(job)->type->is_tuned) {
         const double share = fmax(memory - need.fixed, 0) / (need.least - need.fixed);
-        advise_on_tuned(job, neediest(job), share, text, size);
+        advise_on_tuned(neediest(job), share, text, size);
     } else if (method) {
         (void)snprintf(text, size, "%s cannot share a model among ranks", method);
     } else if (job->config.resources.group_size > 0) {

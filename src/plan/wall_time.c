@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "plan/plan.h"
+#include "plan/designs.h"
 #include "stage/factor.h"
 #include "stage/group_shape.h"
 #include "vector/dispatch.h"
@@ -54,12 +54,9 @@ static double makespan(double work, double span, int n_workers) {
 
 /* One posterior is written, taken to be the widest. A group has to factor its rows again. */
 static double writing_seconds(const Job *job, const Design *design) {
-    const double root = stacking_seconds(design->order);
-    const double file = 2 * square(design->order) * VALUE_SECONDS;
-    if (design->kind == DESIGN_PROCESS)
-        return 0;
-    if (design->kind == DESIGN_AMONG_ROWS)
-        return row_span_seconds(design->order, (double)job->dataset.train->n_rows);
+    const double root = design->seconds.restore;
+    const double file =
+        model_reads_rows(&design->model) ? 0 : 2 * square(design->order) * VALUE_SECONDS;
     if (!design->grouped)
         return file + root;
     return file + group_seconds(job, design, factor_seconds(job, design) + 2 * root, 1);

@@ -9,7 +9,7 @@ int choose_best(const Model *models, int n_models, const double *log_evidence, i
             leader = m;
     const double highest = log_evidence[leader * stride];
     const double rounding = fmax(1e-9, 1e-12 * fabs(highest));
-    const double least = highest - fmax(rounding, model_is_tuned(&models[leader]));
+    const double least = highest - fmax(rounding, models[leader].type->is_tuned);
     int best = -1;
     for (int m = 0; m < n_models; m++)
         if (log_evidence[m * stride] >= least &&

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/status.h"
+#include "model/primal/terms.h"
 #include "predict/mixture.h"
 
 #define MOST_CANCELLATION 1e10
@@ -34,7 +35,7 @@ bool model_has_formula(const Model *model) {
             family != MARLIK_CUSTOM)
             return false;
     }
-    return !model_is_process(model);
+    return model->spec.n_parts > 0;
 }
 
 /* The part with this place in a TermAnatomy, and its custom term or NULL. */
@@ -105,7 +106,7 @@ static marlik_status add_monomial(MonomialMap *self, const Monomial *monomial, i
                                   double coefficient) {
     int row = 0;
     while (row < self->n_terms &&
-           compare_monomials(&self->monomials[row], monomial, self->fitted->scales) != 0)
+           compare_monomials(&self->monomials[row], monomial, self->fitted->model.scales) != 0)
         row++;
     if (row == self->most_terms)
         return MARLIK_TOO_LARGE;
@@ -122,14 +123,14 @@ static marlik_status expand_term(MonomialMap *self, int term, int column) {
     const marlik_term *custom = NULL;
     const marlik_part *part = part_at(fitted, anatomy.part, &custom);
     if (custom) {
-        const Monomial own = {1, 1, {fitted->n_inputs + anatomy.part}, {1}};
+        const Monomial own = {1, 1, {fitted->model.n_inputs + anatomy.part}, {1}};
         PASS(add_monomial(self, &own, column, part->raw ? 1 : 1 / custom->sd));
         return add_monomial(self, &(Monomial){0}, column,
                             part->raw ? 0 : -custom->mean / custom->sd);
     }
     int sizes[MAX_TERM_ATOMS], powers[MAX_TERM_ATOMS] = {0}, k = 0;
     for (k = 0; k < anatomy.n_inputs; k++) {
-        const marlik_scale *scale = &fitted->scales[anatomy.inputs[k]];
+        const marlik_scale *scale = &fitted->model.scales[anatomy.inputs[k]];
         double *polynomial = self->polynomials + k * self->room;
         sizes[k] = scale->n_levels > 0 ? scale->n_levels : anatomy.degrees[k] + 1;
         if (sizes[k] > self->room)
@@ -157,10 +158,10 @@ static marlik_status expand_term(MonomialMap *self, int term, int column) {
 
 static const char *name_of(Pool *pool, const Monomial *monomial, const Fitted *fitted,
                            const char *const *input_names, const Names *levels) {
-    const marlik_scale *scales = fitted->scales;
-    if (monomial->inputs[0] >= fitted->n_inputs) {
+    const marlik_scale *scales = fitted->model.scales;
+    if (monomial->inputs[0] >= fitted->model.n_inputs) {
         const marlik_term *custom = NULL;
-        part_at(fitted, monomial->inputs[0] - fitted->n_inputs, &custom);
+        part_at(fitted, monomial->inputs[0] - fitted->model.n_inputs, &custom);
         return pool_printf(pool, "%s",
                            !custom        ? ""
                            : custom->name ? custom->name
@@ -182,21 +183,22 @@ static const char *name_of(Pool *pool, const Monomial *monomial, const Fitted *f
 static int by_monomial(const void *left, const void *right, void *expansion) {
     const MonomialMap *self = expansion;
     return compare_monomials(&self->monomials[*(const int *)left],
-                             &self->monomials[*(const int *)right], self->fitted->scales);
+                             &self->monomials[*(const int *)right], self->fitted->model.scales);
 }
 
 /* `rows` (n_terms x n_columns) are those of T, and are destroyed. */
 static marlik_status predict_rows(Pool *scratch, const Fitted *fitted, double *rows,
                                   Coefficients *formula) {
-    const Posterior *posterior = &fitted->posterior;
+    const Posterior *posterior = &basis_posterior_of(fitted)->posterior;
+    const RowSpan *span = &basis_posterior_of(fitted)->span;
     const int n = formula->n_terms;
     double *features = rows;
-    if (fitted->span.rank > 0) {
+    if (span->rank > 0) {
         features = POOL_NEW(scratch, double, (int64_t)n * posterior->n_weights);
         PASS(pool_status(scratch));
         memcpy(features, rows, sizeof(double) * n);
-        row_span_project(&fitted->span, rows + n, n, n, features + n, n, formula->sd);
-        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, n, n, fitted->span.n_basis,
+        row_span_project(span, rows + n, n, n, features + n, n, formula->sd);
+        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, n, n, span->n_basis,
                     1 / fitted->fit.alpha, rows + n, n, rows + n, n, 0, formula->covariance, n);
     }
     cblas_dgemv(CblasColMajor, CblasNoTrans, n, posterior->n_weights, 1, features, n,
@@ -221,9 +223,9 @@ static double size_of(const Fitted *fitted, const Monomial *monomial) {
     double size = 1;
     for (int k = 0; k < monomial->count; k++) {
         const int input = monomial->inputs[k];
-        if (input >= fitted->n_inputs)
+        if (input >= fitted->model.n_inputs)
             return 0; /* a custom term is as the user wrote it */
-        const marlik_scale *scale = &fitted->scales[input];
+        const marlik_scale *scale = &fitted->model.scales[input];
         if (scale->n_levels == 0)
             size *= pow(fmax(fabs(scale->min), fabs(scale->max)), monomial->powers[k]);
     }
@@ -235,14 +237,14 @@ static double size_of(const Fitted *fitted, const Monomial *monomial) {
 static marlik_status check_cancellation(Pool *scratch, const MonomialMap *self, const int *order,
                                         const Coefficients *formula) {
     const Fitted *fitted = self->fitted;
-    const double *weights = fitted_full_weights(fitted, scratch);
+    const double *weights = basis_full_weights(fitted, scratch);
     PASS(pool_status(scratch));
     double sum = 0;
     for (int i = 0; i < formula->n_terms; i++)
         sum += fabs(formula->estimate[i]) * size_of(fitted, &self->monomials[order[i]]);
     const double left = cblas_dasum(fitted->model.n_basis + 1, weights, 1);
-    return model_is_raw(&fitted->model) || sum <= MOST_CANCELLATION * left ? MARLIK_OK
-                                                                           : MARLIK_TOO_LARGE;
+    return spec_is_raw(&fitted->model.spec) || sum <= MOST_CANCELLATION * left ? MARLIK_OK
+                                                                               : MARLIK_TOO_LARGE;
 }
 
 static marlik_status create(Pool *pool, Pool *scratch, MonomialMap *self,
@@ -254,8 +256,9 @@ static marlik_status create(Pool *pool, Pool *scratch, MonomialMap *self,
     self->polynomials = POOL_NEW(scratch, double, (MAX_TERM_ATOMS + 1) * self->room);
     PASS(pool_status(scratch));
     PASS(add_monomial(self, &(Monomial){0}, 0, 1));
+    const int *terms = basis_posterior_of(fitted)->terms;
     for (int j = 1; j < self->n_columns; j++)
-        PASS(expand_term(self, fitted->terms ? fitted->terms[j - 1] : j - 1, j));
+        PASS(expand_term(self, terms ? terms[j - 1] : j - 1, j));
 
     const int64_t n = self->n_terms;
     int *order = POOL_NEW(scratch, int, n);
@@ -285,8 +288,8 @@ static marlik_status create(Pool *pool, Pool *scratch, MonomialMap *self,
 
 marlik_status coefficients_create(Pool *pool, const Fitted *fitted, const char *const *input_names,
                                   const Names *levels, int most_terms, Coefficients *formula) {
-    const int n_columns =
-        fitted->span.rank > 0 ? fitted->span.n_basis + 1 : fitted->posterior.n_weights;
+    const BasisPosterior *of = basis_posterior_of(fitted);
+    const int n_columns = of->terms ? of->posterior.n_weights : fitted->model.n_basis + 1;
     if (n_columns > 2 * most_terms)
         return MARLIK_TOO_LARGE;
     MonomialMap expansion = {fitted, most_terms, .n_columns = n_columns, .room = most_terms};

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/lists.h"
-#include "predict/fitted.h"
+#include "model/fitted.h"
 
 /* The most terms of a formula that is chosen for the user, and of one that is asked for. */
 enum { READABLE_TERMS = 300, MAX_FORMULA_TERMS = 2000 };
@@ -19,7 +19,7 @@ typedef struct {
 
 bool model_has_formula(const Model *model);
 
-/* Of such a model, which is open and has its root. `levels` is by input. Arrays come from the pool.
+/* Of such a model, whose posterior has its root. `levels` is by input. Arrays come from the pool.
  * MARLIK_TOO_LARGE past most_terms, or if they cancel to fewer than six digits. */
 marlik_status coefficients_create(Pool *pool, const Fitted *fitted, const char *const *input_names,
                                   const Names *levels, int most_terms, Coefficients *formula);

@@ -7,27 +7,26 @@
 #include "base/numbers.h"
 #include "predict/mixture.h"
 #include "predict/restraint.h"
-#include "predict/unseen.h"
 
-/* One function: weights on the features of one model. */
-typedef struct Draw {
-    double *weights;
-    int column, ordinal; /* among all draws, and among those of its model */
-    struct Draw *next;   /* of the same model */
-} Draw;
+/* The draws that fell to one model. */
+typedef struct {
+    int count;
+    int *columns; /* [count] among all draws */
+} ModelDraws;
 
 struct Predictor {
     const FittedSet *set;
-    uint64_t seed;
     Student interval, quartile;
-    Draw **draws;              /* [n_models] */
-    double *features;          /* a block as wide as the widest model */
+    ModelDraws *draws; /* [n_models] */
+    double *work;
     double *means, *leverages; /* blocks of n_models columns */
     double *nearest;           /* a block of inputs */
-    double *remainders;        /* a block of n_draws columns */
+    double *own_draws;         /* a block of one model's draws */
     Component *components;     /* [n_models] */
     double *model_shares;      /* of each one's variance, the part that is not noise */
 };
+
+static const Prediction NO_PREDICTION = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, false};
 
 static bool is_complete(const double *x, int n_inputs, int row) {
     for (int input = 0; input < n_inputs; input++)
@@ -47,16 +46,30 @@ static int pick_model(const FittedSet *set, double uniform) {
     return picked;
 }
 
-static void add_draw(Predictor *predictor, Pool *pool, uint64_t seed, Draw *draw, int column) {
-    Random random = random_stream(seed, RANDOM_POSTERIOR, column, 0);
-    const int model = pick_model(predictor->set, random_uniform(&random));
-    const Fitted *fitted = &predictor->set->models[model];
-    double *weights = POOL_NEW(pool, double, fitted_width(fitted));
-    if (weights)
-        fitted_draw(fitted, &random, weights);
-    Draw *last = predictor->draws[model];
-    *draw = (Draw){weights, column, last ? last->ordinal + 1 : 0, last};
-    predictor->draws[model] = draw;
+/* Draw k takes its model, and then its function, from random stream k. */
+static void start_draws(Predictor *predictor, Pool *pool, int n_draws, uint64_t seed) {
+    const FittedSet *set = predictor->set;
+    int *picked = POOL_NEW(pool, int, n_draws), *columns = POOL_NEW(pool, int, n_draws);
+    Random *streams = POOL_NEW(pool, Random, n_draws), *own = POOL_NEW(pool, Random, n_draws);
+    for (int k = 0; k < n_draws && !pool->exhausted; k++) {
+        streams[k] = random_stream(seed, RANDOM_POSTERIOR, k, 0);
+        picked[k] = pick_model(set, random_uniform(&streams[k]));
+        predictor->draws[picked[k]].count++;
+    }
+    for (int m = 0; m < set->n_models && !pool->exhausted; m++) {
+        ModelDraws *draws = &predictor->draws[m];
+        if (draws->count == 0)
+            continue;
+        draws->columns = columns;
+        for (int k = 0; k < n_draws; k++)
+            if (picked[k] == m) {
+                own[columns - draws->columns] = streams[k];
+                *columns++ = k;
+            }
+        const DrawRequest request = {draws->count, own, draws->columns, seed, .own_seed = seed + m};
+        Fitted *fitted = &set->models[m];
+        pool->exhausted = posterior_type(fitted)->start_draws(fitted, &request) != MARLIK_OK;
+    }
 }
 
 /* ---- The mixture ---- */
@@ -67,9 +80,8 @@ Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t
         return NULL;
     const int64_t n_models = set->n_models;
     predictor->set = set;
-    predictor->seed = seed;
-    predictor->draws = pool_take(pool, n_models, sizeof(Draw *));
-    predictor->features = fitted_set_block(pool, set);
+    predictor->draws = POOL_NEW(pool, ModelDraws, n_models);
+    predictor->work = fitted_set_work(pool, set);
     predictor->means = POOL_NEW(pool, double, NEW_ROWS *n_models);
     predictor->leverages = POOL_NEW(pool, double, NEW_ROWS *n_models);
     predictor->nearest = POOL_NEW(pool, double, (int64_t)NEW_ROWS * set->n_inputs);
@@ -79,15 +91,8 @@ Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t
         calibration_degrees(&set->calibration, set->models[0].degrees_of_freedom);
     student_tabulate(&predictor->interval, degrees, 0.975);
     student_tabulate(&predictor->quartile, degrees, 0.75);
-    Draw *draws = POOL_NEW(pool, Draw, n_draws);
-    for (int k = 0; k < n_draws && !pool->exhausted; k++)
-        add_draw(predictor, pool, seed, &draws[k], k);
-    predictor->remainders = POOL_NEW(pool, double, (int64_t)n_draws *NEW_ROWS);
-    for (int m = 0; m < n_models && !pool->exhausted; m++)
-        if (predictor->draws[m] && model_is_process(&set->models[m].model))
-            pool->exhausted =
-                fitted_start_remainders(&set->models[m], predictor->draws[m]->ordinal + 1,
-                                        seed + m) != MARLIK_OK;
+    predictor->own_draws = POOL_NEW(pool, double, (int64_t)n_draws *NEW_ROWS);
+    start_draws(predictor, pool, n_draws, seed);
     return pool->exhausted ? NULL : predictor;
 }
 
@@ -140,15 +145,15 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double t, 
                       double scale) {
     const FittedSet *set = predictor->set;
     Component *components = predictor->components;
-    Prediction mixed = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, false};
+    Prediction mixed = NO_PREDICTION;
     int count = 0;
     double total = 0, reach = 0;
     for (int m = 0; m < set->n_models; m++) {
         const Fitted *model = &set->models[m];
         if (model->probability == 0)
             continue;
-        const bool lacks_term = isnan(predictor->means[m * NEW_ROWS + row]) && model->basis &&
-                                basis_undefined_term(model->basis, x + row, NEW_ROWS);
+        const bool lacks_term =
+            isnan(predictor->means[m * NEW_ROWS + row]) && fitted_undefined_term(model, x, row);
         if (lacks_term || fitted_obstacle(model, x, row) >= 0) {
             mixed.partial = true;
             continue;
@@ -173,78 +178,45 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double t, 
     return mixed;
 }
 
-static void add_remainders(Predictor *predictor, int model, int n_rows, double *draws) {
-    const Draw *last = predictor->draws[model];
-    fitted_remainders(&predictor->set->models[model], predictor->remainders);
-    for (const Draw *draw = last; draw; draw = draw->next)
-        for (int row = 0; row < n_rows; row++)
-            draws[draw->column * NEW_ROWS + row] +=
-                predictor->remainders[draw->ordinal * NEW_ROWS + row];
-}
-
-/* Its draws are shifted and scaled to its new mean and sd. */
-static void restrain_model(Predictor *predictor, int model, const double *x, int n_rows,
-                           double *draws) {
-    const FittedSet *set = predictor->set;
-    double *means = predictor->means + model * NEW_ROWS,
-           *leverages = predictor->leverages + model * NEW_ROWS;
-    double free_means[NEW_ROWS], free_leverages[NEW_ROWS];
-    memcpy(free_means, means, sizeof(double) * n_rows);
-    memcpy(free_leverages, leverages, sizeof(double) * n_rows);
-    if (!restrain(set, &set->models[model], x, n_rows, means, leverages, predictor->nearest,
-                  predictor->features))
-        return;
-    for (const Draw *draw = predictor->draws[model]; draw; draw = draw->next)
-        for (int row = 0; row < n_rows; row++) {
-            double *value = &draws[draw->column * NEW_ROWS + row];
-            if (means[row] != free_means[row])
-                *value = means[row] +
-                         (*value - free_means[row]) * sqrt(leverages[row] / free_leverages[row]);
-        }
-}
-
 /* Widens each draw about its model's mean, and maps it back. */
 static void finish_draws(const Predictor *predictor, int row, double scale, double *draws) {
     const FittedSet *set = predictor->set;
     const double growth = scale * calibration_tail_factor(&set->calibration) - 1;
     for (int m = 0; m < set->n_models; m++)
-        for (const Draw *draw = predictor->draws[m]; draw; draw = draw->next) {
-            double *value = &draws[draw->column * NEW_ROWS + row];
+        for (int k = 0; k < predictor->draws[m].count; k++) {
+            double *value = &draws[predictor->draws[m].columns[k] * NEW_ROWS + row];
             *value += growth * (*value - predictor->means[m * NEW_ROWS + row]);
             *value = transform_types[set->transform].back(*value);
         }
 }
 
+static void predict_model(Predictor *predictor, int model, InputBlock rows, double *draws) {
+    const FittedSet *set = predictor->set;
+    const ModelDraws *own = &predictor->draws[model];
+    Fitted *fitted = &set->models[model];
+    const Predicted out = {predictor->means + model * NEW_ROWS,
+                           predictor->leverages + model * NEW_ROWS,
+                           own->count > 0 ? predictor->own_draws : NULL};
+    posterior_type(fitted)->predict(fitted, rows, out);
+    restrain(set, fitted, rows, out, own->count, predictor->nearest);
+    for (int k = 0; k < own->count; k++)
+        memcpy(draws + own->columns[k] * NEW_ROWS, out.draws + k * NEW_ROWS,
+               sizeof(double) * rows.n);
+}
+
 void predictor_run(Predictor *predictor, const double *x, const double *t, const double *weights,
                    int n_rows, Prediction *predictions, double *draws) {
     const FittedSet *set = predictor->set;
-    double *features = predictor->features, constant[NEW_ROWS];
-    for (int row = 0; row < n_rows; row++) /* NaN also for a model that does not use the input */
-        constant[row] = is_complete(x, set->n_inputs, row) ? 1 : NAN;
-    for (int m = 0; m < set->n_models; m++) {
-        const Fitted *fitted = &set->models[m];
-        if (fitted->probability == 0)
-            continue;
-        fitted_features(fitted, x, n_rows, features);
-        memcpy(features, constant, sizeof(double) * n_rows);
-        features_combine(features, n_rows, fitted->posterior.weights, fitted->posterior.n_weights,
-                         0, predictor->means + m * NEW_ROWS);
-        for (const Draw *draw = predictor->draws[m]; draw; draw = draw->next) {
-            double *values = draws + draw->column * NEW_ROWS;
-            features_combine(features, n_rows, draw->weights, fitted_width(fitted), 0, values);
-            unseen_add_draw(fitted, x, n_rows, predictor->seed, draw->column, values);
-        }
-        fitted_leverages(fitted, features, n_rows, predictor->leverages + m * NEW_ROWS);
-        unseen_add_leverages(fitted, x, n_rows, predictor->leverages + m * NEW_ROWS);
-        if (predictor->draws[m] && model_is_process(&fitted->model))
-            add_remainders(predictor, m, n_rows, draws);
-        if (set->restraint_sd > 0)
-            restrain_model(predictor, m, x, n_rows, draws);
-    }
+    for (int m = 0; m < set->n_models; m++)
+        if (set->models[m].probability > 0)
+            predict_model(predictor, m, (InputBlock){x, n_rows, predictor->work}, draws);
     for (int row = 0; row < n_rows; row++) {
         const double scale = calibration_scale(&set->calibration, x + row, NEW_ROWS);
+        /* There is no answer even from a model that does not use the missing input. */
         predictions[row] =
-            mix(predictor, x, row, t ? t[row] : NAN, weights ? weights[row] : 0, scale);
+            is_complete(x, set->n_inputs, row)
+                ? mix(predictor, x, row, t ? t[row] : NAN, weights ? weights[row] : 0, scale)
+                : NO_PREDICTION;
         finish_draws(predictor, row, scale, draws);
     }
 }
@@ -253,24 +225,15 @@ void predictor_run(Predictor *predictor, const double *x, const double *t, const
 
 struct EquivalentKernel {
     const FittedSet *set;
-    double **weights; /* for each model, its probability times beta S phi(point) */
-    double *features;
+    double *work;
 };
 
 EquivalentKernel *equivalent_kernel_new(Pool *pool, const FittedSet *set, const double *point) {
-    EquivalentKernel *kernel = POOL_NEW(pool, EquivalentKernel, 1);
-    if (!kernel)
-        return NULL;
-    *kernel = (EquivalentKernel){set, POOL_NEW(pool, double *, set->n_models),
-                                 fitted_set_block(pool, set)};
-    for (int m = 0; m < set->n_models && !pool->exhausted; m++) {
-        const Fitted *model = &set->models[m];
-        kernel->weights[m] = POOL_NEW(pool, double, fitted_width(model));
-        fitted_features(model, point, 1, kernel->features);
-        if (kernel->weights[m])
-            fitted_equivalent_kernel(model, kernel->features, kernel->weights[m]);
-    }
-    return pool->exhausted ? NULL : kernel;
+    const EquivalentKernel kernel = {set, fitted_set_work(pool, set)};
+    for (Fitted *each = set->models; each < set->models + set->n_models && !pool->exhausted; each++)
+        pool->exhausted = posterior_type(each)->start_kernel(
+                              each, (InputBlock){point, 1, kernel.work}) != MARLIK_OK;
+    return POOL_COPY(pool, kernel);
 }
 
 void equivalent_kernel_run(EquivalentKernel *kernel, const double *x, int n_rows, double *values) {
@@ -278,13 +241,10 @@ void equivalent_kernel_run(EquivalentKernel *kernel, const double *x, int n_rows
     double errors[NEW_ROWS] = {0};
     for (int row = 0; row < n_rows; row++)
         values[row] = is_complete(x, set->n_inputs, row) ? 0 : NAN;
-    for (int m = 0; m < set->n_models; m++) {
-        if (set->models[m].probability == 0)
-            continue;
-        fitted_features(&set->models[m], x, n_rows, kernel->features);
-        fitted_add_kernel(&set->models[m], kernel->features, n_rows, kernel->weights[m], values,
-                          errors);
-    }
+    for (Fitted *each = set->models; each < set->models + set->n_models; each++)
+        if (each->probability > 0)
+            posterior_type(each)->add_kernel(each, (InputBlock){x, n_rows, kernel->work}, values,
+                                             errors);
     for (int row = 0; row < n_rows; row++)
         if (errors[row] > 1e-5 * fmax(fabs(values[row]), 1 / set->median_weight))
             values[row] = NAN;

@@ -1,8 +1,8 @@
-/* What fitted models say of new rows, a block at a time. Blocks are as in fitted.h, and NaN
+/* What fitted models say of new rows, a block at a time. Blocks are as in model.h, and NaN
  * stands for a missing input and for an answer that does not exist. */
 #pragma once
 
-#include "predict/fitted.h"
+#include "predict/fitted_set.h"
 
 /* The mixture of the models' predictive distributions [3.58, 3.59], calibrated, and mapped back to
  * the target's own units. */

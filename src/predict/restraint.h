@@ -1,15 +1,17 @@
-/* Outside the training range a polynomial soon says anything, and its sd shows it. A restrained
- * average holds back each model, but for a process, whose sd_model u passes
+/* Far outside the training range a polynomial can take any value, and its sd shows it. A restrained
+ * average pulls such a prediction towards the model's value at the nearest point inside, and widens
+ * it to match. With u the model's sd_model, at a distance of d ranges outside,
  *
- *   limit = the target's sd x (1/4 + 2d),    at a distance of d ranges outside.
+ *   limit = the target's sd x (1/4 + 2d)
+ *   mean  = edge + (limit / u)^2 (mean - edge),    wherever u > limit
  *
- * Its mean keeps (limit / u)^2 of its change from the nearest point inside. What is taken off joins
- * u, up to 10 limits. */
+ * What is taken off the mean is added to u in quadrature, up to 10 limits. A model that levels off
+ * by itself is left alone. */
 #pragma once
 
-#include "predict/fitted.h"
+#include "predict/fitted_set.h"
 
-/* Changes a model's means and leverages at a block of rows, and returns whether it changed any.
- * `nearest` and `features` are blocks to work in, of inputs and of the model's features. */
-bool restrain(const FittedSet *set, const Fitted *fitted, const double *x, int n_rows,
-              double *means, double *leverages, double *nearest, double *features);
+/* Changes what a model predicted at a block of rows. Its n_draws draws are shifted and scaled to
+ * the new mean and sd. `nearest` is a block of inputs to work in. */
+void restrain(const FittedSet *set, Fitted *fitted, InputBlock rows, Predicted out, int n_draws,
+              double *nearest);

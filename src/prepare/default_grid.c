@@ -7,7 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "grid/limits.h"
 #include "prepare/default_inputs.h"
 
 enum {

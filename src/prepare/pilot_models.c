@@ -3,23 +3,19 @@
 #include <cblas.h>
 #include <string.h>
 
-#include "model/dual/process.h"
-#include "rows/resampling.h"
-#include "rows/survey.h"
+#include "model/dual/given_covariance.h"
+#include "model/types.h"
 
 #define LEAST_NOISE 3e-3 /* of the target's sd */
 
-enum { LD = TRIAL_CAPACITY, MOST_PROCESS_INPUTS = 40, MOST_THETA = 2 * MOST_PROCESS_INPUTS };
+enum { LD = TRIAL_CAPACITY, MOST_PROCESS_INPUTS = 40 };
 
 typedef struct TrialWork {
-    Points points;    /* u, which is 0 to 1 over the fitted rows */
-    double *products; /* [LD x LD] of the standardised inputs, averaged over them */
-    int degree;       /* the covariance is (1 + products)^degree - 1 */
-    double t[LD];     /* standardised */
-    double spread;    /* what that divided by */
-    DualForm *polynomial;
-    Process process;
-    Covariance covariance;
+    double *u;           /* [LD x inputs], which is 0 to 1 over the fitted rows */
+    double *products;    /* [LD x LD] of the standardised inputs, averaged over them */
+    double *covariances; /* [LD x LD + 1] the inputs of a given_covariance_model */
+    double t[LD];        /* standardised */
+    double spread;       /* what that divided by */
 } TrialWork;
 
 /* ---- The sample ---- */
@@ -62,11 +58,9 @@ bool trial_create(Trial *trial, const Dataset *dataset, Pool *pool, Error *error
     *trial = (Trial){dataset, row_block_create(pool, LD, dataset->n_inputs),
                      .work = POOL_NEW(pool, TrialWork, 1)};
     TRY(succeeded(pool_status(pool), error));
-    trial->work->points = points_new(pool, LD, dataset->n_inputs);
+    trial->work->u = POOL_NEW(pool, double, (int64_t)LD * dataset->n_inputs);
     trial->work->products = POOL_NEW(pool, double, (int64_t)LD *LD);
-    trial->work->polynomial = dual_form_new(pool, LD, 0);
-    if (dataset->n_inputs <= MOST_PROCESS_INPUTS)
-        trial->work->process = process_new(pool, LD, dataset->n_inputs, MOST_THETA);
+    trial->work->covariances = POOL_NEW(pool, double, (int64_t)LD *(LD + 1));
     return succeeded(pool_status(pool), error) && draw_sample(trial, error);
 }
 
@@ -143,7 +137,7 @@ static void map_inputs(const Trial *trial, bool with_logs) {
     memset(trial->work->products, 0, sizeof(double) * LD * LD);
     for (int d = 0; d < trial->dataset->n_inputs; d++) {
         const Column *input = &trial->dataset->inputs[d];
-        double *u = points_column(&trial->work->points, d);
+        double *u = trial->work->u + (int64_t)d * LD;
         if (input->kind == COLUMN_CATEGORY)
             map_category(trial, d, u);
         else
@@ -168,32 +162,12 @@ static double map_target(const Trial *trial, const TransformType *g) {
 
 /* ---- The models ---- */
 
-/* For i >= j. */
-static double polynomial_at(const TrialWork *work, int i, int j) {
-    const double product = work->products[j * LD + i];
-    return work->degree == 1 ? product : product * (3 + product * (3 + product));
-}
-
-static void fill_polynomial(void *context, const double *theta, double *k) {
-    const Trial *trial = context;
-    (void)theta;
-    for (int j = 0; j < trial->n_fitted; j++)
-        for (int i = j; i < trial->n_fitted; i++)
-            k[j * trial->n_fitted + i] = polynomial_at(trial->work, i, j);
-}
-
-/* NOLINTNEXTLINE(readability-non-const-parameter): the signature is a provider's */
-static void has_no_theta(void *context, double *w, const double *a, double *traces,
-                         double *products) {
-    (void)context, (void)w, (void)a, (void)traces, (void)products;
-}
-
 /* `means` and `variances` are by row, and hold the predictions of those that were not fitted. */
-static void describe(const Trial *trial, DualForm *model, const ThetaOptimum *tuned,
-                     const double *means, double *variances, TrialFit *fit) {
-    const double *weights = trial->rows.weights, beta = tuned->evidence.beta;
+static bool describe(const Trial *trial, Fitted *fitted, const double *means, double *variances,
+                     TrialFit *fit) {
+    const double *weights = trial->rows.weights, beta = fitted->fit.beta;
     double residuals[LD], total_weight = 0;
-    dual_form_leave_one_out(model, residuals, variances);
+    TRY(fitted->model.type->leave_one_out(fitted, residuals, variances) == MARLIK_OK);
     for (int i = trial->n_fitted; i < trial->n_rows; i++) {
         residuals[i] = trial->work->t[i] - means[i];
         variances[i] += 1 / (beta * weights[i]);
@@ -204,50 +178,53 @@ static void describe(const Trial *trial, DualForm *model, const ThetaOptimum *tu
         total_weight += weights[i];
     }
     fit->has_noise = trial->n_rows / (beta * total_weight) > square(LEAST_NOISE) &&
-                     2 * tuned->evidence.gamma < trial->n_fitted;
-    fit->log_evidence = tuned->evidence.log_evidence;
+                     2 * fitted->fit.gamma < trial->n_fitted;
+    fit->log_evidence = fitted->fit.log_evidence;
+    return true;
 }
 
-/* Each of these replaces *best if it does better. One that fails is no candidate. */
-static void try_polynomial(Trial *trial, int degree, TrialFit *best) {
-    TrialWork *work = trial->work;
-    work->degree = degree;
-    const CovarianceProvider provider = {trial, {0}, fill_polynomial, has_no_theta};
-    const RowTargets rows = {trial->n_fitted, work->t, trial->rows.weights};
-    ThetaOptimum tuned;
-    if (dual_form_tune(work->polynomial, &provider, &rows, &(marlik_prior){0}, &(ThetaStart){0},
-                       &tuned) != MARLIK_OK ||
-        !(tuned.evidence.log_evidence > best->log_evidence))
-        return;
-    double means[LD], variances[LD], cross[LD];
-    for (int i = trial->n_fitted; i < trial->n_rows; i++) {
-        for (int j = 0; j < trial->n_fitted; j++)
-            cross[j] = polynomial_at(work, i, j);
-        dual_form_predict(work->polynomial, cross, 1, &(double){polynomial_at(work, i, i)},
-                          &means[i], &variances[i]);
-    }
-    describe(trial, work->polynomial, &tuned, means, variances, best);
-}
-
-static void try_process(Trial *trial, TrialFit *best) {
-    TrialWork *work = trial->work;
+/* Replaces *best if the model does better on these inputs. One that fails is no candidate. */
+static void try_model(const Trial *trial, const Model *model, const double *x, TrialFit *best) {
     const int n = trial->n_fitted;
-    bool is_category[MOST_PROCESS_INPUTS];
-    for (int d = 0; d < trial->dataset->n_inputs; d++)
-        is_category[d] = trial->dataset->inputs[d].kind == COLUMN_CATEGORY;
-    const CovarianceSpec spec = {FORM_RADIAL, SMOOTHNESS_5_2, trial->dataset->n_inputs,
-                                 .is_category = is_category};
-    const ProcessRows rows = {points_view(&work->points, 0, n), work->t, trial->rows.weights};
-    ThetaOptimum tuned;
-    if (covariance_init(&work->covariance, &spec) != MARLIK_OK ||
-        process_tune(&work->process, &work->covariance, &rows, &(marlik_prior){0}, &(ThetaStart){0},
-                     &tuned) != MARLIK_OK ||
-        !(tuned.evidence.log_evidence > best->log_evidence))
-        return;
+    ArrayRows first = array_rows(n, model->n_inputs, x, LD, trial->work->t, trial->rows.weights);
+    ArrayRows rest = array_rows(trial->n_rows - n, model->n_inputs, x + n, LD, NULL, NULL);
+    const RowSet rows = row_set_of(&first.source), others = row_set_of(&rest.source);
+    Fitted fitted = fitted_open(model, &(FitSettings){.n_rows = n}, &rows, NULL);
     double means[LD], variances[LD];
-    const Points others = points_view(&work->points, n, trial->n_rows - n);
-    process_predict(&work->process, &others, means + n, variances + n);
-    describe(trial, work->process.model, &tuned, means, variances, best);
+    Error ignored;
+    if (fitted_fit_rows(&fitted, &rows, &ignored) && fitted.fit.log_evidence > best->log_evidence &&
+        fitted_predict_rows(&fitted, &others, means + n, variances + n, &ignored))
+        (void)describe(trial, &fitted, means, variances, best);
+    fitted_close(&fitted);
+}
+
+/* The covariance is (1 + products)^degree - 1, for a degree of 1 or 3. */
+static void try_polynomial(const Trial *trial, int degree, TrialFit *best) {
+    const TrialWork *work = trial->work;
+    const Model model = given_covariance_model(trial->n_fitted);
+    for (int j = 0; j < model.n_inputs; j++)
+        for (int i = 0; i < trial->n_rows; i++) {
+            const int other = j < trial->n_fitted ? j : i;
+            const double product = work->products[MIN(i, other) * LD + MAX(i, other)];
+            work->covariances[j * LD + i] =
+                degree == 1 ? product : product * (3 + product * (3 + product));
+        }
+    try_model(trial, &model, work->covariances, best);
+}
+
+static void try_process(const Trial *trial, TrialFit *best) {
+    const Dataset *dataset = trial->dataset;
+    marlik_scale scales[MOST_PROCESS_INPUTS];
+    for (int d = 0; d < dataset->n_inputs; d++)
+        scales[d] = (marlik_scale){0, 1, .n_levels = dataset->inputs[d].scale.n_levels};
+    const ProcessSpec process = {FORM_RADIAL, SMOOTHNESS_5_2, .n_inputs = dataset->n_inputs};
+    Model model = {{true, .process = process},
+                   trial->n_fitted,
+                   .n_rows = trial->n_fitted,
+                   dataset->n_inputs,
+                   scales};
+    model_choose_type(&model);
+    try_model(trial, &model, trial->work->u, best);
 }
 
 TrialFit trial_fit(Trial *trial, Transform transform, TrialModels models) {

@@ -7,6 +7,7 @@
 #include "prepare/default_grid.h"
 #include "prepare/groups.h"
 #include "prepare/outliers.h"
+#include "prepare/size_trial.h"
 #include "prepare/target_scale.h"
 #include "rows/median.h"
 
@@ -45,7 +46,7 @@ static bool test_forbids_log(const LoadedRows *test, int input) {
     return test->store && test->survey.columns[input].min <= 0;
 }
 
-static bool choose_default_grid(const Preparation *self, SizeTrial *size_trial_run, Error *error) {
+static bool choose_default_grid(const Preparation *self, Error *error) {
     Config *config = self->config;
     Dataset *dataset = self->dataset;
     PilotChoices *pilot = &dataset->pilot;
@@ -92,7 +93,7 @@ static bool survey_scales(const Preparation *self, Error *error) {
             wants_logarithms |= model->spec.log[d];
     TRY(custom_terms_survey(grid, self->train, self->test, dataset, error));
     TRY(!wants_logarithms || survey_logarithms(dataset, error));
-    grid_scale_terms(grid, dataset);
+    grid_update_scales(grid, dataset);
     return true;
 }
 
@@ -113,11 +114,10 @@ static bool check_test_logarithms(const Preparation *self, Error *error) {
     return true;
 }
 
-bool prepare_job(Config *config, LoadedRows *train, LoadedRows *test, SizeTrial *size_trial_run,
-                 Dataset *dataset, Grid *grid, Error *error) {
+bool prepare_job(Config *config, LoadedRows *train, LoadedRows *test, Dataset *dataset, Grid *grid, Error *error) {
     Preparation self = {config, train, test, dataset, .grid = grid};
     TRY(dataset->generated || revise_rows(&self, error));
-    TRY(config->n_entries > 0 || choose_default_grid(&self, size_trial_run, error));
+    TRY(config->n_entries > 0 || choose_default_grid(&self, error));
     TRY(expand_grid_and_merge_copies(&self, error));
     TRY(survey_scales(&self, error));
     if (config->replicates == AUTO)

@@ -10,10 +10,6 @@
 #include "grid/grid.h"
 #include "prepare/loaded_rows.h"
 
-/* Fits the config's tuned models to a sample, to find those that the default grid must not cut. */
-typedef bool SizeTrial(const Config *config, const Dataset *dataset, Detail *detail, Error *error);
-
 /* The dataset has its sources and the names and kinds of its columns. This fills in its statistics
  * and resolves the config. Free the grid whether or not it succeeds. */
-bool prepare_job(Config *config, LoadedRows *train, LoadedRows *test, SizeTrial *size_trial_run,
-                 Dataset *dataset, Grid *grid, Error *error);
+bool prepare_job(Config *config, LoadedRows *train, LoadedRows *test, Dataset *dataset, Grid *grid, Error *error);

@@ -44,6 +44,11 @@ typedef struct {
     int64_t n_sampled; /* 0 for all rows */
 } RowSet;
 
+/* All of a source's rows, as they are. */
+static inline RowSet row_set_of(RowSource *source) {
+    return (RowSet){source, true, .replicate = FULL_DATA};
+}
+
 static inline bool row_set_has_counts(const RowSet *set) {
     return set->replicate < FULL_DATA || (set->replicate > FULL_DATA && !set->resampling.generator);
 }

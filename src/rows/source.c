@@ -31,7 +31,7 @@ static bool read_array(RowSource *source, Span rows, RowBlock *block, Error *err
     const ArrayRows *self = (const ArrayRows *)source;
     for (int64_t i = 0; i < rows.count; i++) {
         const int64_t row = self->chosen ? self->chosen[rows.first + i] : rows.first + i;
-        block->t[i] = self->t[row];
+        block->t[i] = self->t ? self->t[row] : 0;
         block->weights[i] = self->weights ? self->weights[row] : 1;
     }
     for (int64_t d = 0; block->x && d < source->n_inputs; d++) {

@@ -30,10 +30,10 @@ int64_t row_block_copy_targets(const RowBlock *block, Span rows, double *targets
 /* Rows in the caller's arrays, which must outlive it. */
 typedef struct {
     RowSource source;
-    const double *x, *t;
-    const double *weights; /* or NULL for 1 */
-    int64_t ld;            /* of x */
-    const int64_t *chosen; /* [source.n_rows] which rows of the arrays; NULL for the first */
+    const double *x;
+    const double *t, *weights; /* or NULL, for 0 and for 1 */
+    int64_t ld;                /* of x */
+    const int64_t *chosen;     /* [source.n_rows] which rows of the arrays; NULL for the first */
 } ArrayRows;
 
 ArrayRows array_rows(int64_t n_rows, int n_inputs, const double *x, int64_t ld, const double *t,

@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "predict/calibration.h"
-#include "rows/survey.h"
 #include "stage/factor.h"
 #include "stage/fit.h"
 #include "stage/fold.h"
@@ -16,9 +15,9 @@
 
 enum { OUTPUT_SIZE = (sizeof(Calibration) + sizeof(double) - 1) / sizeof(double) };
 
-typedef enum { FROM_FOLDS, FROM_LEARNER, FROM_POSTERIOR, FROM_WEIGHTS } ErrorSource;
+typedef enum { FROM_FOLDS, FROM_REFIT, FROM_POSTERIOR, FROM_WEIGHTS } ErrorSource;
 
-/* A task's input. `values` holds the folds' sum, or nothing for a learner. Otherwise it holds the
+/* A task's input. `values` holds the folds' sum, or nothing for a refit. Otherwise it holds the
  * weights, and then for a posterior FIT's output if rank 0 still has that, and else the factor. */
 typedef struct {
     double model, alpha, beta, gamma, has_fit_output;
@@ -28,16 +27,14 @@ typedef struct {
 static ErrorSource source_of(const Design *design) {
     if (design->stages[STAGE_FOLD].n_tasks > 0)
         return FROM_FOLDS;
-    return design->grouped            ? FROM_WEIGHTS
-           : design_fits_rows(design) ? FROM_LEARNER
-                                      : FROM_POSTERIOR;
+    return design->grouped ? FROM_WEIGHTS : design_fits_rows(design) ? FROM_REFIT : FROM_POSTERIOR;
 }
 
 /* A leverage costs M^2, so a wide model takes fewer rows. */
 static RowSet sample_of(const Job *job, const Design *design, int model) {
     enum { LEAST_ROWS = 500 };
     const double affordable = 4e9 / square(job_order(job, model));
-    if (source_of(design) != FROM_POSTERIOR || design->kind == DESIGN_SPANNED ||
+    if (source_of(design) != FROM_POSTERIOR || design->model.type->columns->are_listed ||
         affordable >= MAX_SAMPLE_ROWS)
         return job_held_out_sample(job);
     return row_set_sample(job_rows(job, FULL_DATA), MAX((int64_t)affordable, LEAST_ROWS));
@@ -61,8 +58,8 @@ static StagePlan plan(const Job *job, const Design *design) {
     const RowSet sample = sample_of(job, design, design->lead);
     const double rows = (double)row_set_all(&sample).count, order = design->order;
     double seconds = calibration_seconds((int)rows, job->dataset.n_inputs);
-    if (source == FROM_LEARNER)
-        seconds += learner_seconds(job, design, rows, true);
+    if (source == FROM_REFIT)
+        seconds += job_fit_seconds(job, design->lead, rows, true);
     if (source == FROM_POSTERIOR)
         seconds += level_3_seconds(rows * square(order), order, 120);
     return (StagePlan){ONE_BLOCK, ONE_BLOCK, seconds, .fallback = true};
@@ -89,15 +86,15 @@ static int64_t output_size(const Job *job, const Design *design, TaskSpans spans
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     const ErrorSource source = source_of(design);
     const double rows = most_rows(job), output = VALUE_BYTES * OUTPUT_SIZE;
-    Pool counter = {.counting = true};
+    Pool counter = machine_counter(machine);
     (void)calibration_work_new(&counter, most_rows(job), job->dataset.n_inputs);
     const double fitting = counter.bytes + VALUE_BYTES * rows * job->dataset.n_inputs;
     const double input = source == FROM_POSTERIOR ? packed_bytes(design) : VALUE_BYTES * 2 * rows;
-    double finding =
-        source == FROM_LEARNER ? learner_bytes(job, design) : row_stream_bytes(job, design);
+    double finding = source == FROM_REFIT ? fit_to_rows_bytes(job, design, design->bytes.fit)
+                                          : stream_bytes(job, design);
     if (source == FROM_POSTERIOR)
-        finding = fmax(finding, upper_bytes(machine, design->order)) +
-                  upper_bytes(machine, design->order) + square_bytes(design->order);
+        finding = fmax(finding, upper_bytes(machine_counter(machine), design->order)) +
+                  upper_bytes(machine_counter(machine), design->order) + square_bytes(design->order);
     return (StageBytes){input, output, VALUE_BYTES * 2 * rows + fmax(finding, fitting), output};
 }
 
@@ -109,8 +106,8 @@ static bool input(const DesignState *state, TaskSpans spans, Payload *payload, E
     TRY(payload_create(payload, DOUBLES_IN(BestFit), error));
     *(BestFit *)payload->values =
         (BestFit){model, fit->alpha, fit->beta, fit->gamma, state->best_output != NULL};
-    if (source == FROM_FOLDS || source == FROM_LEARNER)
-        return source == FROM_LEARNER || payload_append(payload, &state->merged[STAGE_FOLD], error);
+    if (source == FROM_FOLDS || source == FROM_REFIT)
+        return source == FROM_REFIT || payload_append(payload, &state->merged[STAGE_FOLD], error);
     TRY(payload_append(payload, &(Payload){state->best_weights, job_order(state->job, model) - 1},
                        error));
     if (source == FROM_WEIGHTS || state->best_output)
@@ -124,16 +121,14 @@ static bool input(const DesignState *state, TaskSpans spans, Payload *payload, E
 
 /* ---- The errors ---- */
 
-/* A learner gives every row's error, which may be more than the sample holds. */
-static bool learn_errors(TaskRun *run, const RowSet *sample, HeldOutErrors errors) {
+/* A model that reads the rows gives every row's error, which may be more than the sample holds. */
+static bool refit_errors(TaskRun *run, const RowSet *sample, HeldOutErrors errors) {
     const RowSet all = job_rows(run->job, FULL_DATA);
-    Learner *learner = &run->learner;
+    Fitted *fitted = run_open_model(run, run->design->lead);
     double *residuals = POOL_NEW(&run->pool, double, all.source->n_rows);
     double *variances = POOL_NEW(&run->pool, double, all.source->n_rows);
-    TRY(run_has_memory(run) && learner_open(learner, run->job, run->design, run->error));
-    TRY(learner_load(learner, &all, run->error) &&
-        learner_tune(learner, (const Hyperparameters *)run->context, run->error));
-    TRY(succeeded(learner->type->leave_one_out(learner, residuals, variances), run->error));
+    TRY(run_has_memory(run) && fitted_fit_rows(fitted, &all, run->error) &&
+        succeeded(fitted->model.type->leave_one_out(fitted, residuals, variances), run->error));
     for (int64_t i = 0; i < errors.n_sampled; i++) {
         errors.residuals[i] = residuals[row_set_row(sample, i)];
         errors.variances[i] = variances[row_set_row(sample, i)];
@@ -150,26 +145,21 @@ static bool make_posterior(TaskRun *run, const BestFit *best, double *given, Poo
         payload_free(run->input);
         return succeeded(pool_status(pool), run->error);
     }
-    const double *scales = context_scales(run->design, run->context);
-    const marlik_evidence evidence = {
-        .alpha = best->alpha, .beta = best->beta, .gamma = best->gamma};
+    Fitted *fitted = run_open_model(run, (int)best->model);
+    fitted->fit = (marlik_evidence){.alpha = best->alpha, .beta = best->beta, .gamma = best->gamma};
     LOCAL_POOL own = {0};
-    Factor factor = factor_new(&own, job_order(run->job, (int)best->model));
-    TRY(succeeded(pool_status(&own), run->error));
-    factor_unpack(&factor, given);
+    Factor factor;
+    TRY(succeeded(factor_unpack_new(&own, job_order(run->job, (int)best->model), given, &factor),
+                  run->error));
     payload_free(run->input);
-    const int n_basis = factor_basis(factor.order);
-    for (int64_t j = 1; scales && j <= n_basis; j++)
-        cblas_dscal((int)j + 1, scales[j - 1], factor.r + j * factor.order, 1);
-    const Problem problem = problem_of(&factor, n_basis, run->job->config.prior.intercept);
-    return succeeded(posterior_create(pool, &problem, &evidence, posterior), run->error);
+    return succeeded(fitted_column_posterior(fitted, pool, &factor, posterior), run->error);
 }
 
 /* The weights are of the unscaled functions, and a grouped model has no root. A row that all but
  * determines its own fit is given no residual. */
 static bool leave_rows_out(TaskRun *run, const BestFit *best, const Posterior *posterior,
                            const RowSet *sample, HeldOutErrors errors) {
-    const double *scales = context_scales(run->design, run->context);
+    const double *scales = model_column_scales(&run->design->model, run->context);
     RowStream *stream = &run->stream;
     TRY(run_open_stream(run, (int)best->model));
     FOR_PARTS (rows, row_set_all(sample), stream->capacity) {
@@ -198,8 +188,8 @@ static bool find_errors(TaskRun *run, const RowSet *sample, HeldOutErrors errors
     BestFit *given = (BestFit *)run->input->values;
     const BestFit best = *given;
     const ErrorSource source = source_of(run->design);
-    if (source == FROM_LEARNER)
-        return learn_errors(run, sample, errors);
+    if (source == FROM_REFIT)
+        return refit_errors(run, sample, errors);
     if (source == FROM_FOLDS) {
         const HeldOutErrors folds = held_out_view(run->job, run->design, given->values);
         append_values(errors.residuals, folds.residuals, folds.n_sampled);
@@ -242,18 +232,17 @@ static bool run_task(TaskRun *run) {
     const HeldOutErrors errors = {NULL, n, POOL_NEW(&run->pool, double, n),
                                   POOL_NEW(&run->pool, double, n)};
     TRY(run_has_memory(run) && find_errors(run, &sample, errors));
-    learner_close(&run->learner);
+    fitted_close(&run->fitted);
     row_stream_close(&run->stream);
 
     const RowBlock all = row_block_create(&run->pool, n, n_inputs);
-    marlik_scale *scales = POOL_NEW(&run->pool, marlik_scale, n_inputs);
+    const marlik_scale *scales = job->grid.models[model].scales;
     CalibrationWork *work = calibration_work_new(&run->pool, (int)n, n_inputs);
     TRY(run_has_memory(run));
     FOR_PARTS (rows, row_set_all(&sample), MAX_READ_ROWS) {
         RowBlock part = {n, all.x + rows.first, all.t + rows.first, all.weights + rows.first};
         TRY(row_set_read(&sample, rows, &part, run->error));
     }
-    model_scales(&job->grid.models[model], &job->dataset, scales);
     const int64_t degrees =
         sample.source->n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
     const HeldOutRows held_out = {(int)n,           n_inputs,         all.x,          n, scales,

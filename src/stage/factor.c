@@ -5,7 +5,7 @@
 
 double factor_seconds(const Job *job, const Design *design) {
     const double rows = (double)job->dataset.train->n_rows;
-    return row_stream_seconds(job, design, rows) + qr_seconds(rows, design->order);
+    return stream_seconds(job, design, rows) + qr_seconds(rows, design->order);
 }
 
 StageSet waits_for_factor(const Design *design) {
@@ -38,9 +38,9 @@ int64_t factor_output_size(const Job *job, const Design *design, TaskSpans spans
 }
 
 StageBytes factor_pass_bytes(const Job *job, const Machine *machine, const Design *design) {
-    const double work = row_stream_bytes(job, design) + upper_bytes(machine, design->order);
+    const double work = stream_bytes(job, design) + upper_bytes(machine_counter(machine), design->order);
     return (StageBytes){.output = packed_bytes(design),
-                        .task = panel_bytes(design) + packed_bytes(design) + work};
+                        .task = panel_bytes(design->order) + packed_bytes(design) + work};
 }
 
 static StageSet waits_for(const Design *design) {
@@ -55,7 +55,7 @@ static void choose(const Job *job, Design *design, double task_seconds) {
     const bool by_gram = design->blocking.try_gram;
     const double fixed = transfer_seconds(triangle(design->order)) +
                          (by_gram ? 0 : stacking_seconds(design->order)) +
-                         row_stream_setup_seconds(design);
+                         design->seconds.open_columns;
     const int64_t count =
         task_count((by_gram ? gram_seconds : factor_seconds)(job, design), fixed, task_seconds);
     design->blocking.factor_rows =
@@ -72,8 +72,9 @@ static StagePlan plan(const Job *job, const Design *design) {
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     StageBytes need = factor_pass_bytes(job, machine, design);
     if (design->stages[STAGE_FACTOR].n_tasks > 1)
-        need.task = fmax(need.task, panel_bytes(design) + 2 * (upper_bytes(machine, design->order) +
-                                                               packed_bytes(design)));
+        need.task = fmax(need.task, panel_bytes(design->order) +
+                                        2 * (upper_bytes(machine_counter(machine), design->order) +
+                                             packed_bytes(design)));
     return need;
 }
 

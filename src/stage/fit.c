@@ -4,10 +4,8 @@
 
 #include <string.h>
 
-#include "infer/fitter.h"
 #include "stage/factor.h"
 #include "stage/group_shape.h"
-#include "stage/learner/full_fit.h"
 #include "stage/pass/lms.h"
 
 static FitShape detailed_shape(const Job *job, int model) {
@@ -19,7 +17,7 @@ static FitShape detailed_shape(const Job *job, int model) {
 static int64_t size_before_context(const Job *job, int model) {
     const FitShape shape = detailed_shape(job, model);
     return fit_size(shape) + (design_fits_rows(job_design(job, model)) ? DOUBLES_IN(ResidualSums)
-                                                                       : triangle(shape.n_weights));
+                                                                       : triangle(shape.n_values));
 }
 
 FitOutput fit_output_view(const Job *job, int model, double *values) {
@@ -40,7 +38,7 @@ Posterior fit_output_posterior(Pool *pool, const Job *job, const Fit *fit,
                                const double *packed_root) {
     const marlik_evidence evidence = fit_evidence(fit);
     Posterior posterior =
-        posterior_shape(fit->n_weights - 1, job->config.prior.intercept, &evidence);
+        posterior_shape(fit->n_values - 1, job->config.prior.intercept, &evidence);
     const int64_t n = posterior.n_free;
     posterior.root = POOL_NEW(pool, double, n *n);
     for (int64_t j = 0; posterior.root && j < n; j++)
@@ -54,17 +52,14 @@ double leverage_seconds(const Job *job, double order) {
 }
 
 static StagePlan plan(const Job *job, const Design *design) {
-    const FitSettings settings = job_fit_settings(job, design->lead);
+    const double n_rows = (double)job->dataset.train->n_rows;
     StagePlan stage = {blocks_of(design->n_models, 1), .inner = ONE_BLOCK};
     for (int i = 0; i < design->n_models; i++) {
         const double order = job_order(job, design->models[i]);
-        stage.seconds +=
-            fitter_seconds(&settings, order, (double)settings.n_rows) + stacking_seconds(order);
+        stage.seconds += job_fit_seconds(job, design->models[i], n_rows, false) +
+                         (model_reads_rows(&design->model) ? 0 : stacking_seconds(order));
         stage.width += pow(order / design->order, 3);
     }
-    if (design_is_tuned(design))
-        stage.seconds = learner_seconds(job, design, (double)settings.n_rows, false) +
-                        (design->kind == DESIGN_SHRUNK ? stacking_seconds(design->order) : 0);
     if (design->grouped)
         stage.seconds =
             stage.seconds + leverage_seconds(job, design->order) + factor_seconds(job, design);
@@ -73,7 +68,7 @@ static StagePlan plan(const Job *job, const Design *design) {
 
 static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
     return size_before_context(job, design->models[spans.outer.first]) +
-           (context_stage(design) == STAGE_FIT ? context_size(job, design) : 0);
+           (context_stage(design) == STAGE_FIT ? design->model.context_size : 0);
 }
 
 /* The factor, and in turn its packed form, the fitter, and the posterior with its scratch. The
@@ -90,17 +85,14 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
         return need;
     }
     if (design_fits_rows(design)) {
-        need.task = learner_bytes(job, design);
+        need.task = fit_to_rows_bytes(job, design, design->bytes.fit);
         return need;
     }
-    const FitSettings settings = job_fit_settings(job, design->lead);
-    const double factor = upper_bytes(machine, design->order);
-    const double fitting = design_is_tuned(design)
-                               ? learner_bytes(job, design)
-                               : fitter_bytes(&settings, design->order, (double)settings.n_rows);
+    const double factor = upper_bytes(machine_counter(machine), design->order);
     const double posterior = square_bytes(design->order) + fmax(factor, need.output);
     need.input = packed_bytes(design);
-    need.task = panel_bytes(design) + fmax(factor + fmax(fitting, posterior) - need.output, lms);
+    need.task = panel_bytes(design->order) +
+                fmax(factor + fmax(design->bytes.fit, posterior) - need.output, lms);
     return need;
 }
 
@@ -109,34 +101,82 @@ static bool input(const DesignState *state, TaskSpans spans, Payload *payload, E
            factor_of_model(state, state->design->models[spans.outer.first], payload, error);
 }
 
-static bool run_task(TaskRun *run) {
+bool fit_to_rows(TaskRun *run, const RowSet *rows, Fit *record, int64_t set) {
     const Job *job = run->job;
-    const int model = run->design->models[run->spans.outer.first];
-    FitOutput output = fit_output_view(job, model, run->output->values);
-    if (design_is_tuned(run->design))
-        return (run->design->kind == DESIGN_SHRUNK ? fit_shrunk : fit_among_rows)(run, &output);
+    Fitted *fitted = &run->fitted;
+    const bool is_replicate = rows->replicate != FULL_DATA;
+    TRY(fitted_take_rows(fitted, rows, run->error) &&
+        fitted_fit(fitted, (FitRequest){is_replicate, .record = record, .set = set}, run->error));
+    if (fitted->model.type->columns)
+        return true;
+    double *table = fit_predictions(record, set);
+    if (!is_replicate || !job->dataset.test)
+        TRY(fitted_predict_rows(fitted, &fitted->train, table, NULL, run->error));
+    if (!job->dataset.test)
+        return true;
+    const RowSet test = job_test_rows(job, run->design);
+    return fitted_predict_rows(fitted, &test, table + fitted->model.n_rows, NULL, run->error);
+}
 
-    Factor factor = factor_new(&run->pool, job_order(job, model));
-    TRY(run_has_memory(run));
-    factor_unpack(&factor, run->input->values);
-    payload_free(run->input);
+/* A row left out has the variance 1 / (beta c slack). */
+static bool sum_left_out_errors(TaskRun *run, ResidualSums *sums) {
+    Fitted *fitted = &run->fitted;
+    const Span all = row_set_all(&fitted->train);
+    double *errors = POOL_NEW(&run->pool, double, all.count),
+           *variances = POOL_NEW(&run->pool, double, all.count);
+    TRY(run_has_memory(run) &&
+        succeeded(fitted->model.type->leave_one_out(fitted, errors, variances), run->error));
+    RowBlock *block = &fitted->stream.block;
+    const double beta = fitted->fit.beta;
+    FOR_PARTS (rows, all, block->capacity) {
+        TRY(row_set_read(&fitted->train, rows, block, run->error));
+        for (int64_t i = 0, row = rows.first; i < rows.count; i++, row++) {
+            const double slack = 1 / (beta * block->weights[i] * variances[row]);
+            residuals_add(sums, run->job, block, i, row, errors[row] * slack, slack, beta);
+        }
+    }
+    return true;
+}
 
-    const FitSettings settings = job_fit_settings(job, model);
-    const Problem problem =
-        problem_of(&factor, factor_basis(factor.order), settings.prior.intercept);
-    Posterior posterior;
-    TRY(succeeded(fit_with_posterior(&run->pool, &settings, &problem, &output.fit, &posterior),
+/* A search's workspace is freed before the posterior is made. */
+static bool fit_to_factor(TaskRun *run, FitOutput *output) {
+    Fitted *fitted = &run->fitted;
+    Factor factor;
+    TRY(succeeded(factor_unpack_new(&run->pool, factor_order(fitted->model.n_columns),
+                                    run->input->values, &factor),
                   run->error));
-    fit_output_set_root(&output, &posterior);
+    payload_free(run->input);
+    fitted_take_factor(fitted, &factor);
+    TRY(fitted_fit(fitted, (FitRequest){.record = &output->fit}, run->error));
+    if (fitted->model.type->searches)
+        fitted_keep_last_fit(fitted, output->context);
+    Posterior posterior;
+    TRY(succeeded(fitted_column_posterior(fitted, &run->pool, &factor, &posterior), run->error));
+    fit_output_set_root(output, &posterior);
+    return true;
+}
+
+static bool run_task(TaskRun *run) {
+    const int model = run->design->models[run->spans.outer.first];
+    FitOutput output = fit_output_view(run->job, model, run->output->values);
+    Fitted *fitted = run_open_model(run, model);
+    if (model_reads_rows(&fitted->model)) {
+        TRY(fit_to_rows(run, &fitted->train, &output.fit, 0) &&
+            sum_left_out_errors(run, output.residuals));
+        fitted_keep_last_fit(fitted, output.context);
+    } else {
+        TRY(fit_to_factor(run, &output));
+    }
+    fitted_close(fitted);
     pool_release(&run->pool);
-    return lms_fill(job, model, (Span){FULL_DATA, 1}, &output.fit, run->error);
+    return lms_fill(run->job, model, (Span){FULL_DATA, 1}, &output.fit, run->error);
 }
 
 static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
     const Design *design = state->design;
     if (context_stage(design) == STAGE_FIT) {
         const Payload found = {fit_output_view(state->job, design->lead, output->values).context,
-                               context_size(state->job, design)};
+                               design->model.context_size};
         TRY(payload_append(&state->context, &found, error));
     }
     payload_move(&state->models[spans.outer.first].merged[STAGE_FIT], output);

@@ -23,5 +23,10 @@ void fit_output_set_root(FitOutput *output, const Posterior *posterior);
 Posterior fit_output_posterior(Pool *pool, const Job *job, const Fit *fit,
                                const double *packed_root);
 
+/* Fits a model that reads the rows to a set of them, into one set of a record. A model without
+ * columns fills in its table there: at the test rows, and at the training rows if they are scored.
+ */
+bool fit_to_rows(TaskRun *run, const RowSet *rows, Fit *record, int64_t set);
+
 /* Of one model's leverages at all rows. */
 double leverage_seconds(const Job *job, double order);

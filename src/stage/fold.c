@@ -1,7 +1,6 @@
 /* FOLD: one fold of a design -> each kept model's errors on the rows that it was not fitted to. */
 #include "stage/fold.h"
 
-#include "infer/fitter.h"
 #include "stage/factor.h"
 
 enum { MIN_FOLDED_ROWS = 3 };
@@ -14,7 +13,7 @@ HeldOutErrors held_out_view(const Job *job, const Design *design, double *values
 }
 
 bool design_needs_folds(const Job *job, const Design *design) {
-    return job->dataset.groups || (design_is_tuned(design) && !learner_holds_all(job, design));
+    return job->dataset.groups || design->model.needs_folds;
 }
 
 static StageSet waits_for(const Design *design) {
@@ -28,13 +27,11 @@ static StagePlan plan(const Job *job, const Design *design) {
     if (!design_needs_folds(job, design) || design->grouped || n_rows < MIN_FOLDED_ROWS ||
         n_folds < 2)
         return (StagePlan){0};
-    const FitSettings settings = {0};
     const double fitted = (double)n_rows * (1 - 1 / (double)n_folds),
                  size = fmin(design->order, fitted);
     const double each =
         (design_fits_rows(design) ? 0 : factor_seconds(job, design)) +
-        (design_is_tuned(design) ? learner_seconds(job, design, fitted, true)
-                                 : fitter_seconds(&settings, design->order, fitted));
+        design->model.type->fit_seconds(&design->model, &(FitSettings){0}, fitted, true);
     return (StagePlan){ONE_BLOCK, blocks_of(n_folds, 1),
                        (double)n_folds * each +
                            level_3_seconds((double)n_rows * size * design->order, size, 120),
@@ -66,14 +63,11 @@ static bool input(const DesignState *state, TaskSpans spans, Payload *payload, E
 }
 
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
+    (void)machine;
     const double output = VALUE_BYTES * (double)output_size(job, design, (TaskSpans){0});
-    const double posterior =
-        design->kind == DESIGN_SHRUNK ? 2 * upper_bytes(machine, design->order) : 0;
-    return (StageBytes){
-        0, output,
-        output + (design_is_tuned(design) ? learner_bytes : plain_learner_bytes)(job, design) +
-            posterior,
-        output};
+    const double factor = design_fits_rows(design) ? 0 : square_bytes(design->order);
+    const double fitting = factor + design->bytes.held_out + design->bytes.new_columns;
+    return (StageBytes){0, output, output + fit_to_rows_bytes(job, design, fitting), output};
 }
 
 /* Closes up the rows of the block that have a count of 0, and lists them. */
@@ -92,22 +86,22 @@ static int keep_held_out(RowBlock *block, int n_inputs, Span rows, const uint8_t
     return n;
 }
 
-/* Of the learner's last fit, which is of the design's model at this position. */
-static bool add_errors(TaskRun *run, const RowSet *fitted, int position) {
+/* Of the last fit, which is of the design's model at this position. */
+static bool add_errors(TaskRun *run, const RowSet *fold, int position) {
     const Job *job = run->job;
     const RowSet all = job_rows(job, FULL_DATA), sample = job_held_out_sample(job);
     const HeldOutErrors errors = held_out_view(job, run->design, run->output->values);
-    Learner *learner = &run->learner;
-    RowBlock *block = &learner->stream.block;
+    Fitted *fitted = &run->fitted;
+    RowBlock *block = &fitted->stream.block;
     int64_t next = 0; /* in the sample */
     FOR_PARTS (rows, row_set_all(&all), block->capacity) {
         uint8_t counts[MAX_READ_ROWS];
         int64_t listed[MAX_READ_ROWS];
         double means[MAX_READ_ROWS], variances[MAX_READ_ROWS];
-        resampling_counts(&fitted->resampling, fitted->replicate, rows, counts);
+        resampling_counts(&fold->resampling, fold->replicate, rows, counts);
         TRY(row_set_read(&all, rows, block, run->error));
         const int n = keep_held_out(block, job->dataset.n_inputs, rows, counts, listed);
-        TRY(n == 0 || succeeded(learner->type->predict(learner, n, means, variances), run->error));
+        TRY(n == 0 || fitted->model.type->held_out(fitted, n, means, variances, run->error));
         for (int i = 0; i < n; i++) {
             errors.squared_errors[position] += block->weights[i] * square(block->t[i] - means[i]);
             while (next + 1 < errors.n_sampled && row_set_row(&sample, next) < listed[i])
@@ -115,8 +109,7 @@ static bool add_errors(TaskRun *run, const RowSet *fitted, int position) {
             if (run->input->values[position] != BEST || row_set_row(&sample, next) != listed[i])
                 continue;
             errors.residuals[next] = block->t[i] - means[i];
-            errors.variances[next] =
-                variances[i] + 1 / (learner->evidence.beta * block->weights[i]);
+            errors.variances[next] = variances[i] + 1 / (fitted->fit.beta * block->weights[i]);
         }
     }
     return true;
@@ -124,18 +117,14 @@ static bool add_errors(TaskRun *run, const RowSet *fitted, int position) {
 
 static bool run_task(TaskRun *run) {
     const Design *design = run->design;
-    const RowSet fitted = job_rows(run->job, fold_set(run->spans.inner.first));
-    const bool tuned = design_is_tuned(design);
-    Learner *learner = &run->learner;
-    TRY(tuned ? learner_open(learner, run->job, design, run->error)
-              : plain_learner_open(learner, run->job, design, run->context, run->error));
-    TRY(learner_load(learner, &fitted, run->error));
+    const RowSet fold = job_rows(run->job, fold_set(run->spans.inner.first));
+    Fitted *fitted = run_open_model(run, design->lead);
+    TRY(fitted_take_rows(fitted, &fold, run->error));
     for (int i = 0; i < design->n_models; i++) {
-        learner->model = design->models[i];
+        const FitRequest request = {.n_left_out =
+                                        design->order - job_order(run->job, design->models[i])};
         TRY(run->input->values[i] == NOT_KEPT ||
-            (learner_tune(learner, tuned ? (const Hyperparameters *)run->context : NULL,
-                          run->error) &&
-             add_errors(run, &fitted, i)));
+            (fitted_fit(fitted, request, run->error) && add_errors(run, &fold, i)));
     }
     return true;
 }

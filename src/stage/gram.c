@@ -9,7 +9,7 @@ enum { MIN_GRAM_ORDER = 16 };
 
 double gram_seconds(const Job *job, const Design *design) {
     const double rows = (double)job->dataset.train->n_rows, order = design->order;
-    return row_stream_seconds(job, design, rows) + level_3_seconds(rows * square(order), order, 30);
+    return stream_seconds(job, design, rows) + level_3_seconds(rows * square(order), order, 30);
 }
 
 static StageSet waits_for(const Design *design) {

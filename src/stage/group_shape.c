@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "stage/bytes.h"
+#include "stage/costs.h"
 #include "stage/pass/leave_one_out.h"
 
 enum { GROUP_PANELS = 6 }; /* of GROUP_BLOCK columns, in ScaLAPACK's workspace and messages */
@@ -33,7 +33,7 @@ static double widest_order(const Job *job, const Design *design) {
  * Raw columns may take a copy of all of R. */
 double group_fit_bytes(const Job *job, const Design *design, bool leaves_out) {
     const double order = design->order;
-    const bool raw = model_is_raw(&job->grid.models[design->lead]);
+    const bool raw = spec_is_raw(&design->model.spec);
     const double rows = raw ? order : fmin(order, (double)job->dataset.train->n_rows);
     const double on_line = VALUE_BYTES * (rows + GROUP_BLOCK) * share(order, job->plan.group_size);
     const double fitting = wide_factor_bytes(job, order) + 3 * VALUE_BYTES * GROUP_BLOCK * order +
@@ -47,9 +47,8 @@ double group_posterior_bytes(const Job *job, const Design *design) {
 
 bool design_is_indexable(const Job *job, const Design *design) {
     const double order = design->order, wider = widest_order(job, design);
-    if (design->kind == DESIGN_AMONG_ROWS || design->kind == DESIGN_SPANNED)
-        return (double)job->dataset.train->n_rows * job->grid.models[design->lead].n_basis <=
-               INT_MAX;
+    if (design->model.type->holds_phi)
+        return (double)design->model.n_rows * design->model.n_basis <= INT_MAX;
     if (!design->grouped)
         return square(wider) <= INT_MAX;
     return grid_bytes(job, wider, wider) / VALUE_BYTES <= INT_MAX &&

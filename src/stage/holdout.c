@@ -11,15 +11,14 @@ static int64_t test_rows(const Job *job, const Design *design) {
 
 static bool is_condensed(const Job *job, const Design *design, int order, int64_t n_rows) {
     const int64_t n_estimates = job->config.replicates * job_estimates(job, design->lead);
-    return design->kind != DESIGN_PROCESS && order <= MAX_CONDENSED_ORDER &&
+    return design->model.type->columns && order <= MAX_CONDENSED_ORDER &&
            n_rows >= 2 * (int64_t)order && n_estimates >= 4 * (int64_t)order;
 }
 
 static double work_seconds(const Job *job, const Design *design) {
     const double rows = (double)test_rows(job, design), order = design->order;
     const bool condensed = is_condensed(job, design, design->order, test_rows(job, design));
-    double seconds =
-        row_stream_seconds(job, design, rows) + (condensed ? qr_seconds(rows, order) : 0);
+    double seconds = stream_seconds(job, design, rows) + (condensed ? qr_seconds(rows, order) : 0);
     for (int i = 0; i < design->n_models; i++)
         seconds +=
             prediction_seconds(job, condensed ? order : rows, job_order(job, design->models[i]),
@@ -45,7 +44,7 @@ static StagePlan plan(const Job *job, const Design *design) {
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     (void)machine;
     StageBytes need = scores_bytes(job, design, STAGE_HOLDOUT);
-    need.task += design->kind == DESIGN_SPANNED ? span_bytes(job, design) : 0;
+    need.task += design->bytes.new_columns;
     return need;
 }
 

@@ -4,8 +4,7 @@
 #pragma once
 
 #include "grid/grid.h"
-#include "infer/backend.h"
-#include "rows/resampling.h"
+#include "model/fitted.h"
 #include "stage/blocks.h"
 #include "stage/table.h"
 
@@ -33,26 +32,15 @@ typedef struct {
     int64_t n_tasks;
 } StagePlan;
 
-/* What a design's columns are, and how it is fitted. All but the first have one model. */
-typedef enum {
-    DESIGN_PLAIN,      /* basis functions under one alpha, from their factor */
-    DESIGN_SPANNED,    /* the same with M > N, on the N features of linalg/row_span.h */
-    DESIGN_CENTRES,    /* a process on long data: plain, on the features of its centres */
-    DESIGN_SHRUNK,     /* basis functions under a tuned prior, from their factor */
-    DESIGN_AMONG_ROWS, /* the same with M >= N, from the rows */
-    /* An exact process. Its "weights" are w0 = 0 and its predictions, at the training rows and then
-     * at those of job_test_rows. */
-    DESIGN_PROCESS,
-} DesignKind;
-
 /* Models that share a design matrix: each is made of the first columns of the last. */
 typedef struct {
     const int *models; /* indices into the grid, by increasing size */
     int n_models;
-    int lead;  /* the last of them */
-    int order; /* its columns, [1 Phi t] */
-    DesignKind kind;
-    int n_theta;  /* at most */
+    int lead;    /* the last of them */
+    Model model; /* the lead, with the type that the plan gave it */
+    ModelSeconds seconds;
+    ModelBytes bytes;
+    int order;    /* its columns [1 Phi t]; without columns, as if there were one for each row */
     bool grouped; /* one model, which is fitted on a ScaLAPACK group */
     Blocking blocking;
     StagePlan stages[STAGE_COUNT];
@@ -63,11 +51,15 @@ typedef struct {
 typedef struct {
     int n_ranks;
     int64_t memory;            /* bytes that each rank may use */
-    bool huge_pages;           /* whether the kernel backs all large arrays with them */
+    bool huge_pages; /* whether the kernel backs all large arrays with them */
     const char *memory_source; /* what sets `memory`, for messages; NULL for a share of the node */
     /* A checkpoint's value of Plan.grouped_from, kept if it still fits, or -1. */
     int earlier_grouped_from;
 } Machine;
+
+static inline Pool machine_counter(const Machine *machine) {
+    return (Pool){.counting = true, .huge_pages = machine->huge_pages};
+}
 
 typedef struct {
     Design *designs; /* costliest first */
@@ -97,41 +89,52 @@ typedef struct {
     Plan plan;
 } Job;
 
-/* What is taken off the target before any arithmetic. Tasks know w0 only without it. */
 static inline double job_origin(const Job *job) {
-    return job->config.prior.intercept == MARLIK_INTERCEPT_FLAT ? job->dataset.target_origin : 0;
+    return config_origin(&job->config, &job->dataset);
 }
 
 /* The training rows: a replicate of them, or FULL_DATA. */
 RowSet job_rows(const Job *job, int64_t replicate);
 
-/* All of them, but for an exact process at most MAX_SAMPLE_ROWS. */
+/* All of them, but at most MAX_SAMPLE_ROWS for a model that is scored from a table. */
 RowSet job_test_rows(const Job *job, const Design *design);
 
 /* Whether the tasks that fit it read the rows themselves, and FIT finds its leave-one-out errors.
  */
 static inline bool design_fits_rows(const Design *design) {
-    return design->grouped || design->kind == DESIGN_AMONG_ROWS || design->kind == DESIGN_PROCESS;
+    return design->grouped || model_reads_rows(&design->model);
 }
 
-/* Whether FIT and REFIT search for more than alpha and beta. */
-static inline bool design_is_tuned(const Design *design) {
-    return design->kind >= DESIGN_SHRUNK;
+/* The stage that finds the model's context, which every later one is sent; or STAGE_COUNT. */
+static inline Stage context_stage(const Design *design) {
+    return model_finds_columns(&design->model) ? STAGE_FEATURES
+           : design->model.type->searches      ? STAGE_FIT
+                                               : STAGE_COUNT;
 }
 
 static inline const Design *job_design(const Job *job, int model) {
     return &job->plan.designs[job->plan.design_of[model]];
 }
 
-static inline int job_order(const Job *job, int model) {
+static inline const Model *job_model(const Job *job, int model) {
     const Design *design = job_design(job, model);
-    return model == design->lead ? design->order : factor_order(job->grid.models[model].n_basis);
+    return model == design->lead ? &design->model : &job->grid.models[model];
 }
 
-/* Estimators apply to plain models. */
-static inline int job_estimates(const Job *job, int model) {
-    return 1 + (model_is_tuned(&job->grid.models[model]) ? 0 : job->config.n_estimators);
+static inline int job_order(const Job *job, int model) {
+    const Design *design = job_design(job, model);
+    return model == design->lead ? design->order : factor_order(job->grid.models[model].n_columns);
 }
+
+/* The evidence fit, and any estimators. */
+static inline int job_estimates(const Job *job, int model) {
+    return 1 + (job->grid.models[model].type->is_tuned ? 0 : job->config.n_estimators);
+}
+
+/* fitted_open and row_stream_open, for one of the job's models. */
+Fitted job_open(const Job *job, int model, const double *context);
+bool job_open_stream(const Job *job, int model, const double *context, RowStream *stream,
+                     Error *error);
 
 FitSettings job_fit_settings(const Job *job, int model);
 

@@ -1,7 +1,7 @@
 /* REFIT: a block of replicates -> each model's Fit to them, one after another. For a whitened
  * design the input is its factor, then any sums from RESAMPLE, and if it is padded the full data's
  * lambda. */
-#include "infer/fitter.h"
+#include "linalg/batch.h"
 #include "stage/factor.h"
 #include "stage/fit.h"
 #include "stage/group_shape.h"
@@ -22,7 +22,7 @@ static bool is_summed(const Design *design) {
 /* A replicate may leave out every row near some inducing point, which makes its Gram matrix
  * singular. Padding avoids the fallback to QR, which takes several times as long. */
 static bool is_padded(const Design *design) {
-    return design->blocking.whitened && design->kind == DESIGN_CENTRES;
+    return design->blocking.whitened && design->model.type->approximates;
 }
 
 /* Factors that a task holds at once: a vector's worth, unless they are large. */
@@ -49,7 +49,7 @@ static int64_t fits_size(const Job *job, const Design *design, int64_t n_replica
 }
 
 static StageSet waits_for(const Design *design) {
-    if (design_is_tuned(design) || is_padded(design))
+    if (design->model.type->searches || is_padded(design))
         return FACTOR_STAGES | STAGE_BIT(STAGE_FIT) | STAGE_BIT(STAGE_RESAMPLE);
     return design->blocking.whitened ? FACTOR_STAGES | STAGE_BIT(STAGE_RESAMPLE)
                                      : STAGE_BIT(STAGE_FEATURES);
@@ -58,18 +58,13 @@ static StageSet waits_for(const Design *design) {
 /* Of all replicates; *fixed is what every task pays beside. */
 static double work_seconds(const Job *job, const Design *design, double *fixed) {
     const ResampleSeconds cost = resample_seconds(job, design);
-    const FitSettings settings = job_fit_settings(job, design->lead);
     const double order = design->order;
     double each =
         design->blocking.whitened ? level_3_seconds(4 * order * square(order) / 3, order, 100) : 0;
-    if (design_is_tuned(design))
-        each += learner_seconds(job, design, resample_present_rows(job), true);
-    if (design->kind == DESIGN_PROCESS)
-        each += job_fit_shape(job, design->lead, 1).n_weights *
-                process_learner.mean_seconds(job, design);
-    for (int i = 0; i < design->n_models && !design_is_tuned(design); i++)
-        each += fitter_seconds(&settings, job_order(job, design->models[i]),
-                               resample_present_rows(job));
+    for (int i = 0; i < design->n_models; i++)
+        each += job_fit_seconds(job, design->models[i], resample_present_rows(job), true);
+    if (!design->model.type->columns)
+        each += job_fit_shape(job, design->lead, 1).n_values * design->seconds.mean;
     *fixed = cost.setup + (is_summed(design) ? 0 : cost.whiten);
     return (double)job->config.replicates * (each + (is_summed(design) ? 0 : cost.each));
 }
@@ -115,15 +110,11 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
         return need;
     }
     if (design_fits_rows(design)) {
-        need.task = need.output + learner_bytes(job, design);
+        need.task = need.output + fit_to_rows_bytes(job, design, design->bytes.fit);
         return need;
     }
-    const FitSettings settings = job_fit_settings(job, design->lead);
-    need.task =
-        panel_bytes(design) + need.output + lms + row_stream_bytes(job, design) +
-        batch_size(design, size) * square_bytes(design->order) +
-        (design_is_tuned(design) ? learner_bytes(job, design)
-                                 : fitter_bytes(&settings, design->order, (double)settings.n_rows));
+    need.task = panel_bytes(design->order) + need.output + lms + stream_bytes(job, design) +
+                batch_size(design, size) * square_bytes(design->order) + design->bytes.fit;
     if (design->blocking.whitened) {
         need.input = (double)(1 + (is_summed(design) ? size : 0)) * packed_bytes(design);
         need.task +=
@@ -205,26 +196,13 @@ static bool factor_batch(Refit *self, Span batch, Factor *factors) {
     return true;
 }
 
-static bool refit_among_rows(TaskRun *run) {
+static bool refit_to_rows(TaskRun *run) {
     const Span replicates = run->spans.inner;
     Fit fit =
         fit_view(job_fit_shape(run->job, run->design->lead, replicates.count), run->output->values);
     for (int64_t r = 0; r < replicates.count; r++) {
         const RowSet set = job_rows(run->job, replicates.first + r);
-        TRY(learner_load(&run->learner, &set, run->error) &&
-            learner_fit(&run->learner, (const Hyperparameters *)run->context, &fit, r, run->error));
-    }
-    return true;
-}
-
-static bool fit_batch(TaskRun *run, Fitter *fitter, Span batch, const Factor *factors, Fit *fit) {
-    if (!design_is_tuned(run->design))
-        return succeeded(fitter_sets(fitter, factors, (int)batch.count, fit, batch.first),
-                         run->error);
-    for (int i = 0; i < batch.count; i++) {
-        learner_take_factor(&run->learner, &factors[i]);
-        TRY(learner_fit(&run->learner, (const Hyperparameters *)run->context, fit, batch.first + i,
-                        run->error));
+        TRY(fit_to_rows(run, &set, &fit, r));
     }
     return true;
 }
@@ -232,18 +210,15 @@ static bool fit_batch(TaskRun *run, Fitter *fitter, Span batch, const Factor *fa
 static bool run_task(TaskRun *run) {
     const Job *job = run->job;
     const Design *design = run->design;
-    TRY(!design_is_tuned(design) || learner_open(&run->learner, job, design, run->error));
+    Fitted *fitted = run_open_model(run, design->lead);
     if (design_fits_rows(design))
-        return refit_among_rows(run);
+        return refit_to_rows(run);
 
     const Span replicates = run->spans.inner, all = {0, replicates.count};
     const int at_once = batch_size(design, replicates.count);
-    const FitSettings settings = job_fit_settings(job, design->lead);
     TRY(run_open_stream(run, design->lead));
     Refit self = {run, factor_work_new(&run->pool, design->order),
                   .grams_held = grams_held(job, design)};
-    Fitter fitter = fitter_new(&run->pool, &settings,
-                               design_is_tuned(design) ? 0 : factor_basis(design->order));
     Fit *fits = POOL_NEW(&run->pool, Fit, design->n_models);
     Factor factors[BATCH_SIZE];
     for (int i = 0; i < at_once; i++)
@@ -251,9 +226,8 @@ static bool run_task(TaskRun *run) {
     TRY(run_has_memory(run));
     TRY(!design->blocking.whitened || open_whitening(&self));
     if (is_padded(design)) {
-        const double lambda = run->input->values[run->input->count - 1];
-        whitening_pad(&self.grams.whitening, lambda);
-        reduction_expect_penalty(fitter.reduction, lambda);
+        fitted->expected_lambda = run->input->values[run->input->count - 1];
+        whitening_pad(&self.grams.whitening, fitted->expected_lambda);
     }
 
     double *values = run->output->values;
@@ -266,7 +240,8 @@ static bool run_task(TaskRun *run) {
     FOR_PARTS (batch, all, at_once) {
         TRY(factor_batch(&self, batch, factors));
         for (int m = 0; m < design->n_models; m++)
-            TRY(fit_batch(run, &fitter, batch, factors, &fits[m]));
+            TRY(fitted_fit_replicates(fitted, factors, (int)batch.count, &fits[m], batch.first,
+                                      run->error));
     }
     return true;
 }

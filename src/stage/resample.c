@@ -39,17 +39,17 @@ double resample_present_rows(const Job *job) {
 ResampleSeconds resample_seconds(const Job *job, const Design *design) {
     const int64_t n_rows = job->dataset.train->n_rows;
     const double rows = (double)n_rows, order = design->order;
-    const double basis = row_stream_seconds(job, design, rows);
-    if (design_is_tuned(design) && design_fits_rows(design))
+    const double basis = stream_seconds(job, design, rows);
+    if (model_reads_rows(&design->model))
         return (ResampleSeconds){.each = basis};
     if (!design->blocking.whitened)
-        return (ResampleSeconds){.setup = row_stream_setup_seconds(design),
+        return (ResampleSeconds){.setup = design->seconds.open_columns,
                                  .each = basis + rows * 20e-9 +
                                          qr_seconds(resample_present_rows(job), order)};
     const int at_once = grams_at_once(whitened_chunk_rows(design->order, n_rows));
     return (ResampleSeconds){
-        .setup = level_3_seconds(2 * order * square(order), order, 200) +
-                 row_stream_setup_seconds(design),
+        .setup =
+            level_3_seconds(2 * order * square(order), order, 200) + design->seconds.open_columns,
         .whiten = basis + level_3_seconds(rows * square(order), order, 120),
         .each = rows * (2 * COUNT_SECONDS + (8e-9 + 1.4 * square(order + 4) / PEAK_RATE) / at_once),
     };

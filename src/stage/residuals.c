@@ -50,7 +50,7 @@ void residuals_merge(ResidualSums *sums, const ResidualSums *other) {
         }
 }
 
-/* A wild row inflates the fitted noise and so hides itself and its like. Each is therefore judged
+/* An outlier inflates the fitted noise and so hides itself and its like. Each is therefore judged
  * against the noise of the rows that are less extreme than it. Subtracting z^2 gives that exactly
  * for the first row alone. Residuals are correlated, so for later rows it can leave nothing, and
  * the mean |z| of the lesser rows sets a floor. */

@@ -1,5 +1,5 @@
 /* ROOT: the sum of the Gram matrices -> its Cholesky factor if that is accurate, and otherwise
- * zeros. A process on centres is only fitted under a penalty, which hides much of the rounding. */
+ * zeros. A model that was tuned with its columns knows its penalty, which hides much rounding. */
 #include "linalg/gram_root.h"
 #include "stage/factor.h"
 
@@ -21,7 +21,8 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
     (void)job;
     const double packed = packed_bytes(design);
     return (StageBytes){packed, packed,
-                        .task = panel_bytes(design) + upper_bytes(machine, design->order) + packed};
+                        .task = panel_bytes(design->order) +
+                                upper_bytes(machine_counter(machine), design->order) + packed};
 }
 
 static bool run_task(TaskRun *run) {
@@ -31,7 +32,7 @@ static bool run_task(TaskRun *run) {
     const Blocks rows = run->design->stages[STAGE_GRAM].inner;
     const int64_t n_blocks = rows.size / row_stream_capacity(factor.order) + rows.n_blocks;
     bool serves = false;
-    if (run->design->kind == DESIGN_CENTRES) {
+    if (context_stage(run->design) == STAGE_FEATURES && run->design->model.type->is_tuned) {
         const double lambda = PENALTY_MARGIN * ((const Hyperparameters *)run->context)->lambda;
         factor_unpack(&factor, run->input->values);
         serves = gram_serves_penalty(&factor, n_blocks, lambda, work);

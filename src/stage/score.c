@@ -7,11 +7,10 @@
 static double work_seconds(const Job *job, const Design *design) {
     const double rows = (double)job->dataset.train->n_rows,
                  n_scored = (double)scored_replicates(job, STAGE_SCORE);
-    double seconds = row_stream_seconds(job, design, rows) + rows * n_scored * COUNT_SECONDS;
+    double seconds = stream_seconds(job, design, rows) + rows * n_scored * COUNT_SECONDS;
     for (int i = 0; i < design->n_models; i++) {
         const double order = job_order(job, design->models[i]);
-        seconds +=
-            prediction_seconds(job, rows, design->kind == DESIGN_PROCESS ? 1 : order, n_scored);
+        seconds += prediction_seconds(job, rows, design->model.type->columns ? order : 1, n_scored);
         seconds += design_fits_rows(design) ? 0 : leverage_seconds(job, order);
     }
     return seconds;
@@ -44,9 +43,9 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
     const double wider =
         design->order + (double)MIN(hard_rows_at_once(factor_basis(design->order)), n_rows);
     const double roots =
-        (double)design->blocking.score_models * upper_bytes(machine, design->order);
-    const double hard =
-        upper_bytes(machine, wider) + VALUE_BYTES * row_stream_height(job, design->order) * wider;
+        (double)design->blocking.score_models * upper_bytes(machine_counter(machine), design->order);
+    const double hard = upper_bytes(machine_counter(machine), wider) +
+                        VALUE_BYTES * stream_height(job, design->order) * wider;
     need.task += fmax(roots, hard - need.input);
     return need;
 }

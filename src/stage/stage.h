@@ -1,8 +1,7 @@
 /* What a stage is. The plan, the study and the checkpoint only loop over these. */
 #pragma once
 
-#include "stage/bytes.h"
-#include "stage/learner/learner.h"
+#include "stage/costs.h"
 #include "stage/task.h"
 
 typedef struct {
@@ -14,7 +13,7 @@ typedef struct {
 typedef struct {
     const Job *job;
     const Design *design;
-    Payload factor, context; /* packed; see stage/context.h. These two outlive its tasks. */
+    Payload factor, context; /* the packed factor, and the model's; both outlive its tasks */
     const bool *kept;        /* [grid model] once they are ranked */
     int best_model;
     const marlik_evidence *best_fit;
@@ -33,7 +32,7 @@ typedef struct {
     const double *context; /* the design's, if this stage waits for it */
     Error *error;
     RowStream stream;
-    Learner learner;
+    Fitted fitted;
     Pool pool;
 } TaskRun;
 
@@ -85,9 +84,9 @@ static inline StageSet stage_waits_for(const Design *design, Stage stage) {
 }
 
 /* Values of the design's context that follow the stage's own in a task's input. */
-static inline int64_t stage_context_size(const Job *job, const Design *design, Stage stage) {
+static inline int64_t stage_context_size(const Design *design, Stage stage) {
     return stage_waits_for(design, stage) & STAGE_BIT(context_stage(design))
-               ? context_size(job, design)
+               ? design->model.context_size
                : 0;
 }
 
@@ -100,7 +99,12 @@ static inline bool keep_only_output(DesignState *state, TaskSpans spans, Payload
 }
 
 static inline bool run_open_stream(TaskRun *run, int model) {
-    return row_stream_open(&run->stream, run->job, model, run->context, run->error);
+    return job_open_stream(run->job, model, run->context, &run->stream, run->error);
+}
+
+static inline Fitted *run_open_model(TaskRun *run, int model) {
+    run->fitted = job_open(run->job, model, run->context);
+    return &run->fitted;
 }
 
 /* After taking from the pool. */

@@ -51,7 +51,7 @@ bool task_run(const Job *job, Task task, Payload *input, Payload *output, Error 
     /* It is copied, as tasks free their input early. */
     Payload context = {0};
     const int64_t n_context =
-        task_combines(task) ? 0 : stage_context_size(job, run.design, (Stage)task.stage);
+        task_combines(task) ? 0 : stage_context_size(run.design, (Stage)task.stage);
     bool done = n_context == 0 || payload_create(&context, n_context, error);
     if (context.values) {
         input->count -= n_context;
@@ -61,7 +61,7 @@ bool task_run(const Job *job, Task task, Payload *input, Payload *output, Error 
     done = done && payload_create(output, task_output_size(job, task), error) &&
            (task_combines(task) ? type->combine : type->run)(&run);
     row_stream_close(&run.stream);
-    learner_close(&run.learner);
+    fitted_close(&run.fitted);
     pool_release(&run.pool);
     payload_free(&context);
     payload_free(input);

@@ -13,9 +13,9 @@ typedef struct {
 } Task;
 
 /* Raise it with any change to the meaning or order of the values in a task's output, so that older
- * checkpoints are not misread, and convert those of released versions in destination_resume. A
+ * checkpoints are not misread, and convert those of released versions in study/upgrade.c. A
  * change to the choice of blocks and routes needs neither, as a checkpoint brings its own. */
-enum { TASK_LAYOUT_VERSION = 1 };
+enum { TASK_LAYOUT_VERSION = 2 };
 
 /* The task with its stage as checkpoints number it, and back. A negative stage stays as it is, and
  * an unknown one becomes STAGE_COUNT. */

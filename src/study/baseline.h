@@ -5,5 +5,5 @@
 #include "stage/job.h"
 
 /* From the packed factor of any design with n_basis functions, or from the rows if that is NULL. */
-bool baseline_evidence(const Job *job, const double *factor, int n_basis, double *log_evidence,
+bool baseline_evidence(const Job *job, const double *packed, int n_basis, double *log_evidence,
                        Error *error);

@@ -1,17 +1,14 @@
 #include "study/coefficients.h"
 
 #include "predict/choice.h"
-#include "stage/fitted_model.h"
+#include "stage/restore.h"
 
 /* Leaves no terms in *formula if the model's is of no use. */
 static bool try_model(Pool *pool, const Job *job, const Results *results, int model,
                       const char *const *input_names, const Names *levels, Coefficients *formula,
                       Error *error) {
-    const FitRemains remains = {results->factors[model], job_design(job, model)->order,
-                                results->contexts[model], .wants_root = true};
-    Fitted fitted = fitted_outline(job, model, &results->fits[model]);
-    Pool scratch = {0};
-    bool done = fitted_rebuild(&scratch, job, model, &remains, &fitted, error);
+    Fitted fitted;
+    bool done = restore_kept(job, results, model, true, &fitted, error);
     if (done) {
         const marlik_status status =
             coefficients_create(pool, &fitted, input_names, levels, READABLE_TERMS, formula);
@@ -19,7 +16,6 @@ static bool try_model(Pool *pool, const Job *job, const Results *results, int mo
         done = status == MARLIK_TOO_LARGE || succeeded(status, error);
     }
     fitted_close(&fitted);
-    pool_release(&scratch);
     return done;
 }
 
@@ -34,7 +30,7 @@ bool coefficients_of_job(Pool *pool, const Job *job, const Results *results,
     for (int m = 0; m < n_models; m++) {
         models[m] = job->grid.models[m];
         models[m].n_basis = results->n_functions[m];
-        const bool is_candidate = model_has_formula(&models[m]) && can_rebuild(job, m) &&
+        const bool is_candidate = model_has_formula(&models[m]) && can_restore(job, m) &&
                                   models[m].n_basis <= READABLE_TERMS;
         evidence[m] = is_candidate ? results->fits[m].log_evidence : -INFINITY;
         n_left += is_candidate;

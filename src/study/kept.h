@@ -1,18 +1,16 @@
 /* The models of a finished job, as prediction and the results file see them. */
 #pragma once
 
-#include "plan/plan.h"
-#include "predict/fitted.h"
+#include "stage/job.h"
 #include "study/results.h"
 
-/* A view into the results, which leaves the scales, the basis and the root NULL. */
+/* With its evidence and its probability, but no posterior. It needs no fitted_close. */
 Fitted fitted_of(const Job *job, const Results *results, int model);
 
-/* Gives such a view of a kept model its scales, its basis if it has one, and all that its form
- * needs. Only a plain design's root stays NULL, for a MatrixSource to give. Arrays come from the
- * pool. Call fitted_close whether or not it succeeds. */
-bool fitted_complete(Pool *pool, const Job *job, const Results *results, int model, Fitted *fitted,
-                     Error *error);
+/* The same with its posterior. Unless `with_root`, a model that distributes leaves its matrices for
+ * a MatrixSource to give. Call fitted_close whether or not it succeeds. */
+bool restore_kept(const Job *job, const Results *results, int model, bool with_root, Fitted *fitted,
+                  Error *error);
 
 /* [n_estimators][M + 1] on the model's own basis, from the pool or the results; NULL if it is
  * tuned. */

@@ -12,23 +12,19 @@ static bool unpack_root(Matrices *self, const Job *job, Error *error) {
 }
 
 static bool remake_root(Matrices *self, const Job *job, Error *error) {
-    const int n_basis = job->grid.models[self->model].n_basis;
-    Pool pool = {0};
-    Payload packed = {0};
-    Factor factor = factor_new(&pool, factor_order(n_basis));
-    bool done = succeeded(pool_status(&pool), error) &&
-                factor_of_model(&self->designs[job->plan.design_of[self->model]], self->model,
-                                &packed, error);
-    if (done) {
-        factor_unpack(&factor, packed.values);
-        payload_free(&packed);
-        const Problem problem = problem_of(&factor, n_basis, job->config.prior.intercept);
-        done = succeeded(posterior_create(&self->pool, &problem, &self->results->fits[self->model],
-                                          &self->posterior),
-                         error);
-    }
-    pool_release(&pool);
-    return done;
+    Fitted fitted = job_open(job, self->model, NULL);
+    fitted.fit = self->results->fits[self->model];
+    LOCAL_POOL pool = {0};
+    Payload packed;
+    Factor factor;
+    TRY(factor_of_model(&self->designs[job->plan.design_of[self->model]], self->model, &packed,
+                        error));
+    const marlik_status status =
+        factor_unpack_new(&pool, job_order(job, self->model), packed.values, &factor);
+    payload_free(&packed);
+    return succeeded(status, error) &&
+           succeeded(fitted_column_posterior(&fitted, &self->pool, &factor, &self->posterior),
+                     error);
 }
 
 static bool read_columns(MatrixSource *source, int model, PosteriorMatrix matrix, Span span,

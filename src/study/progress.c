@@ -1,6 +1,6 @@
 #include "study/progress.h"
 
-#include "plan/plan.h"
+#include "plan/designs.h"
 
 static bool are_complete(const DesignProgress *self, StageSet stages) {
     return (self->complete & stages) == stages;
@@ -112,7 +112,7 @@ bool progress_input(DesignProgress *self, Task task, Payload *input, Error *erro
         return combining_input(state, &self->stages[task.stage], task, input, error);
     TRY(!type->input || task_needs_group(task) ||
         type->input(state, task_spans(state->job, task), input, error));
-    return stage_context_size(state->job, state->design, (Stage)task.stage) == 0 ||
+    return stage_context_size(state->design, (Stage)task.stage) == 0 ||
            payload_append(input, &state->context, error);
 }
 

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "predict/choice.h"
-#include "rows/survey.h"
 #include "stage/effects/effects.h"
 #include "stage/fit.h"
 #include "stage/fold.h"
@@ -89,25 +88,6 @@ static void keep_replicates(Ranking *self, int model, const double *log_evidence
         worsen(&results->estimator_status[model * n_estimators + e], estimator_status[e]);
 }
 
-/* A design on centres is fitted as a plain one, and must still pay for its theta. */
-static double centres_laplace(const Job *job, const Results *results, int model) {
-    return job_design(job, model)->kind == DESIGN_CENTRES
-               ? ((const Hyperparameters *)results->contexts[model])->laplace
-               : 0;
-}
-
-static int count_functions(const Model *model, const DesignState *state) {
-    if (state->design->kind == DESIGN_CENTRES)
-        return (int)((const Hyperparameters *)state->context.values)->n_centres;
-    if (!model_is_tuned(model) || model->spec.shrinkage != SHRINKAGE_SPARSE)
-        return model->n_basis;
-    const double *scales = context_scales(state->design, state->context.values);
-    int count = 0;
-    for (int j = 0; j < model->n_basis; j++)
-        count += scales[j] != 0;
-    return count;
-}
-
 static bool collect_replicates(Ranking *self, int model, const ModelState *state, Error *error) {
     const Job *job = self->job;
     Results *results = &self->results;
@@ -126,9 +106,6 @@ static bool collect_replicates(Ranking *self, int model, const ModelState *state
     const Fit all = fit_view(job_fit_shape(job, model, job->config.replicates),
                              state->merged[STAGE_REFIT].values);
     keep_replicates(self, model, all.log_evidence, all.alpha, all.beta, all.status + 1);
-    for (int64_t r = 0; r < all.n_sets; r++)
-        results->replicate_log_evidence[model * all.n_sets + r] +=
-            centres_laplace(job, results, model);
     if (self->ensemble_weights)
         self->ensemble_weights[model] = ensemble_weights(&self->pool, job, model, &all);
     return succeeded(pool_status(&self->pool), error);
@@ -142,20 +119,21 @@ bool ranking_collect_fit(Ranking *self, const DesignState *design, int position,
         fit_output_view(job, model, design->models[position].merged[STAGE_FIT].values).fit;
     results->factors[model] = design->factor.values;
     results->contexts[model] = design->context.values;
-    self->models[model] = job->grid.models[model];
-    self->models[model].n_basis = results->n_functions[model] =
-        count_functions(&job->grid.models[model], design);
+    Model *ranked = &self->models[model];
+    *ranked = job->grid.models[model];
+    if (ranked->type->count_functions)
+        ranked->n_basis = ranked->type->count_functions(ranked, design->context.values);
+    results->n_functions[model] = ranked->n_basis;
     results->fits[model] = fit_evidence(&fit);
-    results->fits[model].log_evidence += centres_laplace(job, results, model);
     results->curves[model] = fit.details->curve;
     results->cv_mse[model] = NAN;
 
-    const int64_t n_values = (int64_t)fit.n_estimates * fit.n_weights;
+    const int64_t n_values = (int64_t)fit.n_estimates * fit.n_values;
     results->weights[model] = POOL_NEW(&self->pool, double, n_values);
     TRY(succeeded(pool_status(&self->pool), error));
-    memcpy(results->weights[model], fit.weights, sizeof(double) * n_values);
+    memcpy(results->weights[model], fit.values, sizeof(double) * n_values);
     for (int64_t k = 0; job_origin(job) != 0 && k < fit.n_estimates; k++)
-        results->weights[model][k * fit.n_weights] += job_origin(job);
+        results->weights[model][k * fit.n_values] += job_origin(job);
     return true;
 }
 
@@ -264,7 +242,7 @@ static bool choose_kept(Ranking *self, Error *error) {
     double held = 0;
     for (int i = 0; i < n_models && (keep_all || held < PLAUSIBLE_PROBABILITY); i++) {
         /* With no signal a process is a constant, for which the user's rows need not be stored. */
-        results->kept[order[i]] = keep_all || !model_is_process(&self->models[order[i]]) ||
+        results->kept[order[i]] = keep_all || !self->models[order[i]].type->keeps_rows ||
                                   isfinite(results->fits[order[i]].alpha);
         held += results->probability[order[i]];
     }

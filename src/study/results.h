@@ -29,7 +29,7 @@ typedef struct {
     int *n_functions; /* M, less the terms that a sparse model left out or the centres not taken */
     double **weights; /* each as job_fit_shape says for one set: on the design's columns */
     const double **factors;  /* its design's, packed; NULL if design_fits_rows */
-    const double **contexts; /* see stage/context.h; NULL for a plain design */
+    const double **contexts; /* as in Fitted; NULL for a model that has none */
     EvidenceCurve *curves;
 
     /* [model][replicate] */

@@ -12,6 +12,7 @@
 #include "study/matrices.h"
 #include "study/progress.h"
 #include "study/ranking.h"
+#include "study/upgrade.h"
 
 /* Rounds are numbered by urgency: design d's second is d, and its first is n_designs + d. */
 struct Study {
@@ -142,7 +143,7 @@ bool study_next(Study *self, bool for_group, Task *task) {
 }
 
 static bool keeps_fit_output(const Design *design) {
-    return design->kind == DESIGN_PLAIN && !design->grouped;
+    return design->model.type->distributes && !design->grouped;
 }
 
 /* It is with its first round until that closes, and may then be with the matrices. */
@@ -260,12 +261,14 @@ static bool is_in_plan(const Job *job, Task task, int64_t n_values) {
            n_values == task_output_size(job, task);
 }
 
-static bool restore(Study *self, Task task, Payload *output, int64_t *n_used, Error *error) {
+static bool restore(Study *self, Task task, int layout, Payload *output, int64_t *n_used,
+                    Error *error) {
     const int round = round_of(self, task);
     DesignProgress *progress = &self->progress[round];
     TRY(is_second(self, round) || ensure_open(self, round, error));
     if (progress->phase != OPEN)
         return true;
+    upgrade_output(progress->state, task, layout, output);
     if (task.stage != STAGE_OF_DIGEST)
         TRY(progress_restore(progress, task, output, n_used, error));
     else if (progress_yield_to_digest(progress, n_used))
@@ -273,10 +276,11 @@ static bool restore(Study *self, Task task, Payload *output, int64_t *n_used, Er
     return finish_if_complete(self, round, error);
 }
 
-bool study_restore(Study *self, Task task, Payload *output, int64_t *n_used, Error *error) {
+bool study_restore(Study *self, Task task, int layout, Payload *output, int64_t *n_used,
+                   Error *error) {
     *n_used = 0;
-    const bool ok =
-        !is_in_plan(self->job, task, output->count) || restore(self, task, output, n_used, error);
+    const bool ok = !is_in_plan(self->job, task, output->count) ||
+                    restore(self, task, layout, output, n_used, error);
     payload_free(output);
     return ok;
 }

@@ -31,9 +31,11 @@ typedef bool SaveOutput(void *context, Task task, const Payload *output, Error *
 bool study_save_backlog(Study *self, int64_t bytes, SaveOutput *save, void *context, Error *error);
 
 /* Takes over a saved output or digest, before any study_next and in the order they were saved.
+ * `layout` is the TASK_LAYOUT_VERSION that saved it.
  * *n_used is the number of tasks that it finished: 0 if this plan lacks them or has them already.
  */
-bool study_restore(Study *self, Task task, Payload *output, int64_t *n_used, Error *error);
+bool study_restore(Study *self, Task task, int layout, Payload *output, int64_t *n_used,
+                   Error *error);
 
 bool study_is_done(const Study *self);
 double study_progress(const Study *self); /* share of the planned cost, from 0 to 1 */

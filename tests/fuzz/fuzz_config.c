@@ -50,7 +50,7 @@ static void check_grid(const Config *config) {
         if (model->n_basis > MOST_FUNCTIONS)
             continue;
         marlik_basis *basis = NULL;
-        require(model_basis(model, &dataset, &basis) == MARLIK_OK);
+        require(model_basis(model, &basis) == MARLIK_OK);
         require(marlik_basis_size(basis) == model->n_basis);
         marlik_basis_free(basis);
     }

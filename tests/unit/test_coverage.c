@@ -41,23 +41,14 @@ static FittedSet kept_models(const Job *job, Study *study) {
     Error error;
     const Results *results = NULL;
     assert_done(study_finish(study, &results, &error));
-    MatrixSource *matrices = study_matrices(study);
     FittedSet stored = {.n_inputs = 1, .median_weight = 1};
     stored.models = POOL_NEW(&stored.pool, Fitted, job->grid.n_models);
     for (int m = 0; m < job->grid.n_models; m++) {
         if (!results->kept[m])
             continue;
         Fitted *kept = &stored.models[stored.n_models++];
-        *kept = fitted_of(job, results, m);
-        assert_done(fitted_complete(&stored.pool, job, results, m, kept, &error));
-        if (!model_is_process(&job->grid.models[m]) && !kept->posterior.root) {
-            const int64_t order = kept->posterior.n_free;
-            kept->posterior.root = POOL_NEW(&stored.pool, double, order *order);
-            assert_done(matrices->read(matrices, m, MATRIX_ROOT, (Span){0, order},
-                                       kept->posterior.root, &error));
-        }
-        if (model_is_process(&kept->model)) /* the others are open already */
-            assert_int_equal(fitted_open(kept), MARLIK_OK);
+        assert_done(restore_kept(job, results, m, true, kept, &error));
+        assert_int_equal(fitted_prepare(kept), MARLIK_OK);
     }
     return stored;
 }

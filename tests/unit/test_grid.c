@@ -111,7 +111,7 @@ static void tuned_models_are_distinct_and_labelled(UNUSED_STATE) {
     assert_grid(&trial, "{family: legendre, degree: 1..2, shrinkage: [uniform, relevance, sparse]}",
                 "legendre_1:3:0 legendre_2:9:0* legendre_1_rel:3:1 legendre_2_rel:9:1* "
                 "legendre_1_sparse:3:2 legendre_2_sparse:9:2*");
-    assert_true(!model_is_tuned(&trial.grid.models[1]) && model_is_tuned(&trial.grid.models[2]));
+    assert_true(!trial.grid.models[1].type->is_tuned && trial.grid.models[2].type->is_tuned);
     assert_grid(&trial, "{sum: [{family: linear}, {family: bspline, count: 4}], shrinkage: sparse}",
                 "linear_3+bspline_4_sparse:15:0");
     assert_grid(&trial,
@@ -125,8 +125,7 @@ static void tuned_models_are_distinct_and_labelled(UNUSED_STATE) {
                 "gp_radial_2.5_c50_p0.5_of1_log1:50:2 gp_radial_2.5_c4000_of_s1_log_s1:3000:0 "
                 "gp_radial_2.5_c4000_pauto_of1_log1:3000:1 "
                 "gp_radial_2.5_c4000_p0.5_of1_log1:3000:2");
-    assert_true(!trial.grid.models[2].spec.process.exact &&
-                trial.grid.models[3].spec.process.exact);
+    assert_true(!trial.grid.models[2].is_dual && trial.grid.models[3].is_dual);
     end(&trial);
 
     make_table(&trial, "u", 2000, 100);
@@ -143,14 +142,13 @@ static void models_come_in_order_with_labels_and_series(UNUSED_STATE) {
     make_table(&trial, "usu", 3, 50);
     assert_grid(&trial, "{family: gaussian, count: [9, 4], width: [1, 2.5]}",
                 "gaussian_9:27:0* gaussian_9_w2.5:27:1* gaussian_4:12:0 gaussian_4_w2.5:12:1");
-    assert_false(model_is_nested(trial.grid.models));
+    assert_false(spec_is_nested(&trial.grid.models->spec));
     assert_grid(&trial,
                 "{family: legendre, degree: 2}, {family: legendre, degree: 2, log: S1},"
                 "{family: legendre, degree: 3}, {family: legendre, degree: 3, interactions: 2}",
                 "legendre_2:9:0 legendre_2_log_S1:9:1 legendre_3:19:0* legendre_3_i2:18:2");
-    assert_true(model_is_nested(trial.grid.models) && isnan(trial.grid.models[0].width));
-    marlik_scale scales[3];
-    model_scales(&trial.grid.models[1], &trial.dataset, scales);
+    assert_true(spec_is_nested(&trial.grid.models->spec) && isnan(trial.grid.models[0].width));
+    const marlik_scale *scales = trial.grid.models[1].scales;
     assert_true(!scales[0].log && scales[1].log && scales[1].max < log(1e6));
     assert_grid(&trial, "{family: linear, count: 1..2}, {family: linear}",
                 "linear_1:1:0 linear_2:2:0 linear_3:3:0");
@@ -166,7 +164,7 @@ static void models_come_in_order_with_labels_and_series(UNUSED_STATE) {
                 "bspline_5_tensor+fourier_1_p0.5_of_u2:127:0* "
                 "bspline_5_tensor+fourier_1_p1_of_u2:127:1*");
     assert_string_equal(trial.grid.models[0].family, "bspline+fourier");
-    assert_true(trial.grid.models[0].size == 66 && !model_is_nested(trial.grid.models));
+    assert_true(trial.grid.models[0].size == 66 && !spec_is_nested(&trial.grid.models->spec));
     end(&trial);
 }
 
@@ -258,7 +256,7 @@ static void default_grids_suit_every_shape(UNUSED_STATE) {
             for (int m = 0; m < trial.grid.n_models; m++) {
                 const Model *model = &trial.grid.models[m];
                 assert_in_range(strlen(model->label), 1, 33);
-                if (!model_is_tuned(model) && model->n_basis != n_inputs)
+                if (!model->type->is_tuned && model->n_basis != n_inputs)
                     assert_true(model->n_basis < 0.75 * n_rows && model->n_basis <= n_rows - 2);
             }
             end(&trial);

@@ -19,7 +19,7 @@ bool feed_open(Feed *feed, const WideRows *source, Error *error) {
     if (status == MARLIK_OK) {
         for (int j = 0; j < feed->n_my_terms; j++)
             feed->my_terms[j] = axis_global(cols, first + j) - columns.constant;
-        status = model_basis(&job->grid.models[source->model], &job->dataset, &feed->basis);
+        status = model_basis(&job->grid.models[source->model], &feed->basis);
     }
     return succeeded(mesh_agree(source->mesh, status), error);
 }

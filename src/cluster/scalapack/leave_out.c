@@ -110,7 +110,7 @@ bool leave_out_rows(Pool *pool, WideFactor *factor, const Fit *fit, ResidualSums
         succeeded(mesh_agree(mesh, pool_status(&own)), error) &&
         succeeded(wide_factor_penalise(factor, leave.lambda), error) &&
         feed_open(&feed, &hard.source, error) &&
-        add_all_rows(pool, &leave, &feed, factor, fit->weights, error) &&
+        add_all_rows(pool, &leave, &feed, factor, fit->values, error) &&
         message_agree(leave_one_out_finish(&leave, solve_on_group, &hard, &feed.block, error),
                       mesh->comm, error);
     feed_close(&feed);

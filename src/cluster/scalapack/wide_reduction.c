@@ -101,7 +101,7 @@ static marlik_status diagonalise(WideReduction *reduction, const Mesh *line) {
 static bool is_graded(const WideReduction *reduction) {
     const WideFactor *factor = reduction->factor;
     const Model *model = &factor->source.job->grid.models[factor->source.model];
-    return model_is_raw(model) &&
+    return spec_is_raw(&model->spec) &&
            sizes_differ(reduction->norms + factor->first, wide_factor_cols(factor));
 }
 

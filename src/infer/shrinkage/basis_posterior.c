@@ -112,6 +112,16 @@ marlik_status basis_posterior_widen(Pool *pool, BasisPosterior *self, const doub
     return MARLIK_OK;
 }
 
+void basis_posterior_weights(const BasisPosterior *self, double *weights) {
+    const Posterior *posterior = &self->posterior;
+    weights[0] = posterior->weights[0];
+    if (self->span.rank > 0)
+        row_span_expand(&self->span, posterior->weights + 1, weights + 1);
+    else
+        for (int j = 1; j < posterior->n_weights; j++)
+            weights[self->terms ? self->terms[j - 1] + 1 : j] = posterior->weights[j];
+}
+
 void weighted_sums(const double *weights, int n_basis, const double *phi, int64_t n_rows,
                    int64_t ld, double *sums) {
     for (int64_t i = 0; i < n_rows; i++)

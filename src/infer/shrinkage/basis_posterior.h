@@ -36,6 +36,9 @@ marlik_status basis_posterior_of_rows(Pool *pool, const double *phi, int64_t ld,
 marlik_status basis_posterior_widen(Pool *pool, BasisPosterior *self, const double *phi, int n_rows,
                                     int64_t ld);
 
+/* The posterior mean of (w0, w) on all M functions, into zeros. */
+void basis_posterior_weights(const BasisPosterior *self, double *weights);
+
 /* w0 + w'phi for each row of phi. Terms of weight 0 are not read. */
 void weighted_sums(const double *weights, int n_basis, const double *phi, int64_t n_rows,
                    int64_t ld, double *sums);

@@ -50,7 +50,7 @@ static bool check_rows_file(const Destination *destination, const Job *job, bool
                             Error *error) {
     const OutputConfig *output = &job->config.output;
     for (int m = 0; m < job->grid.n_models && !output->keep_data && !destination->is_finished; m++)
-        if (model_is_process(&job->grid.models[m]))
+        if (job->grid.models[m].type->keeps_rows)
             return rows_file_check(output->file, destination->results_identity.hex, overwrite,
                                    error);
     return true;
@@ -129,12 +129,12 @@ bool destination_open(Destination *destination, const Job *job, const char *conf
 }
 
 /* All that decides what a task's values mean, so that it cannot be mistaken for another. */
-static uint64_t layout_of(const Job *job, Task task) {
+static uint64_t layout_of(const Job *job, Task task, int version) {
     const Design *design = job_design(job, task.lead);
     const struct {
         int64_t version, n_basis;
         Blocking blocking;
-    } layout = {TASK_LAYOUT_VERSION, factor_basis(design->order), design->blocking};
+    } layout = {version, factor_basis(design->order), design->blocking};
     return XXH3_64bits(&layout, sizeof layout);
 }
 
@@ -153,9 +153,11 @@ bool destination_resume(Destination *destination, const Job *job, Study *study,
         if (!found)
             return true;
         destination->has_origin |= origin_ends_with(&record);
-        if (record.task.lead >= 0 && record.task.lead < job->grid.n_models &&
-            record.layout == layout_of(job, record.task))
-            ok = study_restore(study, task_from_disk(record.task), &record.output, &n_used, error);
+        const bool has_model = record.task.lead >= 0 && record.task.lead < job->grid.n_models;
+        for (int version = 1; has_model && version <= TASK_LAYOUT_VERSION; version++)
+            if (record.layout == layout_of(job, record.task, version))
+                ok = study_restore(study, task_from_disk(record.task), version, &record.output,
+                                   &n_used, error);
         payload_free(&record.output);
         TRY(ok);
         resumption->n_used += n_used;
@@ -167,8 +169,9 @@ bool destination_record(Destination *destination, const Job *job, Task task, con
                         Error *error) {
     TRY(destination->has_origin || origin_write(destination->checkpoint, job, error));
     destination->has_origin = true;
-    const Record record = {
-        .task = task_to_disk(task), .layout = layout_of(job, task), .output = *output};
+    const Record record = {.task = task_to_disk(task),
+                           .layout = layout_of(job, task, TASK_LAYOUT_VERSION),
+                           .output = *output};
     return checkpoint_add(destination->checkpoint, &record, error);
 }
 

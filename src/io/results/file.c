@@ -119,15 +119,14 @@ static void put_posteriors(StoreGroup *root, RowsFile *rows, const FinishedJob *
     for (int m = 0; m < finished->job->grid.n_models && !store->failed; m++) {
         if (!results->kept[m])
             continue;
-        Pool pool = {0};
-        Fitted fitted = finished->models[m];
-        const PosteriorExtras extras = {model_is_tuned(&fitted.model) ? NULL : &results->curves[m],
-                                        finished->matrices, m};
+        const bool has_curve = !finished->models[m].model.type->is_tuned;
+        const PosteriorExtras extras = {has_curve ? &results->curves[m] : NULL, finished->matrices,
+                                        m};
+        Fitted fitted;
         if (store_note(store,
-                       fitted_complete(&pool, finished->job, results, m, &fitted, store->error)))
+                       restore_kept(finished->job, results, m, false, &fitted, store->error)))
             put_posterior(&posteriors, &finished->facts, &fitted, &extras, rows);
         fitted_close(&fitted);
-        pool_release(&pool);
     }
     store_leave(&posteriors);
 }

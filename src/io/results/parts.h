@@ -41,7 +41,7 @@ typedef struct {
     StoreGroup group;
 } RowsFile;
 
-void put_process_rows(RowsFile *file, Store *results, const Fitted *fitted);
+bool put_process_rows(RowsFile *file, Store *results, Fitted *fitted);
 bool get_process_rows(RowsFile *file, Store *results, Fitted *fitted);
 bool rows_file_close(RowsFile *file); /* before the results are closed */
 
@@ -56,16 +56,11 @@ typedef struct {
     int index;              /* of the model, for those */
 } PosteriorExtras;
 
-/* The group of one model in /posterior, and its attributes. It needs its basis, but need not be
- * open. */
-void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *fitted,
+/* The group of one model in /posterior, through fitted_save and fitted_load. */
+void put_posterior(StoreGroup *posteriors, const JobFacts *facts, Fitted *fitted,
                    const PosteriorExtras *extras, RowsFile *rows);
-void put_description(StoreGroup *group, const Fitted *fitted);
-
-/* They check all that they read, and the first opens the model. */
 void get_posterior(StoreGroup *posteriors, const char *label, int n_inputs, RowsFile *rows,
                    Fitted *fitted);
-bool get_description(StoreGroup *group, Fitted *fitted);
 
 /* Starts from {0}, and derives the findings if the file has none. */
 void get_summary(StoreGroup *root, Summary *summary);

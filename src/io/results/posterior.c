@@ -1,17 +1,17 @@
-/* The variables of /posterior/LABEL. Where a model's features are not its basis functions, the file
- * has its posterior over the features, and beside that what a user would look for. */
+/* The group /posterior/LABEL, as an Archive that walks the tables of model/stored.h. */
 #include <malloc.h>
 #include <math.h>
 #include <string.h>
 
 #include "io/results/parts.h"
-#include "predict/process_inputs.h"
-#include "predict/unseen.h"
+#include "model/stored.h"
 
-/* Beyond this M, and beyond N, no matrix of M x M is written if features serve instead. */
-enum { MAX_DENSE_BASIS = 2000 };
-
-/* ---- Writing ---- */
+typedef struct {
+    Archive archive;
+    StoreGroup group;
+    RowsFile *rows;
+    const PosteriorExtras *extras; /* for writing */
+} PosteriorGroup;
 
 /* The matrices of a posterior in memory. Column j of the file is column places[j], or zeros for -1.
  */
@@ -95,147 +95,93 @@ static void put_curve(StoreGroup *group, const EvidenceCurve *curve) {
     store_put(group, variables);
 }
 
-static void put_theta(StoreGroup *group, const Fitted *fitted, const char **input_names,
-                      Pool *pool) {
-    const ModelSpec *spec = &fitted->model.spec;
-    const bool is_process = model_is_process(&fitted->model);
-    const char **names = POOL_NEW(pool, const char *, fitted->n_theta);
-    const char **used = POOL_NEW(pool, const char *, spec->process.n_inputs);
-    Covariance *covariance = POOL_NEW(pool, Covariance, 1);
-    const BasisOutline outline = fitted->model.outline;
-    TraitTable traits = is_process ? (TraitTable){0} : traits_new(pool, &outline);
-    if (!have_memory(group->store, pool))
+static void put_posterior_matrix(PosteriorGroup *self, const StoredField *field) {
+    const Posterior *posterior = field->posterior;
+    const PosteriorMatrix matrix = field->kind == STORED_ROOT ? MATRIX_ROOT : MATRIX_COVARIANCE;
+    const Variable variable = {field->name, NO_VALUES, field->by, field->long_name};
+    const Span whole = {0, field->count}, free = {posterior->first_free, posterior->n_free};
+    if (!posterior->root) {
+        put_matrix(&self->group, variable, self->extras->matrices, self->extras->index, matrix,
+                   field->count, matrix == MATRIX_ROOT ? free : whole);
         return;
-    for (int i = 0; i < spec->process.n_inputs; i++)
-        used[i] = input_names[process_column(&spec->process, i)];
-    if (is_process)
-        store_note(group->store, succeeded(process_covariance(&spec->process, fitted->scales,
-                                                              fitted->process.period, covariance),
-                                           group->store->error));
-    else
-        traits_fill(&traits, fitted->basis, NULL);
-    for (int i = 0; i < fitted->n_theta && have_memory(group->store, pool); i++) {
-        const size_t size =
-            1 + (is_process ? (size_t)covariance_theta_name(covariance, i, used, NULL, 0)
-                            : traits_theta_name(&traits, i, input_names, NULL, 0));
-        char *name = POOL_NEW(pool, char, (int64_t)size);
-        if (name && is_process)
-            covariance_theta_name(covariance, i, used, name, size);
-        else if (name)
-            traits_theta_name(&traits, i, input_names, name, size);
-        names[i] = name;
     }
-    have_memory(group->store, pool);
-    store_put_attribute(group, "laplace_term", FIELD(fitted, laplace));
-    store_dimension(group, "parameter", fitted->n_theta, VALUES(names), "parameter of the prior");
-    store_put(group,
-              (Variable[]){{"theta", VALUES(fitted->theta), "parameter", "its tuned value"}, {0}});
-}
-
-/* Which weight of the posterior each of (w0, w) is, or -1. */
-static const int *places_of(const Fitted *fitted, Pool *pool) {
-    int *places = POOL_NEW(pool, int, fitted->model.n_basis + 1);
-    for (int j = 1; places && j <= fitted->model.n_basis; j++)
-        places[j] = -1;
-    for (int k = 1; places && k < fitted->posterior.n_weights; k++)
-        places[fitted->terms[k - 1] + 1] = k;
-    return places;
-}
-
-static void put_features(StoreGroup *group, const Fitted *fitted, const int *places) {
-    const Posterior *posterior = &fitted->posterior;
-    const RowSpan *span = &fitted->span;
-    const int order = posterior->n_weights;
-    store_dimension(group, "feature", order, NO_VALUES, "feature number");
-    store_dimension(group, "feature_2", order, NO_VALUES, "feature number");
-    if (span->rank > 0) {
-        store_dimension(group, "direction", span->rank, NO_VALUES, "feature number, less 1");
-        store_dimension(group, "function", span->n_basis, NO_VALUES, "weight number, less 1");
-    }
-    const Variable variables[] = {
-        {"feature_of_weight", VALUES(places), "weight", "-1 for a term that is left out"},
-        {"span", VALUES(span->v), "direction function",
-         "orthonormal V; the features are V (s phi)"},
-        {"span_scales", VALUES(span->scales), "function", "s, if not 1"},
-        {"feature_weights", VALUES(posterior->weights), "feature", "posterior mean, w0 first"},
-        {0},
-    };
-    store_put(group, variables);
-    HeldMatrices held = {{read_held}, posterior, .order = order};
-    put_matrix(group,
-               (Variable){"feature_factor", NO_VALUES, "feature feature_2",
-                          "as precision_factor, over the features"},
-               &held.source, 0, MATRIX_ROOT, order, (Span){0, order});
-}
-
-static void put_matrices(StoreGroup *group, const Posterior *posterior, int order,
-                         const int *places, const PosteriorExtras *extras, Pool *pool) {
-    MatrixSource *source = extras->matrices;
-    Span free = {posterior->first_free, posterior->n_free};
-    HeldMatrices held = {{read_held}, posterior, NULL, places, order};
-    if (posterior->root) {
-        double *covariance =
-            POOL_NEW(pool, double, (int64_t)posterior->n_weights * posterior->n_weights);
-        if (have_memory(group->store, pool))
-            posterior_covariance(posterior, covariance);
-        held.covariance = covariance;
-        source = &held.source;
-        free = (Span){0, order};
-    }
-    store_dimension(group, "weight_2", order, NO_VALUES, "weight number");
-    put_matrix(group,
-               (Variable){"precision_factor", NO_VALUES, "weight weight_2",
-                          "lower triangular L; the posterior precision is beta L L'"},
-               source, extras->index, MATRIX_ROOT, order, free);
-    put_matrix(group,
-               (Variable){"covariance", NO_VALUES, "weight weight_2", "posterior covariance"},
-               source, extras->index, MATRIX_COVARIANCE, order, (Span){0, order});
-}
-
-/* The basis functions of a process on centres are its features, and have no names. */
-static void put_moments(StoreGroup *group, const JobFacts *facts, const Fitted *fitted,
-                        const PosteriorExtras *extras, Pool *pool) {
-    const Posterior *posterior = &fitted->posterior;
-    const bool has_basis = !model_is_process(&fitted->model);
-    const int order = has_basis ? fitted->model.n_basis + 1 : posterior->n_weights;
-    const char **terms =
-        has_basis ? fitted_term_names(fitted, facts->input_names, facts->input_levels, pool) : NULL;
-    const double *weights = has_basis ? fitted_full_weights(fitted, pool) : posterior->weights;
-    const int *places = fitted->terms ? places_of(fitted, pool) : NULL;
-    if (!have_memory(group->store, pool))
+    LOCAL_POOL pool = {0};
+    const int64_t order = matrix == MATRIX_COVARIANCE ? posterior->n_weights : 0;
+    double *covariance = POOL_NEW(&pool, double, order *order);
+    if (!have_memory(self->group.store, &pool))
         return;
-    store_dimension(group, "weight", order, NO_VALUES, "weight number");
-    if (posterior->boost > 1)
-        store_put_attribute(group, "boost", FIELD(posterior, boost));
-    group->labels = has_basis ? "term" : NULL;
-    const Variable variables[] = {
-        {"term", VALUES(terms), "weight", "basis function"},
-        {"weights", VALUES(weights), "weight", "posterior mean, w0 first"},
-        {0},
-    };
-    store_put(group, variables);
+    if (matrix == MATRIX_COVARIANCE)
+        posterior_covariance(posterior, covariance);
+    HeldMatrices held = {{read_held}, posterior, covariance, field->places, (int)field->count};
+    put_matrix(&self->group, variable, &held.source, 0, matrix, field->count, whole);
+}
+
+static void walk(Archive *archive, const StoredField *fields) {
+    PosteriorGroup *self = (PosteriorGroup *)archive;
+    StoreGroup *group = &self->group;
+    for (const StoredField *each = fields; each->kind != STORED_END; each++) {
+        const Attribute attribute[] = {{each->name, each->values, each->count, each->optional},
+                                       {0}};
+        const Variable variable[] = {{each->name, each->values, each->by, each->long_name}, {0}};
+        group->labels = each->labels;
+        if (each->kind == STORED_ATTRIBUTE)
+            (archive->writing ? store_put_attributes : store_get_attributes)(group, attribute);
+        else if (each->kind == STORED_DIMENSION)
+            store_dimension(group, each->name, each->count, each->values, each->long_name);
+        else if (each->kind != STORED_VARIABLE)
+            put_posterior_matrix(self, each);
+        else if (archive->writing)
+            store_put(group, variable);
+        else
+            store_get(group, each->name, each->values, each->count);
+    }
     group->labels = NULL;
-    if (places || fitted->span.rank > 0)
-        put_features(group, fitted, places);
-    if (fitted->span.rank == 0 && (!places || order - 1 <= MAX(facts->n_rows, MAX_DENSE_BASIS)))
-        put_matrices(group, posterior, order, places, extras, pool);
 }
 
-void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *fitted,
+static int64_t count_values(Archive *archive, StoredKind kind, const char *name, int64_t limit) {
+    StoreGroup *group = &((PosteriorGroup *)archive)->group;
+    if (kind == STORED_ATTRIBUTE)
+        return store_has_attribute(group, name) ? store_attribute_count(group, name, limit) : 0;
+    return store_has(group, name) ? store_count(group, name, limit) : 0;
+}
+
+static bool note_status(Archive *archive, marlik_status status) {
+    Store *store = ((PosteriorGroup *)archive)->group.store;
+    return have_memory(store, archive->pool) && store_note(store, succeeded(status, store->error));
+}
+
+static bool check(Archive *archive, bool ok, const char *what) {
+    return note_status(archive, MARLIK_OK) &&
+           store_check(((PosteriorGroup *)archive)->group.store, ok, what);
+}
+
+static bool transfer_rows(Archive *archive, Fitted *fitted) {
+    const PosteriorGroup *self = (PosteriorGroup *)archive;
+    return (archive->writing ? put_process_rows : get_process_rows)(self->rows, self->group.store,
+                                                                    fitted);
+}
+
+static PosteriorGroup enter(StoreGroup *posteriors, const char *label, Pool *pool, RowsFile *rows) {
+    const Archive archive = {posteriors->store->writing, pool,           .walk = walk,
+                             .count = count_values,      .check = check, .succeeded = note_status,
+                             .rows = transfer_rows};
+    return (PosteriorGroup){archive, store_enter(posteriors, label), .rows = rows};
+}
+
+void put_posterior(StoreGroup *posteriors, const JobFacts *facts, Fitted *fitted,
                    const PosteriorExtras *extras, RowsFile *rows) {
     Pool pool = {0};
-    StoreGroup group = store_enter(posteriors, fitted->model.label);
-    put_description(&group, fitted);
-    store_put_attribute(&group, "mean_weight", FIELD(facts, mean_weight));
-    if (!fitted->model.spec.process.exact)
-        put_moments(&group, facts, fitted, extras, &pool);
-    if (fitted->n_theta > 0)
-        put_theta(&group, fitted, facts->input_names, &pool);
+    PosteriorGroup self = enter(posteriors, fitted->model.label, &pool, rows);
+    self.extras = extras;
+    self.archive.input_names = facts->input_names;
+    self.archive.input_levels = facts->input_levels;
+    self.archive.n_rows = facts->n_rows;
+    fitted_save(fitted, &self.archive);
+    store_put_attribute(&self.group, "mean_weight", FIELD(facts, mean_weight));
     if (extras->curve)
-        put_curve(&group, extras->curve);
-    store_leave(&group);
-    if (model_is_process(&fitted->model))
-        put_process_rows(rows, posteriors->store, fitted);
+        put_curve(&self.group, extras->curve);
+    have_memory(posteriors->store, &pool);
+    store_leave(&self.group);
     pool_release(&pool);
 #ifdef __GLIBC__
     /* HDF5's small blocks split the holes that the matrices leave, so larger ones cannot reuse
@@ -244,93 +190,10 @@ void put_posterior(StoreGroup *posteriors, const JobFacts *facts, const Fitted *
 #endif
 }
 
-/* ---- Reading ---- */
-
-static double *get_finite(StoreGroup *group, const char *name, int64_t count) {
-    Store *store = group->store;
-    if (!store_check(store, store_count(group, name, INT64_MAX) == count, name))
-        return NULL;
-    double *values = POOL_NEW(store->pool, double, count);
-    store_get(group, name, VALUES(values), count);
-    return have_memory(store, store->pool) && store_check(store, are_finite(values, count), name)
-               ? values
-               : NULL;
-}
-
-static bool get_terms(StoreGroup *group, int n_features, Fitted *fitted) {
-    Store *store = group->store;
-    const int n_basis = fitted->model.n_basis;
-    int *places = POOL_NEW(store->pool, int, n_basis + 1), count = 0;
-    store_get(group, "feature_of_weight", VALUES(places), n_basis + 1);
-    TRY(have_memory(store, store->pool));
-    for (int j = 0; j < n_basis; j++)
-        if (places[j + 1] >= 0)
-            places[count++] = j;
-    fitted->terms = places;
-    return store_check(store, count == n_features, "feature_of_weight");
-}
-
-static bool get_span(StoreGroup *group, int rank, Fitted *fitted) {
-    const int n_basis = fitted->model.n_basis;
-    TRY(store_check(group->store, rank > 0 && rank <= n_basis, "span"));
-    fitted->span =
-        (RowSpan){n_basis, rank, NULL, get_finite(group, "span", (int64_t)n_basis * rank)};
-    if (store_has(group, "span_scales"))
-        fitted->span.scales = get_finite(group, "span_scales", n_basis);
-    return !group->store->failed;
-}
-
-static bool get_moments(StoreGroup *group, Fitted *fitted) {
-    Store *store = group->store;
-    const bool is_process = model_is_process(&fitted->model);
-    const bool has_features = !is_process && store_has(group, "feature_weights");
-    const char *factor = has_features ? "feature_factor" : "precision_factor";
-    int n_features = is_process ? fitted->process.rows.inputs.n : fitted->model.n_basis;
-    TRY(store_check(store, store_count(group, "weights", MAX_BASIS + 1) == n_features + 1,
-                    "weights"));
-    if (has_features) {
-        n_features = (int)store_count(group, "feature_weights", n_features + 1) - 1;
-        TRY((store_has(group, "span") ? get_span : get_terms)(group, n_features, fitted));
-    }
-    Posterior *posterior = &fitted->posterior;
-    *posterior = posterior_shape(n_features, fitted->intercept, &fitted->fit);
-    if (store_has_attribute(group, "boost"))
-        store_get_attribute(group, "boost", FIELD(posterior, boost));
-    TRY(store_check(store, posterior->boost >= 1, "boost"));
-    const int64_t order = posterior->n_weights, first = posterior->first_free;
-    const int64_t n_free = posterior->n_free;
-    posterior->weights = get_finite(group, has_features ? "feature_weights" : "weights", order);
-    double *root = posterior->root = get_finite(group, factor, order * order);
-    TRY(root);
-    for (int64_t j = 0; j < n_free; j++) {
-        double *column = root + j * n_free;
-        memmove(column, root + (first + j) * order + first, (size_t)n_free * sizeof *root);
-        TRY(store_check(store, column[j] != 0, factor));
-    }
-    return true;
-}
-
-static bool get_fitted(StoreGroup *group, RowsFile *rows, Fitted *fitted) {
-    Store *store = group->store;
-    TRY(get_description(group, fitted));
-    if (store_has(group, "theta")) {
-        fitted->n_theta = (int)store_count(group, "theta", MAX_THETA);
-        fitted->theta = get_finite(group, "theta", fitted->n_theta);
-        store_get_attribute(group, "laplace_term", FIELD(fitted, laplace));
-    }
-    TRY(!model_is_process(&fitted->model) || get_process_rows(rows, store, fitted));
-    TRY(fitted->model.spec.process.exact || get_moments(group, fitted));
-    marlik_status status = fitted_open(fitted);
-    status = status == MARLIK_OK ? unseen_prepare(fitted) : status;
-    return store_check(store, status != MARLIK_BAD_ARGUMENT && status != MARLIK_TOO_LARGE,
-                       "the basis") &&
-           store_note(store, succeeded(status, store->error));
-}
-
 void get_posterior(StoreGroup *posteriors, const char *label, int n_inputs, RowsFile *rows,
                    Fitted *fitted) {
-    *fitted = (Fitted){.model.label = label, .n_inputs = n_inputs};
-    StoreGroup group = store_enter(posteriors, label);
-    get_fitted(&group, rows, fitted);
-    store_leave(&group);
+    *fitted = (Fitted){.model = {.n_inputs = n_inputs, .label = label}};
+    PosteriorGroup self = enter(posteriors, label, posteriors->store->pool, rows);
+    (void)fitted_load(fitted, &self.archive); /* the store has any failure */
+    store_leave(&self.group);
 }

@@ -1,6 +1,7 @@
 /* Reading a results file. One that is foreign, damaged or of a newer format is bad input. */
 #pragma once
 
+#include "predict/fitted_set.h"
 #include "predict/coefficients.h"
 #include "study/summary.h"
 

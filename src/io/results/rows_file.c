@@ -8,7 +8,7 @@
 
 #include "io/results/parts.h"
 #include "io/whole_file.h"
-#include "model/inducing/centres.h"
+#include "model/dual/process.h"
 
 const char *rows_file_path(const char *results_path, Pool *pool) {
     size_t length = strlen(results_path);
@@ -98,22 +98,20 @@ static StoreGroup *root_of(RowsFile *file) {
     return file->is_inside ? &file->group : &file->store.root;
 }
 
-void put_process_rows(RowsFile *file, Store *results, const Fitted *fitted) {
+bool put_process_rows(RowsFile *file, Store *results, Fitted *fitted) {
     if (!file->is_open && !results->failed)
         start_writing(file, results);
-    if (results->failed)
-        return;
-    const ProcessRows *rows = &fitted->process.rows;
+    TRY(!results->failed);
+    const ProcessRows *rows = &fitted->rows;
     const int n = rows->inputs.n;
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
     double *u = POOL_NEW(&pool, double, (int64_t)n * rows->inputs.n_inputs);
     for (int input = 0; u && input < rows->inputs.n_inputs; input++)
         memcpy(u + (int64_t)input * n, points_column(&rows->inputs, input), sizeof(double) * n);
-    const bool exact = fitted->model.spec.process.exact;
     const Variable variables[] = {
         {"u", VALUES(u), "input row", "inputs, mapped onto their ranges"},
-        {"t", exact ? VALUES(rows->targets) : NO_VALUES, "row", "target"},
-        {"weight", exact ? VALUES(rows->weights) : NO_VALUES, "row", "row weight"},
+        {"t", VALUES(rows->targets), "row", "target"},
+        {"weight", VALUES(rows->weights), "row", "row weight"},
         {0},
     };
     StoreGroup group = store_enter(root_of(file), fitted->model.label);
@@ -121,9 +119,7 @@ void put_process_rows(RowsFile *file, Store *results, const Fitted *fitted) {
     store_dimension(&group, "row", n, NO_VALUES, "row or centre");
     store_put(&group, variables);
     store_leave(&group);
-    store_note(results, !group.store->failed);
-    have_memory(results, &pool);
-    pool_release(&pool);
+    return store_note(results, !group.store->failed) && have_memory(results, &pool);
 }
 
 bool rows_file_close(RowsFile *file) {
@@ -190,17 +186,18 @@ static bool start_reading(RowsFile *file, Store *results, const char *label) {
                      results->path);
 }
 
-static void get_rows(StoreGroup *group, const ProcessSpec *spec, ProcessRows *rows) {
+static void get_rows(StoreGroup *group, ProcessRows *rows) {
     Store *store = group->store;
-    const int64_t count = store_count(group, "u", (int64_t)MAX_PROCESS_ROWS * spec->n_inputs);
-    const int n = (int)(count / spec->n_inputs);
+    const int n_inputs = rows->inputs.n_inputs;
+    const int64_t count = store_count(group, "u", (int64_t)MAX_PROCESS_ROWS * n_inputs);
+    const int n = (int)(count / n_inputs);
     double *u = POOL_NEW(store->pool, double, count), *t = POOL_NEW(store->pool, double, n);
-    rows->inputs = points_new(store->pool, n, spec->n_inputs);
-    store_get(group, "u", VALUES(u), (int64_t)n * spec->n_inputs);
+    rows->inputs = points_new(store->pool, n, n_inputs);
+    store_get(group, "u", VALUES(u), (int64_t)n * n_inputs);
     if (!have_memory(store, store->pool) || !store_check(store, are_finite(u, count), "u"))
         return;
-    points_append(&rows->inputs, &(Points){n, spec->n_inputs, n, u}, NULL, n);
-    if (!spec->exact)
+    points_append(&rows->inputs, &(Points){n, n_inputs, n, u}, NULL, n);
+    if (!store_has(group, "t"))
         return;
     store_get(group, "t", VALUES(t), n);
     store_check(store, are_finite(t, n), "t");
@@ -217,7 +214,7 @@ bool get_process_rows(RowsFile *file, Store *results, Fitted *fitted) {
     TRY(!results->failed);
     TRY(file->is_open || store_note(results, start_reading(file, results, fitted->model.label)));
     StoreGroup group = store_enter(root_of(file), fitted->model.label);
-    get_rows(&group, &fitted->model.spec.process, &fitted->process.rows);
+    get_rows(&group, &fitted->rows);
     store_leave(&group);
     return store_note(results, !group.store->failed) && have_memory(results, results->pool);
 }

@@ -28,7 +28,7 @@ static void put_updated(StoreGroup *root, RowsFile *rows, const void *context) {
 static uint64_t hash_rows(const FittedSet *stored) {
     uint64_t hash = 0;
     for (const Fitted *each = stored->models; each < stored->models + stored->n_models; each++) {
-        const ProcessRows *rows = &each->process.rows;
+        const ProcessRows *rows = &each->rows;
         const size_t size = sizeof(double) * rows->inputs.n;
         hash = XXH3_64bits_withSeed(each->model.label, strlen(each->model.label), hash);
         for (int input = 0; input < rows->inputs.n_inputs; input++)

@@ -1,7 +1,7 @@
 /* The results file of `marlik update`. */
 #pragma once
 
-#include "predict/fitted.h"
+#include "predict/fitted_set.h"
 #include "study/facts.h"
 
 /* Writes as results_write does, but only the facts and the posteriors. */

@@ -2,17 +2,10 @@
  * model of dual_form.h with a copy of its rows. Calls that take points accept any number. */
 #pragma once
 
-#include "covariance/covariance.h"
 #include "infer/dual_form.h"
+#include "model/process_inputs.h"
 
 enum { MAX_PROCESS_ROWS = 10000, PROCESS_BLOCK = 256 };
-
-/* Rows of weight 0 are left out, and the process numbers the others in their order. */
-typedef struct {
-    Points inputs;
-    const double *targets;
-    const double *weights; /* or NULL for 1 */
-} ProcessRows;
 
 typedef struct {
     int max_rows;

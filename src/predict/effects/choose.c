@@ -10,11 +10,11 @@ enum { TESTED_ROWS = 512, RANK_DEGREE = 3, TESTED_LEVELS = 32 };
 
 marlik_status effects_choose(Surface *surface, ChosenInputs *chosen) {
     const int n_inputs = surface->sample.n_inputs;
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
     double *importance = POOL_NEW(&pool, double, n_inputs);
-    const marlik_status status =
-        importance ? surface_screen(surface, importance) : MARLIK_NO_MEMORY;
-    for (chosen->count = 0; status == MARLIK_OK && chosen->count < MAX_EFFECTS;) {
+    PASS(pool_status(&pool));
+    surface_screen(surface, importance);
+    for (chosen->count = 0; chosen->count < MAX_EFFECTS;) {
         int most = 0;
         for (int input = 1; input < n_inputs; input++)
             most =
@@ -24,8 +24,7 @@ marlik_status effects_choose(Surface *surface, ChosenInputs *chosen) {
         importance[most] = -1;
         chosen->inputs[chosen->count++] = most;
     }
-    pool_release(&pool);
-    return status;
+    return MARLIK_OK;
 }
 
 static int count_below(const double *sorted, int n, double value, bool or_equal) {

@@ -34,7 +34,7 @@ static int list_values(const Surface *surface, int input, double low, double hig
 /* Otherwise each node is halfway between an even grid and a quantile that is rounded to that grid,
  * which resolves both the bulk and the tails. */
 static int place_nodes(const Surface *surface, int input, double *x) {
-    const marlik_scale *scale = &surface->fitted->scales[input];
+    const marlik_scale *scale = &surface->fitted->model.scales[input];
     const double low = scale->log ? exp(scale->min) : scale->min;
     const double high = scale->log ? exp(scale->max) : scale->max;
     const int last = CURVE_NODES - 1, count = list_values(surface, input, low, high, x);

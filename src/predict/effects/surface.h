@@ -1,11 +1,11 @@
 /* A fitted function and some draws of it from the posterior, at rows that are made up from a sample
- * of the inputs. Blocks are as in fitted.h. */
+ * of the inputs. Blocks are as in model.h. */
 #pragma once
 
-#include "predict/fitted.h"
+#include "model/fitted.h"
 
 /* Function 0 is the posterior mean, and the rest are draws. */
-enum { SURFACE_DRAWS = 64, SURFACE_FUNCTIONS = 1 + SURFACE_DRAWS };
+enum { SURFACE_DRAWS = MAX_SWEPT_DRAWS, SURFACE_FUNCTIONS = 1 + SURFACE_DRAWS };
 
 /* Of a Gaussian's central 95%, in standard deviations. */
 #define HALF_INTERVAL 1.96
@@ -17,15 +17,13 @@ typedef struct {
 } InputSample;
 
 typedef struct {
-    const Fitted *fitted;
+    Fitted *fitted;
     InputSample sample;
-    int n_features;
-    double *weights; /* [n_features x SURFACE_FUNCTIONS] */
-    double *x;       /* a block for the caller to fill */
-    double *features;
+    double *x; /* a block for the caller to fill */
+    double *work;
 } Surface;
 
-/* `fitted` is open, and has its root. Arrays come from the pool. */
+/* `fitted` is prepared. Arrays come from the pool. */
 marlik_status surface_create(Pool *pool, Fitted *fitted, int n_rows, const double *x, uint64_t seed,
                              Surface *self);
 
@@ -34,7 +32,7 @@ void surface_evaluate(Surface *self, int n_rows, int n_functions, double *values
 
 /* A rough measure of how much each input moves the mean, from the fit alone. It is negative for an
  * input that the model was not given. */
-marlik_status surface_screen(Surface *self, double *importance);
+void surface_screen(Surface *self, double *importance);
 
 static inline const double *sorted_input(const Surface *self, int input) {
     return self->sample.sorted + (int64_t)input * self->sample.n_rows;
@@ -46,5 +44,5 @@ static inline double sampled_input(const Surface *self, int row, int input) {
 
 /* 0 for a number. */
 static inline int levels_of(const Surface *self, int input) {
-    return self->fitted->scales[input].n_levels;
+    return self->fitted->model.scales[input].n_levels;
 }

@@ -5,9 +5,8 @@
 #include <stdlib.h>
 
 #include "base/status.h"
-#include "rows/survey.h"
 #include "stage/factor.h"
-#include "stage/fitted_model.h"
+#include "stage/restore.h"
 
 enum { MAX_SAMPLE_VALUES = 1 << 18, LEAST_SAMPLE = 256, MOST_PAIRS = 1024, LEAST_PAIRS = 128 };
 
@@ -17,7 +16,7 @@ enum { MAX_SAMPLE_VALUES = 1 << 18, LEAST_SAMPLE = 256, MOST_PAIRS = 1024, LEAST
 static bool is_explained(const Job *job, const Design *design, int model) {
     const Model *own = &job->grid.models[model];
     return job->config.effects && (!design->grouped || own->n_basis <= MAX_UNGROUPED_BASIS) &&
-           (model_is_tuned(own) || own->n_basis <= MAX_EXPLAINED_BASIS);
+           (own->type->is_tuned || own->n_basis <= MAX_EXPLAINED_BASIS);
 }
 
 int effects_largest_model(const Job *job, const Design *design) {
@@ -59,17 +58,11 @@ typedef struct {
 } Effort;
 
 static Effort effort_of(const Job *job, int model) {
-    const Model *own = &job->grid.models[model];
-    const double m = own->n_basis, count = effects_most(job);
-    double mean = 2e-9 * (m + job->dataset.n_inputs), drawn = 0;
-    if (model_is_process(own)) {
-        const Covariance covariance = model_covariance(own, &job->dataset);
-        mean =
-            m * covariance_seconds(&covariance) + (own->spec.process.exact ? 0 : m * m / PEAK_RATE);
-        drawn =
-            own->spec.process.exact ? 4 * m * m / PEAK_RATE + 1.5e-9 * SURFACE_DRAWS * N_WAVES : 0;
-    }
-    drawn += mean + 2 * m * SURFACE_FUNCTIONS / PEAK_RATE;
+    const Model *own = job_model(job, model);
+    const ModelSeconds cost = own->type->seconds(own);
+    const double m = own->n_basis, count = effects_most(job), mean = cost.mean;
+    const double drawn =
+        cost.variance + SURFACE_DRAWS * cost.draw + (mean + 2 * m * SURFACE_FUNCTIONS / PEAK_RATE);
     const double n_mixed = count > 1 ? count + 2 : 0, round = n_mixed * SHARE_POINTS * mean;
     Effort effort = {
         .n_rounds = (int)fmax(2, fmin(AMPLE_SECONDS / (round + 1e-9), MAX_SHARE_ROUNDS)),
@@ -104,22 +97,15 @@ double effects_input_bytes(const Job *job, const Design *design) {
     return design_fits_rows(design) ? 0 : VALUE_BYTES * (double)factor_packed_size(order);
 }
 
-/* Making the posterior takes the most: a few copies of the factor, or of the rows. */
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     const int model = effects_largest_model(job, design);
-    const double m = job->grid.models[model].n_basis, n = (double)job->dataset.train->n_rows;
+    const double m = job->grid.models[model].n_basis;
     const RowSet sample = sample_of(job);
     const double inputs =
         2 * ((double)row_set_all(&sample).count + NEW_ROWS) * job->dataset.n_inputs;
     const double quadrature =
         (effects_most(job) + 2) * (SURFACE_FUNCTIONS * NEW_ROWS + MAX_SHARE_ROUNDS * SHARE_POINTS);
-    const double posterior =
-        design->kind == DESIGN_PROCESS
-            ? VALUE_BYTES *
-                  (n * (n + 2 * PROCESS_BLOCK) +
-                   N_WAVES * (PROCESS_BLOCK + SURFACE_DRAWS * (job->dataset.n_inputs + 4.0)))
-        : design->kind == DESIGN_AMONG_ROWS ? 3 * VALUE_BYTES * n * (m + n)
-                                            : 4 * upper_bytes(machine, m);
+    const double posterior = job_model_bytes(job, machine, model).sweep;
     const double input = effects_input_bytes(job, design);
     const double output = VALUE_BYTES * (double)curve_offset(job, effects_most(job));
     return (StageBytes){input, output,
@@ -195,21 +181,17 @@ static bool run_task(TaskRun *run) {
     const BestModel *best = (const BestModel *)run->input->values;
     const int model = (int)best->model;
     const marlik_evidence fit = {0, best->alpha, best->beta, 0, (marlik_fit_status)best->status};
-    const FitRemains remains = {run->input->values + DOUBLES_IN(BestModel), job_order(job, model),
-                                run->context, .wants_root = true};
-    Fitted fitted = fitted_outline(job, model, &fit);
+    const StageRemains remains = {&fit, run->input->values + DOUBLES_IN(BestModel),
+                                  job_order(job, model), .context = run->context};
+    Fitted *fitted = &run->fitted;
     Surface surface;
     double *x = NULL;
     int n_rows = 0;
-    const bool done =
-        fitted_rebuild(&run->pool, job, model, &remains, &fitted, run->error) &&
-        (fitted.basis || succeeded(fitted_open(&fitted), run->error)) &&
-        read_sample(run, &n_rows, &x) &&
-        succeeded(surface_create(&run->pool, &fitted, n_rows, x, job->config.seed, &surface),
-                  run->error) &&
-        succeeded(explain(job, model, &surface, run->output->values), run->error);
-    fitted_close(&fitted);
-    return done;
+    return job_restore(job, model, &remains, fitted, run->error) &&
+           succeeded(fitted_prepare(fitted), run->error) && read_sample(run, &n_rows, &x) &&
+           succeeded(surface_create(&run->pool, fitted, n_rows, x, job->config.seed, &surface),
+                     run->error) &&
+           succeeded(explain(job, model, &surface, run->output->values), run->error);
 }
 
 const StageType effects_stage = {.id = 11,
@@ -260,8 +242,8 @@ Effects effects_collect(Pool *pool, const DesignState *state) {
         .points =
             POOL_NEW(pool, CurvePoint, (int64_t)effects_most(state->job) * most_points(state->job)),
     };
-    const double with = state->design->kind == DESIGN_CENTRES ? without[effects_most(state->job)]
-                                                              : state->best_fit->log_evidence;
+    const double with = state->design->model.type->approximates ? without[effects_most(state->job)]
+                                                                : state->best_fit->log_evidence;
     for (int k = 0; effects.points && k < effects.count; k++) {
         const int column = (int)output->inputs[k].column;
         effects.inputs[k] = (Effect){columns[column].name, column, with - without[k],

@@ -13,7 +13,7 @@ static int most_hard(const Posterior *shape) {
 LeaveOneOut leave_one_out_new(Pool *pool, const Job *job, const Fit *fit, ResidualSums *sums) {
     const marlik_evidence evidence = fit_evidence(fit);
     const Posterior shape =
-        posterior_shape(fit->n_weights - 1, job->config.prior.intercept, &evidence);
+        posterior_shape(fit->n_values - 1, job->config.prior.intercept, &evidence);
     return (LeaveOneOut){
         .job = job,
         .shape = shape,

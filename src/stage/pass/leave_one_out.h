@@ -8,7 +8,7 @@
 #pragma once
 
 #include "infer/posterior.h"
-#include "stage/pass/row_stream.h"
+#include "stage/costs.h"
 #include "stage/residuals.h"
 
 #define MIN_SLACK 1e-6

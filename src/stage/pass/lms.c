@@ -2,7 +2,7 @@
 
 #include "infer/estimator/estimator.h"
 #include "infer/estimator/lms.h"
-#include "stage/pass/row_stream.h"
+#include "stage/costs.h"
 
 static bool is_wanted(const Job *job, int model) {
     return estimators_use(job->config.estimators, job_estimates(job, model) - 1, FROM_ROWS);
@@ -10,7 +10,7 @@ static bool is_wanted(const Job *job, int model) {
 
 /* A stream, its rows transposed, and each replicate's weights. */
 double lms_bytes(const Job *job, const Design *design, double fit_bytes) {
-    return is_wanted(job, design->lead) ? 2 * row_stream_bytes(job, design) + fit_bytes : 0;
+    return is_wanted(job, design->lead) ? 2 * stream_bytes(job, design) + fit_bytes : 0;
 }
 
 static void apply_counted(Lms *lms, const RowSet *set, const RowBlock *block, Span rows,
@@ -50,7 +50,7 @@ static bool fill(const Job *job, RowStream *stream, Span replicates, Fit *fit, E
     set.origin = 0; /* LMS starts from w0 = 0 in the target's own units */
     const bool counted = row_set_has_counts(&set);
     const int64_t at_once = counted ? replicates.count : 1;
-    Lms *lms = lms_new(&stream->pool, fit->n_weights - 1, config->prior.intercept,
+    Lms *lms = lms_new(&stream->pool, fit->n_values - 1, config->prior.intercept,
                        config->estimators, config->n_estimators, at_once, stream->capacity);
     TRY(succeeded(pool_status(&stream->pool), error));
     FOR_PARTS (part, replicates, at_once) {
@@ -70,7 +70,7 @@ bool lms_fill(const Job *job, int model, Span replicates, Fit *fit, Error *error
     if (!is_wanted(job, model))
         return true;
     RowStream stream;
-    const bool done = row_stream_open(&stream, job, model, NULL, error) &&
+    const bool done = job_open_stream(job, model, NULL, &stream, error) &&
                       fill(job, &stream, replicates, fit, error);
     row_stream_close(&stream);
     return done;

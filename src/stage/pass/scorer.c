@@ -52,7 +52,7 @@ static void find_shares(Scorer *self) {
     }
 }
 
-static void score_replicates(Scorer *self, const double *weights, int n_weights,
+static void score_replicates(Scorer *self, const double *weights, int n_values,
                              EstimateSums *sums) {
     const RowStream *stream = self->stream;
     const int n = self->block.n_rows;
@@ -66,7 +66,7 @@ static void score_replicates(Scorer *self, const double *weights, int n_weights,
         tile.counts = tile.counts ? tile.counts + first * tile.ld_counts : NULL;
         for (int64_t r = 0; first == 0 && padding > 0 && r < tile.n_replicates; r++)
             memset(self->shifts + r * stream->ld + n, 0, padding);
-        row_stream_predict_all(stream, n, n_weights, weights + first * n_weights, tile.n_replicates,
+        row_stream_predict_all(stream, n, n_values, weights + first * n_values, tile.n_replicates,
                                self->shifts, stream->ld);
         LANES_PICK(tally_shifts)
         (&tile, self->shifts, stream->ld, self->errors, self->shares, self->sums, self->squares,
@@ -95,25 +95,25 @@ static void score_replicates(Scorer *self, const double *weights, int n_weights,
 static void score_model(Scorer *self, Scored *model, Span rows, bool last) {
     const RowStream *stream = self->stream;
     const Fit *full = &model->input.full;
-    const int n = (int)rows.count, n_weights = full->n_weights;
+    const int n = (int)rows.count, n_values = full->n_values;
     for (int estimate = full->n_estimates - 1; estimate >= 0; estimate--) {
         EstimateSums *sums = estimate_sums(&model->sums, estimate);
         memcpy(self->errors, stream->block.t, sizeof(double) * n);
-        row_stream_predict(stream, n, n_weights, fit_weights(full, estimate, 0), -1, self->errors);
+        row_stream_predict(stream, n, n_values, fit_weights(full, estimate, 0), -1, self->errors);
         double train_error = 0;
         for (int i = 0; i < n; i++)
             train_error += stream->block.weights[i] * square(self->errors[i]);
         sums->train_error += train_error;
         if (model->input.replicates)
             score_replicates(self,
-                             model->input.replicates + estimate * self->n_replicates * n_weights,
-                             n_weights, sums);
+                             model->input.replicates + estimate * self->n_replicates * n_values,
+                             n_values, sums);
     }
     if (!model->input.root)
         return;
     double *matrix =
         last ? stream->matrix
-             : memcpy(self->copy, stream->matrix, sizeof(double) * stream->ld * n_weights);
+             : memcpy(self->copy, stream->matrix, sizeof(double) * stream->ld * n_values);
     double leverages[MAX_READ_ROWS];
     leave_one_out_scale(&model->leave_one_out, matrix, n, stream->ld);
     posterior_leverages(&model->posterior, matrix, n, stream->ld, leverages);
@@ -167,12 +167,12 @@ static bool score_condensed(Scorer *self, Span rows) {
 }
 
 static void subtract_full_fit(const ScoreInput *input, int64_t n_replicates) {
-    const int n_weights = input->full.n_weights;
+    const int n_values = input->full.n_values;
     double *weights = input->replicates;
     for (int estimate = 0; estimate < input->full.n_estimates; estimate++) {
         const double *full = fit_weights(&input->full, estimate, 0);
-        for (int64_t r = 0; r < n_replicates; r++, weights += n_weights)
-            for (int j = 0; j < n_weights; j++)
+        for (int64_t r = 0; r < n_replicates; r++, weights += n_values)
+            for (int j = 0; j < n_values; j++)
                 weights[j] -= full[j];
     }
 }
@@ -193,7 +193,7 @@ static void open_models(Scorer *self, Stage stage, const int *models, Pool *root
             fit_output_posterior(roots, run->job, &model->input.full, model->input.root);
         model->leave_one_out =
             leave_one_out_new(&run->pool, run->job, &model->input.full, model->sums.residuals);
-        model->leave_one_out.scales = context_scales(run->design, run->context);
+        model->leave_one_out.scales = model_column_scales(&run->design->model, run->context);
     }
 }
 

@@ -16,7 +16,7 @@ static int64_t root_size(const Job *job, const Design *design, int model, Stage 
 int64_t score_input_size(const Job *job, const Design *design, int model, Stage stage) {
     const FitShape full = job_fit_shape(job, model, 1);
     return fit_size(full) + root_size(job, design, model, stage) +
-           scored_replicates(job, stage) * full.n_estimates * full.n_weights;
+           scored_replicates(job, stage) * full.n_estimates * full.n_values;
 }
 
 ScoreInput score_input_view(const Job *job, const Design *design, int model, Stage stage,
@@ -52,7 +52,7 @@ int64_t scores_row_block(const Job *job, const Design *design, Stage stage, int6
                                           score_sums_size(job, design, stage));
     const int64_t count =
         task_count(seconds / (double)models.n_blocks,
-                   transfer_seconds(values) + row_stream_setup_seconds(design), task_seconds);
+                   transfer_seconds(values) + design->seconds.open_columns, task_seconds);
     return row_block_size(n_rows, count, BOOTSTRAP_BLOCK);
 }
 
@@ -65,9 +65,9 @@ StageBytes scores_bytes(const Job *job, const Design *design, Stage stage) {
     const double sums = VALUE_BYTES * (double)score_sums_size(job, design, stage);
     const double input =
         VALUE_BYTES * n_models * (double)score_input_size(job, design, design->lead, stage);
-    const double streams = (n_models > 1 ? 2 : 1) * row_stream_bytes(job, design);
+    const double streams = (n_models > 1 ? 2 : 1) * stream_bytes(job, design);
     return (StageBytes){input, n_models * sums,
-                        panel_bytes(design) + input + n_models * sums + streams,
+                        panel_bytes(design->order) + input + n_models * sums + streams,
                         design->n_models * sums};
 }
 
@@ -90,12 +90,11 @@ bool scores_input(const DesignState *state, TaskSpans spans, Payload *input, Err
         if (view.root)
             values =
                 append_values(values, fit_output_view(job, model, merged[STAGE_FIT].values).root,
-                              triangle(view.full.n_weights));
+                              triangle(view.full.n_values));
         if (view.replicates) {
             const Fit all = fit_view(job_fit_shape(job, model, job->config.replicates),
                                      merged[STAGE_REFIT].values);
-            values =
-                append_values(values, all.weights, all.n_estimates * all.n_sets * all.n_weights);
+            values = append_values(values, all.values, all.n_estimates * all.n_sets * all.n_values);
         }
     }
     return true;

@@ -9,7 +9,7 @@
 typedef struct {
     Fit full;
     double *root;       /* as in FitOutput; NULL unless the task finds leave-one-out errors */
-    double *replicates; /* Fit.weights of all replicates; NULL unless the task scores them */
+    double *replicates; /* Fit.values of all replicates; NULL unless the task scores them */
 } ScoreInput;
 
 /* Sums over rows of c times a term, for one estimate. */

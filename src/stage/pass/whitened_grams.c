@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "stage/bytes.h"
 #include "vector/tally.h"
 
 enum { CHUNK_BYTES = 32 << 20, MAX_CHUNK_ROWS = 32768, GRAMS_BYTES = 48 << 20 };
@@ -25,7 +24,7 @@ int64_t whitened_max_replicates(int order) {
 double whitened_grams_bytes(const Job *job, const Machine *machine, int order, int64_t capacity) {
     const double stride = gram_stride(order);
     const double rows = capacity > 0 ? whitened_chunk_rows(order, job->dataset.train->n_rows) : 0;
-    return upper_bytes(machine, order) + square_bytes(order) +
+    return upper_bytes(machine_counter(machine), order) + square_bytes(order) +
            (double)capacity * square_bytes(stride) + VALUE_BYTES * rows * (stride + 4);
 }
 

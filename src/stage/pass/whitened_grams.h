@@ -3,7 +3,7 @@
 
 #include "linalg/gram.h"
 #include "linalg/whitening.h"
-#include "stage/pass/row_stream.h"
+#include "stage/costs.h"
 
 typedef struct {
     RowSet rows;

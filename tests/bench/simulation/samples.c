@@ -5,7 +5,7 @@
 #include <time.h>
 #include <xxhash.h>
 
-#include "plan/plan.h"
+#include "plan/designs.h"
 
 /* Equal tasks differ by up to this share either way, so that ranks do not march in step. */
 #define JITTER 0.1
@@ -31,14 +31,15 @@ double thread_seconds(void) {
 static bool have_one_shape(const Job *job, int lead, int other_lead) {
     const Design *a = job_design(job, lead);
     const Design *b = job_design(job, other_lead);
-    return a == b || (a->kind == DESIGN_PLAIN && b->kind == DESIGN_PLAIN && a->order == b->order &&
-                      a->n_models == b->n_models && design_seconds(a) == design_seconds(b));
+    return a == b ||
+           (a->model.type->distributes && b->model.type->distributes && a->order == b->order &&
+            a->n_models == b->n_models && design_seconds(a) == design_seconds(b));
 }
 
 /* All kinds of a shape use the same design, so that one's output suits the next one's input. */
 static Sample *sample_for(const Job *job, Task task) {
-    task.index = design_is_tuned(job_design(job, task.lead)) ? task.index % TUNED_SAMPLES
-                                                             : task_spans(job, task).outer.first;
+    task.index = job_model(job, task.lead)->type->searches ? task.index % TUNED_SAMPLES
+                                                           : task_spans(job, task).outer.first;
     for (Sample *sample = samples; sample < samples + n_samples; sample++) {
         if (!have_one_shape(job, sample->kind.lead, task.lead))
             continue;

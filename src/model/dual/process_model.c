@@ -1,0 +1,263 @@
+#include "model/dual/process_model.h"
+
+#include <string.h>
+
+#include "base/status.h"
+#include "infer/fitter.h"
+#include "linalg/bytes.h"
+#include "model/dual/process_posterior.h"
+#include "model/dual/season.h"
+
+typedef struct {
+    Process process;
+    SeasonWork season;
+    ProcessTable rows;
+    Points new_inputs;
+} ProcessWork;
+
+static bool suits(const Model *model) {
+    return model->spec.is_process && model->is_dual;
+}
+
+static void shape(Model *model) {
+    model->n_columns = 0;
+    model->n_theta = (int)MIN(process_count_theta(model), INT32_MAX);
+    model->context_size = DOUBLES_IN(Hyperparameters) + model->n_theta;
+    model->holds_theta = model->n_rows >= (int64_t)ROWS_TO_HOLD_THETA * model->n_theta;
+    model->needs_folds = !model->holds_theta;
+}
+
+Model process_on_rows(const Model *model, int64_t n_rows) {
+    Model exact = *model;
+    exact.n_rows = exact.n_basis = (int)n_rows;
+    exact.is_dual = true;
+    exact.type = &process_type;
+    shape(&exact);
+    return exact;
+}
+
+/* ---- Costs ---- */
+
+Covariance process_outline(const Model *model) {
+    Covariance covariance;
+    /* The grid has refused a theta past the limit. */
+    (void)process_covariance(model, model->spec.process.period != 0, &covariance);
+    return covariance;
+}
+
+static double fit_seconds(const Model *model, const FitSettings *settings, double n_rows,
+                          bool warm) {
+    (void)settings;
+    const Covariance covariance = process_outline(model);
+    const bool seeks = !warm && model->spec.process.period == AUTO;
+    return process_tune_seconds(&covariance, (int)ceil(n_rows), warm) +
+           (seeks ? season_seconds((int)n_rows) : 0);
+}
+
+static ModelSeconds seconds(const Model *model) {
+    const Covariance covariance = process_outline(model);
+    const double n = (double)model->n_rows;
+    return (ModelSeconds){.mean = n * covariance_seconds(&covariance),
+                          .variance = 4 * n * n / PEAK_RATE,
+                          .draw = 1.5e-9 * N_WAVES,
+                          .without = fit_seconds(model, NULL, n, true)};
+}
+
+static double replicate_seconds(const Model *model, double n_rows) {
+    const ProcessSpec *process = &model->spec.process;
+    const CovarianceSpec spec = {process->form, process->smoothness, .n_inputs = process->n_inputs};
+    Covariance covariance;
+    return covariance_init(&covariance, &spec) == MARLIK_OK
+               ? process_tune_seconds(&covariance, (int)n_rows, true)
+               : 0;
+}
+
+static void *work_new(Pool *pool, const Model *model) {
+    const ProcessSpec *spec = &model->spec.process;
+    const int n_rows = (int)model->n_rows;
+    const ProcessWork work = {
+        process_new(pool, n_rows, spec->n_inputs, model->n_theta),
+        season_work_new(pool, spec->period == AUTO ? n_rows : 0, spec->n_inputs),
+        process_table_new(pool, model, n_rows),
+        points_new(pool, MAX_READ_ROWS, spec->n_inputs),
+    };
+    return POOL_COPY(pool, work);
+}
+
+/* A posterior factors its rows once, so it touches one of a Process's two matrices. */
+static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool counter) {
+    (void)settings, (void)work_new(&counter, model);
+    const double fit = pool_tally(&counter);
+    (void)process_draws_new(&counter, (int)model->n_rows, model->spec.process.n_inputs,
+                            MAX_SWEPT_DRAWS);
+    const double sweep = fit - square_bytes((double)model->n_rows) + pool_tally(&counter);
+    return (ModelBytes){.fit = fit, .held_out = fit, .without = fit, .sweep = sweep};
+}
+
+/* ---- Fitting ---- */
+
+static bool load(Fitted *self, const RowSet *set, Error *error) {
+    ProcessTable *rows = &((ProcessWork *)self->work)->rows;
+    TRY(process_table_read(rows, &self->model, set, error));
+    self->n_present = rows->n_present;
+    return true;
+}
+
+/* The fit to all rows looks for a season, and later fits keep the one that it found. */
+static marlik_status find_period(Fitted *self, const ProcessRows *rows, double *period) {
+    const ProcessSpec *spec = &self->model.spec.process;
+    *period =
+        self->context ? fitted_hyperparameters(self)->period : process_given_period(&self->model);
+    if (self->context || spec->period != AUTO)
+        return MARLIK_OK;
+    Covariance covariance;
+    PASS(process_covariance(&self->model, 0, &covariance));
+    return season_find(&((ProcessWork *)self->work)->season, rows, covariance.is_category,
+                       spec->season_input, period);
+}
+
+static marlik_status fit(Fitted *self, const FitSettings *settings, const FitRequest *request) {
+    ProcessWork *work = self->work;
+    Hyperparameters *found = self->found;
+    const ProcessRows rows = process_table_rows(&work->rows);
+    const marlik_prior prior = fit_prior(settings, self->n_present);
+    const ThetaStart start = fitted_theta_start(self);
+    Covariance covariance;
+    ThetaOptimum optimum;
+    PASS(find_period(self, &rows, &found->period));
+    PASS(process_covariance(&self->model, found->period, &covariance));
+    PASS(process_tune(&work->process, &covariance, &rows, &prior, &start, &optimum));
+    self->fit = optimum.evidence;
+    found->laplace = optimum.laplace;
+    found->n_theta = covariance.n_theta;
+    memcpy(found->theta, optimum.theta, sizeof(double) * covariance.n_theta);
+    return fitted_end_search(self, settings, request, NULL);
+}
+
+static bool held_out(Fitted *self, int n_rows, double *means, double *variances, Error *error) {
+    (void)error;
+    ProcessWork *work = self->work;
+    const RowBlock *block = &self->stream.block;
+    work->new_inputs.n = 0;
+    process_add_points(&self->model, block->x, block->capacity, n_rows, &work->new_inputs);
+    process_predict(&work->process, &work->new_inputs, means, variances);
+    return true;
+}
+
+static marlik_status leave_one_out(Fitted *self, double *residuals, double *variances) {
+    dual_form_leave_one_out(((ProcessWork *)self->work)->process.model, residuals, variances);
+    return MARLIK_OK;
+}
+
+/* ---- Without one input ---- */
+
+/* `inputs` gets the list of those that are left. The season goes with its input. */
+static ProcessSpec spec_without(const ProcessSpec *whole, int column, int *inputs, double *period) {
+    ProcessSpec spec = *whole;
+    spec.inputs = inputs;
+    spec.n_inputs = spec.season_input = 0;
+    for (int i = 0; i < whole->n_inputs; i++) {
+        if (i == whole->season_input && process_column(whole, i) == column)
+            *period = 0;
+        else if (i == whole->season_input)
+            spec.season_input = spec.n_inputs;
+        if (process_column(whole, i) != column)
+            inputs[spec.n_inputs++] = process_column(whole, i);
+    }
+    spec.period = *period;
+    return spec;
+}
+
+static int column_of(const Model *model, const CovarianceParameter *parameter) {
+    return parameter->input < 0 ? -1 : process_column(&model->spec.process, parameter->input);
+}
+
+/* Each parameter that is left starts from its value in the whole model. */
+static marlik_status inherit_theta(const Fitted *self, const Model *smaller,
+                                   Hyperparameters *start) {
+    Covariance whole, covariance;
+    PASS(process_tuned_covariance(&self->model, fitted_hyperparameters(self), &whole));
+    PASS(process_covariance(smaller, start->period, &covariance));
+    start->n_theta = covariance.n_theta;
+    for (int i = 0; i < covariance.n_theta; i++) {
+        const CovarianceParameter *own = &covariance.parameters[i];
+        start->theta[i] = own->prior_mean;
+        for (int j = 0; j < whole.n_theta; j++)
+            if (strcmp(own->name, whole.parameters[j].name) == 0 &&
+                column_of(smaller, own) == column_of(&self->model, &whole.parameters[j]))
+                start->theta[i] = whole.theta[j];
+    }
+    return MARLIK_OK;
+}
+
+static bool constant_evidence(const Fitted *self, const Model *model, const RowSet *set,
+                              double *log_evidence, Error *error) {
+    LOCAL_POOL pool = {0};
+    ProcessTable table = process_table_new(&pool, model, (int)row_set_all(set).count);
+    Factor factor = factor_new(&pool, factor_order(0));
+    FactorMaker maker = factor_maker_new(&pool, factor.order);
+    TRY(succeeded(pool_status(&pool), error) && process_table_read(&table, model, set, error));
+    const RowTargets rows = {table.inputs.n, table.targets, table.weights};
+    return succeeded(factor_of_rows(&maker, NULL, 0, 0, &rows, &factor), error) &&
+           succeeded(factor_evidence(&self->settings, &factor, log_evidence), error);
+}
+
+bool process_without(const Fitted *self, const RowSet *rows, int input, double *log_evidence,
+                     Error *error) {
+    int inputs[MAX_COVARIANCE_THETA];
+    double context[DOUBLES_IN(Hyperparameters) + MAX_COVARIANCE_THETA];
+    Hyperparameters *start = memcpy(context, self->context, sizeof *start);
+    Model smaller = self->model;
+    smaller.spec.process = spec_without(&self->model.spec.process, input, inputs, &start->period);
+    if (smaller.spec.process.n_inputs == 0)
+        return constant_evidence(self, &smaller, rows, log_evidence, error);
+    smaller = process_on_rows(&smaller, row_set_all(rows).count);
+    smaller.holds_theta = false;
+    Fitted refit = fitted_open(&smaller, &self->settings, rows, context);
+    const bool done = succeeded(inherit_theta(self, &smaller, start), error) &&
+                      fitted_fit_rows(&refit, rows, error);
+    *log_evidence = refit.fit.log_evidence;
+    fitted_close(&refit);
+    return done;
+}
+
+static bool without(Fitted *self, const FitRemains *remains, int input, double *log_evidence,
+                    Error *error) {
+    (void)remains;
+    return process_without(self, &self->train, input, log_evidence, error);
+}
+
+/* The posterior is the rows, with their targets in their own units. */
+static bool restore(Fitted *self, const FitRemains *remains, Error *error) {
+    (void)remains;
+    RowSet set = self->train;
+    set.origin = 0;
+    ProcessTable table = process_table_new(&self->pool, &self->model, (int)self->model.n_rows);
+    TRY(succeeded(pool_status(&self->pool), error) &&
+        process_table_read(&table, &self->model, &set, error));
+    self->rows = process_table_rows(&table);
+    return true;
+}
+
+const ModelType process_type = {
+    .is_tuned = true,
+    .searches = true,
+    .keeps_rows = true,
+    .levels_off = true,
+    .max_theta = MAX_COVARIANCE_THETA,
+    .size_noun = "centres",
+    .suits = suits,
+    .shape = shape,
+    .seconds = seconds,
+    .fit_seconds = fit_seconds,
+    .replicate_seconds = replicate_seconds,
+    .bytes = bytes,
+    .work_new = work_new,
+    .load = load,
+    .fit = fit,
+    .held_out = held_out,
+    .leave_one_out = leave_one_out,
+    .without = without,
+    .restore = restore,
+    .posterior = &process_posterior,
+};

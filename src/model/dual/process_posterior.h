@@ -1,0 +1,17 @@
+/* The posterior of an exact process, which is its rows and their dual weights. */
+#pragma once
+
+#include "model/dual/draws.h"
+#include "model/stored.h"
+
+extern const PosteriorType process_posterior;
+
+/* These hold for any process. The first three are operations of a PosteriorType. */
+void process_weigh_inputs(Fitted *self, InputBlock rows, double *importance);
+void process_mark_inputs(const Fitted *self, bool *needed);
+void process_save_theta(const Fitted *self, Archive *archive);
+
+/* Adds to each draw, at these points, a deviate times the root of that point's variance. `work` is
+ * a block with a column for each draw. */
+void process_add_deviates(ProcessDraws *draws, const Points *points, const double *variances,
+                          double *work, double *values);

@@ -1,0 +1,143 @@
+#include "model/primal/shrunk.h"
+
+#include <string.h>
+
+#include "base/status.h"
+#include "linalg/bytes.h"
+#include "model/primal/plain.h"
+#include "model/primal/terms.h"
+#include "model/primal/without.h"
+
+static const double *scales_of(const Model *model, const double *context) {
+    return ((const Hyperparameters *)context)->theta + model->n_theta;
+}
+
+const ColumnsType shrunk_columns = {
+    .open = basis_columns_open, .evaluate = basis_columns_evaluate, .scales = scales_of};
+
+/* With no functions, any shrinkage is uniform. */
+bool shrunk_suits(const Model *model) {
+    return model->spec.shrinkage != SHRINKAGE_UNIFORM && model->n_basis > 0;
+}
+
+/* A sparse model can do without a theta that is past the limit, and always chooses its terms
+ * afresh. */
+void shrunk_shape(Model *model) {
+    const bool has_theta = shrinkage_type(model->spec.shrinkage)->needs_theta ||
+                           theta_is_within_limit(&model->outline);
+    model->n_columns = model->n_basis;
+    model->n_theta = has_theta ? (int)MIN(traits_most_theta(&model->outline), INT32_MAX) : 0;
+    model->context_size = DOUBLES_IN(Hyperparameters) + model->n_theta + model->n_basis;
+    model->holds_theta = model->n_rows >= (int64_t)ROWS_TO_HOLD_THETA * model->n_theta;
+    model->needs_folds = !model->holds_theta || model->spec.shrinkage == SHRINKAGE_SPARSE;
+}
+
+int shrunk_count_functions(const Model *model, const double *context) {
+    if (model->spec.shrinkage != SHRINKAGE_SPARSE)
+        return model->n_basis;
+    int count = 0;
+    for (int j = 0; j < model->n_basis; j++)
+        count += scales_of(model, context)[j] != 0;
+    return count;
+}
+
+double shrunk_fit_seconds(const Model *model, const FitSettings *settings, double n_rows,
+                          bool warm) {
+    (void)settings;
+    const ShrinkageShape shape = {model->outline, (int64_t)ceil(n_rows), model->is_dual};
+    return shrinkage_type(model->spec.shrinkage)->seconds(&shape, warm);
+}
+
+ModelSeconds shrunk_seconds(const Model *model) {
+    ModelSeconds seconds = plain_seconds(model);
+    seconds.without = shrunk_fit_seconds(model, NULL, (double)model->n_rows, false);
+    return seconds;
+}
+
+double shrunk_replicate_seconds(const Model *model, double n_rows) {
+    const ShrinkageShape shape = shrinkage_shape(model->outline, (int64_t)n_rows);
+    return replicate_gram_seconds(model, n_rows) +
+           shrinkage_type(model->spec.shrinkage)->seconds(&shape, true);
+}
+
+ShrunkWork shrunk_work(Pool *pool, const Model *model) {
+    const ShrinkageShape shape = {model->outline, model->n_rows, model->is_dual};
+    return (ShrunkWork){.solver = shrinkage_solver_new(pool, model->spec.shrinkage, &shape)};
+}
+
+static void *work_new(Pool *pool, const Model *model) {
+    const ShrunkWork work = shrunk_work(pool, model);
+    return POOL_COPY(pool, work);
+}
+
+static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool counter) {
+    ModelBytes need = plain_bytes(model, settings, counter);
+    (void)work_new(&counter, model);
+    need.fit = need.without = pool_tally(&counter);
+    need.held_out = need.fit + 2 * upper_bytes(counter, factor_order(model->n_columns));
+    return need;
+}
+
+static marlik_status learn_terms(const Model *model, ShrunkWork *work) {
+    marlik_basis *own = NULL;
+    if (!model->given_basis)
+        PASS(model_basis(model, &own));
+    const marlik_status status = shrinkage_set_basis(work->solver, own ? own : model->given_basis);
+    marlik_basis_free(own);
+    work->knows_terms = true;
+    return status;
+}
+
+marlik_status shrunk_search(Fitted *self, const FitSettings *settings, const FitRequest *request,
+                            const double *phi, const RowTargets *rows) {
+    ShrunkWork *work = self->work;
+    const marlik_prior prior = fit_prior(settings, self->n_present);
+    const ThetaStart start = fitted_theta_start(self);
+    ShrinkageFit result;
+    if (!work->knows_terms)
+        PASS(learn_terms(&self->model, work));
+    PASS(phi ? shrinkage_fit_rows(work->solver, phi, rows->count, rows, &prior, &start, &result)
+             : shrinkage_fit_factor(work->solver, self->factor, &prior, &start, &result));
+    Hyperparameters *found = self->found;
+    self->fit = result.evidence;
+    found->laplace = result.laplace;
+    found->n_theta = result.n_theta;
+    if (result.n_theta > 0)
+        memcpy(found->theta, result.warm.theta, sizeof(double) * result.n_theta);
+    memcpy(found->theta + self->model.n_theta, result.scales, sizeof(double) * self->model.n_basis);
+    return fitted_end_search(self, settings, request, result.weights);
+}
+
+static marlik_status fit(Fitted *self, const FitSettings *settings, const FitRequest *request) {
+    return shrunk_search(self, settings, request, NULL, NULL);
+}
+
+bool shrunk_held_out(Fitted *self, int n_rows, double *means, double *variances, Error *error) {
+    RowStream *stream = &self->stream;
+    return row_stream_evaluate(stream, NULL, (Span){0, n_rows}, error) &&
+           succeeded(shrinkage_predict(((ShrunkWork *)self->work)->solver,
+                                       stream->matrix + stream->ld, n_rows, stream->ld, means,
+                                       variances),
+                     error);
+}
+
+const ModelType shrunk_type = {
+    .is_tuned = true,
+    .searches = true,
+    .max_theta = MAX_THETA,
+    .size_noun = "functions",
+    .suits = shrunk_suits,
+    .shape = shrunk_shape,
+    .count_functions = shrunk_count_functions,
+    .seconds = shrunk_seconds,
+    .fit_seconds = shrunk_fit_seconds,
+    .replicate_seconds = shrunk_replicate_seconds,
+    .bytes = bytes,
+    .columns = &shrunk_columns,
+    .work_new = work_new,
+    .fit = fit,
+    .held_out = shrunk_held_out,
+    .without = basis_without,
+    .restore = terms_restore,
+    .posterior = &terms_posterior,
+};

@@ -1,0 +1,86 @@
+#include "model/process_inputs.h"
+
+#include <math.h>
+
+#include "base/status.h"
+
+double process_given_period(const Model *model) {
+    const ProcessSpec *spec = &model->spec.process;
+    if (spec->period <= 0)
+        return 0;
+    const marlik_scale *scale = &model->scales[process_column(spec, spec->season_input)];
+    return spec->period / (scale->max - scale->min);
+}
+
+/* For at most MAX_COVARIANCE_THETA inputs. */
+static CovarianceSpec covariance_spec(const Model *model, double period, bool *is_category) {
+    const ProcessSpec *spec = &model->spec.process;
+    for (int input = 0; input < spec->n_inputs; input++)
+        is_category[input] = model->scales[process_column(spec, input)].n_levels > 0;
+    return (CovarianceSpec){spec->form,  spec->smoothness,   spec->n_inputs,
+                            is_category, spec->season_input, period};
+}
+
+int64_t process_count_theta(const Model *model) {
+    bool is_category[MAX_COVARIANCE_THETA];
+    if (model->spec.process.n_inputs > MAX_COVARIANCE_THETA)
+        return model->spec.process.n_inputs;
+    const CovarianceSpec spec =
+        covariance_spec(model, model->spec.process.period != 0, is_category);
+    return covariance_theta_count(&spec);
+}
+
+marlik_status process_covariance(const Model *model, double period, Covariance *covariance) {
+    bool is_category[MAX_COVARIANCE_THETA];
+    if (model->spec.process.n_inputs > MAX_COVARIANCE_THETA)
+        return MARLIK_TOO_LARGE;
+    const CovarianceSpec spec = covariance_spec(model, period, is_category);
+    return covariance_init(covariance, &spec);
+}
+
+marlik_status process_tuned_covariance(const Model *model, const Hyperparameters *found,
+                                       Covariance *covariance) {
+    PASS(process_covariance(model, found->period, covariance));
+    REQUIRE(found->n_theta == covariance->n_theta, "theta has %g entries", found->n_theta);
+    covariance_set(covariance, found->theta);
+    return MARLIK_OK;
+}
+
+void process_add_points(const Model *model, const double *x, int64_t ld, int n_rows,
+                        Points *points) {
+    const ProcessSpec *spec = &model->spec.process;
+    for (int input = 0; input < spec->n_inputs; input++) {
+        const int column = process_column(spec, input);
+        const marlik_scale *scale = &model->scales[column];
+        const double *values = x + column * ld;
+        double *u = points_column(points, input) + points->n;
+        for (int row = 0; row < n_rows; row++) {
+            const double value = !scale->log       ? values[row]
+                                 : values[row] > 0 ? log(values[row])
+                                                   : NAN;
+            u[row] = scale->n_levels > 0 ? value : (value - scale->min) / (scale->max - scale->min);
+        }
+    }
+    points->n += n_rows;
+}
+
+ProcessTable process_table_new(Pool *pool, const Model *model, int max_rows) {
+    return (ProcessTable){points_new(pool, max_rows, model->spec.process.n_inputs),
+                          POOL_NEW(pool, double, max_rows),
+                          .weights = POOL_NEW(pool, double, max_rows)};
+}
+
+bool process_table_read(ProcessTable *table, const Model *model, const RowSet *set, Error *error) {
+    enum { BLOCK_ROWS = 256 };
+    LOCAL_POOL pool = {0};
+    RowBlock block = row_block_create(&pool, BLOCK_ROWS, model->n_inputs);
+    TRY(succeeded(pool_status(&pool), error));
+    table->inputs.n = 0;
+    table->n_present = 0;
+    FOR_PARTS (rows, row_set_all(set), BLOCK_ROWS) {
+        TRY(row_set_read(set, rows, &block, error));
+        process_add_points(model, block.x, BLOCK_ROWS, (int)rows.count, &table->inputs);
+        table->n_present += row_block_copy_targets(&block, rows, table->targets, table->weights);
+    }
+    return true;
+}

@@ -1,0 +1,42 @@
+#include "predict/fitted_set.h"
+
+#include "base/status.h"
+#include "predict/choice.h"
+
+double *fitted_set_work(Pool *pool, const FittedSet *set) {
+    int64_t widest = 1;
+    for (int m = 0; m < set->n_models; m++)
+        widest = MAX(widest, set->models[m].work_width);
+    return POOL_NEW(pool, double, widest *NEW_ROWS);
+}
+
+marlik_status fitted_set_rank(FittedSet *set, int *best_model) {
+    Model *models = POOL_NEW(&set->pool, Model, set->n_models);
+    double *values = POOL_NEW(&set->pool, double, set->n_models);
+    PASS(pool_status(&set->pool));
+    for (int m = 0; m < set->n_models; m++) {
+        models[m] = set->models[m].model;
+        values[m] = set->models[m].fit.log_evidence;
+        if (!isfinite(values[m]))
+            return MARLIK_NOT_FINITE;
+    }
+    *best_model = choose_with_probabilities(models, set->n_models, values);
+    for (int m = 0; m < set->n_models; m++)
+        set->models[m].probability = values[m];
+    return MARLIK_OK;
+}
+
+void fitted_set_free(FittedSet *set) {
+    for (int m = 0; m < set->n_models; m++)
+        fitted_close(&set->models[m]);
+    pool_release(&set->pool);
+    *set = (FittedSet){0};
+}
+
+void fitted_set_mark_inputs(const FittedSet *set, bool *needed) {
+    for (int m = 0; m < set->n_models; m++)
+        if (set->models[m].probability > 0)
+            posterior_type(&set->models[m])->mark_inputs(&set->models[m], needed);
+    for (int k = 0; k < set->calibration.n_inputs; k++)
+        needed[set->calibration.inputs[k].column] = true;
+}

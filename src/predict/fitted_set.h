@@ -1,0 +1,29 @@
+/* Models to be averaged, whose probabilities sum to 1. */
+#pragma once
+
+#include "model/fitted.h"
+#include "predict/calibration.h"
+#include "predict/transform.h"
+
+/* Starts as {0}. */
+typedef struct {
+    Fitted *models; /* prepared */
+    int n_models, n_inputs;
+    double median_weight; /* of the fitted rows, which a new row has unless it brings its own */
+    double restraint_sd;  /* the target's, if the average is restrained (restraint.h); or 0 */
+    const double *input_min, *input_max; /* the range that it is restrained beyond */
+    Transform transform;
+    Calibration calibration;
+    bool keeps_rows; /* the rows of processes were in the results file itself */
+    Pool pool;       /* owns what they were loaded from */
+} FittedSet;
+
+/* The `work` of an InputBlock for any of them. */
+double *fitted_set_work(Pool *pool, const FittedSet *set);
+
+/* Sets the probabilities from the evidence. MARLIK_NOT_FINITE if rows overflowed a basis. */
+marlik_status fitted_set_rank(FittedSet *set, int *best_model);
+void fitted_set_free(FittedSet *set);
+
+/* Sets needed[d] for each input on which a prediction depends. */
+void fitted_set_mark_inputs(const FittedSet *set, bool *needed);
