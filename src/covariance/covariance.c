@@ -141,7 +141,7 @@ void covariance_among(const Covariance *covariance, const Points *points, double
 }
 
 int64_t covariance_work_size(int max_rows, int n_theta) {
-    return (PAIRS_TILE + 2 * MAX_LANES + round_up(max_rows, MAX_LANES)) * n_theta;
+    return pairs_work_size(max_rows, n_theta);
 }
 
 void covariance_contract(const Covariance *covariance, const Points *points, const double *p,

@@ -1,7 +1,7 @@
 /* The vector code behind covariance.h. */
 #pragma once
 
-#include "covariance/covariance.h"
+#include "covariance/parameters.h"
 #include "vector/dispatch.h"
 
 enum { PAIRS_TILE = 64 };
@@ -10,6 +10,10 @@ enum { PAIRS_TILE = 64 };
 LANES_DECLARE(void, pairs_fill,
               (const Covariance *covariance, const Points *rows, const double *z, int64_t stride,
                double *out));
+
+static inline int64_t pairs_work_size(int max_rows, int n_theta) {
+    return (PAIRS_TILE + 2 * MAX_LANES + round_up(max_rows, MAX_LANES)) * n_theta;
+}
 
 /* As covariance_contract. */
 LANES_DECLARE(void, pairs_contract,

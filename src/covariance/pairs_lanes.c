@@ -88,7 +88,7 @@ void LANES_NAME(pairs_contract)(const Covariance *covariance, const Points *poin
                                 int64_t ld, const double *a, double *traces, double *products,
                                 double *work) {
     const int n = points->n, n_theta = covariance->n_theta;
-    memset(work, 0, (size_t)covariance_work_size(n, n_theta) * sizeof *work);
+    memset(work, 0, (size_t)pairs_work_size(n, n_theta) * sizeof *work);
     Lanes *after_slopes = (Lanes *)work + n_theta * TILE_VECTORS;
     const Contraction sums = {(TileValues *)work, after_slopes, after_slopes + n_theta,
                               after_slopes + 2 * n_theta, divide_up(n, LANES)};

@@ -1,26 +1,10 @@
-/* The candidate models of a job, in config order. */
+/* From a config and its data to the models, and how they are fitted. */
 #pragma once
 
-#include "grid/config.h"
-#include "model/model.h"
+#include "grid/candidates.h"
 
 /* `centres: auto` stands for this many. */
 enum { USUAL_CENTRES = 2000 };
-
-typedef struct {
-    const char *where;
-    bool raw;
-} TermUse;
-
-typedef struct {
-    Model *models;
-    int n_models;
-    marlik_term *terms; /* of every custom part, in config order */
-    TermUse *term_uses;
-    int n_terms;
-    Names notes; /* sentences on models that are in it twice */
-    Pool pool;
-} Grid;
 
 /* Expands config->entries against the data's columns. Refuses what the data cannot support and
  * what is past the limits. A model that is listed twice is kept once. The grid borrows from the

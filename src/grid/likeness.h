@@ -1,8 +1,8 @@
 /* Which models of a grid are alike, and what follows from that. */
 #pragma once
 
+#include "grid/candidates.h"
 #include "grid/columns.h"
-#include "grid/grid.h"
 
 typedef enum {
     SAME_SETTINGS, /* the same model, asked for twice */

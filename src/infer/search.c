@@ -1,7 +1,5 @@
 #include "infer/search.h"
 
-#include "infer/search_kernels.h"
-
 double *spectrum_work_new(Pool *pool, int length) {
     return POOL_NEW(pool, double, (2 * (int64_t)length + 1 + GRID_POINTS) * MAX_LANES);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "linalg/spectrum.h"
+#include "vector/dispatch.h"
 
 /* The evidence against ln alpha at the fitted beta. */
 enum { CURVE_POINTS = 81 };
@@ -32,3 +33,15 @@ void spectra_maximise(const Spectrum *spectra, const marlik_prior *priors, int c
 
 void spectrum_curve(const Spectrum *spectrum, const marlik_evidence *fit, EvidenceCurve *curve,
                     double *work);
+
+/* ---- The vector code behind these ---- */
+
+/* The search tries lambda = 2^TOP_EXPONENT, halving down, in units of |A|^2. */
+enum { TOP_EXPONENT = 19, GRID_POINTS = 980 };
+
+LANES_DECLARE(void, search_spectra,
+              (const Spectrum *spectra, const marlik_prior *priors, int count,
+               marlik_evidence *fits, double *work));
+LANES_DECLARE(void, trace_curve,
+              (const Spectrum *spectrum, const marlik_evidence *fit, EvidenceCurve *curve,
+               double *work));

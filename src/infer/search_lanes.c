@@ -9,7 +9,7 @@
  * a lambda as small would let the fit use them. So the search enters that region only while ln p
  * keeps rising. */
 #include "infer/profile_lanes.h"
-#include "infer/search_kernels.h"
+#include "infer/search.h"
 
 /* Most maxima lie below this grid point, so the ones above it are tried only if they could win. */
 enum { USUAL_START = 16, MAX_POLISH_STEPS = 64, FINE_STEPS = 16 };

@@ -12,7 +12,7 @@
 #include "plan/wall_time.h"
 #include "stage/group_shape.h"
 #include "stage/pass/ensemble.h"
-#include "stage/stage.h"
+#include "stage/task.h"
 
 #define MEGABYTE 1e6
 

@@ -7,7 +7,6 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "predict/mixture_sums.h"
 
 /* Less its value at 0. */
 static double log_density(double z, double degrees) {

@@ -1,6 +1,8 @@
 /* Quantiles of a mixture of Student's t distributions that share their degrees of freedom. */
 #pragma once
 
+#include "vector/dispatch.h"
+
 enum { STUDENT_PANELS = 4096 };
 
 /* One distribution function, tabulated to about 1e-14, and the one quantile that is wanted. */
@@ -38,3 +40,22 @@ typedef struct {
  * quartiles widened by three times their distance, and its scale to three times that distance.
  * `quartile` has the level 3/4. */
 Centre mixture_centre(const Student *quartile, const Component *components, int count);
+
+/* ---- The vector code behind these ---- */
+
+/* The table is in u = z / (STRETCH + z). */
+#define STRETCH 4.0
+
+/* A distribution function at one point, with its first two derivatives. */
+typedef struct {
+    double mass, slope, bend;
+} MixtureSums;
+
+/* With `side` -1, of the mixture's mirror image. */
+LANES_DECLARE(MixtureSums, mixture_sums,
+              (const Student *student, const Component *components, int count, int side,
+               double point));
+
+/* The log density at y, less student->log_peak. */
+LANES_DECLARE(double, mixture_log_sum,
+              (const Student *student, const Component *components, int count, double y));

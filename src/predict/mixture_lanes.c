@@ -1,6 +1,6 @@
 #include <float.h>
 
-#include "predict/mixture_sums.h"
+#include "predict/mixture.h"
 #include "vector/elementary.h"
 
 typedef struct {

@@ -2,7 +2,13 @@
 #pragma once
 
 #include "stage/costs.h"
-#include "stage/task.h"
+#include "stage/payload.h"
+
+/* What a task covers. */
+typedef struct {
+    Span outer, inner;
+    Stage stage;
+} TaskSpans;
 
 typedef struct {
     Payload merged[STAGE_COUNT];

@@ -1,4 +1,4 @@
-#include "stage/stage.h"
+#include "stage/task.h"
 
 #define STAGE_ADDRESS(stage, type) &(type),
 const StageType *const stage_types[STAGE_COUNT] = {STAGE_TABLE(STAGE_ADDRESS)};

@@ -1,8 +1,7 @@
 /* A unit of work. Its output is a function of the job, the task and its input alone. */
 #pragma once
 
-#include "stage/job.h"
-#include "stage/payload.h"
+#include "stage/stage.h"
 
 /* Plain bytes with no padding, which mean the same under any plan of the same job. */
 typedef struct {
@@ -29,11 +28,6 @@ enum { TRANSIT_BYTES = 16 << 20 };
  * a longer task, it might wait while another rank is idle. */
 #define SHORT_TASK_SECONDS 0.05
 
-/* What a task covers. */
-typedef struct {
-    Span outer, inner;
-    Stage stage;
-} TaskSpans;
 TaskSpans task_spans(const Job *job, Task task);
 
 /* Such a task does the work of StageType.combine. Its output is never saved. */

@@ -1,7 +1,7 @@
 /* One round of a design's stages: which tasks are ready, and the order of merging. */
 #pragma once
 
-#include "stage/stage.h"
+#include "stage/task.h"
 
 /* Planned seconds, over all designs. */
 typedef struct {

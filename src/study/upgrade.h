@@ -1,7 +1,7 @@
 /* The outputs of tasks that an earlier version saved. */
 #pragma once
 
-#include "stage/stage.h"
+#include "stage/task.h"
 
 /* Gives an output of this layout the meaning that it has in TASK_LAYOUT_VERSION. */
 void upgrade_output(const DesignState *state, Task task, int layout, Payload *output);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "builds.h"
-#include "infer/search_kernels.h"
+#include "infer/search.h"
 #include "linalg/batch.h"
 #include "linalg/gram.h"
 #include "linalg/gram_root.h"

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "covariance/covariance.h"
+#include "covariance/parameters.h"
 #include "vector/dispatch.h"
 #include "vector/random.h"
 
