@@ -23,6 +23,10 @@ endif()
 add_library(inject MODULE job/inject.c)
 set_target_properties(inject PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPTIONS "")
 target_link_libraries(inject PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(covariance_probe job/covariance_probe.c)
+target_link_libraries(covariance_probe PRIVATE marlik_io)
+
 add_subdirectory(fuzz)
 add_subdirectory(bench/simulation)
 
