@@ -4,6 +4,7 @@ Each prints a table, and exits 1 if a figure misses its bound.
 """
 
 import argparse
+import csv
 import itertools
 import math
 import os
@@ -27,10 +28,22 @@ Outcome = TypeVar("Outcome")
 class Job(NamedTuple):
     results: h5py.File
     cpu_seconds: float
+    program: Path
 
     @property
     def best(self) -> int:
         return int(self.results.attrs["best_model"])
+
+    def score(self, test: Table) -> "Score":
+        """A row that gets no prediction makes the error NaN."""
+        folder = Path(self.results.filename).parent
+        run_marlik(folder / "test.csv", "predict", self.results.filename,
+                   write_table(test, folder / "test.h5"), program=self.program)
+        predicted, t = read_csv(folder / "test.csv"), target_of(test)
+        return Score(float(np.sqrt(np.mean((predicted["mean"] - t) ** 2))),
+                     float(np.mean(predicted.get("log_density", math.nan))),
+                     float(np.mean((predicted["lower"] <= t) & (t <= predicted["upper"]))),
+                     self.cpu_seconds, self.results["label"].asstr()[self.best])
 
 
 class Score(NamedTuple):
@@ -59,21 +72,39 @@ class Bounded(NamedTuple):
                 + " MISSED" * (not self.is_met))
 
 
+def target_of(table: Table) -> np.ndarray:
+    return table[list(table)[-1]]
+
+
+def rows_of(table: Table, rows: np.ndarray | slice) -> Table:
+    return {name: values[rows] for name, values in table.items()}
+
+
 def read_csv(path: Path) -> Table:
-    header, *lines = path.read_text().splitlines()
-    return dict(zip(header.split(","), np.genfromtxt(lines, delimiter=",").T))
+    """An empty cell is NaN, and a column with words in it stays text."""
+    def column(cells: Sequence[str]) -> np.ndarray:
+        try:
+            return np.array([float(cell or "nan") for cell in cells])
+        except ValueError:
+            return np.array(cells, dtype=object)
+    return {name: column(cells) for name, *cells in zip(*csv.reader(path.read_text().splitlines()))}
 
 
 def write_table(table: Table, path: Path) -> Path:
-    with h5py.File(path, "w", track_order=True) as file:
-        file.update(table)
+    """marlik takes the inputs of a CSV file in their order, and those of an HDF5 file by name."""
+    if path.suffix == ".csv":
+        with open(path, "w", newline="") as text:
+            csv.writer(text).writerows([table, *zip(*(each.tolist() for each in table.values()))])
+    else:
+        with h5py.File(path, "w", track_order=True) as file:
+            file.update(table)
     return path
 
 
-def run_marlik(output: Path, *arguments: object) -> float:
+def run_marlik(output: Path, *arguments: object, program: Path = MARLIK) -> float:
     """Sends what it prints to `output`, and returns its CPU seconds."""
     with open(output, "w") as stdout, tempfile.TemporaryFile("w+") as stderr:
-        process = subprocess.Popen([MARLIK, *map(str, arguments)], stdin=subprocess.DEVNULL,
+        process = subprocess.Popen([program, *map(str, arguments)], stdin=subprocess.DEVNULL,
                                    stdout=stdout, stderr=stderr)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -84,30 +115,22 @@ def run_marlik(output: Path, *arguments: object) -> float:
 
 
 @contextmanager
-def default_job(train: Table, settings: Sequence[str] = ()) -> Iterator[Job]:
+def default_job(train: Table, settings: Sequence[str] = (), program: Path = MARLIK,
+                file_name: str = "train.h5") -> Iterator[Job]:
     """`marlik run TRAIN --target T`, with no replicates unless the settings ask for them."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        seconds = run_marlik(folder / "summary", "run", write_table(train, folder / "train.h5"),
+        seconds = run_marlik(folder / "summary", "run", write_table(train, folder / file_name),
                              "--target", list(train)[-1], "-o", folder / "results.h5",
-                             *(f"--set={setting}" for setting in ["replicates=0", *settings]))
+                             *(f"--set={setting}" for setting in ["replicates=0", *settings]),
+                             program=program)
         with h5py.File(folder / "results.h5") as results:
-            yield Job(results, seconds)
+            yield Job(results, seconds, program)
 
 
 def score(train: Table, test: Table, settings: Sequence[str] = ()) -> Score:
-    """A row that gets no prediction makes the error NaN."""
     with default_job(train, settings) as job:
-        folder = Path(job.results.filename).parent
-        run_marlik(folder / "test.csv", "predict", job.results.filename,
-                   write_table(test, folder / "test.h5"))
-        predicted = read_csv(folder / "test.csv")
-        best = job.results["label"].asstr()[job.best]
-    t = test[list(test)[-1]]
-    return Score(float(np.sqrt(np.mean((predicted["mean"] - t) ** 2))),
-                 float(np.mean(predicted.get("log_density", math.nan))),
-                 float(np.mean((predicted["lower"] <= t) & (t <= predicted["upper"]))),
-                 job.cpu_seconds, best)
+        return job.score(test)
 
 
 def mean_of(scores: Sequence[Score]) -> Score:
@@ -122,6 +145,11 @@ def side_by_side(work: Callable[[Item], Outcome], items: Iterable[Item],
                  options: argparse.Namespace) -> list[Outcome]:
     with ThreadPoolExecutor(options.jobs) as pool:
         return list(pool.map(work, items))
+
+
+def add_program_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--program", type=lambda path: Path(path).resolve(), default=MARLIK,
+                        help="default: $MARLIK_PROGRAM, or build/marlik")
 
 
 def parse_options(parser: argparse.ArgumentParser, names: Iterable[str]) -> argparse.Namespace:
