@@ -26,7 +26,8 @@ typedef struct {
     double min, max; /* mapped to 0 and 1 */
     double mean, sd; /* used by the linear family */
     bool log;
-    int n_levels; /* of a category, whose cells are 0, 1, ..., and any other is unseen; else 0 */
+    int n_levels;    /* of a category, whose cells are 0, 1, ..., and any other is unseen; else 0 */
+    double log_unit; /* with `log`: 0 for ln x, or c > 0 for asinh(x / c), which any x has */
 } marlik_scale;
 
 /* A function of the custom family: (formula - mean) / sd, or with `raw` the formula alone. */

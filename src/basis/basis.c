@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "basis/anatomy.h"
 #include "basis/formula.h"
+#include "basis/scale.h"
 #include "basis/terms.h"
 
 /* A strip's atoms should stay in the cache, and its columns be long enough to stream. */
@@ -110,6 +111,8 @@ static marlik_status check_part(const marlik_part *part, int p, const marlik_sca
     for (int input = 0, n_used = part_inputs_used(part, n_inputs); input < n_used; input++) {
         const int column = part_column(part, input);
         REQUIRE(column >= 0 && column < n_inputs, "parts[%d].inputs[%d] is %d", p, input, column);
+        const double unit = scales[column].log ? scales[column].log_unit : 0;
+        REQUIRE(unit == 0 || is_positive(unit), "scales[%d].log_unit is %g", column, unit);
         REQUIRE(scale_suits(&scales[column], part, family), "scales[%d] has no spread", column);
     }
     return MARLIK_OK;
@@ -261,7 +264,7 @@ static void evaluate_atoms(marlik_basis *basis, int n_rows, const double *x, int
             for (int row = 0; row < padded; row++)
                 basis->x[row] = values[MIN(row, n_rows - 1)];
             for (int row = 0; axis->scale.log && row < padded; row++)
-                basis->x[row] = basis->x[row] > 0 ? log(basis->x[row]) : NAN;
+                basis->x[row] = scale_forward(&axis->scale, basis->x[row]);
             values = basis->x;
         }
         if (axis->scale.n_levels > 0)
@@ -370,16 +373,14 @@ size_t basis_term_name(const marlik_basis *basis, int term, const char *const *i
         const char *level = levels && axis->scale.n_levels > 0
                                 ? levels[axis->column].items[atom - axis->first_atom]
                                 : NULL;
+        const ScaleName map = scale_name(&axis->scale);
         const size_t room = length < size ? size - length : 0;
         const int added = snprintf(room ? name + length : NULL, room, "%s%s%s%s%s%s", lead,
-                                   text.before, axis->scale.log ? "ln(" : "",
+                                   text.before, map.before,
                                    axis->formula ? axis->name
                                    : input_names ? input_names[axis->column]
                                                  : numbered,
-                                   axis->scale.log ? ")"
-                                   : level         ? "="
-                                                   : "",
-                                   level ? level : text.after);
+                                   level ? "=" : map.after, level ? level : text.after);
         length += (size_t)MAX(added, 0);
     }
     return length;

@@ -158,10 +158,6 @@ static bool resolve_log(ColumnIndex *index, const ModelEntry *entry, int *logged
         if (dataset->inputs[column].kind != COLUMN_NUMBER)
             return BAD_INPUT(error, "%s: log needs numbers, but '%.80s' is a category or a date",
                              entry->where, dataset->inputs[column].name);
-        if (!dataset->inputs[column].log_scale.log)
-            return BAD_INPUT(error, "%s: log needs positive values, but '%.80s' goes down to %g",
-                             entry->where, dataset->inputs[column].name,
-                             dataset->inputs[column].scale.min);
         log[column] = true;
     }
     *flags = log;

@@ -216,9 +216,6 @@ void grid_update_scales(Grid *grid, const Dataset *dataset) {
         grid->terms[i].mean = dataset->term_scales[i].mean;
         grid->terms[i].sd = dataset->term_scales[i].sd;
     }
-    for (const Model *model = grid->models; model < grid->models + grid->n_models; model++)
-        if (model == grid->models || model->scales != model[-1].scales)
-            fill_scales(model->spec.log, dataset, (marlik_scale *)model->scales);
 }
 
 static bool expand(Expansion *expansion, const Config *config, ColumnIndex *index, Error *error) {

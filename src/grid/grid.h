@@ -12,7 +12,7 @@ enum { USUAL_CENTRES = 2000 };
 bool grid_create(const Config *config, const Dataset *dataset, Grid *grid, Error *error);
 void grid_free(Grid *grid);
 
-/* Brings the scales of the models' inputs and custom terms up to date with the dataset's. */
+/* Brings the scales of the custom terms up to date with the dataset's. */
 void grid_update_scales(Grid *grid, const Dataset *dataset);
 
 /* What is taken off the target before any arithmetic. Fits know w0 only without it. */

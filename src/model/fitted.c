@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/status.h"
+#include "basis/scale.h"
 
 Fitted fitted_open(const Model *model, const FitSettings *settings, const RowSet *train,
                    const double *context) {
@@ -180,7 +181,7 @@ marlik_status fitted_finish_rows(Fitted *self) {
 
 int fitted_obstacle(const Fitted *self, const double *x, int row) {
     for (int input = 0; input < self->model.n_inputs; input++)
-        if (self->model.scales[input].log && x[input * NEW_ROWS + row] <= 0)
+        if (scale_needs_positive(&self->model.scales[input]) && x[input * NEW_ROWS + row] <= 0)
             return input;
     return -1;
 }

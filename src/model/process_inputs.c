@@ -1,8 +1,7 @@
 #include "model/process_inputs.h"
 
-#include <math.h>
-
 #include "base/status.h"
+#include "basis/scale.h"
 
 double process_given_period(const Model *model) {
     const ProcessSpec *spec = &model->spec.process;
@@ -54,12 +53,8 @@ void process_add_points(const Model *model, const double *x, int64_t ld, int n_r
         const marlik_scale *scale = &model->scales[column];
         const double *values = x + column * ld;
         double *u = points_column(points, input) + points->n;
-        for (int row = 0; row < n_rows; row++) {
-            const double value = !scale->log       ? values[row]
-                                 : values[row] > 0 ? log(values[row])
-                                                   : NAN;
-            u[row] = scale->n_levels > 0 ? value : (value - scale->min) / (scale->max - scale->min);
-        }
+        for (int row = 0; row < n_rows; row++)
+            u[row] = scale->n_levels > 0 ? values[row] : scale_position(scale, values[row]);
     }
     points->n += n_rows;
 }

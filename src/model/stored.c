@@ -60,6 +60,7 @@ static void transfer_model(Archive *archive, Fitted *self) {
         ATTRIBUTE("scale_mean", FIELD(scales, mean), .count = n_inputs),
         ATTRIBUTE("scale_sd", FIELD(scales, sd), .count = n_inputs),
         ATTRIBUTE("scale_log", FIELD(scales, log), .count = n_inputs),
+        ATTRIBUTE("scale_log_unit", FIELD(scales, log_unit), .count = n_inputs, .optional = true),
         ATTRIBUTE("scale_levels", FIELD(scales, n_levels), .count = n_inputs, .optional = true),
         {0},
     };
@@ -266,6 +267,9 @@ bool fitted_load(Fitted *self, Archive *archive) {
     model->scales = POOL_NEW(archive->pool, marlik_scale, model->n_inputs);
     TRY(archive_is_sound(archive));
     transfer_model(archive, self);
+    for (const marlik_scale *each = model->scales; each < model->scales + model->n_inputs; each++)
+        archive->check(archive, each->log_unit == 0 || is_positive(each->log_unit),
+                       "scale_log_unit");
     archive->check(archive, self->fit.alpha > 0, "alpha");
     archive->check(archive, is_positive(self->fit.beta), "beta");
     archive->check(archive, isfinite(self->fit.log_evidence), "log_evidence");

@@ -15,6 +15,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "basis/scale.h"
 
 #define CHARGE 3.0         /* nats for each departure from the plain predictive */
 #define LEAST_SQUARE 1e-12 /* of e / s: exact zeros would make the likelihood unbounded */
@@ -70,7 +71,7 @@ double calibration_seconds(int n_rows, int n_inputs) {
 
 /* In [0, 1], also for a value that has no logarithm and for a constant input. */
 static double position(const marlik_scale *scale, double x) {
-    const double u = ((scale->log ? log(x) : x) - scale->min) / (scale->max - scale->min);
+    const double u = scale_position(scale, x);
     return u > 0 ? MIN(u, 1) : 0;
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/status.h"
+#include "basis/scale.h"
 #include "model/primal/terms.h"
 #include "predict/mixture.h"
 
@@ -170,8 +171,9 @@ static const char *name_of(Pool *pool, const Monomial *monomial, const Fitted *f
     const char *name = monomial->count == 0 ? "1" : "";
     for (int k = 0; name && k < monomial->count; k++) {
         const int input = monomial->inputs[k], power = monomial->powers[k];
-        name = pool_printf(pool, scales[input].log ? "%s%sln(%s)" : "%s%s%s", name,
-                           k > 0 ? "*" : "", input_names[input]);
+        const ScaleName map = scale_name(&scales[input]);
+        name = pool_printf(pool, "%s%s%s%s%s", name, k > 0 ? "*" : "", map.before,
+                           input_names[input], map.after);
         if (name && scales[input].n_levels > 0)
             name = pool_printf(pool, "%s=%s", name, levels[input].items[power]);
         else if (name && power > 1)

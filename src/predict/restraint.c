@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "basis/scale.h"
 
 #define LIMIT_AT_EDGE 0.25
 #define LIMIT_PER_RANGE 2
@@ -18,11 +19,11 @@ static double distance_outside(const FittedSet *set, const Fitted *fitted, const
     double squares = 0;
     for (int64_t input = 0; input < set->n_inputs; input++) {
         const double value = x[input * NEW_ROWS], edge = nearest_inside(set, fitted, input, value);
-        const double least = set->input_min[input], most = set->input_max[input];
+        const marlik_scale *scale = &fitted->model.scales[input];
         if (value < edge || value > edge)
-            squares +=
-                square(fitted->model.scales[input].log ? log(value / edge) / log(most / least)
-                                                       : (value - edge) / (most - least));
+            squares += square((scale_forward(scale, value) - scale_forward(scale, edge)) /
+                              (scale_forward(scale, set->input_max[input]) -
+                               scale_forward(scale, set->input_min[input])));
     }
     return sqrt(squares);
 }

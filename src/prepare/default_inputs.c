@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "basis/scale.h"
 #include "rows/survey.h"
 
 enum { RUN_ROWS = 64, MAX_RUNS = 1024 };
@@ -10,12 +11,16 @@ enum { RUN_ROWS = 64, MAX_RUNS = 1024 };
 #define MIN_KURTOSIS 6.0 /* twice the Gaussian's */
 #define HIGH_CORRELATION 0.9
 
+/* Sums over the rows read, in standard deviations from the mean. */
+typedef struct {
+    double cubes, fourths;
+} Shape;
+
 typedef struct {
     double *values; /* sorted */
     int n_values;
-    double cubes, fourths,
-        log_cubes;               /* sums over the rows read, in standard deviations from the mean */
-    double products[MAX_PROBES]; /* the same, times each probe */
+    Shape shape, log_shape;
+    double products[MAX_PROBES]; /* sums as those are, times each probe */
 } InputTally;
 
 static void add_distinct(InputTally *tally, double value) {
@@ -38,9 +43,10 @@ static double standardised(double value, const marlik_scale *scale) {
     return scale->sd > 0 ? (value - scale->mean) / scale->sd : 0;
 }
 
-static double standard_cube(double value, const marlik_scale *scale) {
-    const double z = standardised(value, scale);
-    return z * z * z;
+static void add_to_shape(Shape *shape, double x, const marlik_scale *scale) {
+    const double z = standardised(scale_forward(scale, x), scale);
+    shape->cubes += z * z * z;
+    shape->fourths += square(square(z));
 }
 
 static void add_products(const Dataset *dataset, const RowBlock *block, int64_t count,
@@ -80,10 +86,9 @@ static void add_values(InputTally *tally, const double *x, int64_t count, const 
     for (int64_t row = 0; row < count; row++) {
         if (tally->n_values < MAX_VALUES)
             add_distinct(tally, x[row]);
-        tally->cubes += standard_cube(x[row], scale);
-        tally->fourths += square(square(standardised(x[row], scale)));
+        add_to_shape(&tally->shape, x[row], scale);
         if (log_scale->log)
-            tally->log_cubes += standard_cube(log(x[row]), log_scale);
+            add_to_shape(&tally->log_shape, x[row], log_scale);
     }
 }
 
@@ -111,14 +116,20 @@ static void add_name(Names *names, const char *name) {
     names->items[names->count++] = name;
 }
 
-static bool is_skewed(const Column *column, const InputTally *tally, int64_t n_read) {
-    return column->kind == COLUMN_NUMBER && column->log_scale.log && tally->n_values > 2 &&
-           tally->cubes > MIN_SKEWNESS * (double)n_read && fabs(tally->log_cubes) < tally->cubes;
+static bool has_long_tail(const InputTally *tally, bool logged, int64_t n_read) {
+    const Shape shape = logged ? tally->log_shape : tally->shape;
+    return tally->n_values > COARSE_VALUES && (fabs(shape.cubes) > MIN_SKEWNESS * (double)n_read ||
+                                               shape.fourths > MIN_KURTOSIS * (double)n_read);
 }
 
-static bool has_long_tail(const InputTally *tally, int64_t n_read) {
-    return tally->n_values > COARSE_VALUES && (fabs(tally->cubes) > MIN_SKEWNESS * (double)n_read ||
-                                               tally->fourths > MIN_KURTOSIS * (double)n_read);
+/* ln x shortens only an upper tail, and asinh either. */
+static bool is_skewed(const Column *column, const InputTally *tally, int64_t n_read) {
+    const Shape plain = tally->shape, logged = tally->log_shape;
+    if (scale_needs_positive(&column->log_scale))
+        return tally->n_values > 2 && plain.cubes > MIN_SKEWNESS * (double)n_read &&
+               fabs(logged.cubes) < plain.cubes;
+    return column->log_scale.log && has_long_tail(tally, false, n_read) &&
+           logged.fourths < plain.fourths;
 }
 
 static bool summarise(const Dataset *dataset, const InputTally *tallies, int64_t n_read, Pool *pool,
@@ -152,10 +163,12 @@ static bool summarise(const Dataset *dataset, const InputTally *tallies, int64_t
         profile->fewest_values = MIN(profile->fewest_values, n_values);
         profile->fewest_fine = MIN(profile->fewest_fine, coarse ? MAX_VALUES : n_values);
         add_name(coarse ? &profile->coarse : &profile->others, name);
-        if (is_skewed(column, &tallies[d], n_read))
+        const bool skewed = is_skewed(column, &tallies[d], n_read);
+        if (skewed)
             add_name(&profile->skewed, name);
-        else
-            profile->keeps_tail |= has_long_tail(&tallies[d], n_read);
+        /* A pile of zeros can leave asinh its tail. */
+        if (!skewed || !scale_needs_positive(&column->log_scale))
+            profile->keeps_tail |= has_long_tail(&tallies[d], skewed, n_read);
     }
     return succeeded(pool_status(pool), error);
 }

@@ -14,7 +14,7 @@ typedef struct {
     Names coarse, others; /* the others include the categories */
     int fewest_values;    /* of any number */
     int fewest_fine;      /* of any number that is not coarse */
-    Names skewed;         /* positive, with a long upper tail that the logarithm shortens */
+    Names skewed;         /* with a long tail that the logarithm shortens */
     bool keeps_tail;      /* some number has a long tail, and no logarithm to shorten it */
     bool has_date;
     /* Of up to MAX_PROBES evenly spaced inputs, how many are highly correlated with another. */

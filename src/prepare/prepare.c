@@ -9,10 +9,8 @@
 #include "prepare/outliers.h"
 #include "prepare/size_trial.h"
 #include "prepare/target_scale.h"
+#include "prepare/test_rows.h"
 #include "rows/median.h"
-
-/* Past this many values, logarithms are surveyed only if a model takes them. */
-enum { FEW_VALUES = 1 << 22 };
 
 typedef struct {
     Config *config;
@@ -37,21 +35,15 @@ static bool revise_rows(Preparation *self, Error *error) {
     TRY(codes_note(self->train, dataset, error));
     describe_rows(self);
     self->untransformed_hash = dataset->hash;
-    TRY(target_scale_apply(self->train, self->test, self->config, dataset, error));
+    TRY(target_scale_apply(self->train, self->config, dataset, error));
     describe_rows(self);
     return true;
-}
-
-static bool test_forbids_log(const LoadedRows *test, int input) {
-    return test->store && test->survey.columns[input].min <= 0;
 }
 
 static bool choose_default_grid(const Preparation *self, Error *error) {
     Config *config = self->config;
     Dataset *dataset = self->dataset;
     PilotChoices *pilot = &dataset->pilot;
-    for (int d = 0; d < dataset->n_inputs; d++)
-        dataset->inputs[d].log_scale.log &= !test_forbids_log(self->test, d);
     bool is_cut = false;
     TRY(survey_logarithms(dataset, error));
     TRY(default_grid_choose(config, dataset, NULL, &is_cut, error));
@@ -64,13 +56,19 @@ static bool choose_default_grid(const Preparation *self, Error *error) {
     return default_grid_choose(config, dataset, &pilot->detail, &is_cut, error);
 }
 
+static bool expand_grid(const Preparation *self, Error *error) {
+    for (int e = 0; e < self->config->n_entries; e++)
+        TRY(self->config->entries[e].log.count == 0 || survey_logarithms(self->dataset, error));
+    return grid_create(self->config, self->dataset, self->grid, error);
+}
+
 /* The grid decides whether copies matter, but the size of a process depends on the rows. So the
  * grid is expanded again if any were merged. */
 static bool expand_grid_and_merge_copies(const Preparation *self, Error *error) {
     const Config *config = self->config;
     Dataset *dataset = self->dataset;
     Grid *grid = self->grid;
-    TRY(grid_create(config, dataset, grid, error));
+    TRY(expand_grid(self, error));
     for (int i = 0; i < grid->notes.count; i++)
         TRY(ADD_NOTE(dataset, error, "%s", grid->notes.items[i]));
     if (!dataset->generated && copies_matter(config->data.duplicates, &self->train->survey, grid))
@@ -81,40 +79,19 @@ static bool expand_grid_and_merge_copies(const Preparation *self, Error *error) 
                         "are copies", error));
     describe_rows(self);
     grid_free(grid);
-    return grid_create(config, dataset, grid, error);
+    return expand_grid(self, error);
 }
 
 static bool survey_scales(const Preparation *self, Error *error) {
     Dataset *dataset = self->dataset;
     Grid *grid = self->grid;
-    bool wants_logarithms = dataset->train->n_rows <= FEW_VALUES / dataset->n_inputs;
-    for (const Model *model = grid->models; model < grid->models + grid->n_models; model++)
-        for (int d = 0; model->spec.log && d < dataset->n_inputs; d++)
-            wants_logarithms |= model->spec.log[d];
     TRY(custom_terms_survey(grid, self->train, self->test, dataset, error));
-    TRY(!wants_logarithms || survey_logarithms(dataset, error));
     grid_update_scales(grid, dataset);
     return true;
 }
 
-static bool check_test_logarithms(const Preparation *self, Error *error) {
-    const Grid *grid = self->grid;
-    LoadedRows *test = self->test;
-    for (const Model *model = grid->models; model < grid->models + grid->n_models; model++)
-        for (int d = 0; model->spec.log && d < self->dataset->n_inputs; d++) {
-            if (!model->spec.log[d] || !test_forbids_log(test, d))
-                continue;
-            int64_t row = 0;
-            TRY(loaded_rows_find(test, d, test->survey.columns[d].min, &row, error));
-            return loaded_rows_refuse(
-                test, row, error,
-                "column '%s' is not positive, but the model at %s takes its logarithm",
-                self->dataset->inputs[d].name, model->where);
-        }
-    return true;
-}
-
-bool prepare_job(Config *config, LoadedRows *train, LoadedRows *test, Dataset *dataset, Grid *grid, Error *error) {
+bool prepare_job(Config *config, LoadedRows *train, LoadedRows *test, Dataset *dataset, Grid *grid,
+                 Error *error) {
     Preparation self = {config, train, test, dataset, .grid = grid};
     TRY(dataset->generated || revise_rows(&self, error));
     TRY(config->n_entries > 0 || choose_default_grid(&self, error));
@@ -128,5 +105,5 @@ bool prepare_job(Config *config, LoadedRows *train, LoadedRows *test, Dataset *d
     TRY(!config->data.group_by || groups_assign(train, config->data.group_by, dataset, error));
     TRY(median_weight(train->source, &train->survey, &dataset->median_weight, error));
     return check_heaviest_row(config, train, dataset->median_weight, error) &&
-           check_test_logarithms(&self, error);
+           test_rows_conform(test, config->data.transform, grid, dataset, error);
 }

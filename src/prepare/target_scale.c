@@ -31,13 +31,13 @@ bool target_scale_choose(const Dataset *dataset, Transform *transform, double *g
 }
 
 static double least_target(const LoadedRows *rows) {
-    return rows->source ? rows->survey.columns[rows->survey.n_inputs].min : INFINITY;
+    return rows->survey.columns[rows->survey.n_inputs].min;
 }
 
 static bool check_targets(LoadedRows *rows, Transform transform, const char *target, Error *error) {
     const double least = least_target(rows);
     int64_t row = 0;
-    if (!rows->source || transform_takes(transform, least))
+    if (transform_takes(transform, least))
         return true;
     TRY(loaded_rows_find(rows, rows->survey.n_inputs, least, &row, error));
     return loaded_rows_refuse(rows, row, error,
@@ -45,24 +45,21 @@ static bool check_targets(LoadedRows *rows, Transform transform, const char *tar
                               transform_name(transform), transform_types[transform].domain);
 }
 
-bool target_scale_apply(LoadedRows *train, LoadedRows *test, Config *config, Dataset *dataset,
-                        Error *error) {
+bool target_scale_apply(LoadedRows *train, Config *config, Dataset *dataset, Error *error) {
     Transform *transform = &config->data.transform;
     /* Stated errors and a fixed prior are in the target's own units, which rules a transform
      * out. */
     const bool has_units = config->data.sigma || config->prior.alpha > 0 ||
                            config->prior.beta > 0 ||
                            config->prior.intercept != MARLIK_INTERCEPT_FLAT;
-    if (*transform == TRANSFORM_AUTO &&
-        (has_units || fmin(least_target(train), least_target(test)) <= 0))
+    if (*transform == TRANSFORM_AUTO && (has_units || least_target(train) <= 0))
         *transform = TRANSFORM_NONE;
     if (*transform == TRANSFORM_NONE) {
         dataset->pilot.gain = 0;
         return true;
     }
     if (*transform != TRANSFORM_AUTO)
-        TRY(check_targets(train, *transform, dataset->target.name, error) &&
-            check_targets(test, *transform, dataset->target.name, error));
+        TRY(check_targets(train, *transform, dataset->target.name, error));
     PilotChoices *pilot = &dataset->pilot;
     if (pilot->transform_hash != dataset->hash) {
         TRY(target_scale_choose(dataset, transform, &pilot->gain, error));
@@ -71,9 +68,7 @@ bool target_scale_apply(LoadedRows *train, LoadedRows *test, Config *config, Dat
     }
     *transform = (Transform)pilot->transform;
     const Revision revision = {.transform = *transform};
-    return *transform == TRANSFORM_NONE ||
-           (train->store->revise(train, revision, error) &&
-            (!test->source || test->store->revise(test, revision, error)));
+    return *transform == TRANSFORM_NONE || train->store->revise(train, revision, error);
 }
 
 bool target_scale_find_evidence(const Config *config, Dataset *dataset, Error *error) {

@@ -11,8 +11,7 @@ bool target_scale_choose(const Dataset *dataset, Transform *transform, double *g
 /* For rows from files. Resolves config->data.transform, refuses a row outside its domain, and
  * replaces every target t by g(t). It does not choose again if dataset->pilot already holds the
  * choice for these rows. */
-bool target_scale_apply(LoadedRows *train, LoadedRows *test, Config *config, Dataset *dataset,
-                        Error *error);
+bool target_scale_apply(LoadedRows *train, Config *config, Dataset *dataset, Error *error);
 
 /* Once the rows are final: sets dataset->transform_evidence to n mean(ln g'(t)), the log Jacobian
  * that takes an evidence to the target's own units. */

@@ -19,7 +19,7 @@ typedef struct {
     ColumnKind kind;
     Names levels;           /* of a category */
     marlik_scale scale;     /* unweighted; a generated input has the min and max of its interval */
-    marlik_scale log_scale; /* of ln x; its `log` is false if some x is not positive */
+    marlik_scale log_scale; /* of its logarithm; `log` is false for a category or a date */
 } Column;
 
 /* Whether values vary by no more than the rounding of a few operations. Whole numbers that a double

@@ -1,7 +1,5 @@
 #include "rows/generate.h"
 
-#include <math.h>
-
 bool generate_sources(const Generator *generator, uint64_t seed, Dataset *dataset, Error *error) {
     GeneratedRows *sets = POOL_NEW(&dataset->pool, GeneratedRows, 2);
     TRY(succeeded(pool_status(&dataset->pool), error));
@@ -26,9 +24,7 @@ bool generate_describe(const Generator *generator, const Survey *survey, Dataset
         dataset->inputs[d].name = dataset->n_inputs == 1 ? "x" : names[d];
         dataset->inputs[d].scale.min = low;
         dataset->inputs[d].scale.max = high;
-        dataset->inputs[d].log_scale =
-            low > 0 ? (marlik_scale){log(low), log(high), NAN, NAN, .log = true}
-                    : (marlik_scale){0};
+        survey_outline_logarithm(&dataset->inputs[d]);
     }
     return true;
 }

@@ -5,6 +5,8 @@
 
 #include <xxhash.h>
 
+#include "basis/scale.h"
+
 enum {
     BLOCK_VALUES = 1 << 15,
     CHAINS = 8, /* independent running sums, for the compiler to put in vectors */
@@ -142,12 +144,23 @@ bool survey_source(Survey *survey, RowSource *source, Error *error) {
     return true;
 }
 
+static void map_range(Column *column) {
+    column->log_scale.min = scale_forward(&column->log_scale, column->scale.min);
+    column->log_scale.max = scale_forward(&column->log_scale, column->scale.max);
+}
+
+void survey_outline_logarithm(Column *column) {
+    column->log_scale = (marlik_scale){.mean = NAN,
+                                       .sd = NAN,
+                                       .log = column->kind == COLUMN_NUMBER,
+                                       .log_unit = column->scale.min > 0 ? 0 : NAN};
+    map_range(column);
+}
+
 static void describe_column(Moments x, int64_t n_rows, Column *column) {
     column->scale = (marlik_scale){x.min, x.max, x.mean, sqrt(x.squares / (double)n_rows),
                                    .n_levels = column->levels.count};
-    column->log_scale = x.min > 0 && column->kind == COLUMN_NUMBER
-                            ? (marlik_scale){log(x.min), log(x.max), NAN, NAN, .log = true}
-                            : (marlik_scale){0};
+    survey_outline_logarithm(column);
 }
 
 /* The mean is rounded to about one sd, so that the last bits of the rows do not move it. */
@@ -172,38 +185,93 @@ void survey_describe(const Survey *train, const Survey *test, Dataset *dataset) 
         test ? XXH3_64bits_withSeed(&test->hash, sizeof test->hash, train->hash) : train->hash;
 }
 
-static bool needs_moments(const marlik_scale *scale) {
+/* ---- Logarithms ---- */
+
+/* Of the values on one side of 0. */
+typedef struct {
+    int64_t count;
+    double least, logs; /* the least |x|, and the sum of ln |x| */
+} Side;
+
+typedef struct {
+    Side sides[2];
+    Moments moments;
+} LogTally;
+
+/* A pass over the inputs whose log_scale still lacks something. `add` may overwrite x. */
+typedef struct {
+    bool (*lacks)(const marlik_scale *scale);
+    void (*add)(LogTally *tally, const marlik_scale *scale, double *x, Span rows);
+    void (*finish)(const LogTally *tally, int64_t n_rows, Column *column);
+} LogPass;
+
+static bool lacks_unit(const marlik_scale *scale) {
+    return scale->log && isnan(scale->log_unit);
+}
+
+static void add_sizes(LogTally *tally, const marlik_scale *scale, double *x, Span rows) {
+    (void)scale;
+    for (int64_t i = 0; i < rows.count; i++) {
+        if (x[i] == 0)
+            continue;
+        Side *side = &tally->sides[x[i] > 0];
+        side->least = side->count++ > 0 ? MIN(side->least, fabs(x[i])) : fabs(x[i]);
+        side->logs += log(fabs(x[i]));
+    }
+}
+
+static void choose_unit(const LogTally *tally, int64_t n_rows, Column *column) {
+    (void)n_rows;
+    const Side below = tally->sides[0], above = tally->sides[1];
+    double unit = MAX(below.least, above.least);
+    if (below.count > 0 && above.count > 0)
+        unit = exp(MIN(below.logs / (double)below.count, above.logs / (double)above.count));
+    /* Less than this is 0 but for rounding, and x / c could overflow. */
+    const double least = DBL_EPSILON * MAX(-column->scale.min, column->scale.max);
+    column->log_scale.log_unit = unit > 0 ? MAX(unit, least) : 1;
+    map_range(column);
+}
+
+static bool lacks_moments(const marlik_scale *scale) {
     return scale->log && isnan(scale->mean);
 }
 
-bool survey_logarithms(Dataset *dataset, Error *error) {
+static void add_logarithms(LogTally *tally, const marlik_scale *scale, double *x, Span rows) {
+    for (int64_t i = 0; i < rows.count; i++)
+        x[i] = scale_forward(scale, x[i]);
+    moments_merge(&tally->moments, rows.first, moments_of(x, rows.count), rows.count);
+}
+
+static void set_moments(const LogTally *tally, int64_t n_rows, Column *column) {
+    column->log_scale.mean = tally->moments.mean;
+    column->log_scale.sd = sqrt(tally->moments.squares / (double)n_rows);
+}
+
+static bool run_pass(Dataset *dataset, LogPass pass, Error *error) {
+    Column *inputs = dataset->inputs;
     bool needed = false;
     for (int d = 0; d < dataset->n_inputs; d++)
-        needed |= needs_moments(&dataset->inputs[d].log_scale);
+        needed |= pass.lacks(&inputs[d].log_scale);
     if (!needed)
         return true;
     LOCAL_POOL pool = {0};
     RowSource *source = dataset->train;
     RowBlock block = standard_block(&pool, dataset->n_inputs);
-    Moments *moments = POOL_NEW(&pool, Moments, dataset->n_inputs);
+    LogTally *tallies = POOL_NEW(&pool, LogTally, dataset->n_inputs);
     TRY(succeeded(pool_status(&pool), error));
     FOR_PARTS (rows, ((Span){0, source->n_rows}), block.capacity) {
         TRY(source->read(source, rows, &block, error));
-        for (int d = 0; d < dataset->n_inputs; d++) {
-            if (!needs_moments(&dataset->inputs[d].log_scale))
-                continue;
-            double *x = block.x + d * block.capacity;
-            for (int64_t i = 0; i < rows.count; i++)
-                x[i] = log(x[i]);
-            moments_merge(&moments[d], rows.first, moments_of(x, rows.count), rows.count);
-        }
+        for (int d = 0; d < dataset->n_inputs; d++)
+            if (pass.lacks(&inputs[d].log_scale))
+                pass.add(&tallies[d], &inputs[d].log_scale, block.x + d * block.capacity, rows);
     }
-    for (int d = 0; d < dataset->n_inputs; d++) {
-        marlik_scale *scale = &dataset->inputs[d].log_scale;
-        if (needs_moments(scale)) {
-            scale->mean = moments[d].mean;
-            scale->sd = sqrt(moments[d].squares / (double)source->n_rows);
-        }
-    }
+    for (int d = 0; d < dataset->n_inputs; d++)
+        if (pass.lacks(&inputs[d].log_scale))
+            pass.finish(&tallies[d], source->n_rows, &inputs[d]);
     return true;
+}
+
+bool survey_logarithms(Dataset *dataset, Error *error) {
+    return run_pass(dataset, (LogPass){lacks_unit, add_sizes, choose_unit}, error) &&
+           run_pass(dataset, (LogPass){lacks_moments, add_logarithms, set_moments}, error);
 }

@@ -34,8 +34,13 @@ void survey_free(Survey *survey);
 bool survey_source(Survey *survey, RowSource *source, Error *error);
 
 /* Fills in the dataset's figures from the surveys of its training rows and, unless NULL, its test
- * rows. The means and sds of logarithms are left NaN. */
+ * rows. The log_scales are only outlined. */
 void survey_describe(const Survey *train, const Survey *test, Dataset *dataset);
 
-/* Finds those means and sds, in another pass, unless they are known. */
+/* What the column's range tells of its log_scale. The rest is NaN. */
+void survey_outline_logarithm(Column *column);
+
+/* Completes the log_scales in further passes, unless they are known. An input that is not always
+ * positive gets asinh(x / c). If it keeps to one side of 0, c is its least size beside 0. If it
+ * crosses 0, its least size is chance, so c is the lesser geometric mean of the two sides. */
 bool survey_logarithms(Dataset *dataset, Error *error);

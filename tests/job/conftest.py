@@ -26,6 +26,11 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("rate") and os.environ.get("MARLIK_SANITIZED") == "1":
+        pytest.skip("a rate, which the sanitizers need not repeat")
+
+
 def pytest_sessionfinish(session, exitstatus):
     outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
     no_failure = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)

@@ -172,16 +172,6 @@ def test_one_row_is_enough_at_fixed_precisions():
     np.testing.assert_allclose(results[f"posterior/{results.best}/weights"], [0, 1, 1])
 
 
-def test_a_test_row_that_has_no_logarithm_is_refused_unless_the_grid_can_avoid_it():
-    x = np.geomspace(1, 1e4, 20)
-    write_csv({"x": x, "t": np.log(x) + np.cos(np.arange(20)) / 10})
-    save(["x,t", "1,0", "", "0,1"], "test.csv")
-    config = job(models=[{"family": "linear", "log": ["x"]}], test="test.csv")
-    assert "test.csv: line 4: column 'x' is not positive" in refusal(config)
-    del config["models"]
-    assert np.isfinite(run_job(config)["expected_loss"]).all()
-
-
 @pytest.mark.parametrize("rule, degree, repeated, merged", [
     ("auto", 4, False, True), ("auto", 3, False, False), ("auto", 4, True, False),
     ("keep", 4, False, False), ("merge", 1, True, True)])

@@ -78,13 +78,11 @@ def test_a_target_that_it_cannot_take_is_refused_with_its_line():
     good, bad = growth(), growth()
     bad["t"][5] = 0
     path = write_csv(bad, "bad.csv")
-    for config in (config_of(bad, "bad", transform="log"),
-                   config_of(good, transform="log", test=path)):
-        assert "bad.csv: line 7: 't' is 0" in refused("run", write_config(config))
+    config = write_config(config_of(bad, "bad", transform="log"))
+    assert "bad.csv: line 7: 't' is 0" in refused("run", config)
     assert "line 7: t must be positive" in refused("update", run(good, transform="log").path, path,
                                                    "-o", "new.h5")
     assert np.isfinite(run(bad, transform="sqrt")["log_evidence"]).all()
-    assert run(good, transform="auto", test=path).attrs["transform"] == "none"
     assert "own units" in refused("run", write_config(config_of(good, transform="log", sigma="x")))
 
 

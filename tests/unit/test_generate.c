@@ -59,7 +59,7 @@ static void sine_rows_have_uniform_inputs_and_normal_noise(UNUSED_STATE) {
     assert_close(fourth, 3, 0.13);
     assert_close(with_x, 0, 0.008);
     const marlik_scale scale = job.dataset.inputs[0].scale;
-    assert_true(scale.min == 0 && scale.max == 1 && !job.dataset.inputs[0].log_scale.log);
+    assert_true(scale.min == 0 && scale.max == 1);
     assert_close(scale.mean, 0.5, 0.004);
     assert_close(scale.sd, sqrt(1.0 / 12), 0.002);
     pool_release(&job.dataset.pool);
@@ -77,7 +77,8 @@ static void even_rows_and_evaluation_points_include_both_ends(UNUSED_STATE) {
         assert_close(truth.x[i], 1 + 4.0 * i / 999, 1e-15);
         assert_close(truth.t[i], pow(truth.x[i], 3) - 25 * truth.x[i], 1e-12);
     }
-    assert_true(job.dataset.inputs[0].log_scale.log);
+    assert_true(job.dataset.inputs[0].log_scale.log &&
+                job.dataset.inputs[0].log_scale.log_unit == 0);
     assert_close(job.dataset.inputs[0].log_scale.mean, log(120) / 5, 1e-15);
     assert_close(job.dataset.inputs[0].scale.sd, sqrt(2), 1e-15);
     pool_release(&job.dataset.pool);

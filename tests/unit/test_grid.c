@@ -204,7 +204,6 @@ static void what_the_data_cannot_support_is_refused(UNUSED_STATE) {
     static const char *const cases[][2] = {
         {"{family: legendre, degree: 1}", "the input 'c2' is constant"},
         {"{family: linear, count: 4, raw: true}", "a count of 4, but only 3 inputs"},
-        {"{family: linear, inputs: u0, log: u0}", "log needs positive values, but 'u0' goes down"},
         {"{family: linear, inputs: u0, log: s1}", "log names 's1', which this model does not use"},
         {"{family: linear, inputs: [u0, U0]}", "inputs names 'U0' twice"},
         {"{family: linear, inputs: t}", "'t', which is not among the job's inputs: u0, s1, c2"},

@@ -16,7 +16,7 @@ static void transfer(StoreGroup *group, const Calibration *calibration,
     move(group, attributes);
 }
 
-enum { N_VARIABLES = 6 };
+enum { N_VARIABLES = 7 };
 
 typedef struct {
     double weights[CALIBRATION_MAX_INPUTS][CALIBRATION_CENTRES];
@@ -32,6 +32,8 @@ static void list_variables(const Calibration *calibration, ByInput *table) {
         {"scale_max", FIELD(inputs, scale.max), "input", "last centre"},
         {"scale_log", FIELD(inputs, scale.log), "input", "1 if those are of the logarithm"},
         {"ratio", FIELD(inputs, ratio), "input", "greatest scale over least, along this input"},
+        {"scale_log_unit", FIELD(inputs, scale.log_unit), "input",
+         "c of asinh(x/c), or 0 for ln x"},
     };
     memcpy(table->variables, variables, sizeof variables);
 }
@@ -69,7 +71,8 @@ void get_calibration(StoreGroup *root, JobFacts *facts) {
     store_check(root->store, calibration->nu > 2, "nu");
     if (store_has(&group, "input"))
         calibration->n_inputs = (int)store_count(&group, "input", CALIBRATION_MAX_INPUTS);
-    for (int v = 0; v < N_VARIABLES && calibration->n_inputs > 0; v++)
+    const int n_variables = N_VARIABLES - !store_has(&group, "scale_log_unit"); /* since format 3 */
+    for (int v = 0; v < n_variables && calibration->n_inputs > 0; v++)
         store_get(&group, table.variables[v].name, table.variables[v].values,
                   (int64_t)calibration->n_inputs * (v == 0 ? CALIBRATION_CENTRES : 1));
     for (int k = 0; k < calibration->n_inputs; k++) {

@@ -2,6 +2,8 @@
  * function is only asked about places near the data, however the inputs depend on each other. */
 #include "predict/effects/effects.h"
 
+#include "basis/scale.h"
+
 enum { PAIRS_AT_ONCE = NEW_ROWS / 2, LEAST_PAIRS = 4, LEAST_SHARING = 3 };
 
 typedef struct {
@@ -35,8 +37,7 @@ static int list_values(const Surface *surface, int input, double low, double hig
  * which resolves both the bulk and the tails. */
 static int place_nodes(const Surface *surface, int input, double *x) {
     const marlik_scale *scale = &surface->fitted->model.scales[input];
-    const double low = scale->log ? exp(scale->min) : scale->min;
-    const double high = scale->log ? exp(scale->max) : scale->max;
+    const double low = scale_back(scale, scale->min), high = scale_back(scale, scale->max);
     const int last = CURVE_NODES - 1, count = list_values(surface, input, low, high, x);
     for (int k = 0; count == 0 && k <= last; k++) {
         const double value = sorted_input(surface, input)[(surface->sample.n_rows - 1) * k / last];

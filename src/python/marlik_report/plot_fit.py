@@ -36,6 +36,10 @@ def label_input_axis(axes: Axes, results: Results, column: int) -> None:
         axes.set_xlim(-0.6, len(levels) - 0.4)
     elif values is not None:
         axes.set_xticks(values, [style.plain_tick(value) for value in values])
+    elif results.log_unit[column]:
+        axes.set_xscale("symlog", linthresh=results.log_unit[column], linscale=0.5)
+        axes.xaxis.get_major_locator().set_params(numticks=max(3, style.room(axes) // 8))
+        axes.xaxis.set_major_formatter(style.plain_tick)
     elif results.logged[column]:
         axes.set_xscale("log")
         style.label_log_axis(axes.xaxis)

@@ -34,6 +34,8 @@ class Results:
         self.input_min, self.input_max = inputs["min"].values, inputs["max"].values
         self.posterior = self.required(f"posterior/{self.label}")
         self.logged = np.atleast_1d(self.posterior.attrs["scale_log"]).astype(bool)
+        self.log_unit = np.atleast_1d(  # c of asinh(x/c), or 0 for ln x
+            self.posterior.attrs.get("scale_log_unit", np.zeros(len(self.logged))))
         self.estimators = self.group("estimators")
         self.columns, self.effects = Columns(path), self.group("effects")
         self.symbol, self.modelled = TRANSFORMS[self.attrs.get("transform", "none")]
@@ -102,6 +104,9 @@ class Results:
         low, high = self.input_min[column], self.input_max[column]
         if self.columns.levels[column]:
             return np.round(shares * (len(self.columns.levels[column]) - 1))
+        if unit := self.log_unit[column]:
+            low, high = np.arcsinh(low / unit), np.arcsinh(high / unit)
+            return unit * np.sinh(low + shares * (high - low))
         if self.logged[column]:
             return np.exp(np.log(low) + shares * (np.log(high) - np.log(low)))
         return low + shares * (high - low)
