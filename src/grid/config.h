@@ -89,7 +89,7 @@ typedef struct {
     marlik_prior prior;
     int64_t replicates; /* AUTO only until the default grid is chosen */
     int folds;
-    bool calibrate, restrain, effects;
+    bool check, calibrate, restrain, effects;
     uint64_t seed;
     marlik_estimator *estimators; /* one for each value of ln_lambda, in config order */
     int n_estimators;

@@ -50,6 +50,7 @@ typedef struct {
     double width;       /* NaN if it has none */
     int series;         /* shared by models that differ in size alone */
     bool at_edge;       /* the largest of a series of several that could be larger */
+    bool passed_over;   /* by the held-out check, so that its probability is 0 */
     const char *where;  /* the config line that asked for it */
 } Model;
 
@@ -109,7 +110,6 @@ typedef struct {
 /* One fit to the rows that were taken last. */
 typedef struct {
     bool is_replicate; /* its weights hold bootstrap counts, as infer/backend.h describes */
-    int n_left_out;    /* columns at the end, which a smaller model of a nested series lacks */
     Fit *record;       /* gets the evidence, and the weights if there are columns; or NULL */
     int64_t set;       /* in the record */
 } FitRequest;

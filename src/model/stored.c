@@ -51,6 +51,7 @@ static void transfer_model(Archive *archive, Fitted *self) {
         ATTRIBUTE("series", FIELD(self, model.series)),
         ATTRIBUTE("log_evidence", FIELD(self, fit.log_evidence)),
         ATTRIBUTE("probability", FIELD(self, probability)),
+        ATTRIBUTE("passed_over", FIELD(self, model.passed_over), .optional = true),
         ATTRIBUTE("alpha", FIELD(self, fit.alpha)),
         ATTRIBUTE("beta", FIELD(self, fit.beta)),
         ATTRIBUTE("n", FIELD(self, n)),

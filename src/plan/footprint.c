@@ -10,7 +10,9 @@
 
 #include "plan/designs.h"
 #include "plan/wall_time.h"
+#include "predict/calibration.h"
 #include "stage/group_shape.h"
+#include "stage/held_out.h"
 #include "stage/pass/ensemble.h"
 #include "stage/task.h"
 
@@ -129,6 +131,12 @@ static double results_bytes(const Job *job) {
         bytes += MODEL_BYTES + VALUE_BYTES * (3 * replicates + n_estimates * (8 + n_values) +
                                               (double)ensemble_weights_size(job, model));
     }
+    /* The check holds the errors of the models that it examines, and others pass through. */
+    const double n_passing =
+        fmin(4.0 * job->plan.n_ranks, (1.0 + config->folds) * job->grid.n_models);
+    const double n_held = (config->check ? job->grid.n_models : 2) + n_passing;
+    bytes += VALUE_BYTES * (n_held * (double)held_out_size(job) + (double)baseline_size(job)) +
+             (config->calibrate ? (double)sizeof(Calibration) * job->grid.n_models : 0);
     for (int d = 0; d < job->plan.n_designs; d++)
         bytes += lasting_bytes(&job->plan.designs[d]);
     return bytes;

@@ -1,6 +1,7 @@
 /* The ranking rule. The best model has the fewest functions, and then the lowest index, among those
  * within max(1e-9, 1e-12 |ln p|) of the highest evidence. A tuned model's evidence is good to
- * about a nat, so where the highest is one's, the margin is 1, and evidence comes before index. */
+ * about a nat, so where the highest is one's, the margin is 1, and evidence comes before index.
+ * Models that were passed over take no part, and at least one must not have been. */
 #pragma once
 
 #include "model/model.h"

@@ -8,15 +8,23 @@
 
 /* Every run of n_folds rows goes to different folds, in a random rotation. So the folds have equal
  * sizes, and each spans the file. */
+static int64_t fold_turn(const Resampling *self, int64_t unit) {
+    const uint64_t run = (uint64_t)(unit / self->n_folds);
+    Random random = random_stream(self->seed, RANDOM_FOLDS, FULL_DATA, run);
+    return (int64_t)(random_uniform(&random) * (double)self->n_folds);
+}
+
 static void fold_counts(const Resampling *self, int64_t fold, Span rows, uint8_t *counts) {
-    const int64_t k = self->n_folds;
     for (int64_t row = rows.first, turn = 0; row < rows.first + rows.count; row++) {
-        if (row == rows.first || row % k == 0) {
-            Random random = random_stream(self->seed, RANDOM_FOLDS, FULL_DATA, (uint64_t)(row / k));
-            turn = (int64_t)(random_uniform(&random) * (double)k);
-        }
-        counts[row - rows.first] = (row + turn) % k != fold;
+        if (row == rows.first || row % self->n_folds == 0)
+            turn = fold_turn(self, row);
+        counts[row - rows.first] = (row + turn) % self->n_folds != fold;
     }
+}
+
+int64_t resampling_fold(const Resampling *self, int64_t row) {
+    const int64_t unit = self->groups ? self->groups[row] : row;
+    return (unit + fold_turn(self, unit)) % self->n_folds;
 }
 
 /* A unit is a row, or a whole group of rows. */

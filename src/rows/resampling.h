@@ -31,6 +31,9 @@ static inline int64_t fold_set(int64_t fold) {
     return FULL_DATA - 1 - fold;
 }
 
+/* The fold that holds a row out. */
+int64_t resampling_fold(const Resampling *self, int64_t row);
+
 /* How often each of these rows is in a set, which must not be a generator's fresh rows. The same
  * arguments always give the same counts. */
 void resampling_counts(const Resampling *self, int64_t replicate, Span rows, uint8_t *counts);

@@ -1,19 +1,13 @@
-/* FOLD: one fold of a design -> each kept model's errors on the rows that it was not fitted to. */
-#include "stage/fold.h"
-
+/* FOLD: one fold of a model -> its errors on the rows that it was not fitted to. */
 #include "stage/factor.h"
+#include "stage/held_out.h"
 
-enum { MIN_FOLDED_ROWS = 3 };
-
-typedef enum { NOT_KEPT, KEPT, BEST } Standing; /* the input has one for each model */
-
-HeldOutErrors held_out_view(const Job *job, const Design *design, double *values) {
-    const int64_t n = MIN(job->dataset.train->n_rows, MAX_SAMPLE_ROWS);
-    return (HeldOutErrors){values, n, values + design->n_models, values + design->n_models + n};
-}
-
-bool design_needs_folds(const Job *job, const Design *design) {
-    return job->dataset.groups || design->model.needs_folds;
+/* The check compares models on the same folds, so a plain one takes them too while that is cheap.
+ */
+static bool takes_folds(const Job *job, const Design *design) {
+    const bool for_check = job->config.check && design->model.type->distributes &&
+                           job->dataset.train->n_rows <= MAX_SAMPLE_ROWS;
+    return (for_check || design_needs_folds(job, design)) && job_has_folds(job) && !design->grouped;
 }
 
 static StageSet waits_for(const Design *design) {
@@ -24,8 +18,7 @@ static StageSet waits_for(const Design *design) {
 static StagePlan plan(const Job *job, const Design *design) {
     const int64_t n_rows = job->dataset.train->n_rows,
                   n_folds = job_rows(job, FULL_DATA).resampling.n_folds;
-    if (!design_needs_folds(job, design) || design->grouped || n_rows < MIN_FOLDED_ROWS ||
-        n_folds < 2)
+    if (!takes_folds(job, design))
         return (StagePlan){0};
     const double fitted = (double)n_rows * (1 - 1 / (double)n_folds),
                  size = fmin(design->order, fitted);
@@ -38,28 +31,9 @@ static StagePlan plan(const Job *job, const Design *design) {
                        .fallback = true};
 }
 
-static bool is_needed(const DesignState *state) {
-    for (int i = 0; i < state->design->n_models; i++)
-        if (state->kept[state->design->models[i]])
-            return true;
-    return false;
-}
-
 static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
-    (void)spans;
-    return design->n_models + 2 * MIN(job->dataset.train->n_rows, MAX_SAMPLE_ROWS);
-}
-
-static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
-    (void)spans;
-    TRY(payload_create(payload, state->design->n_models, error));
-    for (int i = 0; i < state->design->n_models; i++) {
-        const int model = state->design->models[i];
-        payload->values[i] = model == state->best_model ? BEST
-                             : state->kept[model]       ? KEPT
-                                                        : NOT_KEPT;
-    }
-    return true;
+    (void)design, (void)spans;
+    return held_out_size(job);
 }
 
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
@@ -86,11 +60,10 @@ static int keep_held_out(RowBlock *block, int n_inputs, Span rows, const uint8_t
     return n;
 }
 
-/* Of the last fit, which is of the design's model at this position. */
-static bool add_errors(TaskRun *run, const RowSet *fold, int position) {
+static bool add_errors(TaskRun *run, const RowSet *fold) {
     const Job *job = run->job;
-    const RowSet all = job_rows(job, FULL_DATA), sample = job_held_out_sample(job);
-    const HeldOutErrors errors = held_out_view(job, run->design, run->output->values);
+    const RowSet all = job_rows(job, FULL_DATA), sample = held_out_sample(job);
+    const HeldOutErrors errors = held_out_view(job, run->output->values);
     Fitted *fitted = &run->fitted;
     RowBlock *block = &fitted->stream.block;
     int64_t next = 0; /* in the sample */
@@ -103,10 +76,10 @@ static bool add_errors(TaskRun *run, const RowSet *fold, int position) {
         const int n = keep_held_out(block, job->dataset.n_inputs, rows, counts, listed);
         TRY(n == 0 || fitted->model.type->held_out(fitted, n, means, variances, run->error));
         for (int i = 0; i < n; i++) {
-            errors.squared_errors[position] += block->weights[i] * square(block->t[i] - means[i]);
+            *errors.squared_error += block->weights[i] * square(block->t[i] - means[i]);
             while (next + 1 < errors.n_sampled && row_set_row(&sample, next) < listed[i])
                 next++;
-            if (run->input->values[position] != BEST || row_set_row(&sample, next) != listed[i])
+            if (row_set_row(&sample, next) != listed[i])
                 continue;
             errors.residuals[next] = block->t[i] - means[i];
             errors.variances[next] = variances[i] + 1 / (fitted->fit.beta * block->weights[i]);
@@ -116,23 +89,15 @@ static bool add_errors(TaskRun *run, const RowSet *fold, int position) {
 }
 
 static bool run_task(TaskRun *run) {
-    const Design *design = run->design;
     const RowSet fold = job_rows(run->job, fold_set(run->spans.inner.first));
-    Fitted *fitted = run_open_model(run, design->lead);
-    TRY(fitted_take_rows(fitted, &fold, run->error));
-    for (int i = 0; i < design->n_models; i++) {
-        const FitRequest request = {.n_left_out =
-                                        design->order - job_order(run->job, design->models[i])};
-        TRY(run->input->values[i] == NOT_KEPT ||
-            (fitted_fit(fitted, request, run->error) && add_errors(run, &fold, i)));
-    }
-    return true;
+    return fitted_fit_rows(run_open_model(run, run->model), &fold, run->error) &&
+           add_errors(run, &fold);
 }
 
-static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
-    Payload *total = &state->merged[spans.stage];
-    TRY(payload_ensure(total, output->count, error));
-    accumulate_values(total->values, output->values, output->count);
+bool held_out_merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
+    (void)spans;
+    TRY(payload_ensure(state->errors, output->count, error));
+    accumulate_values(state->errors->values, output->values, output->count);
     return true;
 }
 
@@ -143,7 +108,5 @@ const StageType fold_stage = {.id = 9,
                               .plan = plan,
                               .output_size = output_size,
                               .bytes = bytes,
-                              .input = input,
                               .run = run_task,
-                              .merge = merge,
-                              .is_needed = is_needed};
+                              .merge = held_out_merge};

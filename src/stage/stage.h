@@ -20,19 +20,24 @@ typedef struct {
     const Job *job;
     const Design *design;
     Payload factor, context; /* the packed factor, and the model's; both outlive its tasks */
-    const bool *kept;        /* [grid model] once they are ranked */
-    int best_model;
-    const marlik_evidence *best_fit;
-    double *best_weights;       /* as in Results */
-    const Payload *best_output; /* of its FIT task, or NULL if that is gone */
     Payload merged[STAGE_COUNT];
-    ModelState *models; /* [design->n_models] */
+    ModelState *models; /* [design->n_models] before the ranking */
+
+    int model; /* the lead; but after the ranking, the one that this state is to examine */
+
+    /* The rest are of that examination. */
+    const marlik_evidence *fit;
+    double *weights;           /* as in Results */
+    const Payload *fit_output; /* of its FIT task, or NULL if that is gone */
+    Payload *errors;           /* its HeldOutErrors, which may outlive the examination */
+    const Payload *baseline;   /* the job's */
 } DesignState;
 
 /* A task while it runs. Its output starts as zeros, and its last three are freed after it. */
 typedef struct {
     const Job *job;
     const Design *design;
+    int model; /* Task.lead */
     TaskSpans spans;
     Payload *input, *output;
     const double *context; /* the design's, if this stage waits for it */
@@ -54,7 +59,7 @@ typedef struct {
     int16_t id;         /* in checkpoints; never reused */
     bool ordered;       /* its outputs are sums, so they are merged in task order */
     bool on_group;      /* a grouped design runs it on its group */
-    bool after_ranking; /* it waits until every design is fitted and the models are ranked */
+    bool after_ranking; /* it is part of one model's examination, which waits for the ranking */
     StageSet served;    /* what it merged is freed once these are complete; 0 for never */
     StageSet (*waits_for)(const Design *design); /* ? */
 
@@ -74,7 +79,7 @@ typedef struct {
      * state->factor and the next outputs in its input. `merge` then gets its output as the first.
      */
     bool (*combine)(TaskRun *run);
-    /* ? For a fallback that is ready, and so for any stage after the ranking: whether it has
+    /* ? For a fallback that is ready, or a stage that an examination asks for: whether it has
      * anything to do. */
     bool (*is_needed)(const DesignState *state);
     /* ? Makes a merged output again, into zeros, so that saving it can be put off. */

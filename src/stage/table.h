@@ -12,7 +12,9 @@
     ROW(STAGE_REFIT, refit_stage)                                                                  \
     ROW(STAGE_SCORE, score_stage)                                                                  \
     ROW(STAGE_HOLDOUT, holdout_stage)                                                              \
+    ROW(STAGE_BASELINE, baseline_stage)                                                            \
     ROW(STAGE_FOLD, fold_stage)                                                                    \
+    ROW(STAGE_LEAVE_OUT, leave_out_stage)                                                          \
     ROW(STAGE_CALIBRATE, calibrate_stage)                                                          \
     ROW(STAGE_EFFECTS, effects_stage)                                                              \
     ROW(STAGE_OMIT, omit_stage)

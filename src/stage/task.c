@@ -45,8 +45,9 @@ int64_t task_output_size(const Job *job, Task task) {
 }
 
 bool task_run(const Job *job, Task task, Payload *input, Payload *output, Error *error) {
-    TaskRun run = {job,           job_design(job, task.lead), task_spans(job, task), input, output,
-                   .error = error};
+    TaskRun run = {
+        job,           job_design(job, task.lead), task.lead, task_spans(job, task), input, output,
+        .error = error};
     const StageType *type = stage_types[task.stage];
     /* It is copied, as tasks free their input early. */
     Payload context = {0};

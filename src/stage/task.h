@@ -5,7 +5,7 @@
 
 /* Plain bytes with no padding, which mean the same under any plan of the same job. */
 typedef struct {
-    int32_t lead;    /* Design.lead */
+    int32_t lead;    /* Design.lead; after the ranking, the model that is examined */
     int16_t grouped; /* Design.grouped */
     int16_t stage;
     int64_t index; /* within the stage; -k for a task that combines k outputs */

@@ -30,8 +30,8 @@ bool coefficients_of_job(Pool *pool, const Job *job, const Results *results,
     for (int m = 0; m < n_models; m++) {
         models[m] = job->grid.models[m];
         models[m].n_basis = results->n_functions[m];
-        const bool is_candidate = model_has_formula(&models[m]) && can_restore(job, m) &&
-                                  models[m].n_basis <= READABLE_TERMS;
+        const bool is_candidate = !results->passed_over[m] && model_has_formula(&models[m]) &&
+                                  can_restore(job, m) && models[m].n_basis <= READABLE_TERMS;
         evidence[m] = is_candidate ? results->fits[m].log_evidence : -INFINITY;
         n_left += is_candidate;
     }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "study/findings_check.h"
 #include "study/findings_effects.h"
 #include "study/findings_estimators.h"
 #include "study/findings_noise.h"
@@ -66,16 +67,24 @@ static void find_noise(Summary *summary) {
             error);
 }
 
+static int count_ranked(const Summary *summary) {
+    int count = summary->n_models;
+    while (count > 1 && summary_is_passed_over(summary, summary->order[count - 1]))
+        count--;
+    return count;
+}
+
 static void find_lead(Summary *summary) {
     enum { NAMED = 3 };
-    if (summary->n_models == 1)
+    const int n_ranked = count_ranked(summary);
+    if (n_ranked == 1)
         return;
     const int *next = summary->order + 1;
     const double *evidence = summary->log_evidence, best = evidence[summary->order[0]];
     const double lead = best - evidence[next[0]];
     const char *rivals[NAMED];
     int count = 0;
-    for (; count + 1 < summary->n_models && !(best - evidence[next[count]] > CLEAR_LEAD); count++)
+    for (; count + 1 < n_ranked && !(best - evidence[next[count]] > CLEAR_LEAD); count++)
         if (count < NAMED)
             rivals[count] = summary->label[next[count]];
     if (count > 0)
@@ -89,7 +98,7 @@ static void find_lead(Summary *summary) {
 }
 
 static void find_simpler_choice(Summary *summary) {
-    const int next = summary->order[MIN(1, summary->n_models - 1)];
+    const int next = summary->order[MIN(1, count_ranked(summary) - 1)];
     const double gap = summary->log_evidence[next] - summary_of_best(summary, "log_evidence");
     if (gap >= 0.005) /* so that it shows in the table */
         SAY(summary, NUMBERS(next, gap),
@@ -119,6 +128,12 @@ static void find_no_signal(Summary *summary) {
             "No model beats a constant by %g nats, so these data show no clear dependence of %s on "
             "the inputs.",
             CLEAR_LEAD, summary->facts.target);
+    else if (!summary_may_beat_constant(summary))
+        SAY(summary, NUMBERS(lead_over_constant(summary)),
+            "On held-out rows it is not clearly better than a constant, so these data show no "
+            "clear "
+            "dependence of %s on the inputs.",
+            summary->facts.target);
 }
 
 static void find_exact_fit(Summary *summary) {
@@ -227,6 +242,8 @@ static const struct {
     {"model", "noise", find_noise},
     {"model", "lead", find_lead},
     {"model", "simpler_choice", find_simpler_choice},
+    {"model", "passed_over", find_passed_over},
+    {"model", "failed_check", find_failed_check},
     {"model", "not_converged", find_unconverged},
     {"model", "season", find_season},
     {"model", "no_signal", find_no_signal},

@@ -3,9 +3,10 @@
 enum { NAMED = 8 };
 #define MATTERS 3.0 /* nats: odds of 20 to 1 */
 
-/* With one input, the lead over a constant has said it all. */
+/* With one input, or a model no better than a constant, the lead over a constant says it all. */
 static bool has_choice(const Summary *summary) {
-    return summary->effects.count > 0 && summary->facts.n_inputs > 1;
+    return summary->effects.count > 0 && summary->facts.n_inputs > 1 &&
+           summary_may_beat_constant(summary);
 }
 
 static const char *with_share(Pool *pool, const Effect *effect) {

@@ -6,6 +6,7 @@ Fitted fitted_of(const Job *job, const Results *results, int model) {
     Fitted fitted = job_open(job, model, results->contexts[model]);
     fitted_set_evidence(&fitted, &results->fits[model]);
     fitted.probability = results->probability[model];
+    fitted.model.passed_over = results->passed_over[model];
     return fitted;
 }
 
@@ -16,6 +17,7 @@ bool restore_kept(const Job *job, const Results *results, int model, bool with_r
                                   with_root ? NULL : results->weights[model]};
     const bool done = job_restore(job, model, &remains, fitted, error);
     fitted->probability = results->probability[model];
+    fitted->model.passed_over = results->passed_over[model];
     return done;
 }
 

@@ -13,19 +13,27 @@ static StageSet stages_saved_late(void) {
     return stages;
 }
 
-int64_t progress_tasks_due(const DesignProgress *self, bool ranked, Stage stage) {
-    const StageType *type = stage_types[stage];
-    const int64_t n_tasks = self->state->design->stages[stage].n_tasks;
-    return n_tasks > 0 && type->after_ranking == ranked && (!ranked || type->is_needed(self->state))
-               ? n_tasks
-               : 0;
+StageSet stages_of_design(void) {
+    StageSet stages = 0;
+    for (int s = 0; s < STAGE_COUNT; s++)
+        stages |= stage_types[s]->after_ranking ? 0 : STAGE_BIT(s);
+    return stages;
 }
 
-bool progress_open(DesignProgress *self, bool ranked) {
+int64_t progress_tasks_due(const DesignProgress *self, Stage stage) {
+    const StageType *type = stage_types[stage];
+    const int64_t n_tasks = self->state->design->stages[stage].n_tasks;
+    if (n_tasks == 0 || !(self->asked & STAGE_BIT(stage)))
+        return 0;
+    return !type->after_ranking || !type->is_needed || type->is_needed(self->state) ? n_tasks : 0;
+}
+
+bool progress_open(DesignProgress *self) {
     DesignState *state = self->state;
-    *self = (DesignProgress){state, .work = self->work};
+    const bool ranked = !(self->asked & stages_of_design());
+    *self = (DesignProgress){state, self->work, .asked = self->asked};
     for (Stage s = 0; s < STAGE_COUNT; s++) {
-        const int64_t n = progress_tasks_due(self, ranked, s);
+        const int64_t n = progress_tasks_due(self, s);
         if (n == 0) {
             self->complete |= STAGE_BIT(s);
             continue;
@@ -35,7 +43,7 @@ bool progress_open(DesignProgress *self, bool ranked) {
                                           .received = POOL_NEW(&self->pool, bool, n),
                                           .waiting = POOL_NEW(&self->pool, Payload, n)};
     }
-    state->models = POOL_NEW(&self->pool, ModelState, state->design->n_models);
+    state->models = ranked ? NULL : POOL_NEW(&self->pool, ModelState, state->design->n_models);
     if (self->pool.exhausted)
         pool_release(&self->pool);
     else
@@ -48,7 +56,7 @@ void progress_close(DesignProgress *self) {
     for (int s = 0; s < STAGE_COUNT; s++) {
         for (int64_t i = 0; i < self->stages[s].n_tasks; i++)
             payload_free(&self->stages[s].waiting[i]);
-        for (int i = 0; i < state->design->n_models; i++)
+        for (int i = 0; state->models && i < state->design->n_models; i++)
             payload_free(&state->models[i].merged[s]);
         payload_free(&state->merged[s]);
     }
@@ -90,7 +98,7 @@ bool progress_next(DesignProgress *self, StageSet among, bool for_group, Task *t
         StageProgress *stage = &self->stages[s];
         while (stage->next < stage->n_tasks && stage->received[stage->next])
             stage->next++;
-        *task = (Task){design->lead, design->grouped, (int16_t)s, 0};
+        *task = (Task){self->state->model, design->grouped, (int16_t)s, 0};
         if (!for_group && next_combining(stage, task))
             return true;
         task->index = stage->next;

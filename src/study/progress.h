@@ -1,4 +1,5 @@
-/* One round of a design's stages: which tasks are ready, and the order of merging. */
+/* One round of a design's stages, or of one model's examination: which tasks are ready, and the
+ * order of merging. */
 #pragma once
 
 #include "stage/task.h"
@@ -22,6 +23,7 @@ typedef enum { UNOPENED, OPEN, CLOSED } DesignPhase;
 typedef struct {
     DesignState *state;
     WorkDone *work;
+    StageSet asked; /* the stages of this round */
     DesignPhase phase;
     bool is_fitted; /* the ranking has its fits */
     StageProgress stages[STAGE_COUNT];
@@ -30,11 +32,13 @@ typedef struct {
     Pool pool;          /* while it is open */
 } DesignProgress;
 
-/* Its tasks in a stage, before or after the ranking. */
-int64_t progress_tasks_due(const DesignProgress *self, bool ranked, Stage stage);
+/* Those that come before the ranking. */
+StageSet stages_of_design(void);
+
+int64_t progress_tasks_due(const DesignProgress *self, Stage stage);
 
 /* False if memory runs out. Closing frees all of the state but the factor and the context. */
-bool progress_open(DesignProgress *self, bool ranked);
+bool progress_open(DesignProgress *self);
 void progress_close(DesignProgress *self);
 
 /* As the calls of study.h. */

@@ -7,12 +7,13 @@
 #include "predict/choice.h"
 #include "stage/effects/effects.h"
 #include "stage/fit.h"
-#include "stage/fold.h"
+#include "stage/held_out.h"
 #include "stage/pass/ensemble.h"
 #include "stage/pass/scores.h"
 #include "study/baseline.h"
 
 #define PLAUSIBLE_PROBABILITY 0.999
+#define EFFECT_STAGES (STAGE_BIT(STAGE_EFFECTS) | STAGE_BIT(STAGE_OMIT))
 
 static LossTerms loss_terms_new(Pool *pool, int64_t count) {
     return (LossTerms){POOL_NEW(pool, double, count), POOL_NEW(pool, double, count),
@@ -31,6 +32,12 @@ bool ranking_create(Ranking *self, const Job *job, Error *error) {
     results->train_mse = POOL_NEW(pool, double, n_models);
     results->loo_mse = POOL_NEW(pool, double, n_models);
     results->cv_mse = POOL_NEW(pool, double, n_models);
+    results->verdicts = POOL_NEW(pool, Verdict, n_models);
+    results->passed_over = POOL_NEW(pool, bool, n_models);
+    results->calibrations = POOL_NEW(pool, const Calibration *, n_models);
+    self->check = (Check){job, .errors = POOL_NEW(pool, Payload, n_models)};
+    self->examined = POOL_NEW(pool, bool, n_models);
+    self->order = POOL_NEW(pool, int, n_models);
     results->kept = POOL_NEW(pool, bool, n_models);
     results->weights = POOL_NEW(pool, double *, n_models);
     self->models = POOL_NEW(pool, Model, n_models);
@@ -51,6 +58,13 @@ bool ranking_create(Ranking *self, const Job *job, Error *error) {
     if (n_replicates > 0 && job->dataset.generated)
         self->ensemble_weights = POOL_NEW(pool, double *, n_models);
     return succeeded(pool_status(pool), error);
+}
+
+void ranking_free(Ranking *self) {
+    for (int model = 0; self->check.errors && model < self->job->grid.n_models; model++)
+        payload_free(&self->check.errors[model]);
+    payload_free(&self->check.baseline);
+    pool_release(&self->pool);
 }
 
 static void set_loss(const Job *job, const EstimateSums *sums, const LossTerms *terms, int64_t at) {
@@ -127,6 +141,7 @@ bool ranking_collect_fit(Ranking *self, const DesignState *design, int position,
     results->fits[model] = fit_evidence(&fit);
     results->curves[model] = fit.details->curve;
     results->cv_mse[model] = NAN;
+    results->verdicts[model] = NO_VERDICT;
 
     const int64_t n_values = (int64_t)fit.n_estimates * fit.n_values;
     results->weights[model] = POOL_NEW(&self->pool, double, n_values);
@@ -230,44 +245,117 @@ static int by_decreasing_probability(const void *left, const void *right, void *
     return a != b ? (a < b) - (a > b) : i - j;
 }
 
-static bool choose_kept(Ranking *self, Error *error) {
+/* The likeliest, until they hold PLAUSIBLE_PROBABILITY. */
+static void keep_plausible(Ranking *self) {
     Results *results = &self->results;
     const int n_models = self->job->grid.n_models;
-    int *order = POOL_NEW(&self->pool, int, n_models);
-    TRY(succeeded(pool_status(&self->pool), error));
-    for (int model = 0; model < n_models; model++)
+    int *order = self->order;
+    for (int model = 0; model < n_models; model++) {
         order[model] = model;
+        results->kept[model] = model == results->best_model;
+    }
     qsort_r(order, (size_t)n_models, sizeof(int), by_decreasing_probability, results->probability);
-    const bool keep_all = self->job->config.output.keep_models == KEEP_ALL;
     double held = 0;
-    for (int i = 0; i < n_models && (keep_all || held < PLAUSIBLE_PROBABILITY); i++) {
+    for (int i = 0; i < n_models && held < PLAUSIBLE_PROBABILITY; i++) {
         /* With no signal a process is a constant, for which the user's rows need not be stored. */
-        results->kept[order[i]] = keep_all || !self->models[order[i]].type->keeps_rows ||
-                                  isfinite(results->fits[order[i]].alpha);
+        results->kept[order[i]] |=
+            !self->models[order[i]].type->keeps_rows || isfinite(results->fits[order[i]].alpha);
         held += results->probability[order[i]];
     }
-    results->kept[results->best_model] = true;
+}
+
+/* If every model fails, the one that fails by least stays. */
+static void judge_examined(Ranking *self) {
+    Results *results = &self->results;
+    const int n_models = self->job->grid.n_models;
+    int n_left = 0, least_bad = 0;
+    for (int model = 0; model < n_models; model++) {
+        if (self->examined[model])
+            results->verdicts[model] = check_model(&self->check, model);
+        const double ratio = results->verdicts[model].ratio;
+        results->passed_over[model] = self->job->config.check && !isnan(ratio);
+        n_left += !results->passed_over[model];
+        least_bad = ratio < results->verdicts[least_bad].ratio ? model : least_bad;
+    }
+    results->passed_over[least_bad] &= n_left > 0;
+    for (int model = 0; model < n_models; model++)
+        self->models[model].passed_over = results->passed_over[model];
+}
+
+/* Without the check, only the winner is examined, so that the summary can say if it would fail. */
+static bool ask_for_errors(Ranking *self, StageSet *asked) {
+    const Results *results = &self->results;
+    bool any = false;
+    for (int model = 0; model < self->job->grid.n_models; model++) {
+        const bool is_wanted = model == results->best_model || model == self->check.linear ||
+                               (self->job->config.check && results->kept[model]);
+        if (!is_wanted || self->examined[model])
+            continue;
+        asked[model] = HELD_OUT_STAGES;
+        any = self->examined[model] = true;
+    }
+    return any;
+}
+
+bool ranking_begin(Ranking *self, const DesignState *designs, Error *error) {
+    Results *results = &self->results;
+    const DesignState *any = designs + self->job->plan.n_designs - 1;
+    while (any > designs && !any->factor.values)
+        any--;
+    TRY(baseline_evidence(self->job, any->factor.values, factor_basis(any->design->order),
+                          &results->constant_log_evidence, error));
+    self->check.linear = check_find_linear(&self->job->grid, results->fits);
+    self->check.fits = results->fits;
+    self->check.constant_log_evidence = results->constant_log_evidence;
     return true;
 }
 
-bool ranking_rank(Ranking *self, Error *error) {
-    find_probabilities(&self->job->grid, self->models, &self->results);
-    return choose_kept(self, error);
+bool ranking_plan_pass(Ranking *self, StageSet *asked) {
+    const Job *job = self->job;
+    Results *results = &self->results;
+    memset(asked, 0, sizeof *asked * job->grid.n_models);
+    judge_examined(self);
+    find_probabilities(&job->grid, self->models, results);
+    keep_plausible(self);
+    const bool is_checking = job_has_folds(job) && ask_for_errors(self, asked);
+    const bool is_first = !self->has_asked, check = job->config.check;
+    self->has_asked = true;
+    if (is_first) /* without the check, the winner is known already */
+        asked[results->best_model] |= STAGE_BIT(STAGE_BASELINE) | (check ? 0 : EFFECT_STAGES);
+    if (is_checking || is_first)
+        return false;
+    for (int model = 0; model < job->grid.n_models; model++) {
+        const Design *design = job_design(job, model);
+        const bool wants_errors =
+            design->stages[STAGE_CALIBRATE].n_tasks > 0 || design_needs_folds(job, design);
+        results->kept[model] |= job->config.output.keep_models == KEEP_ALL;
+        if (results->kept[model])
+            asked[model] = STAGE_BIT(STAGE_CALIBRATE) |
+                           (wants_errors && !self->examined[model] ? HELD_OUT_STAGES : 0);
+    }
+    asked[results->best_model] |= check ? EFFECT_STAGES : 0;
+    return true;
 }
 
-bool ranking_examine(Ranking *self, const DesignState *design, int position, Error *error) {
+bool ranking_examine(Ranking *self, DesignState *state, Error *error) {
     const Job *job = self->job;
-    const int model = design->design->models[position];
-    double *folds = design->merged[STAGE_FOLD].values;
+    Results *results = &self->results;
+    const int model = state->model;
     const double sum_weights = job->dataset.mean_weight * (double)job->dataset.train->n_rows;
-    const double *calibration = design->merged[STAGE_CALIBRATE].values;
-    if (position == 0 && design->merged[STAGE_EFFECTS].values)
-        self->results.effects = effects_collect(&self->pool, design);
+    const double *calibration = state->merged[STAGE_CALIBRATE].values;
+    if (state->merged[STAGE_BASELINE].values)
+        payload_move(&self->check.baseline, &state->merged[STAGE_BASELINE]);
+    if (state->merged[STAGE_EFFECTS].values)
+        results->effects = effects_collect(&self->pool, state);
     if (calibration)
-        memcpy(&self->results.calibration, calibration, sizeof(Calibration));
-    if (folds && self->results.kept[model])
-        self->results.cv_mse[model] =
-            held_out_view(job, design->design, folds).squared_errors[position] / sum_weights;
+        results->calibrations[model] = pool_copy(&self->pool, calibration, sizeof(Calibration));
+    if (calibration && model == results->best_model)
+        memcpy(&results->calibration, calibration, sizeof(Calibration));
+    if (state->errors->values && design_needs_folds(job, state->design))
+        results->cv_mse[model] =
+            *held_out_view(job, state->errors->values).squared_error / sum_weights;
+    if (!self->examined[model])
+        payload_free(state->errors);
     return succeeded(pool_status(&self->pool), error);
 }
 
@@ -303,16 +391,11 @@ static bool excuse_noisy_rows(const Job *job, Results *results, Error *error) {
     return true;
 }
 
-bool ranking_finish(Ranking *self, const DesignState *designs, Error *error) {
+bool ranking_finish(Ranking *self, Error *error) {
     Results *results = &self->results;
     const int best = results->best_model;
     find_selection_frequencies(self->job, self->models, results);
     results->diagnosis = self->diagnoses[best];
-    const DesignState *any = designs + self->job->plan.n_designs - 1;
-    while (any > designs && !any->factor.values)
-        any--;
-    TRY(baseline_evidence(self->job, any->factor.values, factor_basis(any->design->order),
-                          &results->constant_log_evidence, error));
     restore_units(self->job, results);
     TRY(results->calibration.n_inputs == 0 || excuse_noisy_rows(self->job, results, error));
     return !self->ensemble_weights ||

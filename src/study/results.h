@@ -7,6 +7,7 @@
 #include "predict/effects/effects.h"
 #include "stage/pass/ensemble.h"
 #include "stage/residuals.h"
+#include "study/check.h"
 
 /* NULL without replicates. For a file, `bias2` holds bias^2 plus noise. */
 typedef struct {
@@ -16,8 +17,8 @@ typedef struct {
 typedef struct {
     int best_model;
     double constant_log_evidence; /* of the model with no basis functions, in the grid or not */
-    Calibration calibration;
-    Diagnosis diagnosis; /* of the best model */
+    Calibration calibration;      /* of the best model */
+    Diagnosis diagnosis;          /* of the best model */
 
     /* [model] */
     marlik_evidence *fits;
@@ -25,7 +26,10 @@ typedef struct {
     double *cv_mse; /* loo_mse unless the model needs folds; then NaN unless they were run */
     double *selection_frequency; /* NULL without replicates */
     LossTerms loss;
-    bool *kept;       /* whether its posterior is stored */
+    Verdict *verdicts;
+    bool *passed_over;
+    const Calibration **calibrations; /* NULL unless it is kept and was calibrated */
+    bool *kept;                       /* whether its posterior is stored */
     int *n_functions; /* M, less the terms that a sparse model left out or the centres not taken */
     double **weights; /* each as job_fit_shape says for one set: on the design's columns */
     const double **factors;  /* its design's, packed; NULL if design_fits_rows */

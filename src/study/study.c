@@ -1,7 +1,7 @@
-/* A design has two rounds: its own stages, and those that wait for the ranking. First rounds are
- * opened costliest first, and few at a time, so rank 0 holds the intermediate results of few. The
- * ranking needs only the fits to the full data, so those go first, and second rounds then run
- * beside the replicates. */
+/* Each design has a round of its own stages. Those are opened costliest first, and few at a time,
+ * so rank 0 holds the intermediate results of few. The ranking needs only the fits to the full
+ * data, so those go first. It then asks for models to be examined, in passes that run beside the
+ * replicates: see ranking_plan_pass. */
 #include "study/study.h"
 
 #include <inttypes.h>
@@ -14,14 +14,17 @@
 #include "study/ranking.h"
 #include "study/upgrade.h"
 
-/* Rounds are numbered by urgency: design d's second is d, and its first is n_designs + d. */
+/* Rounds are numbered by urgency: model m's examination is m, and design d's is n_models + d. */
 struct Study {
     const Job *job;
     DesignState *states;      /* [round] */
-    DesignState *designs;     /* those of the first rounds */
+    DesignState *designs;     /* those of the designs' rounds */
     DesignProgress *progress; /* [round] */
     int *open;                /* the open rounds, in order */
     int n_open, first_unopened, n_fitted;
+    StageSet *asked;             /* [model] in this pass */
+    int first_unexamined, n_due; /* examinations of this pass that are not complete */
+    bool is_last_pass;
     int64_t open_bytes;
     WorkDone work;
     Ranking ranking;
@@ -34,21 +37,25 @@ static bool is_ranked(const Study *self) {
     return self->n_fitted == self->job->plan.n_designs;
 }
 
-static bool is_second(const Study *self, int round) {
-    return round < self->job->plan.n_designs;
+static bool is_examination(const Study *self, int round) {
+    return round < self->job->grid.n_models;
+}
+
+static int design_round(const Study *self, int model) {
+    return self->job->grid.n_models + self->job->plan.design_of[model];
 }
 
 static int round_of(const Study *self, Task task) {
-    const bool second = task.stage != STAGE_OF_DIGEST && stage_types[task.stage]->after_ranking;
-    return self->job->plan.design_of[task.lead] + (second ? 0 : self->job->plan.n_designs);
+    const bool examines = task.stage != STAGE_OF_DIGEST && stage_types[task.stage]->after_ranking;
+    return examines ? task.lead : design_round(self, task.lead);
 }
 
 static int64_t held_bytes(const Study *self, int round) {
-    return is_second(self, round) ? 0 : self->states[round].design->held_bytes;
+    return is_examination(self, round) ? 0 : self->states[round].design->held_bytes;
 }
 
 static bool open_round(Study *self, int round) {
-    TRY(progress_open(&self->progress[round], is_second(self, round)));
+    TRY(progress_open(&self->progress[round]));
     int at = self->n_open++;
     for (; at > 0 && self->open[at - 1] > round; at--)
         self->open[at] = self->open[at - 1];
@@ -75,22 +82,24 @@ bool study_create(const Job *job, Study **study, Error *error) {
     Study *self = *study = calloc(1, sizeof(Study));
     if (!self)
         return succeeded(MARLIK_NO_MEMORY, error);
-    const int n_designs = job->plan.n_designs, n_rounds = 2 * n_designs;
+    const int n_models = job->grid.n_models, n_rounds = n_models + job->plan.n_designs;
     self->job = job;
     self->work.total = job->plan.seconds;
-    self->first_unopened = n_designs;
+    self->first_unopened = n_models;
+    self->asked = POOL_NEW(&self->pool, StageSet, n_models);
     self->states = POOL_NEW(&self->pool, DesignState, n_rounds);
     self->progress = POOL_NEW(&self->pool, DesignProgress, n_rounds);
     self->open = POOL_NEW(&self->pool, int, n_rounds);
     self->backlog = backlog_new(&self->pool, job);
     TRY(succeeded(pool_status(&self->pool), error));
-    self->designs = self->states + n_designs;
+    self->designs = self->states + n_models;
     self->matrices = matrices_new(self->designs, &self->ranking.results);
-    for (int round = 0; round < n_rounds; round++) {
-        const Design *design = &job->plan.designs[round % n_designs];
-        self->states[round] = (DesignState){.job = job, .design = design};
-        self->progress[round] = (DesignProgress){&self->states[round], .work = &self->work};
-        if (round == n_designs || (round > n_designs && design->grouped))
+    for (int round = n_models; round < n_rounds; round++) {
+        const Design *design = &job->plan.designs[round - n_models];
+        self->states[round] = (DesignState){job, design, .model = design->lead};
+        self->progress[round] =
+            (DesignProgress){&self->states[round], &self->work, .asked = stages_of_design()};
+        if (round == n_models || design->grouped)
             TRY(ensure_open(self, round, error));
     }
     return ranking_create(&self->ranking, job, error);
@@ -106,29 +115,58 @@ void study_free(Study *self) {
         payload_free(&self->designs[d].context);
     }
     matrices_free(&self->matrices);
-    pool_release(&self->ranking.pool);
+    ranking_free(&self->ranking);
     pool_release(&self->pool);
     free(self);
 }
 
 static int next_unopened(Study *self) {
-    const int end = 2 * self->job->plan.n_designs;
+    const int end = self->job->grid.n_models + self->job->plan.n_designs;
     while (self->first_unopened < end && self->progress[self->first_unopened].phase != UNOPENED)
         self->first_unopened++;
     return self->first_unopened < end ? self->first_unopened : -1;
 }
 
-/* The memory plan has room for a second round only beside first ones that are within their share.
- */
-static bool may_run(const Study *self, int round) {
-    return !is_second(self, round) || self->open_bytes <= self->job->plan.open_bytes;
+/* The memory plan has room for an examination only beside designs that are within their share. */
+static bool may_examine(const Study *self) {
+    return self->open_bytes <= self->job->plan.open_bytes;
+}
+
+static bool is_due(const Study *self, int model) {
+    return self->asked[model] && self->progress[model].phase == UNOPENED;
+}
+
+/* The best model's goes first, as it has the most to do. -1 if all have begun. */
+static int next_examination(Study *self) {
+    const int n_models = self->job->grid.n_models, best = self->ranking.results.best_model;
+    if (is_due(self, best))
+        return best;
+    while (self->first_unexamined < n_models && !is_due(self, self->first_unexamined))
+        self->first_unexamined++;
+    return self->first_unexamined < n_models ? self->first_unexamined : -1;
+}
+
+static bool next_in_open(Study *self, bool examinations, StageSet stages, bool for_group,
+                         Task *task) {
+    for (int i = 0; i < self->n_open; i++)
+        if (is_examination(self, self->open[i]) == examinations &&
+            progress_next(&self->progress[self->open[i]], stages, for_group, task))
+            return true;
+    return false;
+}
+
+static bool next_of_examination(Study *self, Task *task) {
+    TRY(self->n_due > 0 && may_examine(self));
+    if (next_in_open(self, true, ALL_STAGES, false, task))
+        return true;
+    const int model = next_examination(self);
+    return model >= 0 && open_round(self, model) &&
+           progress_next(&self->progress[model], ALL_STAGES, false, task);
 }
 
 static bool next_among(Study *self, StageSet stages, bool for_group, bool may_open, Task *task) {
-    for (int i = 0; i < self->n_open; i++)
-        if (may_run(self, self->open[i]) &&
-            progress_next(&self->progress[self->open[i]], stages, for_group, task))
-            return true;
+    if (next_in_open(self, false, stages, for_group, task))
+        return true;
     const int round = next_unopened(self);
     return may_open && !for_group && round >= 0 &&
            self->open_bytes + held_bytes(self, round) <= self->job->plan.open_bytes &&
@@ -139,6 +177,7 @@ bool study_next(Study *self, bool for_group, Task *task) {
     const bool has_ranks_to_spare = self->n_open < self->job->plan.n_ranks;
     return (!is_ranked(self) &&
             next_among(self, STAGES_TO_FIT, for_group, has_ranks_to_spare, task)) ||
+           (!for_group && next_of_examination(self, task)) ||
            next_among(self, ALL_STAGES, for_group, true, task);
 }
 
@@ -146,11 +185,10 @@ static bool keeps_fit_output(const Design *design) {
     return design->model.type->distributes && !design->grouped;
 }
 
-/* It is with its first round until that closes, and may then be with the matrices. */
+/* It is with its design's round until that closes, and may then be with the matrices. */
 static const Payload *fit_output_of(const Study *self, int model) {
-    const int d = self->job->plan.design_of[model];
-    const DesignState *state = &self->designs[d];
-    if (self->progress[self->job->plan.n_designs + d].phase != OPEN)
+    const DesignState *state = &self->states[design_round(self, model)];
+    if (self->progress[design_round(self, model)].phase != OPEN)
         return self->matrices.likeliest == model ? &self->matrices.likeliest_fit : NULL;
     int position = 0;
     while (state->design->models[position] != model)
@@ -160,58 +198,82 @@ static const Payload *fit_output_of(const Study *self, int model) {
 
 bool study_input(Study *self, Task task, Payload *input, Error *error) {
     const int round = round_of(self, task);
-    if (is_second(self, round))
-        self->states[round].best_output = fit_output_of(self, self->states[round].best_model);
+    if (is_examination(self, round))
+        self->states[round].fit_output = fit_output_of(self, round);
     return progress_input(&self->progress[round], task, input, error);
 }
 
-static bool start_second_rounds(Study *self, Error *error) {
-    const Results *results = &self->ranking.results;
-    TRY(ranking_rank(&self->ranking, error));
-    for (int d = 0; d < self->job->plan.n_designs; d++) {
-        DesignState *state = &self->states[d];
-        state->factor = self->designs[d].factor;
-        state->context = self->designs[d].context;
-        state->kept = results->kept;
-        state->best_model = results->best_model;
-        state->best_fit = &results->fits[results->best_model];
-        state->best_weights = results->weights[results->best_model];
-        for (Stage s = 0; s < STAGE_COUNT; s++)
-            if (progress_tasks_due(&self->progress[d], true, s) > 0) {
-                self->work.total += state->design->stages[s].seconds;
-                TRY(ensure_open(self, d, error));
-            }
+/* Leaves `asked` empty for a model that turns out to have no task. */
+static void plan_examination(Study *self, int model) {
+    Ranking *ranking = &self->ranking;
+    const DesignState *design = &self->states[design_round(self, model)];
+    DesignState *state = &self->states[model];
+    DesignProgress *progress = &self->progress[model];
+    *state = (DesignState){self->job,
+                           design->design,
+                           design->factor,
+                           design->context,
+                           .model = model,
+                           .fit = &ranking->results.fits[model],
+                           .weights = ranking->results.weights[model],
+                           .errors = &ranking->check.errors[model],
+                           .baseline = &ranking->check.baseline};
+    *progress = (DesignProgress){state, &self->work, .asked = self->asked[model]};
+    self->asked[model] = 0;
+    for (Stage s = 0; s < STAGE_COUNT; s++)
+        if (progress_tasks_due(progress, s) > 0) {
+            self->work.total += state->design->stages[s].seconds;
+            self->asked[model] = progress->asked;
+        }
+    self->n_due += self->asked[model] != 0;
+}
+
+static void start_pass(Study *self) {
+    while (self->n_due == 0 && !self->is_last_pass) {
+        self->is_last_pass = ranking_plan_pass(&self->ranking, self->asked);
+        self->first_unexamined = 0;
+        for (int model = 0; model < self->job->grid.n_models; model++)
+            if (self->asked[model])
+                plan_examination(self, model);
     }
-    return true;
 }
 
 static bool collect_if_fitted(Study *self, int round, Error *error) {
     DesignProgress *progress = &self->progress[round];
-    if (is_second(self, round) || progress->is_fitted ||
+    if (is_examination(self, round) || progress->is_fitted ||
         !(progress->complete & STAGE_BIT(STAGE_FIT)))
         return true;
     progress->is_fitted = true;
     for (int i = 0; i < progress->state->design->n_models; i++)
         TRY(ranking_collect_fit(&self->ranking, progress->state, i, error));
     self->n_fitted++;
-    return !is_ranked(self) || start_second_rounds(self, error);
+    if (!is_ranked(self))
+        return true;
+    TRY(ranking_begin(&self->ranking, self->designs, error));
+    start_pass(self);
+    return true;
 }
 
 static bool finish_if_complete(Study *self, int round, Error *error) {
     TRY(collect_if_fitted(self, round, error));
     if (!progress_is_complete(&self->progress[round]))
         return true;
-    const DesignState *state = &self->states[round];
-    const bool second = is_second(self, round);
-    for (int i = 0; i < state->design->n_models; i++) {
-        TRY((second ? ranking_examine : ranking_collect_scores)(&self->ranking, state, i, error));
-        if (!second && keeps_fit_output(state->design))
-            matrices_offer(&self->matrices, state->design->models[i],
-                           &state->models[i].merged[STAGE_FIT]);
+    DesignState *state = &self->states[round];
+    if (is_examination(self, round)) {
+        TRY(ranking_examine(&self->ranking, state, error));
+        close_round(self, round);
+        self->n_due--;
+        start_pass(self);
+    } else {
+        for (int i = 0; i < state->design->n_models; i++) {
+            TRY(ranking_collect_scores(&self->ranking, state, i, error));
+            if (keeps_fit_output(state->design))
+                matrices_offer(&self->matrices, state->design->models[i],
+                               &state->models[i].merged[STAGE_FIT]);
+        }
+        backlog_digest(&self->backlog, round - self->job->grid.n_models);
+        close_round(self, round);
     }
-    if (!second)
-        backlog_digest(&self->backlog, round - self->job->plan.n_designs);
-    close_round(self, round);
     /* One round is always open, whatever its size, so that the job cannot stall. */
     return self->n_open > 0 || next_unopened(self) < 0 ||
            ensure_open(self, next_unopened(self), error);
@@ -252,11 +314,14 @@ static bool is_in_plan(const Job *job, Task task, int64_t n_values) {
     if (task.lead < 0 || task.lead >= job->grid.n_models)
         return false;
     const Design *design = job_design(job, task.lead);
-    if (design->lead != task.lead || design->grouped != task.grouped)
+    const bool is_lead = design->lead == task.lead;
+    if (design->grouped != task.grouped)
         return false;
     if (task.stage == STAGE_OF_DIGEST)
-        return design->stages[STAGE_REFIT].n_tasks > 0 && n_values == digest_size(job, design);
-    return task.stage >= 0 && task.stage < STAGE_COUNT && task.index >= 0 &&
+        return is_lead && design->stages[STAGE_REFIT].n_tasks > 0 &&
+               n_values == digest_size(job, design);
+    return task.stage >= 0 && task.stage < STAGE_COUNT &&
+           (is_lead || stage_types[task.stage]->after_ranking) && task.index >= 0 &&
            task.index < design->stages[task.stage].n_tasks &&
            n_values == task_output_size(job, task);
 }
@@ -265,10 +330,11 @@ static bool restore(Study *self, Task task, int layout, Payload *output, int64_t
                     Error *error) {
     const int round = round_of(self, task);
     DesignProgress *progress = &self->progress[round];
-    TRY(is_second(self, round) || ensure_open(self, round, error));
-    if (progress->phase != OPEN)
+    if (is_examination(self, round) && !self->asked[round])
         return true;
-    upgrade_output(progress->state, task, layout, output);
+    TRY(ensure_open(self, round, error));
+    if (progress->phase != OPEN || !upgrade_output(progress->state, task, layout, output))
+        return true;
     if (task.stage != STAGE_OF_DIGEST)
         TRY(progress_restore(progress, task, output, n_used, error));
     else if (progress_yield_to_digest(progress, n_used))
@@ -286,7 +352,7 @@ bool study_restore(Study *self, Task task, int layout, Payload *output, int64_t 
 }
 
 bool study_is_done(const Study *self) {
-    return self->n_open == 0;
+    return self->n_open == 0 && self->n_due == 0;
 }
 
 double study_progress(const Study *self) {
@@ -295,7 +361,7 @@ double study_progress(const Study *self) {
 
 bool study_finish(Study *self, const Results **results, Error *error) {
     *results = &self->ranking.results;
-    return ranking_finish(&self->ranking, self->designs, error);
+    return ranking_finish(&self->ranking, error);
 }
 
 MatrixSource *study_matrices(Study *self) {

@@ -27,11 +27,23 @@ bool summary_needs_folds(const Summary *summary, int model) {
     return cv && loo && cv[model] != loo[model] && !(isnan(cv[model]) && isnan(loo[model]));
 }
 
+bool summary_is_passed_over(const Summary *summary, int model) {
+    const double *flags = summary_column(summary, "passed_over").numbers;
+    return flags && flags[model] > 0;
+}
+
+bool summary_may_beat_constant(const Summary *summary) {
+    return summary_of_best(summary, "beats_constant") != 0;
+}
+
 static int by_evidence(const void *first, const void *second, void *context) {
     const Summary *summary = context;
     const int a = *(const int *)first, b = *(const int *)second, best = summary->facts.best_model;
     if (a == best || b == best)
         return (b == best) - (a == best);
+    const int passed = summary_is_passed_over(summary, a) - summary_is_passed_over(summary, b);
+    if (passed != 0)
+        return passed;
     const double *evidence = summary->log_evidence;
     return evidence[a] != evidence[b] ? (evidence[a] < evidence[b] ? 1 : -1) : a - b;
 }

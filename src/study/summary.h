@@ -47,7 +47,7 @@ typedef struct {
     ModelColumn *columns; /* every variable by model, in the file's order */
     const char **label;   /* these four columns are always there */
     const double *log_evidence, *alpha, *beta;
-    int *order; /* the models from the best down */
+    int *order; /* the models from the best down, and then those that were passed over */
     int64_t n_replicates;
     double constant_log_evidence; /* NaN after an update */
     double degrees_of_freedom;    /* of the best model: infinite if beta was fixed */
@@ -73,6 +73,11 @@ bool summary_best_is(const Summary *summary, const char *name, const char *text)
 
 /* Whether leaving one row out does not measure this model's error, which folds then do. */
 bool summary_needs_folds(const Summary *summary, int model);
+
+bool summary_is_passed_over(const Summary *summary, int model);
+
+/* False only if held-out rows show that the best model does not clearly beat a constant. */
+bool summary_may_beat_constant(const Summary *summary);
 
 /* Fills `order`, which the caller has allocated. */
 void summary_sort(Summary *summary);

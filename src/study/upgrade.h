@@ -3,5 +3,6 @@
 
 #include "stage/task.h"
 
-/* Gives an output of this layout the meaning that it has in TASK_LAYOUT_VERSION. */
-void upgrade_output(const DesignState *state, Task task, int layout, Payload *output);
+/* Gives an output of this layout the meaning that it has in TASK_LAYOUT_VERSION. False if it has
+ * none, and must be computed again. */
+bool upgrade_output(const DesignState *state, Task task, int layout, Payload *output);

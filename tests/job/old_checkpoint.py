@@ -14,7 +14,7 @@ from injection import OUTPUT
 
 SAVED = Path(__file__).resolve().with_name("format1.checkpoint")
 FILE_HEADER, RECORD_HEADER = 56, 48
-CONFIG, DIGEST, FIT, REFIT, SCORE, FEATURES = -3, -2, 3, 5, 6, 8
+CONFIG, DIGEST, FIT, REFIT, SCORE, FEATURES, FOLD, CALIBRATE = -3, -2, 3, 5, 6, 8, 9, 10
 
 
 def write_old_job():

@@ -183,7 +183,7 @@ def spoil(group, name, value):
 
 
 @pytest.mark.parametrize("name, value, words", [
-    ("format_version", 3, "newer"), ("best_model", 3, "best_model"), ("config", 5, "config"),
+    ("format_version", 4, "newer"), ("best_model", 3, "best_model"), ("config", 5, "config"),
     ("label", None, "label"), ("inputs", None, "inputs"), ("posterior", None, "posterior")])
 def test_a_root_that_is_newer_or_inconsistent(name, value, words):
     spoil("/", name, value)

@@ -11,9 +11,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 import format_2
 from harness import Results, assert_identical, marlik, refused, write_csv
 from injection import CHECKPOINT, OUTPUT, inject, tasks_found, undisturbed, write_job
-from old_checkpoint import (DIGEST, FEATURES, FILE_HEADER, FIT, REFIT, SAVED, config_record,
-                            origin_record, record_ends, record_stages, saved_tasks, split_config,
-                            with_format, write_old_job)
+from old_checkpoint import (CALIBRATE, DIGEST, FEATURES, FILE_HEADER, FIT, FOLD, REFIT, SAVED,
+                            config_record, origin_record, record_ends, record_stages, saved_tasks,
+                            split_config, with_format, write_old_job)
+
+
+# The constant's errors, three models' errors and calibrations, the effects and one input's refit.
+N_TASKS_AFTER_RANKING = 9
 
 
 def test_format_1_has_every_kind_of_record():
@@ -25,8 +29,8 @@ def test_format_1_resumes_with_its_own_blocks(last_record, n_tasks, ranks):
     job, saved = write_old_job(), SAVED.read_bytes()
     end = list(record_ends(saved))[last_record]
     CHECKPOINT.write_bytes(saved[:end])
-    # The calibration, the effects and one input's refit are new, and may be the only tasks.
-    only_new_stages = inject(SIGKILL, 4) if end == len(saved) else None
+    # Those after the ranking are new, and may be the only tasks.
+    only_new_stages = inject(SIGKILL, 1 + N_TASKS_AFTER_RANKING) if end == len(saved) else None
     process = marlik(*job, ranks=ranks, env=only_new_stages)
     assert tasks_found(process) == n_tasks and "Not using" not in process.stderr
     assert_close_to_undisturbed()
@@ -78,7 +82,7 @@ def test_format_1_of_a_default_grid_or_a_far_target_is_left_untouched(offset, se
 def test_format_1_of_other_data_and_a_newer_format_are_left_untouched():
     job = write_old_job()
     for saved, setting, cause in [(SAVED.read_bytes(), "data.test=data.csv", "marlik 0.1"),
-                                  (with_format(SAVED.read_bytes(), 3), "seed=1", "cannot read")]:
+                                  (with_format(SAVED.read_bytes(), 4), "seed=1", "cannot read")]:
         CHECKPOINT.write_bytes(saved)
         assert cause in refused(*job, "--set", setting)
         assert CHECKPOINT.read_bytes() == saved
@@ -103,9 +107,12 @@ def test_a_stored_format_2_resumes(name, n_records, ranks):
     saved = saved[:list(record_ends(saved))[:n_records][-1]]
     CHECKPOINT.write_bytes(saved)
     process = marlik(*job, ranks=ranks)
-    assert tasks_found(process) == len(saved_tasks(saved)) and "Not using" not in process.stderr
-
     resumed, expected = Results(OUTPUT), format_2.answers(name)["log_evidence"]
+    # Only the best model's folds held each row's error, which every calibration now needs.
+    usable = [model for model, stage, _ in saved_tasks(saved) if stage != CALIBRATE
+              and (stage != FOLD or model == resumed.attrs["best_model"])]
+    assert tasks_found(process) == len(usable)
+    assert ("Not using" in process.stderr) == (len(usable) < len(saved_tasks(saved)))
     assert list(resumed["label"]) == list(expected)
     assert_allclose(resumed["log_evidence"], list(expected.values()), rtol=0, atol=1e-6)
     if name == "default":  # a new job may have other defaults

@@ -111,7 +111,7 @@ def test_bad_input_gets_one_message_and_changes_nothing(job, capsys, arguments, 
     Path("word.csv").write_text("x,t\n1,2\n2,3\n3,4\n4,five\n")
     Path("cut.h5").write_bytes(Path("job.h5").read_bytes()[:3000])
     with h5py.File(shutil.copy("job.h5", "newer.h5"), "r+") as file:
-        file.attrs["format_version"] = 3
+        file.attrs["format_version"] = 4
     with h5py.File(shutil.copy("job.h5", "damaged.h5"), "r+") as file:
         del file["posterior"]
     Path("link.html").symlink_to(job / "data.csv")

@@ -53,10 +53,10 @@ def test_format_1_predicts(old):
         assert_answers(table(command, results.path, "rows.csv", option), answers[command], 1e-11)
 
 
-def test_format_1_is_updated_to_format_2(old):
+def test_format_1_is_updated_to_the_newest_format(old):
     results, answers = old
     marlik("update", results.path, "rows.csv", "-o", "new.h5")
-    assert Results("new.h5").attrs["format_version"] == 2
+    assert Results("new.h5").attrs["format_version"] == 3
     assert_allclose(Results("new.h5")["log_evidence"], answers["update"], rtol=1e-11)
     assert_valid_netcdf("new.h5")
 

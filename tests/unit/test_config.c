@@ -32,7 +32,8 @@ static void defaults_are_filled_in(UNUSED_STATE) {
         "data:\n  generate:\n    function: sine\n    range: [0, 1]\n    rows: 25\n"
         "    noise: 0.3\n    spacing: random\n"
         "prior:\n  intercept: flat\n  alpha: auto\n  beta: auto\n"
-        "replicates: auto\nfolds: 10\ncalibrate: true\nrestrain: true\neffects: true\nseed: 1\n"
+        "replicates: auto\nfolds: 10\ncheck: true\ncalibrate: true\nrestrain: true\n"
+        "effects: true\nseed: 1\n"
         "resources:\n  memory: auto\n  group_size: auto\n  time_limit: none\n"
         "  checkpoint_every: 60\n"
         "output:\n  file: \"results.h5\"\n  keep_data: false\n"
@@ -47,7 +48,7 @@ typedef struct {
 
 static void assert_later_keys(LaterKeys record, ConfigView view, const char *expected) {
     static const Key keys[] = {
-        {"folds", &type_integer, offsetof(LaterKeys, folds), sizeof(int), .format_1 = "10"},
+        {"folds", &type_integer, offsetof(LaterKeys, folds), sizeof(int), .older = "10"},
         {"sizes", &type_sizes, offsetof(LaterKeys, sizes), sizeof(Sizes), "3", .terse = true},
     };
     Pool pool = {0};

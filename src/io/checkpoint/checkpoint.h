@@ -4,7 +4,7 @@
 #include "io/checkpoint/claim.h"
 #include "stage/task.h"
 
-enum { CHECKPOINT_FORMAT_VERSION = 2, IDENTITY_DIGITS = 32 };
+enum { CHECKPOINT_FORMAT_VERSION = 3, IDENTITY_DIGITS = 32 };
 
 typedef struct {
     char hex[IDENTITY_DIGITS + 1];

@@ -100,9 +100,9 @@ static const Key data_keys[] = {
     {"sigma", &type_name, FIELD(DataConfig, sigma), .applies = source_takes},
     {"duplicates", &type_choice, FIELD(DataConfig, duplicates), "auto", .applies = source_takes,
      .choice = duplicates_name},
-    {"transform", &type_choice, FIELD(DataConfig, transform), "none", .format_1 = "none",
+    {"transform", &type_choice, FIELD(DataConfig, transform), "none", .older = "none",
      .applies = source_takes, .choice = transform_name},
-    {"outliers", &type_choice, FIELD(DataConfig, outliers), "keep", .format_1 = "keep",
+    {"outliers", &type_choice, FIELD(DataConfig, outliers), "keep", .older = "keep",
      .applies = source_takes, .choice = outliers_name},
     {"generate", &type_section, FIELD(DataConfig, generate), .required = true,
      .missing = "data needs a file and a target, or generate", .applies = source_takes,
@@ -268,6 +268,7 @@ static bool finish_config(const ConfigReader *reader, const Node *map, void *rec
         config->data.outliers = node_find(data, "outliers") ? config->data.outliers : OUTLIERS_AUTO;
     }
     config->restrain |= config->n_entries == 0 && !node_find(map, "restrain");
+    config->check |= config->n_entries == 0 && !node_find(map, "check");
     config->prior.max_beta = config->data.sigma ? 1 : 0; /* stated errors are a floor */
     return config->folds != 1 || BAD_NODE(node_find(map, "folds"), reader->error,
                                           "folds must be 0 for none, or at least 2");
@@ -280,9 +281,10 @@ static const Key config_keys[] = {
     {"prior", &type_section, FIELD(Config, prior), .section = &prior_section},
     {"replicates", &type_integer, FIELD(Config, replicates), "auto", .max = MAX_REPLICATES,
      .takes_auto = true},
-    {"folds", &type_integer, FIELD(Config, folds), "10", .format_1 = "10", .max = MAX_FOLDS},
-    {"calibrate", &type_flag, FIELD(Config, calibrate), "true", .format_1 = "true"},
-    {"restrain", &type_flag, FIELD(Config, restrain), "false", .format_1 = "false"},
+    {"folds", &type_integer, FIELD(Config, folds), "10", .older = "10", .max = MAX_FOLDS},
+    {"check", &type_flag, FIELD(Config, check), "false", .older = "false"},
+    {"calibrate", &type_flag, FIELD(Config, calibrate), "true", .older = "true"},
+    {"restrain", &type_flag, FIELD(Config, restrain), "false", .older = "false"},
     {"effects", &type_flag, FIELD(Config, effects), "true", .not_identity = true},
     {"seed", &type_seed, FIELD(Config, seed), .fallback = "1"},
     {"estimators", &type_estimators, .section = &estimator_section},

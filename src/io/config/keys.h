@@ -63,9 +63,9 @@ struct Key {
     bool required;
     bool not_identity; /* it does not change the computed numbers */
     bool terse;        /* it is not written while it holds its fallback */
-    /* For a key that format 1 lacked: the value, as text, that gives format 1's behaviour. At that
+    /* For a key that an older release lacked: the value, as text, that behaves as that did. At that
      * value the key stays out of the identity, so that older checkpoints still match. */
-    const char *format_1;
+    const char *older;
     /* Whether the key applies, given those before it. NULL if it always does. */
     bool (*applies)(const void *record, const Key *key);
     unsigned bit; /* for `applies` to test */

@@ -110,9 +110,9 @@ static bool read_key(const ConfigReader *reader, const Section *section, const K
     if (key->required)
         return key->missing ? BAD_NODE(heading, reader->error, "%s", key->missing)
                             : BAD_NODE(heading, reader->error, "%s is missing", name);
-    const bool is_newer = reader->is_resolved && key->format_1 && !key->terse;
+    const bool is_newer = reader->is_resolved && key->older && !key->terse;
     Node fallback = {
-        .text = is_newer ? key->format_1 : key->fallback, .source = map->source, .line = map->line};
+        .text = is_newer ? key->older : key->fallback, .source = map->source, .line = map->line};
     if (key->type == &type_section)
         fallback.kind = NODE_MAP;
     else if (!key->fallback)
@@ -148,8 +148,7 @@ static bool is_left_out(Held held) {
     const char *count = (const char *)held.field + key->type->offset;
     return (key->type->size > 0 && memcmp(count, &(int64_t){0}, key->type->size) == 0) ||
            (key->terse && is_written_as(held, key->fallback)) ||
-           (held.view == CONFIG_IDENTITY &&
-            (key->not_identity || is_written_as(held, key->format_1)));
+           (held.view == CONFIG_IDENTITY && (key->not_identity || is_written_as(held, key->older)));
 }
 
 void section_write(YamlWriter *writer, const Section *section, const void *record, ConfigView view,

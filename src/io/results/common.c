@@ -9,7 +9,7 @@
 #include "vector/dispatch.h"
 #include "version.h"
 
-enum { RESULTS_FORMAT_VERSION = 2 };
+enum { RESULTS_FORMAT_VERSION = 3 };
 
 /* NULL under any other BLAS. */
 extern char *openblas_get_config(void) __attribute__((weak));
@@ -132,6 +132,8 @@ void put_models(StoreGroup *root, const Fitted *models, int n_models) {
         {"series", FIELD(models, model.series), "model", "series of models that differ in size"},
         {"log_evidence", FIELD(models, fit.log_evidence), "model", "log evidence, in nats"},
         {"probability", FIELD(models, probability), "model", "probability of the model"},
+        {"passed_over", FIELD(models, model.passed_over), "model",
+         "1 if it failed the held-out check"},
         {"alpha", FIELD(models, fit.alpha), "model", "prior precision of the weights"},
         {"beta", FIELD(models, fit.beta), "model", "noise precision"},
         {0},

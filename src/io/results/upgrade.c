@@ -6,6 +6,9 @@ void upgrade_facts(JobFacts *facts) {
 }
 
 void upgrade_columns(Summary *summary) {
+    if (summary->facts.format_version < 3)
+        summary->columns[summary->n_columns++] = (ModelColumn){
+            "passed_over", .numbers = POOL_NEW(&summary->pool, double, summary->n_models)};
     if (summary->facts.format_version > 1)
         return;
     const char **uniform = POOL_NEW(&summary->pool, const char *, summary->n_models);

@@ -1,5 +1,5 @@
-/* Format 1, brought up to date as it is read: what later formats added gets the value that it had
- * then. The reader marks those attributes optional, and derives findings that are absent. */
+/* Older formats, brought up to date as they are read: what later formats added gets the value that
+ * it had then. The reader marks those attributes optional, and derives findings that are absent. */
 #pragma once
 
 #include "study/summary.h"
@@ -7,5 +7,5 @@
 void upgrade_facts(JobFacts *facts);
 
 /* summary->columns must have room for ADDED_COLUMNS more. Check summary->pool afterwards. */
-enum { ADDED_COLUMNS = 2 };
+enum { ADDED_COLUMNS = 3 };
 void upgrade_columns(Summary *summary);

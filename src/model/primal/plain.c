@@ -86,7 +86,7 @@ void *plain_work_new(Pool *pool, const Model *model) {
 }
 
 marlik_status plain_fit(Fitted *self, const FitSettings *settings, const FitRequest *request) {
-    const int n_columns = self->model.n_columns - request->n_left_out;
+    const int n_columns = self->model.n_columns;
     Fit own, *fit = request->record ? request->record : &own;
     if (!request->record)
         PASS(fit_new(&self->last_fit, (FitShape){n_columns + 1, 1, .n_sets = 1}, &own));

@@ -27,8 +27,7 @@ int effects_largest_model(const Job *job, const Design *design) {
 }
 
 bool effects_are_needed(const DesignState *state) {
-    return job_design(state->job, state->best_model) == state->design &&
-           is_explained(state->job, state->design, state->best_model);
+    return is_explained(state->job, state->design, state->model);
 }
 
 static int most_points(const Job *job) {
@@ -117,17 +116,17 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
 
 bool effects_input(const DesignState *state, TaskSpans spans, Payload *input, Error *error) {
     (void)spans;
-    const marlik_evidence *fit = state->best_fit;
+    const marlik_evidence *fit = state->fit;
     const EffectsOutput *found = (const EffectsOutput *)state->merged[STAGE_EFFECTS].values;
     TRY(payload_create(input, DOUBLES_IN(BestModel), error));
     BestModel *best = (BestModel *)input->values;
-    *best = (BestModel){state->best_model, fit->alpha, fit->beta, fit->status, {0}};
+    *best = (BestModel){fit->alpha, fit->beta, fit->status, {0}};
     for (int k = 0; k < MAX_EFFECTS; k++)
         best->columns[k] = found && k < found->count ? found->inputs[k].column : -1;
     if (design_fits_rows(state->design))
         return true;
     Payload factor;
-    TRY(factor_of_model(state, state->best_model, &factor, error));
+    TRY(factor_of_model(state, state->model, &factor, error));
     const bool done = payload_append(input, &factor, error);
     payload_free(&factor);
     return done;
@@ -179,7 +178,7 @@ static marlik_status explain(const Job *job, int model, Surface *surface, double
 static bool run_task(TaskRun *run) {
     const Job *job = run->job;
     const BestModel *best = (const BestModel *)run->input->values;
-    const int model = (int)best->model;
+    const int model = run->model;
     const marlik_evidence fit = {0, best->alpha, best->beta, 0, (marlik_fit_status)best->status};
     const StageRemains remains = {&fit, run->input->values + DOUBLES_IN(BestModel),
                                   job_order(job, model), .context = run->context};
@@ -243,7 +242,7 @@ Effects effects_collect(Pool *pool, const DesignState *state) {
             POOL_NEW(pool, CurvePoint, (int64_t)effects_most(state->job) * most_points(state->job)),
     };
     const double with = state->design->model.type->approximates ? without[effects_most(state->job)]
-                                                                : state->best_fit->log_evidence;
+                                                                : state->fit->log_evidence;
     for (int k = 0; effects.points && k < effects.count; k++) {
         const int column = (int)output->inputs[k].column;
         effects.inputs[k] = (Effect){columns[column].name, column, with - without[k],

@@ -25,7 +25,7 @@ EffectCurve effect_curve(const Job *job, double *output, int position);
 
 /* What opens the input of either stage. The best model's packed factor follows, if it has one. */
 typedef struct {
-    double model, alpha, beta, status;
+    double alpha, beta, status;
     double columns[MAX_EFFECTS]; /* for OMIT; -1 past the last */
 } BestModel;
 

@@ -25,7 +25,8 @@ static int64_t output_size(const Job *job, const Design *design, TaskSpans spans
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     const int model = effects_largest_model(job, design);
     const double input = effects_input_bytes(job, design), order = job_order(job, model);
-    const double factors = design_fits_rows(design) ? 0 : 2 * upper_bytes(machine_counter(machine), order);
+    const double factors =
+        design_fits_rows(design) ? 0 : 2 * upper_bytes(machine_counter(machine), order);
     const double fitting = job_model_bytes(job, machine, model).without;
     return (StageBytes){.input = input,
                         .task = input + factors + fit_to_rows_bytes(job, design, fitting) -
@@ -39,11 +40,11 @@ static bool run_task(TaskRun *run) {
     const int column = omits ? (int)best->columns[position] : -1;
     if (omits && column < 0)
         return true;
-    Fitted *fitted = run_open_model(run, (int)best->model);
+    Fitted *fitted = run_open_model(run, run->model);
     Factor factor;
     const FitRemains remains = {.factor = design_fits_rows(run->design) ? NULL : &factor};
     if (remains.factor)
-        TRY(succeeded(factor_unpack_new(&run->pool, job_order(run->job, (int)best->model),
+        TRY(succeeded(factor_unpack_new(&run->pool, job_order(run->job, run->model),
                                         run->input->values + DOUBLES_IN(BestModel), &factor),
                       run->error));
     return fitted->model.type->without(fitted, &remains, column, run->output->values, run->error);
