@@ -308,47 +308,18 @@ static void apply_reflectors(const double *reflectors, int ld, const double *tau
     }
 }
 
-/* [R b] becomes [T, T^-T R'b], with T'T = R'R + lambda I. False leaves it as it was. */
-static bool penalise_by_cholesky(const Problem *problem, double lambda, double *z, int ld,
-                                 double *scratch) {
-    const int cols = problem->cols;
-    if (cols < MIN_NORMAL_COLS ||
-        !(largest_eigenvalue(z, cols, ld, scratch) + lambda <
-          gram_condition_limit(problem->totals.n, 1) *
-              (fmax(smallest_eigenvalue(z, cols, ld, scratch), 0) + lambda)))
-        return false;
-    const Dense r = dense_upper(z, cols, ld),
-                t = dense_transposed(dense_lower(scratch, cols, cols));
-    dense_square(t, DENSE_SET, 1, dense_transposed(r));
-    for (int64_t j = 0; j < cols; j++)
-        scratch[j * (cols + 1)] += lambda;
-    if (!dense_cholesky(t))
-        return false;
-    double *b = z + (int64_t)cols * ld;
-    cblas_dtrmv(CblasColMajor, CblasUpper, CblasTrans, CblasNonUnit, cols, z, ld, b, 1);
-    dense_copy(r, t);
-    cblas_dtrsv(CblasColMajor, CblasUpper, CblasTrans, CblasNonUnit, cols, z, ld, b, 1);
-    return true;
-}
-
-static marlik_status penalise_by_qr(int cols, double lambda, double *z, int ld, double *scratch,
-                                    FactorWork *work) {
-    for (int64_t j = 0; j <= cols; j++) {
-        memset(scratch + j * cols, 0, sizeof(double) * j);
-        if (j < cols)
-            scratch[j * cols + j] = sqrt(lambda);
-    }
-    return stack_triangles(z, ld, scratch, cols, cols, cols + 1, work);
-}
-
 marlik_status ridge_by_factoring(const Problem *problem, double lambda, double *z, int ld,
                                  double *w, double *scratch, FactorWork *work) {
     const int cols = problem->cols;
     problem_triangle(problem, z, ld);
     if (cols == 0)
         return MARLIK_OK;
-    if (!penalise_by_cholesky(problem, lambda, z, ld, scratch))
-        PASS(penalise_by_qr(cols, lambda, z, ld, scratch, work));
+    for (int64_t j = 0; j <= cols; j++) {
+        memset(scratch + j * cols, 0, sizeof(double) * j);
+        if (j < cols)
+            scratch[j * cols + j] = sqrt(lambda);
+    }
+    PASS(stack_triangles(z, ld, scratch, cols, cols, cols + 1, work));
     memcpy(w, z + (int64_t)cols * ld, sizeof(double) * cols);
     cblas_dtrsv(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, cols, z, ld, w, 1);
     return MARLIK_OK;

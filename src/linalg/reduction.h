@@ -33,7 +33,7 @@ marlik_status reduction_spectrum_only(Reduction *self, const Problem *problem, S
 marlik_status reduction_weights(Reduction *self, double lambda, double *weights);
 
 /* Ridge weights by QR of [A b; sqrt(lambda) I 0], which is accurate whatever the sizes of the
- * columns, or by Cholesky where the condition number allows. For 0 < lambda < infinity. The first
+ * columns. For 0 < lambda < infinity. The first
  * cols rows of z (order cols + 1) become those of the triangular factor, and w [cols] the penalised
  * weights. `scratch` holds cols x (cols + 1) values. */
 marlik_status ridge_by_factoring(const Problem *problem, double lambda, double *z, int ld,
