@@ -184,7 +184,7 @@ def long() -> Job:
 
 @job
 def wide() -> Job:
-    """Tridiagonalising through a band matrix. The best model is small, and so is the file."""
+    """Thousands of columns. The best model is small, and so is the file."""
     random = np.random.default_rng(0)
     table = {"x": random.normal(size=(2600, 2004))}
     table["t"] = table["x"][:, 0] + random.normal(size=2600)

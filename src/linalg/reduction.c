@@ -13,9 +13,8 @@
 #include "linalg/triangle.h"
 
 enum {
-    MIN_NORMAL_COLS = 64,      /* below this, testing the condition costs more than it saves */
-    MAX_JACOBI_COLS = 512,     /* above this, Jacobi is too slow, and the columns are only sorted */
-    MIN_TWO_STAGE_COLS = 2000, /* from here on, dsytrd waits for memory */
+    MIN_NORMAL_COLS = 64,  /* below this, testing the condition costs more than it saves */
+    MAX_JACOBI_COLS = 512, /* above this, Jacobi is too slow, and the columns are only sorted */
     PANEL = 64,
 };
 #define MAX_NORM_RATIO 100.0
@@ -132,25 +131,10 @@ static marlik_status bidiagonalise(Reduction *self) {
     return MARLIK_OK;
 }
 
-/* Both leave the first coordinate alone. Going through a band matrix needs no level-2 pass over the
- * whole, but LAPACK cannot go back through that. */
-static marlik_status tridiagonalise(Reduction *self, int n, bool reversible) {
-    double *z = self->matrix, *d = self->diagonal, *e = self->coupling;
-    if (!reversible && n > MIN_TWO_STAGE_COLS) {
-        const int n_kept = 4 * n, n_work = self->work_size - n_kept, query = -1;
-        double *kept = self->work, *work = kept + n_kept;
-        int info = 0;
-        LAPACK_dsytrd_2stage("N", "L", &n, z, &n, d, e, self->left_tau, kept, &query, work, &query,
-                             &info);
-        if (info == 0 && kept[0] <= n_kept && work[0] <= n_work) {
-            LAPACK_dsytrd_2stage("N", "L", &n, z, &n, d, e, self->left_tau, kept, &n_kept, work,
-                                 &n_work, &info);
-            PASS_LAPACK(info);
-            return MARLIK_OK;
-        }
-    }
-    PASS_LAPACK(LAPACKE_dsytrd_work(LAPACK_COL_MAJOR, 'L', n, z, n, d, e, self->left_tau,
-                                    self->work, self->work_size));
+/* The lower triangle of `matrix`. The reflectors leave the first coordinate alone. */
+static marlik_status tridiagonalise(Reduction *self, int n) {
+    PASS_LAPACK(LAPACKE_dsytrd_work(LAPACK_COL_MAJOR, 'L', n, self->matrix, n, self->diagonal,
+                                    self->coupling, self->left_tau, self->work, self->work_size));
     return MARLIK_OK;
 }
 
@@ -158,7 +142,7 @@ static marlik_status tridiagonalise(Reduction *self, int n, bool reversible) {
  * flops and a quarter of the memory traffic of dgebrd, but squares the condition number.
  *
  * Adding s to A'A's diagonal moves the evidence by M s / lambda at most, and keeps it positive. */
-static marlik_status try_tridiagonalise(Reduction *self, bool reversible, bool *trusted) {
+static marlik_status try_tridiagonalise(Reduction *self, bool *trusted) {
     const int cols = self->problem.cols, n = self->ld = cols + 1;
     double *z = self->matrix, *b = z + (int64_t)cols * n;
     problem_triangle(&self->problem, z, n);
@@ -177,7 +161,7 @@ static marlik_status try_tridiagonalise(Reduction *self, bool reversible, bool *
     gram_of_triangle(z, n); /* reversed, which puts b first */
     for (int64_t j = 1; j < n; j++)
         z[j * (n + 1)] += shift;
-    PASS(tridiagonalise(self, n, reversible));
+    PASS(tridiagonalise(self, n));
     d[0] = sqrt(d[0]);
     for (int j = 0; j < cols; j++) {
         e[j] /= d[j];
@@ -220,7 +204,7 @@ static marlik_status try_among_rows(Reduction *self, bool *trusted) {
     const double first_row = z[n + 1], last_row = z[(int64_t)rows * (n + 1)];
     if (!(first_row < limit * last_row)) /* their squared norms bound the condition from below */
         return MARLIK_OK;
-    PASS(tridiagonalise(self, n, true));
+    PASS(tridiagonalise(self, n));
     double largest = 0;
     d[0] = e[0];
     for (int j = 0; j < rows; j++) {
@@ -265,8 +249,7 @@ static marlik_status decompose_graded(Reduction *self) {
     return MARLIK_OK;
 }
 
-static marlik_status reduce(Reduction *self, const Problem *problem, bool reversible,
-                            Spectrum *spectrum) {
+marlik_status reduction_compute(Reduction *self, const Problem *problem, Spectrum *spectrum) {
     self->problem = *problem;
     self->spectrum = (Spectrum){SPECTRUM_CHAIN, 0, self->diagonal, self->coupling, problem->totals,
                                 problem->rest};
@@ -277,7 +260,7 @@ static marlik_status reduce(Reduction *self, const Problem *problem, bool revers
         done = true;
     } else if (self->route != ROUTE_BIDIAGONAL && problem->cols >= MIN_NORMAL_COLS &&
                problem->rest > 0) {
-        PASS(try_tridiagonalise(self, reversible, &done));
+        PASS(try_tridiagonalise(self, &done));
     } else if (self->route != ROUTE_BIDIAGONAL && problem->rows >= MIN_NORMAL_COLS &&
                problem->rows <= problem->cols) {
         PASS(try_among_rows(self, &done));
@@ -286,14 +269,6 @@ static marlik_status reduce(Reduction *self, const Problem *problem, bool revers
         PASS(bidiagonalise(self));
     *spectrum = self->spectrum;
     return MARLIK_OK;
-}
-
-marlik_status reduction_compute(Reduction *self, const Problem *problem, Spectrum *spectrum) {
-    return reduce(self, problem, true, spectrum);
-}
-
-marlik_status reduction_spectrum_only(Reduction *self, const Problem *problem, Spectrum *spectrum) {
-    return reduce(self, problem, false, spectrum);
 }
 
 /* y = H0 H1 ... y, for reflectors stored below the diagonal. dormqr would build block reflectors,

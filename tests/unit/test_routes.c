@@ -302,33 +302,6 @@ static void the_route_among_few_rows_equals_bidiagonalisation(UNUSED_STATE) {
         }
 }
 
-/* With a diagonal R the singular values are its entries, and the evidence has a closed form. */
-static void the_spectrum_of_thousands_of_columns_is_right(UNUSED_STATE) {
-    enum { ORDER = 2050, ROWS = 9000 };
-    const marlik_prior prior = {MARLIK_INTERCEPT_SHARED, .alpha = 2, .beta = 3};
-    Pool pool = {0};
-    Factor factor = factor_new(&pool, ORDER);
-    double *target = factor.r + (int64_t)ORDER * (ORDER - 1);
-    factor.n_rows = ROWS;
-    target[ORDER - 1] = 50;
-    double expected = (ROWS * log(prior.beta / (2 * M_PI)) - prior.beta * 50 * 50) / 2;
-    uint64_t seed = 4;
-    for (int64_t j = 0; j + 1 < ORDER; j++) {
-        factor.r[j * ORDER + j] = 1 + test_uniform(&seed);
-        target[j] = test_normal(&seed);
-        const double gain = 1 + square(factor.r[j * ORDER + j]) * prior.beta / prior.alpha;
-        expected -= (log(gain) + prior.beta * square(target[j]) / gain) / 2;
-    }
-    const Problem problem = problem_of(&factor, ORDER - 2, prior.intercept);
-    Spectrum spectrum;
-    assert_int_equal(
-        reduction_spectrum_only(reduction_new(&pool, ORDER, ROUTE_NORMAL), &problem, &spectrum),
-        MARLIK_OK);
-    assert_close(spectrum_maximise(&spectrum, &prior, spectrum_work_new(&pool, ORDER)).log_evidence,
-                 expected, 1e-8);
-    pool_release(&pool);
-}
-
 /* Two or three singular values, weighted so that their peaks merge into nearly flat shoulders. */
 static void the_search_is_never_below_a_dense_scan(UNUSED_STATE) {
     enum { LENGTH = 3 };
@@ -383,7 +356,6 @@ int main(void) {
         cmocka_unit_test(a_penalty_hides_the_rounding_of_a_gram_matrix_or_is_declined),
         cmocka_unit_test(the_route_among_few_rows_equals_bidiagonalisation),
         cmocka_unit_test(routes_through_normal_equations_equal_qr_or_decline),
-        cmocka_unit_test(the_spectrum_of_thousands_of_columns_is_right),
         cmocka_unit_test(the_search_is_never_below_a_dense_scan),
         cmocka_unit_test(tallies_count_only_rows_left_out),
     };

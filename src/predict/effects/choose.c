@@ -88,7 +88,7 @@ static marlik_status is_predictable(DependenceTest *test, Span own, bool *predic
     for (int with = 0; with < 2; with++) {
         const Problem problem = problem_of(&test->factor, with * n_others, MARLIK_INTERCEPT_FLAT);
         Spectrum spectrum;
-        PASS(reduction_spectrum_only(test->reduction, &problem, &spectrum));
+        PASS(reduction_compute(test->reduction, &problem, &spectrum));
         fits[with] = spectrum_maximise(&spectrum, &(marlik_prior){0}, test->work);
     }
     *predictable = fits[1].log_evidence > fits[0].log_evidence + BEYOND_CHANCE &&
