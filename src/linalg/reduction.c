@@ -8,7 +8,6 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
-#include "linalg/dense.h"
 #include "linalg/rank.h"
 #include "linalg/triangle.h"
 
@@ -20,7 +19,7 @@ enum {
 #define MAX_NORM_RATIO 100.0
 #define ROUNDING (8 * DBL_EPSILON) /* of an eigenvalue of A'A, as a share of the largest */
 
-typedef enum { BY_BIDIAGONAL, BY_TRIDIAGONAL, BY_ROWS, BY_JACOBI } Decomposition;
+typedef enum { BY_BIDIAGONAL, BY_TRIDIAGONAL, BY_JACOBI } Decomposition;
 
 typedef struct {
     double norm;
@@ -131,13 +130,6 @@ static marlik_status bidiagonalise(Reduction *self) {
     return MARLIK_OK;
 }
 
-/* The lower triangle of `matrix`. The reflectors leave the first coordinate alone. */
-static marlik_status tridiagonalise(Reduction *self, int n) {
-    PASS_LAPACK(LAPACKE_dsytrd_work(LAPACK_COL_MAJOR, 'L', n, self->matrix, n, self->diagonal,
-                                    self->coupling, self->left_tau, self->work, self->work_size));
-    return MARLIK_OK;
-}
-
 /* The chain is the Cholesky factor of the tridiagonal form of [b A]'[b A]. That takes half the
  * flops and a quarter of the memory traffic of dgebrd, but squares the condition number.
  *
@@ -161,7 +153,8 @@ static marlik_status try_tridiagonalise(Reduction *self, bool *trusted) {
     gram_of_triangle(z, n); /* reversed, which puts b first */
     for (int64_t j = 1; j < n; j++)
         z[j * (n + 1)] += shift;
-    PASS(tridiagonalise(self, n));
+    PASS_LAPACK(LAPACKE_dsytrd_work(LAPACK_COL_MAJOR, 'L', n, z, n, d, e, self->left_tau,
+                                    self->work, self->work_size));
     d[0] = sqrt(d[0]);
     for (int j = 0; j < cols; j++) {
         e[j] /= d[j];
@@ -171,52 +164,6 @@ static marlik_status try_tridiagonalise(Reduction *self, bool *trusted) {
     self->spectrum.length = cols;
     self->spectrum.rest = 0;
     self->method = BY_TRIDIAGONAL;
-    return MARLIK_OK;
-}
-
-/* y = B^-T y, for the lower bidiagonal B of a chain that ends in 0. */
-static void divide_by_chain(const Spectrum *chain, double *y) {
-    for (int j = chain->length - 1; j >= 0; j--)
-        y[j] = (y[j] - (j + 1 < chain->length ? chain->diagonal[j + 1] * y[j + 1] : 0)) /
-               chain->coupling[j];
-}
-
-/* Of B B', by a step of inverse iteration. NaN if B is. */
-static double least_chain_eigenvalue(const Spectrum *chain, double *y) {
-    for (int j = 0; j < chain->length; j++)
-        y[j] = (probe_entry(j) - (j > 0 ? chain->diagonal[j] * y[j - 1] : 0)) / chain->coupling[j];
-    const double before = cblas_ddot(chain->length, y, 1, y, 1);
-    divide_by_chain(chain, y);
-    return before / cblas_ddot(chain->length, y, 1, y, 1);
-}
-
-/* As try_tridiagonalise, with fewer rows than columns: the tridiagonal form of [0 b'; b AA'] is the
- * chain's first entry, and then B B'. A linear job of 1,500 x 1,450, with 20 replicates, gains 1.6
- * times. */
-static marlik_status try_among_rows(Reduction *self, bool *trusted) {
-    const Problem *problem = &self->problem;
-    const int rows = problem->rows, n = self->ld = rows + 1;
-    const double limit = gram_condition_limit(problem->totals.n, 1);
-    double *z = self->matrix, *d = self->diagonal, *e = self->coupling;
-    z[0] = 0;
-    memcpy(z + 1, problem->b, sizeof(double) * rows);
-    dense_square(dense_lower(z + n + 1, rows, n), DENSE_SET, 1,
-                 dense_of(problem->a, rows, problem->cols, problem->lda));
-    const double first_row = z[n + 1], last_row = z[(int64_t)rows * (n + 1)];
-    if (!(first_row < limit * last_row)) /* their squared norms bound the condition from below */
-        return MARLIK_OK;
-    PASS(tridiagonalise(self, n));
-    double largest = 0;
-    d[0] = e[0];
-    for (int j = 0; j < rows; j++) {
-        const double beside = j + 1 < rows ? e[j + 1] : 0;
-        largest = fmax(largest, d[j + 1] + 2 * fabs(beside));
-        e[j] = sqrt(d[j + 1] - (j > 0 ? square(d[j]) : 0));
-        d[j + 1] = beside / e[j];
-    }
-    self->spectrum.length = rows;
-    self->method = BY_ROWS;
-    *trusted = largest < limit * least_chain_eigenvalue(&self->spectrum, self->vector);
     return MARLIK_OK;
 }
 
@@ -262,9 +209,6 @@ marlik_status reduction_compute(Reduction *self, const Problem *problem, Spectru
     } else if (self->route != ROUTE_BIDIAGONAL && problem->cols >= MIN_NORMAL_COLS &&
                problem->rest > 0) {
         PASS(try_tridiagonalise(self, &done));
-    } else if (self->route != ROUTE_BIDIAGONAL && problem->rows >= MIN_NORMAL_COLS &&
-               problem->rows <= problem->cols) {
-        PASS(try_among_rows(self, &done));
     }
     if (!done)
         PASS(bidiagonalise(self));
@@ -310,13 +254,6 @@ marlik_status reduction_weights(Reduction *self, double lambda, double *weights)
     } else if (self->method == BY_JACOBI) {
         PASS(ridge_by_factoring(problem, lambda, self->matrix, cols + 1, w, self->graded.spare,
                                 &self->factor_work));
-    } else if (self->method == BY_ROWS) {
-        chain_solve(&self->spectrum, lambda, y, self->chain_work);
-        divide_by_chain(&self->spectrum, y);
-        apply_reflectors(self->matrix + 1, self->ld, self->left_tau, problem->rows, y,
-                         problem->rows);
-        cblas_dgemv(CblasColMajor, CblasTrans, problem->rows, cols, 1, problem->a, problem->lda, y,
-                    1, 0, w, 1);
     } else {
         const bool reversed = self->method == BY_TRIDIAGONAL;
         memset(y, 0, sizeof(double) * cols);

@@ -6,7 +6,7 @@
 /* Which methods may stand in for Householder bidiagonalisation. */
 typedef enum {
     ROUTE_BIDIAGONAL, /* none */
-    ROUTE_NORMAL,     /* for a large problem, tridiagonalising A'A or AA' where that is accurate */
+    ROUTE_NORMAL,     /* for a large problem, tridiagonalising A'A where that is accurate */
     ROUTE_JACOBI,     /* that, and for a graded problem a Jacobi SVD, with weights at O(M^3) each */
 } Route;
 

@@ -284,24 +284,6 @@ static void routes_through_normal_equations_equal_qr_or_decline(UNUSED_STATE) {
     }
 }
 
-static void the_route_among_few_rows_equals_bidiagonalisation(UNUSED_STATE) {
-    const Shape cases[] = {{INDEPENDENT, 70, 300, 0.3},
-                           {INDEPENDENT, 81, 80, 0.3},
-                           {INDEPENDENT, 90, 120, 1e-3},
-                           {POWERS, 70, 90, 0.1},
-                           {TWINS, 70, 90, 0.1}};
-    for (size_t c = 0; c < COUNT_OF(cases); c++)
-        for (marlik_intercept intercept = 0; intercept <= MARLIK_INTERCEPT_NONE; intercept++) {
-            Pool pool = {0};
-            const double *z = rows_of(&pool, cases[c], c);
-            const Factor factor = factor_by_qr(&pool, cases[c], z, NULL);
-            const marlik_prior prior = {.intercept = intercept};
-            assert_same_fit(fit_by(&pool, ROUTE_NORMAL, &factor, &prior),
-                            fit_by(&pool, ROUTE_BIDIAGONAL, &factor, &prior), cases[c], z);
-            pool_release(&pool);
-        }
-}
-
 /* Two or three singular values, weighted so that their peaks merge into nearly flat shoulders. */
 static void the_search_is_never_below_a_dense_scan(UNUSED_STATE) {
     enum { LENGTH = 3 };
@@ -354,7 +336,6 @@ int main(void) {
         cmocka_unit_test(the_bootstrap_shortcut_equals_qr_or_declines),
         cmocka_unit_test(gram_matrices_by_pattern_are_exact),
         cmocka_unit_test(a_penalty_hides_the_rounding_of_a_gram_matrix_or_is_declined),
-        cmocka_unit_test(the_route_among_few_rows_equals_bidiagonalisation),
         cmocka_unit_test(routes_through_normal_equations_equal_qr_or_decline),
         cmocka_unit_test(the_search_is_never_below_a_dense_scan),
         cmocka_unit_test(tallies_count_only_rows_left_out),
