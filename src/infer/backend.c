@@ -31,10 +31,6 @@ marlik_status fit_record(const FitSettings *settings, int64_t n_rows,
     return isfinite(evidence->log_evidence) ? MARLIK_OK : MARLIK_NOT_FINITE;
 }
 
-static bool has_ridge(const FitSettings *settings) {
-    return estimators_use(settings->estimators, settings->n_estimators, FROM_SPECTRUM);
-}
-
 /* Steps 2 and 3. `own` is the evidence fit's lambda, or 0 to leave its weights alone. */
 static marlik_status find_weights(Backend *backend, const FitSettings *settings, double own,
                                   Fit *fit, int64_t set) {
@@ -53,7 +49,7 @@ static marlik_status find_weights(Backend *backend, const FitSettings *settings,
 
 marlik_status fit_model(Backend *backend, const FitSettings *settings, Fit *fit, int64_t set) {
     Spectrum spectrum;
-    PASS(backend->reduce(backend, !backend->omits_mean || has_ridge(settings), &spectrum));
+    PASS(backend->reduce(backend, &spectrum));
     fit_limit_beta(settings, &spectrum.totals);
     const marlik_prior prior = fit_prior(settings, backend->n_rows);
     marlik_evidence evidence = spectrum_maximise(&spectrum, &prior, backend->search_work);
@@ -72,7 +68,7 @@ marlik_status fit_model(Backend *backend, const FitSettings *settings, Fit *fit,
 }
 
 marlik_status fit_estimators(Backend *backend, const FitSettings *settings, Fit *fit, int64_t set) {
-    if (has_ridge(settings))
-        PASS(backend->reduce(backend, true, &(Spectrum){0}));
+    if (estimators_use(settings->estimators, settings->n_estimators, FROM_SPECTRUM))
+        PASS(backend->reduce(backend, &(Spectrum){0}));
     return find_weights(backend, settings, 0, fit, set);
 }

@@ -34,8 +34,7 @@ typedef struct Backend {
     int64_t n_rows;      /* that are present */
     double *search_work; /* from spectrum_work_new, by the end of `reduce` */
     bool omits_mean;     /* the evidence fit's weights are left for the posterior to give */
-    /* Without `for_weights`, `ridges` will not be called. */
-    marlik_status (*reduce)(struct Backend *self, bool for_weights, Spectrum *spectrum);
+    marlik_status (*reduce)(struct Backend *self, Spectrum *spectrum);
     /* Makes the evidence identical on every rank of a group. NULL for one process. */
     void (*agree)(struct Backend *self, marlik_evidence *evidence);
     /* (w0, w) at up to RIDGES_AT_ONCE values of 0 < lambda <= infinity, into zeros. */

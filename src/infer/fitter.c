@@ -7,10 +7,9 @@
 #include "base/status.h"
 #include "linalg/rates.h"
 
-static marlik_status reduce(Backend *backend, bool for_weights, Spectrum *spectrum) {
+static marlik_status reduce(Backend *backend, Spectrum *spectrum) {
     const Fitter *self = (Fitter *)backend;
-    return (for_weights ? reduction_compute : reduction_spectrum_only)(self->reduction,
-                                                                       self->problem, spectrum);
+    return reduction_compute(self->reduction, self->problem, spectrum);
 }
 
 static marlik_status ridges(Backend *backend, int count, const double *lambdas,

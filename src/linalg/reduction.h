@@ -27,12 +27,6 @@ bool problem_is_graded(const Problem *problem);
 /* The spectrum lives in the workspace until the next call. Allocates nothing. */
 marlik_status reduction_compute(Reduction *self, const Problem *problem, Spectrum *spectrum);
 
-/* The same, for a caller that will not call reduction_weights. */
-static inline marlik_status reduction_spectrum_only(Reduction *self, const Problem *problem,
-                                                    Spectrum *spectrum) {
-    return reduction_compute(self, problem, spectrum);
-}
-
 /* (w0, w) of the last problem, for 0 < lambda <= infinity. */
 marlik_status reduction_weights(Reduction *self, double lambda, double *weights);
 

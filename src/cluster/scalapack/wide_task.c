@@ -17,9 +17,8 @@ typedef struct {
     Pool pool; /* of the reduction, and then of each estimator */
 } WideBackend;
 
-static marlik_status reduce(Backend *backend, bool for_weights, Spectrum *spectrum) {
+static marlik_status reduce(Backend *backend, Spectrum *spectrum) {
     WideBackend *self = (WideBackend *)backend;
-    (void)for_weights;
     PASS(wide_reduction_create(&self->pool, &self->factor, self->line, &self->reduction));
     *spectrum = self->reduction.spectrum;
     backend->search_work = self->reduction.spectrum_work;
