@@ -7,7 +7,13 @@
 
 #include "marlik/data.h"
 
-typedef enum { MARLIK_RADIAL, MARLIK_PRODUCT, MARLIK_TWO_SCALE, MARLIK_OBLIQUE } marlik_form;
+typedef enum {
+    MARLIK_RADIAL,
+    MARLIK_PRODUCT,
+    MARLIK_TWO_SCALE,
+    MARLIK_OBLIQUE,
+    MARLIK_ISOTROPIC, /* one length for all inputs, which may be any number */
+} marlik_form;
 
 typedef struct {
     int n_inputs;

@@ -7,8 +7,8 @@
 
 struct marlik_process {
     Fitted fitted;
-    marlik_scale scales[MAX_COVARIANCE_THETA];
     RowSource no_rows; /* stands for the caller's, once they are read */
+    marlik_scale scales[];
 };
 
 void marlik_process_free(marlik_process *process) {
@@ -55,14 +55,15 @@ static marlik_status read_covariance(const marlik_covariance *given, ProcessSpec
     GIVEN(given);
     const double smoothness = given->smoothness;
     REQUIRE(given->n_inputs > 0, "covariance->n_inputs is %d", given->n_inputs);
-    REQUIRE((unsigned)given->form <= MARLIK_OBLIQUE, "there is no form %d", given->form);
+    REQUIRE((unsigned)given->form <= MARLIK_ISOTROPIC, "there is no form %d", given->form);
     REQUIRE(smoothness == 1.5 || smoothness == 2.5 || smoothness == INFINITY,
             "covariance->smoothness is %g", smoothness);
     REQUIRE(given->period == 0 || is_positive(given->period), "covariance->period is %g",
             given->period);
     REQUIRE(given->period == 0 || (unsigned)given->season_input < (unsigned)given->n_inputs,
             "covariance->season_input is %d", given->season_input);
-    static const CovarianceForm forms[] = {FORM_RADIAL, FORM_PRODUCT, FORM_TWO_SCALE, FORM_OBLIQUE};
+    static const CovarianceForm forms[] = {FORM_RADIAL, FORM_PRODUCT, FORM_TWO_SCALE, FORM_OBLIQUE,
+                                           FORM_ISOTROPIC};
     *spec = (ProcessSpec){.form = forms[given->form],
                           .smoothness = smoothness == 1.5   ? SMOOTHNESS_3_2
                                         : smoothness == 2.5 ? SMOOTHNESS_5_2
@@ -70,7 +71,7 @@ static marlik_status read_covariance(const marlik_covariance *given, ProcessSpec
                           .n_inputs = given->n_inputs,
                           .season_input = given->season_input,
                           .period = given->period};
-    return spec->n_inputs <= MAX_COVARIANCE_THETA ? MARLIK_OK : MARLIK_TOO_LARGE;
+    return MARLIK_OK;
 }
 
 marlik_status marlik_process_create(const marlik_covariance *covariance, const marlik_rows *rows,
@@ -84,7 +85,7 @@ marlik_status marlik_process_create(const marlik_covariance *covariance, const m
     PASS(check_enough_rows(rows_present(rows), prior));
     if (rows->count > MAX_PROCESS_ROWS)
         return MARLIK_TOO_LARGE;
-    marlik_process *made = calloc(1, sizeof *made);
+    marlik_process *made = calloc(1, sizeof *made + spec.n_inputs * sizeof *made->scales);
     const marlik_status status =
         made ? tune(covariance, &spec, rows, prior, made) : MARLIK_NO_MEMORY;
     if (status == MARLIK_OK)

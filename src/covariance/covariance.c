@@ -12,6 +12,7 @@ static const struct {
     int first_term;
     bool has_fine_term;
     Smoothness fine_smoothness;
+    bool lacks_intercepts; /* so that theta does not grow with the inputs */
 } forms[] = {
     [FORM_RADIAL] = {.first_term = TERM_RADIAL},
     [FORM_PRODUCT] = {.first_term = TERM_PRODUCT},
@@ -19,6 +20,7 @@ static const struct {
                         .has_fine_term = true,
                         .fine_smoothness = SMOOTHNESS_3_2},
     [FORM_OBLIQUE] = {.first_term = TERM_OBLIQUE},
+    [FORM_ISOTROPIC] = {.first_term = TERM_ISOTROPIC, .lacks_intercepts = true},
 };
 
 /* The parameters of a term, with its weight. */
@@ -31,11 +33,12 @@ static int64_t term_theta_count(int kind, int64_t n_inputs, int64_t n_numbers) {
 int64_t covariance_theta_count(const CovarianceSpec *spec) {
     const int64_t n = spec->n_inputs;
     int64_t n_numbers = n;
-    for (int input = 0; spec->is_category && input < n; input++)
-        n_numbers -= spec->is_category[input];
+    for (int input = 0; input < n; input++)
+        n_numbers -= input_is_category(spec->kinds, input);
+    const int64_t n_intercepts = forms[spec->form].lacks_intercepts ? 0 : n - n_numbers;
     const int64_t first = term_theta_count(forms[spec->form].first_term, n, n_numbers) - 1;
     return first + forms[spec->form].has_fine_term * term_theta_count(TERM_RADIAL, n, n_numbers) +
-           (n - n_numbers) * term_theta_count(TERM_INTERCEPT, n, n_numbers) +
+           n_intercepts * term_theta_count(TERM_INTERCEPT, n, n_numbers) +
            (spec->period > 0) * term_theta_count(TERM_SEASON, n, n_numbers);
 }
 
@@ -65,7 +68,7 @@ static void add_term(Covariance *covariance, CovarianceTerm term) {
 static bool is_valid(const CovarianceSpec *spec) {
     const int input = spec->season_input;
     const bool has_time =
-        input >= 0 && input < spec->n_inputs && !(spec->is_category && spec->is_category[input]);
+        input >= 0 && input < spec->n_inputs && !input_is_category(spec->kinds, input);
     return spec->n_inputs > 0 && (unsigned)spec->form < COUNT_OF(forms) &&
            (unsigned)spec->smoothness <= SMOOTHNESS_INFINITE &&
            (spec->period == 0 || (spec->period > 0 && isfinite(spec->period) && has_time));
@@ -76,16 +79,15 @@ marlik_status covariance_init(Covariance *covariance, const CovarianceSpec *spec
         return MARLIK_BAD_ARGUMENT;
     if (covariance_theta_count(spec) > MAX_COVARIANCE_THETA)
         return MARLIK_TOO_LARGE;
-    *covariance = (Covariance){.n_inputs = spec->n_inputs, .period = spec->period};
-    if (spec->is_category)
-        memcpy(covariance->is_category, spec->is_category, sizeof(bool) * spec->n_inputs);
+    *covariance =
+        (Covariance){.n_inputs = spec->n_inputs, .period = spec->period, .kinds = spec->kinds};
     add_term(covariance,
              (CovarianceTerm){forms[spec->form].first_term, spec->smoothness, .input = -1});
     if (forms[spec->form].has_fine_term)
         add_term(covariance,
                  (CovarianceTerm){TERM_RADIAL, forms[spec->form].fine_smoothness, .input = -1});
-    for (int input = 0; spec->is_category && input < spec->n_inputs; input++)
-        if (spec->is_category[input])
+    for (int input = 0; !forms[spec->form].lacks_intercepts && input < spec->n_inputs; input++)
+        if (input_is_category(spec->kinds, input))
             add_term(covariance, (CovarianceTerm){TERM_INTERCEPT, .input = input});
     if (spec->period > 0)
         add_term(covariance, (CovarianceTerm){TERM_SEASON, .input = spec->season_input});
@@ -102,6 +104,20 @@ void covariance_set(Covariance *covariance, const double *theta) {
                                 : kind == PARAMETER_WEIGHT ? exp(theta[i])
                                                            : SLANT_UNIT * theta[i];
     }
+}
+
+void covariance_inherit(Covariance *covariance, const Covariance *whole) {
+    const InputKinds kinds = covariance->kinds;
+    for (int i = 0; i < covariance->n_theta; i++)
+        for (int j = 0; j < whole->n_theta; j++) {
+            const CovarianceParameter *own = &covariance->parameters[i],
+                                      *its = &whole->parameters[j];
+            if (strcmp(own->name, its->name) == 0 &&
+                input_column(kinds, own->input) == input_column(whole->kinds, its->input) &&
+                input_column(kinds, own->other) == input_column(whole->kinds, its->other))
+                covariance->theta[i] = whole->theta[j];
+        }
+    covariance_set(covariance, covariance->theta);
 }
 
 int covariance_theta_name(const Covariance *covariance, int index, const char *const *input_names,
@@ -127,16 +143,36 @@ double covariance_at_zero(const Covariance *covariance) {
     return sum;
 }
 
+/* sum Delta_d^2 into `out`, which is returned; or NULL if the covariance has no use for it. */
+static const double *measure(const Covariance *covariance, const Points *a, const Points *b,
+                             bool lower, double *out, int64_t ld) {
+    if (!covariance_is_isotropic(covariance))
+        return NULL;
+    LANES_PICK(pairs_measure)(covariance->kinds, a, b, lower, out, ld);
+    return out;
+}
+
+void covariance_measure(const Covariance *covariance, Points *points, double *room) {
+    points->squares = measure(covariance, points, points, true, room, points->n);
+}
+
 void covariance_between(const Covariance *covariance, const Points *a, const Points *b, double *out,
                         int64_t ld) {
+    const double *squares = measure(covariance, a, b, false, out, ld);
     for (int j = 0; j < b->n; j++)
-        LANES_PICK(pairs_fill)(covariance, a, b->u + j, b->ld, out + j * ld);
+        LANES_PICK(pairs_fill)
+    (covariance, a, b->u + j, b->ld, squares ? squares + j * ld : NULL, out + j * ld);
 }
 
 void covariance_among(const Covariance *covariance, const Points *points, double *out, int64_t ld) {
+    const double *squares =
+        points->squares ? points->squares : measure(covariance, points, points, true, out, ld);
+    const int64_t diagonal_step = 1 + (points->squares ? points->n : ld);
     for (int j = 0; j < points->n; j++) {
         const Points rest = points_view(points, j, points->n - j);
-        LANES_PICK(pairs_fill)(covariance, &rest, rest.u, rest.ld, out + j * ld + j);
+        LANES_PICK(pairs_fill)
+        (covariance, &rest, rest.u, rest.ld, squares ? squares + j * diagonal_step : NULL,
+         out + j * ld + j);
     }
 }
 
@@ -151,6 +187,8 @@ void covariance_contract(const Covariance *covariance, const Points *points, con
 }
 
 double covariance_seconds(const Covariance *covariance) {
+    if (covariance_is_isotropic(covariance))
+        return covariance->n_terms * 1.5e-9 + covariance->n_inputs * 5e-11;
     const double per_input = covariance->terms[0].kind == TERM_RADIAL ? 1e-10 : 7e-10;
     return covariance->n_terms * 1.5e-9 + covariance->n_theta * per_input;
 }

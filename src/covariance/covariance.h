@@ -6,9 +6,10 @@
  *   two_scale   radial + w radial', the second with its own lengths and smoothness 3/2
  *   oblique     k(|R y|), with y_d = Delta_d / l_d; R is symmetric, with ones on its diagonal and a
  *               slant for each pair of numbers, so that k can fall fastest in any direction
+ *   isotropic   radial with one l for all inputs, which may then be any number
  *
- * Each category adds a random intercept, w [Delta_d = 0], and a season of period P adds
- * w exp(-2 sin^2(pi Delta / P) / l_1^2 - Delta^2 / 2 l_2^2). theta holds each ln l, logit p,
+ * In the other forms each category adds a random intercept, w [Delta_d = 0]. A season of period P
+ * adds w exp(-2 sin^2(pi Delta / P) / l_1^2 - Delta^2 / 2 l_2^2). theta holds each ln l, logit p,
  * ln w and slant / SLANT_UNIT. */
 #pragma once
 
@@ -21,9 +22,19 @@ int64_t covariance_theta_count(const CovarianceSpec *spec);
 marlik_status covariance_init(Covariance *covariance, const CovarianceSpec *spec);
 void covariance_set(Covariance *covariance, const double *theta);
 
+/* Sets each parameter to the one of `whole` that has its name and columns, if there is one. */
+void covariance_inherit(Covariance *covariance, const Covariance *whole);
+
 /* Such as "ln_length(age)". Returns what snprintf does. */
 int covariance_theta_name(const Covariance *covariance, int index, const char *const *input_names,
                           char *name, size_t size);
+
+static inline bool covariance_is_isotropic(const Covariance *covariance) {
+    return covariance->terms[0].kind == TERM_ISOTROPIC;
+}
+
+/* Sets points->squares, in `room` (n x n), if that saves work at every theta. */
+void covariance_measure(const Covariance *covariance, Points *points, double *room);
 
 /* k(x, x), which is the same at every x. */
 double covariance_at_zero(const Covariance *covariance);

@@ -7,7 +7,7 @@
 static const TermType *const types[] = {
     [TERM_RADIAL] = &LANES_NAME(radial_term),   [TERM_OBLIQUE] = &LANES_NAME(oblique_term),
     [TERM_PRODUCT] = &LANES_NAME(product_term), [TERM_INTERCEPT] = &LANES_NAME(intercept_term),
-    [TERM_SEASON] = &LANES_NAME(season_term),
+    [TERM_SEASON] = &LANES_NAME(season_term),   [TERM_ISOTROPIC] = &LANES_NAME(isotropic_term),
 };
 
 TermTable LANES_NAME(term_types)(void) {
@@ -32,12 +32,21 @@ LANES_INLINE void sum_terms(PairTile *tile) {
     tile->k = sum;
 }
 
+/* Loads rows [from, end) of a column into a tile that starts at row `first`. The rest are 0. */
+static void load_tile(const double *column, int first, int from, int end, Lanes *values) {
+    memset(values, 0, sizeof(TileValues));
+    memcpy((double *)values + from - first, column + from, (size_t)(end - from) * sizeof *column);
+}
+
 void LANES_NAME(pairs_fill)(const Covariance *covariance, const Points *rows, const double *z,
-                            int64_t stride, double *out) {
+                            int64_t stride, const double *squares, double *out) {
     for (int first = 0; first < rows->n; first += PAIRS_TILE) {
         const int count = MIN(PAIRS_TILE, rows->n - first), n_vectors = divide_up(count, LANES);
-        TileValues k;
-        PairTile tile = {covariance, rows->u + first, z, rows->ld, stride, n_vectors, k, NULL};
+        TileValues k, known;
+        if (squares)
+            load_tile(squares, first, first, first + count, known);
+        PairTile tile = {covariance, rows->u + first,       z, rows->ld, stride, n_vectors, k,
+                         NULL,       squares ? known : NULL};
         sum_terms(&tile);
         memcpy(out + first, k, (size_t)count * sizeof *out);
     }
@@ -51,12 +60,6 @@ typedef struct {
     Lanes *products; /* [n_vectors] each: the same over columns j < i */
     int64_t n_vectors;
 } Contraction;
-
-/* Loads rows [from, end) of a column into a tile that starts at row `first`. The rest are 0. */
-static void load_tile(const double *column, int first, int from, int end, Lanes *values) {
-    memset(values, 0, sizeof(TileValues));
-    memcpy((double *)values + from - first, column + from, (size_t)(end - from) * sizeof *column);
-}
 
 /* Adds rows `first` onwards of column j, as far as they are on or below the diagonal. */
 static void contract_tile(const PairTile *tile, const Contraction *sums, int first, int end, int j,
@@ -95,10 +98,12 @@ void LANES_NAME(pairs_contract)(const Covariance *covariance, const Points *poin
     for (int j = 0; j < n; j++) {
         for (int first = j - j % LANES; first < n; first += PAIRS_TILE) {
             const int end = MIN(first + PAIRS_TILE, n), n_vectors = divide_up(end - first, LANES);
-            TileValues k;
+            TileValues k, known;
+            if (points->squares)
+                load_tile(points->squares + (int64_t)j * n, first, MAX(first, j), end, known);
             PairTile tile = {covariance, points->u + first, points->u + j,
                              points->ld, points->ld,        n_vectors,
-                             k,          sums.slopes};
+                             k,          sums.slopes,       points->squares ? known : NULL};
             sum_terms(&tile);
             contract_tile(&tile, &sums, first, end, j, p + j * ld, a);
         }

@@ -6,21 +6,34 @@
 enum { MAX_COVARIANCE_THETA = 256, SEASON_THETA = 3 };
 #define SLANT_UNIT 0.25 /* so that a unit of theta changes k about as much as it does for ln l */
 
-typedef enum { FORM_RADIAL, FORM_PRODUCT, FORM_TWO_SCALE, FORM_OBLIQUE } CovarianceForm;
+typedef enum {
+    FORM_RADIAL,
+    FORM_PRODUCT,
+    FORM_TWO_SCALE,
+    FORM_OBLIQUE,
+    FORM_ISOTROPIC
+} CovarianceForm;
 typedef enum { SMOOTHNESS_3_2, SMOOTHNESS_5_2, SMOOTHNESS_INFINITE } Smoothness;
 
 typedef struct {
     CovarianceForm form;
     Smoothness smoothness;
     int n_inputs;
-    const bool *is_category; /* [n_inputs], or NULL if none is */
+    InputKinds kinds;
     int season_input;
     double period; /* in the scaled units of points.h, or 0 for no season */
 } CovarianceSpec;
 
 /* One term of the sum. */
 typedef struct {
-    enum { TERM_RADIAL, TERM_OBLIQUE, TERM_PRODUCT, TERM_INTERCEPT, TERM_SEASON } kind;
+    enum {
+        TERM_RADIAL,
+        TERM_OBLIQUE,
+        TERM_PRODUCT,
+        TERM_INTERCEPT,
+        TERM_SEASON,
+        TERM_ISOTROPIC
+    } kind;
     Smoothness smoothness;
     int input;  /* of an intercept or a season; otherwise -1 */
     int weight; /* where w is in theta; -1 for the first term, whose weight is 1 */
@@ -35,11 +48,11 @@ typedef struct {
     int other; /* the second input of a slant */
 } CovarianceParameter;
 
-/* A plain value, which may be copied. */
+/* It may be copied, but borrows what its spec's `kinds` points to. */
 typedef struct {
     int n_inputs, n_terms, n_theta;
     double period;
-    bool is_category[MAX_COVARIANCE_THETA];
+    InputKinds kinds;
     CovarianceTerm terms[MAX_COVARIANCE_THETA];
     CovarianceParameter parameters[MAX_COVARIANCE_THETA];
     double theta[MAX_COVARIANCE_THETA];

@@ -17,6 +17,7 @@ void points_append(Points *points, const Points *from, const int *rows, int coun
             end[i] = source[rows ? rows[i] : i];
     }
     points->n += count;
+    points->squares = NULL;
 }
 
 void shuffle_rows(int *rows, int n) {

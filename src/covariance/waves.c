@@ -48,7 +48,7 @@ bool wave_bernoulli(WaveMaker *maker, double probability, double wide) {
 /* A category's "frequency" is the sd of its levels' phases, which puts any two levels 1 apart. A
  * Matern gets its short waves from wave_scale, so only a Gaussian correlation widens the normal. */
 double wave_unit_frequency(WaveMaker *maker, int input) {
-    if (maker->covariance->is_category[input])
+    if (input_is_category(maker->covariance->kinds, input))
         return M_SQRT1_2;
     const bool is_gaussian = maker->term->smoothness == SMOOTHNESS_INFINITE;
     return wave_normal(maker, is_gaussian ? wave_wide_per_input(maker) : 0);
@@ -60,7 +60,8 @@ double wave_isotropic(WaveMaker *maker, double *frequencies) {
     return wave_scale(maker, 0.9);
 }
 
-void waves_make(Waves *waves, const Covariance *covariance, uint64_t seed, int number) {
+void waves_make(Waves *waves, const Covariance *covariance, uint64_t seed, int number,
+                double *frequencies) {
     const int n_terms = covariance->n_terms, n_frequencies = covariance->n_inputs + 2;
     WaveMaker maker = {covariance, .random = random_stream(seed, RANDOM_WAVES, number, 0)};
     waves->seed = seed;
@@ -68,7 +69,6 @@ void waves_make(Waves *waves, const Covariance *covariance, uint64_t seed, int n
     for (int wave = 0; wave < N_WAVES; wave++) {
         const CovarianceTerm *term = maker.term = &covariance->terms[wave % n_terms];
         const int n_of_term = (int)divide_up(N_WAVES - wave % n_terms, n_terms);
-        double frequencies[MAX_COVARIANCE_THETA + 2];
         memset(frequencies, 0, sizeof(double) * n_frequencies);
         maker.power = covariance_weight(covariance, term) / n_of_term;
         term_type(term->kind)->draw_wave(&maker, frequencies);
@@ -87,28 +87,46 @@ static int level_offset(const Waves *waves, int input, double level) {
     return (int)(random_uniform(&random) * LEVEL_OFFSETS);
 }
 
+/* Adds the phases of numbers that lie side by side among the inputs. */
+static void add_numbers(const Waves *waves, const Points *points, int first, int end,
+                        double *values) {
+    if (end > first)
+        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, N_WAVES, points->n, end - first, 1,
+                    waves->frequencies + (int64_t)first * N_WAVES, N_WAVES,
+                    points_column(points, first), (int)points->ld, 1, values, N_WAVES);
+}
+
+static void add_category(const Waves *waves, const double *level_normals, const Points *points,
+                         int input, double *values) {
+    const double *frequencies = waves->frequencies + (int64_t)input * N_WAVES;
+    for (int i = 0; i < points->n; i++, values += N_WAVES) {
+        const double *normals =
+            level_normals + level_offset(waves, input, points_column(points, input)[i]);
+        for (int wave = 0; wave < N_WAVES; wave++)
+            values[wave] += frequencies[wave] * normals[wave];
+    }
+}
+
 void waves_evaluate(const Waves *waves, const Covariance *covariance, const double *level_normals,
                     const Points *points, double *values) {
     const int n = covariance->n_inputs, time = covariance->terms[covariance->n_terms - 1].input;
-    for (int i = 0; i < points->n; i++, values += N_WAVES) {
-        double position[MAX_COVARIANCE_THETA + 2];
-        memcpy(values, waves->phases, sizeof waves->phases);
-        for (int d = 0; d < n; d++) {
-            position[d] = points_column(points, d)[i];
-            if (!covariance->is_category[d])
-                continue;
-            const double *normals = level_normals + level_offset(waves, d, position[d]);
-            for (int wave = 0; wave < N_WAVES; wave++)
-                values[wave] += waves->frequencies[d * N_WAVES + wave] * normals[wave];
-            position[d] = 0;
+    for (int64_t i = 0; i < points->n; i++)
+        memcpy(values + i * N_WAVES, waves->phases, sizeof waves->phases);
+    int first_number = 0;
+    for (int d = 0; d < n; d++)
+        if (input_is_category(covariance->kinds, d)) {
+            add_numbers(waves, points, first_number, d, values);
+            add_category(waves, level_normals, points, d, values);
+            first_number = d + 1;
         }
-        const double angle = covariance->period > 0
-                                 ? 2 * M_PI * points_column(points, time)[i] / covariance->period
-                                 : 0;
-        position[n] = cos(angle);
-        position[n + 1] = sin(angle);
-        cblas_dgemv(CblasColMajor, CblasNoTrans, N_WAVES, n + 2, 1, waves->frequencies, N_WAVES,
-                    position, 1, 1, values, 1);
+    add_numbers(waves, points, first_number, n, values);
+    const double *of_season = waves->frequencies + (int64_t)n * N_WAVES;
+    for (int i = 0; i < points->n; i++, values += N_WAVES) {
+        if (covariance->period > 0) {
+            const double angle = 2 * M_PI * points_column(points, time)[i] / covariance->period;
+            cblas_daxpy(N_WAVES, cos(angle), of_season, 1, values, 1);
+            cblas_daxpy(N_WAVES, sin(angle), of_season + N_WAVES, 1, values, 1);
+        }
         LANES_PICK(waves_cosine)(waves->amplitudes, values);
     }
 }

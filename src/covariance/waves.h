@@ -15,8 +15,10 @@ typedef struct {
     int number;
 } Waves;
 
-/* Draws the set of waves that the seed and `number` name. The caller allocates its frequencies. */
-void waves_make(Waves *waves, const Covariance *covariance, uint64_t seed, int number);
+/* Draws the set of waves that the seed and `number` name. The caller allocates its frequencies.
+ * `frequencies` is room for those of one wave. */
+void waves_make(Waves *waves, const Covariance *covariance, uint64_t seed, int number,
+                double *frequencies);
 
 /* Each wave at each point, into values (N_WAVES x points->n). Each level of a category takes its
  * phases from its own stretch of level_normals [LEVEL_OFFSETS + N_WAVES], which must be the same in

@@ -167,7 +167,7 @@ static bool add_model(Expansion *expansion, const ModelEntry *entry, const Entry
         return BAD_INPUT(
             error, "%s: %s is past the limit of %d parameters to tune; give it fewer inputs%s",
             model->where, model->label, model->type->max_theta,
-            is_process ? "" : " or a lower degree, or another shrinkage");
+            is_process ? ", or 'form: isotropic'" : " or a lower degree, or another shrinkage");
     expansion->prints[grid->n_models++] =
         is_process ? process_fingerprint(model, columns)
                    : basis_fingerprint(model, columns, dataset->n_distinct);

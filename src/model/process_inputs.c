@@ -11,29 +11,20 @@ double process_given_period(const Model *model) {
     return spec->period / (scale->max - scale->min);
 }
 
-/* For at most MAX_COVARIANCE_THETA inputs. */
-static CovarianceSpec covariance_spec(const Model *model, double period, bool *is_category) {
+static CovarianceSpec covariance_spec(const Model *model, double period) {
     const ProcessSpec *spec = &model->spec.process;
-    for (int input = 0; input < spec->n_inputs; input++)
-        is_category[input] = model->scales[process_column(spec, input)].n_levels > 0;
-    return (CovarianceSpec){spec->form,  spec->smoothness,   spec->n_inputs,
-                            is_category, spec->season_input, period};
+    return (CovarianceSpec){spec->form,         spec->smoothness,
+                            spec->n_inputs,     {model->scales, spec->inputs},
+                            spec->season_input, period};
 }
 
 int64_t process_count_theta(const Model *model) {
-    bool is_category[MAX_COVARIANCE_THETA];
-    if (model->spec.process.n_inputs > MAX_COVARIANCE_THETA)
-        return model->spec.process.n_inputs;
-    const CovarianceSpec spec =
-        covariance_spec(model, model->spec.process.period != 0, is_category);
+    const CovarianceSpec spec = covariance_spec(model, model->spec.process.period != 0);
     return covariance_theta_count(&spec);
 }
 
 marlik_status process_covariance(const Model *model, double period, Covariance *covariance) {
-    bool is_category[MAX_COVARIANCE_THETA];
-    if (model->spec.process.n_inputs > MAX_COVARIANCE_THETA)
-        return MARLIK_TOO_LARGE;
-    const CovarianceSpec spec = covariance_spec(model, period, is_category);
+    const CovarianceSpec spec = covariance_spec(model, period);
     return covariance_init(covariance, &spec);
 }
 

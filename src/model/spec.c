@@ -14,7 +14,7 @@ const char *shrinkage_name(int value) {
 }
 
 const char *form_name(int value) {
-    return (const char *[]){"radial", "product", "two_scale", "oblique", NULL}[value];
+    return (const char *[]){"radial", "product", "two_scale", "oblique", "isotropic", NULL}[value];
 }
 
 const char *smoothness_name(int value) {

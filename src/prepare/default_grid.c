@@ -283,7 +283,10 @@ static void add_process(const Chooser *chooser, CovarianceForm form, Smoothness 
 static void add_processes(const Chooser *chooser) {
     const int n_inputs = chooser->dataset->n_inputs;
     const int n_categories = n_inputs - chooser->inputs.n_numbers;
-    if (n_inputs + n_categories + SEASON_THETA > MAX_COVARIANCE_THETA ||
+    const bool is_wide = n_inputs + n_categories + SEASON_THETA > MAX_COVARIANCE_THETA;
+    if (is_wide)
+        add_process(chooser, FORM_ISOTROPIC, SMOOTHNESS_5_2, is_favoured(chooser));
+    if (is_wide ||
         (n_inputs == 1 && (n_categories == 1 || chooser->inputs.fewest_values <= COARSE_VALUES)))
         return;
     const bool is_long = chooser->dataset->train->n_rows > USUAL_CENTRES;

@@ -16,7 +16,7 @@ from tuned_oracle import (Dense, by_input, evidence_at_theta, polynomial_degrees
                           process_covariance, relevance_variances, stored_theta, trait)
 
 PROCESSES = [{"family": "gp", "form": form, "smoothness": smoothness}
-             for form in ("radial", "product", "oblique")
+             for form in ("radial", "product", "oblique", "isotropic")
              for smoothness in (1.5, 2.5, "infinite")]
 TWO_SCALE = {"family": "gp", "form": "two_scale", "smoothness": 2.5}
 NARROW, WIDE = ({"family": "legendre", "degree": degree, "shrinkage": "relevance"}

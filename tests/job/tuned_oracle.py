@@ -38,6 +38,8 @@ def process_covariance(model, theta, u, other):
     if model["form"] == "product":
         share = 1 / (1 + np.exp(-by_input(theta, "logit_share", n_inputs)))
         total = (1 - share + share * k(scaled("ln_length"))).prod(axis=-1)
+    elif model["form"] == "isotropic":
+        total = k(np.linalg.norm(delta, axis=-1) / np.exp(theta["ln_length"]))
     elif model["form"] == "oblique":
         turn = np.eye(n_inputs)
         slants = [value for name, value in theta.items() if name.startswith("slant")]

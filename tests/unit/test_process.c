@@ -12,7 +12,8 @@
 
 enum { D = 3, N = 75, N_NEW = 20, MOST_THETA = 16 };
 
-static const bool last_is_category[D] = {false, false, true};
+static const marlik_scale scales[D] = {[2].n_levels = 4};
+static const InputKinds last_is_category = {.scales = scales};
 static const marlik_prior tune_all = {MARLIK_INTERCEPT_FLAT, 0, .beta = 0};
 static Pool pool;
 
@@ -52,8 +53,8 @@ static Covariance *at_prior_mean(CovarianceSpec spec) {
     return covariance;
 }
 
-/* Each of the twelve kinds, with a category and a season, at a theta of no special value. */
-enum { N_KINDS = 12 };
+/* Each of the fifteen kinds, with a category and a season, at a theta of no special value. */
+enum { N_KINDS = 15 };
 static Covariance *kind_of(int kind) {
     Covariance *covariance =
         at_prior_mean((CovarianceSpec){kind / 3, kind % 3, D, last_is_category, 1, 0.37});
@@ -94,13 +95,15 @@ static double by_formula(int kind, const Covariance *covariance, const double *d
         k = radial(kind % 3, (double[]){y0 + s * y1, y1 + s * y0, delta[2]},
                    (double[]){0, 0, theta[2]});
     }
+    if (kind / 3 == FORM_ISOTROPIC)
+        k = radial(kind % 3, delta, (double[]){theta[0], theta[0], theta[0]});
     if (kind / 3 == FORM_TWO_SCALE)
         k += exp(theta[D]) * radial(SMOOTHNESS_3_2, delta, theta + D + 1);
     for (int d = 0; kind / 3 == FORM_PRODUCT && d < D; d++) {
         const double p = 1 / (1 + exp(-theta[D + d]));
         k *= 1 - p + p * correlation(kind % 3, fabs(delta[d]) / exp(theta[d]));
     }
-    return k + exp(rest[0]) * (delta[2] == 0) +
+    return k + exp(rest[0]) * (delta[2] == 0 && kind / 3 != FORM_ISOTROPIC) +
            exp(rest[1] - 2 * square(sin(M_PI * delta[1] / 0.37) / exp(rest[2])) -
                square(delta[1] / exp(rest[3])) / 2);
 }
@@ -111,7 +114,7 @@ static void every_build_follows_the_formulas(UNUSED_STATE) {
         for (int build = 0; build < N_BUILDS; build++) {
             const Covariance *covariance = kind_of(kind);
             double k[N + 1] = {[N] = -1}, delta[D];
-            BUILD_OF(pairs_fill, build)(covariance, &points, points.u + 5, points.ld, k);
+            BUILD_OF(pairs_fill, build)(covariance, &points, points.u + 5, points.ld, NULL, k);
             for (int i = 0; i < N; i++) {
                 for (int d = 0; d < D; d++)
                     delta[d] = points_column(&points, d)[i] - points_column(&points, d)[5];
@@ -147,7 +150,7 @@ static void check_slope(const Covariance *covariance, int index, const Points *p
 }
 
 static void slopes_match_finite_differences(UNUSED_STATE) {
-    const Points points = make_rows(N, D, 0, 2).inputs;
+    Points points = make_rows(N, D, 0, 2).inputs;
     double *p = doubles(N * N), *work = doubles(covariance_work_size(N, MOST_THETA));
     double a[N], traces[MOST_THETA], products[N * MOST_THETA];
     uint64_t seed = 3;
@@ -159,6 +162,9 @@ static void slopes_match_finite_differences(UNUSED_STATE) {
     for (int kind = 0; kind < N_KINDS; kind++)
         for (int build = 0; build < N_BUILDS; build++) {
             const Covariance *covariance = kind_of(kind);
+            points.squares = NULL;
+            if (kind % 2 == 0)
+                covariance_measure(covariance, &points, doubles(N * N));
             BUILD_OF(pairs_contract, build)(covariance, &points, p, N, a, traces, products, work);
             for (int i = 0; i < covariance->n_theta; i++)
                 check_slope(covariance, i, &points, p, a, traces[i], products + i * N);
@@ -182,6 +188,47 @@ static void theta_is_named_and_limited(UNUSED_STATE) {
     assert_int_equal(covariance_init(&other, &spec), MARLIK_TOO_LARGE);
     spec = (CovarianceSpec){FORM_RADIAL, SMOOTHNESS_3_2, D, last_is_category, 2, 0.5};
     assert_int_equal(covariance_init(&other, &spec), MARLIK_BAD_ARGUMENT);
+}
+
+static void every_build_measures_many_inputs(UNUSED_STATE) {
+    enum { WIDE = 301, ROWS = 37, LD = 40 };
+    static marlik_scale wide[WIDE];
+    Points points = points_new(&pool, ROWS, WIDE);
+    points.n = ROWS;
+    uint64_t seed = 1;
+    for (int d = 0; d < WIDE; d++) {
+        wide[d].n_levels = d % 7 == 0 ? 3 : 0;
+        for (int i = 0; i < ROWS; i++)
+            points_column(&points, d)[i] =
+                wide[d].n_levels ? floor(3 * test_uniform(&seed)) : test_uniform(&seed);
+    }
+    for (int run = 0; run < 2 * N_BUILDS; run++) {
+        const bool lower = run % 2;
+        double *out = doubles(LD * LD);
+        BUILD_OF(pairs_measure, run / 2)
+        ((InputKinds){.scales = wide}, &points, &points, lower, out, LD);
+        for (int j = 0; j < LD; j++)
+            for (int i = 0; i < LD; i++) {
+                double sum = 0;
+                for (int d = 0; d < WIDE && MAX(i, j) < ROWS && (i >= j || !lower); d++) {
+                    const double delta =
+                        points_column(&points, d)[i] - points_column(&points, d)[j];
+                    sum += wide[d].n_levels ? delta != 0 : square(delta);
+                }
+                assert_close(out[j * LD + i], sum, 1e-12);
+            }
+    }
+}
+
+static void a_slant_is_inherited_from_the_same_pair_of_columns(UNUSED_STATE) {
+    Covariance *whole = at_prior_mean((CovarianceSpec){FORM_OBLIQUE, .n_inputs = 4});
+    covariance_set(whole, (double[]){0, 1, 2, 3, 0.1, 0.2, 0.3, 1.2, 1.3, 2.3});
+    const int left[] = {0, 2, 3};
+    Covariance *smaller =
+        at_prior_mean((CovarianceSpec){FORM_OBLIQUE, .n_inputs = 3, {.columns = left}});
+    covariance_inherit(smaller, whole);
+    const double expected[] = {0, 2, 3, 0.2, 0.3, 2.3};
+    assert_memory_equal(smaller->theta, expected, sizeof expected);
 }
 
 static void appending_gains_the_predictive_density(UNUSED_STATE) {
@@ -270,7 +317,7 @@ static void fast_waves_are_not_taken_for_noise(UNUSED_STATE) {
     for (int kind = 0; kind < N_KINDS; kind++) {
         ThetaOptimum tuned;
         assert_ok(process_tune(process,
-                               at_prior_mean((CovarianceSpec){kind / 3, kind % 3, 1, NULL, 0, 0}),
+                               at_prior_mean((CovarianceSpec){kind / 3, kind % 3, .n_inputs = 1}),
                                &rows, &tune_all, &(ThetaStart){0}, &tuned));
         assert_close(1 / sqrt(tuned.evidence.beta), 0.2, 0.05);
     }
@@ -434,6 +481,8 @@ int main(void) {
         cmocka_unit_test(every_build_follows_the_formulas),
         cmocka_unit_test(slopes_match_finite_differences),
         cmocka_unit_test(theta_is_named_and_limited),
+        cmocka_unit_test(every_build_measures_many_inputs),
+        cmocka_unit_test(a_slant_is_inherited_from_the_same_pair_of_columns),
         cmocka_unit_test(appending_gains_the_predictive_density),
         cmocka_unit_test(a_row_of_weight_zero_is_left_out),
         cmocka_unit_test(tuning_finds_the_noise_and_can_be_remade),

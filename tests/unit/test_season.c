@@ -8,8 +8,9 @@ static Pool pool;
 static double period_of(Points times, const double *targets) {
     SeasonWork work = season_work_new(&pool, times.n, 1);
     double period = -1;
-    assert_int_equal(season_find(&work, &(ProcessRows){times, targets, NULL}, NULL, 0, &period),
-                     MARLIK_OK);
+    assert_int_equal(
+        season_find(&work, &(ProcessRows){times, targets, NULL}, (InputKinds){0}, 0, &period),
+        MARLIK_OK);
     return period;
 }
 

@@ -4,9 +4,9 @@
 #define UNRELATED 1e3 /* a frequency so high that the phases of levels are independent */
 
 static void evaluate(const PairTile *tile, const CovarianceTerm *term) {
+    const TileInput category = tile_input(tile, term->input);
     for (int v = 0; v < tile->n_vectors; v++)
-        tile->k[v] =
-            covariance_weight(tile->covariance, term) * (1 - tile_difference(tile, term->input, v));
+        tile->k[v] = covariance_weight(tile->covariance, term) * (1 - tile_difference(category, v));
 }
 
 static void draw_wave(WaveMaker *maker, double *frequencies) {

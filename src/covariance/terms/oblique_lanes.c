@@ -6,10 +6,10 @@ static void add_parameters(Covariance *covariance, const CovarianceTerm *term) {
     (void)term;
     covariance_add_for_each_input(
         covariance, length_parameter("ln_length", 0, radial_ln_length(covariance), 2));
-    const bool *is_category = covariance->is_category;
     for (int d = 0; d < covariance->n_inputs; d++)
         for (int e = d + 1; e < covariance->n_inputs; e++)
-            if (!is_category[d] && !is_category[e])
+            if (!input_is_category(covariance->kinds, d) &&
+                !input_is_category(covariance->kinds, e))
                 covariance_add_parameter(
                     covariance, (CovarianceParameter){PARAMETER_SLANT, "slant", d, 0, 1.5, e});
 }
@@ -33,9 +33,11 @@ static void evaluate(const PairTile *tile, const CovarianceTerm *term) {
     const Covariance *covariance = tile->covariance;
     const int n = MAX(covariance->n_inputs, 1);
     TileValues y[n], z[n], r2 = {{0}}, fall;
-    for (int d = 0; d < n; d++)
+    for (int d = 0; d < n; d++) {
+        const TileInput own = tile_input(tile, d);
         for (int v = 0; v < tile->n_vectors; v++)
-            y[d][v] = tile_difference(tile, d, v) * covariance->values[d];
+            y[d][v] = tile_difference(own, v) * covariance->values[d];
+    }
     multiply_by_r(tile, y, z);
     for (int d = 0; d < n; d++)
         for (int v = 0; v < tile->n_vectors; v++)

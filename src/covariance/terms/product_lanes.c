@@ -20,9 +20,10 @@ static void evaluate(const PairTile *tile, const CovarianceTerm *term) {
     for (int input = 0; input < n_inputs; input++) {
         const int at = term->first + input;
         const double rate = covariance->values[at], p = covariance->values[at + n_inputs];
+        const TileInput own = tile_input(tile, input);
         TileValues r, s, decays;
         for (int v = 0; v < tile->n_vectors; v++) {
-            r[v] = lanes_abs(tile_difference(tile, input, v)) * rate;
+            r[v] = lanes_abs(tile_difference(own, v)) * rate;
             s[v] = correlation_exponent(term->smoothness, r[v], r[v] * r[v]);
         }
         tile_decays(tile, s, decays);

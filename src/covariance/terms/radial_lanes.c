@@ -14,8 +14,9 @@ static void evaluate(const PairTile *tile, const CovarianceTerm *term) {
     TileValues r2 = {{0}}, fall;
     for (int input = 0; input < covariance->n_inputs; input++) {
         const double rate = covariance->values[term->first + input];
+        const TileInput own = tile_input(tile, input);
         for (int v = 0; v < tile->n_vectors; v++) {
-            const Lanes r = tile_difference(tile, input, v) * rate;
+            const Lanes r = tile_difference(own, v) * rate;
             r2[v] += r * r;
             if (tile->slopes)
                 tile->slopes[term->first + input][v] = r * r;

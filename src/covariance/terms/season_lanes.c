@@ -10,9 +10,10 @@ static void add_parameters(Covariance *covariance, const CovarianceTerm *term) {
 static void evaluate(const PairTile *tile, const CovarianceTerm *term) {
     const Covariance *covariance = tile->covariance;
     const double *rates = covariance->values + term->first, turns = 0.5 / covariance->period;
+    const TileInput time = tile_input(tile, term->input);
     Lanes *k = tile->k;
     for (int v = 0; v < tile->n_vectors; v++) {
-        const Lanes delta = tile_difference(tile, term->input, v);
+        const Lanes delta = tile_difference(time, v);
         const Lanes chord = 2 * rates[0] * lanes_turn(delta * turns).sin, drift = rates[1] * delta;
         const Lanes r2 = chord * chord + drift * drift;
         k[v] = covariance_weight(covariance, term) *

@@ -18,19 +18,34 @@ struct PairTile {
     const double *rows, *z; /* input d of them is at rows + d * ld, and z[d * stride] */
     int64_t ld, stride;
     int n_vectors;
-    Lanes *k;           /* [TILE_VECTORS] the values of one term */
-    TileValues *slopes; /* [n_theta] dk / d theta, or NULL */
+    Lanes *k;             /* [TILE_VECTORS] the values of one term */
+    TileValues *slopes;   /* [n_theta] dk / d theta, or NULL */
+    const Lanes *squares; /* [TILE_VECTORS] sum Delta_d^2, or NULL if it is not known */
 };
 
 extern const TermType LANES_NAME(radial_term), LANES_NAME(oblique_term), LANES_NAME(product_term),
-    LANES_NAME(intercept_term), LANES_NAME(season_term);
+    LANES_NAME(intercept_term), LANES_NAME(season_term), LANES_NAME(isotropic_term);
+
+LANES_INLINE Lanes difference_of(Lanes rows, double z, bool is_category) {
+    const Lanes delta = rows - z;
+    return is_category ? lanes_select(delta == 0, delta, lanes_of(1)) : delta;
+}
+
+/* One input of a tile. */
+typedef struct {
+    const double *rows;
+    double z;
+    bool is_category;
+} TileInput;
+
+LANES_INLINE TileInput tile_input(const PairTile *tile, int input) {
+    return (TileInput){tile->rows + input * tile->ld, tile->z[input * tile->stride],
+                       input_is_category(tile->covariance->kinds, input)};
+}
 
 /* Delta_d, for vector v of the rows. */
-LANES_INLINE Lanes tile_difference(const PairTile *tile, int input, int v) {
-    const Lanes delta =
-        lanes_load(tile->rows + input * tile->ld + v * LANES) - tile->z[input * tile->stride];
-    return tile->covariance->is_category[input] ? lanes_select(delta == 0, delta, lanes_of(1))
-                                                : delta;
+LANES_INLINE Lanes tile_difference(TileInput input, int v) {
+    return difference_of(lanes_load(input.rows + v * LANES), input.z, input.is_category);
 }
 
 /* k(r), and -k'(r) / r, so that dk / d ln l_d = fall (Delta_d / l_d)^2. */

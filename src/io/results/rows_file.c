@@ -196,7 +196,7 @@ static void get_rows(StoreGroup *group, ProcessRows *rows) {
     store_get(group, "u", VALUES(u), (int64_t)n * n_inputs);
     if (!have_memory(store, store->pool) || !store_check(store, are_finite(u, count), "u"))
         return;
-    points_append(&rows->inputs, &(Points){n, n_inputs, n, u}, NULL, n);
+    points_append(&rows->inputs, &(Points){n, n_inputs, n, .u = u}, NULL, n);
     if (!store_has(group, "t"))
         return;
     store_get(group, "t", VALUES(t), n);

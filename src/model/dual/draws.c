@@ -10,7 +10,7 @@
 enum { STREAM_COEFFICIENTS, STREAM_NOISE, STREAM_LEVELS };
 
 ProcessDraws process_draws_new(Pool *pool, int max_rows, int n_inputs, int count) {
-    const int n_sets = MIN(count, MAX_WAVE_SETS);
+    const int n_sets = MIN(MIN(count, MAX_WAVE_SETS), MAX(MAX_SETS_BY_INPUTS / n_inputs, 1));
     return (ProcessDraws){
         .count = count,
         .n_sets = n_sets,
@@ -18,7 +18,7 @@ ProcessDraws process_draws_new(Pool *pool, int max_rows, int n_inputs, int count
         .frequencies = POOL_NEW(pool, double, (int64_t)n_sets *N_WAVES *(n_inputs + 2)),
         .level_normals = POOL_NEW(pool, double, LEVEL_OFFSETS + N_WAVES),
         .at_rows = POOL_NEW(pool, double, (int64_t)max_rows *count),
-        .values = POOL_NEW(pool, double, N_WAVES *PROCESS_BLOCK),
+        .values = POOL_NEW(pool, double, MAX(N_WAVES * PROCESS_BLOCK, n_inputs + 2)),
     };
 }
 
@@ -35,7 +35,7 @@ static void draw_prior(const ProcessDraws *draws, const Points *block, double *o
     for (int set = 0; set < draws->n_sets; set++) {
         waves_evaluate(&draws->sets[set], &process->covariance, draws->level_normals, block,
                        draws->values);
-        for (int k = set; k < draws->count; k += MAX_WAVE_SETS) {
+        for (int k = set; k < draws->count; k += draws->n_sets) {
             double normals[N_WAVES + 1];
             fill_normals(random_stream(draws->seed, RANDOM_PROCESS, k, STREAM_COEFFICIENTS),
                          N_WAVES + 1, normals);
@@ -55,7 +55,7 @@ void process_draws_start(ProcessDraws *draws, Process *process, uint64_t seed) {
                  draws->level_normals);
     for (int set = 0; set < draws->n_sets; set++) {
         draws->sets[set].frequencies = draws->frequencies + set * set_size;
-        waves_make(&draws->sets[set], &process->covariance, seed, set);
+        waves_make(&draws->sets[set], &process->covariance, seed, set, draws->values);
     }
     for (int first = 0; first < n; first += PROCESS_BLOCK) {
         const Points block = points_view(&process->inputs, first, MIN(PROCESS_BLOCK, n - first));

@@ -6,8 +6,9 @@
 #include "covariance/waves.h"
 #include "model/dual/process.h"
 
-/* One set of waves has the prior's covariance only roughly, so the draws take several in turn. */
-enum { MAX_WAVE_SETS = 128 };
+/* One set of waves has the prior's covariance only roughly, so the draws take several in turn.
+ * Time and memory go as sets x inputs, so many inputs get fewer. */
+enum { MAX_WAVE_SETS = 128, MAX_SETS_BY_INPUTS = 4096 };
 
 typedef struct {
     Process *process;
@@ -16,7 +17,7 @@ typedef struct {
     Waves *sets;
     double *frequencies, *level_normals;
     double *at_rows; /* [rows x count] each prior function, plus noise */
-    double *values;  /* [N_WAVES x PROCESS_BLOCK] */
+    double *values;  /* [N_WAVES x PROCESS_BLOCK], or one wave's frequencies */
 } ProcessDraws;
 
 /* For `count` draws. Takes from the pool; check it afterwards. */

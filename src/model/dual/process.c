@@ -119,6 +119,8 @@ static marlik_status search(Process *process, const marlik_prior *prior, const T
                             ThetaOptimum *tuned) {
     const CovarianceProvider provider = provider_of(process);
     const RowTargets targets = targets_of(process);
+    if (process->squares && !process->inputs.squares)
+        covariance_measure(&process->covariance, &process->inputs, process->squares);
     ThetaStart limited = *start;
     limited.least_noise = process->least_noise;
     PASS(dual_form_tune(process->model, &provider, &targets, prior, &limited, tuned));

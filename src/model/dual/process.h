@@ -17,11 +17,12 @@ typedef struct {
     double log_evidence;   /* ln p(t | theta, alpha, beta) */
     double least_noise;    /* of the start, for every search that follows from it */
     double *cross;         /* [max_rows x PROCESS_BLOCK] */
+    double *squares;       /* room for inputs.squares, or NULL if they are not kept */
     double *work, *theta_mean, *theta_sd, *theta_rate;
     int *order;
 } Process;
 
-/* Takes from the pool; check it afterwards. */
+/* Takes from the pool; check it afterwards. It does not set `squares`. */
 Process process_new(Pool *pool, int max_rows, int n_inputs, int max_theta);
 
 /* Tunes theta and whichever of alpha and beta is 0, and fits at the result. A start of {0} is cold.

@@ -75,12 +75,14 @@ static double replicate_seconds(const Model *model, double n_rows) {
 static void *work_new(Pool *pool, const Model *model) {
     const ProcessSpec *spec = &model->spec.process;
     const int n_rows = (int)model->n_rows;
-    const ProcessWork work = {
+    ProcessWork work = {
         process_new(pool, n_rows, spec->n_inputs, model->n_theta),
         season_work_new(pool, spec->period == AUTO ? n_rows : 0, spec->n_inputs),
         process_table_new(pool, model, n_rows),
         points_new(pool, MAX_READ_ROWS, spec->n_inputs),
     };
+    if (spec->form == FORM_ISOTROPIC)
+        work.process.squares = POOL_NEW(pool, double, (int64_t)n_rows *n_rows);
     return POOL_COPY(pool, work);
 }
 
@@ -110,10 +112,8 @@ static marlik_status find_period(Fitted *self, const ProcessRows *rows, double *
         self->context ? fitted_hyperparameters(self)->period : process_given_period(&self->model);
     if (self->context || spec->period != AUTO)
         return MARLIK_OK;
-    Covariance covariance;
-    PASS(process_covariance(&self->model, 0, &covariance));
-    return season_find(&((ProcessWork *)self->work)->season, rows, covariance.is_category,
-                       spec->season_input, period);
+    return season_find(&((ProcessWork *)self->work)->season, rows,
+                       (InputKinds){self->model.scales, spec->inputs}, spec->season_input, period);
 }
 
 static marlik_status fit(Fitted *self, const FitSettings *settings, const FitRequest *request) {
@@ -168,10 +168,6 @@ static ProcessSpec spec_without(const ProcessSpec *whole, int column, int *input
     return spec;
 }
 
-static int column_of(const Model *model, const CovarianceParameter *parameter) {
-    return parameter->input < 0 ? -1 : process_column(&model->spec.process, parameter->input);
-}
-
 /* Each parameter that is left starts from its value in the whole model. */
 static marlik_status inherit_theta(const Fitted *self, const Model *smaller,
                                    Hyperparameters *start) {
@@ -179,14 +175,8 @@ static marlik_status inherit_theta(const Fitted *self, const Model *smaller,
     PASS(process_tuned_covariance(&self->model, fitted_hyperparameters(self), &whole));
     PASS(process_covariance(smaller, start->period, &covariance));
     start->n_theta = covariance.n_theta;
-    for (int i = 0; i < covariance.n_theta; i++) {
-        const CovarianceParameter *own = &covariance.parameters[i];
-        start->theta[i] = own->prior_mean;
-        for (int j = 0; j < whole.n_theta; j++)
-            if (strcmp(own->name, whole.parameters[j].name) == 0 &&
-                column_of(smaller, own) == column_of(&self->model, &whole.parameters[j]))
-                start->theta[i] = whole.theta[j];
-    }
+    covariance_inherit(&covariance, &whole);
+    memcpy(start->theta, covariance.theta, sizeof(double) * covariance.n_theta);
     return MARLIK_OK;
 }
 
@@ -204,7 +194,9 @@ static bool constant_evidence(const Fitted *self, const Model *model, const RowS
 
 bool process_without(const Fitted *self, const RowSet *rows, int input, double *log_evidence,
                      Error *error) {
-    int inputs[MAX_COVARIANCE_THETA];
+    LOCAL_POOL pool = {0};
+    int *inputs = POOL_NEW(&pool, int, self->model.spec.process.n_inputs);
+    TRY(succeeded(pool_status(&pool), error));
     double context[DOUBLES_IN(Hyperparameters) + MAX_COVARIANCE_THETA];
     Hyperparameters *start = memcpy(context, self->context, sizeof *start);
     Model smaller = self->model;

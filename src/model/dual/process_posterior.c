@@ -127,19 +127,50 @@ static marlik_status joint_covariance(Fitted *self, InputBlock rows, double *cov
     return MARLIK_OK;
 }
 
-/* An input's inverse lengths, shares and weights, summed. */
-void process_weigh_inputs(Fitted *self, InputBlock rows, double *importance) {
-    (void)rows;
-    Covariance covariance;
-    /* `prepare` has checked it. */
-    (void)process_tuned_covariance(&self->model, fitted_hyperparameters(self), &covariance);
-    for (int i = 0; i < covariance.n_theta; i++) {
-        const int input = covariance.parameters[i].input;
-        if (input < 0)
-            continue;
-        double *sum = &importance[process_column(&self->model.spec.process, input)];
-        *sum = fmax(*sum, 0) + covariance.values[i];
+/* The mean is sum a_j k(x, x_j), and k falls about in proportion to itself. So when input d of a
+ * row takes the value of the next row, the mean moves as sum a_j k(x, x_j) (the change in
+ * Delta_d^2). */
+static void weigh_by_changes(const Covariance *covariance, const Points *rows, KernelSum mean,
+                             double *pulls, double *importance) {
+    const Points *support = mean.points;
+    for (int i = 0; i < rows->n; i++) {
+        const Points row = points_view(rows, i, 1);
+        covariance_between(covariance, support, &row, pulls, support->n);
+        for (int j = 0; j < support->n; j++)
+            pulls[j] *= mean.weights[j];
+        for (int d = 0; d < rows->n_inputs; d++) {
+            const bool is_category = input_is_category(covariance->kinds, d);
+            const double *u = points_column(support, d), from = points_column(rows, d)[i];
+            const double to = points_column(rows, d)[(i + 1) % rows->n];
+            double change = 0, *sum = &importance[input_column(covariance->kinds, d)];
+            for (int j = 0; j < support->n && to != from; j++)
+                change += pulls[j] * (is_category ? (u[j] != to) - (u[j] != from)
+                                                  : square(u[j] - to) - square(u[j] - from));
+            *sum = fmax(*sum, 0) + square(change);
+        }
     }
+}
+
+/* An input's inverse lengths, shares and weights, summed; unless it has none of its own. */
+void process_weigh_inputs(const Covariance *covariance, const Points *rows, KernelSum mean,
+                          double *work, double *importance) {
+    if (covariance_is_isotropic(covariance)) {
+        weigh_by_changes(covariance, rows, mean, work, importance);
+        return;
+    }
+    for (int i = 0; i < covariance->n_theta; i++) {
+        const int column = input_column(covariance->kinds, covariance->parameters[i].input);
+        if (column >= 0)
+            importance[column] = fmax(importance[column], 0) + covariance->values[i];
+    }
+}
+
+static void weigh_inputs(Fitted *self, InputBlock rows, double *importance) {
+    ProcessPosterior *own = self->posterior;
+    map_block(self, rows);
+    process_weigh_inputs(&own->covariance, &own->block,
+                         (KernelSum){&own->process.inputs, own->weights + 1}, rows.work,
+                         importance);
 }
 
 void process_mark_inputs(const Fitted *self, bool *needed) {
@@ -258,9 +289,11 @@ static marlik_status finish_rows(Fitted *self) {
 
 void process_save_theta(const Fitted *self, Archive *archive) {
     const ProcessSpec *spec = &self->model.spec.process;
-    const char *used[MAX_COVARIANCE_THETA], *names[MAX_COVARIANCE_THETA];
+    const char **used = POOL_NEW(archive->pool, const char *, spec->n_inputs);
+    const char *names[MAX_COVARIANCE_THETA];
     Covariance covariance;
-    if (!archive->succeeded(archive, process_tuned_covariance(
+    if (!archive->succeeded(archive, pool_status(archive->pool)) ||
+        !archive->succeeded(archive, process_tuned_covariance(
                                          &self->model, fitted_hyperparameters(self), &covariance)))
         return;
     for (int i = 0; i < spec->n_inputs; i++)
@@ -287,7 +320,7 @@ const PosteriorType process_posterior = {
     .covariance = joint_covariance,
     .start_draws = start_draws,
     .sweep = sweep,
-    .weigh_inputs = process_weigh_inputs,
+    .weigh_inputs = weigh_inputs,
     .mark_inputs = process_mark_inputs,
     .start_kernel = start_kernel,
     .add_kernel = add_kernel,

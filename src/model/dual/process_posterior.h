@@ -6,8 +6,17 @@
 
 extern const PosteriorType process_posterior;
 
-/* These hold for any process. The first three are operations of a PosteriorType. */
-void process_weigh_inputs(Fitted *self, InputBlock rows, double *importance);
+/* A constant plus sum weights[j] k(x, point j). */
+typedef struct {
+    const Points *points;
+    const double *weights;
+} KernelSum;
+
+/* For PosteriorType.weigh_inputs. `work` has room for a value at each of the mean's points. */
+void process_weigh_inputs(const Covariance *covariance, const Points *rows, KernelSum mean,
+                          double *work, double *importance);
+
+/* These are operations of a PosteriorType, and hold for any process. */
 void process_mark_inputs(const Fitted *self, bool *needed);
 void process_save_theta(const Fitted *self, Archive *archive);
 

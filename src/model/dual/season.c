@@ -91,15 +91,14 @@ static int add_powers(SeasonWork *work, const double *u, int n, int n_columns) {
 }
 
 /* The weighted columns of a cubic in time, and in each other number that the rows can afford. */
-static int make_trend(SeasonWork *work, const ProcessRows *rows, const bool *is_category,
-                      int time) {
+static int make_trend(SeasonWork *work, const ProcessRows *rows, InputKinds kinds, int time) {
     const int n = rows->inputs.n;
     for (int i = 0; i < n; i++)
         work->trend[i] = root_weight(rows, i);
     int n_columns = add_powers(work, work->times, n, 1);
     const bool affordable = n >= ROWS_PER_COLUMN * most_columns(rows->inputs.n_inputs);
     for (int input = 0; affordable && input < rows->inputs.n_inputs; input++)
-        if (input != time && !(is_category && is_category[input]))
+        if (input != time && !input_is_category(kinds, input))
             n_columns = add_powers(work, points_column(&rows->inputs, input), n, n_columns);
     return n_columns;
 }
@@ -222,15 +221,15 @@ static bool has_outlier(const SeasonWork *work, int n) {
     return square(largest / cblas_dnrm2(n, work->residuals, 1)) > MOST_ROW_SHARE;
 }
 
-marlik_status season_find(SeasonWork *work, const ProcessRows *rows, const bool *is_category,
-                          int input, double *period) {
+marlik_status season_find(SeasonWork *work, const ProcessRows *rows, InputKinds kinds, int input,
+                          double *period) {
     const int n = rows->inputs.n;
     *period = 0;
     work->max_cycles = n < MIN_ROWS ? 0 : map_times(work, points_column(&rows->inputs, input), n);
     if (work->max_cycles < MIN_CYCLES + 1)
         return MARLIK_OK;
     bool left = false;
-    PASS(remove_trend(work, rows, make_trend(work, rows, is_category, input), &left));
+    PASS(remove_trend(work, rows, make_trend(work, rows, kinds, input), &left));
     if (!left)
         return MARLIK_OK;
     const int last = (int)lround(STEPS * work->max_cycles);

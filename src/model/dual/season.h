@@ -17,9 +17,9 @@ typedef struct {
 SeasonWork season_work_new(Pool *pool, int max_rows, int n_inputs);
 
 /* The period in u of the given input, or 0 if there is no clear one. A season must come round at
- * least three times. `is_category` may be NULL. */
-marlik_status season_find(SeasonWork *work, const ProcessRows *rows, const bool *is_category,
-                          int input, double *period);
+ * least three times. */
+marlik_status season_find(SeasonWork *work, const ProcessRows *rows, InputKinds kinds, int input,
+                          double *period);
 
 double season_seconds(int n_rows);
 

@@ -22,7 +22,7 @@ static int64_t points_offset(const Model *model) {
 static Points points_of(Pool *pool, const Model *model, const double *context) {
     const int n_inputs = model->spec.process.n_inputs;
     const Points stored = {(int)((const Hyperparameters *)context)->n_centres, n_inputs,
-                           model->n_basis, (double *)context + points_offset(model)};
+                           model->n_basis, .u = (double *)context + points_offset(model)};
     Points points = points_new(pool, stored.n, n_inputs);
     if (points.u)
         points_append(&points, &stored, NULL, stored.n);
@@ -58,7 +58,7 @@ static bool choose_points(const Model *model, const RowSet *rows, double *contex
         succeeded(centres_choose(&work.centres, &covariance, candidates, &work.choice), error));
     found->n_centres = chosen->n;
     found->lack = centres_usual_lack(&work.centres, candidates, &work.choice);
-    Points stored = {0, chosen->n_inputs, model->n_basis, context + points_offset(model)};
+    Points stored = {0, chosen->n_inputs, model->n_basis, .u = context + points_offset(model)};
     points_append(&stored, chosen, NULL, chosen->n);
     return true;
 }

@@ -94,6 +94,20 @@ static marlik_status start_draws(Fitted *self, const DrawRequest *request) {
     return MARLIK_OK;
 }
 
+/* The features are L^-1 k(Z, x), so the weights on k(Z, x) are L^-T w. */
+static void weigh_inputs(Fitted *self, InputBlock rows, double *importance) {
+    InducingSpace *own = self->posterior;
+    const Centres *centres = &own->centres;
+    const int m = centres->points.n;
+    own->block.n = 0;
+    process_add_points(&self->model, rows.x, NEW_ROWS, rows.n, &own->block);
+    cblas_dcopy(m, weight_space(self)->of.posterior.weights + 1, 1, rows.work, 1);
+    cblas_dtrsv(CblasColMajor, CblasLower, CblasTrans, CblasNonUnit, m, centres->root,
+                centres->max_centres, rows.work, 1);
+    process_weigh_inputs(&centres->covariance, &own->block,
+                         (KernelSum){&centres->points, rows.work}, rows.work + m, importance);
+}
+
 /* Its basis functions are its features, and have no names. */
 static void save(const Fitted *self, Archive *archive) {
     const Posterior *posterior = &weight_space(self)->of.posterior;
@@ -116,7 +130,7 @@ const PosteriorType inducing_posterior = {
     .covariance = joint_covariance,
     .start_draws = start_draws,
     .sweep = weight_space_sweep,
-    .weigh_inputs = process_weigh_inputs,
+    .weigh_inputs = weigh_inputs,
     .mark_inputs = process_mark_inputs,
     .start_kernel = weight_space_start_kernel,
     .add_kernel = weight_space_add_kernel,
