@@ -38,6 +38,9 @@ typedef struct {
     const marlik_input *inputs;
     const char *target;
     const char *weights; /* that of the weights or the stated errors, or NULL */
+    /* If the job's groups have a random intercept but are not an input, their column; or NULL. To
+     * marlik_results_value, it is input n_inputs. */
+    const marlik_input *group;
 } marlik_columns;
 
 /* It lasts until the results are closed. */
@@ -64,5 +67,13 @@ MARLIK_API marlik_outcome marlik_results_predict(marlik_results *results, const 
                                                  int64_t ld, int64_t n_rows, const double *t,
                                                  const double *weights,
                                                  marlik_prediction *predictions);
+
+/* The same for rows of known groups. `groups` has their values of marlik_columns.group, or is NULL.
+ * A row whose group is NaN, as are all without `groups`, belongs to a new one. */
+MARLIK_API marlik_outcome marlik_results_predict_groups(marlik_results *results, const double *x,
+                                                        int64_t ld, int64_t n_rows,
+                                                        const double *groups, const double *t,
+                                                        const double *weights,
+                                                        marlik_prediction *predictions);
 
 #endif

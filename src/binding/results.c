@@ -66,8 +66,10 @@ static bool load(marlik_results *results, const char *path, const char *model, E
     fitted_set_mark_inputs(&results->set, needed);
     for (int d = 0; d < facts->n_inputs; d++)
         TRY(describe_input(results, d, needed[d], &inputs[d], error));
-    results->columns = (marlik_columns){facts->n_inputs, inputs, facts->target,
-                                        facts->sigma ? facts->sigma : facts->weights};
+    const int n_named = facts_named_inputs(facts);
+    results->columns = (marlik_columns){n_named, inputs, facts->target,
+                                        facts->sigma ? facts->sigma : facts->weights,
+                                        n_named < facts->n_inputs ? &inputs[n_named] : NULL};
     return true;
 }
 
@@ -124,7 +126,7 @@ marlik_outcome marlik_results_value(marlik_results *results, int input, const ch
                                     double *value) {
     if (!results || !text || !value)
         return outcome_of(BAD_INPUT(&last_error, "results, text or value is NULL"));
-    if (input < 0 || input >= results->columns.n_inputs)
+    if (input < 0 || input >= results->facts.n_inputs)
         return outcome_of(BAD_INPUT(&last_error, "there is no input %d", input));
     return outcome_of(read_value(results, input, text, value, &last_error));
 }
@@ -163,13 +165,18 @@ static bool check_rows(const marlik_results *results, const double *x, int64_t l
 }
 
 static void predict_block(marlik_results *results, const double *x, int64_t ld, int n_rows,
-                          const double *t, const double *given_weights,
+                          const double *groups, const double *t, const double *given_weights,
                           marlik_prediction *predictions) {
     double weights[NEW_ROWS];
     for (int row = 0; row < n_rows; row++)
         weights[row] = given_weights ? weight_of(results, given_weights[row]) : NAN;
     for (int d = 0; d < results->columns.n_inputs; d++)
         memcpy(results->x + d * NEW_ROWS, x + d * ld, n_rows * sizeof *x);
+    double *codes = results->x + results->facts.group_input * NEW_ROWS;
+    for (int row = 0; results->facts.grouping != GROUP_NONE && row < n_rows; row++) {
+        const double code = groups ? groups[row] : results->columns.group ? NAN : codes[row];
+        codes[row] = isnan(code) ? NO_GROUP : code;
+    }
     Prediction found[NEW_ROWS];
     predictor_run(results->predictor, results->x, t, given_weights ? weights : NULL, n_rows, found,
                   NULL);
@@ -182,15 +189,32 @@ static void predict_block(marlik_results *results, const double *x, int64_t ld, 
     }
 }
 
-marlik_outcome marlik_results_predict(marlik_results *results, const double *x, int64_t ld,
-                                      int64_t n_rows, const double *t, const double *weights,
-                                      marlik_prediction *predictions) {
+static bool check_groups(const marlik_input *group, const double *groups, int64_t n_rows,
+                         Error *error) {
+    return group
+               ? check_column(group->name, groups, n_rows, true, error)
+               : !groups ||
+                     BAD_INPUT(error, "groups must be NULL, since the job's columns have no group");
+}
+
+marlik_outcome marlik_results_predict_groups(marlik_results *results, const double *x, int64_t ld,
+                                             int64_t n_rows, const double *groups, const double *t,
+                                             const double *weights,
+                                             marlik_prediction *predictions) {
     if (!results || !x || !predictions)
         return outcome_of(BAD_INPUT(&last_error, "results, x or predictions is NULL"));
-    if (!check_rows(results, x, ld, n_rows, t, weights, &last_error))
+    if (!check_rows(results, x, ld, n_rows, t, weights, &last_error) ||
+        !check_groups(results->columns.group, groups, n_rows, &last_error))
         return outcome_of(false);
     for (int64_t first = 0; first < n_rows; first += NEW_ROWS)
         predict_block(results, x + first, ld, (int)MIN(NEW_ROWS, n_rows - first),
-                      t ? t + first : NULL, weights ? weights + first : NULL, predictions + first);
+                      groups ? groups + first : NULL, t ? t + first : NULL,
+                      weights ? weights + first : NULL, predictions + first);
     return MARLIK_RESULTS_OK;
+}
+
+marlik_outcome marlik_results_predict(marlik_results *results, const double *x, int64_t ld,
+                                      int64_t n_rows, const double *t, const double *weights,
+                                      marlik_prediction *predictions) {
+    return marlik_results_predict_groups(results, x, ld, n_rows, NULL, t, weights, predictions);
 }

@@ -13,7 +13,8 @@ static bool put_header(NewRows *rows, const char **terms, CsvOutput *output, Err
         bool is_taken = false;
         for (int term = 1; term <= n_basis && !is_taken; term++)
             is_taken = strcmp(name, terms[term]) == 0;
-        new_rows_put_name(rows, output, name, is_taken);
+        if (rows->places[input] >= 0)
+            new_rows_put_name(rows, output, name, is_taken);
     }
     for (int term = 1; term <= n_basis; term++)
         csv_put_text(output, terms[term]);

@@ -35,21 +35,23 @@ static bool parse_coordinate(NewRows *rows, int input, char *text, double *value
 /* The point of --at, as a block of one row. */
 static bool parse_point(const char *text, NewRows *rows, double *point, Error *error) {
     const JobFacts *facts = &rows->facts;
+    const int n_named = facts_named_inputs(facts);
+    if (n_named < facts->n_inputs) /* a new group, and not that of rows which have none */
+        point[n_named * NEW_ROWS] = NO_GROUP + 1;
     char *rest = pool_printf(&rows->stored.pool, "%s", text);
     TRY(succeeded(pool_status(&rows->stored.pool), error));
     int count = 0;
     for (; rest; count++) {
         char *field = strsep(&rest, ",");
-        TRY(count >= facts->n_inputs ||
+        TRY(count >= n_named ||
             parse_coordinate(rows, count, field, &point[count * NEW_ROWS], error));
     }
-    if (count != facts->n_inputs && facts->n_inputs == 1)
+    if (count != n_named && n_named == 1)
         return BAD_INPUT(error, "--at needs one number, for the input %s, and has %d",
                          facts->input_names[0], count);
-    return count == facts->n_inputs ||
+    return count == n_named ||
            BAD_INPUT(error, "--at needs %d numbers, one for each input from %s to %s, and has %d",
-                     facts->n_inputs, facts->input_names[0],
-                     facts->input_names[facts->n_inputs - 1], count);
+                     n_named, facts->input_names[0], facts->input_names[n_named - 1], count);
 }
 
 static bool kernel_at(NewRows *rows, const char *at, EquivalentKernel **kernel, Error *error) {
@@ -69,7 +71,8 @@ static bool kernel_at(NewRows *rows, const char *at, EquivalentKernel **kernel, 
 static bool put_kernel(NewRows *rows, EquivalentKernel *kernel, CsvOutput *output, Error *error) {
     for (int input = 0; input < rows->facts.n_inputs; input++) {
         const char *name = rows->facts.input_names[input];
-        new_rows_put_name(rows, output, name, strcmp(name, "kernel") == 0);
+        if (rows->places[input] >= 0)
+            new_rows_put_name(rows, output, name, strcmp(name, "kernel") == 0);
     }
     csv_put_text(output, "kernel");
     TRY(csv_end_row(output, error));

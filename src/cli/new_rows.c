@@ -47,10 +47,12 @@ static bool select_columns(NewRows *rows, bool needs_target, Error *error) {
     bool *needed = POOL_NEW(pool, bool, facts->n_inputs), found = false;
     TRY(succeeded(pool_status(pool), error));
     fitted_set_mark_inputs(&rows->stored, needed);
-    const bool *first = rows->may_lack_inputs ? memchr(needed, true, facts->n_inputs) : NULL;
+    const bool *first =
+        rows->may_lack_inputs ? memchr(needed, true, facts_named_inputs(facts)) : NULL;
     TRY(table_choose_header(rows->table, facts->input_names[first ? first - needed : 0], error));
     for (int input = 0; input < facts->n_inputs; input++) {
-        const bool required = !rows->may_lack_inputs || needed[input] || (!first && input == 0);
+        const bool required = input < facts_named_inputs(facts) &&
+                              (!rows->may_lack_inputs || needed[input] || (!first && input == 0));
         TRY(select_column(&selection, facts->input_names[input], required, &found, error));
         rows->places[input] = found ? rows->n_present++ : -1;
         TRY(!found || table_expect(rows->table, selection.columns[selection.count - 1],
@@ -98,8 +100,8 @@ void new_rows_close(NewRows *rows) {
     fitted_set_free(&rows->stored);
 }
 
-/* Moves the columns that were read to their places. An input that is lacking gets a harmless value.
- */
+/* Moves the columns that were read to their places. An input that is lacking gets a harmless value,
+ * and a row with no group gets a new one. */
 static void spread_columns(NewRows *rows) {
     const int64_t n_inputs = rows->facts.n_inputs;
     memmove(rows->x + n_inputs * NEW_ROWS, rows->x + (int64_t)rows->n_present * NEW_ROWS,
@@ -109,6 +111,9 @@ static void spread_columns(NewRows *rows) {
         for (int row = 0; place != input && row < rows->n_rows; row++)
             rows->x[input * NEW_ROWS + row] =
                 place < 0 ? rows->facts.input_min[input] : rows->x[place * NEW_ROWS + row];
+        for (int row = 0; facts_is_group(&rows->facts, (int)input) && row < rows->n_rows; row++)
+            if (place < 0 || isnan(rows->x[input * NEW_ROWS + row]))
+                rows->x[input * NEW_ROWS + row] = NO_GROUP;
     }
 }
 
@@ -157,7 +162,8 @@ void new_rows_put_inputs(const NewRows *rows, CsvOutput *output, int row) {
     for (int input = 0; input < rows->facts.n_inputs; input++) {
         if (rows->places[input] < 0)
             continue;
-        const double value = rows->x[input * NEW_ROWS + row];
+        const double cell = rows->x[input * NEW_ROWS + row];
+        const double value = facts_is_group(&rows->facts, input) && cell == NO_GROUP ? NAN : cell;
         const TableColumn *column =
             &rows->table->columns[rows->table->selected[rows->places[input]]];
         if (isnan(value) || column->kind == COLUMN_NUMBER)

@@ -42,6 +42,7 @@ static bool check_row(const NewRows *rows, int row, Error *error) {
             transform_name(stored->transform));
     for (int input = 0; input < stored->n_inputs; input++)
         if (rows->facts.input_kinds[input] == COLUMN_CATEGORY &&
+            !facts_is_group(&rows->facts, input) &&
             rows->x[input * NEW_ROWS + row] > rows->facts.input_max[input])
             return BAD_INPUT(error,
                              "%s, %s %" PRId64 ": %s has a level for which the models have no "
@@ -81,6 +82,16 @@ static void tally_outliers(Updater *updater) {
     }
 }
 
+/* A table numbers its new groups from the last that the job saw, and so would the next table. A
+ * process keeps its rows, so their codes must not recur. A row with no group is one of its own. */
+static double lasting_group_code(const NewRows *rows, int row, double code) {
+    const JobFacts *facts = &rows->facts;
+    if (code <= facts->input_max[facts->group_input])
+        return code;
+    const double first = 4.0 * NO_GROUP * (double)facts->n_rows;
+    return first + code + (code == NO_GROUP ? (double)rows->block.lines[row] : 0);
+}
+
 /* Moves the usable rows to the top of the block, and adds them. */
 static bool add_block(Updater *updater, Error *error) {
     NewRows *rows = &updater->rows;
@@ -99,6 +110,10 @@ static bool add_block(Updater *updater, Error *error) {
         for (int input = 0; input < facts->n_inputs; input++) {
             const double value = rows->x[input * NEW_ROWS + row];
             rows->x[input * NEW_ROWS + count] = value;
+            if (facts_is_group(facts, input)) {
+                rows->x[input * NEW_ROWS + count] = lasting_group_code(rows, row, value);
+                continue;
+            }
             facts->input_min[input] = fmin(facts->input_min[input], value);
             facts->input_max[input] = fmax(facts->input_max[input], value);
         }

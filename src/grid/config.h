@@ -16,19 +16,20 @@ enum {
     MAX_COEFFICIENTS = 1000, /* of a generating polynomial */
 };
 
-typedef enum { DUPLICATES_AUTO, DUPLICATES_KEEP, DUPLICATES_MERGE } Duplicates;
+typedef enum { DUPLICATES_AUTO, DUPLICATES_KEEP, DUPLICATES_MERGE, DUPLICATES_DROP } Duplicates;
 typedef enum { OUTLIERS_KEEP, OUTLIERS_AUTO } Outliers;
 
 typedef struct {
     const char *file; /* absolute; NULL for generated data */
     const char *target;
-    Names inputs;         /* none: every other usable column */
-    const char *test;     /* absolute, or NULL */
-    const char *weights;  /* or NULL */
-    const char *sigma;    /* in place of `weights`: standard errors; or NULL */
-    Names exclude;        /* from the default inputs */
-    Names categories;     /* columns of numbers that are labels */
-    const char *group_by; /* or NULL */
+    Names inputs;          /* none: every other usable column */
+    const char *test;      /* absolute, or NULL */
+    const char *weights;   /* or NULL */
+    const char *sigma;     /* in place of `weights`: standard errors; or NULL */
+    Names exclude;         /* from the default inputs */
+    Names categories;      /* columns of numbers that are labels */
+    const char *group_by;  /* or NULL */
+    bool random_intercept; /* of group_by */
     Duplicates duplicates;
     Transform transform; /* auto only until the rows are loaded */
     Outliers outliers;

@@ -275,7 +275,9 @@ RowSet config_rows(const Config *config, const Dataset *dataset) {
                                    dataset->generated ? &config->data.generate : NULL,
                                    MIN(config->folds, dataset->groups ? dataset->n_groups : n_rows),
                                    dataset->groups,
-                                   .n_groups = dataset->n_groups};
+                                   .n_groups = dataset->n_groups,
+                                   .groups_are_levels = dataset_group_input(dataset) >= 0,
+                                   .level_input = dataset_group_input(dataset)};
     return (RowSet){dataset->train, dataset->weighted, config_origin(config, dataset), resampling,
                     .replicate = FULL_DATA};
 }

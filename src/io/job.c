@@ -8,6 +8,7 @@
 
 #include "io/data/categories.h"
 #include "io/data/columns.h"
+#include "io/data/group_column.h"
 #include "io/data/notes.h"
 #include "io/data/useless.h"
 #include "prepare/checks.h"
@@ -98,7 +99,8 @@ static bool load_training_file(Loader *loader, Error *error) {
     const char **names = column_names(dataset->inputs, dataset->n_inputs, &dataset->pool);
     TRY(succeeded(pool_status(&dataset->pool), error));
     TRY(config_set_inputs(config, names, dataset->n_inputs, error));
-    return file_rows_settle(rows, error);
+    return file_rows_settle(rows, error) &&
+           group_column_add_intercept(config, train, dataset, error);
 }
 
 static bool load_test_file(Loader *loader, Error *error) {
@@ -110,12 +112,13 @@ static bool load_test_file(Loader *loader, Error *error) {
     FileRows *rows = dataset->files[1];
     dataset->test = test->source;
     LeftOut left_out;
-    TRY(columns_select_test(loader->config, dataset, rows, error));
+    TRY(columns_select_test(loader->config, dataset, rows, &test->groups, error));
     TRY(file_rows_sift(rows, &test->survey, &left_out, error));
     if (test->survey.n_rows == 0)
         return BAD_INPUT(error, "%s has no usable rows to test on", test->path);
     TRY(notes_add_rows(dataset, rows, "test ", &left_out, error));
-    return file_rows_settle(rows, error);
+    return file_rows_settle(rows, error) &&
+           group_column_add_to_test(loader->config, test, dataset, error);
 }
 
 static bool load_rows(Loader *loader, Error *error) {
@@ -142,11 +145,12 @@ bool job_load_data(Job *job, int64_t memory, Error *error) {
     /* Rows may take three quarters of the node, which leaves room for the ranks to start. */
     Loader loader = {&job->config, &job->dataset, .memory = memory / 4 * 3};
     const bool ok =
-        load_rows(&loader, error) && prepare_job(&job->config, &loader.train, &loader.test,
-                                                 &job->dataset, &job->grid, error);
+        load_rows(&loader, error) &&
+        prepare_job(&job->config, &loader.train, &loader.test, &job->dataset, &job->grid, error);
     if (ok)
         count_bytes(&job->dataset);
     pool_release(&loader.train.groups.pool);
+    pool_release(&loader.test.groups.pool);
     survey_free(&loader.train.survey);
     survey_free(&loader.test.survey);
     return ok;

@@ -34,6 +34,7 @@ static bool ensure_work(Fitted *self, Error *error) {
 
 bool fitted_take_rows(Fitted *self, const RowSet *rows, Error *error) {
     RowStream *stream = &self->stream;
+    self->lacks_levels = rows->replicate < FULL_DATA && rows->resampling.groups_are_levels;
     TRY(ensure_work(self, error));
     TRY(stream->model || row_stream_open(stream, &self->model, self->context, &self->train, error));
     if (model_reads_rows(&self->model))

@@ -23,8 +23,9 @@ struct Fitted {
     /* Fitting. */
     void *work;
     RowStream stream;
-    Factor *factor;             /* of the last set, unless the type loads rows */
-    int64_t n_present;          /* rows of the last set */
+    Factor *factor;    /* of the last set, unless the type loads rows */
+    int64_t n_present; /* rows of the last set */
+    bool lacks_levels; /* that set is a fold, and the rows that it holds out are of new groups */
     Hyperparameters *found;     /* [model.context_size] by the last search */
     Posterior column_posterior; /* if the last fit had to make it */
     double expected_lambda;     /* as in reduction_expect_penalty, or 0 */

@@ -2,6 +2,7 @@
 
 #include <cblas.h>
 #include <float.h>
+#include <lapacke.h>
 #include <string.h>
 
 #include "base/status.h"
@@ -173,22 +174,72 @@ static double log_det_root(const Posterior *posterior) {
     return sum;
 }
 
+static bool has_unseen_level(const Model *model, InputBlock rows) {
+    for (int64_t input = 0; input < model->n_inputs; input++)
+        for (int row = 0; model->scales[input].n_levels > 0 && row < rows.n; row++)
+            if (rows.x[input * NEW_ROWS + row] >= model->scales[input].n_levels)
+                return true;
+    return false;
+}
+
+static void fill_features_and_targets(Fitted *self, InputBlock rows, const double *t) {
+    const int64_t n_weights = weight_space(self)->of.posterior.n_weights;
+    fill_features(self, rows);
+    memcpy(rows.work + n_weights * NEW_ROWS, t, sizeof(double) * rows.n);
+}
+
+/* These two leave [features t] in the work, with noise that is independent and of precision beta.
+ */
+static void weigh_rows(Fitted *self, InputBlock rows, const double *t, const double *weights,
+                       double *sum_log_weights) {
+    double roots[NEW_ROWS];
+    for (int row = 0; row < rows.n; row++) {
+        roots[row] = sqrt(weights[row]);
+        *sum_log_weights += log(weights[row]);
+    }
+    fill_features_and_targets(self, rows, t);
+    for (int64_t j = 0; j <= weight_space(self)->of.posterior.n_weights; j++)
+        for (int row = 0; row < rows.n; row++)
+            rows.work[j * NEW_ROWS + row] *= roots[row];
+}
+
+/* An unseen level has no weight, so its effect counts as noise that its rows share. That has the
+ * covariance of the function, less the part from the weights. */
+static marlik_status whiten_rows(Fitted *self, InputBlock rows, const double *t,
+                                 const double *weights, double *sum_log_weights) {
+    const int n = rows.n;
+    LOCAL_POOL pool = {0};
+    double *noise = POOL_NEW(&pool, double, n *n), *of_weights = POOL_NEW(&pool, double, n *n);
+    PASS(pool_status(&pool));
+    PASS(posterior_type(self)->covariance(self, rows, noise));
+    PASS(weight_space_covariance(self, rows, of_weights));
+    for (int i = 0; i < n * n; i++)
+        noise[i] = self->fit.beta * (noise[i] - of_weights[i]);
+    for (int row = 0; row < n; row++) { /* rounding must not hide the rows' own noise */
+        double *diagonal = &noise[row * n + row];
+        *diagonal += fmax(1 / weights[row],
+                          1e-10 * (*diagonal + self->fit.beta * of_weights[row * n + row]));
+    }
+    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', n, noise, n) != 0)
+        return MARLIK_NOT_FINITE;
+    for (int row = 0; row < n; row++)
+        *sum_log_weights -= 2 * log(noise[row * n + row]);
+    fill_features_and_targets(self, rows, t);
+    cblas_dtrsm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, n,
+                weight_space(self)->of.posterior.n_weights + 1, 1, noise, n, rows.work, NEW_ROWS);
+    return MARLIK_OK;
+}
+
 /* The evidence gains (n/2) ln(beta / 2 pi) + (1/2) sum ln c - chi2 / 2 - the rise in ln |T|. */
 marlik_status weight_space_add_rows(Fitted *self, InputBlock rows, const double *t,
                                     const double *weights) {
     Posterior *posterior = &weight_space(self)->of.posterior;
     posterior->boost = 1; /* the new rows enter at their own weights */
-    double roots[NEW_ROWS], sum_log_weights = 0;
-    for (int row = 0; row < rows.n; row++) {
-        roots[row] = sqrt(weights[row]);
-        sum_log_weights += log(weights[row]);
-    }
-    const int64_t n_weights = posterior->n_weights;
-    fill_features(self, rows);
-    memcpy(rows.work + n_weights * NEW_ROWS, t, sizeof(double) * rows.n);
-    for (int64_t j = 0; j <= n_weights; j++)
-        for (int row = 0; row < rows.n; row++)
-            rows.work[j * NEW_ROWS + row] *= roots[row];
+    double sum_log_weights = 0;
+    if (has_unseen_level(&self->model, rows))
+        PASS(whiten_rows(self, rows, t, weights, &sum_log_weights));
+    else
+        weigh_rows(self, rows, t, weights, &sum_log_weights);
     const double before = log_det_root(posterior);
     double gain = 0;
     PASS(posterior_add_rows(posterior, rows.work, rows.n, NEW_ROWS, &gain));

@@ -25,6 +25,7 @@ enum { CENTRES = CALIBRATION_CENTRES, MAX_ORDER = 1 + CALIBRATION_MAX_INPUTS * C
 
 struct CalibrationWork {
     int n_rows, order; /* of G, whose first column is the constant */
+    double worth;      /* of a row, as a factor on its log likelihood */
     int *usable;       /* [n_rows] their places among the caller's rows */
     double *g, *gram, *root;
     double *squares;                          /* (e / s)^2 */
@@ -159,10 +160,10 @@ static double log_likelihood(CalibrationWork *work, double nu, double step) {
         const double eta = work->eta[i] + step * work->change[i];
         const double q = work->squares[i] * exp(-eta), damping = 1 / (1 + q * inverse);
         sum -= (eta + (isinf(nu) ? q : (nu + 1) * log1p(q * inverse))) / 2;
-        work->slope[i] = ((1 + inverse) * q * damping - 1) / 2;
-        work->curvature[i] = (1 + inverse) * q * square(damping) / 2;
+        work->slope[i] = work->worth * ((1 + inverse) * q * damping - 1) / 2;
+        work->curvature[i] = work->worth * (1 + inverse) * q * square(damping) / 2;
     }
-    return sum;
+    return work->worth * sum;
 }
 
 /* The root of H, and ln|tau^2 H| / 2 with b_0 eliminated. */
@@ -173,7 +174,8 @@ static marlik_status factor_information(CalibrationWork *work, const Candidate *
     const double *gram = work->gram + fitted.first * (work->order + 1);
     for (int j = 0; j < n; j++) {
         for (int i = 0; i <= j; i++)
-            work->root[j * n + i] = gram[j * work->order + i] / (2 + 6 / candidate->nu);
+            work->root[j * n + i] =
+                work->worth * gram[j * work->order + i] / (2 + 6 / candidate->nu);
         work->root[j * n + j] += prior_precision(candidate, fitted.first + j);
     }
     PASS_LAPACK(LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', n, work->root, MAX(n, 1)));
@@ -317,6 +319,7 @@ static void describe(CalibrationWork *work, const Candidate *best, Calibration *
 
 static void take_rows(CalibrationWork *work, const HeldOutRows *rows) {
     work->n_rows = 0;
+    work->worth = 1 - rows->redundancy;
     for (int i = 0; i < rows->n_rows; i++) {
         if (!isfinite(rows->residuals[i]) || !isfinite(rows->variances[i]) ||
             rows->variances[i] <= 0)

@@ -44,6 +44,7 @@ typedef struct {
     const marlik_scale *scales; /* [n_inputs] */
     const double *residuals, *variances;
     double degrees_of_freedom; /* of the plain predictive's Student's t; may be infinite */
+    double redundancy;         /* each row counts as 1 less this, if they are not independent */
 } HeldOutRows;
 
 typedef struct CalibrationWork CalibrationWork;

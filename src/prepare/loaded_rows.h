@@ -19,6 +19,8 @@ typedef struct {
     int64_t *lines;
     int32_t *levels; /* -1 where it is missing */
     int64_t count, n_levels;
+    const char *name;         /* as the file spells it */
+    const char **level_names; /* NULL past MAX_CATEGORY_LEVELS */
     Pool pool;
 } RawGroups;
 

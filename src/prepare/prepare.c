@@ -29,6 +29,7 @@ static void describe_rows(const Preparation *self) {
 /* Codes for a missing value are sought among the rows that stay, in the target's own units. */
 static bool revise_rows(Preparation *self, Error *error) {
     Dataset *dataset = self->dataset;
+    TRY(copies_drop(self->config, self->train, dataset, error));
     describe_rows(self);
     if (self->config->data.outliers != OUTLIERS_KEEP)
         TRY(outliers_set_aside(self->train, dataset, error));
@@ -71,12 +72,10 @@ static bool expand_grid_and_merge_copies(const Preparation *self, Error *error) 
     TRY(expand_grid(self, error));
     for (int i = 0; i < grid->notes.count; i++)
         TRY(ADD_NOTE(dataset, error, "%s", grid->notes.items[i]));
-    if (!dataset->generated && copies_matter(config->data.duplicates, &self->train->survey, grid))
-        TRY(copies_merge(self->train, dataset, error));
-    if (dataset->n_merged == 0)
+    const int64_t n_rows = dataset->train->n_rows;
+    TRY(dataset->generated || copies_merge(config, grid, self->train, dataset, error));
+    if (dataset->train->n_rows == n_rows)
         return true;
-    TRY(check_row_count(config, self->train->path, dataset->train->n_rows, dataset->n_merged,
-                        "are copies", error));
     describe_rows(self);
     grid_free(grid);
     return expand_grid(self, error);
@@ -102,7 +101,7 @@ bool prepare_job(Config *config, LoadedRows *train, LoadedRows *test, Dataset *d
     if (config->data.transform != TRANSFORM_NONE)
         dataset->hash = self.untransformed_hash;
     TRY(target_scale_find_evidence(config, dataset, error));
-    TRY(!config->data.group_by || groups_assign(train, config->data.group_by, dataset, error));
+    TRY(dataset->generated || groups_assign(config, train, dataset, error));
     TRY(median_weight(train->source, &train->survey, &dataset->median_weight, error));
     return check_heaviest_row(config, train, dataset->median_weight, error) &&
            test_rows_conform(test, config->data.transform, grid, dataset, error);

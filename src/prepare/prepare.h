@@ -1,6 +1,7 @@
 /* Every statistical decision between loading the rows and planning the job, in this order:
  *
- *   1. For a file: set outliers aside, note codes such as -999, and choose the target's scale.
+ *   1. For a file: drop copies, set outliers aside, note codes such as -999, and choose the
+ *      target's scale.
  *   2. Choose the default grid, if the config lists no models, and expand the grid.
  *   3. Merge copied rows, if the grid could interpolate them. The rows are now final.
  *   4. Survey the custom terms.

@@ -11,6 +11,10 @@
 /* A category's cell is the index of its level, and a date's is days since 1970. */
 typedef enum { COLUMN_NUMBER, COLUMN_CATEGORY, COLUMN_DATE } ColumnKind;
 
+/* Whether an input is the random intercept of data.group_by. A hidden one is the last input, and is
+ * not in data.inputs. */
+typedef enum { GROUP_NONE, GROUP_INPUT, GROUP_HIDDEN } Grouping;
+
 enum { MAX_CATEGORY_LEVELS = 1000 }; /* of an input */
 #define MAX_CELL_VALUE 1e100         /* so that sums of squares cannot overflow */
 
@@ -20,6 +24,7 @@ typedef struct {
     Names levels;           /* of a category */
     marlik_scale scale;     /* unweighted; a generated input has the min and max of its interval */
     marlik_scale log_scale; /* of its logarithm; `log` is false for a category or a date */
+    Grouping grouping;
 } Column;
 
 /* Whether values vary by no more than the rounding of a few operations. Whole numbers that a double

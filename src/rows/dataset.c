@@ -10,3 +10,10 @@ bool dataset_add_note(Dataset *dataset, const char *sentence, Error *error) {
     *notes = (Names){items, notes->count + 1};
     return true;
 }
+
+int dataset_group_input(const Dataset *dataset) {
+    int input = dataset->n_inputs - 1;
+    while (input >= 0 && dataset->inputs[input].grouping == GROUP_NONE)
+        input--;
+    return input;
+}

@@ -59,6 +59,14 @@ typedef struct {
 
 enum { DISTINCT_LIMIT = 1 << 18 };
 
+/* The input that is the random intercept of data.group_by, or -1. */
+int dataset_group_input(const Dataset *dataset);
+
+static inline const Column *dataset_hidden_input(const Dataset *dataset) {
+    const Column *last = &dataset->inputs[dataset->n_inputs - 1];
+    return last->grouping == GROUP_HIDDEN ? last : NULL;
+}
+
 /* `sentence` is from the dataset's pool, and NULL if that ran out. */
 bool dataset_add_note(Dataset *dataset, const char *sentence, Error *error);
 

@@ -24,6 +24,8 @@ typedef struct {
     int64_t n_folds;
     const int32_t *groups; /* as in Dataset: groups are drawn and held out whole; or NULL */
     int64_t n_groups;
+    bool groups_are_levels; /* of a random intercept, which is this input: */
+    int level_input;
     CountMemo memo;
 } Resampling;
 

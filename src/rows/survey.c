@@ -64,7 +64,7 @@ static void moments_merge(Moments *total, int64_t n_total, Moments part, int64_t
     total->squares += part.squares + square(gap) * share * (double)n_total;
 }
 
-static uint64_t mix(uint64_t hash, double value) {
+uint64_t hash_value(uint64_t hash, double value) {
     uint64_t bits = 0;
     value += 0.0; /* -0 is 0 */
     memcpy(&bits, &value, sizeof bits);
@@ -78,7 +78,7 @@ static void count_distinct(Survey *survey) {
     for (int d = 0; d < survey->n_inputs; d++)
         for (int64_t i = 0; i < survey->n_waiting; i++)
             survey->row_hashes[i] =
-                mix(d ? survey->row_hashes[i] : 1, block->x[d * block->capacity + i]);
+                hash_value(d ? survey->row_hashes[i] : 1, block->x[d * block->capacity + i]);
     for (int64_t i = 0; i < survey->n_waiting && survey->n_distinct < DISTINCT_LIMIT; i++) {
         const uint64_t hash = MAX(survey->row_hashes[i], 1);
         uint64_t slot = hash % SEEN_SLOTS;

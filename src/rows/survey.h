@@ -24,6 +24,9 @@ typedef struct {
     Pool pool;
 } Survey;
 
+/* A quick hash of one more value, in which -0 is 0. */
+uint64_t hash_value(uint64_t hash, double value);
+
 /* Starts afresh on a zeroed or used survey. The results are whole after survey_end. */
 bool survey_begin(Survey *survey, int n_inputs, Error *error);
 void survey_add(Survey *survey, const RowBlock *rows, int64_t n_rows);

@@ -1,7 +1,7 @@
 /* CALIBRATE: a kept model's held-out errors -> its Calibration. The input is its HeldOutErrors, and
  * then the job's Baseline. */
 #include "predict/calibration.h"
-#include "stage/held_out.h"
+#include "stage/redundancy.h"
 
 enum { OUTPUT_SIZE = (sizeof(Calibration) + sizeof(double) - 1) / sizeof(double) };
 
@@ -26,7 +26,10 @@ static StagePlan plan(const Job *job, const Design *design) {
 static bool is_needed(const DesignState *state) {
     const marlik_evidence *fit = state->fit;
     const bool has_folds = state->design->stages[STAGE_FOLD].n_tasks > 0;
-    const bool interpolates = 2 * fit->gamma > (double)state->job->dataset.train->n_rows;
+    const Dataset *dataset = &state->job->dataset;
+    const bool interpolates = 2 * fit->gamma > (double)(dataset->groups && state->job->config.check
+                                                            ? dataset->n_groups
+                                                            : dataset->train->n_rows);
     return fit->beta != state->job->config.prior.max_beta &&
            (fit->status != MARLIK_FIT_EXACT || (has_folds && interpolates)) &&
            (has_folds || leave_out_stage.is_needed(state));
@@ -84,8 +87,15 @@ static bool run_task(TaskRun *run) {
     }
     const int64_t degrees =
         sample.source->n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
-    const HeldOutRows held_out = {(int)n,           n_inputs,         all.x,          n, scales,
-                                  errors.residuals, errors.variances, (double)degrees};
+    const HeldOutRows held_out = {(int)n,
+                                  n_inputs,
+                                  all.x,
+                                  n,
+                                  scales,
+                                  errors.residuals,
+                                  errors.variances,
+                                  (double)degrees,
+                                  held_out_redundancy(job, errors)};
     Calibration *calibration = (Calibration *)run->output->values;
     TRY(succeeded(calibration_fit(work, &held_out, calibration), run->error));
     calibration->serial_correlation = job->dataset.groups ? 0 : serial_correlation(errors);

@@ -74,15 +74,20 @@ Verdict check_model(const Check *self, int model) {
     const double *own = residuals_of(self, model);
     if (!own || !self->baseline.values)
         return verdict;
+    /* A random intercept earns its evidence within the groups, which new groups cannot confirm. And
+     * among G groups, one idle input of theirs costs about 1/G of the squared error. */
+    const Dataset *dataset = &self->job->dataset;
+    const bool has_levels = dataset_group_input(dataset) >= 0;
+    const double margin = CHECK_MARGIN + (has_levels ? 2 / (double)dataset->n_groups : 0);
     for (int rival = THE_CONSTANT; rival < self->job->grid.n_models; rival++) {
         const double *other = residuals_of(self, rival);
         if (!other || rival == model)
             continue;
         const Comparison found = compare(self, own, other);
         const bool is_reference = rival == THE_CONSTANT || rival == self->linear;
-        bool fails = found.ratio > CHECK_MARGIN && (is_reference || found.z > CHECK_Z);
+        bool fails = found.ratio > margin && (is_reference || found.z > CHECK_Z);
         if (rival == THE_CONSTANT && !isnan(found.ratio)) {
-            verdict.beats_constant = found.z < -CLEAR_Z || found.ratio < CLEAR_RATIO;
+            verdict.beats_constant = has_levels || found.z < -CLEAR_Z || found.ratio < CLEAR_RATIO;
             fails |= !verdict.beats_constant && lead_is_unearned(self, model, found.z);
         }
         if (fails && !(found.ratio <= verdict.ratio)) {

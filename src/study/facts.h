@@ -25,16 +25,30 @@ typedef struct {
     ColumnKind *input_kinds;       /* [n_inputs] */
     Names *input_levels;           /* [n_inputs] */
     double *input_min, *input_max; /* [n_inputs] the training range */
+    Grouping grouping;             /* whether the groups have a random intercept */
+    int group_input;               /* and if so, which input that is */
     Transform transform;
     double transform_gain; /* nats over no transform, in the pilot */
     Calibration calibration;
 } JobFacts;
 
+/* The code of the new level that stands for a missing group. No table has so many levels. */
+enum { NO_GROUP = 1 << 24 };
+
+static inline bool facts_is_group(const JobFacts *facts, int input) {
+    return facts->grouping != GROUP_NONE && input == facts->group_input;
+}
+
+/* The first inputs, which are those of data.inputs: all but a hidden group. */
+static inline int facts_named_inputs(const JobFacts *facts) {
+    return facts->n_inputs - (facts->grouping == GROUP_HIDDEN);
+}
+
 /* Of a row whose inputs lie `stride` apart: 1 if it is outside the training range, 0 if not, and
  * NaN if an input is missing. */
 static inline double facts_extrapolated(const JobFacts *facts, const double *x, int64_t stride) {
     bool outside = false;
-    for (int input = 0; input < facts->n_inputs; input++, x += stride) {
+    for (int input = 0; input < facts_named_inputs(facts); input++, x += stride) {
         if (isnan(*x))
             return NAN;
         outside |= *x < facts->input_min[input] || *x > facts->input_max[input];

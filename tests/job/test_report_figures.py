@@ -175,6 +175,21 @@ def test_merged_copies_are_still_the_fitted_rows():
     assert drawn.remark is None and drawn.rows.fitted and drawn.rows.count == 43
 
 
+def test_dropped_copies_are_drawn_once():
+    columns = {name: np.r_[values, values[:30]] for name, values in sine_columns().items()}
+    file_job(columns, [{"family": "linear"}], {"duplicates": "drop"})
+    drawn = Drawn()
+    assert drawn.remark is None and drawn.rows.fitted and drawn.rows.count == 40
+
+
+def test_a_group_that_is_no_input_is_drawn_and_may_be_absent():
+    columns = {"site": np.arange(40) % 5, **sine_columns()}
+    file_job(columns, [{"family": "linear"}],
+             {"inputs": ["x"], "group_by": "site", "random_intercept": True})
+    assert Drawn().rows.fitted
+    assert Drawn(data=write_csv(sine_columns(25), "other.csv")).rows.count == 25
+
+
 def test_rows_that_have_changed_or_gone_are_left_out():
     columns = sine_columns()
     file_job(columns, [{"family": "linear"}])

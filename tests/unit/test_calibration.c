@@ -54,8 +54,8 @@ static Sample sample_new(int n_rows, int n_inputs, Noise *noise, uint64_t seed) 
         sample.residuals[i] =
             sqrt(sample.variances[i]) * noise(&seed, x[(n_inputs - 1) * n_rows + i]);
     }
-    sample.rows = (HeldOutRows){n_rows,           n_inputs,         x,       n_rows, sample.scales,
-                                sample.residuals, sample.variances, INFINITY};
+    sample.rows = (HeldOutRows){n_rows,           n_inputs,         x,        n_rows, sample.scales,
+                                sample.residuals, sample.variances, INFINITY, 0};
     return sample;
 }
 

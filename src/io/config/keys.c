@@ -18,7 +18,7 @@
 /* Each in the order of its enum. */
 CHOICES(function_name, "sine", "polynomial", "friedman")
 CHOICES(spacing_name, "random", "even")
-CHOICES(duplicates_name, "auto", "keep", "merge")
+CHOICES(duplicates_name, "auto", "keep", "merge", "drop")
 CHOICES(outliers_name, "keep", "auto")
 CHOICES(layout_name, "additive", "tensor")
 CHOICES(keep_models_name, "plausible", "all")
@@ -94,6 +94,8 @@ static const Key data_keys[] = {
      .applies = source_takes},
     {"categories", &type_names, FIELD(DataConfig, categories), .applies = source_takes},
     {"group_by", &type_name, FIELD(DataConfig, group_by), .applies = source_takes},
+    {"random_intercept", &type_flag, FIELD(DataConfig, random_intercept), "false", .terse = true,
+     .applies = source_takes},
     {"test", &type_input_path, FIELD(DataConfig, test), .not_identity = true,
      .applies = source_takes},
     {"weights", &type_name, FIELD(DataConfig, weights), .applies = source_takes},
@@ -267,6 +269,10 @@ static bool finish_config(const ConfigReader *reader, const Node *map, void *rec
         config->data.transform = transform ? config->data.transform : TRANSFORM_AUTO;
         config->data.outliers = node_find(data, "outliers") ? config->data.outliers : OUTLIERS_AUTO;
     }
+    const Node *intercept = node_find(data, "random_intercept");
+    if (config->data.random_intercept && !config->data.group_by)
+        return BAD_NODE(intercept, reader->error, "random_intercept needs group_by");
+    config->data.random_intercept |= config->data.group_by && config->n_entries == 0 && !intercept;
     config->restrain |= config->n_entries == 0 && !node_find(map, "restrain");
     config->check |= config->n_entries == 0 && !node_find(map, "check");
     config->prior.max_beta = config->data.sigma ? 1 : 0; /* stated errors are a floor */

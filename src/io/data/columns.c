@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "io/data/group_column.h"
 #include "io/data/notes.h"
 #include "io/data/useless.h"
 
@@ -154,37 +155,16 @@ static bool choose_kinds(ColumnChoice *choice, int *group, Error *error) {
             make_category(choice, "data.group_by", data->group_by, &span, error));
 }
 
-static bool read_levels(FileRows *rows, int selected, RawGroups *groups, Error *error) {
-    if (rows->n_raw > INT32_MAX)
-        return BAD_INPUT(error, "%s: group_by takes at most %d rows", rows->table->path, INT32_MAX);
-    TRY(file_rows_check_memory(rows, rows->table->path, held_bytes(&rows->held) + 16 * rows->n_raw,
-                               error));
-    groups->lines = POOL_NEW(&groups->pool, int64_t, rows->n_raw);
-    groups->levels = POOL_NEW(&groups->pool, int32_t, rows->n_raw);
-    TRY(succeeded(pool_status(&groups->pool), error));
-    for (int64_t index = 0; index < rows->n_slabs; index++) {
-        int64_t n_rows = 0;
-        TRY(file_rows_read_raw(rows, index, &n_rows, error));
-        for (int64_t i = 0; i < n_rows; i++, groups->count++) {
-            const double code = rows->slab.x[selected * rows->slab.capacity + i];
-            groups->lines[groups->count] = rows->lines[i];
-            groups->levels[groups->count] = isnan(code) ? -1 : (int32_t)code;
-            groups->n_levels = MAX(groups->n_levels, groups->levels[groups->count] + 1);
-        }
+static bool is_listed_category(const Config *config, const Table *table, int column) {
+    const Names names = config->data.categories;
+    Error ignored; /* choose_kinds has looked them up */
+    for (int i = 0, found = -1; i < names.count; i++) {
+        const Span span = table_find_dataset(table, names.items[i]);
+        if ((column >= span.first && column < span.first + span.count) ||
+            (table_find(table, names.items[i], &found, &ignored) && found == column))
+            return true;
     }
-    return true;
-}
-
-/* A column of groups that is no input is selected as the last one, until it has been read. */
-static bool read_groups(FileRows *rows, int group, bool is_input, RawGroups *groups, Error *error) {
-    Table *table = rows->table;
-    bool *keep = POOL_NEW(&table->pool, bool, table->n_selected);
-    TRY(succeeded(pool_status(&table->pool), error));
-    for (int k = 0; k < table->n_selected; k++) {
-        keep[k] = table->selected[k] != group;
-        TRY(keep[k] || read_levels(rows, k, groups, error));
-    }
-    return is_input || file_rows_keep_columns(rows, keep, error);
+    return false;
 }
 
 bool columns_select(const Config *config, FileRows *rows, Dataset *dataset, RawGroups *groups,
@@ -213,7 +193,9 @@ bool columns_select(const Config *config, FileRows *rows, Dataset *dataset, RawG
     choice.columns[choice.n_inputs + 1] = weights;
     rows->has_sigma = data->sigma != NULL;
     TRY(file_rows_select(rows, choice.columns, choice.n_inputs, weights >= 0, error));
-    TRY(group < 0 || read_groups(rows, group, group_is_input, groups, error));
+    TRY(group < 0 || group_column_read(rows, group, group_is_input, groups, error));
+    if (group_is_input && !is_listed_category(config, table, group))
+        TRY(group_column_restore_numbers(rows, group, error));
     return data->inputs.count > 0 || useless_drop_raw(rows, dataset, error);
 }
 
@@ -270,20 +252,24 @@ bool columns_name(const FileRows *rows, Dataset *dataset, Error *error) {
 }
 
 bool columns_select_test(const Config *config, const Dataset *dataset, FileRows *rows,
-                         Error *error) {
+                         RawGroups *groups, Error *error) {
     Table *table = rows->table;
-    const int n_inputs = dataset->n_inputs;
-    int *columns = POOL_NEW(&table->pool, int, n_inputs + 2);
+    const Column *hidden = dataset_hidden_input(dataset);
+    int *columns = POOL_NEW(&table->pool, int, dataset->n_inputs + 2), count = 0, group = -1;
     TRY(succeeded(pool_status(&table->pool), error));
     TRY(table_choose_header(table, dataset->target.name, error));
-    for (int k = 0; k <= n_inputs; k++) {
-        const Column *known = k < n_inputs ? &dataset->inputs[k] : &dataset->target;
-        TRY(require(config, "data.test", table, known->name, &columns[k], error));
-        TRY(file_rows_expect(rows, columns[k], known, error));
+    TRY(!hidden || table_find(table, hidden->name, &group, error));
+    for (int k = 0; k <= dataset->n_inputs; k++) {
+        const Column *known = k < dataset->n_inputs ? &dataset->inputs[k] : &dataset->target;
+        if (known == hidden && group < 0)
+            continue;
+        TRY(require(config, "data.test", table, known->name, &columns[count], error));
+        TRY(file_rows_expect(rows, columns[count++], known, error));
     }
     rows->has_sigma = config->data.sigma != NULL;
     const char *weights = rows->has_sigma ? config->data.sigma : config->data.weights;
-    columns[n_inputs + 1] = -1;
-    TRY(!weights || table_find(table, weights, &columns[n_inputs + 1], error));
-    return file_rows_select(rows, columns, n_inputs, columns[n_inputs + 1] >= 0, error);
+    columns[count] = -1;
+    TRY(!weights || table_find(table, weights, &columns[count], error));
+    return file_rows_select(rows, columns, count - 1, columns[count] >= 0, error) &&
+           (group < 0 || group_column_read(rows, group, false, groups, error));
 }

@@ -12,6 +12,7 @@ bool columns_select(const Config *config, FileRows *rows, Dataset *dataset, RawG
 /* Describes the selected columns in the dataset. Each name must lead back to its column. */
 bool columns_name(const FileRows *rows, Dataset *dataset, Error *error);
 
-/* Selects the dataset's columns in the test file, and the weights if it has them. */
+/* Selects the dataset's columns in the test file, and the weights if it has them. A hidden input
+ * goes into `groups`, if the file has it. */
 bool columns_select_test(const Config *config, const Dataset *dataset, FileRows *rows,
-                         Error *error);
+                         RawGroups *groups, Error *error);

@@ -55,6 +55,10 @@ static bool gather_facts(const Job *job, const Results *results, Pool *pool, Job
     };
     TRY(succeeded(pool_status(pool), error));
     for (int input = 0; input < dataset->n_inputs; input++) {
+        if (dataset->inputs[input].grouping != GROUP_NONE) {
+            facts->grouping = dataset->inputs[input].grouping;
+            facts->group_input = input;
+        }
         facts->input_kinds[input] = dataset->inputs[input].kind;
         facts->input_levels[input] = dataset->inputs[input].levels;
         facts->input_min[input] = dataset->inputs[input].scale.min;

@@ -41,6 +41,11 @@ void put_inputs(StoreGroup *root, const JobFacts *facts) {
     store_put(&group, variables);
     if (n_levels > 0)
         put_levels(&group, facts, n_levels);
+    if (facts->grouping != GROUP_NONE) {
+        const int is_hidden = facts->grouping == GROUP_HIDDEN;
+        store_put_attribute(&group, "group_input", FIELD(facts, group_input));
+        store_put_attribute(&group, "group_is_hidden", VALUES(&is_hidden));
+    }
     store_leave(&group);
 }
 
@@ -73,6 +78,18 @@ static bool get_kinds(StoreGroup *group, JobFacts *facts) {
     return true;
 }
 
+static void get_grouping(StoreGroup *group, JobFacts *facts) {
+    int is_hidden = 0;
+    store_get_attribute(group, "group_input", FIELD(facts, group_input));
+    store_get_attribute(group, "group_is_hidden", VALUES(&is_hidden));
+    const int input = facts->group_input, last = facts->n_inputs - 1;
+    const bool is_sound = input >= 0 && input <= last &&
+                          facts->input_kinds[input] == COLUMN_CATEGORY &&
+                          (!is_hidden || (input == last && input > 0));
+    if (store_check(group->store, is_sound, "group_input"))
+        facts->grouping = is_hidden ? GROUP_HIDDEN : GROUP_INPUT;
+}
+
 void get_inputs(StoreGroup *root, JobFacts *facts) {
     Store *store = root->store;
     StoreGroup group = store_enter(root, "inputs");
@@ -85,7 +102,8 @@ void get_inputs(StoreGroup *root, JobFacts *facts) {
     store_get(&group, "input", VALUES(facts->input_names), count);
     store_get(&group, "min", VALUES(facts->input_min), count);
     store_get(&group, "max", VALUES(facts->input_max), count);
-    if (have_memory(store, store->pool) && store_has(&group, "kind"))
-        (void)get_kinds(&group, facts);
+    if (have_memory(store, store->pool) && store_has(&group, "kind") && get_kinds(&group, facts) &&
+        store_has_attribute(&group, "group_input"))
+        get_grouping(&group, facts);
     store_leave(&group);
 }

@@ -100,6 +100,7 @@ marlik_status shrunk_search(Fitted *self, const FitSettings *settings, const Fit
              : shrinkage_fit_factor(work->solver, self->factor, &prior, &start, &result));
     Hyperparameters *found = self->found;
     self->fit = result.evidence;
+    work->weights = result.weights;
     found->laplace = result.laplace;
     found->n_theta = result.n_theta;
     if (result.n_theta > 0)
@@ -112,13 +113,27 @@ static marlik_status fit(Fitted *self, const FitSettings *settings, const FitReq
     return shrunk_search(self, settings, request, NULL, NULL);
 }
 
+/* Under any other prior, a level that the fold lacks keeps its variance. A sparse model drops it,
+ * so its rows are predicted as those of an unseen level are. */
 bool shrunk_held_out(Fitted *self, int n_rows, double *means, double *variances, Error *error) {
+    const ShrunkWork *work = self->work;
     RowStream *stream = &self->stream;
-    return row_stream_evaluate(stream, NULL, (Span){0, n_rows}, error) &&
-           succeeded(shrinkage_predict(((ShrunkWork *)self->work)->solver,
-                                       stream->matrix + stream->ld, n_rows, stream->ld, means,
-                                       variances),
-                     error);
+    const RowBlock *block = &stream->block;
+    const bool are_unseen = self->lacks_levels && self->model.spec.shrinkage == SHRINKAGE_SPARSE;
+    const int input = self->train.resampling.level_input;
+    for (int row = 0; are_unseen && row < n_rows; row++)
+        block->x[input * block->capacity + row] = self->model.scales[input].n_levels;
+    TRY(row_stream_evaluate(stream, NULL, (Span){0, n_rows}, error));
+    TRY(succeeded(shrinkage_predict(work->solver, stream->matrix + stream->ld, n_rows, stream->ld,
+                                    means, variances),
+                  error));
+    LOCAL_POOL pool = {0};
+    double *values = POOL_NEW(&pool, double, are_unseen ? self->model.n_basis : 0);
+    TRY(succeeded(pool_status(&pool), error));
+    for (int row = 0; are_unseen && variances && row < n_rows; row++)
+        variances[row] += unseen_sparse_variance(stream->basis, work->weights + 1, block->x + row,
+                                                 block->capacity, values);
+    return true;
 }
 
 const ModelType shrunk_type = {

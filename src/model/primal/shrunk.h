@@ -11,6 +11,7 @@ extern const ColumnsType shrunk_columns;
 typedef struct {
     ShrinkageSolver *solver;
     bool knows_terms;
+    const double *weights; /* of the last fit, w0 first */
 } ShrunkWork;
 
 ShrunkWork shrunk_work(Pool *pool, const Model *model);

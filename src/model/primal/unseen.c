@@ -39,6 +39,15 @@ marlik_status unseen_prepare(Unseen *self, Fitted *fitted, const BasisPosterior 
     return MARLIK_OK;
 }
 
+double unseen_sparse_variance(marlik_basis *basis, const double *weights, const double *x,
+                              int64_t ldx, double *values) {
+    double variance = 0;
+    basis_unseen_values(basis, x, ldx, values);
+    for (int j = 0; j < marlik_basis_size(basis); j++)
+        variance += square(weights[j] * values[j]) * basis_unseen_factor(basis, j, x, ldx);
+    return variance;
+}
+
 /* Writes basis_unseen_values at a row, if it has an unseen level. */
 static bool find_values(const Unseen *self, const double *x, double *values) {
     const Model *model = &self->fitted->model;

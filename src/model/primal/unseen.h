@@ -17,3 +17,8 @@ marlik_status unseen_prepare(Unseen *self, Fitted *fitted, const BasisPosterior 
 /* Adds to the leverages, and to any draws. */
 void unseen_add(const Unseen *self, InputBlock rows, Predicted out);
 void unseen_add_covariance(const Unseen *self, InputBlock rows, double *covariance);
+
+/* What a sparse model with these weights adds at the row x[0], x[ldx], ... `values` has room for M.
+ */
+double unseen_sparse_variance(marlik_basis *basis, const double *weights, const double *x,
+                              int64_t ldx, double *values);

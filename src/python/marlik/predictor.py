@@ -58,12 +58,15 @@ class Predictor:
         check(library().marlik_results_open(os.fsencode(path), model.encode(), byref(self.handle)))
         weakref.finalize(self, library().marlik_results_close, self.handle)
         columns = library().marlik_results_columns(self.handle).contents
-        inputs = columns.inputs[:columns.n_inputs]
+        self.n_named = columns.n_inputs  # a group that is no input follows them, and is optional
+        inputs = columns.inputs[:self.n_named] + ([columns.group.contents] if columns.group else [])
         self.inputs = [each.name.decode() for each in inputs]
         self.kinds = [each.kind for each in inputs]
         self.all_numbers = set(self.kinds) == {NUMBER}
         self.needed = [each.needed for each in inputs]
         self.stand_ins = np.array([[each.min] for each in inputs] + [[np.nan]] * 2)
+        if columns.group:
+            self.needed[-1], self.stand_ins[self.n_named] = False, np.nan
         self.target = columns.target.decode()
         self.weights = columns.weights and columns.weights.decode()
         self.match = lru_cache(maxsize=16)(self.match_anew)
@@ -105,7 +108,7 @@ class Predictor:
             raise BadInput(f"column '{name}' must hold numbers: {error}") from None
 
     def __call__(self, rows: Any) -> pd.DataFrame:
-        names, cells, index = split(rows, self.inputs)
+        names, cells, index = split(rows, self.inputs[:self.n_named])
         match = self.match(names)
         n_rows = len(cells)
         values = self.stand_ins.repeat(n_rows, axis=1)
@@ -115,8 +118,9 @@ class Predictor:
             for slot, place in zip(match.slots, match.places):
                 values[slot] = self.numbers(slot, names[place], cells[:, place])
         answers = np.empty((n_rows, len(PREDICTED)))
-        check(library().marlik_results_predict(
+        check(library().marlik_results_predict_groups(
             self.handle, values.ctypes.data, n_rows, n_rows,
+            values[self.n_named].ctypes.data if self.n_named < len(self.inputs) else None,
             values[-2].ctypes.data if match.has_target else None,
             values[-1].ctypes.data if match.has_weights else None, answers.ctypes.data))
         shown = values.take(match.shown, axis=0)

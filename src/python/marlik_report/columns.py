@@ -25,6 +25,9 @@ class Columns:
             kinds = inputs["kind"].asstr()[:] if "kind" in inputs else ["number"] * count
             levels = list(inputs["levels"].asstr(errors="replace")) if "levels" in inputs else []
             ends = np.cumsum(inputs["n_levels"][:] if levels else [0] * count)
+            # The name of a last input that a table may lack, or None.
+            is_hidden = inputs.attrs.get("group_is_hidden")
+            self.hidden = inputs["input"].asstr()[-1] if is_hidden else None
         self.levels = [levels[start:end] for start, end in zip([0, *ends], ends)]
         self.is_date = [kind == "date" for kind in kinds]
         self.of_text = [column for column, kind in enumerate(kinds) if kind != "number"]

@@ -77,6 +77,9 @@ class Program:
                                              dtype=dict.fromkeys(self.columns.of_text, str),
                                              keep_default_na=False, na_values=[""],
                                              chunksize=block_rows(n_inputs)):
+                        hidden = self.columns.hidden
+                        if hidden and block.columns[n_inputs - 1] not in (hidden, f"data_{hidden}"):
+                            block.insert(n_inputs - 1, f"data_{hidden}", np.nan)
                         for column in self.columns.of_text:
                             name = block.columns[column]
                             block[name] = self.columns.numbers(column, block[name])

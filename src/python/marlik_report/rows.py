@@ -77,6 +77,15 @@ def predicted_blocks(results: Results, program: Program, table: Path) -> Iterato
         first += len(t)
 
 
+def without_copies(block: np.ndarray, seen: set[bytes]) -> np.ndarray:
+    """The rows whose inputs and target are not yet in `seen`, which gets them."""
+    is_new = np.zeros(len(block), bool)
+    for i, row in enumerate(block[:, :MEAN] + 0.0):
+        is_new[i] = row.tobytes() not in seen
+        seen.add(row.tobytes())
+    return block[is_new]
+
+
 def read_rows(results: Results, program: Program, table: Path,
               omitted: Collection[float] = ()) -> Rows:
     """`omitted` holds the numbers of rows, from 0."""
@@ -85,7 +94,10 @@ def read_rows(results: Results, program: Program, table: Path,
     random = np.random.default_rng(1)
     sample, extremes, keys = np.empty((0, width)), np.empty((0, width)), np.empty(0)
     count, squares, weight, covered = 0, 0.0, 0.0, np.zeros(2)
+    seen: set[bytes] = set()
     for block in predicted_blocks(results, program, table):
+        if "\n  duplicates: drop\n" in results.attrs["config"]:
+            block = without_copies(block, seen)
         block = block[~np.isin(block[:, NUMBER], list(omitted))]
         count += len(block)
         squares += block[:, WEIGHT] @ block[:, RESIDUAL] ** 2
