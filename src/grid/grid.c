@@ -285,7 +285,7 @@ RowSet config_rows(const Config *config, const Dataset *dataset) {
 FitSettings config_fit_settings(const Config *config, const Dataset *dataset, const Model *model) {
     return (FitSettings){config->prior,
                          config->estimators,
-                         model->type->is_tuned ? 0 : config->n_estimators,
+                         model_is_ridge(model) ? config->n_estimators : 0,
                          model->n_rows,
                          spec_is_raw(&model->spec),
                          least_noise_of(config_origin(config, dataset), dataset->mean_weight)};

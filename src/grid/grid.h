@@ -20,7 +20,6 @@ static inline double config_origin(const Config *config, const Dataset *dataset)
     return config->prior.intercept == MARLIK_INTERCEPT_FLAT ? dataset->target_origin : 0;
 }
 
-/* All of the training rows, and how a model is fitted to them. Only a model that is not tuned has
- * estimators. */
+/* All of the training rows, and how a model is fitted to them. */
 RowSet config_rows(const Config *config, const Dataset *dataset);
 FitSettings config_fit_settings(const Config *config, const Dataset *dataset, const Model *model);

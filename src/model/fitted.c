@@ -125,11 +125,13 @@ ThetaStart fitted_theta_start(const Fitted *self) {
     return start;
 }
 
-marlik_status fitted_end_search(Fitted *self, const FitSettings *settings,
-                                const FitRequest *request, const double *weights) {
+marlik_status fitted_record(Fitted *self, const FitSettings *settings, const FitRequest *request,
+                            const double *weights) {
     Fit *record = request->record;
-    self->found->lambda = self->fit.alpha / self->fit.beta;
-    self->found->status = self->fit.status;
+    if (self->found) {
+        self->found->lambda = self->fit.alpha / self->fit.beta;
+        self->found->status = self->fit.status;
+    }
     if (!record)
         return MARLIK_OK;
     if (record->details)

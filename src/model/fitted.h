@@ -89,9 +89,10 @@ static inline const Hyperparameters *fitted_hyperparameters(const Fitted *self) 
 /* Where a search for theta starts. */
 ThetaStart fitted_theta_start(const Fitted *self);
 
-/* After a search has set `fit` and its own part of `found`. `weights` is NULL without columns. */
-marlik_status fitted_end_search(Fitted *self, const FitSettings *settings,
-                                const FitRequest *request, const double *weights);
+/* Ends a ModelType.fit that has set `fit` and its own part of any `found`. `weights` is NULL
+ * without columns. */
+marlik_status fitted_record(Fitted *self, const FitSettings *settings, const FitRequest *request,
+                            const double *weights);
 
 /* ---- The posterior ---- */
 

@@ -5,7 +5,7 @@
  *   inducing   a process as a basis on inducing points, which we call centres  O(M^3)
  *
  * Code outside this folder calls a type's operations, mostly through fitted.h, and reads its
- * flags. It never asks which type it has. */
+ * flags. It never asks which type it has. A new type is one file, and a row in types.c. */
 #pragma once
 
 #include "infer/backend.h"
@@ -150,11 +150,14 @@ typedef struct {
 
 /* What can be asked of a posterior, whether it was restored or loaded. */
 typedef struct {
-    /* Give the archive tables of the fields that stored.c does not. */
+    bool weighs_terms; /* it is over the weights of Fitted.basis, and primal/terms.h can read it */
+
+    /* Give the archive tables of the fields that stored.c does not. `load` sets Fitted.posterior,
+     * and finds Fitted.fit and the model's spec already read. */
     void (*save)(const Fitted *self, Archive *archive);
     bool (*load)(Fitted *self, Archive *archive);
 
-    /* Builds what the rest need, and sets work_width. */
+    /* Comes once before any of the rest. Builds what they need, and sets work_width. */
     marlik_status (*prepare)(Fitted *self);
     void (*predict)(Fitted *self, InputBlock rows, Predicted out);
     /* Of the function at the rows, without the noise: rows.n x rows.n, whole. */
@@ -165,54 +168,58 @@ typedef struct {
     /* For sums over very many rows inside the data's range: the mean in column 0 of a block and, if
      * asked, the draws after it. They may leave out a small part of the variance. */
     void (*sweep)(Fitted *self, InputBlock rows, bool with_draws, double *values);
-    /* After start_draws for sweeps: a rough measure of how much each input moves the mean over
-     * these rows. It is left alone for an input that the model was not given. */
+    /* After start_draws for sweeps: a rough measure, at least 0, of how much each input moves the
+     * mean over these rows. Entries start below 0, and stay so for inputs that the model lacks. */
     void (*weigh_inputs)(Fitted *self, InputBlock rows, double *importance);
     /* Sets needed[d] for each input on which a prediction depends. */
     void (*mark_inputs)(const Fitted *self, bool *needed);
 
-    /* The equivalent kernel [3.62] at the block's first row, times the model's probability. Then
-     * its values at other rows, which are added, as is a bound on their rounding errors. */
+    /* The equivalent kernel [3.62], beta Cov(f(point), f(x)), times the model's probability. The
+     * first takes the block's first row as the point. The second adds the kernel at each row x to
+     * `values`, and a bound on its rounding error to `errors`. */
     marlik_status (*start_kernel)(Fitted *self, InputBlock point);
     void (*add_kernel)(Fitted *self, InputBlock rows, double *values, double *errors);
 
-    /* Takes the posterior as the prior for more rows [3.50, 3.51], and adds their evidence and
-     * chi2. They are complete, with positive weights. The work may wait for `finish_rows`. */
+    /* Takes the posterior as the prior for more rows [3.50, 3.51], which are complete and have
+     * positive weights. Adds to Fitted.fit.log_evidence and Fitted.chi2, now or in `finish_rows`.
+     */
     marlik_status (*add_rows)(Fitted *self, InputBlock rows, const double *t,
                               const double *weights);
     marlik_status (*finish_rows)(Fitted *self); /* ? */
 } PosteriorType;
 
 struct ModelType {
-    bool is_tuned;    /* it has more to tune than alpha and beta; its context is Hyperparameters */
-    bool searches;    /* and `fit` does that; otherwise finding the columns does */
-    bool distributes; /* a group of ranks can fit it, and the root that FIT gives is all it needs */
-    bool keeps_rows;  /* its posterior holds some of the user's rows, in Fitted.rows */
-    bool levels_off;  /* far from the rows, its prediction returns to their mean */
-    bool approximates; /* a model of no fixed size, which it approaches as it grows */
-    bool holds_phi;    /* as one matrix of N x M */
-    int max_theta;
-    const char *size_noun; /* what n_basis counts */
+    bool is_tuned;     /* it has more to tune than alpha and beta; its context is Hyperparameters */
+    bool searches;     /* `fit` does that tuning; otherwise finding the columns does */
+    bool distributes;  /* a ScaLAPACK group can fit it, and nested models can share one factor */
+    bool keeps_rows;   /* its posterior holds some of the user's rows, in Fitted.rows */
+    bool levels_off;   /* far from the rows, its prediction returns to their mean */
+    bool approximates; /* it stands in for an exact model, which it approaches as M grows */
+    bool holds_phi;    /* it holds the basis at all rows as one matrix of N x M */
+    int max_theta;     /* a model with a longer theta is refused */
+    const char *size_noun; /* what n_basis counts, for messages */
 
     bool (*suits)(const Model *model);
-    void (*shape)(Model *model); /* sets n_columns, n_theta, context_size and needs_folds */
+    void (*shape)(Model *model); /* sets n_columns and the four fields after it, unless 0 */
     int (*count_functions)(const Model *model, const double *context); /* ? if fewer than n_basis */
 
     ModelSeconds (*seconds)(const Model *model);
+    /* A `warm` fit starts from the context of an earlier one. */
     double (*fit_seconds)(const Model *model, const FitSettings *settings, double n_rows,
                           bool warm);
     /* Of one replicate from rows to evidence, for a job that has no plan yet. */
     double (*replicate_seconds)(const Model *model, double n_rows);
     ModelBytes (*bytes)(const Model *model, const FitSettings *settings, Pool counter);
 
-    /* ? Without columns, a model is scored from tables of its predictions. */
+    /* ? A type without columns needs `load`, and is scored from tables of its predictions. */
     const ColumnsType *columns;
 
     /* Only allocates, so that a counting pool can run it. The result is Fitted.work. */
     void *(*work_new)(Pool *pool, const Model *model);
     /* ? Reads a set of rows, and sets n_present. Without it, fits are from the columns' factor. */
     bool (*load)(Fitted *self, const RowSet *rows, Error *error);
-    /* Sets `fit`, and `found` if it searches. It starts from `context`, unless that is NULL. */
+    /* Sets Fitted.fit, and `found` if it searches, and fills any record, as fitted_record does. A
+     * search starts from `context`, unless that is NULL. Targets lack train.origin. */
     marlik_status (*fit)(Fitted *self, const FitSettings *settings, const FitRequest *request);
     /* ? Up to BATCH_SIZE replicates at once, for the record alone. */
     marlik_status (*fit_replicates)(Fitted *self, const Factor *factors, int count, Fit *record,
@@ -230,13 +237,20 @@ struct ModelType {
     bool (*without)(Fitted *self, const FitRemains *remains, int input, double *log_evidence,
                     Error *error);
 
-    /* Makes the posterior from `fit` and `context`. */
+    /* Makes Fitted.posterior from `fit` and `context`, with train.origin added back. No earlier
+     * operation need have run, and a type that loads rows gets no factor. */
     bool (*restore)(Fitted *self, const FitRemains *remains, Error *error);
     const PosteriorType *posterior;
 };
 
 static inline bool model_reads_rows(const Model *model) {
     return model->type->load != NULL;
+}
+
+/* A ridge regression on fixed columns. No other model has estimators, or a curve of its evidence
+ * against alpha. */
+static inline bool model_is_ridge(const Model *model) {
+    return !model->type->is_tuned && !model_reads_rows(model);
 }
 
 static inline bool model_finds_columns(const Model *model) {

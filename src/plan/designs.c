@@ -32,6 +32,12 @@ static bool can_span(const Job *job, const Model *model) {
            !estimators_use(config->estimators, config->n_estimators, FROM_ROWS);
 }
 
+/* Whether the smaller model's factor is the leading block of this one's. */
+static bool extends(const Model *model, const Model *smaller) {
+    return model->type->distributes && model->type == smaller->type &&
+           model->series == smaller->series && spec_is_nested(&model->spec);
+}
+
 static void make_designs(Job *job, int grouped_from) {
     Plan *plan = &job->plan;
     plan->n_designs = 0;
@@ -41,8 +47,7 @@ static void make_designs(Job *job, int grouped_from) {
         const bool grouped = model.n_basis >= grouped_from && model.type->distributes;
         model.may_span = !grouped && can_span(job, &model);
         model_choose_type(&model);
-        if (i == 0 || grouped || !model.type->distributes || !spec_is_nested(&model.spec) ||
-            model.series != job->grid.models[plan->sorted_models[i - 1]].series)
+        if (i == 0 || grouped || !extends(&model, &plan->designs[plan->n_designs - 1].model))
             plan->designs[plan->n_designs++] =
                 (Design){.models = &plan->sorted_models[i], .grouped = grouped};
         Design *design = &plan->designs[plan->n_designs - 1];

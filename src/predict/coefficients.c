@@ -36,7 +36,7 @@ bool model_has_formula(const Model *model) {
             family != MARLIK_CUSTOM)
             return false;
     }
-    return model->spec.n_parts > 0;
+    return model->type->posterior->weighs_terms;
 }
 
 /* The part with this place in a TermAnatomy, and its custom term or NULL. */

@@ -51,7 +51,7 @@ typedef struct {
 typedef struct {
     int n_ranks;
     int64_t memory;            /* bytes that each rank may use */
-    bool huge_pages; /* whether the kernel backs all large arrays with them */
+    bool huge_pages;           /* whether the kernel backs all large arrays with them */
     const char *memory_source; /* what sets `memory`, for messages; NULL for a share of the node */
     /* A checkpoint's value of Plan.grouped_from, kept if it still fits, or -1. */
     int earlier_grouped_from;
@@ -128,7 +128,7 @@ static inline int job_order(const Job *job, int model) {
 
 /* The evidence fit, and any estimators. */
 static inline int job_estimates(const Job *job, int model) {
-    return 1 + (job->grid.models[model].type->is_tuned ? 0 : job->config.n_estimators);
+    return 1 + (model_is_ridge(&job->grid.models[model]) ? job->config.n_estimators : 0);
 }
 
 /* fitted_open and row_stream_open, for one of the job's models. */

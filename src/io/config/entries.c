@@ -28,8 +28,6 @@ static bool read_parts(const ConfigReader *reader, Given given, void *field) {
                                 "%s holds for a whole model; put it beside sum", key->name);
         ModelForm form = {0};
         TRY(read_item(reader, given, item, &part_section, MODEL_EXAMPLE, &form));
-        if (form.part.family == FAMILY_PROCESS)
-            return BAD_NODE(item, reader->error, "gp cannot be part of a sum; list it by itself");
         parts->items[parts->count++] = form.part;
     }
     return true;

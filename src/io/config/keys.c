@@ -156,6 +156,12 @@ static bool finish_model(const ConfigReader *reader, const Node *map, void *reco
     return true;
 }
 
+static bool finish_part(const ConfigReader *reader, const Node *map, void *record) {
+    return ((const ModelForm *)record)->part.family == FAMILY_PROCESS
+               ? BAD_NODE(map, reader->error, "gp cannot be part of a sum; list it by itself")
+               : finish_model(reader, map, record);
+}
+
 #define PART(member) FIELD(ModelForm, part.member), .applies = model_takes
 
 #define ALSO_PROCESS .bit = 1
@@ -187,8 +193,7 @@ static const Key model_keys[] = {
     {"log", &type_names, FIELD(ModelForm, log)},
 };
 const Section model_section = {KEYS(model_keys), model_subject, finish_model};
-const Section part_section = {model_keys + 1, COUNT_OF(model_keys) - 3, model_subject,
-                              finish_model};
+const Section part_section = {model_keys + 1, COUNT_OF(model_keys) - 3, model_subject, finish_part};
 
 /* estimators */
 

@@ -129,7 +129,7 @@ static void put_posteriors(StoreGroup *root, RowsFile *rows, const FinishedJob *
     for (int m = 0; m < finished->job->grid.n_models && !store->failed; m++) {
         if (!results->kept[m])
             continue;
-        const bool has_curve = !finished->models[m].model.type->is_tuned;
+        const bool has_curve = model_is_ridge(&finished->models[m].model);
         const PosteriorExtras extras = {has_curve ? &results->curves[m] : NULL, finished->matrices,
                                         m};
         Fitted fitted;

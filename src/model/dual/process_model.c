@@ -131,7 +131,7 @@ static marlik_status fit(Fitted *self, const FitSettings *settings, const FitReq
     found->laplace = optimum.laplace;
     found->n_theta = covariance.n_theta;
     memcpy(found->theta, optimum.theta, sizeof(double) * covariance.n_theta);
-    return fitted_end_search(self, settings, request, NULL);
+    return fitted_record(self, settings, request, NULL);
 }
 
 static bool held_out(Fitted *self, int n_rows, double *means, double *variances, Error *error) {

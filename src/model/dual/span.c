@@ -185,6 +185,7 @@ static bool load(Fitted *self, Archive *archive) {
 }
 
 const PosteriorType span_posterior = {
+    .weighs_terms = true,
     .save = save,
     .load = load,
     .prepare = basis_prepare,

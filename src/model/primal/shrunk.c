@@ -106,7 +106,7 @@ marlik_status shrunk_search(Fitted *self, const FitSettings *settings, const Fit
     if (result.n_theta > 0)
         memcpy(found->theta, result.warm.theta, sizeof(double) * result.n_theta);
     memcpy(found->theta + self->model.n_theta, result.scales, sizeof(double) * self->model.n_basis);
-    return fitted_end_search(self, settings, request, result.weights);
+    return fitted_record(self, settings, request, result.weights);
 }
 
 static marlik_status fit(Fitted *self, const FitSettings *settings, const FitRequest *request) {

@@ -205,6 +205,7 @@ static bool load(Fitted *self, Archive *archive) {
 }
 
 const PosteriorType terms_posterior = {
+    .weighs_terms = true,
     .save = save,
     .load = load,
     .prepare = basis_prepare,

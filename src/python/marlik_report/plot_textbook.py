@@ -23,8 +23,8 @@ def basis_functions(results: Results, program: Program) -> Optional[Chart]:
     leaders: dict[str, str] = {}
     for model in results.ranking:
         label, family = results.labels[model], results["family"][model]
-        if (family not in leaders and family != "gp" and results["n_basis"][model] > 0
-                and len(leaders) < MOST_FAMILIES and results.has(f"posterior/{label}")):
+        if (family not in leaders and results["n_basis"][model] > 0
+                and len(leaders) < MOST_FAMILIES and results.has(f"posterior/{label}/term")):
             leaders[family] = label
     if not leaders:
         return None

@@ -7,13 +7,11 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
+from .families import SIZE_NAMES
 from .results import Results
 from .style import literal, plain_tick, room
 
 MOST_FAMILIES = 9
-SIZE_NAMES = {"gp": "rows or centres", "custom": "terms",
-              "polynomial": "degree", "legendre": "degree", "fourier": "harmonics",
-              "linear": "inputs"}
 # What follows the size in a label.
 OPTIONS = re.compile(r"(?:_w(?P<width>[^_]+))?(?:_p(?P<period>[^_]+))?(?:_i(?P<most>\d+))?"
                      r"(?P<raw>_raw)?(?P<tensor>_tensor)?(?P<columns>_.*)?")

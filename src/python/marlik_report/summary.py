@@ -5,16 +5,13 @@ from typing import Optional
 
 import numpy as np
 
+from .families import BASES
 from .plot_loss import bias_name, sweeps_of
 from .results import Results
 from .text import NO_VALUE, counted, fixed, number, percent
 
 MOST_RANKED, MOST_TERMS = 10, 16
 NAMED_INPUTS = 4
-BASES = {"polynomial": "a polynomial of degree {}", "legendre": "a Legendre series of degree {}",
-         "gaussian": "{} Gaussians", "sigmoid": "{} sigmoids", "bspline": "{} cubic B-splines",
-         "fourier": "a Fourier series up to harmonic {}", "linear": "linear terms",
-         "custom": "your own terms"}
 SHRINKAGES = {"relevance": ", with each term's prior tuned", "sparse": ", keeping only some terms"}
 TERM_NAMES = {"bias2": "bias²", "bias2_plus_noise": "bias² + noise", "variance": "variance",
               "expected_loss": "expected loss"}
@@ -60,7 +57,7 @@ def basis_in_words(results: Results) -> str:
              * (family in ("gaussian", "sigmoid", "bspline") and len(results.inputs) > 1)
              for family, size, tensor in zip(families, sizes, tensors)]
     words = " plus ".join(parts) if len(parts) <= 3 else f"a sum of {len(parts)} bases"
-    words = words or "a Gaussian process"
+    words = words or BASES[results["family"][results.best]]
     if "shrinkage" in results:
         words += SHRINKAGES.get(results["shrinkage"][results.best], "")
     logged = [name for name, is_logged in zip(results.inputs, results.logged) if is_logged]
