@@ -1,5 +1,6 @@
 #include "base/pool.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,6 +27,17 @@ void *pool_take(Pool *pool, int64_t count, size_t size) {
     block->next = pool->blocks;
     pool->blocks = block;
     return (char *)block + (ALIGNMENT - (uintptr_t)block % ALIGNMENT);
+}
+
+double *pool_front(Pool *pool, int64_t count, double share) {
+    pool->bytes -= fmax(1 - share, 0) * (double)count * sizeof(double);
+    return POOL_NEW(pool, double, count);
+}
+
+double *pool_triangle(Pool *pool, int64_t order, int64_t n_rows) {
+    const double side = (double)order, rows = fmin((double)n_rows, side);
+    const double height = rows * (1 - rows / (2 * side)) + (double)PAGE_BYTES / sizeof(double);
+    return pool_front(pool, order * order, pool->huge_pages ? 1 : height / side);
 }
 
 void *pool_copy(Pool *pool, const void *value, size_t size) {

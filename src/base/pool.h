@@ -21,12 +21,19 @@ void *pool_take(Pool *pool, int64_t count, size_t size);
 void *pool_copy(Pool *pool, const void *value, size_t size);
 #define POOL_COPY(pool, variable) pool_copy(pool, &(variable), sizeof(variable))
 
-/* What a counting pool has been asked for since the last tally. */
-static inline double pool_tally(Pool *counter) {
-    const double bytes = counter->bytes;
-    counter->bytes = 0;
-    return bytes;
-}
+/* Pages that are never touched cost nothing, so a counting pool counts only the part of these that
+ * is written: the first `share` of an array, and the first n_rows of an upper triangle. */
+enum { PAGE_BYTES = 4096 };
+double *pool_front(Pool *pool, int64_t count, double share);
+double *pool_triangle(Pool *pool, int64_t order, int64_t n_rows);
+
+/* The bytes that make(pool, ...) takes, for a function that only allocates. */
+#define BYTES_OF(counter, make, ...)                                                               \
+    __extension__({                                                                                \
+        Pool counted_ = (counter);                                                                 \
+        (void)make(&counted_, __VA_ARGS__);                                                        \
+        counted_.bytes;                                                                            \
+    })
 
 /* A formatted string that the pool owns, or NULL on failure. */
 char *pool_printf(Pool *pool, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -32,16 +32,12 @@ Fitter fitter_new(Pool *pool, const FitSettings *settings, int max_basis) {
                     .ridges = ridges,
                     .estimate = estimate},
         .settings = *settings,
-        .reduction = reduction_new(pool, max_cols, settings->raw ? ROUTE_JACOBI : ROUTE_NORMAL),
+        .reduction = reduction_new(pool, max_cols, settings->n_rows,
+                                   settings->raw ? ROUTE_JACOBI : ROUTE_NORMAL),
         .batch = batch_new(pool, MIN(max_cols, MAX_BATCH_COLS)),
-        .estimators =
-            estimator_work_new(pool, max_cols, settings->estimators, settings->n_estimators),
+        .estimators = estimator_work_new(pool, max_cols, settings->n_rows, settings->estimators,
+                                         settings->n_estimators),
     };
-}
-
-double fitter_bytes(const FitSettings *settings, double order, double n_rows) {
-    return VALUE_BYTES * order * fmin(order, n_rows + 1) +
-           estimator_work_bytes(settings->estimators, settings->n_estimators, order, n_rows);
 }
 
 double fitter_seconds(const FitSettings *settings, double order, double n_rows) {

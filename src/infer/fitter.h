@@ -19,9 +19,6 @@ typedef struct {
 /* For models of up to max_basis functions. Check the pool afterwards. */
 Fitter fitter_new(Pool *pool, const FitSettings *settings, int max_basis);
 
-/* The bytes of that which are touched, for a factor of this order and so many rows. */
-double fitter_bytes(const FitSettings *settings, double order, double n_rows);
-
 /* Rough seconds of one fit from its factor, with every estimator. */
 double fitter_seconds(const FitSettings *settings, double order, double n_rows);
 

@@ -45,19 +45,32 @@ static void refine_weights(const Problem *problem, double lambda, const double *
     cblas_daxpy(cols, 1, step, 1, w, 1);
 }
 
+typedef struct {
+    FactorWork work;
+    double *scratch;
+} PosteriorWork;
+
+static PosteriorWork allocate(Pool *pool, Pool *passing, Posterior *posterior) {
+    const int64_t order = posterior->n_free + 1;
+    posterior->weights = POOL_NEW(pool, double, posterior->n_weights);
+    posterior->root = POOL_NEW(pool, double, order *order);
+    return (PosteriorWork){factor_work_new(passing, (int)order),
+                           pool_triangle(passing, order, order)};
+}
+
+void posterior_reserve(Pool *counter, int n_basis) {
+    (void)allocate(counter, counter, &(Posterior){n_basis + 1, .n_free = n_basis + 1});
+}
+
 /* The ridge factor has one column more than the root, for the target. It is made in the root's own
  * memory, to spare a wide model a second matrix, and its columns are then closed up. */
 static marlik_status fill_penalised(const Problem *problem, double lambda, bool refine,
-                                    Posterior *posterior) {
+                                    PosteriorWork *work, Posterior *posterior) {
     const int n = posterior->n_free, skip = n - problem->cols;
-    LOCAL_POOL pool = {0};
-    FactorWork work = factor_work_new(&pool, n + 1);
-    double *scratch = POOL_NEW(&pool, double, (int64_t)n *(n + 1));
-    PASS(pool_status(&pool));
     double *z = posterior->root + (int64_t)skip * (n + 2), *w = posterior->weights + problem->first;
-    PASS(ridge_by_factoring(problem, lambda, z, n + 1, w, scratch, &work));
+    PASS(ridge_by_factoring(problem, lambda, z, n + 1, w, work->scratch, &work->work));
     if (refine)
-        refine_weights(problem, lambda, z, n + 1, w, scratch);
+        refine_weights(problem, lambda, z, n + 1, w, work->scratch);
     for (int64_t j = 1; j < n; j++)
         memmove(posterior->root + j * n, posterior->root + j * (n + 1), sizeof(double) * n);
     return MARLIK_OK;
@@ -67,13 +80,14 @@ marlik_status posterior_create(Pool *pool, const Problem *problem, const marlik_
                                Posterior *posterior) {
     *posterior = posterior_shape(problem->n_basis, problem->intercept, fit);
     const int64_t n = posterior->n_free;
-    posterior->weights = POOL_NEW(pool, double, posterior->n_weights);
-    posterior->root = POOL_NEW(pool, double, (n + 1) * (n + 1));
+    LOCAL_POOL passing = {0};
+    PosteriorWork work = allocate(pool, &passing, posterior);
+    PASS(pool_status(&passing));
     PASS(pool_status(pool));
     const double boost = posterior->boost =
         posterior_lambda_boost(fit, problem->factor->n_rows, (int)n);
     if (!isinf(fit->alpha))
-        PASS(fill_penalised(problem, boost * fit->alpha / fit->beta, boost != 1, posterior));
+        PASS(fill_penalised(problem, boost * fit->alpha / fit->beta, boost != 1, &work, posterior));
     if (problem->intercept == MARLIK_INTERCEPT_FLAT)
         for (int64_t j = 0; j < n; j++)
             posterior->root[j * n] = problem->factor->r[j * problem->lda];

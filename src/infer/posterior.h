@@ -31,6 +31,9 @@ static inline double posterior_lambda(const marlik_evidence *fit, int64_t n_rows
 marlik_status posterior_create(Pool *pool, const Problem *problem, const marlik_evidence *fit,
                                Posterior *posterior);
 
+/* Takes from a counting pool what that needs at its peak. */
+void posterior_reserve(Pool *counter, int n_basis);
+
 /* For each row of [1 Phi] (n_rows x n_weights, destroyed), phi' S phi times beta: the leverage of a
  * row of weight 1, and beta sd_model^2 [3.59]. */
 void posterior_leverages(const Posterior *posterior, double *rows, int n_rows, int ld,

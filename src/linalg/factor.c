@@ -24,6 +24,10 @@ Factor factor_new(Pool *pool, int order) {
     return (Factor){.order = order, .r = POOL_NEW(pool, double, (int64_t)order *order)};
 }
 
+Factor factor_new_for(Pool *pool, int order, int64_t n_rows) {
+    return (Factor){.order = order, .r = pool_triangle(pool, order, n_rows)};
+}
+
 FactorWork factor_work_new(Pool *pool, int order) {
     const int64_t size = (int64_t)MAX_PANEL * order;
     return (FactorWork){order, POOL_NEW(pool, double, size), POOL_NEW(pool, double, size)};
@@ -103,7 +107,7 @@ void factor_unpack(Factor *factor, const double *packed) {
 }
 
 marlik_status factor_unpack_new(Pool *pool, int order, const double *packed, Factor *factor) {
-    *factor = factor_new(pool, order);
+    *factor = factor_new_for(pool, order, order);
     if (!pool->exhausted)
         factor_unpack(factor, packed);
     return pool_status(pool);

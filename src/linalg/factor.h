@@ -27,8 +27,10 @@ static inline int factor_basis(int order) {
     return order - 2;
 }
 
-/* Both take from the pool; check it afterwards. */
+/* These take from the pool; check it afterwards. The second is for a factor of at most so many rows
+ * that is never cleared, and so touches only part of its triangle. */
 Factor factor_new(Pool *pool, int order);
+Factor factor_new_for(Pool *pool, int order, int64_t n_rows);
 FactorWork factor_work_new(Pool *pool, int order);
 
 void factor_clear(Factor *factor);

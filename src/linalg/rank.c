@@ -11,10 +11,10 @@
 
 enum { LAPACK_BLOCK = 64 };
 
-Scratch scratch_new(Pool *pool, int size, bool with_spare) {
+Scratch scratch_new(Pool *pool, int size, double matrix_share, double spare_share) {
     Scratch scratch = {.size = size, .n_lapack = (size + 1) * (LAPACK_BLOCK + 2)};
-    scratch.matrix = POOL_NEW(pool, double, (int64_t)size *size);
-    scratch.spare = POOL_NEW(pool, double, with_spare ? (int64_t)size *size : 0);
+    scratch.matrix = pool_front(pool, (int64_t)size * size, matrix_share);
+    scratch.spare = pool_front(pool, spare_share > 0 ? (int64_t)size * size : 0, spare_share);
     for (int v = 0; v < SCRATCH_VECTORS; v++)
         scratch.vectors[v] = POOL_NEW(pool, double, size);
     scratch.order = POOL_NEW(pool, int, size);

@@ -16,8 +16,8 @@ typedef struct {
     int n_lapack;
 } Scratch;
 
-/* Check the pool afterwards. */
-Scratch scratch_new(Pool *pool, int size, bool with_spare);
+/* The shares are those of each matrix that will be written. Check the pool afterwards. */
+Scratch scratch_new(Pool *pool, int size, double matrix_share, double spare_share);
 
 /* Each column's norm before any centring, which is what its rounding errors are relative to. */
 void column_sizes(const Problem *problem, double *sizes /* [cols] */);

@@ -42,14 +42,14 @@ struct Reduction {
     FactorWork factor_work;
 };
 
-Reduction *reduction_new(Pool *pool, int max_cols, Route route) {
+Reduction *reduction_new(Pool *pool, int max_cols, int64_t max_rows, Route route) {
     const int64_t side = max_cols + 2;
     const int64_t jacobi_side = route == ROUTE_JACOBI ? MIN(max_cols, MAX_JACOBI_COLS) + 2 : 0;
     const int64_t work_size = 2 * (PANEL + 4) * side + 2 * jacobi_side * jacobi_side;
     const Reduction parts = {
         .route = route,
-        .matrix = POOL_NEW(pool, double, side *side),
-        .graded = scratch_new(pool, (int)jacobi_side, true),
+        .matrix = pool_front(pool, side * side, (double)(max_rows + 1) / (double)side),
+        .graded = scratch_new(pool, (int)jacobi_side, 1, 1),
         .diagonal = POOL_NEW(pool, double, side + 1),
         .coupling = POOL_NEW(pool, double, side),
         .left_tau = POOL_NEW(pool, double, side),

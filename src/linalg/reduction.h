@@ -13,7 +13,7 @@ typedef enum {
 typedef struct Reduction Reduction;
 
 /* Workspace for problems of up to max_cols columns. NULL if the pool is exhausted. */
-Reduction *reduction_new(Pool *pool, int max_cols, Route route);
+Reduction *reduction_new(Pool *pool, int max_cols, int64_t max_rows, Route route);
 
 /* Promises that later problems are fitted only at a penalty near `lambda`, and need their evidence
  * only to PENALISED_TOLERANCE. An ill-conditioned A'A may then be tridiagonalised too. A job of

@@ -18,22 +18,22 @@ static void set_diagonal(double *matrix, const double *diagonal, int64_t order) 
         matrix[j * order + j] = diagonal[j];
 }
 
-marlik_status whitening_create(Pool *pool, int order, const double *packed, Whitening *self) {
-    *self = (Whitening){factor_new(pool, order), .is_padded = false};
-    self->virtual_gram = POOL_NEW(pool, double, (int64_t)order *order);
-    self->work = POOL_NEW(pool, double,
-                          order > MAX_WHITENED_LANES_ORDER
-                              ? order
-                              : MAX_LANES * (triangle(order) + 2 * (int64_t)order));
-    FactorWork work = factor_work_new(pool, order);
-    PASS(pool_status(pool));
+Whitening whitening_new(Pool *pool, int order) {
+    const int64_t in_lanes = MAX_LANES * (triangle(order) + 2 * (int64_t)order);
+    return (Whitening){
+        factor_new_for(pool, order, order), POOL_NEW(pool, double, (int64_t)order *order),
+        .work = POOL_NEW(pool, double, order > MAX_WHITENED_LANES_ORDER ? order : in_lanes)};
+}
+
+marlik_status whitening_start(Whitening *self, const double *packed, FactorWork *work) {
+    const int order = self->base.order;
     factor_unpack(&self->base, packed);
 
     double *r = self->base.r, *rows = self->virtual_gram, *sizes = self->work;
     for (int j = 0; j < order; j++)
         sizes[j] = VIRTUAL_SCALE * fmax(cblas_dnrm2(j + 1, r + (int64_t)j * order, 1), LEAST_NORM);
     set_diagonal(rows, sizes, order);
-    PASS(stack_triangles(r, order, rows, order, order, order, &work));
+    PASS(stack_triangles(r, order, rows, order, order, order, work));
 
     /* Their rows of Q are D R^-1. */
     set_diagonal(rows, sizes, order);

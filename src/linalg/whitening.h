@@ -17,8 +17,9 @@ typedef struct {
     bool is_padded; /* see whitening_pad */
 } Whitening;
 
-/* From a packed factor of all rows. */
-marlik_status whitening_create(Pool *pool, int order, const double *packed, Whitening *self);
+/* Check the pool, and then start it from the packed factor of all rows. */
+Whitening whitening_new(Pool *pool, int order);
+marlik_status whitening_start(Whitening *self, const double *packed, FactorWork *work);
 
 /* A draw that misses the only rows on which some column rests has a singular G. Padding adds 1e-11
  * to every row's count, which keeps G positive definite. It is for fits at a penalty near `lambda`,

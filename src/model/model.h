@@ -87,8 +87,8 @@ typedef struct {
     double fit;
     double held_out; /* a fit and its predictions */
     double without;
-    double sweep; /* restoring the posterior, and drawing from it */
-    double save;  /* restoring the posterior, and storing it */
+    double sweep; /* restoring the posterior, its factor included, and drawing from it */
+    double save;  /* the same for storing it */
 } ModelBytes;
 
 /* The columns of a design matrix. Operations marked ? may be NULL. */
@@ -209,6 +209,7 @@ struct ModelType {
                           bool warm);
     /* Of one replicate from rows to evidence, for a job that has no plan yet. */
     double (*replicate_seconds)(const Model *model, double n_rows);
+    /* By running its allocations against the counting pool. */
     ModelBytes (*bytes)(const Model *model, const FitSettings *settings, Pool counter);
 
     /* ? A type without columns needs `load`, and is scored from tables of its predictions. */

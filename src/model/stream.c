@@ -13,15 +13,24 @@ static bool reads_table(const RowStream *stream) {
     return stream->model && !columns_of(stream);
 }
 
+RowStream row_stream_new(Pool *pool, int order, int capacity, int n_inputs) {
+    const int ld = capacity + STREAM_PADDING;
+    return (RowStream){.order = order,
+                       .capacity = capacity,
+                       .ld = ld,
+                       .matrix = POOL_NEW(pool, double, (int64_t)ld *order),
+                       .block = row_block_create(pool, capacity, n_inputs)};
+}
+
 bool row_stream_open(RowStream *stream, const Model *model, const double *context,
                      const RowSet *train, Error *error) {
     const int order = factor_order(model ? model->n_columns : 0);
-    const int capacity = row_stream_capacity(order);
-    /* Columns a power of two apart would fight over the same cache sets. */
-    *stream = (RowStream){
-        model, context, *train, .order = order, .capacity = capacity, .ld = capacity + 8};
-    stream->matrix = POOL_NEW(&stream->pool, double, (int64_t)stream->ld *order);
-    stream->block = row_block_create(&stream->pool, capacity, train->source->n_inputs);
+    Pool pool = {0};
+    *stream = row_stream_new(&pool, order, row_stream_capacity(order), train->source->n_inputs);
+    stream->model = model;
+    stream->context = context;
+    stream->train = *train;
+    stream->pool = pool;
     return succeeded(pool_status(&stream->pool), error) &&
            (!columns_of(stream) || columns_of(stream)->open(stream, error));
 }

@@ -26,6 +26,16 @@ static inline int row_stream_capacity(int order) {
     return order <= 256 ? 256 : MAX_READ_ROWS;
 }
 
+/* Columns a power of two apart would fight over the same cache sets. */
+enum { STREAM_PADDING = 8 };
+
+static inline int row_stream_ld(int order) {
+    return row_stream_capacity(order) + STREAM_PADDING;
+}
+
+/* Only its arrays. */
+RowStream row_stream_new(Pool *pool, int order, int capacity, int n_inputs);
+
 /* `train` is all of the training rows. The model and its context must outlive the stream. Call
  * row_stream_close whether or not this succeeds. */
 bool row_stream_open(RowStream *stream, const Model *model, const double *context,

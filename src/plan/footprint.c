@@ -23,6 +23,7 @@
 #define PEER_BYTES 50e3               /* MPI's buffers for each other rank */
 #define MODEL_BYTES 4e3               /* the grid, the plan and the ranking, for each model */
 #define COLUMN_BYTES 4e3              /* the BLAS's packed copies, for each column of a matrix */
+#define FUNCTION_BYTES 400            /* a basis and its scratch, for each function */
 #define MAX_PACKED_BYTES (128 * MEGABYTE) /* the size of its buffer */
 #define LOADER_BYTES (40 * MEGABYTE)      /* the surveys, and a piece of the rows as it is shared */
 #define WRITER_BYTES (12 * MEGABYTE)
@@ -202,7 +203,7 @@ static GridNeeds grid_needs(Job *job, const Machine *machine) {
         all.most.alone = fmax(all.most.alone, needs.alone - (design->grouped ? needs.held : 0));
         all.likeliest = fmax(all.likeliest, needs.fit);
         all.posterior = fmax(all.posterior, posterior_bytes(job, design));
-        all.columns = fmax(all.columns, design->order);
+        all.columns = fmax(all.columns, MAX(design->order, design->model.n_basis));
         all.indexable &= design_is_indexable(job, design);
     }
     return all;
@@ -215,8 +216,9 @@ static Footprint fill(Job *job, const Machine *machine, int window_halvings) {
     const double rows = (double)(job->dataset.held_bytes + job->dataset.reader_bytes);
     const double results = results_bytes(job);
     const double program = PROGRAM_BYTES + PEER_BYTES * plan->n_ranks;
-    const double always = program + fmin(COLUMN_BYTES * all.columns, MAX_PACKED_BYTES) + rows +
-                          results + fmin(all.most.alone / 2, MAX_UNRETURNED);
+    const double always = program + fmin(COLUMN_BYTES * all.columns, MAX_PACKED_BYTES) +
+                          FUNCTION_BYTES * all.columns + rows + results +
+                          fmin(all.most.alone / 2, MAX_UNRETURNED);
     const double loading = program + LOADER_BYTES + fmax(rows, (double)job->dataset.loading_bytes);
     const double writing = always + all.likeliest + all.posterior + writer_bytes(job);
     const double running = always + all.grouped_held + (plan->n_designs > 1 ? all.likeliest : 0);

@@ -1,20 +1,20 @@
 #include "stage/costs.h"
 
-double stream_height(const Job *job, int order) {
-    const RowSource *train = job->dataset.train, *test = job->dataset.test;
-    const double most = (double)MAX(train->n_rows, test ? test->n_rows : 0);
-    return fmin(row_stream_capacity(order), most + PAGE_BYTES / VALUE_BYTES);
-}
-
+/* Few rows fill only the top of each column of a block. */
 double stream_bytes(const Job *job, const Design *design) {
+    const RowSource *train = job->dataset.train, *test = job->dataset.test;
     const int order = factor_order(design->model.n_columns);
-    return design->bytes.columns +
-           VALUE_BYTES * stream_height(job, order) * (order + job->dataset.n_inputs);
+    const int64_t filled =
+        MAX(train->n_rows, test ? test->n_rows : 0) + PAGE_BYTES / (int64_t)sizeof(double);
+    Pool counter = {.counting = true};
+    (void)row_stream_new(&counter, order, (int)MIN(filled, row_stream_capacity(order)),
+                         train->n_inputs);
+    (void)factor_work_new(&counter, order);
+    return design->bytes.columns + counter.bytes;
 }
 
 double fit_to_rows_bytes(const Job *job, const Design *design, double fitting) {
-    return fitting + stream_bytes(job, design) + panel_bytes(design->order) +
-           VALUE_BYTES * (double)design->model.context_size;
+    return fitting + stream_bytes(job, design) + VALUE_BYTES * (double)design->model.context_size;
 }
 
 double stream_seconds(const Job *job, const Design *design, double rows) {

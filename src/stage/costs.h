@@ -1,15 +1,23 @@
 /* Pieces of the stages' formulas for time and memory. */
 #pragma once
 
-#include "linalg/bytes.h"
+#include "linalg/rates.h"
 #include "stage/job.h"
+
+static inline double square_bytes(double order) {
+    return VALUE_BYTES * order * order;
+}
+
+/* Of a factor that is never cleared. */
+static inline double upper_bytes(Pool counter, int order) {
+    return BYTES_OF(counter, factor_new_for, order, order);
+}
 
 static inline double packed_bytes(const Design *design) {
     return VALUE_BYTES * (double)factor_packed_size(design->order);
 }
 
-/* Rows of a stream's block that are ever filled, and the memory of the design's stream. */
-double stream_height(const Job *job, int order);
+/* Of the design's stream, and the scratch with which a factor takes its blocks. */
 double stream_bytes(const Job *job, const Design *design);
 
 /* A fit that reads the rows itself, and takes `fitting` for its own work. */

@@ -38,9 +38,9 @@ int64_t factor_output_size(const Job *job, const Design *design, TaskSpans spans
 }
 
 StageBytes factor_pass_bytes(const Job *job, const Machine *machine, const Design *design) {
-    const double work = stream_bytes(job, design) + upper_bytes(machine_counter(machine), design->order);
-    return (StageBytes){.output = packed_bytes(design),
-                        .task = panel_bytes(design->order) + packed_bytes(design) + work};
+    const double work =
+        stream_bytes(job, design) + upper_bytes(machine_counter(machine), design->order);
+    return (StageBytes){.output = packed_bytes(design), .task = packed_bytes(design) + work};
 }
 
 static StageSet waits_for(const Design *design) {
@@ -68,13 +68,22 @@ static StagePlan plan(const Job *job, const Design *design) {
                        factor_seconds(job, design), .fallback = design->blocking.try_gram};
 }
 
-/* Combining takes two triangles, and at least two packed ones as its input. */
+typedef struct {
+    Factor total, part;
+    FactorWork work;
+} Combining;
+
+static Combining combining_new(Pool *pool, int order) {
+    return (Combining){factor_new_for(pool, order, order), factor_new_for(pool, order, order),
+                       factor_work_new(pool, order)};
+}
+
+/* Combining has at least two packed triangles as its input. */
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     StageBytes need = factor_pass_bytes(job, machine, design);
+    const double combining = BYTES_OF(machine_counter(machine), combining_new, design->order);
     if (design->stages[STAGE_FACTOR].n_tasks > 1)
-        need.task = fmax(need.task, panel_bytes(design->order) +
-                                        2 * (upper_bytes(machine_counter(machine), design->order) +
-                                             packed_bytes(design)));
+        need.task = fmax(need.task, combining + 2 * packed_bytes(design));
     return need;
 }
 
@@ -85,7 +94,7 @@ static bool is_needed(const DesignState *state) {
 static bool run_task(TaskRun *run) {
     const RowSet set = job_rows(run->job, FULL_DATA);
     TRY(run_open_stream(run, run->design->lead));
-    Factor factor = factor_new(&run->pool, run->stream.order);
+    Factor factor = factor_new_for(&run->pool, run->stream.order, run->spans.inner.count);
     FactorWork work = factor_work_new(&run->pool, factor.order);
     TRY(run_has_memory(run));
     TRY(row_stream_factor(&run->stream, &set, run->spans.inner, &factor, &work, run->error));
@@ -96,19 +105,18 @@ static bool run_task(TaskRun *run) {
 static bool combine(TaskRun *run) {
     const int order = run->design->order;
     const int64_t size = factor_packed_size(order), end = run->input->count;
-    Factor total = factor_new(&run->pool, order), part = factor_new(&run->pool, order);
-    FactorWork work = factor_work_new(&run->pool, order);
+    Combining own = combining_new(&run->pool, order);
     TRY(run_has_memory(run));
-    factor_unpack(&total, run->input->values);
+    factor_unpack(&own.total, run->input->values);
     for (int64_t at = size; at < end; at += size) {
         if (at > size)
-            factor_clear(&part);
-        factor_unpack(&part, run->input->values + at);
+            factor_clear(&own.part);
+        factor_unpack(&own.part, run->input->values + at);
         if (at + size == end)
             payload_free(run->input);
-        TRY(succeeded(factor_merge(&total, &part, &work), run->error));
+        TRY(succeeded(factor_merge(&own.total, &own.part, &own.work), run->error));
     }
-    factor_pack(&total, run->output->values);
+    factor_pack(&own.total, run->output->values);
     return true;
 }
 

@@ -29,7 +29,7 @@ FitOutput fit_output_view(const Job *job, int model, double *values) {
                        values + size_before_context(job, model)};
 }
 
-void fit_output_set_root(FitOutput *output, const Posterior *posterior) {
+static void fit_output_set_root(FitOutput *output, const Posterior *posterior) {
     for (int64_t j = 0; j < posterior->n_free; j++)
         append_values(output->root + triangle(j), posterior->root + j * posterior->n_free, j + 1);
 }
@@ -79,7 +79,7 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
         need.output = VALUE_BYTES * (double)output_size(job, design, (TaskSpans){.outer = {i, 1}});
         need.merged += need.output;
     }
-    const double lms = lms_bytes(job, design, need.output);
+    const double lms = lms_bytes(job, machine, design, 1);
     if (design->grouped) {
         need.task = fmax(group_fit_bytes(job, design, true), lms);
         return need;
@@ -88,11 +88,13 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
         need.task = fit_to_rows_bytes(job, design, design->bytes.fit);
         return need;
     }
-    const double factor = upper_bytes(machine_counter(machine), design->order);
-    const double posterior = square_bytes(design->order) + fmax(factor, need.output);
+    const Pool counter = machine_counter(machine);
+    const double posterior = fmax(BYTES_OF(counter, posterior_reserve, design->model.n_columns),
+                                  square_bytes(design->order) + need.output);
     need.input = packed_bytes(design);
-    need.task = panel_bytes(design->order) +
-                fmax(factor + fmax(design->bytes.fit, posterior) - need.output, lms);
+    need.task =
+        fmax(upper_bytes(counter, design->order) + fmax(design->bytes.fit, posterior) - need.output,
+             lms);
     return need;
 }
 

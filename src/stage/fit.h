@@ -17,8 +17,6 @@ typedef struct {
 
 FitOutput fit_output_view(const Job *job, int model, double *values);
 
-void fit_output_set_root(FitOutput *output, const Posterior *posterior);
-
 /* The posterior of a fit, without its weights. The root comes from the pool; check it. */
 Posterior fit_output_posterior(Pool *pool, const Job *job, const Fit *fit,
                                const double *packed_root);

@@ -34,7 +34,7 @@ static bool run_task(TaskRun *run) {
     const RowSet set = job_rows(run->job, FULL_DATA);
     RowStream *stream = &run->stream;
     TRY(run_open_stream(run, run->design->lead));
-    Factor gram = factor_new(&run->pool, stream->order);
+    Factor gram = factor_new_for(&run->pool, stream->order, stream->order);
     TRY(run_has_memory(run));
     FOR_PARTS (block, run->spans.inner, stream->capacity) {
         TRY(row_stream_read(stream, &set, block, run->error));

@@ -42,8 +42,7 @@ static StagePlan plan(const Job *job, const Design *design) {
 }
 
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
-    (void)machine;
-    StageBytes need = scores_bytes(job, design, STAGE_HOLDOUT);
+    StageBytes need = scorer_bytes(job, machine, design, STAGE_HOLDOUT);
     need.task += design->bytes.new_columns;
     return need;
 }

@@ -99,12 +99,32 @@ static int64_t output_size(const Job *job, const Design *design, TaskSpans spans
     return fits_size(job, design, spans.inner.count);
 }
 
+typedef struct {
+    TaskRun *run;
+    FactorWork work;
+    int64_t grams_held;  /* 0 if the sums come with the input */
+    WhitenedGrams grams; /* if the design is whitened */
+    Factor factors[BATCH_SIZE];
+} Refit;
+
+/* Only allocates. */
+static Refit refit_new(Pool *pool, const Job *job, const Design *design, int64_t n_replicates,
+                       RowStream *stream) {
+    Refit self = {.work = factor_work_new(pool, design->order),
+                  .grams_held = is_summed(design) ? 0 : grams_held(job, design)};
+    if (design->blocking.whitened)
+        self.grams = whitened_grams_new(pool, job, stream, design->order, self.grams_held);
+    for (int i = 0; i < batch_size(design, n_replicates); i++)
+        self.factors[i] = factor_new(pool, design->order);
+    return self;
+}
+
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     const int64_t size = design->blocking.replicates;
     StageBytes need = {.output = VALUE_BYTES * (double)fits_size(job, design, size),
                        .merged =
                            VALUE_BYTES * (double)fits_size(job, design, job->config.replicates)};
-    const double lms = lms_bytes(job, design, need.output);
+    const double lms = lms_bytes(job, machine, design, size);
     if (design->grouped) {
         need.task = need.output + fmax(group_fit_bytes(job, design, false), lms);
         return need;
@@ -113,14 +133,10 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
         need.task = need.output + fit_to_rows_bytes(job, design, design->bytes.fit);
         return need;
     }
-    need.task = panel_bytes(design->order) + need.output + lms + stream_bytes(job, design) +
-                batch_size(design, size) * square_bytes(design->order) + design->bytes.fit;
-    if (design->blocking.whitened) {
+    if (design->blocking.whitened)
         need.input = (double)(1 + (is_summed(design) ? size : 0)) * packed_bytes(design);
-        need.task +=
-            need.input + whitened_grams_bytes(job, machine, design->order,
-                                              is_summed(design) ? 0 : grams_held(job, design));
-    }
+    need.task = need.input + need.output + lms + stream_bytes(job, design) + design->bytes.fit +
+                BYTES_OF(machine_counter(machine), refit_new, job, design, size, NULL);
     return need;
 }
 
@@ -142,24 +158,6 @@ static bool input(const DesignState *state, TaskSpans spans, Payload *payload, E
     return true;
 }
 
-typedef struct {
-    TaskRun *run;
-    FactorWork work;
-    WhitenedGrams grams; /* only its whitening, if the sums came with the input */
-    int64_t grams_held;
-} Refit;
-
-static bool open_whitening(Refit *self) {
-    TaskRun *run = self->run;
-    const double *packed = run->input->values;
-    if (is_summed(run->design))
-        return succeeded(
-            whitening_create(&run->pool, run->stream.order, packed, &self->grams.whitening),
-            run->error);
-    return whitened_grams_create(&run->pool, run->job, &run->stream, packed, self->grams_held,
-                                 &self->grams, run->error);
-}
-
 /* Q'CQ of the task's i-th replicate. */
 static bool next_gram(Refit *self, int64_t i, Factor *gram) {
     const TaskRun *run = self->run;
@@ -177,8 +175,9 @@ static bool next_gram(Refit *self, int64_t i, Factor *gram) {
 }
 
 /* By whitening where that can be trusted, and otherwise by QR. */
-static bool factor_batch(Refit *self, Span batch, Factor *factors) {
+static bool factor_batch(Refit *self, Span batch) {
     TaskRun *run = self->run;
+    Factor *factors = self->factors;
     bool trusted[BATCH_SIZE] = {false};
     if (run->design->blocking.whitened) {
         for (int i = 0; i < batch.count; i++)
@@ -215,16 +214,13 @@ static bool run_task(TaskRun *run) {
         return refit_to_rows(run);
 
     const Span replicates = run->spans.inner, all = {0, replicates.count};
-    const int at_once = batch_size(design, replicates.count);
-    TRY(run_open_stream(run, design->lead));
-    Refit self = {run, factor_work_new(&run->pool, design->order),
-                  .grams_held = grams_held(job, design)};
+    Refit self = refit_new(&run->pool, job, design, replicates.count, &run->stream);
+    self.run = run;
     Fit *fits = POOL_NEW(&run->pool, Fit, design->n_models);
-    Factor factors[BATCH_SIZE];
-    for (int i = 0; i < at_once; i++)
-        factors[i] = factor_new(&run->pool, design->order);
-    TRY(run_has_memory(run));
-    TRY(!design->blocking.whitened || open_whitening(&self));
+    TRY(run_has_memory(run) && run_open_stream(run, design->lead));
+    if (design->blocking.whitened)
+        TRY(succeeded(whitening_start(&self.grams.whitening, run->input->values, &self.work),
+                      run->error));
     if (is_padded(design)) {
         fitted->expected_lambda = run->input->values[run->input->count - 1];
         whitening_pad(&self.grams.whitening, fitted->expected_lambda);
@@ -237,10 +233,10 @@ static bool run_task(TaskRun *run) {
         values += fit_size(shape);
         TRY(lms_fill(job, design->models[m], replicates, &fits[m], run->error));
     }
-    FOR_PARTS (batch, all, at_once) {
-        TRY(factor_batch(&self, batch, factors));
+    FOR_PARTS (batch, all, batch_size(design, replicates.count)) {
+        TRY(factor_batch(&self, batch));
         for (int m = 0; m < design->n_models; m++)
-            TRY(fitted_fit_replicates(fitted, factors, (int)batch.count, &fits[m], batch.first,
+            TRY(fitted_fit_replicates(fitted, self.factors, (int)batch.count, &fits[m], batch.first,
                                       run->error));
     }
     return true;

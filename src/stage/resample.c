@@ -108,18 +108,21 @@ static int64_t output_size(const Job *job, const Design *design, TaskSpans spans
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     const int64_t size = design->blocking.resample_replicates;
     const double packed = packed_bytes(design), output = (double)size * packed;
-    const double task = factor_pass_bytes(job, machine, design).task + output +
-                        whitened_grams_bytes(job, machine, design->order, size);
+    const double task =
+        factor_pass_bytes(job, machine, design).task + output +
+        BYTES_OF(machine_counter(machine), whitened_grams_new, job, NULL, design->order, size);
     return (StageBytes){packed, output, task, 2 * (double)job->config.replicates * packed};
 }
 
 static bool run_task(TaskRun *run) {
     const Span replicates = run->spans.outer;
-    WhitenedGrams grams;
-    TRY(run_open_stream(run, run->design->lead));
-    Factor gram = factor_new(&run->pool, run->stream.order);
-    TRY(whitened_grams_create(&run->pool, run->job, &run->stream, run->input->values,
-                              replicates.count, &grams, run->error));
+    const int order = run->design->order;
+    Factor gram = factor_new_for(&run->pool, order, order);
+    FactorWork work = factor_work_new(&run->pool, order);
+    WhitenedGrams grams =
+        whitened_grams_new(&run->pool, run->job, &run->stream, order, replicates.count);
+    TRY(run_has_memory(run) && run_open_stream(run, run->design->lead) &&
+        succeeded(whitening_start(&grams.whitening, run->input->values, &work), run->error));
     TRY(whitened_grams_sum(&grams, run->spans.inner, replicates, run->error));
     for (int64_t i = 0; i < replicates.count; i++) {
         whitened_grams_get(&grams, i, &gram);

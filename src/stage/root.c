@@ -21,12 +21,11 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
     (void)job;
     const double packed = packed_bytes(design);
     return (StageBytes){packed, packed,
-                        .task = panel_bytes(design->order) +
-                                upper_bytes(machine_counter(machine), design->order) + packed};
+                        .task = upper_bytes(machine_counter(machine), design->order) + packed};
 }
 
 static bool run_task(TaskRun *run) {
-    Factor factor = factor_new(&run->pool, run->design->order);
+    Factor factor = factor_new_for(&run->pool, run->design->order, run->design->order);
     double *work = POOL_NEW(&run->pool, double, 2 * (int64_t)factor.order);
     TRY(run_has_memory(run));
     const Blocks rows = run->design->stages[STAGE_GRAM].inner;

@@ -34,18 +34,14 @@ static StagePlan plan(const Job *job, const Design *design) {
 
 /* The roots and the input are freed before the hard rows are factored. */
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
-    const int64_t n_scored = scored_replicates(job, STAGE_SCORE),
-                  n_rows = design->blocking.score_rows;
-    StageBytes need = scores_bytes(job, design, STAGE_SCORE);
-    need.task += (double)n_scored * (double)scorer_count_rows(design->order, n_scored, n_rows);
+    StageBytes need = scorer_bytes(job, machine, design, STAGE_SCORE);
     if (design_fits_rows(design))
         return need;
-    const double wider =
-        design->order + (double)MIN(hard_rows_at_once(factor_basis(design->order)), n_rows);
+    const Pool counter = machine_counter(machine);
     const double roots =
-        (double)design->blocking.score_models * upper_bytes(machine_counter(machine), design->order);
-    const double hard = upper_bytes(machine_counter(machine), wider) +
-                        VALUE_BYTES * stream_height(job, design->order) * wider;
+        (double)design->blocking.score_models * upper_bytes(counter, design->order);
+    const double hard =
+        BYTES_OF(counter, hard_rows_reserve, design->order, design->blocking.score_rows);
     need.task += fmax(roots, hard - need.input);
     return need;
 }

@@ -231,24 +231,24 @@ static void a_slant_is_inherited_from_the_same_pair_of_columns(UNUSED_STATE) {
     assert_memory_equal(smaller->theta, expected, sizeof expected);
 }
 
-static void appending_gains_the_predictive_density(UNUSED_STATE) {
+static void each_row_gains_its_predictive_density(UNUSED_STATE) {
     const ProcessRows rows = make_rows(N, D, 0.1, 4), first = some_rows(&rows, 0, N - N_NEW);
-    Process *grown = new_process(N, D), *whole = new_process(N, D);
+    Process *grown = new_process(N, D);
     for (int intercept = 0; intercept < 3; intercept++) {
         const marlik_prior prior = {intercept, 0.7, .beta = 80};
         assert_ok(process_fit(grown, kind_of(4), &first, &prior));
-        double mean = 0, variance = 0, gain = 0;
+        double mean = 0, variance = 0;
         for (int i = N - N_NEW; i < N; i++) {
-            const ProcessRows row = some_rows(&rows, i, 1);
+            const ProcessRows row = some_rows(&rows, i, 1), so_far = some_rows(&rows, 0, i + 1);
+            const double before = grown->log_evidence;
             process_predict(grown, &row.inputs, &mean, &variance);
             variance += 1 / (prior.beta * row.weights[0]);
-            assert_ok(process_append(grown, &row, &gain));
-            assert_close(-2 * gain,
+            assert_ok(process_fit(grown, kind_of(4), &so_far, &prior));
+            assert_close(-2 * (grown->log_evidence - before),
                          log(2 * M_PI * variance) + square(row.targets[0] - mean) / variance, 1e-9);
         }
-        assert_ok(process_fit(whole, kind_of(4), &rows, &prior));
-        assert_close(grown->log_evidence, whole->log_evidence, 0);
-        assert_int_equal(process_append(grown, &first, &gain), MARLIK_TOO_LARGE);
+        assert_int_equal(process_fit(new_process(N - 1, D), kind_of(4), &rows, &prior),
+                         MARLIK_TOO_LARGE);
     }
 }
 
@@ -440,21 +440,21 @@ static void chosen_centres_lack_less_than_random_ones(UNUSED_STATE) {
     assert_true(chosen > 0 && chosen < centres_usual_lack(centres, &sample, &choice));
 }
 
-/* The posterior's correlation of two points, from how a row at one narrows the other. */
+/* The posterior's correlation of two points. */
 static double exact_correlation(Process *process, const Points *pair) {
-    double means[2], before[2], after[2], gain = 0, weight = 1e9;
-    process_predict(process, pair, means, before);
-    assert_ok(
-        process_append(process, &(ProcessRows){points_view(pair, 0, 1), means, &weight}, &gain));
-    process_predict(process, pair, means, after);
-    return sqrt(1 - after[1] / before[1]);
+    double joint[4];
+    covariance_between(&process->covariance, &process->inputs, pair, process->cross,
+                       process->inputs.n);
+    covariance_between(&process->covariance, pair, pair, joint, 2);
+    dual_form_covariance(process->model, process->cross, 2, joint);
+    return fabs(joint[1]) / sqrt(joint[0] * joint[3]);
 }
 
 static void draws_follow_the_posterior_in_any_blocks(UNUSED_STATE) {
     enum { ROWS = 30, DRAWS = 1500 };
     const ProcessRows rows = make_rows(ROWS, D, 0.1, 15);
     const Points pair = make_rows(2, D, 0, 16).inputs, second = points_view(&pair, 1, 1);
-    Process *process = new_process(ROWS + 1, D);
+    Process *process = new_process(ROWS, D);
     ProcessDraws draws = process_draws_new(&pool, ROWS, D, DRAWS),
                  few = process_draws_new(&pool, ROWS, D, 3);
     for (int kind = 0; kind < N_KINDS; kind++) {
@@ -483,7 +483,7 @@ int main(void) {
         cmocka_unit_test(theta_is_named_and_limited),
         cmocka_unit_test(every_build_measures_many_inputs),
         cmocka_unit_test(a_slant_is_inherited_from_the_same_pair_of_columns),
-        cmocka_unit_test(appending_gains_the_predictive_density),
+        cmocka_unit_test(each_row_gains_its_predictive_density),
         cmocka_unit_test(a_row_of_weight_zero_is_left_out),
         cmocka_unit_test(tuning_finds_the_noise_and_can_be_remade),
         cmocka_unit_test(fast_waves_are_not_taken_for_noise),

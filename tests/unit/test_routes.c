@@ -72,7 +72,7 @@ typedef struct {
 
 static Fit fit_by(Pool *pool, Route route, const Factor *factor, const marlik_prior *prior) {
     const Problem problem = problem_of(factor, factor->order - 2, prior->intercept);
-    Reduction *reduction = reduction_new(pool, factor->order, route);
+    Reduction *reduction = reduction_new(pool, factor->order, factor->n_rows, route);
     Spectrum spectrum;
     assert_int_equal(reduction_compute(reduction, &problem, &spectrum), MARLIK_OK);
     const Fit fit = {spectrum_maximise(&spectrum, prior, spectrum_work_new(pool, factor->order)),
@@ -139,9 +139,10 @@ static int check_shortcut(Pool *pool, Shape shape, double *z, int build, double 
     double *packed = POOL_NEW(pool, double, factor_packed_size(whole.order));
     double *spent = memcpy(POOL_NEW(pool, double, n *order), z, sizeof(double) * n * order);
     double *q = POOL_NEW(pool, double, n *stride);
-    Whitening whitening;
+    Whitening whitening = whitening_new(pool, whole.order);
     factor_pack(&whole, packed);
-    assert_int_equal(whitening_create(pool, whole.order, packed, &whitening), MARLIK_OK);
+    FactorWork stacking = factor_work_new(pool, whole.order);
+    assert_int_equal(whitening_start(&whitening, packed, &stacking), MARLIK_OK);
     whitening_pad(&whitening, lambda);
     whitening_apply(&whitening, spent, (int)n, (int)n, q, (int)stride);
 

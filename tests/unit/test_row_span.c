@@ -84,9 +84,9 @@ static void new_rows_widen_the_span_and_give_the_batch_result(UNUSED_STATE) {
         Pool pool = {0};
         const ScaledPrior prior = {kind % 3, kind % 2 ? scales : NULL, {.alpha = 2, .beta = 50}};
         BasisPosterior posterior;
-        assert_int_equal(
-            basis_posterior_of_rows(&pool, phi, LD, M, &(RowTargets){N, t, c}, &prior, &posterior),
-            MARLIK_OK);
+        double values[N * (M + 2)];
+        const RotatedRows rotated = rotated_from_rows(phi, LD, M, &(RowTargets){N, t, c}, values);
+        assert_int_equal(basis_posterior_create(&pool, &rotated, &prior, &posterior), MARLIK_OK);
         assert_int_equal(posterior.span.rank, N);
         check_last_row(&posterior, &prior, N);
 

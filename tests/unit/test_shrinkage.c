@@ -46,13 +46,26 @@ static void case_free(Case *self) {
     test_free(self);
 }
 
+static const Factor *factor_of(Case *self) {
+    Factor factor = factor_new(&self->pool, factor_order(self->m));
+    FactorMaker maker = factor_maker_new(&self->pool, factor.order);
+    assert_int_equal(factor_of_rows(&maker, self->phi, LD, self->m, &self->rows, &factor), 0);
+    return POOL_COPY(&self->pool, factor);
+}
+
 static ShrinkageFit fit(Case *self, Shrinkage kind, bool is_dual, marlik_prior prior) {
     self->solver =
         shrinkage_solver_new(&self->pool, kind, &(ShrinkageShape){self->outline, N, is_dual});
-    assert_int_equal(shrinkage_set_basis(self->solver, self->basis), MARLIK_OK);
+    assert_int_equal(shrinkage_set_terms(self->solver, self->basis, NULL), MARLIK_OK);
+    RotatedRows rows;
+    if (is_dual) {
+        rows = rotated_from_rows(self->phi, LD, self->m, &self->rows,
+                                 POOL_NEW(&self->pool, double, (int64_t)N *factor_order(self->m)));
+    } else {
+        rows = rotated_from_factor(factor_of(self), self->m);
+    }
     ShrinkageFit shrunk;
-    assert_int_equal(shrinkage_fit_rows(self->solver, self->phi, LD, &self->rows, &prior,
-                                        &(ThetaStart){0}, &shrunk),
+    assert_int_equal(shrinkage_fit(self->solver, &rows, &prior, &(ThetaStart){0}, &shrunk),
                      MARLIK_OK);
     double means[LD], variances[LD];
     assert_int_equal(shrinkage_predict(self->solver, self->phi, LD, LD, means, variances),
@@ -140,10 +153,7 @@ static void both_objectives_have_the_slopes_of_their_values(UNUSED_STATE) {
         for (int i = 0; i < size; i++)
             x[i] = i == size - 1 ? -4 : 0.5 * test_normal(&seed);
 
-        Factor factor = factor_new(pool, self->m + 2);
-        FactorMaker maker = factor_maker_new(pool, factor.order);
-        assert_int_equal(factor_of_rows(&maker, self->phi, LD, self->m, &self->rows, &factor), 0);
-        const Problem problem = problem_of(&factor, self->m, intercepts[kind % 3]);
+        const Problem problem = problem_of(factor_of(self), self->m, intercepts[kind % 3]);
         TunerObjective objective =
             primal_form_objective(primal_form_new(pool, self->m, size), &problem, &table);
         static Derivatives by_weights, by_rows;
@@ -194,7 +204,9 @@ static void predictions_match_the_definitions(UNUSED_STATE) {
                 (marlik_prior){.intercept = intercepts[kind % 3]});
         double means[LD], variances[LD], residuals[N], spreads[N];
         assert_int_equal(shrinkage_predict(self->solver, self->phi, LD, LD, means, variances), 0);
-        assert_int_equal(shrinkage_leave_one_out(self->solver, residuals, spreads), MARLIK_OK);
+        assert_int_equal(
+            shrinkage_leave_one_out(self->solver, self->phi, LD, &self->rows, residuals, spreads),
+            MARLIK_OK);
         dense.prior = (marlik_prior){intercepts[kind % 3], shrunk.evidence.alpha,
                                      .beta = shrunk.evidence.beta};
         memcpy(dense.t, self->t, sizeof self->t);

@@ -57,35 +57,28 @@ static int by_solver_and_lambda(const void *left, const void *right) {
     return first > second ? -1 : first < second ? 1 : a->number - b->number;
 }
 
-EstimatorWork estimator_work_new(Pool *pool, int max_cols, const marlik_estimator *estimators,
-                                 int count) {
+EstimatorWork estimator_work_new(Pool *pool, int max_cols, int64_t max_rows,
+                                 const marlik_estimator *estimators, int count) {
     EstimatorWork work = {.list = POOL_NEW(pool, Estimate, count)};
-    bool with_spare = false;
-    for (int e = 0; work.list && e < count; e++) {
-        work.unknown |= !estimator_type(estimators[e].method);
-        if (works_from(&estimators[e], FROM_FACTOR)) {
-            work.list[work.count] = (Estimate){&estimators[e], .number = 1 + e};
-            with_spare |= types[solver_of(&work.list[work.count++])]->spare > 0;
-        }
-    }
-    if (work.count > 0) {
-        qsort(work.list, (size_t)work.count, sizeof *work.list, by_solver_and_lambda);
-        work.scratch = scratch_new(pool, max_cols + 1, with_spare);
-    }
-    return work;
-}
-
-double estimator_work_bytes(const marlik_estimator *estimators, int count, double order,
-                            double n_rows) {
     double matrix = 0, spare = 0;
-    for (int e = 0; e < count; e++)
-        if (works_from(&estimators[e], FROM_FACTOR)) {
-            const EstimatorType *type = types[estimators[e].method];
-            const double touched = order * (type->fills_square ? order : fmin(order, n_rows));
-            matrix = fmax(matrix, touched);
-            spare = fmax(spare, type->spare * touched);
-        }
-    return VALUE_BYTES * (matrix + spare);
+    for (int e = 0; e < count; e++) {
+        work.unknown |= !estimator_type(estimators[e].method);
+        if (!works_from(&estimators[e], FROM_FACTOR))
+            continue;
+        const Estimate estimate = {&estimators[e], .number = 1 + e};
+        const EstimatorType *type = types[solver_of(&estimate)];
+        const double share =
+            type->fills_square ? 1 : fmin((double)(max_rows + 1) / (max_cols + 1), 1);
+        matrix = fmax(matrix, share);
+        spare = fmax(spare, type->spare * share);
+        if (work.list)
+            work.list[work.count++] = estimate;
+    }
+    if (work.list)
+        qsort(work.list, (size_t)work.count, sizeof *work.list, by_solver_and_lambda);
+    if (matrix > 0)
+        work.scratch = scratch_new(pool, max_cols + 1, matrix, spare);
+    return work;
 }
 
 marlik_status estimators_solve(EstimatorWork *work, const Problem *problem, Fit *fit, int64_t set) {

@@ -54,10 +54,8 @@ typedef struct {
 } EstimatorWork;
 
 /* For problems of up to max_cols columns. The list must outlive it. Check the pool afterwards. */
-EstimatorWork estimator_work_new(Pool *pool, int max_cols, const marlik_estimator *estimators,
-                                 int count);
-double estimator_work_bytes(const marlik_estimator *estimators, int count, double order,
-                            double n_rows);
+EstimatorWork estimator_work_new(Pool *pool, int max_cols, int64_t max_rows,
+                                 const marlik_estimator *estimators, int count);
 
 /* Fills in their weights and statuses for one set. Allocates nothing, and the result does not
  * depend on earlier calls. An unknown method is a bad argument. */

@@ -35,30 +35,28 @@ struct Lms {
 
 Lms *lms_new(Pool *pool, int n_basis, marlik_intercept intercept,
              const marlik_estimator *estimators, int n_estimators, int64_t n_sets, int max_rows) {
-    Lms *lms = POOL_NEW(pool, Lms, 1);
-    int *chosen = POOL_NEW(pool, int, n_estimators);
-    if (!lms || !chosen)
-        return NULL;
-    *lms = (Lms){.estimators = estimators,
-                 .chosen = chosen,
-                 .n_basis = n_basis,
-                 .n_sets = n_sets,
-                 .sweep = NOT_STARTED,
-                 .constant = intercept != MARLIK_INTERCEPT_NONE};
+    Lms lms = {.estimators = estimators,
+               .chosen = POOL_NEW(pool, int, n_estimators),
+               .n_basis = n_basis,
+               .n_sets = n_sets,
+               .sweep = NOT_STARTED,
+               .constant = intercept != MARLIK_INTERCEPT_NONE};
     for (int e = 0; e < n_estimators; e++)
         if (estimators[e].method == MARLIK_LMS) {
-            chosen[lms->n_chosen++] = e;
-            lms->most_passes = MAX(lms->most_passes, estimators[e].passes);
+            if (lms.chosen)
+                lms.chosen[lms.n_chosen] = e;
+            lms.n_chosen++;
+            lms.most_passes = MAX(lms.most_passes, estimators[e].passes);
         }
     const int64_t width = round_up(n_basis + 1, MAX_LANES);
-    lms->block = (LmsBlock){.width = (int)width,
-                            .rows = POOL_NEW(pool, double, width *max_rows),
-                            .t = POOL_NEW(pool, double, max_rows)};
-    lms->squared_norms = POOL_NEW(pool, double, max_rows);
-    lms->measures = POOL_NEW(pool, RowMeasures, n_sets);
-    lms->last_errors = POOL_NEW(pool, double, n_sets * lms->n_chosen);
-    lms->weights = POOL_NEW(pool, double, n_sets * lms->n_chosen * width);
-    return pool->exhausted ? NULL : lms;
+    lms.block = (LmsBlock){.width = (int)width,
+                           .rows = POOL_NEW(pool, double, width *max_rows),
+                           .t = POOL_NEW(pool, double, max_rows)};
+    lms.squared_norms = POOL_NEW(pool, double, max_rows);
+    lms.measures = POOL_NEW(pool, RowMeasures, n_sets);
+    lms.last_errors = POOL_NEW(pool, double, n_sets *lms.n_chosen);
+    lms.weights = POOL_NEW(pool, double, n_sets *lms.n_chosen *width);
+    return POOL_COPY(pool, lms);
 }
 
 static bool is_unstable(const Lms *lms, int64_t set, int k) {

@@ -65,25 +65,14 @@ marlik_status basis_posterior_create(Pool *pool, const RotatedRows *rows, const 
             terms[self->n_terms++] = j;
     self->terms = self->n_terms < rows->n_basis ? terms : NULL;
     const bool in_span = !rows->factor && !self->terms && rows->n_basis >= rows->height;
-    Pool scratch = {0};
-    const marlik_status status = in_span ? fill_in_span(rows, prior, &scratch, pool, self)
-                                         : fill_over_terms(rows, prior, &scratch, pool, self);
-    pool_release(&scratch);
-    return status;
+    LOCAL_POOL scratch = {0};
+    return (in_span ? fill_in_span : fill_over_terms)(rows, prior, &scratch, pool, self);
 }
 
-marlik_status basis_posterior_of_rows(Pool *pool, const double *phi, int64_t ld, int n_basis,
-                                      const RowTargets *rows, const ScaledPrior *prior,
-                                      BasisPosterior *self) {
-    Pool scratch = {0};
-    double *values = POOL_NEW(&scratch, double, (int64_t)rows->count *factor_order(n_basis));
-    marlik_status status = pool_status(&scratch);
-    if (status == MARLIK_OK) {
-        const RotatedRows rotated = rotated_from_rows(phi, ld, n_basis, rows, values);
-        status = basis_posterior_create(pool, &rotated, prior, self);
-    }
-    pool_release(&scratch);
-    return status;
+void basis_posterior_reserve(Pool *counter, int n_features) {
+    (void)factor_new(counter, factor_order(n_features));
+    (void)factor_maker_new(counter, factor_order(n_features));
+    posterior_reserve(counter, n_features);
 }
 
 marlik_status basis_posterior_widen(Pool *pool, BasisPosterior *self, const double *phi, int n_rows,
@@ -151,13 +140,12 @@ static void block_variances(const BasisPosterior *self, const double *phi, int c
 
 marlik_status basis_posterior_variances(const BasisPosterior *self, const double *phi,
                                         int64_t n_rows, int64_t ld, double *variances) {
-    Pool scratch = {0};
+    LOCAL_POOL scratch = {0};
     double *terms = POOL_NEW(&scratch, double, (int64_t)BLOCK_ROWS * self->span.n_basis);
     double *features = POOL_NEW(&scratch, double, (int64_t)BLOCK_ROWS * self->posterior.n_weights);
-    const marlik_status status = pool_status(&scratch);
-    for (int64_t first = 0; status == MARLIK_OK && first < n_rows; first += BLOCK_ROWS)
+    PASS(pool_status(&scratch));
+    for (int64_t first = 0; first < n_rows; first += BLOCK_ROWS)
         block_variances(self, phi + first, (int)MIN(BLOCK_ROWS, n_rows - first), ld, terms,
                         features, variances + first);
-    pool_release(&scratch);
-    return status;
+    return MARLIK_OK;
 }

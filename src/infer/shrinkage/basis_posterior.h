@@ -22,14 +22,12 @@ typedef struct {
     marlik_evidence evidence;
 } ScaledPrior;
 
-/* The arrays of all three come from the pool. For a Factor, pass rotated_from_factor. */
+/* Its arrays come from the pool. For a Factor, pass rotated_from_factor. */
 marlik_status basis_posterior_create(Pool *pool, const RotatedRows *rows, const ScaledPrior *prior,
                                      BasisPosterior *self);
 
-/* From phi (rows->count x n_basis). Rows may have weight 0. */
-marlik_status basis_posterior_of_rows(Pool *pool, const double *phi, int64_t ld, int n_basis,
-                                      const RowTargets *rows, const ScaledPrior *prior,
-                                      BasisPosterior *self);
+/* Takes from a counting pool what that needs at its peak, beside any span. */
+void basis_posterior_reserve(Pool *counter, int n_features);
 
 /* Widens a span by new rows of phi, so that posterior_add_rows can take their features. The new
  * weights have their prior. Without a span it does nothing. */

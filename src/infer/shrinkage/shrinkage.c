@@ -23,13 +23,7 @@ struct ShrinkageSolver {
     int n_basis;
     void *work;
     TraitTable traits;
-    double *values; /* among the rows: those of `rows` */
-    Factor factor;  /* otherwise: of rows that come without one */
-    FactorMaker maker;
-    const double *phi; /* the rest is of the last fit */
-    int64_t ld;
-    RowTargets given;
-    RotatedRows rows;
+    RotatedRows rows; /* this and the rest are of the last fit */
     marlik_intercept intercept;
     ShrinkageFit result;
 };
@@ -42,17 +36,7 @@ ShrinkageSolver *shrinkage_solver_new(Pool *pool, Shrinkage shrinkage,
         parts.traits = traits_new(pool, &shape->outline);
     if (theta_is_within_limit(&shape->outline) || !parts.type->needs_theta)
         parts.work = parts.type->work_new(pool, shape);
-    if (shape->is_dual) {
-        parts.values = POOL_NEW(pool, double, shape->n_rows *factor_order(n_basis));
-    } else {
-        parts.factor = factor_new(pool, factor_order(n_basis));
-        parts.maker = factor_maker_new(pool, factor_order(n_basis));
-    }
-    ShrinkageSolver *self = POOL_NEW(pool, ShrinkageSolver, 1);
-    if (!self || pool->exhausted)
-        return NULL;
-    *self = parts;
-    return self;
+    return POOL_COPY(pool, parts);
 }
 
 marlik_status shrinkage_set_terms(ShrinkageSolver *self, const marlik_basis *basis,
@@ -63,42 +47,18 @@ marlik_status shrinkage_set_terms(ShrinkageSolver *self, const marlik_basis *bas
     return MARLIK_OK;
 }
 
-const TraitTable *shrinkage_traits(const ShrinkageSolver *self) {
-    return theta_is_within_limit(&self->shape.outline) ? &self->traits : NULL;
-}
-
 marlik_status shrinkage_fit(ShrinkageSolver *self, const RotatedRows *rows,
                             const marlik_prior *prior, const ThetaStart *start,
                             ShrinkageFit *result) {
+    if (rows->n_rows == 0)
+        return MARLIK_BAD_ARGUMENT;
     self->rows = *rows;
-    const ShrinkageTask task = {&self->rows, shrinkage_traits(self), prior, start};
+    const TraitTable *traits = theta_is_within_limit(&self->shape.outline) ? &self->traits : NULL;
+    const ShrinkageTask task = {&self->rows, traits, prior, start};
     self->intercept = prior->intercept;
     PASS(self->type->fit(self->work, &task, &self->result));
     *result = self->result;
     return MARLIK_OK;
-}
-
-marlik_status shrinkage_fit_factor(ShrinkageSolver *self, const Factor *factor,
-                                   const marlik_prior *prior, const ThetaStart *start,
-                                   ShrinkageFit *result) {
-    if (self->shape.is_dual || factor->n_rows == 0)
-        return MARLIK_BAD_ARGUMENT;
-    const RotatedRows rows = rotated_from_factor(factor, self->n_basis);
-    return shrinkage_fit(self, &rows, prior, start, result);
-}
-
-marlik_status shrinkage_fit_rows(ShrinkageSolver *self, const double *phi, int64_t ld,
-                                 const RowTargets *rows, const marlik_prior *prior,
-                                 const ThetaStart *start, ShrinkageFit *result) {
-    self->phi = phi;
-    self->ld = ld;
-    self->given = *rows;
-    if (self->shape.is_dual) {
-        const RotatedRows rotated = rotated_from_rows(phi, ld, self->n_basis, rows, self->values);
-        return shrinkage_fit(self, &rotated, prior, start, result);
-    }
-    PASS(factor_of_rows(&self->maker, phi, ld, self->n_basis, rows, &self->factor));
-    return shrinkage_fit_factor(self, &self->factor, prior, start, result);
 }
 
 marlik_status shrinkage_posterior(const ShrinkageSolver *self, Pool *pool,
@@ -112,19 +72,16 @@ marlik_status shrinkage_predict(const ShrinkageSolver *self, const double *phi, 
     weighted_sums(self->result.weights, self->n_basis, phi, n_rows, ld, means);
     if (!variances)
         return MARLIK_OK;
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
     BasisPosterior posterior;
-    marlik_status status = shrinkage_posterior(self, &pool, &posterior);
-    if (status == MARLIK_OK)
-        status = basis_posterior_variances(&posterior, phi, n_rows, ld, variances);
-    pool_release(&pool);
-    return status;
+    PASS(shrinkage_posterior(self, &pool, &posterior));
+    return basis_posterior_variances(&posterior, phi, n_rows, ld, variances);
 }
 
-static marlik_status leave_out_by_leverages(const ShrinkageSolver *self, double *residuals,
+static marlik_status leave_out_by_leverages(const ShrinkageSolver *self, const double *phi,
+                                            int64_t ld, const RowTargets *given, double *residuals,
                                             double *variances) {
-    const RowTargets *given = &self->given;
-    PASS(shrinkage_predict(self, self->phi, given->count, self->ld, residuals, variances));
+    PASS(shrinkage_predict(self, phi, given->count, ld, residuals, variances));
     for (int i = 0; i < given->count; i++) {
         const double precision = self->result.evidence.beta * weight_of_row(given, i);
         const double left = fmax(1 - precision * variances[i], DBL_EPSILON);
@@ -137,6 +94,8 @@ static marlik_status leave_out_by_leverages(const ShrinkageSolver *self, double 
 /* Of the rows that are present, about the mean of the functions under a flat intercept. */
 typedef struct {
     const ShrinkageSolver *solver;
+    const double *phi;
+    int64_t ld;
     int count, *rows;
     double *panel;
 } PresentRows;
@@ -156,7 +115,8 @@ static void fill_covariance(void *context, const double *theta, double *k) {
             const double mean = sums[(j + 1) * self->rows.ld] * per_norm;
             for (int i = 0; i < n; i++)
                 present->panel[(j - first) * n + i] =
-                    self->result.scales[j] * (self->phi[j * self->ld + present->rows[i]] - mean);
+                    self->result.scales[j] *
+                    (present->phi[j * present->ld + present->rows[i]] - mean);
         }
         dense_square(dense_lower(k, n, n), first > 0 ? DENSE_ADD : DENSE_SET, 1,
                      dense_of(present->panel, n, count, n));
@@ -164,19 +124,24 @@ static void fill_covariance(void *context, const double *theta, double *k) {
 }
 
 /* Where a model nearly interpolates, 1 - leverage would be mostly rounding error. */
-static marlik_status leave_out_dual(const ShrinkageSolver *self, Pool *pool, double *residuals,
-                                    double *variances) {
+static marlik_status leave_out_dual(const ShrinkageSolver *self, const double *phi, int64_t ld,
+                                    const RowTargets *given, double *residuals, double *variances) {
+    LOCAL_POOL pool = {0};
     const int n = self->rows.height;
-    PresentRows present = {self, 0, POOL_NEW(pool, int, n),
-                           POOL_NEW(pool, double, (int64_t)n *PANEL_COLUMNS)};
-    double *targets = POOL_NEW(pool, double, n), *weights = POOL_NEW(pool, double, n);
-    DualForm *dual = dual_form_new(pool, n, 0);
-    PASS(pool_status(pool));
-    for (int i = 0; i < self->given.count; i++) {
+    PresentRows present = {self,
+                           phi,
+                           ld,
+                           0,
+                           POOL_NEW(&pool, int, n),
+                           POOL_NEW(&pool, double, (int64_t)n *PANEL_COLUMNS)};
+    double *targets = POOL_NEW(&pool, double, n), *weights = POOL_NEW(&pool, double, n);
+    DualForm *dual = dual_form_new(&pool, n, 0);
+    PASS(pool_status(&pool));
+    for (int i = 0; i < given->count; i++) {
         residuals[i] = variances[i] = NAN;
-        if (weight_of_row(&self->given, i) > 0) {
-            targets[present.count] = self->given.targets[i];
-            weights[present.count] = weight_of_row(&self->given, i);
+        if (weight_of_row(given, i) > 0) {
+            targets[present.count] = given->targets[i];
+            weights[present.count] = weight_of_row(given, i);
             present.rows[present.count++] = i;
         }
     }
@@ -194,12 +159,10 @@ static marlik_status leave_out_dual(const ShrinkageSolver *self, Pool *pool, dou
     return MARLIK_OK;
 }
 
-marlik_status shrinkage_leave_one_out(const ShrinkageSolver *self, double *residuals,
+marlik_status shrinkage_leave_one_out(const ShrinkageSolver *self, const double *phi, int64_t ld,
+                                      const RowTargets *rows, double *residuals,
                                       double *variances) {
-    if (!self->shape.is_dual || self->result.terms)
-        return leave_out_by_leverages(self, residuals, variances);
-    Pool pool = {0};
-    const marlik_status status = leave_out_dual(self, &pool, residuals, variances);
-    pool_release(&pool);
-    return status;
+    const bool is_dual = self->shape.is_dual && !self->result.terms;
+    return (is_dual ? leave_out_dual : leave_out_by_leverages)(self, phi, ld, rows, residuals,
+                                                               variances);
 }

@@ -67,35 +67,18 @@ typedef struct ShrinkageSolver ShrinkageSolver;
 /* NULL if the pool is exhausted. */
 ShrinkageSolver *shrinkage_solver_new(Pool *pool, Shrinkage shrinkage, const ShrinkageShape *shape);
 
-/* Once, before any fit. MARLIK_TOO_LARGE if the model needs a theta beyond the limit. */
+/* Once, before any fit. `terms` lists outline.n_terms of the basis, or is NULL for all of them.
+ * MARLIK_TOO_LARGE if the model needs a theta beyond the limit. */
 marlik_status shrinkage_set_terms(ShrinkageSolver *self, const marlik_basis *basis,
                                   const int *terms);
 
-/* The same for all of its terms, and not a list of outline.n_terms. */
-static inline marlik_status shrinkage_set_basis(ShrinkageSolver *self, const marlik_basis *basis) {
-    return shrinkage_set_terms(self, basis, NULL);
-}
-
-/* Names theta. NULL if the model has none. */
-const TraitTable *shrinkage_traits(const ShrinkageSolver *self);
-
-/* From the first M functions of a factor; not `is_dual`. A `held` start keeps theta, though
+/* The rows are a Factor's unless the shape is `is_dual`. A `held` start keeps theta, though
  * `sparse` still chooses its terms afresh. */
-marlik_status shrinkage_fit_factor(ShrinkageSolver *self, const Factor *factor,
-                                   const marlik_prior *prior, const ThetaStart *start,
-                                   ShrinkageFit *result);
-
-/* From phi (rows->count x M), by either route. Here a weight may be 0, but not every one. */
-marlik_status shrinkage_fit_rows(ShrinkageSolver *self, const double *phi, int64_t ld,
-                                 const RowTargets *rows, const marlik_prior *prior,
-                                 const ThetaStart *start, ShrinkageFit *result);
-
-/* What both of those come to. The rows are a Factor's unless the shape is `is_dual`. */
 marlik_status shrinkage_fit(ShrinkageSolver *self, const RotatedRows *rows,
                             const marlik_prior *prior, const ThetaStart *start,
                             ShrinkageFit *result);
 
-/* The rest describe the last fit, whose factor, or phi and rows, must still be there. */
+/* The rest describe the last fit, whose rows must still be there. */
 
 /* Its arrays come from the pool. */
 marlik_status shrinkage_posterior(const ShrinkageSolver *self, Pool *pool,
@@ -105,7 +88,8 @@ marlik_status shrinkage_posterior(const ShrinkageSolver *self, Pool *pool,
 marlik_status shrinkage_predict(const ShrinkageSolver *self, const double *phi, int64_t n_rows,
                                 int64_t ld, double *means, double *variances);
 
-/* After shrinker_fit_rows: each row's residual, and its variance with the noise, when predicted
- * from the others under the same prior. Both are NaN for a row of weight 0. */
-marlik_status shrinkage_leave_one_out(const ShrinkageSolver *self, double *residuals,
-                                      double *variances);
+/* Given the fitted rows before their rotation: each one's residual, and its variance with the
+ * noise, when predicted from the others under the same prior. Both are NaN for a row of weight 0.
+ */
+marlik_status shrinkage_leave_one_out(const ShrinkageSolver *self, const double *phi, int64_t ld,
+                                      const RowTargets *rows, double *residuals, double *variances);

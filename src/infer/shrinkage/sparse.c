@@ -59,7 +59,7 @@ static void *work_new(Pool *pool, const ShrinkageShape *shape) {
         .kept_weights = POOL_NEW(pool, double, capacity + 1),
         .factor = factor_new(pool, factor_order(capacity)),
         .maker = factor_maker_new(pool, factor_order(capacity)),
-        .reduction = reduction_new(pool, capacity + 1, ROUTE_JACOBI),
+        .reduction = reduction_new(pool, capacity + 1, shape->n_rows, ROUTE_JACOBI),
         .spectrum_work = spectrum_work_new(pool, capacity + 1),
     };
     SparseWork *self = POOL_NEW(pool, SparseWork, 1);

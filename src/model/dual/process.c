@@ -61,58 +61,39 @@ static RowTargets targets_of(const Process *process) {
     return (RowTargets){process->inputs.n, process->targets, process->weights};
 }
 
-/* Lists the rows that have weight in process->order. Returns how many, or -1 if over `room`. */
-static int list_rows(Process *process, const ProcessRows *rows, int room) {
+/* Takes the first `count` of the rows that process->order lists. */
+static void load_listed(Process *process, const ProcessRows *rows, int count) {
+    for (int i = 0; i < count; i++) {
+        process->targets[i] = rows->targets[process->order[i]];
+        process->weights[i] = rows->weights ? rows->weights[process->order[i]] : 1;
+    }
+    process->inputs.n = 0;
+    points_append(&process->inputs, &rows->inputs, process->order, count);
+}
+
+/* Lists the rows that have weight, and takes them all. */
+static marlik_status load_rows(Process *process, const ProcessRows *rows) {
     int count = 0;
     for (int i = 0; i < rows->inputs.n; i++) {
         if (rows->weights && rows->weights[i] == 0)
             continue;
-        if (count == room)
-            return -1;
+        if (count == process->max_rows)
+            return MARLIK_TOO_LARGE;
         process->order[count++] = i;
     }
-    return count;
-}
-
-/* Keeps n_kept of the process's rows, and adds the first `count` that are listed. */
-static void load_rows(Process *process, int n_kept, const ProcessRows *rows, int count) {
-    for (int i = 0; i < count; i++) {
-        process->targets[n_kept + i] = rows->targets[process->order[i]];
-        process->weights[n_kept + i] = rows->weights ? rows->weights[process->order[i]] : 1;
-    }
-    process->inputs.n = n_kept;
-    points_append(&process->inputs, &rows->inputs, process->order, count);
-}
-
-static marlik_status add_rows(Process *process, int n_kept, const ProcessRows *rows) {
-    const int count = list_rows(process, rows, process->max_rows - n_kept);
-    if (count < 0)
-        return MARLIK_TOO_LARGE;
-    load_rows(process, n_kept, rows, count);
-    return process->inputs.n > 0 ? MARLIK_OK : MARLIK_BAD_ARGUMENT;
-}
-
-static marlik_status refit(Process *process) {
-    const CovarianceProvider provider = provider_of(process);
-    const RowTargets targets = targets_of(process);
-    return dual_form_fit(process->model, &provider, &targets, &process->prior,
-                         process->covariance.theta, &process->log_evidence);
+    load_listed(process, rows, count);
+    return count > 0 ? MARLIK_OK : MARLIK_BAD_ARGUMENT;
 }
 
 marlik_status process_fit(Process *process, const Covariance *covariance, const ProcessRows *rows,
                           const marlik_prior *prior) {
     process->covariance = *covariance;
     process->prior = *prior;
-    PASS(add_rows(process, 0, rows));
-    return refit(process);
-}
-
-marlik_status process_append(Process *process, const ProcessRows *rows, double *gain) {
-    const double before = process->log_evidence;
-    PASS(add_rows(process, process->inputs.n, rows));
-    PASS(refit(process));
-    *gain = process->log_evidence - before;
-    return MARLIK_OK;
+    PASS(load_rows(process, rows));
+    const CovarianceProvider provider = provider_of(process);
+    const RowTargets targets = targets_of(process);
+    return dual_form_fit(process->model, &provider, &targets, prior, process->covariance.theta,
+                         &process->log_evidence);
 }
 
 static marlik_status search(Process *process, const marlik_prior *prior, const ThetaStart *start,
@@ -181,9 +162,9 @@ static marlik_status search_cold(Process *process, const ProcessRows *rows,
     shuffle_rows(process->order, n);
     for (int halvings = first; halvings >= 0; halvings--) {
         if (halvings > 0)
-            load_rows(process, 0, rows, n >> halvings);
+            load_listed(process, rows, n >> halvings);
         else
-            PASS(add_rows(process, 0, rows));
+            PASS(load_rows(process, rows));
         PASS(search(process, prior, &start, tuned));
         is_fitted = true;
         if (halvings == first)
@@ -200,7 +181,7 @@ marlik_status process_tune(Process *process, const Covariance *covariance, const
                            ThetaOptimum *tuned) {
     process->covariance = *covariance;
     process->least_noise = start->least_noise;
-    PASS(add_rows(process, 0, rows));
+    PASS(load_rows(process, rows));
     PASS(start->theta || start->held ? search(process, prior, start, tuned)
                                      : search_cold(process, rows, prior, tuned));
     process->prior =
@@ -242,10 +223,6 @@ double process_tune_seconds(const Covariance *covariance, int n_rows, bool warm)
         seconds += (cold + tuner_evaluations(true)) * evaluation_seconds(covariance, n_rows >> k);
     }
     return seconds;
-}
-
-double process_fit_seconds(const Covariance *covariance, int n_rows) {
-    return evaluation_seconds(covariance, n_rows) / 3;
 }
 
 double process_predict_seconds(const Covariance *covariance, int n_rows) {

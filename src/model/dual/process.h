@@ -34,9 +34,6 @@ marlik_status process_tune(Process *process, const Covariance *covariance, const
 marlik_status process_fit(Process *process, const Covariance *covariance, const ProcessRows *rows,
                           const marlik_prior *prior);
 
-/* Adds rows at the same theta, alpha and beta. *gain = ln p(their targets | the earlier rows). */
-marlik_status process_append(Process *process, const ProcessRows *rows, double *gain);
-
 /* The mean and variance of w0 + f(x), without the noise. Variances cost O(N^2) a point, and means
  * O(N); `variances` may be NULL. */
 void process_predict(Process *process, const Points *points, double *means, double *variances);
@@ -44,7 +41,6 @@ void process_predict(Process *process, const Points *points, double *means, doub
 /* The equivalent kernel [3.62] into out (rows x points): each target's weight in each mean. */
 void process_equivalent_kernel(const Process *process, const Points *points, double *out);
 
-/* Rough costs; the last is of one point's mean and variance. */
+/* Rough costs; the second is of one point's mean and variance. */
 double process_tune_seconds(const Covariance *covariance, int n_rows, bool warm);
-double process_fit_seconds(const Covariance *covariance, int n_rows);
 double process_predict_seconds(const Covariance *covariance, int n_rows);

@@ -4,7 +4,6 @@
 
 #include "base/status.h"
 #include "infer/fitter.h"
-#include "linalg/bytes.h"
 #include "model/dual/process_posterior.h"
 #include "model/dual/season.h"
 
@@ -88,11 +87,12 @@ static void *work_new(Pool *pool, const Model *model) {
 
 /* A posterior factors its rows once, so it touches one of a Process's two matrices. */
 static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool counter) {
-    (void)settings, (void)work_new(&counter, model);
-    const double fit = pool_tally(&counter);
-    (void)process_draws_new(&counter, (int)model->n_rows, model->spec.process.n_inputs,
-                            MAX_SWEPT_DRAWS);
-    const double sweep = fit - square_bytes((double)model->n_rows) + pool_tally(&counter);
+    (void)settings;
+    const int n_rows = (int)model->n_rows;
+    const double fit = BYTES_OF(counter, work_new, model);
+    const double sweep =
+        fit - VALUE_BYTES * square(n_rows) +
+        BYTES_OF(counter, process_draws_new, n_rows, model->spec.process.n_inputs, MAX_SWEPT_DRAWS);
     return (ModelBytes){.fit = fit, .held_out = fit, .without = fit, .sweep = sweep};
 }
 

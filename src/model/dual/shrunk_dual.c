@@ -1,5 +1,4 @@
 /* A basis under a tuned prior with M >= N, which is fitted from Phi itself at O(N^2 M). */
-#include "linalg/bytes.h"
 #include "model/dual/span.h"
 #include "model/primal/plain.h"
 #include "model/primal/shrunk.h"
@@ -9,6 +8,7 @@
 /* Every row, whether or not it is in the set. */
 typedef struct {
     double *phi, *targets, *weights;
+    double *rotated;
 } BasisRows;
 
 typedef struct {
@@ -18,12 +18,17 @@ typedef struct {
 
 static BasisRows basis_rows_new(Pool *pool, const Model *model) {
     return (BasisRows){POOL_NEW(pool, double, model->n_rows * model->n_basis),
-                       POOL_NEW(pool, double, model->n_rows),
-                       POOL_NEW(pool, double, model->n_rows)};
+                       POOL_NEW(pool, double, model->n_rows), POOL_NEW(pool, double, model->n_rows),
+                       POOL_NEW(pool, double, model->n_rows *factor_order(model->n_basis))};
 }
 
 static RowTargets targets_of(const Model *model, const BasisRows *rows) {
     return (RowTargets){(int)model->n_rows, rows->targets, rows->weights};
+}
+
+static RotatedRows rotate(const Model *model, const BasisRows *rows) {
+    const RowTargets targets = targets_of(model, rows);
+    return rotated_from_rows(rows->phi, model->n_rows, model->n_basis, &targets, rows->rotated);
 }
 
 static bool suits(const Model *model) {
@@ -41,12 +46,16 @@ static void *work_new(Pool *pool, const Model *model) {
     return POOL_COPY(pool, work);
 }
 
+/* Held-out and left-out errors make a posterior while the workspace is held. */
 static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool counter) {
-    (void)settings, (void)work_new(&counter, model);
-    const double fit = pool_tally(&counter);
-    const double posterior = span_bytes(model) + 3 * square_bytes((double)model->n_rows);
-    return (ModelBytes){
-        .fit = fit, .held_out = fit, .without = fit, .sweep = posterior, .save = posterior};
+    const double posterior = BYTES_OF(counter, span_posterior_reserve, model);
+    const double fit = BYTES_OF(counter, work_new, model) + posterior;
+    const double restore = BYTES_OF(counter, basis_rows_new, model) + posterior;
+    return (ModelBytes){.fit = fit,
+                        .held_out = fit,
+                        .without = BYTES_OF(counter, basis_without_reserve, model, settings),
+                        .sweep = restore,
+                        .save = restore};
 }
 
 static bool load(Fitted *self, const RowSet *set, Error *error) {
@@ -60,13 +69,15 @@ static bool load(Fitted *self, const RowSet *set, Error *error) {
 }
 
 static marlik_status fit(Fitted *self, const FitSettings *settings, const FitRequest *request) {
-    const BasisRows *rows = &((DualWork *)self->work)->rows;
-    const RowTargets targets = targets_of(&self->model, rows);
-    return shrunk_search(self, settings, request, rows->phi, &targets);
+    const RotatedRows rows = rotate(&self->model, &((DualWork *)self->work)->rows);
+    return shrunk_search(self, settings, request, &rows);
 }
 
 static marlik_status leave_one_out(Fitted *self, double *residuals, double *variances) {
-    return shrinkage_leave_one_out(((ShrunkWork *)self->work)->solver, residuals, variances);
+    const DualWork *work = self->work;
+    const RowTargets targets = targets_of(&self->model, &work->rows);
+    return shrinkage_leave_one_out(work->shrunk.solver, work->rows.phi, targets.count, &targets,
+                                   residuals, variances);
 }
 
 /* A fit that leaves terms out has a posterior over the others, and so ends as a primal model. */
@@ -81,13 +92,10 @@ static bool restore(Fitted *self, const FitRemains *remains, Error *error) {
 
     LOCAL_POOL pool = {0};
     const BasisRows rows = basis_rows_new(&pool, model);
-    const RowTargets targets = targets_of(model, &rows);
-    double *values = POOL_NEW(&pool, double, model->n_rows *factor_order(model->n_basis));
     TRY(succeeded(pool_status(&self->pool), error) && succeeded(pool_status(&pool), error));
     TRY(basis_read_rows(model, self->basis, &self->train, rows.phi, rows.targets, rows.weights,
                         error));
-    const RotatedRows rotated =
-        rotated_from_rows(rows.phi, model->n_rows, model->n_basis, &targets, values);
+    const RotatedRows rotated = rotate(model, &rows);
     return succeeded(weight_space_solve(self, &rotated), error);
 }
 

@@ -6,10 +6,13 @@
 #include <string.h>
 
 #include "base/status.h"
-#include "linalg/bytes.h"
 #include "model/primal/plain.h"
 #include "model/primal/terms.h"
 #include "model/primal/without.h"
+
+static double *phi_new(Pool *pool, const Model *model, int64_t n_rows) {
+    return POOL_NEW(pool, double, n_rows * model->n_basis);
+}
 
 /* Spans the training rows, from the pool, and unless it is NULL writes their features to psi. The
  * same rows always give the same bits. */
@@ -18,14 +21,16 @@ static bool span_create(Pool *pool, const Model *model, marlik_basis *basis, con
     const int n_rows = (int)model->n_rows;
     *span = row_span_new(pool, model->n_basis, n_rows);
     LOCAL_POOL own = {0};
-    double *phi = POOL_NEW(&own, double, (int64_t)n_rows * model->n_basis);
+    double *phi = phi_new(&own, model, n_rows);
     return succeeded(pool_status(pool), error) && succeeded(pool_status(&own), error) &&
            basis_read_rows(model, basis, train, phi, NULL, NULL, error) &&
            succeeded(row_span_compress(span, phi, n_rows, n_rows, psi ? psi : phi, n_rows), error);
 }
 
-double span_bytes(const Model *model) {
-    return 3 * VALUE_BYTES * model->n_basis * (double)model->n_rows + panel_bytes(model->n_basis);
+void span_posterior_reserve(Pool *counter, const Model *model) {
+    (void)row_span_new(counter, model->n_basis, (int)model->n_rows);
+    (void)factor_new(counter, factor_order((int)model->n_rows)); /* the rows' features */
+    basis_posterior_reserve(counter, (int)model->n_rows);
 }
 
 /* ---- The columns ---- */
@@ -53,8 +58,7 @@ static bool ensure_projector(RowStream *stream, Error *error) {
     if (stream->own)
         return true;
     Pool *pool = &stream->pool;
-    Projector made = {.phi =
-                          POOL_NEW(pool, double, (int64_t)PROJECTED_ROWS * stream->model->n_basis)};
+    Projector made = {.phi = phi_new(pool, stream->model, PROJECTED_ROWS)};
     TRY(span_create(pool, stream->model, stream->basis, &stream->train, &made.span, NULL, error));
     stream->own = POOL_COPY(pool, made);
     return succeeded(pool_status(pool), error);
@@ -219,8 +223,11 @@ static ModelSeconds seconds(const Model *model) {
 
 static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool counter) {
     ModelBytes need = plain_bytes(model, settings, counter);
-    need.find_columns = need.new_columns = span_bytes(model);
-    need.sweep = need.save = span_bytes(model) + 3 * square_bytes((double)model->n_rows);
+    const double phi = BYTES_OF(counter, phi_new, model, model->n_rows);
+    need.find_columns = phi + BYTES_OF(counter, row_span_new, model->n_basis, (int)model->n_rows);
+    need.new_columns = need.find_columns + BYTES_OF(counter, phi_new, model, PROJECTED_ROWS);
+    need.without = BYTES_OF(counter, basis_without_reserve, model, settings);
+    need.sweep = need.save = phi + BYTES_OF(counter, span_posterior_reserve, model);
     return need;
 }
 

@@ -8,5 +8,5 @@ extern const PosteriorType span_posterior;
 /* Allocates Fitted.posterior. NULL if memory runs out. */
 WeightSpace *span_space_new(Fitted *self);
 
-/* Phi, its transpose as it is factored, and V. */
-double span_bytes(const Model *model);
+/* Takes from a counting pool what it needs while it is made, beside Phi. */
+void span_posterior_reserve(Pool *counter, const Model *model);

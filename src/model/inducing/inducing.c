@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/status.h"
-#include "linalg/bytes.h"
 #include "model/dual/process_model.h"
 #include "model/inducing/centres.h"
 #include "model/inducing/inducing_posterior.h"
@@ -154,10 +153,8 @@ static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool co
     const Model exact = tuning_model(model);
     ModelBytes need = plain_bytes(model, settings, counter);
     need.without = process_type.bytes(&exact, settings, counter).fit;
-    (void)choosing_new(&counter, model);
-    need.find_columns = fmax(need.without, pool_tally(&counter));
-    (void)features_new(&counter, model);
-    need.columns = pool_tally(&counter);
+    need.find_columns = fmax(need.without, BYTES_OF(counter, choosing_new, model));
+    need.columns = BYTES_OF(counter, features_new, model);
     return need;
 }
 

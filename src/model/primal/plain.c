@@ -2,7 +2,6 @@
 
 #include "base/status.h"
 #include "infer/fitter.h"
-#include "linalg/bytes.h"
 #include "model/primal/terms.h"
 #include "model/primal/without.h"
 
@@ -67,16 +66,24 @@ double plain_replicate_seconds(const Model *model, double n_rows) {
     return replicate_gram_seconds(model, n_rows) + reduction_seconds(smaller, smaller);
 }
 
-/* A posterior takes its root and as much scratch, and restoring it first copies the factor. */
 ModelBytes plain_bytes(const Model *model, const FitSettings *settings, Pool counter) {
-    const double order = factor_order(model->n_columns);
-    return (ModelBytes){
-        .fit = fitter_bytes(settings, order, (double)model->n_rows),
-        .held_out = 2 * square_bytes(order),
-        .without = square_bytes(order),
-        .sweep = 4 * upper_bytes(counter, order),
-        .save = panel_bytes(order) + square_bytes(order) + 2 * upper_bytes(counter, order),
-    };
+    const int order = factor_order(model->n_columns);
+    const double fit = BYTES_OF(counter, fitter_new, settings, model->n_columns);
+    const double restore = BYTES_OF(counter, factor_new_for, order, order) +
+                           BYTES_OF(counter, basis_posterior_reserve, model->n_columns);
+    return (ModelBytes){.fit = fit,
+                        .held_out =
+                            fmax(fit, BYTES_OF(counter, posterior_reserve, model->n_columns)),
+                        .sweep = restore,
+                        .save = restore};
+}
+
+/* To be saved it is not restored, as its root is made from the factor itself. */
+static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool counter) {
+    ModelBytes need = plain_bytes(model, settings, counter);
+    need.without = BYTES_OF(counter, basis_without_reserve, model, settings);
+    need.save -= BYTES_OF(counter, factor_new, factor_order(model->n_columns));
+    return need;
 }
 
 /* One fit makes its own fitter, to free it before the posterior. Replicates keep this one. */
@@ -130,7 +137,7 @@ const ModelType plain_type = {
     .seconds = plain_seconds,
     .fit_seconds = plain_fit_seconds,
     .replicate_seconds = plain_replicate_seconds,
-    .bytes = plain_bytes,
+    .bytes = bytes,
     .columns = &columns,
     .work_new = plain_work_new,
     .fit = plain_fit,

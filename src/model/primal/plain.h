@@ -16,7 +16,7 @@ bool basis_columns_evaluate(RowStream *stream, const RowSet *set, Span rows, dou
 bool basis_read_rows(const Model *model, marlik_basis *basis, const RowSet *set, double *phi,
                      double *targets, double *weights, Error *error);
 
-/* Operations of a ModelType. */
+/* Operations of a ModelType. The bytes lack `without`. */
 ModelSeconds plain_seconds(const Model *model);
 double plain_fit_seconds(const Model *model, const FitSettings *settings, double n_rows, bool warm);
 double plain_replicate_seconds(const Model *model, double n_rows);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/status.h"
-#include "linalg/bytes.h"
 #include "model/primal/plain.h"
 #include "model/primal/terms.h"
 #include "model/primal/without.h"
@@ -72,9 +71,9 @@ static void *work_new(Pool *pool, const Model *model) {
 
 static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool counter) {
     ModelBytes need = plain_bytes(model, settings, counter);
-    (void)work_new(&counter, model);
-    need.fit = need.without = pool_tally(&counter);
-    need.held_out = need.fit + 2 * upper_bytes(counter, factor_order(model->n_columns));
+    need.fit = BYTES_OF(counter, work_new, model);
+    need.held_out = need.fit + BYTES_OF(counter, basis_posterior_reserve, model->n_basis);
+    need.without = BYTES_OF(counter, basis_without_reserve, model, settings);
     return need;
 }
 
@@ -82,22 +81,22 @@ static marlik_status learn_terms(const Model *model, ShrunkWork *work) {
     marlik_basis *own = NULL;
     if (!model->given_basis)
         PASS(model_basis(model, &own));
-    const marlik_status status = shrinkage_set_basis(work->solver, own ? own : model->given_basis);
+    const marlik_status status =
+        shrinkage_set_terms(work->solver, own ? own : model->given_basis, NULL);
     marlik_basis_free(own);
     work->knows_terms = true;
     return status;
 }
 
 marlik_status shrunk_search(Fitted *self, const FitSettings *settings, const FitRequest *request,
-                            const double *phi, const RowTargets *rows) {
+                            const RotatedRows *rows) {
     ShrunkWork *work = self->work;
     const marlik_prior prior = fit_prior(settings, self->n_present);
     const ThetaStart start = fitted_theta_start(self);
     ShrinkageFit result;
     if (!work->knows_terms)
         PASS(learn_terms(&self->model, work));
-    PASS(phi ? shrinkage_fit_rows(work->solver, phi, rows->count, rows, &prior, &start, &result)
-             : shrinkage_fit_factor(work->solver, self->factor, &prior, &start, &result));
+    PASS(shrinkage_fit(work->solver, rows, &prior, &start, &result));
     Hyperparameters *found = self->found;
     self->fit = result.evidence;
     work->weights = result.weights;
@@ -110,7 +109,8 @@ marlik_status shrunk_search(Fitted *self, const FitSettings *settings, const Fit
 }
 
 static marlik_status fit(Fitted *self, const FitSettings *settings, const FitRequest *request) {
-    return shrunk_search(self, settings, request, NULL, NULL);
+    const RotatedRows rows = rotated_from_factor(self->factor, self->model.n_basis);
+    return shrunk_search(self, settings, request, &rows);
 }
 
 /* Under any other prior, a level that the fold lacks keeps its variance. A sparse model drops it,

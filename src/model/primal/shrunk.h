@@ -16,9 +16,8 @@ typedef struct {
 
 ShrunkWork shrunk_work(Pool *pool, const Model *model);
 
-/* `phi` (rows x M) and `rows` are NULL to fit from the factor. */
 marlik_status shrunk_search(Fitted *self, const FitSettings *settings, const FitRequest *request,
-                            const double *phi, const RowTargets *rows);
+                            const RotatedRows *rows);
 
 bool shrunk_suits(const Model *model);
 void shrunk_shape(Model *model);

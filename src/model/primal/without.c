@@ -3,6 +3,45 @@
 #include "infer/fitter.h"
 
 typedef struct {
+    Factor factor; /* of the terms that are left, unless they are fitted in the dual form */
+    FactorMaker maker;
+    int64_t height; /* of the rest, which are for reading the rows again */
+    RowBlock block;
+    double *phi, *values;
+    ShrinkageSolver *solver; /* if the prior is tuned */
+} OmissionWork;
+
+static OmissionWork work_new(Pool *pool, const Model *model, const ShrinkageShape *shape,
+                             bool reads_rows) {
+    const int order = factor_order((int)shape->outline.n_terms), own = shape->is_dual ? 0 : order;
+    const int64_t height = !reads_rows      ? 0
+                           : shape->is_dual ? model->n_rows
+                                            : MIN(model->n_rows, MAX_READ_ROWS);
+    const bool is_tuned = model->type->is_tuned && shape->outline.n_terms > 0;
+    return (OmissionWork){
+        reads_rows ? factor_new_for(pool, own, model->n_rows) : factor_new(pool, own),
+        factor_maker_new(pool, own),
+        height,
+        row_block_create(pool, 64, model->n_inputs),
+        POOL_NEW(pool, double, height *order),
+        POOL_NEW(pool, double, height *order),
+        is_tuned ? shrinkage_solver_new(pool, model->spec.shrinkage, shape) : NULL,
+    };
+}
+
+void basis_without_reserve(Pool *counter, const Model *model, const FitSettings *settings) {
+    bool reads_rows = model->is_dual;
+    for (int p = 0; p < model->spec.n_parts; p++)
+        reads_rows |= model->spec.parts[p].tensor;
+    const ShrinkageShape shape = {model->outline, model->n_rows,
+                                  model->is_dual && model->type->is_tuned};
+    (void)work_new(counter, model, &shape, reads_rows);
+    if (!model->type->is_tuned)
+        (void)fitter_new(counter, &(FitSettings){.n_rows = model->n_rows, .raw = settings->raw},
+                         model->n_basis);
+}
+
+typedef struct {
     Fitted *fitted;
     Pool *pool;
     marlik_basis *basis;
@@ -62,61 +101,47 @@ static bool read_terms(Omission *self, Span rows, RowBlock *block, double *phi, 
     return true;
 }
 
-/* In one piece for the dual form; otherwise into `factor`, a piece at a time. */
-static bool rows_from_data(Omission *self, bool is_dual, Factor *factor, RotatedRows *rotated,
+/* In one piece for the dual form; otherwise into the factor, a piece at a time. */
+static bool rows_from_data(Omission *self, bool is_dual, OmissionWork *work, RotatedRows *rotated,
                            Error *error) {
-    const Model *model = &self->fitted->model;
-    const Span all = {0, model->n_rows};
-    const int order = factor_order(self->n_terms);
-    const int64_t height = is_dual ? all.count : MAX_READ_ROWS;
-    RowBlock block = row_block_create(self->pool, 64, model->n_inputs);
-    double *phi = POOL_NEW(self->pool, double, height *order);
-    double *values = POOL_NEW(self->pool, double, height *order);
-    FactorWork work = factor_work_new(self->pool, is_dual ? 0 : order);
-    TRY(succeeded(pool_status(self->pool), error));
-    double *targets = phi + height * self->n_terms;
-    FOR_PARTS (rows, all, height) {
-        TRY(read_terms(self, rows, &block, phi, targets, targets + height, error));
-        const RowTargets given = {(int)rows.count, targets, targets + height};
-        *rotated = rotated_from_rows(phi, rows.count, self->n_terms, &given, values);
+    const Span all = {0, self->fitted->model.n_rows};
+    double *targets = work->phi + work->height * self->n_terms, *weights = targets + work->height;
+    FOR_PARTS (rows, all, work->height) {
+        TRY(read_terms(self, rows, &work->block, work->phi, targets, weights, error));
+        const RowTargets given = {(int)rows.count, targets, weights};
+        *rotated = rotated_from_rows(work->phi, rows.count, self->n_terms, &given, work->values);
         if (is_dual)
             return true;
-        TRY(succeeded(factor_add_rows(factor, values, rotated->height, rotated->ld, &work), error));
-        factor->sum_log_weights += rotated->sum_log_weights;
+        TRY(succeeded(factor_add_rows(&work->factor, work->values, rotated->height, rotated->ld,
+                                      &work->maker.work),
+                      error));
+        work->factor.sum_log_weights += rotated->sum_log_weights;
     }
     return true;
-}
-
-static bool rows_from_factor(Omission *self, const Factor *whole, Factor *factor, Error *error) {
-    FactorMaker maker = factor_maker_new(self->pool, factor->order);
-    const RotatedRows rows = rotated_from_factor(whole, self->fitted->model.n_basis);
-    return succeeded(pool_status(self->pool), error) &&
-           succeeded(factor_of_terms(&maker, &rows, self->terms, self->n_terms, NULL, factor),
-                     error);
 }
 
 static bool fit_terms(Omission *self, const Factor *whole, double *log_evidence, Error *error) {
     const Model *model = &self->fitted->model;
     const FitSettings *settings = &self->fitted->settings;
-    const bool tuned = model->type->is_tuned && self->n_terms > 0;
     ShrinkageShape shape = {basis_outline_of(self->basis), model->n_rows,
-                            tuned && self->n_terms >= model->n_rows};
+                            model->type->is_tuned && self->n_terms >= model->n_rows};
     shape.outline.n_terms = self->n_terms;
-    Factor factor = factor_new(self->pool, shape.is_dual ? 0 : factor_order(self->n_terms));
-    RotatedRows rows = {0};
+    const bool reads_rows = !self->same_basis || !whole;
+    OmissionWork work = work_new(self->pool, model, &shape, reads_rows);
+    RotatedRows rows = reads_rows ? (RotatedRows){0} : rotated_from_factor(whole, model->n_basis);
     TRY(succeeded(pool_status(self->pool), error));
-    TRY(self->same_basis && whole ? rows_from_factor(self, whole, &factor, error)
-                                  : rows_from_data(self, shape.is_dual, &factor, &rows, error));
-    if (!tuned)
-        return succeeded(factor_evidence(settings, &factor, log_evidence), error);
+    TRY(reads_rows ? rows_from_data(self, shape.is_dual, &work, &rows, error)
+                   : succeeded(factor_of_terms(&work.maker, &rows, self->terms, self->n_terms, NULL,
+                                               &work.factor),
+                               error));
+    if (!work.solver)
+        return succeeded(factor_evidence(settings, &work.factor, log_evidence), error);
     if (!shape.is_dual)
-        rows = rotated_from_factor(&factor, self->n_terms);
-    ShrinkageSolver *solver = shrinkage_solver_new(self->pool, model->spec.shrinkage, &shape);
+        rows = rotated_from_factor(&work.factor, self->n_terms);
     const ThetaStart cold = {.least_noise = settings->least_noise};
     ShrinkageFit result;
-    TRY(succeeded(pool_status(self->pool), error) &&
-        succeeded(shrinkage_set_terms(solver, self->basis, self->terms), error) &&
-        succeeded(shrinkage_fit(solver, &rows, &settings->prior, &cold, &result), error));
+    TRY(succeeded(shrinkage_set_terms(work.solver, self->basis, self->terms), error) &&
+        succeeded(shrinkage_fit(work.solver, &rows, &settings->prior, &cold, &result), error));
     *log_evidence = result.evidence.log_evidence;
     return true;
 }

@@ -6,3 +6,6 @@
 /* An operation of a ModelType. */
 bool basis_without(Fitted *self, const FitRemains *remains, int input, double *log_evidence,
                    Error *error);
+
+/* Takes from a counting pool the most that it needs. */
+void basis_without_reserve(Pool *counter, const Model *model, const FitSettings *settings);

@@ -108,7 +108,7 @@ static marlik_status find_dependent(Pool *pool, const Surface *surface, const Ch
     DependenceTest test = {.others = POOL_NEW(pool, int, m),
                            .factor = factor_new(pool, whole.order),
                            .maker = factor_maker_new(pool, whole.order),
-                           .reduction = reduction_new(pool, m, ROUTE_BIDIAGONAL),
+                           .reduction = reduction_new(pool, m, n, ROUTE_BIDIAGONAL),
                            .work = spectrum_work_new(pool, m)};
     PASS(pool_status(pool));
     for (int k = 0; k < chosen->count; k++)

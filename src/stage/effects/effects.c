@@ -41,7 +41,12 @@ static int64_t curve_offset(const Job *job, int position) {
     return DOUBLES_IN(EffectsOutput) + (1 + DOUBLES_IN(Estimate95)) * most_points(job) * position;
 }
 
-EffectCurve effect_curve(const Job *job, double *output, int position) {
+typedef struct {
+    double *x;
+    Estimate95 *y;
+} EffectCurve;
+
+static EffectCurve effect_curve(const Job *job, double *output, int position) {
     double *x = output + curve_offset(job, position);
     return (EffectCurve){x, (Estimate95 *)(x + most_points(job))};
 }

@@ -16,13 +16,6 @@ typedef struct {
     } inputs[MAX_EFFECTS];
 } EffectsOutput;
 
-typedef struct {
-    double *x;
-    Estimate95 *y;
-} EffectCurve;
-
-EffectCurve effect_curve(const Job *job, double *output, int position);
-
 /* What opens the input of either stage. The best model's packed factor follows, if it has one. */
 typedef struct {
     double alpha, beta, status;

@@ -24,12 +24,12 @@ static int64_t output_size(const Job *job, const Design *design, TaskSpans spans
 
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     const int model = effects_largest_model(job, design);
-    const double input = effects_input_bytes(job, design), order = job_order(job, model);
-    const double factors =
-        design_fits_rows(design) ? 0 : 2 * upper_bytes(machine_counter(machine), order);
+    const double input = effects_input_bytes(job, design);
+    const double factor =
+        input > 0 ? upper_bytes(machine_counter(machine), job_order(job, model)) : 0;
     const double fitting = job_model_bytes(job, machine, model).without;
     return (StageBytes){.input = input,
-                        .task = input + factors + fit_to_rows_bytes(job, design, fitting) -
+                        .task = input + factor + fit_to_rows_bytes(job, design, fitting) -
                                 design->bytes.columns};
 }
 

@@ -60,6 +60,16 @@ typedef struct {
     double *rows; /* [stream->ld x factor.order] */
 } Augmented;
 
+static Augmented augmented_new(Pool *pool, int order, int64_t ld) {
+    return (Augmented){factor_new_for(pool, order, order), factor_work_new(pool, order),
+                       POOL_NEW(pool, double, ld *order)};
+}
+
+void hard_rows_reserve(Pool *counter, int order, int64_t n_rows) {
+    const int n_hard = (int)MIN(hard_rows_at_once(factor_basis(order)), n_rows);
+    (void)augmented_new(counter, order + n_hard, row_stream_ld(order));
+}
+
 static bool add_data_rows(const LeaveOneOut *self, Span hard, RowStream *stream,
                           Augmented *augmented, Error *error) {
     const RowSet set = job_rows(self->job, FULL_DATA);
@@ -104,18 +114,16 @@ static bool add_prior_rows(const LeaveOneOut *self, const RowStream *stream, Aug
 bool solve_hard_rows(LeaveOneOut *self, Span hard, void *context, Error *error) {
     RowStream *stream = context;
     const int64_t n_free = self->shape.n_free, order = n_free + hard.count + 1;
-    Pool pool = {0};
-    Augmented augmented = {factor_new(&pool, (int)order), factor_work_new(&pool, (int)order),
-                           POOL_NEW(&pool, double, stream->ld *order)};
-    const bool done = succeeded(pool_status(&pool), error) &&
-                      add_data_rows(self, hard, stream, &augmented, error) &&
-                      add_prior_rows(self, stream, &augmented, error);
-    for (int h = 0; done && h < hard.count; h++) {
+    LOCAL_POOL pool = {0};
+    Augmented augmented = augmented_new(&pool, (int)order, stream->ld);
+    TRY(succeeded(pool_status(&pool), error) &&
+        add_data_rows(self, hard, stream, &augmented, error) &&
+        add_prior_rows(self, stream, &augmented, error));
+    for (int h = 0; h < hard.count; h++) {
         const double *left = augmented.factor.r + (n_free + h) * order + n_free;
         const double *target = augmented.factor.r + (order - 1) * order + n_free;
         self->hard_residuals[hard.first + h] = cblas_ddot(h + 1, left, 1, target, 1);
         self->hard_slacks[hard.first + h] = cblas_ddot(h + 1, left, 1, left, 1);
     }
-    pool_release(&pool);
-    return done;
+    return true;
 }

@@ -48,3 +48,6 @@ HardRowSolver solve_hard_rows;
 /* Adds the rows that were put off. It reads into `block` only after the solver's last call. */
 bool leave_one_out_finish(LeaveOneOut *self, HardRowSolver *solve, void *context, RowBlock *block,
                           Error *error);
+
+/* Takes from a counting pool the most that it needs, among so many rows. */
+void hard_rows_reserve(Pool *counter, int order, int64_t n_rows);

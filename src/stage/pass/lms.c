@@ -8,9 +8,16 @@ static bool is_wanted(const Job *job, int model) {
     return estimators_use(job->config.estimators, job_estimates(job, model) - 1, FROM_ROWS);
 }
 
-/* A stream, its rows transposed, and each replicate's weights. */
-double lms_bytes(const Job *job, const Design *design, double fit_bytes) {
-    return is_wanted(job, design->lead) ? 2 * stream_bytes(job, design) + fit_bytes : 0;
+static Lms *learner_new(Pool *pool, const Config *config, int n_basis, int64_t n_sets) {
+    return lms_new(pool, n_basis, config->prior.intercept, config->estimators, config->n_estimators,
+                   n_sets, row_stream_capacity(factor_order(n_basis)));
+}
+
+double lms_bytes(const Job *job, const Machine *machine, const Design *design, int64_t n_sets) {
+    if (!is_wanted(job, design->lead))
+        return 0;
+    return stream_bytes(job, design) + BYTES_OF(machine_counter(machine), learner_new, &job->config,
+                                                design->model.n_columns, n_sets);
 }
 
 static void apply_counted(Lms *lms, const RowSet *set, const RowBlock *block, Span rows,
@@ -50,8 +57,7 @@ static bool fill(const Job *job, RowStream *stream, Span replicates, Fit *fit, E
     set.origin = 0; /* LMS starts from w0 = 0 in the target's own units */
     const bool counted = row_set_has_counts(&set);
     const int64_t at_once = counted ? replicates.count : 1;
-    Lms *lms = lms_new(&stream->pool, fit->n_values - 1, config->prior.intercept,
-                       config->estimators, config->n_estimators, at_once, stream->capacity);
+    Lms *lms = learner_new(&stream->pool, config, fit->n_values - 1, at_once);
     TRY(succeeded(pool_status(&stream->pool), error));
     FOR_PARTS (part, replicates, at_once) {
         set.replicate = counted ? FULL_DATA : part.first;

@@ -8,4 +8,4 @@
 bool lms_fill(const Job *job, int model, Span replicates, Fit *fit, Error *error);
 
 /* Given those of the fit. */
-double lms_bytes(const Job *job, const Design *design, double fit_bytes);
+double lms_bytes(const Job *job, const Machine *machine, const Design *design, int64_t n_sets);

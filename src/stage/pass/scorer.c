@@ -35,9 +35,40 @@ typedef struct {
     double *errors, *n_scoring, *shares, *sums, *squares;
 } Scorer;
 
-int64_t scorer_count_rows(int order, int64_t n_replicates, int64_t n_rows) {
-    const int64_t fitting = MIN(COUNTS_BYTES / MAX(n_replicates, 1), n_rows);
-    return round_up(fitting, row_stream_capacity(order));
+/* Only allocates. */
+static Scorer scorer_new(Pool *pool, const Job *job, TaskSpans spans, int order) {
+    const int64_t ld = row_stream_ld(order), n_replicates = scored_replicates(job, spans.stage);
+    const int64_t fitting = MIN(COUNTS_BYTES / MAX(n_replicates, 1), spans.inner.count);
+    Scorer self = {
+        .models = POOL_NEW(pool, Scored, spans.outer.count),
+        .n_models = (int)spans.outer.count,
+        .n_replicates = n_replicates,
+        .count_rows = round_up(fitting, row_stream_capacity(order)),
+        .copy = POOL_NEW(pool, double, spans.outer.count > 1 ? ld * order : 0),
+        .shifts = POOL_NEW(pool, double, ld *TILE_REPLICATES),
+        .errors = POOL_NEW(pool, double, ld),
+        .n_scoring = POOL_NEW(pool, double, ld),
+        .shares = POOL_NEW(pool, double, ld),
+        .sums = POOL_NEW(pool, double, ld),
+        .squares = POOL_NEW(pool, double, ld),
+    };
+    if (spans.stage == STAGE_SCORE && n_replicates > 0)
+        self.counts = POOL_NEW(pool, uint8_t, n_replicates * self.count_rows);
+    return self;
+}
+
+StageBytes scorer_bytes(const Job *job, const Machine *machine, const Design *design, Stage stage) {
+    const StagePlan *plan = &design->stages[stage];
+    const TaskSpans first = {block_span(plan->outer, 0), block_span(plan->inner, 0), stage};
+    const double n_models = (double)first.outer.count;
+    const double sums = VALUE_BYTES * (double)score_sums_size(job, design, stage);
+    const double input =
+        VALUE_BYTES * n_models * (double)score_input_size(job, design, design->lead, stage);
+    const double work =
+        stream_bytes(job, design) + BYTES_OF(machine_counter(machine), scorer_new, job, first,
+                                             factor_order(design->model.n_columns));
+    return (StageBytes){input, n_models * sums, input + n_models * sums + work,
+                        design->n_models * sums};
 }
 
 static void find_shares(Scorer *self) {
@@ -198,35 +229,17 @@ static void open_models(Scorer *self, Stage stage, const int *models, Pool *root
 }
 
 bool scorer_run(TaskRun *run, const RowSet *set, bool condensed) {
-    const Job *job = run->job;
-    const Stage stage = run->spans.stage;
     const Span span = run->spans.outer, rows = run->spans.inner;
     const int *models = run->design->models + span.first;
     TRY(run_open_stream(run, models[span.count - 1]));
 
-    Pool *pool = &run->pool;
-    const int64_t ld = run->stream.ld, n_replicates = scored_replicates(job, stage);
-    Scorer self = {
-        .run = run,
-        .stream = &run->stream,
-        .set = set,
-        .models = POOL_NEW(pool, Scored, span.count),
-        .n_models = (int)span.count,
-        .n_replicates = n_replicates,
-        .count_rows = scorer_count_rows(run->stream.order, n_replicates, rows.count),
-        .copy = POOL_NEW(pool, double, span.count > 1 ? ld * run->stream.order : 0),
-        .shifts = POOL_NEW(pool, double, ld *TILE_REPLICATES),
-        .errors = POOL_NEW(pool, double, ld),
-        .n_scoring = POOL_NEW(pool, double, ld),
-        .shares = POOL_NEW(pool, double, ld),
-        .sums = POOL_NEW(pool, double, ld),
-        .squares = POOL_NEW(pool, double, ld),
-    };
-    if (stage == STAGE_SCORE && n_replicates > 0)
-        self.counts = POOL_NEW(pool, uint8_t, n_replicates * self.count_rows);
+    Scorer self = scorer_new(&run->pool, run->job, run->spans, run->stream.order);
+    self.run = run;
+    self.stream = &run->stream;
+    self.set = set;
     TRY(run_has_memory(run));
     Pool roots = {0};
-    open_models(&self, stage, models, &roots);
+    open_models(&self, run->spans.stage, models, &roots);
     const bool scored = run_has_memory(run) && succeeded(pool_status(&roots), run->error) &&
                         (condensed ? score_condensed(&self, rows) : score_each_row(&self, rows));
     /* Rows of high leverage need this room. */

@@ -8,5 +8,5 @@
  * every replicate scores every row, since each sum is then a quadratic form in the rows. */
 bool scorer_run(TaskRun *run, const RowSet *set, bool condensed);
 
-/* Rows whose counts it holds at once. */
-int64_t scorer_count_rows(int order, int64_t n_replicates, int64_t n_rows);
+/* Of such a pass, if it finds no leverages. */
+StageBytes scorer_bytes(const Job *job, const Machine *machine, const Design *design, Stage stage);

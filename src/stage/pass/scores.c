@@ -60,17 +60,6 @@ int64_t scores_output_size(const Job *job, const Design *design, TaskSpans spans
     return spans.outer.count * score_sums_size(job, design, spans.stage);
 }
 
-StageBytes scores_bytes(const Job *job, const Design *design, Stage stage) {
-    const double n_models = (double)design->blocking.score_models;
-    const double sums = VALUE_BYTES * (double)score_sums_size(job, design, stage);
-    const double input =
-        VALUE_BYTES * n_models * (double)score_input_size(job, design, design->lead, stage);
-    const double streams = (n_models > 1 ? 2 : 1) * stream_bytes(job, design);
-    return (StageBytes){input, n_models * sums,
-                        panel_bytes(design->order) + input + n_models * sums + streams,
-                        design->n_models * sums};
-}
-
 bool scores_input(const DesignState *state, TaskSpans spans, Payload *input, Error *error) {
     const Job *job = state->job;
     const Design *design = state->design;

@@ -40,12 +40,11 @@ ScoreInput score_input_view(const Job *job, const Design *design, int model, Sta
 int64_t score_sums_size(const Job *job, const Design *design, Stage stage);
 ScoreSums score_sums_view(const Job *job, Stage stage, double *values);
 
-/* Their parts of a StageType. The bytes are those of a pass that finds no leverages. */
+/* Their parts of a StageType. */
 StageSet scores_wait_for(const Design *design);
 int64_t scores_row_block(const Job *job, const Design *design, Stage stage, int64_t n_rows,
                          double seconds, double task_seconds);
 int64_t scores_output_size(const Job *job, const Design *design, TaskSpans spans);
-StageBytes scores_bytes(const Job *job, const Design *design, Stage stage);
 bool scores_input(const DesignState *state, TaskSpans spans, Payload *input, Error *error);
 bool scores_merge(DesignState *state, TaskSpans spans, Payload *output, Error *error);
 

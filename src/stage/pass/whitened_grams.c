@@ -21,21 +21,14 @@ int64_t whitened_max_replicates(int order) {
     return MAX(MAX(2, GRAMS_BYTES / bytes), MIN(MAX_GRAMS_AT_ONCE, 4 * GRAMS_BYTES / bytes));
 }
 
-double whitened_grams_bytes(const Job *job, const Machine *machine, int order, int64_t capacity) {
-    const double stride = gram_stride(order);
-    const double rows = capacity > 0 ? whitened_chunk_rows(order, job->dataset.train->n_rows) : 0;
-    return upper_bytes(machine_counter(machine), order) + square_bytes(order) +
-           (double)capacity * square_bytes(stride) + VALUE_BYTES * rows * (stride + 4);
-}
-
-bool whitened_grams_create(Pool *pool, const Job *job, RowStream *stream, const double *packed,
-                           int64_t capacity, WhitenedGrams *self, Error *error) {
-    const int order = stream->order;
+WhitenedGrams whitened_grams_new(Pool *pool, const Job *job, RowStream *stream, int order,
+                                 int64_t capacity) {
     const int64_t stride = gram_stride(order);
-    const int rows = whitened_chunk_rows(order, job->dataset.train->n_rows);
-    *self = (WhitenedGrams){
+    const int rows = capacity > 0 ? whitened_chunk_rows(order, job->dataset.train->n_rows) : 1;
+    WhitenedGrams self = {
         .rows = job_rows(job, FULL_DATA),
         .stream = stream,
+        .whitening = whitening_new(pool, order),
         .chunk_rows = rows,
         .q = POOL_NEW(pool, double, rows *stride),
         .log_weights = POOL_NEW(pool, double, rows),
@@ -44,8 +37,8 @@ bool whitened_grams_create(Pool *pool, const Job *job, RowStream *stream, const 
         .n_present = POOL_NEW(pool, double, capacity),
         .sum_log_weights = POOL_NEW(pool, double, capacity),
     };
-    self->gram_work = gram_work_new(pool, order, self->q, rows);
-    return succeeded(whitening_create(pool, order, packed, &self->whitening), error);
+    self.gram_work = gram_work_new(pool, order, self.q, rows);
+    return self;
 }
 
 static bool load_chunk(WhitenedGrams *self, Span chunk, Error *error) {

@@ -24,12 +24,10 @@ int whitened_chunk_rows(int order, int64_t n_rows);
 /* The most replicates whose Gram matrices should be held at once. */
 int64_t whitened_max_replicates(int order);
 
-/* What such sums touch; with a capacity of 0, the whitening alone. */
-double whitened_grams_bytes(const Job *job, const Machine *machine, int order, int64_t capacity);
-
-/* For sums of up to `capacity` replicates. `packed` is the design's factor. */
-bool whitened_grams_create(Pool *pool, const Job *job, RowStream *stream, const double *packed,
-                           int64_t capacity, WhitenedGrams *self, Error *error);
+/* For sums of up to `capacity` replicates; with 0, it is the whitening alone. This only allocates:
+ * check the pool, and start the whitening. */
+WhitenedGrams whitened_grams_new(Pool *pool, const Job *job, RowStream *stream, int order,
+                                 int64_t capacity);
 
 /* Q'CQ over these rows, for each of these replicates. */
 bool whitened_grams_sum(WhitenedGrams *self, Span rows, Span replicates, Error *error);
