@@ -1,7 +1,6 @@
 /* The caller's functions are the inputs of a linear model, which has their anatomy. */
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "api/fitted_rows.h"
 #include "model/primal/terms.h"

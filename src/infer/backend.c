@@ -10,11 +10,6 @@ static double share_present(const FitSettings *settings, int64_t n_rows) {
     return (double)n_rows / (double)settings->n_rows;
 }
 
-void fit_limit_beta(const FitSettings *settings, Totals *totals) {
-    if (settings->least_noise > 0)
-        totals->max_beta = fmin(totals->max_beta, 1 / settings->least_noise);
-}
-
 marlik_prior fit_prior(const FitSettings *settings, int64_t n_rows) {
     marlik_prior prior = settings->prior;
     prior.beta *= share_present(settings, n_rows);
@@ -50,7 +45,7 @@ static marlik_status find_weights(Backend *backend, const FitSettings *settings,
 marlik_status fit_model(Backend *backend, const FitSettings *settings, Fit *fit, int64_t set) {
     Spectrum spectrum;
     PASS(backend->reduce(backend, &spectrum));
-    fit_limit_beta(settings, &spectrum.totals);
+    totals_limit_beta(&spectrum.totals, settings->least_noise);
     const marlik_prior prior = fit_prior(settings, backend->n_rows);
     marlik_evidence evidence = spectrum_maximise(&spectrum, &prior, backend->search_work);
     if (backend->agree)

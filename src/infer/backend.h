@@ -50,9 +50,6 @@ marlik_status fit_model(Backend *backend, const FitSettings *settings, Fit *fit,
 /* The same without the evidence fit. */
 marlik_status fit_estimators(Backend *backend, const FitSettings *settings, Fit *fit, int64_t set);
 
-/* Lowers max_beta to what least_noise allows. */
-void fit_limit_beta(const FitSettings *settings, Totals *totals);
-
 /* For code that searches many sets at once: the prior of a set with n_rows present, and a call that
  * stores the maximum found under that prior in the fit. */
 marlik_prior fit_prior(const FitSettings *settings, int64_t n_rows);

@@ -47,10 +47,7 @@ DualForm *dual_form_new(Pool *pool, int max_rows, int max_theta) {
         .products = POOL_NEW(pool, double, n *(max_theta + 1)),
         .work = POOL_NEW(pool, double, MAX(n, max_theta + 1)),
     };
-    DualForm *self = POOL_NEW(pool, DualForm, 1);
-    if (self)
-        *self = parts;
-    return self;
+    return POOL_COPY(pool, parts);
 }
 
 Tuner *dual_form_tuner(const DualForm *self) {

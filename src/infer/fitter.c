@@ -71,7 +71,7 @@ static marlik_status fit_in_lanes(Fitter *self, Fit *fit, int64_t first) {
         priors[i] = fit_prior(settings, batch->problems[i].factor->n_rows);
     LANES_PICK(batch_reduce)(batch);
     for (int i = 0; i < batch->count; i++)
-        fit_limit_beta(settings, &batch->spectra[i].totals);
+        totals_limit_beta(&batch->spectra[i].totals, settings->least_noise);
     spectra_maximise(batch->spectra, priors, batch->count, found, self->backend.search_work);
     for (int i = 0; i < batch->count; i++)
         PASS(fit_record(settings, batch->problems[i].factor->n_rows, &found[i], fit, first + i));

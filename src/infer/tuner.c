@@ -51,10 +51,7 @@ Tuner *tuner_new(Pool *pool, int max_theta) {
         .fall = POOL_NEW(pool, double, size),
         .root = POOL_NEW(pool, double, size *size),
     };
-    Tuner *self = POOL_NEW(pool, Tuner, 1);
-    if (self)
-        *self = parts;
-    return self;
+    return POOL_COPY(pool, parts);
 }
 
 static bool lambda_is_fixed(const Tuner *self) {
@@ -338,7 +335,7 @@ static marlik_status maximise(Tuner *self, const TunerObjective *objective,
                               const ThetaPrior *theta_prior, const marlik_prior *prior,
                               const ThetaStart *start, ThetaOptimum *tuned) {
     self->objective = *objective;
-    tuner_limit_beta(start, &self->objective.totals);
+    totals_limit_beta(&self->objective.totals, start->least_noise);
     self->theta_prior = *theta_prior;
     self->prior = *prior;
     self->size = theta_prior->size + 1;

@@ -70,11 +70,6 @@ typedef struct {
     double least_noise;  /* the variance of the rounding in t, if t was shifted; or 0 */
 } ThetaStart;
 
-static inline void tuner_limit_beta(const ThetaStart *start, Totals *totals) {
-    if (start->least_noise > 0)
-        totals->max_beta = fmin(totals->max_beta, 1 / start->least_noise);
-}
-
 typedef struct {
     /* log_evidence has theta integrated out. The status is `no_signal` if the search did not beat
      * an infinite alpha, `exact_fit` at the floor on the noise, or `not_converged`. */

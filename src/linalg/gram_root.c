@@ -3,7 +3,6 @@
 #include <cblas.h>
 #include <string.h>
 
-#include "base/numbers.h"
 #include "linalg/dense.h"
 #include "linalg/triangle.h"
 

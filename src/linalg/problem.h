@@ -12,6 +12,12 @@ typedef struct {
     double centring; /* what centring took off |A|^2, which still counts towards its rounding */
 } Totals;
 
+/* Keeps the noise's variance above that of the rounding in t, unless that is 0. */
+static inline void totals_limit_beta(Totals *totals, double least_noise) {
+    if (least_noise > 0 && 1 / least_noise < totals->max_beta)
+        totals->max_beta = 1 / least_noise;
+}
+
 static inline bool is_noise_floor(double beta, double max_beta) {
     return beta >= (1 - 1e-6) * max_beta;
 }

@@ -4,6 +4,7 @@
 #include <float.h>
 #include <lapacke.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -28,6 +29,15 @@ void column_sizes(const Problem *problem, double *sizes) {
         const int column = problem->first + j;
         sizes[j] = cblas_dnrm2(column + 1, factor->r + (int64_t)column * factor->order, 1);
     }
+}
+
+static int by_decreasing_norm(const void *left, const void *right) {
+    const ColumnNorm *a = left, *b = right;
+    return a->norm != b->norm ? (a->norm < b->norm) - (a->norm > b->norm) : a->index - b->index;
+}
+
+void sort_by_norm(ColumnNorm *columns, int count) {
+    qsort(columns, (size_t)count, sizeof *columns, by_decreasing_norm);
 }
 
 double column_noise(int64_t n_rows, int cols) {

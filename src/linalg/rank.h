@@ -22,6 +22,14 @@ Scratch scratch_new(Pool *pool, int size, double matrix_share, double spare_shar
 /* Each column's norm before any centring, which is what its rounding errors are relative to. */
 void column_sizes(const Problem *problem, double *sizes /* [cols] */);
 
+typedef struct {
+    double norm;
+    int index;
+} ColumnNorm;
+
+/* The largest first; ties keep their order. */
+void sort_by_norm(ColumnNorm *columns, int count);
+
 /* The share of a column's size that may be rounding error. */
 double column_noise(int64_t n_rows, int cols);
 

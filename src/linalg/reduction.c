@@ -3,7 +3,6 @@
 #include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -20,11 +19,6 @@ enum {
 #define ROUNDING (8 * DBL_EPSILON) /* of an eigenvalue of A'A, as a share of the largest */
 
 typedef enum { BY_BIDIAGONAL, BY_TRIDIAGONAL, BY_JACOBI } Decomposition;
-
-typedef struct {
-    double norm;
-    int index;
-} ColumnNorm;
 
 struct Reduction {
     Route route;
@@ -62,11 +56,7 @@ Reduction *reduction_new(Pool *pool, int max_cols, int64_t max_rows, Route route
         .integers = POOL_NEW(pool, int, 4 * jacobi_side),
         .factor_work = factor_work_new(pool, (int)jacobi_side),
     };
-    Reduction *reduction = POOL_NEW(pool, Reduction, 1);
-    if (pool->exhausted)
-        return NULL;
-    *reduction = parts;
-    return reduction;
+    return POOL_COPY(pool, parts);
 }
 
 void reduction_expect_penalty(Reduction *self, double lambda) {
@@ -92,11 +82,6 @@ bool problem_is_graded(const Problem *problem) {
     return most > MAX_NORM_RATIO * least;
 }
 
-static int by_decreasing_norm(const void *left, const void *right) {
-    const ColumnNorm *a = left, *b = right;
-    return a->norm != b->norm ? (a->norm < b->norm) - (a->norm > b->norm) : a->index - b->index;
-}
-
 /* One reflector turns b into a multiple of e1, and dgebrd does the rest. It is given the transpose,
  * which is tall or can be padded so, and a problem with few rows then costs little. */
 static marlik_status bidiagonalise(Reduction *self) {
@@ -105,7 +90,7 @@ static marlik_status bidiagonalise(Reduction *self) {
     const int height = MAX(rows, 1), ld = self->ld = MAX(cols, height);
     for (int j = 0; j < cols; j++)
         self->columns[j] = (ColumnNorm){column_norm(problem, j), j};
-    qsort(self->columns, (size_t)cols, sizeof(ColumnNorm), by_decreasing_norm);
+    sort_by_norm(self->columns, cols);
     memset(self->matrix, 0, sizeof(double) * ld * height);
     for (int j = 0; j < cols; j++) {
         const int index = self->columns[j].index;

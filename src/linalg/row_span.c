@@ -4,33 +4,28 @@
 
 #include <cblas.h>
 #include <lapacke.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
 #include "base/status.h"
 #include "linalg/dense.h"
+#include "linalg/rank.h"
 
 enum { PANEL = 64 };
 #define MAX_UNPIVOTED_RATIO 100.0
 
 typedef struct {
-    double norm;
-    int index;
-} SizedFunction;
-
-typedef struct {
-    SizedFunction *functions; /* [n_basis] */
-    int *pivots;              /* [rank], from 1 */
+    ColumnNorm *functions; /* [n_basis] */
+    int *pivots;           /* [rank], from 1 */
     double *tau, *column, *lapack;
     int n_lapack;
 } SpanWork;
 
 static SpanWork span_work_new(Pool *pool, int n_basis, int rank) {
     const int n_lapack = (PANEL + 2) * (rank + 1);
-    return (SpanWork){POOL_NEW(pool, SizedFunction, n_basis), POOL_NEW(pool, int, rank),
-                      POOL_NEW(pool, double, rank),           POOL_NEW(pool, double, n_basis),
-                      POOL_NEW(pool, double, n_lapack),       n_lapack};
+    return (SpanWork){POOL_NEW(pool, ColumnNorm, n_basis), POOL_NEW(pool, int, rank),
+                      POOL_NEW(pool, double, rank),        POOL_NEW(pool, double, n_basis),
+                      POOL_NEW(pool, double, n_lapack),    n_lapack};
 }
 
 RowSpan row_span_new(Pool *pool, int n_basis, int max_rank) {
@@ -39,11 +34,6 @@ RowSpan row_span_new(Pool *pool, int n_basis, int max_rank) {
 
 static double scale_of(const RowSpan *self, int64_t function) {
     return self->scales ? self->scales[function] : 1;
-}
-
-static int largest_first(const void *left, const void *right) {
-    const SizedFunction *a = left, *b = right;
-    return a->norm != b->norm ? (a->norm < b->norm) - (a->norm > b->norm) : a->index - b->index;
 }
 
 /* Pivoting runs at half the speed, and only functions of very different sizes need it. A linear job
@@ -65,42 +55,32 @@ static marlik_status factor_sorted(RowSpan *self, SpanWork *work) {
     return MARLIK_OK;
 }
 
-static marlik_status compress(RowSpan *self, const double *phi, int64_t ld, double *psi,
-                              int64_t ld_psi, SpanWork *work) {
-    const int m = self->n_basis, n = self->rank;
+marlik_status row_span_compress(RowSpan *self, const double *phi, int n_rows, int64_t ld,
+                                double *psi, int64_t ld_psi) {
+    const int m = self->n_basis, n = self->rank = n_rows;
+    LOCAL_POOL pool = {0};
+    SpanWork work = span_work_new(&pool, m, n);
+    PASS(pool_status(&pool));
     for (int j = 0; j < m; j++)
-        work->functions[j] =
-            (SizedFunction){scale_of(self, j) * cblas_dnrm2(n, phi + j * ld, 1), j};
-    qsort(work->functions, (size_t)m, sizeof(SizedFunction), largest_first);
+        work.functions[j] = (ColumnNorm){scale_of(self, j) * cblas_dnrm2(n, phi + j * ld, 1), j};
+    sort_by_norm(work.functions, m);
     for (int j = 0; j < m; j++) {
-        const int from = work->functions[j].index;
+        const int from = work.functions[j].index;
         for (int64_t i = 0; i < n; i++)
             self->v[i * m + j] = scale_of(self, from) * phi[from * ld + i];
     }
-    PASS(factor_sorted(self, work));
+    PASS(factor_sorted(self, &work));
     for (int64_t j = 0; j < n; j++)
         for (int64_t i = 0; i < n; i++)
-            psi[j * ld_psi + work->pivots[i] - 1] = j <= i ? self->v[i * m + j] : 0;
-    PASS_LAPACK(LAPACKE_dorgqr_work(LAPACK_COL_MAJOR, m, n, n, self->v, m, work->tau, work->lapack,
-                                    work->n_lapack));
+            psi[j * ld_psi + work.pivots[i] - 1] = j <= i ? self->v[i * m + j] : 0;
+    PASS_LAPACK(LAPACKE_dorgqr_work(LAPACK_COL_MAJOR, m, n, n, self->v, m, work.tau, work.lapack,
+                                    work.n_lapack));
     for (int64_t i = 0; i < n; i++) {
-        memcpy(work->column, self->v + i * m, sizeof(double) * m);
+        memcpy(work.column, self->v + i * m, sizeof(double) * m);
         for (int j = 0; j < m; j++)
-            self->v[i * m + work->functions[j].index] = work->column[j];
+            self->v[i * m + work.functions[j].index] = work.column[j];
     }
     return MARLIK_OK;
-}
-
-marlik_status row_span_compress(RowSpan *self, const double *phi, int n_rows, int64_t ld,
-                                double *psi, int64_t ld_psi) {
-    self->rank = n_rows;
-    Pool pool = {0};
-    SpanWork work = span_work_new(&pool, self->n_basis, n_rows);
-    marlik_status status = pool_status(&pool);
-    if (status == MARLIK_OK)
-        status = compress(self, phi, ld, psi, ld_psi, &work);
-    pool_release(&pool);
-    return status;
 }
 
 /* |phi|^2 - |psi|^2 would leave rounding error at a training row, where the lack is 0. */
@@ -131,34 +111,25 @@ void row_span_expand(const RowSpan *self, const double *compressed, double *weig
 
 /* The first columns of the Q of [V Phi'] are those of V up to sign, and the rest are orthogonal to
  * them even if a new row adds nothing. */
-static marlik_status extend(const RowSpan *self, const double *phi, int64_t ld, RowSpan *wider,
-                            SpanWork *work) {
-    const int m = self->n_basis, n = wider->rank;
+marlik_status row_span_extend(Pool *pool, const RowSpan *self, const double *phi, int n_rows,
+                              int64_t ld, RowSpan *wider) {
+    const int m = self->n_basis, n = self->rank + MIN(n_rows, m - self->rank);
+    *wider = row_span_new(pool, m, n);
+    wider->rank = n;
+    wider->scales = self->scales;
+    LOCAL_POOL scratch = {0};
+    SpanWork work = span_work_new(&scratch, 0, n);
+    PASS(pool_status(pool));
+    PASS(pool_status(&scratch));
     const size_t old_bytes = sizeof(double) * m * self->rank;
     memcpy(wider->v, self->v, old_bytes);
     for (int64_t j = 0; j < m; j++)
         for (int64_t i = self->rank; i < n; i++)
             wider->v[i * m + j] = scale_of(self, j) * phi[j * ld + i - self->rank];
-    PASS_LAPACK(LAPACKE_dgeqrf_work(LAPACK_COL_MAJOR, m, n, wider->v, m, work->tau, work->lapack,
-                                    work->n_lapack));
-    PASS_LAPACK(LAPACKE_dorgqr_work(LAPACK_COL_MAJOR, m, n, n, wider->v, m, work->tau, work->lapack,
-                                    work->n_lapack));
+    PASS_LAPACK(LAPACKE_dgeqrf_work(LAPACK_COL_MAJOR, m, n, wider->v, m, work.tau, work.lapack,
+                                    work.n_lapack));
+    PASS_LAPACK(LAPACKE_dorgqr_work(LAPACK_COL_MAJOR, m, n, n, wider->v, m, work.tau, work.lapack,
+                                    work.n_lapack));
     memcpy(wider->v, self->v, old_bytes);
     return MARLIK_OK;
-}
-
-marlik_status row_span_extend(Pool *pool, const RowSpan *self, const double *phi, int n_rows,
-                              int64_t ld, RowSpan *wider) {
-    const int rank = self->rank + MIN(n_rows, self->n_basis - self->rank);
-    *wider = row_span_new(pool, self->n_basis, rank);
-    wider->rank = rank;
-    wider->scales = self->scales;
-    PASS(pool_status(pool));
-    Pool scratch = {0};
-    SpanWork work = span_work_new(&scratch, 0, rank);
-    marlik_status status = pool_status(&scratch);
-    if (status == MARLIK_OK)
-        status = extend(self, phi, ld, wider, &work);
-    pool_release(&scratch);
-    return status;
 }

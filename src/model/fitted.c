@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/status.h"
 #include "basis/scale.h"
 
 Fitted fitted_open(const Model *model, const FitSettings *settings, const RowSet *train,

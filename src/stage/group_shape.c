@@ -2,7 +2,6 @@
 
 #include <limits.h>
 
-#include "stage/costs.h"
 #include "stage/pass/leave_one_out.h"
 
 enum { GROUP_PANELS = 6 }; /* of GROUP_BLOCK columns, in ScaLAPACK's workspace and messages */

@@ -43,10 +43,7 @@ PrimalForm *primal_form_new(Pool *pool, int max_basis, int max_theta) {
         .moves = POOL_NEW(pool, double, ld *(max_theta + 1)),
         .work = factor_work_new(pool, (int)ld),
     };
-    PrimalForm *self = POOL_NEW(pool, PrimalForm, 1);
-    if (self)
-        *self = parts;
-    return self;
+    return POOL_COPY(pool, parts);
 }
 
 static double squared_norm(const PrimalForm *self, int64_t column) {

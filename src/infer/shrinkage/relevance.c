@@ -27,10 +27,7 @@ static void *work_new(Pool *pool, const ShrinkageShape *shape) {
         parts.primal = primal_form_new(pool, n_basis, n_theta);
         parts.tuner = tuner_new(pool, n_theta);
     }
-    RelevanceWork *self = POOL_NEW(pool, RelevanceWork, 1);
-    if (self)
-        *self = parts;
-    return self;
+    return POOL_COPY(pool, parts);
 }
 
 static marlik_status tune_primal(RelevanceWork *self, const ShrinkageTask *task,
@@ -86,7 +83,6 @@ static marlik_status fit(void *work, const ShrinkageTask *task, ShrinkageFit *re
         .n_terms = n_basis,
         .n_theta = task->traits->prior.size,
         .warm = tuner_warm_start(&tuned),
-        .evaluations = tuned.evaluations,
     };
     return MARLIK_OK;
 }

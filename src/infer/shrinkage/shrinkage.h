@@ -19,10 +19,6 @@ typedef struct {
     bool is_dual;   /* work at O(N^2 M) from the rows, and not at O(M^3) from a Factor */
 } ShrinkageShape;
 
-static inline ShrinkageShape shrinkage_shape(BasisOutline outline, int64_t n_rows) {
-    return (ShrinkageShape){outline, n_rows, outline.n_terms >= n_rows};
-}
-
 /* Its arrays live in the workspace until the next fit. */
 typedef struct {
     marlik_evidence evidence; /* with theta, or the choice of terms, paid for */
@@ -33,7 +29,6 @@ typedef struct {
     const int *terms; /* [n_terms] those that are kept, in order; NULL if all are */
     int n_theta;
     ThetaStart warm; /* theta [n_theta] and lambda, to start a like fit from */
-    int evaluations;
 } ShrinkageFit;
 
 typedef struct {

@@ -62,10 +62,7 @@ static void *work_new(Pool *pool, const ShrinkageShape *shape) {
         .reduction = reduction_new(pool, capacity + 1, shape->n_rows, ROUTE_JACOBI),
         .spectrum_work = spectrum_work_new(pool, capacity + 1),
     };
-    SparseWork *self = POOL_NEW(pool, SparseWork, 1);
-    if (self)
-        *self = parts;
-    return self;
+    return POOL_COPY(pool, parts);
 }
 
 /* Sets ln pi from a relevance fit, whose theta and lambda it leaves in *result. */
@@ -209,7 +206,7 @@ static void search(SparseWork *self, const ShrinkageTask *task) {
     Problem problem =
         rotated_problem(task->rows, none ? MARLIK_INTERCEPT_NONE : MARLIK_INTERCEPT_FLAT);
     const int limit = MIN(most_terms(problem.cols, task->rows->n_rows), (int)problem.totals.n - 1);
-    tuner_limit_beta(task->start, &problem.totals);
+    totals_limit_beta(&problem.totals, task->start->least_noise);
     self->fixed_beta = task->prior->beta;
     self->n_best = 0;
     self->best_score = -INFINITY;
@@ -238,7 +235,7 @@ static marlik_status fit_best(SparseWork *self, const ShrinkageTask *task,
     const Problem problem = problem_of(&self->factor, k, task->prior->intercept);
     Spectrum spectrum;
     PASS(reduction_compute(self->reduction, &problem, &spectrum));
-    tuner_limit_beta(task->start, &spectrum.totals);
+    totals_limit_beta(&spectrum.totals, task->start->least_noise);
     *evidence = spectrum_maximise(&spectrum, task->prior, self->spectrum_work);
     PASS(reduction_weights(self->reduction, evidence->alpha / evidence->beta, self->kept_weights));
     memset(self->weights, 0, sizeof(double) * (n_basis + 1));

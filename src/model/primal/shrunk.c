@@ -54,7 +54,8 @@ ModelSeconds shrunk_seconds(const Model *model) {
 }
 
 double shrunk_replicate_seconds(const Model *model, double n_rows) {
-    const ShrinkageShape shape = shrinkage_shape(model->outline, (int64_t)n_rows);
+    const ShrinkageShape shape = {model->outline, (int64_t)n_rows,
+                                  model->outline.n_terms >= (int64_t)n_rows};
     return replicate_gram_seconds(model, n_rows) +
            shrinkage_type(model->spec.shrinkage)->seconds(&shape, true);
 }

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "stage/costs.h"
-
 double *ensemble_weights(Pool *pool, const Job *job, int model, const Fit *replicates) {
     const int64_t n = replicates->n_sets, n_values = replicates->n_values;
     const int64_t n_curves = MIN(n, ENSEMBLE_CURVES), size = (1 + n_curves) * n_values;
