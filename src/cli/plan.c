@@ -44,7 +44,7 @@ static bool forecast_job(Forecast *self, TargetList *targets, int argc, char **a
     TRY(parse_integer("--ranks", ranks_text, 1, MAX_RANKS, &n_ranks, error));
     request.targets = targets;
     const double start = clock_now();
-    TRY(job_load_resuming(&request, &self->job, error));
+    TRY(job_load_resuming(&request, NULL, &self->job, error));
     self->reading = clock_now() - start;
 
     /* More ranks than cores would run on more nodes, taken to be like this one. */
@@ -82,6 +82,10 @@ static int64_t most_later_tasks(const Plan *plan) {
     return most;
 }
 
+static bool awaits_race(const Job *job) {
+    return !job->config.lists_models && job->dataset.verdicts.race_hash == 0;
+}
+
 static void print_work(const Job *job) {
     int smallest = job->grid.models[0].n_basis, largest = smallest;
     for (int model = 1; model < job->grid.n_models; model++) {
@@ -116,15 +120,25 @@ static void print_groups(const Plan *plan) {
                n_grouped == 1 ? "" : "s", plan->grouped_from);
 }
 
-static void print_time(double seconds) {
+static void print_duration(double seconds) {
     if (seconds < 90)
-        printf("time        about %.0f s\n", ceil(seconds));
+        printf("%.0f s", ceil(seconds));
     else if (seconds < 90 * 60)
-        printf("time        about %.0f min\n", seconds / 60);
+        printf("%.0f min", seconds / 60);
     else
-        printf("time        about %.1f h\n", seconds / 3600);
+        printf("%.1f h", seconds / 3600);
 }
 
+static void print_time(const Forecast *self, double seconds) {
+    const Job *job = &self->job;
+    printf("time        about ");
+    if (awaits_race(job)) {
+        print_duration(self->reading + wall_seconds(job, false));
+        printf(" to ");
+    }
+    print_duration(seconds);
+    printf(awaits_race(job) ? ", as the race decides\n" : "\n");
+}
 static void print_sbatch(const Plan *plan, double seconds) {
     const double mebibytes = MEMORY_MARGIN * (double)plan->peak_bytes / MEBIBYTE;
     const int64_t minutes = LEAST_MINUTES + (int64_t)(TIME_MARGIN * seconds / 60);
@@ -135,14 +149,14 @@ static void print_sbatch(const Plan *plan, double seconds) {
 
 static bool print_forecast(const Forecast *self, Error *error) {
     const Job *job = &self->job;
-    const double seconds = self->reading + wall_seconds(job);
+    const double seconds = self->reading + wall_seconds(job, true);
     print_notes(&job->dataset);
     print_work(job);
     print_groups(&job->plan);
     printf("memory      %s a rank, of %s allowed by %s\n",
            bytes_text((double)job->plan.peak_bytes).text,
            bytes_text((double)self->limit.bytes).text, self->limit.source);
-    print_time(seconds);
+    print_time(self, seconds);
     print_sbatch(&job->plan, seconds);
     return finish_output(error);
 }
@@ -172,7 +186,7 @@ const Command plan_command = {
         "usage: marlik plan CONFIG.yaml [OPTION]...\n"
         "       marlik plan DATA --target NAME [OPTION]...\n\n"
         "Checks the config and the data, and says what `run` would need. It starts no MPI, and\n"
-        "fits only small samples.\n\n"
+        "fits nothing.\n\n"
         "  -n, --ranks P      the number of ranks (default: the cores here)\n" JOB_REQUEST_HELP
         "\nTo plan for another machine, give its memory a rank: --set resources.memory=4G.\n",
     .main = plan_main,

@@ -8,11 +8,11 @@
 
 #include "base/clock.h"
 #include "cli/commands.h"
+#include "cli/crew.h"
+#include "cli/heats.h"
 #include "cli/summary.h"
 #include "cli/supervisor.h"
 #include "cli/terminal.h"
-#include "cluster/memory.h"
-#include "cluster/share.h"
 #include "cluster/signals.h"
 #include "cluster/threads.h"
 #include "cluster/world.h"
@@ -24,12 +24,8 @@
 #define WRITE_POLL_SECONDS 0.1
 
 typedef struct {
-    World world;
+    Crew crew;
     double start; /* a clock_now() */
-    Job job;
-    bool is_shared;
-    Group *group;
-    EventLoop loop;
 
     /* Rank 0 only. */
     TargetList *targets;
@@ -42,7 +38,7 @@ typedef struct {
 } Run;
 
 static bool leads(const Run *run) {
-    return run->world.rank == 0;
+    return crew_leads(&run->crew);
 }
 
 /* So that a fault in the last target is found before the first is computed. */
@@ -67,15 +63,15 @@ static bool open_destination(Run *run, const char *config_path, bool overwrite, 
         const char *checkpoint = pool_printf(&run->pool, "%s.checkpoint", outputs.items[later]);
         if (!checkpoint || access(checkpoint, F_OK) != 0)
             continue;
-        if (destination_open(&run->destination, &run->job, config_path, false, error))
+        if (destination_open(&run->destination, &run->crew.job, config_path, false, error))
             return true;
         destination_close(&run->destination);
         break;
     }
-    return destination_open(&run->destination, &run->job, config_path, overwrite, error);
+    return destination_open(&run->destination, &run->crew.job, config_path, overwrite, error);
 }
 
-static bool load(Run *run, int argc, char **argv, Error *error) {
+static bool load(Run *run, Referee *referee, int argc, char **argv, Error *error) {
     run->provenance.command = quote_command(argc, argv, &run->pool);
     bool overwrite = false, quiet = false;
     const Option options[] = {
@@ -85,9 +81,9 @@ static bool load(Run *run, int argc, char **argv, Error *error) {
     request.targets = run->targets;
     run->progress = progress_create(quiet);
     const double start = clock_now();
-    TRY(job_load_resuming(&request, &run->job, error));
+    TRY(job_load_resuming(&request, referee, &run->crew.job, error));
     run->provenance.timings.reading = clock_now() - start;
-    TRY(follow_links(&run->job.config.output.file, &run->pool, error));
+    TRY(follow_links(&run->crew.job.config.output.file, &run->pool, error));
     TRY(run->targets->chosen > 0 || check_later_targets(request, error));
     TRY(open_destination(run, request.path, overwrite, error));
     if (run->destination.set_aside)
@@ -97,60 +93,20 @@ static bool load(Run *run, int argc, char **argv, Error *error) {
     return true;
 }
 
-/* Every rank makes the plan, so every rank needs the checkpoint's blockings. */
-static bool share_blockings(Run *run, Error *error) {
-    const Blockings *found = &run->destination.earlier_blockings;
-    Blockings *blockings = &run->job.earlier_blockings;
-    blockings->count = found->count;
-    world_broadcast(&blockings->count, sizeof blockings->count);
-    if (blockings->count == 0)
-        return true;
-    blockings->items = leads(run) ? found->items : POOL_NEW(&run->pool, Blocking, blockings->count);
-    TRY(world_agree(succeeded(pool_status(&run->pool), error), error));
-    world_broadcast(blockings->items, blockings->count * (int64_t)sizeof(Blocking));
-    return true;
-}
-
-static bool make_plan(Run *run, const Machine *machine, Error *error) {
-    Job *job = &run->job;
-    TRY(plan_create(job, machine, error));
-    if (job->plan.n_groups == 0 || run->world.threads_may_communicate)
-        return true;
-    plan_free(&job->plan);
-    const bool is_optional = job->config.resources.group_size == 0;
-    job->config.resources.group_size = 1;
-    return (is_optional && plan_create(job, machine, error)) ||
-           BAD_INPUT(error, "this job needs ScaLAPACK groups, and so an MPI library with "
-                            "MPI_THREAD_MULTIPLE, and no MARLIK_GROUPS=no");
-}
-
-/* Each rank plans for itself, and a task means something else under another plan. */
-static bool compare_plans(const Run *run, Error *error) {
-    const uint64_t own = plan_fingerprint(&run->job);
-    uint64_t first = own;
-    world_broadcast(&first, sizeof first);
-    return own == first || FAILED(error,
-                                  "ranks 0 and %d have planned the job differently; run the "
-                                  "same marlik, with the same libraries, on every node",
-                                  run->world.rank);
-}
-
-static bool plan(Run *run, int earlier_grouped_from, Error *error) {
-    Job *job = &run->job;
-    const double start = clock_now();
-    run->is_shared = true;
-    TRY(job_share(job, error));
-    run->provenance.timings.reading += clock_now() - start;
-    TRY(share_blockings(run, error));
-    Machine machine = {.n_ranks = run->world.n_ranks, .earlier_grouped_from = earlier_grouped_from};
-    memory_agree(job, &machine);
-    TRY(world_agree(make_plan(run, &machine, error), error));
-    TRY(world_agree(compare_plans(run, error), error));
-    return world_agree(group_create(job, &run->group, error), error);
+static bool load_with_all_ranks(Run *run, int argc, char **argv, Error *error) {
+    bool ok = true;
+    if (leads(run)) {
+        Heats heats = heats_create(&run->crew.world);
+        ok = load(run, &heats.referee, argc, argv, error);
+        heats_end();
+    } else {
+        heats_serve(&run->crew.world);
+    }
+    return world_agree(ok, error);
 }
 
 static void announce(Run *run) {
-    const Job *job = &run->job;
+    const Job *job = &run->crew.job;
     for (int i = 0; i < job->dataset.notes.count; i++)
         progress_say(&run->progress, "%s", job->dataset.notes.items[i]);
     const int64_t n_rows = job->dataset.train->n_rows;
@@ -158,8 +114,8 @@ static void announce(Run *run) {
                  "Fitting %d model%s to %" PRId64 " row%s, with %" PRId64
                  " replicate%s, on %d rank%s.",
                  job->grid.n_models, plural(job->grid.n_models), n_rows, plural(n_rows),
-                 job->config.replicates, plural(job->config.replicates), run->world.n_ranks,
-                 plural(run->world.n_ranks));
+                 job->config.replicates, plural(job->config.replicates), run->crew.world.n_ranks,
+                 plural(run->crew.world.n_ranks));
     if (job->plan.n_groups > 0)
         progress_say(&run->progress, "Models with M of %d or more go to %d group%s of %d ranks.",
                      job->plan.grouped_from, job->plan.n_groups, plural(job->plan.n_groups),
@@ -169,8 +125,8 @@ static void announce(Run *run) {
 static bool resume(Run *run, Error *error) {
     announce(run);
     Resumption found;
-    TRY(study_create(&run->job, &run->study, error));
-    TRY(destination_resume(&run->destination, &run->job, run->study, &found, error));
+    TRY(study_create(&run->crew.job, &run->study, error));
+    TRY(destination_resume(&run->destination, &run->crew.job, run->study, &found, error));
     if (found.n_used > 0)
         progress_say(&run->progress, "Resuming from %s: %" PRId64 " task%s found, %d%% done.",
                      run->destination.checkpoint_path, found.n_used, plural(found.n_used),
@@ -189,42 +145,38 @@ static bool resume(Run *run, Error *error) {
 
 /* Saves and reports a failure before it turns to the other ranks, which may be dead. */
 static bool lead_tasks(Run *run, Error *error) {
-    run->supervisor =
-        supervisor_create(&run->job, run->study, &run->destination, &run->progress, run->start);
+    run->supervisor = supervisor_create(&run->crew.job, run->study, &run->destination,
+                                        &run->progress, run->start);
     Load load = {0};
-    const bool ok =
-        scheduler_lead(&run->loop, &run->job, run->study, &run->supervisor.observer, &load, error);
+    const bool ok = scheduler_lead(&run->crew.loop, &run->crew.job, run->study,
+                                   &run->supervisor.observer, &load, error);
     progress_clear(&run->progress);
     if (!ok) {
         supervisor_salvage(&run->supervisor, error);
         destination_close(&run->destination);
         (void)report_error(error);
     }
-    scheduler_dismiss(&run->loop);
+    scheduler_dismiss(&run->crew.loop);
     run->provenance.timings.computing = load.computing;
     run->provenance.timings.waiting = load.waiting;
     run->provenance.timings.imbalance = load.imbalance;
     return ok;
 }
 
-/* A running task cannot be interrupted and may be using anything, so an early end frees nothing. */
 static void agree_or_exit(Run *run, bool ok, Error *error) {
     if (world_agree(ok, error))
         return;
-    post_abandon(run->loop.post);
-    runner_halt(run->loop.runner, error->code);
+    crew_halt(&run->crew, error->code);
     destination_close(&run->destination);
-    world_finish();
-    _Exit((int)error->code);
+    crew_exit(error->code);
 }
-
 static void compute_or_exit(Run *run) {
     Error error;
     bool ok = true;
     if (leads(run))
         ok = lead_tasks(run, &error);
     else
-        scheduler_work(&run->loop);
+        scheduler_work(&run->crew.loop);
     agree_or_exit(run, ok, &error);
 }
 
@@ -234,32 +186,32 @@ static bool write_results(Run *run, Error *error) {
     TRY(claim_check(run->destination.claim, error));
     Provenance *provenance = &run->provenance;
     provenance->identity = run->destination.results_identity.hex;
-    provenance->mpi_library = run->world.library;
-    provenance->n_ranks = run->world.n_ranks;
+    provenance->mpi_library = run->crew.world.library;
+    provenance->n_ranks = run->crew.world.n_ranks;
     provenance->timings.elapsed = clock_now() - run->start;
-    MatrixSource *matrices = group_matrices(run->group, results, study_matrices(run->study));
-    return results_write(&run->job, results, matrices, provenance, error);
+    MatrixSource *matrices = group_matrices(run->crew.group, results, study_matrices(run->study));
+    return results_write(&run->crew.job, results, matrices, provenance, error);
 }
 
 static bool write_or_serve(void *context, Error *error) {
     Run *run = context;
     if (!leads(run))
-        return group_serve(run->group, error);
+        return group_serve(run->crew.group, error);
     const bool written = write_results(run, error);
-    group_release(run->group);
+    group_release(run->crew.group);
     return written;
 }
 
 /* Groups factor their models again for the posteriors, which can take long. So the write runs on
  * the compute thread, where a signal or the time limit can stop it. */
 static bool write_or_exit(Run *run, Error *error) {
-    if (run->job.plan.n_groups == 0)
+    if (run->crew.job.plan.n_groups == 0)
         return write_or_serve(run, error);
-    runner_submit_function(run->loop.runner, write_or_serve, run);
+    runner_submit_function(run->crew.loop.runner, write_or_serve, run);
     Letter answer;
     bool ended = false, goes_on = true;
     while (leads(run) && goes_on && !ended) {
-        ended = runner_collect(run->loop.runner, WRITE_POLL_SECONDS, &answer);
+        ended = runner_collect(run->crew.loop.runner, WRITE_POLL_SECONDS, &answer);
         goes_on = ended || supervisor_check_stop(&run->supervisor, error);
     }
     if (!goes_on) {
@@ -268,7 +220,7 @@ static bool write_or_exit(Run *run, Error *error) {
     }
     agree_or_exit(run, goes_on, error);
     while (!ended)
-        ended = runner_collect(run->loop.runner, WRITE_POLL_SECONDS, &answer);
+        ended = runner_collect(run->crew.loop.runner, WRITE_POLL_SECONDS, &answer);
     *error = answer.error;
     return answer.kind == LETTER_OUTPUT;
 }
@@ -282,9 +234,9 @@ static bool conclude(Run *run, Error *error) {
     }
     destination_drop_checkpoint(&run->destination);
     const double writing = clock_now() - start;
-    TRY(summary_print(run->job.config.output.file, error));
+    TRY(summary_print(run->crew.job.config.output.file, error));
     const Timings *timings = &run->provenance.timings;
-    progress_say(&run->progress, "Wrote %s after %.2f s.", run->job.config.output.file,
+    progress_say(&run->progress, "Wrote %s after %.2f s.", run->crew.job.config.output.file,
                  timings->elapsed + writing);
     progress_say(&run->progress,
                  "Seconds: reading %.2f, computing %.2f, waiting %.2f, writing %.2f, checkpoints "
@@ -295,7 +247,7 @@ static bool conclude(Run *run, Error *error) {
 }
 
 static bool show_finished(Run *run, Error *error) {
-    const char *path = run->job.config.output.file;
+    const char *path = run->crew.job.config.output.file;
     progress_warn(&run->progress,
                   "This job is already finished: %s holds its results. --overwrite runs it again.",
                   path);
@@ -308,36 +260,28 @@ static bool run_job(Run *run, Error *error) {
     world_broadcast(found, sizeof found);
     if (found[0])
         return world_agree(!leads(run) || show_finished(run, error), error);
-    TRY(plan(run, found[1], error));
-    TRY(world_agree(event_loop_open(&run->loop, &run->job, run->group, error) &&
-                        (!leads(run) || resume(run, error)),
-                    error));
+    run->crew.job.earlier_blockings = run->destination.earlier_blockings;
+    TRY(crew_start(&run->crew, found[1], error));
+    run->provenance.timings.reading += run->crew.sharing;
+    TRY(world_agree(!leads(run) || resume(run, error), error));
     compute_or_exit(run);
     return world_agree(leads(run) ? conclude(run, error) : write_or_exit(run, error), error);
 }
 
 static void run_free(Run *run) {
     destination_close(&run->destination);
-    event_loop_close(&run->loop);
-    if (run->study)
-        study_free(run->study);
-    group_free(run->group);
-    plan_free(&run->job.plan);
-    if (run->is_shared)
-        job_unshare(&run->job);
-    job_free(&run->job);
+    study_free(run->study);
+    crew_free(&run->crew);
     pool_release(&run->pool);
 }
-
 static bool run_targets(const World *world, double start, int argc, char **argv, Error *error) {
     TargetList targets = {0};
     bool ok = true;
     for (int count = 1; ok && targets.chosen < count; targets.chosen++) {
-        Run run = {*world, start, .targets = &targets};
+        Run run = {{.world = *world}, start, .targets = &targets};
         if (leads(&run) && targets.chosen > 0)
             (void)putchar('\n');
-        ok = world_agree(!leads(&run) || load(&run, argc, argv, error), error) &&
-             run_job(&run, error);
+        ok = load_with_all_ranks(&run, argc, argv, error) && run_job(&run, error);
         if (!ok && leads(&run))
             (void)report_error(error);
         run_free(&run);

@@ -107,7 +107,7 @@ static bool take_output(Scheduler *self, Letter *letter, Error *error) {
     self->workers[rank].computing += letter->seconds;
     self->n_out--;
     if (!from_group || rank % group_size == 0) {
-        TRY(task_combines(letter->task) ||
+        TRY(!self->observer || task_combines(letter->task) ||
             self->observer->task_done(self->observer, letter->task, &letter->payload, error));
         TRY(study_accept(self->study, letter->task, &letter->payload, error));
     }
@@ -143,7 +143,7 @@ static bool run_to_end(Scheduler *self, int n_ranks, Error *error) {
     for (int group = 0; group < plan->n_groups; group++)
         TRY(assign_group(self, group, error));
     while (self->n_out > 0 || !study_is_done(self->study)) {
-        if (!study_is_done(self->study))
+        if (self->observer && !study_is_done(self->study))
             TRY(self->observer->tick(self->observer, error));
         TRY(hand_out(self, error));
         if (self->n_out == 0 && !study_is_done(self->study))

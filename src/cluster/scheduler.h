@@ -18,7 +18,8 @@ typedef struct {
     double imbalance;          /* the busiest rank's computing time over the mean, less 1 */
 } Load;
 
-/* Rank 0: returns when the study is done, or at the first failure on any rank. */
+/* Rank 0: returns when the study is done, or at the first failure on any rank. The observer
+ * may be NULL. */
 bool scheduler_lead(EventLoop *loop, const Job *job, Study *study, Observer *observer, Load *load,
                     Error *error);
 

@@ -243,8 +243,10 @@ static bool expand(Expansion *expansion, const Config *config, ColumnIndex *inde
         const marlik_scale *scales =
             columns.log ? scales_new(&grid->pool, columns.log, dataset) : unlogged;
         TRY(succeeded(pool_status(&grid->pool), error));
-        for (int number = 0, count = entry_count_models(entry); number < count; number++)
+        for (int number = 0, count = entry_count_models(entry); number < count; number++) {
             TRY(add_model(expansion, entry, &columns, scales, number, error));
+            grid->models[grid->n_models - 1].entry = e;
+        }
     }
     grid_update_scales(grid, dataset);
     return grid_compare_models(grid, expansion->prints, error);

@@ -138,15 +138,16 @@ static void count_bytes(Dataset *dataset) {
 
 bool job_load(const JobRequest *request, Job *job, Error *error) {
     *job = (Job){0};
-    return config_load(request, &job->config, error) && job_load_data(job, request->memory, error);
+    return config_load(request, &job->config, error) &&
+           job_load_data(job, request->memory, NULL, error);
 }
 
-bool job_load_data(Job *job, int64_t memory, Error *error) {
+bool job_load_data(Job *job, int64_t memory, Referee *referee, Error *error) {
     /* Rows may take three quarters of the node, which leaves room for the ranks to start. */
     Loader loader = {&job->config, &job->dataset, .memory = memory / 4 * 3};
     const bool ok =
-        load_rows(&loader, error) &&
-        prepare_job(&job->config, &loader.train, &loader.test, &job->dataset, &job->grid, error);
+        load_rows(&loader, error) && prepare_job(&job->config, referee, &loader.train, &loader.test,
+                                                 &job->dataset, &job->grid, error);
     if (ok)
         count_bytes(&job->dataset);
     pool_release(&loader.train.groups.pool);

@@ -51,7 +51,8 @@ typedef struct {
     int series;         /* shared by models that differ in size alone */
     bool at_edge;       /* the largest of a series of several that could be larger */
     bool passed_over;   /* by the held-out check, so that its probability is 0 */
-    const char *where;  /* the config line that asked for it */
+    int entry;          /* the item of the config's `models` that asked for it */
+    const char *where;  /* that item's line */
 } Model;
 
 /* theta has seen every row, so a replicate or a fold that holds it is flattered: on pure noise, its

@@ -75,7 +75,7 @@ static Placement try_placement(Job *job, const Machine *machine, int threshold, 
     const Footprint need = apply(job, machine, threshold, group_size);
     if (!need.indexable || need.least > (double)machine->memory)
         return NO_FIT;
-    return (Placement){job->plan.grouped_from, job->plan.group_size, wall_seconds(job)};
+    return (Placement){job->plan.grouped_from, job->plan.group_size, wall_seconds(job, true)};
 }
 
 static Placement faster(Placement a, Placement b) {

@@ -62,12 +62,16 @@ static double writing_seconds(const Job *job, const Design *design) {
     return file + group_seconds(job, design, factor_seconds(job, design) + 2 * root, 1);
 }
 
-double wall_seconds(const Job *job) {
+double wall_seconds(const Job *job, bool with_tuned) {
     const Plan *plan = &job->plan;
-    const Design *widest = plan->designs;
+    const Design *widest = plan->designs + plan->n_designs - 1;
     double work = plan->seconds, span = 0, group_work = 0, group_span = 0;
     for (const Design *design = plan->designs; design < plan->designs + plan->n_designs; design++) {
-        widest = design->order > widest->order ? design : widest;
+        if (design->model.type->is_tuned && !with_tuned) {
+            work -= design_seconds(design);
+            continue;
+        }
+        widest = design->order >= widest->order ? design : widest;
         span = fmax(span, design_span(job, design));
         for (Stage stage = 0; stage < STAGE_COUNT; stage++) {
             const StagePlan *tasks = &design->stages[stage];
@@ -85,7 +89,7 @@ double wall_seconds(const Job *job) {
     for (const Design *design = plan->designs; design < plan->designs + plan->n_designs; design++) {
         double seconds = 0;
         for (Stage stage = 0; stage < STAGE_COUNT; stage++)
-            if (stage_types[stage]->after_ranking)
+            if (stage_types[stage]->after_ranking && (with_tuned || !design->model.type->is_tuned))
                 seconds += makespan(design->stages[stage].seconds, stage_span(job, design, stage),
                                     plan->n_ranks);
         after = job->config.output.keep_models == KEEP_ALL ? after + seconds : fmax(after, seconds);

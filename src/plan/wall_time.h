@@ -6,5 +6,6 @@
 /* A design's longest chain of tasks that wait for each other: its time on any number of ranks. */
 double design_span(const Job *job, const Design *design);
 
-/* The whole job, on the plan's ranks and groups. */
-double wall_seconds(const Job *job);
+/* The whole job, on the plan's ranks and groups; or what is left if no tuned model survives the
+ * race. */
+double wall_seconds(const Job *job, bool with_tuned);

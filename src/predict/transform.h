@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Only a config holds TRANSFORM_AUTO, until the pilot has chosen. */
+/* Only a config holds TRANSFORM_AUTO, until the race has chosen. */
 typedef enum { TRANSFORM_NONE, TRANSFORM_SQRT, TRANSFORM_LOG, TRANSFORM_AUTO } Transform;
 
 typedef struct {

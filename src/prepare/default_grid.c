@@ -1,13 +1,14 @@
-/* Modest ladders of textbook models, which show evidence and bias-variance against size; Legendre
- * series with tuned priors; and Gaussian processes. With skewed inputs, each comes with their
- * logarithms, and the cheaper ones also without. Sizes are limited by the functions that a model
- * has beyond the linear one. */
+/* The table at the end lists the candidates: modest ladders of textbook models, which show evidence
+ * and bias-variance against size; Legendre series with tuned priors; and Gaussian processes. Sizes
+ * are limited by the functions that a model has beyond the linear one. */
 #include "prepare/default_grid.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
 #include "prepare/default_inputs.h"
+#include "rows/survey.h"
 
 enum {
     PLAIN_TERMS = 200,
@@ -25,10 +26,10 @@ enum {
     MAX_OBLIQUE_INPUTS = 12,
     MAX_PRODUCT_INPUTS = 24,
     MAX_TWO_SCALE_INPUTS = 60,
-    MAX_ENTRIES = 24,
+    MAX_RADIAL_INPUTS = MAX_COVARIANCE_THETA - SEASON_THETA,
 };
 
-/* Sizes are cut to keep the work under these, unless the trial of sizes finds more is needed. */
+/* Sizes are cut to keep the work under these. */
 #define SERIES_WORK 3e8     /* N^2 M, among the rows */
 #define CENTRES_WORK 2.5e11 /* N M^2, of a pass over the rows */
 
@@ -37,11 +38,21 @@ static const int ladder[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16, 24, 32, 48, 
 typedef struct {
     Config *config;
     const Dataset *dataset;
-    const Detail *detail;
-    bool *is_cut;
+    Candidates *candidates;
     InputProfile inputs;
     bool logged; /* whether the entries now being added take logarithms */
 } Chooser;
+
+typedef struct Kind {
+    void (*add)(const Chooser *chooser, const struct Kind *kind);
+    int fewest_inputs, most_inputs;
+    bool takes_skew; /* it is also tried on skewed inputs as they are, beside their logarithms */
+    Shrinkage shrinkage;
+    CovarianceForm form;
+    Smoothness smoothness;
+} Kind;
+
+/* ---- Entries ---- */
 
 static Sizes sizes_of(const Chooser *chooser, const int *sizes, int count) {
     Sizes copy = {POOL_NEW(&chooser->config->pool, int, count), count};
@@ -63,8 +74,9 @@ static bool sets_coarse_apart(const Chooser *chooser, const PartEntry *part) {
     return is_additive(part) && chooser->inputs.coarse.count > 0;
 }
 
-static void add_entry(const Chooser *chooser, PartEntry part, Shrinkage shrinkage) {
+static void add_entry(const Chooser *chooser, PartEntry part, Shrinkage shrinkage, Cost cost) {
     Config *config = chooser->config;
+    Candidates *candidates = chooser->candidates;
     const InputProfile *inputs = &chooser->inputs;
     PartEntry *parts = POOL_NEW(&config->pool, PartEntry, 2);
     if (!parts)
@@ -78,13 +90,16 @@ static void add_entry(const Chooser *chooser, PartEntry part, Shrinkage shrinkag
                                .interactions = inputs->fewest_values > 2,
                                .inputs = inputs->coarse};
     }
-    config->entries[config->n_entries++] = (ModelEntry){
+    candidates->costs[candidates->count] = cost;
+    candidates->entries[candidates->count++] = (ModelEntry){
         .parts = parts,
         .n_parts = apart ? 2 : 1,
         .log = chooser->logged ? inputs->skewed : (Names){0},
         .where = config_where(config, "models"),
         .shrinkages = shrinkage == SHRINKAGE_UNIFORM ? (Sizes){0} : one_size(chooser, shrinkage)};
 }
+
+/* ---- Sizes ---- */
 
 static int64_t linear_terms(const Chooser *chooser) {
     return chooser->inputs.n_numbers + chooser->inputs.n_indicators;
@@ -131,24 +146,6 @@ static int64_t most_plain_terms(const Chooser *chooser) {
     return MIN(by_rows, linear_terms(chooser) + PLAIN_TERMS);
 }
 
-static void add_ladder(const Chooser *chooser, PartEntry part, bool with_constant, int smallest,
-                       int most) {
-    const int largest = largest_size(chooser, &part, most, (double)most_plain_terms(chooser));
-    int sizes[COUNT_OF(ladder) + 1] = {0}, count = with_constant;
-    for (size_t rung = 0; rung < COUNT_OF(ladder); rung++)
-        if (ladder[rung] >= smallest && ladder[rung] <= largest)
-            sizes[count++] = ladder[rung];
-    /* A single size gets a smaller one beside it, so that the summary can warn if the largest
-     * wins. */
-    if (count == 1 && sizes[0] > 1) {
-        sizes[count++] = sizes[0];
-        sizes[0]--;
-    }
-    part.sizes = sizes_of(chooser, sizes, count);
-    if (count > 0)
-        add_entry(chooser, part, SHRINKAGE_UNIFORM);
-}
-
 /* Whether these entries take the inputs in the form that usually does better: with logarithms if
  * any input is skewed. */
 static bool is_favoured(const Chooser *chooser) {
@@ -165,161 +162,202 @@ static int most_degree(const Chooser *chooser, int usual) {
     return faces_tail(chooser) ? 2 : usual;
 }
 
+/* ---- Textbook models ---- */
+
+static void add_ladder(const Chooser *chooser, PartEntry part, bool with_constant, int smallest,
+                       int most) {
+    const int largest = largest_size(chooser, &part, most, (double)most_plain_terms(chooser));
+    int sizes[COUNT_OF(ladder) + 1] = {0}, count = with_constant;
+    for (size_t rung = 0; rung < COUNT_OF(ladder); rung++)
+        if (ladder[rung] >= smallest && ladder[rung] <= largest)
+            sizes[count++] = ladder[rung];
+    /* A single size gets a smaller one beside it, so that the summary can warn if the largest
+     * wins. */
+    if (count == 1 && sizes[0] > 1) {
+        sizes[count++] = sizes[0];
+        sizes[0]--;
+    }
+    part.sizes = sizes_of(chooser, sizes, count);
+    if (count > 0)
+        add_entry(chooser, part, SHRINKAGE_UNIFORM, COST_SLIGHT);
+}
+
 /* With several inputs or levels, degree 1 is left to `linear`, which takes them all however few the
  * rows. */
-static void add_textbook_models(const Chooser *chooser) {
+static void add_polynomials(const Chooser *chooser, const Kind *kind) {
     const bool several = linear_terms(chooser) > 1;
     add_ladder(chooser, (PartEntry){.family = MARLIK_POLYNOMIAL}, !chooser->logged, 1 + several,
                most_degree(chooser, chooser->logged ? MAX_LOGGED_DEGREE : MAX_PLAIN_DEGREE));
     if (several && chooser->dataset->train->n_rows > 2)
-        add_entry(chooser, (PartEntry){.family = MARLIK_LINEAR}, SHRINKAGE_UNIFORM);
+        add_entry(chooser, (PartEntry){.family = MARLIK_LINEAR}, kind->shrinkage, COST_SLIGHT);
+}
+
+static void add_bumps(const Chooser *chooser, const Kind *kind) {
+    (void)kind;
     if (chooser->inputs.fewest_values > COARSE_VALUES && !faces_tail(chooser))
-        add_ladder(chooser, (PartEntry){.family = MARLIK_GAUSSIAN}, false, 4, several ? 16 : 64);
+        add_ladder(chooser, (PartEntry){.family = MARLIK_GAUSSIAN}, false, 4,
+                   linear_terms(chooser) > 1 ? 16 : 64);
 }
 
-/* `degrees` rise, but may repeat or be 0. */
-static void add_degrees(const Chooser *chooser, PartEntry part, const int *degrees, int count,
-                        Shrinkage shrinkage) {
-    /* With more hyperparameters than rows, the evidence of relevance is too low to win. */
-    const int64_t most_theta = MIN(MAX(chooser->dataset->train->n_rows, USUAL_THETA), MAX_THETA);
-    part.sizes = sizes_of(chooser, degrees, count);
-    part.sizes.count = 0;
-    for (int i = 0, last = 0; i < count && part.sizes.items; i++) {
-        const marlik_part sized = part_at(&part, MAX(degrees[i], 1));
-        const BasisOutline outline =
-            basis_outline(&sized, 1, chooser->inputs.kinds, chooser->dataset->n_inputs);
-        const bool affordable =
-            shrinkage == SHRINKAGE_SPARSE || traits_most_theta(&outline) <= most_theta;
-        if (degrees[i] > last && affordable)
-            part.sizes.items[part.sizes.count++] = last = degrees[i];
-    }
-    if (part.sizes.count > 0)
-        add_entry(chooser, part, shrinkage);
-}
+/* ---- Tuned series ---- */
 
-/* `whole` if the series must also be tried at that uncut degree, and otherwise 0. */
-static int uncut_degree(const Chooser *chooser, Shrinkage shrinkage, int whole) {
-    const Detail *detail = chooser->detail;
-    return !detail || (detail->shrinkage == shrinkage && detail->degree == whole) ? whole : 0;
-}
+/* The highest degrees of a Legendre series. */
+typedef struct {
+    int whole, cut; /* with interactions: that the rows support, and that they can afford */
+    int additive;
+    int lower_additive; /* a second degree to try beside that */
+} Degrees;
 
-/* The relevance prior learns how fast the weights fall with degree, so a middle degree would give
- * nearly the same fit as the highest. Only the ends are tried. */
-static void add_tuned_series(const Chooser *chooser) {
+static Degrees highest_degrees(const Chooser *chooser) {
     const PartEntry full = {.family = MARLIK_LEGENDRE};
     const PartEntry additive = {.family = MARLIK_LEGENDRE, .interactions = 1};
     const double n_rows = (double)chooser->dataset->train->n_rows;
     const double usual_terms = (double)linear_terms(chooser) + TUNED_TERMS;
     const double by_rows = MAX(TUNED_TERMS_PER_ROW * n_rows, (double)linear_terms(chooser));
-    const int whole = largest_size(chooser, &full, most_degree(chooser, MAX_TUNED_DEGREE),
-                                   fmin(by_rows, fmax(usual_terms, MOST_TUNED_TERMS)));
-    const int top =
-        largest_size(chooser, &full, whole, fmax(usual_terms, SERIES_WORK / square(n_rows)));
-    *chooser->is_cut |= top < whole;
-    const bool several = chooser->dataset->n_inputs > 1;
-    if (!several) {
-        if (top >= 2)
-            add_degrees(chooser, full, (int[]){2, top}, 2, SHRINKAGE_RELEVANCE);
-        return;
+    Degrees most;
+    most.whole = largest_size(chooser, &full, most_degree(chooser, MAX_TUNED_DEGREE),
+                              fmin(by_rows, fmax(usual_terms, MOST_TUNED_TERMS)));
+    most.cut =
+        largest_size(chooser, &full, most.whole, fmax(usual_terms, SERIES_WORK / square(n_rows)));
+    most.additive = largest_size(chooser, &additive, most_degree(chooser, MAX_ADDITIVE_DEGREE),
+                                 fmin(by_rows, usual_terms));
+    most.lower_additive = MIN(MAX(most.cut + 1, most.additive / 2), most.additive - 1);
+    return most;
+}
+
+/* Degrees that do not rise are skipped, and those past `cut` cost more than is usual. */
+static void add_degrees(const Chooser *chooser, const Kind *kind, int interactions,
+                        const int degrees[4], int cut) {
+    /* With more hyperparameters than rows, the evidence of relevance is too low to win. */
+    const int64_t most_theta = MIN(MAX(chooser->dataset->train->n_rows, USUAL_THETA), MAX_THETA);
+    PartEntry part = {.family = MARLIK_LEGENDRE, .interactions = interactions};
+    for (int i = 0, last = 0; i < 4; i++) {
+        const marlik_part sized = part_at(&part, MAX(degrees[i], 1));
+        const BasisOutline outline =
+            basis_outline(&sized, 1, chooser->inputs.kinds, chooser->dataset->n_inputs);
+        if (degrees[i] <= last ||
+            (kind->shrinkage == SHRINKAGE_RELEVANCE && traits_most_theta(&outline) > most_theta))
+            continue;
+        part.sizes = one_size(chooser, last = degrees[i]);
+        add_entry(chooser, part, kind->shrinkage, last > cut ? COST_HIGH : COST_USUAL);
     }
-    const int reach = largest_size(chooser, &additive, most_degree(chooser, MAX_ADDITIVE_DEGREE),
-                                   fmin(by_rows, usual_terms));
-    const int lower = MIN(MAX(top + 1, reach / 2), reach - 1);
+}
+
+/* The relevance prior learns how fast the weights fall with degree, so a middle degree would give
+ * nearly the same fit as the highest. Only the ends are tried. */
+static void add_series(const Chooser *chooser, const Kind *kind) {
+    const Degrees most = highest_degrees(chooser);
+    const bool several = chooser->dataset->n_inputs > 1;
     /* Degree 1 is the same model with or without interactions, so only one series gets it. */
-    const int cut = is_favoured(chooser) && top == 1 && lower == 1 ? 0 : top;
-    add_degrees(
-        chooser, full,
-        (int[]){MIN(cut, 1), MIN(cut, 2), cut, uncut_degree(chooser, SHRINKAGE_RELEVANCE, whole)},
-        4, SHRINKAGE_RELEVANCE);
-    if (!is_favoured(chooser))
-        return;
-    /* Among many correlated inputs, as in a spectrum, a sparse prior picks a few that win the
-     * evidence by luck, and predicts worse than all of them together. */
+    const bool is_additive = is_favoured(chooser) && most.cut == 1 && most.lower_additive == 1;
+    const int cut = several ? is_additive ? 0 : most.cut : most.cut >= 2 ? most.cut : 0;
+    add_degrees(chooser, kind, 0,
+                (int[]){several ? MIN(cut, 1) : 0, MIN(cut, 2), cut,
+                        most.whole > most.cut ? most.whole : 0},
+                most.cut);
+}
+
+/* Among many correlated inputs, as in a spectrum, a sparse prior picks a few that win the evidence
+ * by luck, and predicts worse than all of them together. */
+static void add_sparse_series(const Chooser *chooser, const Kind *kind) {
+    const Degrees most = highest_degrees(chooser);
     if (chooser->dataset->n_inputs <= MAX_PROBES || 2 * chooser->inputs.n_collinear < MAX_PROBES)
-        add_degrees(chooser, full, (int[]){1, top, uncut_degree(chooser, SHRINKAGE_SPARSE, whole)},
-                    3, SHRINKAGE_SPARSE);
-    if (reach > top)
-        add_degrees(chooser, additive, (int[]){lower, reach}, 2, SHRINKAGE_RELEVANCE);
+        add_degrees(chooser, kind, 0, (int[4]){1, most.cut, most.whole}, MAX(most.cut, 1));
 }
 
-/* The number of centres (inducing points). The leading process gets as many as CENTRES_WORK allows,
- * and the others half as many, at a quarter of the cost. The winner of the trial of sizes gets at
- * least what it needs. */
-static int count_centres(const Chooser *chooser, CovarianceForm form, Smoothness smoothness,
-                         bool leading) {
-    const Detail *detail = chooser->detail;
-    const double n_rows = (double)chooser->dataset->train->n_rows;
-    *chooser->is_cut |= n_rows > USUAL_CENTRES;
-    if (n_rows <= USUAL_CENTRES || !detail)
-        return USUAL_CENTRES;
-    const int steps = (int)sqrt(CENTRES_WORK / n_rows) / CENTRES_STEP;
+static void add_additive_series(const Chooser *chooser, const Kind *kind) {
+    const Degrees most = highest_degrees(chooser);
+    if (most.additive > most.cut)
+        add_degrees(chooser, kind, 1, (int[4]){most.lower_additive, most.additive}, most.additive);
+}
+
+/* ---- Processes ---- */
+
+static bool is_long(const Chooser *chooser) {
+    return chooser->dataset->train->n_rows > USUAL_CENTRES;
+}
+
+/* Where inputs are collinear, oblique makes the most of a limited number of centres. */
+static bool suits_oblique(const Chooser *chooser) {
+    return is_long(chooser) && chooser->dataset->n_inputs <= MAX_OBLIQUE_INPUTS &&
+           chooser->inputs.n_collinear > 0;
+}
+
+/* One process gets as many centres as CENTRES_WORK allows, and the others half as many, at a
+ * quarter of the cost. 0 stands for the usual number. */
+static int count_centres(const Chooser *chooser, const Kind *kind) {
+    const bool leads =
+        is_favoured(chooser) &&
+        (suits_oblique(chooser) ? kind->form == FORM_OBLIQUE : kind->smoothness == SMOOTHNESS_5_2);
+    const int steps =
+        (int)sqrt(CENTRES_WORK / (double)chooser->dataset->train->n_rows) / CENTRES_STEP;
     const int affordable = MIN(MAX(steps * CENTRES_STEP, FEWEST_LEADING_CENTRES), USUAL_CENTRES);
-    const bool is_best = form == detail->form && smoothness == detail->smoothness;
-    const int needed =
-        is_best ? CENTRES_STEP * (int)lround((double)detail->centres / CENTRES_STEP) : 0;
-    return MAX(leading ? affordable : affordable / 2, needed);
+    return is_long(chooser) ? (leads ? affordable : affordable / 2) % USUAL_CENTRES : 0;
 }
 
-static void add_process(const Chooser *chooser, CovarianceForm form, Smoothness smoothness,
-                        bool leading) {
-    const int centres = count_centres(chooser, form, smoothness, leading);
+static void add_process(const Chooser *chooser, const Kind *kind) {
+    const InputProfile *inputs = &chooser->inputs;
+    const bool is_alone = chooser->dataset->n_inputs == 1;
+    if (is_alone ? inputs->n_numbers == 0 || inputs->fewest_values <= COARSE_VALUES
+                 : is_long(chooser) && !is_favoured(chooser))
+        return;
+    if (kind->form == FORM_OBLIQUE && !suits_oblique(chooser))
+        return;
     PartEntry part = {.family = FAMILY_PROCESS,
-                      .sizes = one_size(chooser, centres < USUAL_CENTRES ? centres : 0),
-                      .forms = one_size(chooser, form),
-                      .smoothnesses = one_size(chooser, smoothness)};
-    const bool has_time =
-        chooser->inputs.has_date ||
-        (chooser->dataset->n_inputs == 1 && chooser->inputs.n_numbers == 1 && !chooser->logged);
-    if (form != FORM_PRODUCT && smoothness == SMOOTHNESS_5_2 && has_time) {
+                      .sizes = one_size(chooser, count_centres(chooser, kind)),
+                      .forms = one_size(chooser, kind->form),
+                      .smoothnesses = one_size(chooser, kind->smoothness)};
+    const bool has_time = inputs->has_date || (is_alone && !chooser->logged);
+    if (kind->smoothness == SMOOTHNESS_5_2 && has_time) {
         part.periods = (Numbers){POOL_NEW(&chooser->config->pool, double, 1), 1};
         if (part.periods.items)
             part.periods.items[0] = AUTO;
     }
-    add_entry(chooser, part, SHRINKAGE_UNIFORM);
+    add_entry(chooser, part, SHRINKAGE_UNIFORM, COST_USUAL);
 }
 
-/* two_scale wins most real tables, product 3/2 the rest, and the smoothest wins on simulators.
- * Where inputs are collinear, oblique makes the most of a limited number of centres. */
-static void add_processes(const Chooser *chooser) {
+/* ---- The table ---- */
+
+/* two_scale wins most real tables, product 3/2 the rest, and the smoothest wins on simulators. */
+static const Kind kinds[] = {
+    {add_polynomials, 1, INT_MAX, .takes_skew = true},
+    {add_bumps, 1, INT_MAX, .takes_skew = false},
+    {add_series, 1, INT_MAX, .takes_skew = true, SHRINKAGE_RELEVANCE},
+    {add_sparse_series, 2, INT_MAX, .shrinkage = SHRINKAGE_SPARSE},
+    {add_additive_series, 2, INT_MAX, .shrinkage = SHRINKAGE_RELEVANCE},
+    {add_process, 1, MAX_TWO_SCALE_INPUTS, true, .form = FORM_TWO_SCALE, SMOOTHNESS_5_2},
+    {add_process, MAX_TWO_SCALE_INPUTS + 1, MAX_RADIAL_INPUTS, true, .form = FORM_RADIAL,
+     SMOOTHNESS_5_2},
+    {add_process, MAX_RADIAL_INPUTS + 1, INT_MAX, true, .form = FORM_ISOTROPIC, SMOOTHNESS_5_2},
+    {add_process, 2, MAX_OBLIQUE_INPUTS, .form = FORM_OBLIQUE, SMOOTHNESS_3_2},
+    {add_process, 2, MAX_PRODUCT_INPUTS, .form = FORM_PRODUCT, SMOOTHNESS_3_2},
+    {add_process, 2, MAX_PRODUCT_INPUTS, .form = FORM_PRODUCT, SMOOTHNESS_INFINITE},
+    {add_process, 1, 1, .form = FORM_RADIAL, SMOOTHNESS_INFINITE},
+    {add_process, MAX_PRODUCT_INPUTS + 1, MAX_RADIAL_INPUTS, .form = FORM_RADIAL,
+     SMOOTHNESS_INFINITE},
+};
+
+static bool suits(const Chooser *chooser, const Kind *kind) {
     const int n_inputs = chooser->dataset->n_inputs;
-    const int n_categories = n_inputs - chooser->inputs.n_numbers;
-    const bool is_wide = n_inputs + n_categories + SEASON_THETA > MAX_COVARIANCE_THETA;
-    if (is_wide)
-        add_process(chooser, FORM_ISOTROPIC, SMOOTHNESS_5_2, is_favoured(chooser));
-    if (is_wide ||
-        (n_inputs == 1 && (n_categories == 1 || chooser->inputs.fewest_values <= COARSE_VALUES)))
-        return;
-    const bool is_long = chooser->dataset->train->n_rows > USUAL_CENTRES;
-    if (is_long && !is_favoured(chooser) && n_inputs > 1)
-        return;
-    const bool oblique =
-        is_long && n_inputs <= MAX_OBLIQUE_INPUTS && chooser->inputs.n_collinear > 0;
-    add_process(chooser, n_inputs <= MAX_TWO_SCALE_INPUTS ? FORM_TWO_SCALE : FORM_RADIAL,
-                SMOOTHNESS_5_2, is_favoured(chooser) && !oblique);
-    if (!is_favoured(chooser))
-        return;
-    if (oblique)
-        add_process(chooser, FORM_OBLIQUE, SMOOTHNESS_3_2, true);
-    const bool product = n_inputs > 1 && n_inputs <= MAX_PRODUCT_INPUTS;
-    if (product)
-        add_process(chooser, FORM_PRODUCT, SMOOTHNESS_3_2, false);
-    add_process(chooser, product ? FORM_PRODUCT : FORM_RADIAL, SMOOTHNESS_INFINITE, false);
+    /* A category has two parameters in a covariance, which may bring it to their limit. */
+    const int n_lengths = 2 * n_inputs - chooser->inputs.n_numbers;
+    const int counted = n_lengths > MAX_RADIAL_INPUTS ? n_lengths : n_inputs;
+    const bool is_textbook = kind->add == add_polynomials || kind->add == add_bumps;
+    return counted >= kind->fewest_inputs && counted <= kind->most_inputs &&
+           (kind->takes_skew || is_favoured(chooser)) &&
+           (is_textbook || chooser->dataset->train->n_rows >= MIN_TUNED_ROWS);
 }
 
-bool default_grid_choose(Config *config, const Dataset *dataset, const Detail *detail, bool *is_cut,
-                         Error *error) {
-    Chooser chooser = {config, dataset, detail, .is_cut = is_cut};
-    *is_cut = false;
-    config->entries = POOL_NEW(&config->pool, ModelEntry, MAX_ENTRIES);
-    config->n_entries = 0;
+bool default_candidates(Config *config, Dataset *dataset, Candidates *candidates, Error *error) {
+    Chooser chooser = {config, dataset, .candidates = candidates};
+    candidates->count = 0;
+    TRY(survey_logarithms(dataset, error));
     TRY(profile_inputs(dataset, &config->pool, &chooser.inputs, error));
     for (int logged = 0; logged <= (chooser.inputs.skewed.count > 0); logged++) {
         chooser.logged = logged;
-        add_textbook_models(&chooser);
-        if (dataset->train->n_rows >= MIN_TUNED_ROWS) {
-            add_tuned_series(&chooser);
-            add_processes(&chooser);
-        }
+        for (const Kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
+            if (suits(&chooser, kind))
+                kind->add(&chooser, kind);
     }
     return succeeded(pool_status(&config->pool), error);
 }

@@ -1,16 +1,29 @@
-/* The models to try when the user names none. */
+/* The candidates for a job whose config names no models. The race decides which of them stay. */
 #pragma once
 
 #include "grid/grid.h"
 
-/* Fills config->entries, from the config's pool, so that the config runs the same grid again. Call
- * it after the survey of the data and before grid_create. It may read dataset->train.
- *
- * On many rows the largest models are cut to save time, except those named in `detail`. With a NULL
- * `detail` it gives the grid for the trial of sizes, which holds both the cut and the uncut models.
- * *is_cut says whether there is anything to cut. */
-bool default_grid_choose(Config *config, const Dataset *dataset, const Detail *detail, bool *is_cut,
-                         Error *error);
+enum { MAX_CANDIDATES = 48 };
+
+typedef enum {
+    COST_SLIGHT, /* a ladder of textbook models, which always stays */
+    COST_USUAL,  /* one tuned model, cut to a size that so many rows can afford */
+    COST_HIGH,   /* the same, uncut */
+} Cost;
+
+typedef struct {
+    ModelEntry entries[MAX_CANDIDATES];
+    Cost costs[MAX_CANDIDATES];
+    int count;
+} Candidates;
+
+/* Call it once the rows are surveyed. It reads dataset->train, and completes the inputs'
+ * logarithms. What the entries point to comes from the config's pool. */
+bool default_candidates(Config *config, Dataset *dataset, Candidates *candidates, Error *error);
+
+static inline bool entry_is_process(const ModelEntry *entry) {
+    return entry->parts[0].family == FAMILY_PROCESS;
+}
 
 /* `replicates: auto` for such a grid: the usual number, or fewer where that would be slow. */
 int default_replicates(const Grid *grid, const Dataset *dataset);

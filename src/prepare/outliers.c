@@ -242,21 +242,22 @@ bool outliers_find(const Dataset *dataset, OutlierRows *outliers, Error *error) 
 static bool choose_outliers(const LoadedRows *train, Dataset *dataset, Error *error) {
     OutlierRows found;
     TRY(outliers_find(dataset, &found, error));
-    dataset->pilot = (PilotChoices){dataset->hash, found.count, .growth = found.growth};
+    dataset->verdicts = (Verdicts){dataset->hash, found.count, .growth = found.growth};
     for (int i = 0; i < found.count; i++)
-        TRY(train->store->line_of(train, found.rows[i], &dataset->pilot.outlier_lines[i], error));
+        TRY(train->store->line_of(train, found.rows[i], &dataset->verdicts.outlier_lines[i],
+                                  error));
     return true;
 }
 
 bool outliers_set_aside(LoadedRows *train, Dataset *dataset, Error *error) {
-    const PilotChoices *pilot = &dataset->pilot;
-    TRY(pilot->outlier_hash == dataset->hash || choose_outliers(train, dataset, error));
-    if (pilot->n_outliers == 0)
+    const Verdicts *verdicts = &dataset->verdicts;
+    TRY(verdicts->outlier_hash == dataset->hash || choose_outliers(train, dataset, error));
+    if (verdicts->n_outliers == 0)
         return true;
-    Revision revision = {.n_lines = (int)pilot->n_outliers};
+    Revision revision = {.n_lines = (int)verdicts->n_outliers};
     const char *list = "";
     for (int i = 0; i < revision.n_lines && list; i++) {
-        revision.lines[i] = pilot->outlier_lines[i];
+        revision.lines[i] = verdicts->outlier_lines[i];
         const char *joint = i + 1 < revision.n_lines ? ", " : " and ";
         list = pool_printf(&dataset->pool, "%s%s%" PRId64, list, i ? joint : "", revision.lines[i]);
     }
@@ -266,7 +267,7 @@ bool outliers_set_aside(LoadedRows *train, Dataset *dataset, Error *error) {
         dataset, error,
         "Set aside %s%s %s: with %s, the error in predicting the other rows is %.*f times "
         "as large. Check for a mistyped value ('--set data.outliers=keep' fits every row).",
-        train->row_word, one ? "" : "s", list, one ? "it" : "them", pilot->growth < 10,
-        pilot->growth));
+        train->row_word, one ? "" : "s", list, one ? "it" : "them", verdicts->growth < 10,
+        verdicts->growth));
     return train->store->revise(train, revision, error);
 }

@@ -13,5 +13,5 @@ typedef struct {
 bool outliers_find(const Dataset *dataset, OutlierRows *outliers, Error *error);
 
 /* Leaves them out of a file's rows, and names them in a note. It does not search again if
- * dataset->pilot already holds the choice for these rows. */
+ * dataset->verdicts already holds the choice for these rows. */
 bool outliers_set_aside(LoadedRows *train, Dataset *dataset, Error *error);

@@ -4,16 +4,16 @@
 #include "prepare/codes.h"
 #include "prepare/copies.h"
 #include "prepare/custom_terms.h"
-#include "prepare/default_grid.h"
 #include "prepare/groups.h"
 #include "prepare/outliers.h"
-#include "prepare/size_trial.h"
+#include "prepare/race.h"
 #include "prepare/target_scale.h"
 #include "prepare/test_rows.h"
 #include "rows/median.h"
 
 typedef struct {
     Config *config;
+    Referee *referee;
     LoadedRows *train, *test;
     Dataset *dataset;
     Grid *grid;
@@ -36,27 +36,23 @@ static bool revise_rows(Preparation *self, Error *error) {
     TRY(codes_note(self->train, dataset, error));
     describe_rows(self);
     self->untransformed_hash = dataset->hash;
-    TRY(target_scale_apply(self->train, self->config, dataset, error));
-    describe_rows(self);
     return true;
 }
 
-static bool choose_default_grid(const Preparation *self, Error *error) {
+static bool choose_scale_and_models(Preparation *self, Error *error) {
     Config *config = self->config;
     Dataset *dataset = self->dataset;
-    PilotChoices *pilot = &dataset->pilot;
-    bool is_cut = false;
-    TRY(survey_logarithms(dataset, error));
-    TRY(default_grid_choose(config, dataset, NULL, &is_cut, error));
-    if (!is_cut)
-        return true;
     /* The request identifies generated rows, whose last bits may differ between machines. */
-    const uint64_t hash = dataset->generated ? config->request_hash : self->untransformed_hash;
-    TRY(pilot->detail_hash == hash || size_trial_run(config, dataset, &pilot->detail, error));
-    pilot->detail_hash = hash;
-    return default_grid_choose(config, dataset, &pilot->detail, &is_cut, error);
+    Race race = {config, dataset, self->referee,
+                 .hash = dataset->generated ? config->request_hash : self->untransformed_hash};
+    TRY(target_scales(self->train, config, dataset, &race.scales, error) && race_run(&race, error));
+    const Revision revision = {.transform = config->data.transform};
+    if (revision.transform == TRANSFORM_NONE)
+        return true;
+    TRY(self->train->store->revise(self->train, revision, error));
+    describe_rows(self);
+    return true;
 }
-
 static bool expand_grid(const Preparation *self, Error *error) {
     for (int e = 0; e < self->config->n_entries; e++)
         TRY(self->config->entries[e].log.count == 0 || survey_logarithms(self->dataset, error));
@@ -89,15 +85,13 @@ static bool survey_scales(const Preparation *self, Error *error) {
     return true;
 }
 
-bool prepare_job(Config *config, LoadedRows *train, LoadedRows *test, Dataset *dataset, Grid *grid,
-                 Error *error) {
-    Preparation self = {config, train, test, dataset, .grid = grid};
+bool prepare_job(Config *config, Referee *referee, LoadedRows *train, LoadedRows *test,
+                 Dataset *dataset, Grid *grid, Error *error) {
+    Preparation self = {config, referee, train, test, dataset, .grid = grid};
     TRY(dataset->generated || revise_rows(&self, error));
-    TRY(config->n_entries > 0 || choose_default_grid(&self, error));
+    TRY(choose_scale_and_models(&self, error));
     TRY(expand_grid_and_merge_copies(&self, error));
     TRY(survey_scales(&self, error));
-    if (config->replicates == AUTO)
-        config->replicates = default_replicates(grid, dataset);
     if (config->data.transform != TRANSFORM_NONE)
         dataset->hash = self.untransformed_hash;
     TRY(target_scale_find_evidence(config, dataset, error));

@@ -1,34 +1,6 @@
 #include "prepare/target_scale.h"
 
-#include "prepare/pilot_models.h"
-
 enum { MIN_TRANSFORM_ROWS = 6 };
-
-bool target_scale_choose(const Dataset *dataset, Transform *transform, double *gain, Error *error) {
-    const Transform asked = *transform;
-    const marlik_scale *range = &dataset->target.scale;
-    *gain = 0;
-    if (asked == TRANSFORM_AUTO)
-        *transform = TRANSFORM_NONE;
-    /* Over a narrow range, every transform is nearly a straight line. */
-    if (asked == TRANSFORM_AUTO &&
-        (dataset->train->n_rows < MIN_TRANSFORM_ROWS || range->max < 1.2 * range->min))
-        return true;
-    LOCAL_POOL pool = {0};
-    Trial trial;
-    TRY(trial_create(&trial, dataset, &pool, error));
-    const double plain = trial_fit(&trial, TRANSFORM_NONE, ALL_MODELS).log_evidence;
-    for (Transform g = TRANSFORM_NONE + 1; g < TRANSFORM_AUTO && isfinite(plain); g++) {
-        if (asked != TRANSFORM_AUTO && asked != g)
-            continue;
-        const double own = trial_fit(&trial, g, ALL_MODELS).log_evidence - plain;
-        if (isfinite(own) && (asked == g || own > MAX(*gain, CLEAR_GAIN))) {
-            *transform = g;
-            *gain = own;
-        }
-    }
-    return true;
-}
 
 static double least_target(const LoadedRows *rows) {
     return rows->survey.columns[rows->survey.n_inputs].min;
@@ -45,32 +17,32 @@ static bool check_targets(LoadedRows *rows, Transform transform, const char *tar
                               transform_name(transform), transform_types[transform].domain);
 }
 
-bool target_scale_apply(LoadedRows *train, Config *config, Dataset *dataset, Error *error) {
-    Transform *transform = &config->data.transform;
-    /* Stated errors and a fixed prior are in the target's own units, which rules a transform
-     * out. */
+/* Whether some target lies strictly inside the range, without which all scales are the same. */
+static bool has_third_value(const LoadedRows *rows) {
+    const Moments *target = &rows->survey.columns[rows->survey.n_inputs];
+    const double of_two = (target->max - target->mean) * (target->mean - target->min);
+    return target->squares < (1 - 1e-9) * of_two * (double)rows->survey.n_rows;
+}
+
+bool target_scales(LoadedRows *train, const Config *config, const Dataset *dataset,
+                   ScaleSet *scales, Error *error) {
+    const Transform asked = config->data.transform;
+    const marlik_scale *range = &dataset->target.scale;
+    *scales = SCALE_BIT(asked == TRANSFORM_AUTO ? TRANSFORM_NONE : asked);
+    if (asked != TRANSFORM_AUTO)
+        return check_targets(train, asked, dataset->target.name, error);
+    /* Stated errors and a fixed prior are in the target's own units. */
     const bool has_units = config->data.sigma || config->prior.alpha > 0 ||
                            config->prior.beta > 0 ||
                            config->prior.intercept != MARLIK_INTERCEPT_FLAT;
-    if (*transform == TRANSFORM_AUTO && (has_units || least_target(train) <= 0))
-        *transform = TRANSFORM_NONE;
-    if (*transform == TRANSFORM_NONE) {
-        dataset->pilot.gain = 0;
+    /* Over a narrow range, every transform is nearly a straight line. */
+    if (has_units || dataset->generated || train->survey.n_rows < MIN_TRANSFORM_ROWS ||
+        range->max < 1.2 * range->min || !has_third_value(train))
         return true;
-    }
-    if (*transform != TRANSFORM_AUTO)
-        TRY(check_targets(train, *transform, dataset->target.name, error));
-    PilotChoices *pilot = &dataset->pilot;
-    if (pilot->transform_hash != dataset->hash) {
-        TRY(target_scale_choose(dataset, transform, &pilot->gain, error));
-        pilot->transform_hash = dataset->hash;
-        pilot->transform = *transform;
-    }
-    *transform = (Transform)pilot->transform;
-    const Revision revision = {.transform = *transform};
-    return *transform == TRANSFORM_NONE || train->store->revise(train, revision, error);
+    for (Transform g = 0; g < TRANSFORM_AUTO; g++)
+        *scales |= transform_takes(g, range->min) ? SCALE_BIT(g) : 0;
+    return true;
 }
-
 bool target_scale_find_evidence(const Config *config, Dataset *dataset, Error *error) {
     enum { BLOCK = 256 };
     const TransformType *g = &transform_types[config->data.transform];

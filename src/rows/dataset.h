@@ -6,25 +6,20 @@
 
 enum { MAX_OUTLIERS = 5 };
 
-/* The result of the trial of sizes: the models that did best on a sample, which the default grid
- * must keep at full size. */
-typedef struct {
-    int64_t form, smoothness, centres; /* the best process, and how many centres it needs */
-    int64_t shrinkage, degree;         /* a series with interactions that beat it; or 0 */
-} Detail;
-
-/* What the pilot chose, as a checkpoint stores it. Each choice carries the hash of the rows that it
- * was made for, or 0 if it has not been made. */
+/* What the heats decided, as a checkpoint stores it. Each verdict carries the hash of the rows that
+ * it was reached for, or 0 if it has not been reached. */
 typedef struct {
     uint64_t outlier_hash;
     int64_t n_outliers, outlier_lines[MAX_OUTLIERS];
     double growth; /* of the other rows' error, when the outliers are fitted too */
-    uint64_t transform_hash;
+
+    uint64_t race_hash;
     int64_t transform;
-    double gain; /* of that transform, in nats */
-    uint64_t detail_hash;
-    Detail detail;
-} PilotChoices;
+    double gain;                   /* of that transform, in nats */
+    int64_t gain_rows;             /* on which that was measured */
+    uint64_t left;                 /* a bit for each candidate that left */
+    int64_t best_process, centres; /* that candidate, and the centres that it needs; or 0 */
+} Verdicts;
 
 typedef struct {
     RowSource *train; /* for generated data, the set on which models are ranked */
@@ -45,7 +40,7 @@ typedef struct {
     /* Under a transform, `target` and the rows are on the modelled scale. Adding this to a log
      * evidence takes it to the target's own units. */
     double transform_evidence;
-    PilotChoices pilot;    /* may start as a checkpoint's */
+    Verdicts verdicts;     /* may start as a checkpoint's */
     int64_t n_distinct;    /* distinct input rows, counted up to DISTINCT_LIMIT */
     int64_t n_merged;      /* rows that were folded into an identical one */
     int64_t held_bytes;    /* memory of the rows, which the ranks of a node share */

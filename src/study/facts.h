@@ -28,7 +28,8 @@ typedef struct {
     Grouping grouping;             /* whether the groups have a random intercept */
     int group_input;               /* and if so, which input that is */
     Transform transform;
-    double transform_gain; /* nats over no transform, in the pilot */
+    double transform_gain;       /* nats over no transform, in the race */
+    int64_t transform_gain_rows; /* on which that was measured, or 0 */
     Calibration calibration;
 } JobFacts;
 

@@ -7,11 +7,14 @@ void find_transform(Summary *summary) {
     const char *symbol = transform_types[facts->transform].symbol;
     if (facts->transform == TRANSFORM_NONE)
         return;
-    SAY(summary, NUMBERS(facts->transform_gain),
-        "%s is modelled as %s(%s), which %s %.0f nats in a trial; '--transform none' turns that "
-        "off.",
-        facts->target, symbol, facts->target, facts->transform_gain < 0 ? "loses" : "gains",
-        fabs(facts->transform_gain));
+    if (facts->transform_gain_rows >= facts->n_rows)
+        SAY(summary, NUMBERS(facts->transform_gain),
+            "%s is modelled as %s(%s), which gains %.0f nats; '--transform none' turns that off.",
+            facts->target, symbol, facts->target, facts->transform_gain);
+    else /* a sample's figure does not hold for the table */
+        SAY(summary, NUMBERS(facts->transform_gain),
+            "%s is modelled as %s(%s); '--transform none' turns that off.", facts->target, symbol,
+            facts->target);
     SAY(summary, NUMBERS(NAN),
         "Noise, errors, bias and variance are those of %s(%s). Evidence and predictions are in the "
         "target's own units.",

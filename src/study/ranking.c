@@ -396,6 +396,7 @@ bool ranking_finish(Ranking *self, Error *error) {
     const int best = results->best_model;
     find_selection_frequencies(self->job, self->models, results);
     results->diagnosis = self->diagnoses[best];
+    results->best_errors = self->check.errors[best].values;
     restore_units(self->job, results);
     TRY(results->calibration.n_inputs == 0 || excuse_noisy_rows(self->job, results, error));
     return !self->ensemble_weights ||

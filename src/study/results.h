@@ -19,6 +19,7 @@ typedef struct {
     double constant_log_evidence; /* of the model with no basis functions, in the grid or not */
     Calibration calibration;      /* of the best model */
     Diagnosis diagnosis;          /* of the best model */
+    double *best_errors;          /* as in held_out_view, or NULL */
 
     /* [model] */
     marlik_evidence *fits;

@@ -41,6 +41,9 @@ PROVENANCE = {f"@{name}" for name in """
     version commit command created hdf5_library mpi_library blas_library vector_instructions ranks
     job_id reading_seconds computing_seconds waiting_seconds writing_seconds elapsed_seconds
     load_imbalance _NCProperties""".split()}
+# What a job says of its race, which its stored config does not run again.
+OF_THE_RACE = {"@notes", "@transform_gain", "@transform_gain_rows", "finding_text",
+               "finding_numbers"}
 SOURCES = {"@config", "@data_file", "@test_file", "@rows_file"}
 
 

@@ -96,7 +96,9 @@ def test_more_rows_keep_the_products_that_only_a_sparse_series_finds():
 @slow
 def test_long_data_get_fewer_centres_only_if_they_are_smooth():
     def largest(columns):
-        plan = marlik("plan", write_hdf5(columns), "--target", "t").stdout
+        job = write_hdf5(columns), "--target", "t", "--set", "replicates=0"
+        marlik("run", *job, "--overwrite", "--set", "resources.time_limit=1", code=75)
+        plan = marlik("plan", *job).stdout  # which takes the race's verdicts from the checkpoint
         return int(re.search(r"M from 0 to (\d+)", plan)[1])
     assert largest(friedman_rows(250_000, 5, 1)) == 1000
     assert largest(rough_rows(250_000, 0.2)) == 2000

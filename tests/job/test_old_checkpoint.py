@@ -167,21 +167,21 @@ def test_generated_data_resumes_where_the_c_library_rounds_differently():
 
 
 @pytest.mark.parametrize("version", [None, "0.0.9"])
-def test_a_resumed_job_takes_the_pilots_choices_from_its_checkpoint(version):
+def test_a_resumed_job_takes_the_verdicts_from_its_checkpoint(version):
     x, noise = np.linspace(0, 1, 100), np.random.default_rng(1).standard_normal(100)
     t = np.exp(3 * x + 0.1 * noise)
     t[7] = -999
     job = "run", write_csv({"x": x, "t": t}), "--target", "t", "--set", "replicates=0", "-o", OUTPUT
     saved = stopped(*job)
     text, request, rest = split_config(saved)
-    choices = list(struct.unpack_from("<Q6qdQqdQ5q", rest, 48))
+    choices = list(struct.unpack_from("<Q6qdQqdqQ2q", rest, 48))
     assert choices[1:3] == [1, 9] and choices[9] == 2  # one line, the ninth; the logarithm
-    choices[7], choices[10] = 7.5, 1234  # figures that no pilot would find again
+    choices[7], choices[10] = 7.5, 1234  # figures that no heat would find again
     text = f"# marlik {version}\n" + text.split("\n", 1)[1] if version else text
-    pilot = origin_record(-4, struct.pack("<Q6qdQqdQ5q", *choices), request)
-    CHECKPOINT.write_bytes(saved[:FILE_HEADER] + config_record(text, request) + pilot
-                           + rest[len(pilot):])
+    verdicts = origin_record(-4, struct.pack("<Q6qdQqdqQ2q", *choices), request)
+    CHECKPOINT.write_bytes(saved[:FILE_HEADER] + config_record(text, request) + verdicts
+                           + rest[len(verdicts):])
     process = marlik(*job)
-    assert tasks_found(process) >= 2
+    assert tasks_found(process) >= 1  # the signal came during the race
     assert "line 9: with it" in process.stdout and "is 7.5 times" in process.stdout
     assert "ln(t), which gains 1234 nats" in process.stdout

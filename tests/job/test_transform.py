@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
 from bases import family
-from harness import (Results, assert_identical, marlik, refused, run_job, write_config, write_csv,
-                     write_hdf5)
+from harness import (OF_THE_RACE, Results, assert_identical, marlik, refused, run_job, write_config,
+                     write_csv, write_hdf5)
 from predictions import predict
 
 GRID = [family("legendre", [1, 2, 3])]
@@ -115,7 +115,7 @@ def test_a_mistyped_value_is_set_aside_and_named(column, factor):
 
     again = write_config({}, "again.yaml")
     again.write_text(marlik("show", results.path, "--config").stdout)
-    assert_identical(results, run_job(again, name="again"))
+    assert_identical(results, run_job(again, name="again"), ignore=OF_THE_RACE)
 
 
 def test_long_data_that_is_read_in_slabs():

@@ -4,7 +4,7 @@
 #include "check.h"
 #include "grid/grid.h"
 #include "io/config/config.h"
-#include "prepare/default_grid.h"
+#include "prepare/race.h"
 
 /* One letter a column: uniform on (-1, 1), skewed over six decades, binary, three levels, or
  * constant. The pattern repeats, and the columns are named u0, s1 and so on. */
@@ -14,8 +14,7 @@ typedef struct {
     Dataset dataset;
     Config config;
     Grid grid;
-    Detail detail;
-    bool is_cut;
+    Referee *referee;
     Error error;
 } Trial;
 
@@ -81,8 +80,10 @@ static bool expand(Trial *trial, const char *models) {
     const char *text =
         pool_printf(&trial->dataset.pool, "data: {file: /a, target: t}\nmodels: [%s]", models);
     assert_true(config_parse(text, "job.yaml", &trial->config, &trial->error));
-    assert_true(models[0] || default_grid_choose(&trial->config, &trial->dataset, &trial->detail,
-                                                 &trial->is_cut, &trial->error));
+    trial->dataset.verdicts = (Verdicts){0};
+    const Race race = {&trial->config, &trial->dataset, trial->referee, 1,
+                       SCALE_BIT(TRANSFORM_NONE)};
+    assert_true(race_run(&race, &trial->error));
     return grid_create(&trial->config, &trial->dataset, &trial->grid, &trial->error);
 }
 
@@ -272,32 +273,95 @@ static void with_more_rows_replicates_give_way(UNUSED_STATE) {
         const Model *same = find_model(&many, some.grid.models[m].label);
         assert_true(same && same->n_basis == some.grid.models[m].n_basis);
     }
-    assert_int_equal(default_replicates(&few.grid, &few.dataset), 200);
-    assert_int_equal(default_replicates(&many.grid, &many.dataset), 20);
+    assert_int_equal(few.config.replicates, 200);
+    assert_int_equal(many.config.replicates, 20);
     end(&few);
     end(&some);
     end(&many);
 }
 
-static void what_the_sample_needs_is_never_cut(UNUSED_STATE) {
-    Trial trial;
-    make_table(&trial, "u", 3, 300);
-    assert_true(expand(&trial, "") && !trial.is_cut && find_model(&trial, "legendre_16_sparse"));
-    end(&trial);
+/* Stands in for the heats: a model's evidence is a + b n on n rows, and 0 unless it is listed. */
+typedef struct {
+    const char *label;
+    double a, b, gamma;
+} Course;
 
-    make_table(&trial, "u", 3, 1000000);
-    assert_true(expand(&trial, "") && trial.is_cut && !find_model(&trial, "legendre_16_sparse"));
-    assert_non_null(find_model(&trial, "gp_product_1.5_c250"));
-    trial.detail = (Detail){FORM_PRODUCT, SMOOTHNESS_3_2, .centres = 1234};
-    assert_true(expand(&trial, "") && find_model(&trial, "gp_product_1.5_c1200"));
-    assert_non_null(find_model(&trial, "gp_product_infinite_c250"));
-    trial.detail = (Detail){FORM_PRODUCT, SMOOTHNESS_INFINITE, 2000, SHRINKAGE_SPARSE, 16};
-    assert_true(expand(&trial, "") && find_model(&trial, "legendre_16_sparse"));
-    assert_null(find_model(&trial, "legendre_16_rel"));
-    assert_int_equal(find_model(&trial, "gp_product_infinite")->n_basis, 2000);
+typedef struct {
+    Referee referee;
+    Course courses[4];
+    int64_t most_rows;
+} Script;
+
+static bool run_script(Referee *referee, const Config *config, const Dataset *dataset,
+                       HeldRows rows, HeatResult *result, Error *error) {
+    Script *self = (Script *)referee;
+    Dataset sample = *dataset;
+    sample.train = &(RowSource){.n_rows = rows.n_rows};
+    Grid grid;
+    assert_true(grid_create(config, &sample, &grid, error));
+    for (const Model *model = grid.models; model < grid.models + grid.n_models; model++) {
+        result->standings[model->entry] = (Standing){0};
+        for (const Course *course = self->courses; course->label; course++)
+            if (strcmp(course->label, model->label) == 0)
+                result->standings[model->entry] =
+                    (Standing){course->a + course->b * (double)rows.n_rows, course->gamma};
+    }
+    self->most_rows = MAX(self->most_rows, rows.n_rows);
+    grid_free(&grid);
+    held_free(&rows);
+    return true;
+}
+
+static Trial *race_with(Trial *trial, Script script) {
+    script.referee.run = run_script;
+    trial->referee = &script.referee;
+    assert_true(expand(trial, ""));
+    trial->referee = NULL;
+    assert_true(script.most_rows <= 1000 && 2 * script.most_rows <= trial->source.n_rows);
+    return trial;
+}
+
+static void models_leave_only_if_far_behind_and_not_catching_up(UNUSED_STATE) {
+    Trial trial;
+    make_table(&trial, "u", 3, 520);
+    race_with(&trial, (Script){.courses = {{"legendre_2_rel", 0, 0.02, 5}}});
+    assert_non_null(find_model(&trial, "legendre_1_rel"));
+    assert_int_equal(trial.dataset.notes.count, 0);
+
+    race_with(&trial,
+              (Script){.courses = {{"legendre_2_rel", 0, 1, 5}, {"gp_product_1.5", -200, 1.1, 5}}});
+    assert_true(find_model(&trial, "gp_product_1.5") && find_model(&trial, "polynomial_0"));
+    assert_true(!find_model(&trial, "legendre_1_rel") && !find_model(&trial, "gp_two_scale_2.5"));
+    assert_non_null(strstr(trial.dataset.notes.items[0], "legendre_1_rel, "));
+
+    /* The check may pass over one that interpolates, and another must then be there. */
+    race_with(&trial, (Script){.courses = {{"gp_product_1.5", 0, 5, 290}}});
+    assert_non_null(find_model(&trial, "legendre_1_rel"));
     end(&trial);
 }
 
+static void what_the_sample_needs_is_never_cut(UNUSED_STATE) {
+    Trial trial;
+    make_table(&trial, "u", 3, 300);
+    assert_non_null(find_model(race_with(&trial, (Script){0}), "legendre_16_sparse"));
+    end(&trial);
+
+    make_table(&trial, "u", 3, 1000000);
+    assert_null(find_model(race_with(&trial, (Script){0}), "legendre_16_sparse"));
+    assert_non_null(find_model(&trial, "gp_product_1.5_c250"));
+    race_with(&trial, (Script){.courses = {{"gp_product_1.5", 1, 0, 190}}});
+    assert_true(find_model(&trial, "gp_product_1.5_c800") &&
+                find_model(&trial, "gp_product_infinite_c250"));
+    race_with(&trial, (Script){.courses = {{"gp_product_infinite", 1, 0, 400},
+                                           {"legendre_16_sparse", 0, 1, 30}}});
+    assert_true(find_model(&trial, "legendre_16_sparse") && !find_model(&trial, "legendre_16_rel"));
+    assert_int_equal(find_model(&trial, "gp_product_infinite")->n_basis, 2000);
+
+    /* Without a race, the grid is the costliest that one could leave. */
+    assert_true(expand(&trial, "") && find_model(&trial, "legendre_16_rel"));
+    assert_int_equal(find_model(&trial, "gp_product_infinite")->n_basis, 2000);
+    end(&trial);
+}
 static void many_inputs_still_get_curves(UNUSED_STATE) {
     Trial trial;
     make_table(&trial, "u", 200, 3000);
@@ -345,6 +409,7 @@ int main(void) {
         cmocka_unit_test(what_the_data_cannot_support_is_refused),
         cmocka_unit_test(default_grids_suit_every_shape),
         cmocka_unit_test(many_inputs_still_get_curves),
+        cmocka_unit_test(models_leave_only_if_far_behind_and_not_catching_up),
         cmocka_unit_test(what_the_sample_needs_is_never_cut),
         cmocka_unit_test(with_more_rows_replicates_give_way),
         cmocka_unit_test(inputs_with_few_values_get_few_functions),

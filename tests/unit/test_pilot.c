@@ -90,14 +90,9 @@ static Verdict judge(Table *table) {
     Survey survey = {0};
     Error error;
     Verdict verdict = {0};
-    double gain = 0;
     assert_true(survey_source(&survey, &table->source, &error));
     survey_describe(&survey, NULL, &table->dataset);
     assert_true(outliers_find(&table->dataset, &verdict.outliers, &error));
-    if (table->dataset.target.scale.min > 0 && verdict.outliers.count == 0) {
-        verdict.transform = TRANSFORM_AUTO;
-        assert_true(target_scale_choose(&table->dataset, &verdict.transform, &gain, &error));
-    }
     survey_free(&survey);
     pool_release(&table->dataset.pool);
     return verdict;

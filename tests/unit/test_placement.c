@@ -95,10 +95,10 @@ static void only_the_model_that_does_not_fit_is_grouped(UNUSED_STATE) {
 static void idle_ranks_share_a_model_that_fits(UNUSED_STATE) {
     load(12000, WIDE);
     assert_true(plan(1, 8 * GB));
-    const double alone = wall_seconds(&job);
+    const double alone = wall_seconds(&job, true);
     assert_true(plan(16, 8 * GB));
     assert_groups(1, 16, 6000);
-    assert_true(wall_seconds(&job) < alone / 2);
+    assert_true(wall_seconds(&job, true) < alone / 2);
 }
 
 static void many_wide_fits_get_several_groups(UNUSED_STATE) {

@@ -9,9 +9,13 @@
 #include "io/whole_file.h"
 #include "version.h"
 
-enum { RECORD_BLOCKINGS = -1, RECORD_CONFIG = -3, RECORD_PILOT = -4, BLOCKING_VALUES = 12 };
+enum { RECORD_BLOCKINGS = -1, RECORD_CONFIG = -3, RECORD_VERDICTS = -4, BLOCKING_VALUES = 12 };
+
+/* In format 2, the record of the verdicts was longer, and only its start means the same. */
+enum { FORMAT_2_VERDICTS = 17, SHARED_VERDICTS = 11 };
+
 _Static_assert(sizeof(Blocking) == BLOCKING_VALUES * sizeof(double), "the format is fixed");
-_Static_assert(sizeof(PilotChoices) == 17 * sizeof(double), "the format is fixed");
+_Static_assert(sizeof(Verdicts) == 15 * sizeof(double), "the format is fixed");
 
 /* The config's text opens with this line. */
 #define WRITTEN_BY "# marlik " MARLIK_VERSION " (commit " MARLIK_COMMIT ")\n"
@@ -63,28 +67,32 @@ static const char *earlier_config(const char *path, const Config *config, Pool *
     return text && strncmp(text, WRITTEN_BY, strlen(WRITTEN_BY)) != 0 ? text : NULL;
 }
 
-/* The loader takes each choice only if the rows are still those that it was made for. */
-static void recall_pilot(const char *path, Job *job) {
+/* The loader takes each only if the rows are still those that it was reached for. */
+static void recall_verdicts(const char *path, Job *job) {
     Record record = {0};
     bool found = false;
     Error ignored;
-    if (path && checkpoint_peek(path, RECORD_PILOT, &record, &found, &ignored) && found &&
+    const Payload *stored = &record.output;
+    if (path && checkpoint_peek(path, RECORD_VERDICTS, &record, &found, &ignored) && found &&
         record.layout == job->config.request_hash &&
-        record.output.count == DOUBLES_IN(PilotChoices)) {
-        PilotChoices pilot;
-        memcpy(&pilot, record.output.values, sizeof pilot);
-        if ((uint64_t)pilot.n_outliers <= MAX_OUTLIERS &&
-            (uint64_t)pilot.transform < TRANSFORM_AUTO)
-            job->dataset.pilot = pilot;
+        (stored->count == DOUBLES_IN(Verdicts) || stored->count == FORMAT_2_VERDICTS)) {
+        Verdicts verdicts = {0};
+        memcpy(&verdicts, stored->values,
+               stored->count == FORMAT_2_VERDICTS ? SHARED_VERDICTS * sizeof(double)
+                                                  : sizeof verdicts);
+        if ((uint64_t)verdicts.n_outliers <= MAX_OUTLIERS &&
+            (uint64_t)verdicts.transform < TRANSFORM_AUTO)
+            job->dataset.verdicts = verdicts;
     }
     payload_free(&record.output);
 }
-
-static bool load_as_before(const char *path, const char *text, int64_t memory, Job *job) {
+static bool load_as_before(const char *path, const char *text, int64_t memory, Referee *referee,
+                           Job *job) {
     Error ignored; /* on failure, the caller loads the job with today's defaults */
     CheckpointHeader header;
     Identity identity;
-    TRY(config_adopt(&job->config, text, &ignored) && job_load_data(job, memory, &ignored));
+    TRY(config_adopt(&job->config, text, &ignored) &&
+        job_load_data(job, memory, referee, &ignored));
     TRY(checkpoint_inspect(path, &header, &ignored) && header.state == CHECKPOINT_READABLE);
     TRY(job_identity(job, header.format, &identity, &ignored));
     TRY(strcmp(identity.hex, header.identity.hex) == 0);
@@ -93,19 +101,20 @@ static bool load_as_before(const char *path, const char *text, int64_t memory, J
                     (int)strcspn(version, "\n"), version);
 }
 
-bool job_load_resuming(const JobRequest *request, Job *job, Error *error) {
+bool job_load_resuming(const JobRequest *request, Referee *referee, Job *job, Error *error) {
     *job = (Job){0};
     TRY(config_load(request, &job->config, error));
     Pool pool = {0};
     const char *path = checkpoint_beside(&job->config, &pool);
-    recall_pilot(path, job);
+    recall_verdicts(path, job);
     const char *text = earlier_config(path, &job->config, &pool);
-    const bool is_as_before = text && load_as_before(path, text, request->memory, job);
+    const bool is_as_before = text && load_as_before(path, text, request->memory, referee, job);
     pool_release(&pool);
     if (!text || is_as_before)
-        return is_as_before || job_load_data(job, request->memory, error);
+        return is_as_before || job_load_data(job, request->memory, referee, error);
     job_free(job);
-    return job_load(request, job, error);
+    return config_load(request, &job->config, error) &&
+           job_load_data(job, request->memory, referee, error);
 }
 
 /* Pads the bytes with zeros to whole values. */
@@ -138,17 +147,16 @@ static bool write_blockings(Checkpoint *checkpoint, const Job *job, Pool *pool, 
     return add_bytes(checkpoint, RECORD_BLOCKINGS, 0, items, count * sizeof *items, error);
 }
 
-static bool write_pilot(Checkpoint *checkpoint, const Job *job, Error *error) {
-    const PilotChoices *pilot = &job->dataset.pilot;
-    return (pilot->outlier_hash == 0 && pilot->transform_hash == 0 && pilot->detail_hash == 0) ||
-           add_bytes(checkpoint, RECORD_PILOT, job->config.request_hash, pilot, sizeof *pilot,
-                     error);
+static bool write_verdicts(Checkpoint *checkpoint, const Job *job, Error *error) {
+    const Verdicts *verdicts = &job->dataset.verdicts;
+    return (verdicts->outlier_hash == 0 && verdicts->race_hash == 0) ||
+           add_bytes(checkpoint, RECORD_VERDICTS, job->config.request_hash, verdicts,
+                     sizeof *verdicts, error);
 }
-
 bool origin_write(Checkpoint *checkpoint, const Job *job, Error *error) {
     Pool pool = {0};
     const bool ok = write_config(checkpoint, &job->config, &pool, error) &&
-                    write_pilot(checkpoint, job, error) &&
+                    write_verdicts(checkpoint, job, error) &&
                     write_blockings(checkpoint, job, &pool, error);
     pool_release(&pool);
     return ok;

@@ -1,10 +1,11 @@
 /* What a checkpoint says of the job that began it, in the records before its first task: the
- * config as it was resolved, what the pilot chose, and the blocks that it was cut into. With them a
- * later version goes on with the same job, whatever its own defaults and block sizes are. */
+ * config as it was resolved, what the heats decided, and the blocks that it was cut into. With them
+ * a later version goes on with the same job, whatever its own defaults and block sizes are. */
 #pragma once
 
 #include "io/checkpoint/checkpoint.h"
 #include "io/config/config.h"
+#include "prepare/heat.h"
 
 /* A hash of the settings and the data. Generated rows count by their generator and seed alone,
  * since their last bits depend on the C library's choice of instructions. */
@@ -16,9 +17,9 @@ Identity results_identity(const Identity *job, const OutputConfig *output);
 /* Whether the tasks of a format-1 checkpoint with this job's identity are this job's tasks. */
 bool job_resumes_format_1(const Job *job);
 
-/* job_load, except that if another version of marlik has left a checkpoint of this same request,
- * the job takes the config stored there, and a note says so. */
-bool job_load_resuming(const JobRequest *request, Job *job, Error *error);
+/* job_load, with the referee as in job_load_data. If another version of marlik has left a
+ * checkpoint of this same request, the job takes the config stored there, and a note says so. */
+bool job_load_resuming(const JobRequest *request, Referee *referee, Job *job, Error *error);
 
 bool origin_write(Checkpoint *checkpoint, const Job *job, Error *error);
 

@@ -64,6 +64,8 @@ void put_facts(StoreGroup *root, const JobFacts *facts, const char *command) {
     store_put_attribute(root, "transform", VALUES(&transform_types[facts->transform].name));
     if (facts->transform_gain != 0)
         store_put_attribute(root, "transform_gain", FIELD(facts, transform_gain));
+    if (facts->transform_gain_rows > 0)
+        store_put_attribute(root, "transform_gain_rows", FIELD(facts, transform_gain_rows));
     put_program(root, command);
     put_calibration(root, facts);
 
@@ -92,6 +94,7 @@ static void get_transform(StoreGroup *root, JobFacts *facts) {
     const Attribute attributes[] = {
         {"transform", VALUES(&name), .optional = true},
         {"transform_gain", FIELD(facts, transform_gain), .optional = true},
+        {"transform_gain_rows", FIELD(facts, transform_gain_rows), .optional = true},
         {0},
     };
     store_get_attributes(root, attributes);

@@ -35,7 +35,8 @@ static bool gather_facts(const Job *job, const Results *results, Pool *pool, Job
         .best_model = results->best_model,
         .calibration = results->calibration,
         .transform = job->config.data.transform,
-        .transform_gain = dataset->pilot.gain,
+        .transform_gain = dataset->verdicts.gain,
+        .transform_gain_rows = dataset->verdicts.gain_rows,
         .target = dataset->target.name,
         .weights = job->config.data.weights,
         .sigma = job->config.data.sigma,
@@ -150,8 +151,9 @@ static void put_run(StoreGroup *root, const FinishedJob *finished) {
     const double writing = clock_now() - finished->started, elapsed = timings->elapsed + writing;
     const Attribute attributes[] = {
         {"constant_log_evidence", .values = FIELD(finished->results, constant_log_evidence)},
-        {"set_aside", dataset->pilot.n_outliers ? VALUES(dataset->pilot.outlier_lines) : NO_VALUES,
-         .count = dataset->pilot.n_outliers},
+        {"set_aside",
+         dataset->verdicts.n_outliers ? VALUES(dataset->verdicts.outlier_lines) : NO_VALUES,
+         .count = dataset->verdicts.n_outliers},
         {"test_file", .values = FIELD(finished->job, config.data.test)},
         {"identity", .values = FIELD(provenance, identity)},
         {"input_hash", .values = VALUES(&input_hash)},

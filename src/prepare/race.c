@@ -1,0 +1,283 @@
+#include "prepare/race.h"
+
+#include <math.h>
+
+#include "model/inducing/centres.h"
+#include "prepare/default_grid.h"
+
+enum {
+    FEWEST_ROWS = 64,   /* of the first round */
+    TELLING_ROWS = 250, /* the race goes on to so many, if the table has them */
+    MOST_ROWS = 1000,
+    CENTRES_STEP = 100,
+};
+
+#define CLEAR_LEAD 3.0       /* nats */
+#define FAR_BEHIND 10.0      /* nats, where a model's probability is under 1e-4 */
+#define CENTRES_PER_WEIGHT 3 /* what they leave out is then a few percent of the noise */
+
+typedef struct {
+    bool is_in;
+    uint64_t left; /* a bit for each candidate */
+    Standing now[MAX_CANDIDATES], before[MAX_CANDIDATES];
+    double score; /* its best evidence, less CLEAR_LEAD under a transform */
+} Field;
+
+typedef struct {
+    const Race *race;
+    const Candidates *candidates;
+    Sample sample;
+    int64_t n_table;         /* distinct rows, as far as the sample tells */
+    int64_t n_now, n_before; /* rows of this round and the last, or 0 */
+    Field fields[TRANSFORM_AUTO];
+    Verdicts *verdicts;
+} Track;
+
+static bool has_left(uint64_t left, int candidate) {
+    return left >> candidate & 1;
+}
+
+/* ---- One round ---- */
+
+/* On so few rows a process needs no centres. */
+static bool run_heat(Track *self, Transform transform, Error *error) {
+    const Candidates *candidates = self->candidates;
+    Field *field = &self->fields[transform];
+    ModelEntry entries[MAX_CANDIDATES];
+    PartEntry processes[MAX_CANDIDATES];
+    Heat heat = {self->sample, transform, .entries = entries};
+    heat.sample.n_rows = self->n_now;
+    for (int c = 0; c < candidates->count; c++) {
+        if (has_left(field->left, c))
+            continue;
+        ModelEntry *entry = &entries[heat.n_entries++];
+        *entry = candidates->entries[c];
+        if (entry_is_process(entry)) {
+            processes[c] = entry->parts[0];
+            processes[c].sizes = (Sizes){0};
+            entry->parts = &processes[c];
+        }
+    }
+    Standing standings[MAX_CANDIDATES];
+    const Race *race = self->race;
+    TRY(heat_run(race->referee, race->config, race->dataset, &heat,
+                 &(HeatResult){.standings = standings}, error));
+    field->score = -INFINITY;
+    for (int c = 0, next = 0; c < candidates->count; c++) {
+        field->before[c] = field->now[c];
+        field->now[c] = has_left(field->left, c) ? (Standing){-INFINITY, 0} : standings[next++];
+        field->score = fmax(field->score, field->now[c].log_evidence);
+    }
+    field->score -= transform == TRANSFORM_NONE ? 0 : CLEAR_LEAD;
+    return true;
+}
+
+/* The nats that chance, or a model that gains with rows, may yet make up. */
+static double allowance(const Track *self) {
+    const double n = (double)self->n_now;
+    return sqrt(n) / 2 * log2((double)self->n_table / n);
+}
+
+static bool interpolates(const Track *self, Standing standing) {
+    return 2 * standing.gamma > (double)self->n_now;
+}
+
+/* The check may yet pass over a model that interpolates, so it ousts only its like. A process sees
+ * detail that no small sample shows, so there only another process ousts it. */
+static bool ousts(const Track *self, const Field *field, int rival, int own) {
+    const ModelEntry *entries = self->candidates->entries;
+    if (interpolates(self, field->now[rival]) && !interpolates(self, field->now[own]))
+        return false;
+    if (entry_is_process(&entries[own]) && !entry_is_process(&entries[rival]) &&
+        self->n_table > 4 * self->n_now)
+        return false;
+    const double lead = field->now[rival].log_evidence - field->now[own].log_evidence;
+    const double earlier = field->before[rival].log_evidence - field->before[own].log_evidence;
+    return lead > FAR_BEHIND && (self->n_now == self->n_table ||
+                                 (self->n_before > 0 && lead - earlier > allowance(self)));
+}
+
+/* A candidate of high cost must lead all of the usual cost, once the sample can tell. */
+static bool must_leave(const Track *self, const Field *field, int own) {
+    const Cost *costs = self->candidates->costs;
+    const bool must_lead = costs[own] == COST_HIGH && self->n_now >= TELLING_ROWS;
+    for (int rival = 0; costs[own] != COST_SLIGHT && rival < self->candidates->count; rival++)
+        if (ousts(self, field, rival, own) ||
+            (must_lead && costs[rival] != COST_HIGH &&
+             field->now[rival].log_evidence + CLEAR_LEAD > field->now[own].log_evidence))
+            return true;
+    return false;
+}
+
+static Transform leading_scale(const Track *self) {
+    Transform best = TRANSFORM_AUTO;
+    for (Transform g = 0; g < TRANSFORM_AUTO; g++)
+        if (self->fields[g].is_in &&
+            (best == TRANSFORM_AUTO || self->fields[g].score > self->fields[best].score))
+            best = g;
+    return best;
+}
+
+static int count_scales(const Track *self) {
+    int count = 0;
+    for (Transform g = 0; g < TRANSFORM_AUTO; g++)
+        count += self->fields[g].is_in;
+    return count;
+}
+
+/* gains[g] is of each scale over none, in the last round that had both. */
+static bool run_round(Track *self, double *gains, Error *error) {
+    Field *fields = self->fields;
+    for (Transform g = 0; g < TRANSFORM_AUTO; g++)
+        TRY(!fields[g].is_in || run_heat(self, g, error));
+    if (fields[TRANSFORM_NONE].is_in && count_scales(self) > 1) {
+        for (Transform g = TRANSFORM_NONE + 1; g < TRANSFORM_AUTO; g++)
+            gains[g] = fields[g].score + CLEAR_LEAD - fields[TRANSFORM_NONE].score;
+        self->verdicts->gain_rows =
+            self->n_now == self->n_table ? self->race->dataset->train->n_rows : self->n_now;
+    }
+    const double best = fields[leading_scale(self)].score;
+    for (Field *field = fields; field < fields + TRANSFORM_AUTO; field++) {
+        field->is_in &= !(best - field->score > FAR_BEHIND + allowance(self));
+        for (int c = 0; field->is_in && c < self->candidates->count; c++)
+            field->left |= (uint64_t)must_leave(self, field, c) << c;
+    }
+    return true;
+}
+
+/* ---- All rounds ---- */
+
+/* The weights are taken to grow as the root of the rows, up to TUNING_ROWS. A function that needs
+ * half of the usual centres is rough, and gains from every one. */
+static void size_best_process(const Track *self, const Field *field) {
+    double best = -INFINITY;
+    for (int c = 0; c < self->candidates->count; c++) {
+        if (!entry_is_process(&self->candidates->entries[c]) || has_left(field->left, c) ||
+            !(field->now[c].log_evidence > best))
+            continue;
+        best = field->now[c].log_evidence;
+        const double centres =
+            CENTRES_PER_WEIGHT * field->now[c].gamma * sqrt(TUNING_ROWS / (double)self->n_before);
+        self->verdicts->best_process = c;
+        self->verdicts->centres = 2 * centres > USUAL_CENTRES
+                                      ? USUAL_CENTRES
+                                      : CENTRES_STEP * lround(centres / CENTRES_STEP);
+    }
+}
+
+/* With one scale, a round is worth its cost only if it is on half of the rows or fewer, and is not
+ * the only one. Listed models take no part. */
+static bool needs_round(const Track *self) {
+    const int64_t deciding = self->n_before > 0 ? self->n_now : 2 * self->n_now;
+    return count_scales(self) > 1 ||
+           (self->race->config->n_entries == 0 && 2 * deciding <= self->n_table);
+}
+
+static bool run_rounds(const Race *race, const Candidates *candidates, Error *error) {
+    LOCAL_POOL pool = {0};
+    Verdicts *verdicts = &race->dataset->verdicts;
+    Track self = {race, candidates, .verdicts = verdicts};
+    for (Transform g = 0; g < TRANSFORM_AUTO; g++)
+        self.fields[g].is_in = race->scales & SCALE_BIT(g);
+    TRY(sample_draw(race->dataset, 4 * (int64_t)MOST_ROWS, &pool, &self.sample, error));
+    self.n_table = self.sample.is_whole ? self.sample.n_rows : race->dataset->train->n_rows;
+    const int64_t last =
+        MIN(MAX(MIN(self.n_table / 2, MOST_ROWS), TELLING_ROWS), self.sample.n_rows);
+    double gains[TRANSFORM_AUTO] = {0};
+    for (int halvings = MAX(ilogb((double)last / FEWEST_ROWS), 0); halvings >= 0; halvings--) {
+        self.n_now = last >> halvings;
+        if (!needs_round(&self))
+            break;
+        TRY(run_round(&self, gains, error));
+        self.n_before = self.n_now;
+    }
+    const Transform winner = leading_scale(&self);
+    verdicts->transform = winner;
+    if (verdicts->gain_rows > 0)
+        verdicts->gain = gains[winner];
+    verdicts->gain_rows *= winner != TRANSFORM_NONE;
+    verdicts->left = self.fields[winner].left;
+    if (self.n_before > 0)
+        size_best_process(&self, &self.fields[winner]);
+    verdicts->race_hash = race->hash;
+    return true;
+}
+
+/* ---- The job that follows ---- */
+
+static void give_centres(const Candidates *candidates, int64_t process, int64_t centres) {
+    if (process < 0 || process >= candidates->count ||
+        !entry_is_process(&candidates->entries[process]))
+        return;
+    int *size = candidates->entries[process].parts[0].sizes.items;
+    if (*size > 0 && centres > *size)
+        *size = centres < USUAL_CENTRES ? (int)centres : 0;
+}
+
+static bool note_leavers(const Grid *grid, Dataset *dataset, Error *error) {
+    const char *list = "";
+    int count = 0;
+    for (const Model *model = grid->models; list && model < grid->models + grid->n_models; model++)
+        if (has_left(dataset->verdicts.left, model->entry))
+            list = pool_printf(&dataset->pool, "%s%s%s", list, count++ ? ", " : "", model->label);
+    TRY(succeeded(pool_status(&dataset->pool), error));
+    return count == 0 ||
+           ADD_NOTE(dataset, error, "%d model%s fell behind in the race, and left: %s.", count,
+                    count == 1 ? "" : "s", list);
+}
+
+/* The replicates are those that the usual costs allow, so that they are known before the race. */
+static bool describe_field(const Race *race, const Candidates *candidates, Error *error) {
+    Config *config = race->config;
+    Config all = *config;
+    all.entries = (ModelEntry *)candidates->entries;
+    all.n_entries = candidates->count;
+    Grid grid;
+    TRY(grid_create(&all, race->dataset, &grid, error));
+    const bool ok = note_leavers(&grid, race->dataset, error);
+    int n_usual = 0;
+    for (int m = 0; m < grid.n_models; m++)
+        if (candidates->costs[grid.models[m].entry] != COST_HIGH)
+            grid.models[n_usual++] = grid.models[m];
+    grid.n_models = n_usual;
+    if (config->replicates == AUTO)
+        config->replicates = default_replicates(&grid, race->dataset);
+    grid_free(&grid);
+    return ok;
+}
+
+static bool enter_survivors(const Race *race, const Candidates *candidates, Error *error) {
+    Config *config = race->config;
+    const Verdicts *verdicts = &race->dataset->verdicts;
+    TRY(describe_field(race, candidates, error));
+    if (verdicts->race_hash == race->hash)
+        give_centres(candidates, verdicts->best_process, verdicts->centres);
+    else /* the last process has the fewest, and so the most to gain */
+        give_centres(candidates, candidates->count - 1, USUAL_CENTRES);
+    config->entries = POOL_NEW(&config->pool, ModelEntry, candidates->count);
+    TRY(succeeded(pool_status(&config->pool), error));
+    for (int c = 0; c < candidates->count; c++)
+        if (!has_left(verdicts->left, c))
+            config->entries[config->n_entries++] = candidates->entries[c];
+    return true;
+}
+
+bool race_run(const Race *race, Error *error) {
+    Config *config = race->config;
+    Verdicts *verdicts = &race->dataset->verdicts;
+    const bool chooses_models = config->n_entries == 0,
+               is_known = verdicts->race_hash == race->hash;
+    const bool runs =
+        race->referee && !is_known && (chooses_models || __builtin_popcount(race->scales) > 1);
+    if (!is_known) {
+        verdicts->race_hash = verdicts->left = 0;
+        verdicts->transform = __builtin_ctz(race->scales);
+        verdicts->gain_rows = verdicts->best_process = verdicts->centres = 0;
+        verdicts->gain = verdicts->transform == TRANSFORM_NONE ? 0 : NAN;
+    }
+    Candidates candidates;
+    TRY(!(runs || chooses_models) || default_candidates(config, race->dataset, &candidates, error));
+    TRY(!runs || run_rounds(race, &candidates, error));
+    config->data.transform = (Transform)verdicts->transform;
+    return !chooses_models || enter_survivors(race, &candidates, error);
+}
