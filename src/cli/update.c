@@ -190,7 +190,7 @@ static bool add_all_rows(Updater *updater, Error *error) {
     for (int m = 0; m < rows->stored.n_models; m++) {
         TRY(succeeded(fitted_finish_rows(&rows->stored.models[m]), error));
         rows->stored.models[m].fit.log_evidence += updater->log_slopes;
-        rows->stored.models[m].chi2 *= (double)updater->n_added / updater->squared_scales;
+        rows->stored.models[m].chi2 *= fmin((double)updater->n_added / updater->squared_scales, 1);
     }
     if (fitted_set_rank(&rows->stored, &rows->facts.best_model) == MARLIK_NOT_FINITE)
         return BAD_INPUT(error,

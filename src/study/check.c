@@ -38,6 +38,23 @@ static const double *residuals_of(const Check *self, int model) {
     return values ? held_out_view(self->job, values).residuals : NULL;
 }
 
+/* The rows of a group err together, so z counts groups. They are pooled into a fixed number of
+ * clusters, which are still independent. */
+enum { N_CLUSTERS = 4096 };
+
+typedef struct {
+    double n_rows, excess; /* of the first model's squared errors over the other's */
+} Cluster;
+
+static double z_of(const Cluster *clusters, double n_rows, double excess) {
+    double count = 0, squares = 0;
+    for (const Cluster *each = clusters; each < clusters + N_CLUSTERS; each++) {
+        count += each->n_rows > 0;
+        squares += square(each->excess - excess * each->n_rows / n_rows);
+    }
+    return excess * sqrt((count - 1) / (count * squares));
+}
+
 static Comparison compare(const Check *self, const double *own, const double *other) {
     const Baseline baseline = baseline_view(self->job, self->baseline.values);
     const marlik_scale *target = &self->job->dataset.target.scale;
@@ -47,7 +64,10 @@ static Comparison compare(const Check *self, const double *own, const double *ot
         n_inside += baseline.is_inside[i];
     /* In units of the target's sd, so that fourth powers stay in range. */
     const double unit = target->sd + DBL_EPSILON * fabs(target->mean) / ROUNDING + DBL_MIN;
-    double n = 0, own_sum = 0, other_sum = 0, squares = 0;
+    const RowSet sample = held_out_sample(self->job);
+    const int32_t *groups = self->job->dataset.groups;
+    Cluster clusters[N_CLUSTERS] = {{0}};
+    double n = 0, own_sum = 0, other_sum = 0;
     for (int64_t i = 0; i < n_rows; i++) {
         if (isnan(own[i] + other[i]) || (!baseline.is_inside[i] && 2 * n_inside >= (double)n_rows))
             continue;
@@ -57,10 +77,11 @@ static Comparison compare(const Check *self, const double *own, const double *ot
         n++;
         own_sum += a;
         other_sum += b;
-        squares += square(a - b);
+        Cluster *cluster = &clusters[(groups ? groups[row_set_row(&sample, i)] : i) % N_CLUSTERS];
+        cluster->n_rows++;
+        cluster->excess += a - b;
     }
-    const double mean = (own_sum - other_sum) / n, variance = fmax(squares / n - square(mean), 0);
-    return (Comparison){sqrt(own_sum / other_sum), mean * sqrt((n - 1) / variance)};
+    return (Comparison){sqrt(own_sum / other_sum), z_of(clusters, n, own_sum - other_sum)};
 }
 
 /* Under Gaussian noise, a gain of G nats on held-out rows comes with z = -sqrt(G / 2). */

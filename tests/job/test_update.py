@@ -61,7 +61,7 @@ def test_nothing_stale_is_kept_and_every_command_reads_the_rest():
     assert {name for name in updated if "/" not in name} == {
         "model", "label", "family", "size", "width", "n_basis", "series", "alpha", "beta",
         "log_evidence", "probability", "finding", "finding_number", "finding_topic",
-        "finding_code", "finding_numbers", "finding_text", "shrinkage"}
+        "finding_code", "finding_numbers", "finding_text", "shrinkage", "passed_over"}
     assert {name.split("/")[0] for name in updated if "/" in name} == {"inputs", "posterior"}
     assert not [name for name in updated if name.endswith("evidence_curve")]
     assert not {"identity", "input_hash", "constant_log_evidence"} & set(updated.attrs)
