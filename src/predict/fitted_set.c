@@ -37,6 +37,8 @@ void fitted_set_mark_inputs(const FittedSet *set, bool *needed) {
     for (int m = 0; m < set->n_models; m++)
         if (set->models[m].probability > 0)
             posterior_type(&set->models[m])->mark_inputs(&set->models[m], needed);
+    for (int k = 0; k < set->swept.count; k++)
+        needed[set->swept.inputs[k].column] = true;
     for (int k = 0; k < set->calibration.n_inputs; k++)
         needed[set->calibration.inputs[k].column] = true;
 }

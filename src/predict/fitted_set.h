@@ -4,6 +4,7 @@
 #include "model/fitted.h"
 #include "predict/calibration.h"
 #include "predict/transform.h"
+#include "rows/swept.h"
 
 /* Starts as {0}. */
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     const double *input_min, *input_max; /* the range that it is restrained beyond */
     Transform transform;
     Calibration calibration;
+    SweptInputs swept;
     bool keeps_rows; /* the rows of processes were in the results file itself */
     Pool pool;       /* owns what they were loaded from */
 } FittedSet;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "predict/gaps.h"
 #include "predict/mixture.h"
 #include "predict/restraint.h"
 
@@ -199,6 +200,7 @@ static void predict_model(Predictor *predictor, int model, InputBlock rows, doub
                            own->count > 0 ? predictor->own_draws : NULL};
     posterior_type(fitted)->predict(fitted, rows, out);
     restrain(set, fitted, rows, out, own->count, predictor->nearest);
+    gaps_widen(set, fitted, rows, out, own->count);
     for (int k = 0; k < own->count; k++)
         memcpy(draws + own->columns[k] * NEW_ROWS, out.draws + k * NEW_ROWS,
                sizeof(double) * rows.n);

@@ -7,6 +7,7 @@
 #include "prepare/groups.h"
 #include "prepare/outliers.h"
 #include "prepare/race.h"
+#include "prepare/sweeps.h"
 #include "prepare/target_scale.h"
 #include "prepare/test_rows.h"
 #include "rows/median.h"
@@ -96,6 +97,7 @@ bool prepare_job(Config *config, Referee *referee, LoadedRows *train, LoadedRows
         dataset->hash = self.untransformed_hash;
     TRY(target_scale_find_evidence(config, dataset, error));
     TRY(dataset->generated || groups_assign(config, train, dataset, error));
+    TRY(!config->check || !config->calibrate || sweeps_find(train, dataset, error));
     TRY(median_weight(train->source, &train->survey, &dataset->median_weight, error));
     return check_heaviest_row(config, train, dataset->median_weight, error) &&
            test_rows_conform(test, config->data.transform, grid, dataset, error);

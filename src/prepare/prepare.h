@@ -4,7 +4,7 @@
  *   2. Race for the target's scale and, if the config lists none, the models. Expand the grid.
  *   3. Merge copied rows, if the grid could interpolate them. The rows are now final.
  *   4. Survey the custom terms.
- *   5. Find the transform's evidence, the groups and the median weight.
+ *   5. Find the transform's evidence, the groups, any sweeps and the median weight.
  *   6. Bring the test rows into line with the fit. */
 #pragma once
 

@@ -3,6 +3,7 @@
 
 #include "rows/column.h"
 #include "rows/generator.h"
+#include "rows/swept.h"
 
 enum { MAX_OUTLIERS = 5 };
 
@@ -37,6 +38,7 @@ typedef struct {
     double target_origin;
     int32_t *groups; /* [train->n_rows] each row's level of data.group_by, from 0; or NULL */
     int64_t n_groups;
+    SweptInputs swept; /* their columns and values */
     /* Under a transform, `target` and the rows are on the modelled scale. Adding this to a log
      * evidence takes it to the target's own units. */
     double transform_evidence;

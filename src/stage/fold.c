@@ -15,19 +15,23 @@ static StageSet waits_for(const Design *design) {
     return STAGES_TO_FIT;
 }
 
-static StagePlan plan(const Job *job, const Design *design) {
+double fold_seconds(const Job *job, const Design *design, int64_t n_fits) {
     const int64_t n_rows = job->dataset.train->n_rows,
                   n_folds = job_rows(job, FULL_DATA).resampling.n_folds;
-    if (!takes_folds(job, design))
-        return (StagePlan){0};
     const double fitted = (double)n_rows * (1 - 1 / (double)n_folds),
                  size = fmin(design->order, fitted);
     const double each =
         (design_fits_rows(design) ? 0 : factor_seconds(job, design)) +
         design->model.type->fit_seconds(&design->model, &(FitSettings){0}, fitted, true);
-    return (StagePlan){ONE_BLOCK, blocks_of(n_folds, 1),
-                       (double)n_folds * each +
-                           level_3_seconds((double)n_rows * size * design->order, size, 120),
+    return (double)n_fits * each +
+           level_3_seconds((double)n_rows * size * design->order, size, 120);
+}
+
+static StagePlan plan(const Job *job, const Design *design) {
+    const int64_t n_folds = job_rows(job, FULL_DATA).resampling.n_folds;
+    if (!takes_folds(job, design))
+        return (StagePlan){0};
+    return (StagePlan){ONE_BLOCK, blocks_of(n_folds, 1), fold_seconds(job, design, n_folds),
                        .fallback = true};
 }
 
@@ -60,11 +64,11 @@ static int keep_held_out(RowBlock *block, int n_inputs, Span rows, const uint8_t
     return n;
 }
 
-static bool add_errors(TaskRun *run, const RowSet *fold) {
+bool fold_add_errors(TaskRun *run, const RowSet *fold, HeldOutErrors errors) {
     const Job *job = run->job;
     const RowSet all = job_rows(job, FULL_DATA), sample = held_out_sample(job);
-    const HeldOutErrors errors = held_out_view(job, run->output->values);
-    Fitted *fitted = &run->fitted;
+    Fitted *fitted = run_open_model(run, run->model);
+    TRY(fitted_fit_rows(fitted, fold, run->error));
     RowBlock *block = &fitted->stream.block;
     int64_t next = 0; /* in the sample */
     FOR_PARTS (rows, row_set_all(&all), block->capacity) {
@@ -90,8 +94,7 @@ static bool add_errors(TaskRun *run, const RowSet *fold) {
 
 static bool run_task(TaskRun *run) {
     const RowSet fold = job_rows(run->job, fold_set(run->spans.inner.first));
-    return fitted_fit_rows(run_open_model(run, run->model), &fold, run->error) &&
-           add_errors(run, &fold);
+    return fold_add_errors(run, &fold, held_out_view(run->job, run->output->values));
 }
 
 bool held_out_merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {

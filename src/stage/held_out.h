@@ -56,5 +56,9 @@ static inline bool design_needs_folds(const Job *job, const Design *design) {
     return job->dataset.groups || design->model.needs_folds;
 }
 
+/* Fits the task's model to a fold, and fills in the errors of the rows that it holds out. */
+bool fold_add_errors(TaskRun *run, const RowSet *fold, HeldOutErrors errors);
+double fold_seconds(const Job *job, const Design *design, int64_t n_fits);
+
 /* An operation of both stages: the sum of the outputs becomes state->errors. */
 bool held_out_merge(DesignState *state, TaskSpans spans, Payload *output, Error *error);

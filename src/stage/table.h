@@ -16,6 +16,7 @@
     ROW(STAGE_FOLD, fold_stage)                                                                    \
     ROW(STAGE_LEAVE_OUT, leave_out_stage)                                                          \
     ROW(STAGE_CALIBRATE, calibrate_stage)                                                          \
+    ROW(STAGE_GAPS, gaps_stage)                                                                    \
     ROW(STAGE_EFFECTS, effects_stage)                                                              \
     ROW(STAGE_OMIT, omit_stage)
 

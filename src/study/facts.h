@@ -5,6 +5,7 @@
 #include "predict/calibration.h"
 #include "predict/transform.h"
 #include "rows/column.h"
+#include "rows/swept.h"
 
 typedef struct {
     int format_version; /* of the file that they were read from */
@@ -31,6 +32,7 @@ typedef struct {
     double transform_gain;       /* nats over no transform, in the race */
     int64_t transform_gain_rows; /* on which that was measured, or 0 */
     Calibration calibration;
+    SweptInputs swept; /* `update` holds them */
 } JobFacts;
 
 /* The code of the new level that stands for a missing group. No table has so many levels. */

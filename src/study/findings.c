@@ -258,6 +258,7 @@ static const struct {
     {"effects", "dependent_inputs", find_dependent_inputs},
     {"outliers", "outliers", find_outliers},
     {"dependence", "dependent_rows", find_dependent_rows},
+    {"dependence", "sweep_gaps", find_sweep_gaps},
     {"spread", "calibrated_size", find_calibrated_size},
     {"spread", "calibrated_shape", find_calibrated_shape},
     {"spread", "heavy_tails", find_heavy_tails},

@@ -53,3 +53,19 @@ void find_dependent_rows(Summary *summary) {
         "So the loss is too low for a new batch or period, and the evidence too sure. If rows come "
         "in groups, use --group-by; if they follow a curve, try larger models.");
 }
+
+void find_sweep_gaps(Summary *summary) {
+    const double notable = 1.5; /* times the usual error */
+    const JobFacts *facts = &summary->facts;
+    const char *target = modelled_target(&summary->pool, facts);
+    for (int i = 0; target && i < facts->swept.count; i++) {
+        const SweptInput *input = &facts->swept.inputs[i];
+        const double error = swept_error_between(input);
+        if (error > notable * input->row_error)
+            SAY(summary, NUMBERS(error, input->row_error, input->column),
+                "%s takes only %d values. Between them, expect an error in %s of about %.2g, not "
+                "%.2g, as found by holding values out whole. The error bars widen there.",
+                facts->input_names[input->column], input->n_values, target, error,
+                input->row_error);
+    }
+}

@@ -7,3 +7,4 @@
 void find_weighting(Summary *summary);
 void find_stated_errors(Summary *summary);
 void find_dependent_rows(Summary *summary);
+void find_sweep_gaps(Summary *summary);

@@ -7,6 +7,7 @@
 #include "predict/choice.h"
 #include "stage/effects/effects.h"
 #include "stage/fit.h"
+#include "stage/gaps.h"
 #include "stage/held_out.h"
 #include "stage/pass/ensemble.h"
 #include "stage/pass/scores.h"
@@ -333,7 +334,7 @@ bool ranking_plan_pass(Ranking *self, StageSet *asked) {
             asked[model] = STAGE_BIT(STAGE_CALIBRATE) |
                            (wants_errors && !self->examined[model] ? HELD_OUT_STAGES : 0);
     }
-    asked[results->best_model] |= check ? EFFECT_STAGES : 0;
+    asked[results->best_model] |= check ? EFFECT_STAGES | STAGE_BIT(STAGE_GAPS) : 0;
     return true;
 }
 
@@ -347,6 +348,8 @@ bool ranking_examine(Ranking *self, DesignState *state, Error *error) {
         payload_move(&self->check.baseline, &state->merged[STAGE_BASELINE]);
     if (state->merged[STAGE_EFFECTS].values)
         results->effects = effects_collect(&self->pool, state);
+    if (state->merged[STAGE_GAPS].values)
+        results->swept = gaps_collect(state);
     if (calibration)
         results->calibrations[model] = pool_copy(&self->pool, calibration, sizeof(Calibration));
     if (calibration && model == results->best_model)

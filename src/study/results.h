@@ -18,6 +18,7 @@ typedef struct {
     int best_model;
     double constant_log_evidence; /* of the model with no basis functions, in the grid or not */
     Calibration calibration;      /* of the best model */
+    SweptInputs swept;            /* with the errors of the best model */
     Diagnosis diagnosis;          /* of the best model */
     double *best_errors;          /* as in held_out_view, or NULL */
 

@@ -1,4 +1,4 @@
-"""Rows that are not independent: copies, joins and groups."""
+"""Rows that are not independent: copies, joins, groups and sweeps."""
 
 import io
 import re
@@ -279,3 +279,67 @@ def test_a_group_that_is_an_input_stays_a_number_unless_whole(is_hdf5, step, cat
     results = run_job(config)
     assert results["inputs/kind"][0] == kind and "the 5 groups" in results.attrs["notes"]
     assert_allclose(predict(results, columns)["mean"], columns["y"], atol=1e-6)
+
+
+# ---- Sweeps ----
+
+def oscillator(k, t):
+    return pd.DataFrame({"k": k, "t": t, "y": np.exp(-k * t) * np.cos((1 + 2 * k) * t)})
+
+
+def sweep(runs, n_times=25):
+    return oscillator(*(each.ravel() for each in np.meshgrid(runs, np.linspace(0, 4, n_times))))
+
+
+@pytest.mark.parametrize("data", [{}, {"group_by": "k"}], ids=["alone", "grouped"])
+def test_a_sweep_is_covered_between_its_runs(data):
+    shares, overstated = [], []
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        runs = np.linspace(0.3, random.uniform(1, 2), 4 + seed % 4)
+        results = run_job(job(sweep(runs), data=data))
+        rows = predict(results, oscillator(random.uniform(runs[0], runs[-1], 300),
+                                           random.uniform(0, 4, 300)))
+        shares.append(coverage(rows))
+        stated = results["finding_numbers"][results["finding_code"] == "sweep_gaps"][0, 0]
+        overstated.append(stated / np.sqrt(np.mean((rows["mean"] - rows["y"]) ** 2)))
+    assert np.mean(shares) >= 0.85 and min(overstated) > 1 / 5
+    assert np.median(overstated) < 5
+
+
+def test_gaps_widen_to_the_errors_of_values_that_are_held_out():
+    runs, random = np.array([0, 1, 2.5, 3, 4]), np.random.default_rng(13)
+    k, x = np.repeat(runs, 30), random.random(150)
+    frame = pd.DataFrame({"k": k, "x": x, "y": np.sin(2 * k) + x})
+    config = job(frame, LINEAR, check=True, folds=150, prior={"alpha": 1e-9, "beta": 100})
+    results, plain = run_job(config, ranks=2), run_job({**config, "check": False}, name="plain")
+
+    def errors(out):
+        phi = np.c_[np.ones(150), k, x]
+        return (frame["y"] - phi @ np.linalg.lstsq(phi[~out], frame["y"][~out], None)[0])[out]
+    by_row = np.concatenate([errors(np.arange(150) == i) for i in range(150)])
+    excess = [np.mean(errors(k == run) ** 2 - by_row[k == run] ** 2) for run in runs[1:-1]]
+    variances = np.convolve(np.pad(excess, 1, "edge"), [1 / 8, 1 / 8], "valid")
+    assert_allclose(results["sweeps/gap_variance"][:-1], variances, rtol=1e-6)
+    assert_identical(results, run_job(config, name="alone"))
+
+    between = {"k": runs[:-1] + np.diff(runs) / 4, "x": 0.5}
+    rows = predict(results, between, "--draws", "2000")
+    assert_allclose(rows["sd_model"], np.sqrt(0.75 * variances), rtol=1e-6)
+    assert_allclose(rows.filter(like="draw_").std(axis=1), rows["sd_model"], rtol=0.08)
+    elsewhere = {"k": [-1, *runs, 5], "x": 0.5}
+    assert_allclose(predict(results, elsewhere), predict(plain, elsewhere))
+    marlik("update", results.path, save(frame[:1].assign(y=plain["posterior/linear_2/weights"][0],
+                                                         k=k.mean(), x=x.mean())), "-o", "more.h5")
+    assert_allclose(predict(Results("more.h5"), between)["sd_model"], rows["sd_model"])
+
+
+def test_noise_on_a_few_values_is_no_gap():
+    found = []
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        k = np.repeat(np.arange(6) / 2, 10)
+        results = run_job(job({"k": k, "y": k + random.normal(size=60)}, LINEAR, check=True))
+        found.append("sweep_gaps" in results["finding_code"])
+        assert predict(results, {"k": [1.25]})["sd_model"][0] < 0.5
+    assert not any(found)

@@ -70,6 +70,7 @@ void put_facts(StoreGroup *root, const JobFacts *facts, const char *command) {
     put_calibration(root, facts);
 
     put_inputs(root, facts);
+    put_sweeps(root, facts);
 }
 
 static bool check_version(StoreGroup *root, JobFacts *facts) {
@@ -119,6 +120,7 @@ void get_facts(StoreGroup *root, JobFacts *facts) {
     store_check(store, facts->restraint_sd >= 0, "restraint_sd");
 
     get_inputs(root, facts);
+    get_sweeps(root, facts);
     get_transform(root, facts);
     get_calibration(root, facts);
 }

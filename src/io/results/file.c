@@ -34,6 +34,7 @@ static bool gather_facts(const Job *job, const Results *results, Pool *pool, Job
     *facts = (JobFacts){
         .best_model = results->best_model,
         .calibration = results->calibration,
+        .swept = results->swept,
         .transform = job->config.data.transform,
         .transform_gain = dataset->verdicts.gain,
         .transform_gain_rows = dataset->verdicts.gain_rows,

@@ -16,6 +16,8 @@ void get_inputs(StoreGroup *root, JobFacts *facts);
 /* put_facts and get_facts call these. */
 void put_calibration(StoreGroup *root, const JobFacts *facts);
 void get_calibration(StoreGroup *root, JobFacts *facts);
+void put_sweeps(StoreGroup *root, const JobFacts *facts);
+void get_sweeps(StoreGroup *root, JobFacts *facts);
 
 /* The dimension `model`, and those of its variables that an update keeps. */
 void put_models(StoreGroup *root, const Fitted *models, int n_models);

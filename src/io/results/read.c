@@ -218,6 +218,7 @@ bool fitted_set_read(const char *path, const char *choice, JobFacts *facts, Fitt
     get_facts(&store.root, facts);
     stored->n_inputs = facts->n_inputs;
     stored->median_weight = facts->median_weight;
+    stored->swept = facts->swept;
     stored->input_min = facts->input_min;
     stored->input_max = facts->input_max;
     stored->transform = facts->transform;

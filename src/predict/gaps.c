@@ -1,0 +1,33 @@
+#include "predict/gaps.h"
+
+#include <math.h>
+
+static double gap_variance(const SweptInput *swept, double x) {
+    const double *values = swept->values;
+    if (!(x > values[0] && x < values[swept->n_values - 1]))
+        return 0;
+    int gap = 0;
+    while (x > values[gap + 1])
+        gap++;
+    const double u = (x - values[gap]) / (values[gap + 1] - values[gap]);
+    return swept->gap_variances[gap] * 4 * u * (1 - u);
+}
+
+void gaps_widen(const FittedSet *set, const Fitted *fitted, InputBlock rows, Predicted out,
+                int n_draws) {
+    const SweptInputs *swept = &set->swept;
+    for (int row = 0; swept->count > 0 && row < rows.n; row++) {
+        double variance = 0;
+        for (const SweptInput *each = swept->inputs; each < swept->inputs + swept->count; each++)
+            variance += gap_variance(each, rows.x[each->column * NEW_ROWS + row]);
+        const double scale = calibration_scale(&set->calibration, rows.x + row, NEW_ROWS);
+        const double least = fitted->fit.beta * variance / square(scale), own = out.leverages[row];
+        if (!(least > own))
+            continue;
+        out.leverages[row] = least;
+        for (int k = 0; own > 0 && k < n_draws; k++) {
+            double *value = &out.draws[k * NEW_ROWS + row];
+            *value = out.means[row] + (*value - out.means[row]) * sqrt(least / own);
+        }
+    }
+}
