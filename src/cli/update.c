@@ -16,6 +16,7 @@
 
 typedef struct {
     NewRows rows;
+    FittedSet unbounded; /* the stored set, whose intervals a bound would shrink to nothing */
     Predictor *predictor;
     double *work;
     int64_t n_added;
@@ -25,6 +26,19 @@ typedef struct {
     RowTally incomplete, outliers;
 } Updater;
 
+static bool check_bounds(const NewRows *rows, int row, Error *error) {
+    const JobFacts *facts = &rows->facts;
+    const double t = rows->t[row];
+    const bool is_at_end = t == facts->bounds.low || t == facts->bounds.high;
+    if (facts->is_two_valued ? is_at_end : t == bounds_clip(facts->bounds, t))
+        return true;
+    return BAD_INPUT(error, "%s, %s %" PRId64 ": %s is %.15g, %s; run a new job on all the rows",
+                     rows->data_path, table_row_word(rows->table), rows->block.lines[row],
+                     facts->target, t,
+                     facts->is_two_valued ? "which is neither of the two values that the job fitted"
+                                          : "which is outside the job's data.bounds");
+}
+
 /* A model cannot skip a row and still be compared with the others. */
 static bool check_row(const NewRows *rows, int row, Error *error) {
     const FittedSet *stored = &rows->stored;
@@ -32,14 +46,14 @@ static bool check_row(const NewRows *rows, int row, Error *error) {
         return BAD_INPUT(
             error, "%s, %s %" PRId64 ": the weight is over %g times the median of the fitted rows",
             rows->data_path, table_row_word(rows->table), rows->block.lines[row], MAX_WEIGHT_RATIO);
-    if (!transform_takes(stored->transform, rows->t[row]))
+    if (!transform_takes(stored->units.transform, rows->t[row]))
         return BAD_INPUT(
             error,
             "%s, %s %" PRId64
             ": %s must be %s, since the job took its %s; run a new job on all the rows",
             rows->data_path, table_row_word(rows->table), rows->block.lines[row],
-            rows->facts.target, transform_types[stored->transform].domain,
-            transform_name(stored->transform));
+            rows->facts.target, transform_types[stored->units.transform].domain,
+            transform_name(stored->units.transform));
     for (int input = 0; input < stored->n_inputs; input++)
         if (rows->facts.input_kinds[input] == COLUMN_CATEGORY &&
             !facts_is_group(&rows->facts, input) &&
@@ -70,7 +84,7 @@ static bool check_row(const NewRows *rows, int row, Error *error) {
 static void tally_outliers(Updater *updater) {
     enum { WIDTHS = 2 }; /* of the 95% interval: 8 sd, or more while the noise is poorly known */
     const NewRows *rows = &updater->rows;
-    double (*g)(double) = transform_types[rows->stored.transform].forward;
+    double (*g)(double) = transform_types[rows->stored.units.transform].forward;
     Prediction predictions[NEW_ROWS];
     predictor_run(updater->predictor, rows->x, NULL, rows->weights, rows->n_rows, predictions,
                   NULL);
@@ -99,14 +113,15 @@ static bool add_block(Updater *updater, Error *error) {
     const TransformType *g = &transform_types[facts->transform];
     double weights[NEW_ROWS];
     int count = 0;
-    tally_outliers(updater);
+    if (!facts->is_two_valued)
+        tally_outliers(updater);
     for (int row = 0; row < rows->n_rows; row++) {
         weights[count] = new_rows_weight(rows, row);
         if (isnan(weights[count]))
             new_rows_tally(rows, row, &updater->incomplete);
         if (!(weights[count] > 0))
             continue;
-        TRY(check_row(rows, row, error));
+        TRY(check_row(rows, row, error) && check_bounds(rows, row, error));
         for (int input = 0; input < facts->n_inputs; input++) {
             const double value = rows->x[input * NEW_ROWS + row];
             rows->x[input * NEW_ROWS + count] = value;
@@ -180,7 +195,9 @@ static bool check_fit(Updater *updater, Error *error) {
 
 static bool add_all_rows(Updater *updater, Error *error) {
     NewRows *rows = &updater->rows;
-    updater->predictor = predictor_new(&rows->stored.pool, &rows->stored, 0, 0);
+    updater->unbounded = rows->stored;
+    updater->unbounded.units = (OwnUnits){.transform = rows->facts.transform};
+    updater->predictor = predictor_new(&rows->stored.pool, &updater->unbounded, 0, 0);
     updater->work = fitted_set_work(&rows->stored.pool, &rows->stored);
     TRY(succeeded(pool_status(&rows->stored.pool), error));
     while (rows->n_rows > 0)

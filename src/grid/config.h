@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/pool.h"
 #include "model/spec.h"
+#include "predict/bounds.h"
 #include "predict/transform.h"
 #include "rows/dataset.h"
 
@@ -32,6 +33,7 @@ typedef struct {
     bool random_intercept; /* of group_by */
     Duplicates duplicates;
     Transform transform; /* auto only until the rows are loaded */
+    Bounds bounds;       /* likewise */
     Outliers outliers;
     Generator generate;
 } DataConfig;
@@ -97,6 +99,7 @@ typedef struct {
     Resources resources;
     OutputConfig output;
     bool lists_models;     /* as it was given, before any default grid */
+    bool is_heat;          /* of the race, which wants only a ranking; rank 0 alone knows */
     uint64_t request_hash; /* of the keys as they were given, but for paths, resources and output */
     const char *name;      /* of the config file, or of the data file if there is none */
     const Origin *origins; /* of the keys that were given */

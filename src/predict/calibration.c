@@ -315,6 +315,15 @@ static void describe(CalibrationWork *work, const Candidate *best, Calibration *
         result->inputs[k].ratio = exp((greatest - least) / 2);
     }
     result->typical_scale = exp(mean / 2);
+    calibration_find_leader(result);
+}
+
+void calibration_find_leader(Calibration *calibration) {
+    for (int k = 0; k < calibration->n_inputs; k++)
+        if (calibration->inputs[k].ratio > calibration->held_out.spread_ratio) {
+            calibration->held_out.spread_ratio = calibration->inputs[k].ratio;
+            calibration->held_out.spread_input = calibration->inputs[k].column;
+        }
 }
 
 static void take_rows(CalibrationWork *work, const HeldOutRows *rows) {

@@ -10,6 +10,8 @@
 
 #include "base/pool.h"
 #include "marlik/basis.h"
+#include "predict/odds.h"
+#include "predict/smearing.h"
 
 enum {
     CALIBRATION_MAX_ROWS = 20000,
@@ -24,14 +26,25 @@ typedef struct {
     double ratio; /* its greatest factor on the scale over its least, among the rows */
 } CalibratedInput;
 
-/* Holds no pointers. All zeros means that the plain predictive stands. */
+/* What held-out rows show of a model, whether or not its predictions follow them. */
 typedef struct {
-    bool adopted;
+    double serial_correlation;  /* of consecutive residuals; 0 if chance explains it */
+    double spread_ratio;        /* the greatest CalibratedInput.ratio; 0 if the spread is even */
+    int spread_input;           /* the column that has it */
+    double rmse, baseline_rmse; /* of its mean and of a constant, in the target's own units */
+} HeldOutFacts;
+
+/* All that a model's predictions take from its held-out errors. Holds no pointers. All zeros means
+ * that the plain predictive stands. */
+typedef struct {
+    HeldOutFacts held_out;
+    Smearing smearing;
+    Odds odds;
+
+    bool adopted;           /* the rest, which calibration_fit finds */
     double gain;            /* nats over the plain predictive, after the charges */
     double nu, tau, offset; /* nu may be infinite; the offset is b_0 */
     double typical_scale;   /* the geometric mean of calibration_scale over the rows */
-    double
-        serial_correlation; /* of consecutive residuals, adopted or not; 0 if chance explains it */
     int n_inputs;           /* 0 if tau is 0 */
     CalibratedInput inputs[CALIBRATION_MAX_INPUTS];
 } Calibration;
@@ -53,7 +66,11 @@ typedef struct CalibrationWork CalibrationWork;
 CalibrationWork *calibration_work_new(Pool *pool, int n_rows, int n_inputs);
 double calibration_seconds(int n_rows, int n_inputs);
 
+/* The one judge of uneven noise. Of `held_out`, it sets the spread's ratio and input. */
 marlik_status calibration_fit(CalibrationWork *work, const HeldOutRows *rows, Calibration *result);
+
+/* Sets held_out.spread_ratio and spread_input, which start as zeros, from the inputs. */
+void calibration_find_leader(Calibration *calibration);
 
 /* The factor on a model's spread at the row whose inputs are x[0], x[ldx], ... */
 double calibration_scale(const Calibration *calibration, const double *x, int64_t ldx);

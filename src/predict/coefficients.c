@@ -211,11 +211,12 @@ static marlik_status predict_rows(Pool *scratch, const Fitted *fitted, double *r
                 1 / posterior->beta, whitened, n, whitened, n, 1, formula->covariance, n);
     Student *student = POOL_NEW(scratch, Student, 1);
     PASS(pool_status(scratch));
-    student_tabulate(student, fitted->degrees_of_freedom, 0.975);
+    student_tabulate(student, fitted->degrees_of_freedom);
+    const double reach = student->quantiles[LEVEL_INTERVAL];
     for (int64_t i = 0; i < n; i++) {
         formula->sd[i] = sqrt(formula->covariance[i * (n + 1)]);
-        formula->lower[i] = formula->estimate[i] - student->quantile * formula->sd[i];
-        formula->upper[i] = formula->estimate[i] + student->quantile * formula->sd[i];
+        formula->lower[i] = formula->estimate[i] - reach * formula->sd[i];
+        formula->upper[i] = formula->estimate[i] + reach * formula->sd[i];
     }
     return MARLIK_OK;
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "model/fitted.h"
-#include "predict/calibration.h"
-#include "predict/transform.h"
+#include "predict/own_units.h"
 #include "rows/swept.h"
 
 /* Starts as {0}. */
@@ -13,8 +12,9 @@ typedef struct {
     double median_weight; /* of the fitted rows, which a new row has unless it brings its own */
     double restraint_sd;  /* the target's, if the average is restrained (restraint.h); or 0 */
     const double *input_min, *input_max; /* the range that it is restrained beyond */
-    Transform transform;
-    Calibration calibration;
+    OwnUnits units;
+    Calibration calibration;   /* of the whole set: the best model's, or that of its only one */
+    Calibration *calibrations; /* [n_models] each one's own, for `update` to pass on */
     SweptInputs swept;
     bool keeps_rows; /* the rows of processes were in the results file itself */
     Pool pool;       /* owns what they were loaded from */

@@ -8,6 +8,8 @@
 
 #include "base/numbers.h"
 
+static const double LEVELS[LEVEL_COUNT] = {0.5, 0.75, 0.975};
+
 /* Less its value at 0. */
 static double log_density(double z, double degrees) {
     return isinf(degrees) ? -square(z) / 2 : -(degrees + 1) / 2 * log1p(square(z) / degrees);
@@ -19,8 +21,29 @@ static double density_in_u(double u, double degrees) {
     return exp(log_density(STRETCH * u / rest, degrees)) / square(rest);
 }
 
+/* How many components from `first` on share its table. The lanes take one such run at a time. */
+static int run_length(Mixture mixture, int first) {
+    int end = first + 1;
+    while (end < mixture.count &&
+           mixture.components[end].student == mixture.components[first].student)
+        end++;
+    return end - first;
+}
+
+static MixtureSums sums_at(Mixture mixture, int side, double point) {
+    MixtureSums total = {0};
+    for (int first = 0, count = 0; first < mixture.count; first += count) {
+        const Component *run = mixture.components + first;
+        count = run_length(mixture, first);
+        const MixtureSums own = LANES_PICK(mixture_sums)(run->student, run, count, side, point);
+        total =
+            (MixtureSums){total.mass + own.mass, total.slope + own.slope, total.bend + own.bend};
+    }
+    return total;
+}
+
 double student_distribution(const Student *student, double z, double *density) {
-    const MixtureSums sums = LANES_PICK(mixture_sums)(student, &(Component){1, 0, 1}, 1, 1, z);
+    const MixtureSums sums = sums_at((Mixture){&(Component){1, 0, 1, student}, 1}, 1, z);
     *density = sums.slope;
     return sums.mass;
 }
@@ -32,14 +55,12 @@ typedef struct {
 
 /* Halley's method, kept inside the bracket by bisection. It leaves an error near the cube of its
  * last step, in units of the scale, so a step of LAST_STEP needs no checking. */
-static double solve(const Student *student, const Component *components, int count, int side,
-                    double level, QuantileSearch at) {
+static double solve(Mixture mixture, Level level, int side, QuantileSearch at) {
     enum { HALLEY_STEPS = 30 }; /* after which it only bisects, and so must end */
     const double LAST_STEP = 1e-4;
     for (int step = 0;; step++) {
-        const MixtureSums sums =
-            LANES_PICK(mixture_sums)(student, components, count, side, at.point);
-        const double excess = sums.mass - level, newton = excess / sums.slope;
+        const MixtureSums sums = sums_at(mixture, side, at.point);
+        const double excess = sums.mass - LEVELS[level], newton = excess / sums.slope;
         *(excess < 0 ? &at.low : &at.high) = at.point;
         const double brake = newton * sums.bend / (2 * sums.slope);
         double next = at.point - (fabs(brake) < 0.5 ? newton / (1 - brake) : newton);
@@ -55,7 +76,7 @@ static double solve(const Student *student, const Component *components, int cou
     }
 }
 
-void student_tabulate(Student *student, double degrees_of_freedom, double level) {
+void student_tabulate(Student *student, double degrees_of_freedom) {
     student->mass[0] = 0;
     student->slope[0] = density_in_u(0, degrees_of_freedom);
     for (int i = 1; i <= STUDENT_PANELS; i++) {
@@ -71,73 +92,75 @@ void student_tabulate(Student *student, double degrees_of_freedom, double level)
     }
     student->degrees = degrees_of_freedom;
     student->log_peak = log(student->slope[0] * STUDENT_PANELS / STRETCH);
-    student->level = level;
-    student->quantile =
-        solve(student, &(Component){1, 0, 1}, 1, 1, level, (QuantileSearch){0, DBL_MAX, 1, 0});
+    const Mixture alone = {&(Component){1, 0, 1, student}, 1};
+    student->quantiles[LEVEL_MEDIAN] = 0;
+    for (Level level = LEVEL_QUARTILE; level < LEVEL_COUNT; level++)
+        student->quantiles[level] = solve(alone, level, 1, (QuantileSearch){0, DBL_MAX, 1, 0});
 }
 
-/* `z` is the quantile of one standard component at that level. */
-static double quantile_at(const Student *student, const Component *components, int count, int side,
-                          double level, double z) {
-    /* It lies among the components' own quantiles: near their mean unless those are far apart. */
+static double own_quantile(const Component *component, Level level, int side) {
+    return side * component->mean + component->student->quantiles[level] * component->scale;
+}
+
+/* It lies among the components' own quantiles: near their mean unless those are far apart. */
+double mixture_quantile(Mixture mixture, Level level, int side) {
+    const Component *components = mixture.components, *end = components + mixture.count;
     QuantileSearch at = {INFINITY, -INFINITY, 0, INFINITY};
     const Component *heaviest = components;
-    for (const Component *each = components; each < components + count; each++) {
-        const double own = side * each->mean + z * each->scale;
+    for (const Component *each = components; each < end; each++) {
+        const double own = own_quantile(each, level, side);
         at.low = MIN(at.low, own);
         at.high = MAX(at.high, own);
         at.point += each->share * own;
         at.narrowest = MIN(at.narrowest, each->scale);
         heaviest = each->share > heaviest->share ? each : heaviest;
     }
-    const double likeliest = side * heaviest->mean + z * heaviest->scale;
+    const double likeliest = own_quantile(heaviest, level, side);
     if (!(at.point > at.low && at.point < at.high && fabs(at.point - likeliest) < heaviest->scale))
         at.point = likeliest;
-    return side *
-           (at.low < at.high ? solve(student, components, count, side, level, at) : likeliest);
+    return side * (at.low < at.high ? solve(mixture, level, side, at) : likeliest);
 }
 
-double mixture_quantile(const Student *student, const Component *components, int count, int side) {
-    return quantile_at(student, components, count, side, student->level, student->quantile);
+double mixture_log_density(Mixture mixture, double y) {
+    double total = -INFINITY;
+    for (int first = 0, count = 0; first < mixture.count; first += count) {
+        const Component *run = mixture.components + first;
+        count = run_length(mixture, first);
+        const double own =
+            run->student->log_peak + LANES_PICK(mixture_log_sum)(run->student, run, count, y);
+        total = first == 0 ? own : fmax(total, own) + log1p(exp(-fabs(total - own)));
+    }
+    return total;
 }
 
-double mixture_median(const Student *student, const Component *components, int count) {
-    return quantile_at(student, components, count, 1, 0.5, 0);
-}
-
-double mixture_log_density(const Student *student, const Component *components, int count,
-                           double y) {
-    return student->log_peak + LANES_PICK(mixture_log_sum)(student, components, count, y);
-}
-
-double mixture_log_mass_below(const Student *student, const Component *components, int count,
-                              double y) {
-    const double mass = LANES_PICK(mixture_sums)(student, components, count, 1, y).mass;
+double mixture_log_mass(Mixture mixture, int side, double y) {
+    const double mass = sums_at(mixture, side, side * y).mass;
     return log(fmax(mass, DBL_EPSILON)); /* the table resolves no less */
 }
 
 /* The median lies among the means, and the quartiles are at least as far apart as those of the
  * narrowest component. So on most rows nothing can be clipped, and they need not be found. */
-Centre mixture_centre(const Student *quartile, const Component *components, int count) {
+Centre mixture_centre(Mixture mixture) {
     enum { FENCE = 3 };
+    const Component *components = mixture.components, *end = components + mixture.count;
     double low = INFINITY, high = -INFINITY, narrowest = INFINITY, widest = 0;
-    for (const Component *each = components; each < components + count; each++) {
+    for (const Component *each = components; each < end; each++) {
         widest = MAX(widest, each->scale);
         low = MIN(low, each->mean);
         high = MAX(high, each->mean);
-        narrowest = MIN(narrowest, each->scale);
+        narrowest = MIN(narrowest, 2 * each->student->quantiles[LEVEL_QUARTILE] * each->scale);
     }
-    if (MAX(high - low, widest) > FENCE * 2 * quartile->quantile * narrowest) {
-        const double first = mixture_quantile(quartile, components, count, -1);
-        const double third = mixture_quantile(quartile, components, count, 1);
+    if (MAX(high - low, widest) > FENCE * narrowest) {
+        const double first = mixture_quantile(mixture, LEVEL_QUARTILE, -1);
+        const double third = mixture_quantile(mixture, LEVEL_QUARTILE, 1);
         low = first - FENCE * (third - first);
         high = third + FENCE * (third - first);
         widest = FENCE * (third - first);
     }
     Centre centre = {0, 0, widest};
-    for (const Component *each = components; each < components + count; each++)
+    for (const Component *each = components; each < end; each++)
         centre.mean += each->share * MIN(MAX(each->mean, low), high);
-    for (const Component *each = components; each < components + count; each++)
+    for (const Component *each = components; each < end; each++)
         centre.spread += each->share * square(MIN(MAX(each->mean, low), high) - centre.mean);
     return centre;
 }

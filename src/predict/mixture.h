@@ -1,35 +1,43 @@
-/* Quantiles of a mixture of Student's t distributions that share their degrees of freedom. */
+/* Quantiles of a mixture of Student's t distributions. */
 #pragma once
 
 #include "vector/dispatch.h"
 
 enum { STUDENT_PANELS = 4096 };
 
-/* One distribution function, tabulated to about 1e-14, and the one quantile that is wanted. */
+/* The points that are wanted have a half, 75% and 97.5% of the mass on one side. */
+typedef enum { LEVEL_MEDIAN, LEVEL_QUARTILE, LEVEL_INTERVAL, LEVEL_COUNT } Level;
+
+/* One distribution function, tabulated to about 1e-14. */
 typedef struct {
     double mass[STUDENT_PANELS + 1], slope[STUDENT_PANELS + 1];
-    double level, quantile;
+    double quantiles[LEVEL_COUNT];
     double degrees, log_peak; /* the log density at 0 */
 } Student;
 
-/* At least 1 degree of freedom, or infinitely many for a Gaussian; `level` is in (1/2, 1). */
-void student_tabulate(Student *student, double degrees_of_freedom, double level);
+/* At least 1 degree of freedom, or infinitely many for a Gaussian. */
+void student_tabulate(Student *student, double degrees_of_freedom);
 
 double student_distribution(const Student *student, double z, double *density);
 
 typedef struct {
     double share; /* positive; the shares sum to 1 */
     double mean, scale;
+    const Student *student;
 } Component;
 
-/* With `side` 1, the point that has student->level of the mass below it; with -1, above it. */
-double mixture_quantile(const Student *student, const Component *components, int count, int side);
+typedef struct {
+    const Component *components;
+    int count;
+} Mixture;
 
-double mixture_median(const Student *student, const Component *components, int count);
-double mixture_log_density(const Student *student, const Component *components, int count,
-                           double y);
-double mixture_log_mass_below(const Student *student, const Component *components, int count,
-                              double y);
+/* With `side` 1, the point that has that level of the mass below it; with -1, above it. */
+double mixture_quantile(Mixture mixture, Level level, int side);
+
+double mixture_log_density(Mixture mixture, double y);
+
+/* With `side` 1, of the mass below y; with -1, above it. */
+double mixture_log_mass(Mixture mixture, int side, double y);
 
 typedef struct {
     double mean, spread; /* of the components' means; the spread is their variance */
@@ -37,11 +45,10 @@ typedef struct {
 } Centre;
 
 /* So that an improbable component cannot run away with the mean, each is first clipped to the
- * quartiles widened by three times their distance, and its scale to three times that distance.
- * `quartile` has the level 3/4. */
-Centre mixture_centre(const Student *quartile, const Component *components, int count);
+ * quartiles widened by three times their distance, and its scale to three times that distance. */
+Centre mixture_centre(Mixture mixture);
 
-/* ---- The vector code behind these ---- */
+/* ---- The vector code behind these, for components that share one table ---- */
 
 /* The table is in u = z / (STRETCH + z). */
 #define STRETCH 4.0

@@ -17,8 +17,8 @@ typedef struct {
 
 struct Predictor {
     const FittedSet *set;
-    Student interval, quartile;
-    ModelDraws *draws; /* [n_models] */
+    const Student **students; /* [n_models] */
+    ModelDraws *draws;        /* [n_models] */
     double *work;
     double *means, *leverages; /* blocks of n_models columns */
     double *nearest;           /* a block of inputs */
@@ -75,6 +75,24 @@ static void start_draws(Predictor *predictor, Pool *pool, int n_draws, uint64_t 
 
 /* ---- The mixture ---- */
 
+/* Models with the same degrees of freedom share a table. Those differ where stated errors suffice
+ * for some models and not for others. */
+static const Student **tabulate_students(Pool *pool, const FittedSet *set) {
+    const Student **students = POOL_NEW(pool, const Student *, set->n_models);
+    for (int m = 0; m < set->n_models && !pool->exhausted; m++) {
+        const double degrees =
+            calibration_degrees(&set->calibration, set->models[m].degrees_of_freedom);
+        for (int earlier = m - 1; earlier >= 0 && !students[m]; earlier--)
+            students[m] = students[earlier]->degrees == degrees ? students[earlier] : NULL;
+        Student *own = students[m] ? NULL : POOL_NEW(pool, Student, 1);
+        if (own) {
+            student_tabulate(own, degrees);
+            students[m] = own;
+        }
+    }
+    return students;
+}
+
 Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t seed) {
     Predictor *predictor = POOL_NEW(pool, Predictor, 1);
     if (!predictor)
@@ -88,57 +106,63 @@ Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t
     predictor->nearest = POOL_NEW(pool, double, (int64_t)NEW_ROWS * set->n_inputs);
     predictor->components = POOL_NEW(pool, Component, n_models);
     predictor->model_shares = POOL_NEW(pool, double, n_models);
-    const double degrees =
-        calibration_degrees(&set->calibration, set->models[0].degrees_of_freedom);
-    student_tabulate(&predictor->interval, degrees, 0.975);
-    student_tabulate(&predictor->quartile, degrees, 0.75);
+    predictor->students = tabulate_students(pool, set);
     predictor->own_draws = POOL_NEW(pool, double, (int64_t)n_draws *NEW_ROWS);
     start_draws(predictor, pool, n_draws, seed);
     return pool->exhausted ? NULL : predictor;
 }
 
-static double log_density(const Predictor *predictor, int count, double t) {
-    const Transform transform = predictor->set->transform;
-    const TransformType *g = &transform_types[transform];
-    if (isnan(t) || !transform_takes(transform, t))
+/* A target on a bound has a mass of its own, which is all that lies beyond. */
+static double log_density(const OwnUnits *units, Mixture mixture, double t) {
+    const TransformType *g = &transform_types[units->transform];
+    const Bounds ends = bounds_ends(units->bounds);
+    if (isnan(t) || !transform_takes(units->transform, t) || t < ends.low || t > ends.high)
         return isnan(t) ? NAN : -INFINITY;
-    if (transform == TRANSFORM_SQRT && t == 0)
-        return mixture_log_mass_below(&predictor->interval, predictor->components, count, 0);
-    return g->log_slope(t) +
-           mixture_log_density(&predictor->interval, predictor->components, count, g->forward(t));
+    if (t == ends.low || t == ends.high || (units->transform == TRANSFORM_SQRT && t == 0))
+        return mixture_log_mass(mixture, t == ends.high ? -1 : 1, g->forward(t));
+    return g->log_slope(t) + mixture_log_density(mixture, g->forward(t));
 }
 
-static Prediction summarise(const Predictor *predictor, int count, double t) {
-    const TransformType *g = &transform_types[predictor->set->transform];
-    const Student *student = &predictor->interval;
-    const Component *components = predictor->components;
-    const Centre centre = mixture_centre(&predictor->quartile, components, count);
+/* On the modelled scale. */
+static MeanAndSpreads mixture_moments(const Predictor *predictor, Mixture mixture) {
+    const Centre centre = mixture_centre(mixture);
     const double tails = calibration_tail_factor(&predictor->set->calibration);
     double variance = 0, uncertainty = 0;
-    for (int c = 0; c < count; c++) {
-        const double part =
-            components[c].share * square(tails * MIN(components[c].scale, centre.widest));
+    for (int c = 0; c < mixture.count; c++) {
+        const Component *each = &mixture.components[c];
+        const double part = each->share * square(tails * MIN(each->scale, centre.widest));
         variance += part;
         uncertainty += part * predictor->model_shares[c];
     }
-    uncertainty += centre.spread;
-    variance += centre.spread;
-    const double most = square(predictor->set->restraint_sd);
-    /* Under a logarithm the mean is exp(m + s^2 / 2), so a large s alone would ruin it. */
-    if (most > 0 && uncertainty > most && predictor->set->transform != TRANSFORM_NONE) {
-        variance = fmax(variance - uncertainty, 0) + most;
-        uncertainty = most;
+    return (MeanAndSpreads){centre.mean, sqrt(variance + centre.spread),
+                            sqrt(uncertainty + centre.spread)};
+}
+
+static void set_two_values(Prediction *prediction, Bounds values, Chances chances, double t) {
+    const double tail = 0.025;
+    const double chance = t == values.low ? chances.low : t == values.high ? chances.high : 0;
+    prediction->lower = chances.low < tail ? values.high : values.low;
+    prediction->upper = chances.high < tail ? values.low : values.high;
+    prediction->median = chances.high > chances.low ? values.high : values.low;
+    prediction->log_density = isnan(t) ? NAN : log(chance);
+}
+
+static Prediction summarise(const Predictor *predictor, Mixture mixture, double t) {
+    const OwnUnits *units = &predictor->set->units;
+    const Calibration *calibration = &predictor->set->calibration;
+    const MeanAndSpreads modelled = mixture_moments(predictor, mixture);
+    const MeanAndSpreads own = own_moments(units, calibration, modelled);
+    Prediction prediction = {.mean = own.mean, .sd = own.sd, .sd_model = own.sd_model};
+    if (units->is_two_valued) {
+        set_two_values(&prediction, units->bounds, own_chances(units, calibration, modelled.mean),
+                       t);
+        return prediction;
     }
-    const MeanAndSd whole = g->moments((MeanAndSd){centre.mean, sqrt(variance)});
-    return (Prediction){
-        .mean = whole.mean,
-        .sd = whole.sd,
-        .sd_model = g->moments((MeanAndSd){centre.mean, sqrt(uncertainty)}).sd,
-        .lower = g->back(mixture_quantile(student, components, count, -1)),
-        .upper = g->back(mixture_quantile(student, components, count, 1)),
-        .median = g->back(mixture_median(student, components, count)),
-        .log_density = log_density(predictor, count, t),
-    };
+    prediction.lower = own_value(units, calibration, mixture_quantile(mixture, LEVEL_INTERVAL, -1));
+    prediction.upper = own_value(units, calibration, mixture_quantile(mixture, LEVEL_INTERVAL, 1));
+    prediction.median = own_value(units, calibration, mixture_quantile(mixture, LEVEL_MEDIAN, 1));
+    prediction.log_density = log_density(units, mixture, t);
+    return prediction;
 }
 
 /* `scale` is the calibration's at this row. */
@@ -164,8 +188,8 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double t, 
         const double own_uncertainty = predictor->leverages[m * NEW_ROWS + row] / beta;
         const double own_mean = predictor->means[m * NEW_ROWS + row];
         predictor->model_shares[count] = own_uncertainty / (own_noise + own_uncertainty);
-        components[count++] =
-            (Component){share, own_mean, scale * sqrt(own_noise + own_uncertainty)};
+        components[count++] = (Component){
+            share, own_mean, scale * sqrt(own_noise + own_uncertainty), predictor->students[m]};
         total += share;
         reach += fabs(own_mean) + own_noise + own_uncertainty;
     }
@@ -174,7 +198,7 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double t, 
     for (int c = 0; c < count; c++)
         components[c].share /= total;
     const bool partial = mixed.partial;
-    mixed = summarise(predictor, count, t);
+    mixed = summarise(predictor, (Mixture){components, count}, t);
     mixed.partial = partial;
     return mixed;
 }
@@ -187,7 +211,7 @@ static void finish_draws(const Predictor *predictor, int row, double scale, doub
         for (int k = 0; k < predictor->draws[m].count; k++) {
             double *value = &draws[predictor->draws[m].columns[k] * NEW_ROWS + row];
             *value += growth * (*value - predictor->means[m * NEW_ROWS + row]);
-            *value = transform_types[set->transform].back(*value);
+            *value = own_value(&set->units, &set->calibration, *value);
         }
 }
 

@@ -90,6 +90,7 @@ static Config config_of_heat(const Config *config, const Heat *heat) {
                   .resources = config->resources,
                   .output.file = config->output.file,
                   .lists_models = true,
+                  .is_heat = true,
                   .name = config->name,
                   .origins = config->origins};
     own.data.test = own.data.group_by = NULL;

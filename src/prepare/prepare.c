@@ -1,5 +1,6 @@
 #include "prepare/prepare.h"
 
+#include "prepare/bounds.h"
 #include "prepare/checks.h"
 #include "prepare/codes.h"
 #include "prepare/copies.h"
@@ -37,7 +38,7 @@ static bool revise_rows(Preparation *self, Error *error) {
     TRY(codes_note(self->train, dataset, error));
     describe_rows(self);
     self->untransformed_hash = dataset->hash;
-    return true;
+    return bounds_resolve(self->train, self->config, dataset, error);
 }
 
 static bool choose_scale_and_models(Preparation *self, Error *error) {

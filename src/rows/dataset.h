@@ -28,6 +28,7 @@ typedef struct {
         *test; /* data.test, or NULL; for generated data, the truth at the evaluation points */
     struct FileRows *files[2]; /* what io/ keeps behind those two; NULL for generated data */
     bool generated, weighted;
+    bool is_two_valued; /* every target lies on one of the two ends of data.bounds */
     int n_inputs;
     Column *inputs, target;
     marlik_scale *term_scales; /* [n_terms] the mean and sd of each of the grid's custom terms */

@@ -100,11 +100,12 @@ void resampling_counts(const Resampling *self, int64_t replicate, Span rows, uin
 int64_t row_set_row(const RowSet *set, int64_t i) {
     if (set->n_sampled == 0)
         return i;
-    const double stretch = (double)set->source->n_rows / (double)set->n_sampled;
-    const int64_t first = (int64_t)((double)i * stretch),
-                  end = MIN((int64_t)((double)(i + 1) * stretch), set->source->n_rows);
-    Random random = random_stream(0, RANDOM_SAMPLE, FULL_DATA, (uint64_t)i);
-    return first + (int64_t)(random_uniform(&random) * (double)(end - first));
+    const int64_t run = set->in_pairs ? 2 : 1, number = i / run;
+    const double stretch = (double)(run * set->source->n_rows) / (double)set->n_sampled;
+    const int64_t first = (int64_t)((double)number * stretch),
+                  end = MIN((int64_t)((double)(number + 1) * stretch), set->source->n_rows);
+    Random random = random_stream(0, RANDOM_SAMPLE, FULL_DATA, (uint64_t)number);
+    return first + (int64_t)(random_uniform(&random) * (double)(end - first - run + 1)) + i % run;
 }
 
 static bool read_sample(const RowSet *set, Span rows, const RowBlock *block, Error *error) {

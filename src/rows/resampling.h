@@ -48,6 +48,7 @@ typedef struct {
     Resampling resampling;
     int64_t replicate; /* or FULL_DATA, or a fold_set */
     int64_t n_sampled; /* 0 for all rows */
+    bool in_pairs;     /* the sample takes two consecutive rows at a time, and n_sampled is even */
 } RowSet;
 
 /* All of a source's rows, as they are. */

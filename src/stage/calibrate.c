@@ -1,9 +1,15 @@
-/* CALIBRATE: a kept model's held-out errors -> its Calibration. The input is its HeldOutErrors, and
- * then the job's Baseline. */
-#include "predict/calibration.h"
+/* CALIBRATE: a kept model's held-out errors -> its Calibration. The input is an Allowance, the
+ * model's HeldOutErrors, and the job's Baseline. */
+#include "predict/own_units.h"
 #include "stage/redundancy.h"
 
 enum { OUTPUT_SIZE = (sizeof(Calibration) + sizeof(double) - 1) / sizeof(double) };
+
+/* Flags, as doubles. */
+typedef struct {
+    double has_noise;         /* the errors of an exact fit are rounding, unless it interpolates */
+    double may_change_spread; /* not if beta is fixed, or stated errors suffice */
+} Allowance;
 
 static StageSet waits_for(const Design *design) {
     (void)design;
@@ -14,25 +20,15 @@ static StagePlan plan(const Job *job, const Design *design) {
     const marlik_scale *target = &job->dataset.target.scale;
     const bool has_errors =
         design->stages[STAGE_FOLD].n_tasks + design->stages[STAGE_LEAVE_OUT].n_tasks > 0;
-    if (!job->config.calibrate || job->config.prior.beta > 0 || target->min == target->max ||
-        !has_errors)
+    if (target->min == target->max || !has_errors)
         return (StagePlan){0};
     return (StagePlan){ONE_BLOCK, ONE_BLOCK,
                        calibration_seconds((int)held_out_rows(job), job->dataset.n_inputs),
                        .fallback = true};
 }
 
-/* The errors of an exact fit are rounding, unless it interpolates. Stated errors are a floor. */
 static bool is_needed(const DesignState *state) {
-    const marlik_evidence *fit = state->fit;
-    const bool has_folds = state->design->stages[STAGE_FOLD].n_tasks > 0;
-    const Dataset *dataset = &state->job->dataset;
-    const bool interpolates = 2 * fit->gamma > (double)(dataset->groups && state->job->config.check
-                                                            ? dataset->n_groups
-                                                            : dataset->train->n_rows);
-    return fit->beta != state->job->config.prior.max_beta &&
-           (fit->status != MARLIK_FIT_EXACT || (has_folds && interpolates)) &&
-           (has_folds || leave_out_stage.is_needed(state));
+    return state->design->stages[STAGE_FOLD].n_tasks > 0 || leave_out_stage.is_needed(state);
 }
 
 static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
@@ -40,65 +36,178 @@ static int64_t output_size(const Job *job, const Design *design, TaskSpans spans
     return OUTPUT_SIZE;
 }
 
+typedef struct {
+    const Job *job;
+    OwnUnits units;
+    int64_t n_rows;
+    RowBlock rows;                 /* the held-out sample, on the modelled scale */
+    double *sds, *lifts, *scratch; /* [n_rows] */
+    CalibrationWork *work;
+} Calibrator;
+
+static Calibrator calibrator_new(Pool *pool, const Job *job) {
+    const DataConfig *data = &job->config.data;
+    const int64_t n = held_out_rows(job);
+    return (Calibrator){job,
+                        {data->transform, data->bounds, job->dataset.is_two_valued, 0},
+                        n,
+                        row_block_create(pool, n, job->dataset.n_inputs),
+                        POOL_NEW(pool, double, n),
+                        POOL_NEW(pool, double, n),
+                        POOL_NEW(pool, double, n),
+                        calibration_work_new(pool, (int)n, job->dataset.n_inputs)};
+}
+
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     (void)design;
     const double input = VALUE_BYTES * (double)(held_out_size(job) + baseline_size(job));
     const double output = VALUE_BYTES * OUTPUT_SIZE;
     Pool counter = machine_counter(machine);
-    (void)row_block_create(&counter, held_out_rows(job), job->dataset.n_inputs);
-    (void)calibration_work_new(&counter, (int)held_out_rows(job), job->dataset.n_inputs);
+    (void)calibrator_new(&counter, job);
     return (StageBytes){input, output, input + output + counter.bytes, output};
 }
 
 static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
     (void)spans;
+    const marlik_evidence *fit = state->fit;
+    const Config *config = &state->job->config;
+    const Dataset *dataset = &state->job->dataset;
+    const int64_t n_units =
+        dataset->groups && config->check ? dataset->n_groups : dataset->train->n_rows;
+    const bool interpolates =
+        state->design->stages[STAGE_FOLD].n_tasks > 0 && 2 * fit->gamma > (double)n_units;
+    TRY(payload_create(payload, DOUBLES_IN(Allowance), error));
+    *(Allowance *)payload->values = (Allowance){fit->status != MARLIK_FIT_EXACT || interpolates,
+                                                config->calibrate && config->prior.beta == 0 &&
+                                                    fit->beta != config->prior.max_beta};
     return payload_append(payload, state->errors, error) &&
            payload_append(payload, state->baseline, error);
 }
 
-/* The lag-1 correlation of the residuals in sds, if it is large and past chance at 1e-4. */
-static double serial_correlation(HeldOutErrors errors) {
-    double squares = 0, products = 0, last = 0;
+static bool read_rows(Calibrator *self, Error *error) {
+    const RowBlock *all = &self->rows;
+    RowSet sample = held_out_sample(self->job);
+    sample.origin = 0;
+    FOR_PARTS (rows, row_set_all(&sample), MAX_READ_ROWS) {
+        RowBlock part = {all->capacity, all->x + rows.first, all->t + rows.first,
+                         all->weights + rows.first};
+        TRY(row_set_read(&sample, rows, &part, error));
+    }
+    return true;
+}
+
+/* The correlation of the residuals, in sds, of rows that are neighbours in the file, if it is large
+ * and past chance at 1e-4. */
+static double serial_correlation(const Job *job, HeldOutErrors errors) {
+    const RowSet sample = held_out_sample(job);
+    double n_rows = 0, n_pairs = 0, squares = 0, products = 0, last = 0;
+    int64_t next_row = -1;
     for (int64_t i = 0; i < errors.n_sampled; i++) {
         const double z = errors.residuals[i] / sqrt(errors.variances[i]);
         if (!isfinite(z))
             continue;
+        const int64_t row = row_set_row(&sample, i);
+        n_rows++;
         squares += square(z);
-        products += z * last;
+        n_pairs += row == next_row;
+        products += row == next_row ? z * last : 0;
         last = z;
+        next_row = row + 1;
     }
-    return products > squares * fmax(0.3, 3.7 / sqrt((double)errors.n_sampled)) ? products / squares
-                                                                                : 0;
+    const double correlation = products / (n_pairs + 1) / (squares / n_rows);
+    return correlation > fmax(0.3, 3.7 / sqrt(n_pairs + 1)) ? correlation : 0;
+}
+
+static bool fit_spread(Calibrator *self, int model, HeldOutErrors errors, bool may_change,
+                       Calibration *calibration, Error *error) {
+    const Job *job = self->job;
+    const int64_t degrees =
+        job->dataset.train->n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
+    const HeldOutRows rows = {(int)self->n_rows,
+                              job->dataset.n_inputs,
+                              self->rows.x,
+                              self->n_rows,
+                              job->grid.models[model].scales,
+                              errors.residuals,
+                              errors.variances,
+                              (double)degrees,
+                              held_out_redundancy(job, errors)};
+    TRY(succeeded(calibration_fit(self->work, &rows, calibration), error));
+    if (!may_change)
+        *calibration = (Calibration){.held_out = calibration->held_out};
+    return true;
+}
+
+static Odds fit_odds(Calibrator *self, HeldOutErrors errors, Baseline baseline) {
+    const double *t = self->rows.t;
+    double *outcomes = self->scratch;
+    for (int64_t i = 0; i < self->n_rows; i++) {
+        outcomes[i] = round(own_coded(&self->units, t[i]));
+        self->lifts[i] = own_coded(&self->units, t[i] - errors.residuals[i]) -
+                         own_coded(&self->units, t[i] - baseline.residuals[i]);
+    }
+    return odds_fit(&(OddsRows){self->n_rows, outcomes, self->lifts, self->rows.weights});
+}
+
+/* At self->sds. */
+static Smearing fit_smearing(Calibrator *self, const double *residuals) {
+    const SmearingRows rows = {self->n_rows, self->rows.t, residuals, self->sds};
+    return smearing_fit(self->units.transform, &rows, self->scratch);
+}
+
+/* Of the mean that `predict` would give, over the rows that have a value in self->sds. */
+static double own_rmse(const Calibrator *self, const Calibration *calibration,
+                       const double *residuals) {
+    double squares = 0, weight = 0;
+    for (int64_t i = 0; i < self->n_rows; i++) {
+        if (!isfinite(self->sds[i]))
+            continue;
+        const double t = self->rows.t[i];
+        const MeanAndSpreads modelled = {t - residuals[i], self->sds[i], 0};
+        const double mean = own_moments(&self->units, calibration, modelled).mean;
+        squares +=
+            self->rows.weights[i] * square(transform_types[self->units.transform].back(t) - mean);
+        weight += self->rows.weights[i];
+    }
+    return sqrt(squares / weight);
+}
+
+/* Over the same rows as the model's. It replaces self->sds by the constant's. */
+static double baseline_rmse(Calibrator *self, Baseline baseline) {
+    for (int64_t i = 0; i < self->n_rows; i++)
+        self->sds[i] = isfinite(self->sds[i]) ? self->job->dataset.target.scale.sd : NAN;
+    const Calibration constant = {.smearing = fit_smearing(self, baseline.residuals)};
+    return own_rmse(self, &constant, baseline.residuals);
 }
 
 static bool run_task(TaskRun *run) {
     const Job *job = run->job;
-    const int model = run->model, n_inputs = job->dataset.n_inputs;
-    const RowSet sample = held_out_sample(job);
-    const HeldOutErrors errors = held_out_view(job, run->input->values);
-    const int64_t n = errors.n_sampled;
-    const RowBlock all = row_block_create(&run->pool, n, n_inputs);
-    const marlik_scale *scales = job->grid.models[model].scales;
-    CalibrationWork *work = calibration_work_new(&run->pool, (int)n, n_inputs);
-    TRY(run_has_memory(run));
-    FOR_PARTS (rows, row_set_all(&sample), MAX_READ_ROWS) {
-        RowBlock part = {n, all.x + rows.first, all.t + rows.first, all.weights + rows.first};
-        TRY(row_set_read(&sample, rows, &part, run->error));
-    }
-    const int64_t degrees =
-        sample.source->n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
-    const HeldOutRows held_out = {(int)n,
-                                  n_inputs,
-                                  all.x,
-                                  n,
-                                  scales,
-                                  errors.residuals,
-                                  errors.variances,
-                                  (double)degrees,
-                                  held_out_redundancy(job, errors)};
+    const Allowance *allowed = (const Allowance *)run->input->values;
+    double *values = run->input->values + DOUBLES_IN(Allowance);
+    const HeldOutErrors errors = held_out_view(job, values);
+    const Baseline baseline = baseline_view(job, values + held_out_size(job));
     Calibration *calibration = (Calibration *)run->output->values;
-    TRY(succeeded(calibration_fit(work, &held_out, calibration), run->error));
-    calibration->serial_correlation = job->dataset.groups ? 0 : serial_correlation(errors);
+    Calibrator self = calibrator_new(&run->pool, job);
+    TRY(run_has_memory(run) && read_rows(&self, run->error));
+
+    const bool has_spread = allowed->has_noise && !self.units.is_two_valued;
+    TRY(!has_spread ||
+        fit_spread(&self, run->model, errors, allowed->may_change_spread, calibration, run->error));
+    for (int64_t i = 0; i < self.n_rows; i++)
+        self.sds[i] = isfinite(errors.residuals[i])
+                          ? sqrt(errors.variances[i]) * calibration_tail_factor(calibration) *
+                                calibration_scale(calibration, self.rows.x + i, self.n_rows)
+                          : NAN;
+    if (has_spread && allowed->may_change_spread)
+        calibration->smearing = fit_smearing(&self, errors.residuals);
+    if (self.units.is_two_valued && job->config.calibrate)
+        calibration->odds = fit_odds(&self, errors, baseline);
+
+    HeldOutFacts *facts = &calibration->held_out;
+    if (allowed->has_noise && !job->dataset.groups)
+        facts->serial_correlation = serial_correlation(job, errors);
+    facts->rmse = own_rmse(&self, calibration, errors.residuals);
+    facts->baseline_rmse = baseline_rmse(&self, baseline);
     return true;
 }
 

@@ -134,7 +134,7 @@ static bool sum_left_out_errors(TaskRun *run, ResidualSums *sums) {
         TRY(row_set_read(&fitted->train, rows, block, run->error));
         for (int64_t i = 0, row = rows.first; i < rows.count; i++, row++) {
             const double slack = 1 / (beta * block->weights[i] * variances[row]);
-            residuals_add(sums, run->job, block, i, row, errors[row] * slack, slack, beta);
+            residuals_add(sums, row, block->weights[i], errors[row] * slack, slack, beta);
         }
     }
     return true;

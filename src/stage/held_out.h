@@ -6,8 +6,11 @@
 
 #define HELD_OUT_STAGES (STAGE_BIT(STAGE_FOLD) | STAGE_BIT(STAGE_LEAVE_OUT))
 
+/* In pairs, so that it shows whether the errors of consecutive rows run together. */
 static inline RowSet held_out_sample(const Job *job) {
-    return row_set_sample(job_rows(job, FULL_DATA), MAX_SAMPLE_ROWS);
+    RowSet sample = row_set_sample(job_rows(job, FULL_DATA), MAX_SAMPLE_ROWS);
+    sample.in_pairs = true;
+    return sample;
 }
 
 static inline int64_t held_out_rows(const Job *job) {

@@ -17,7 +17,7 @@ typedef struct {
     double values[];
 } FullFit;
 
-/* A leverage costs M^2, so a wide model takes only every so many rows of the sample. */
+/* A leverage costs M^2, so a wide model takes only every so many pairs of the sample. */
 static int64_t stride_of(const Job *job, const Design *design, int model) {
     enum { LEAST_ROWS = 500 };
     const double affordable = fmax(4e9 / square(job_order(job, model)), LEAST_ROWS);
@@ -118,7 +118,16 @@ static bool make_posterior(TaskRun *run, bool has_fit_output, double *given, Pos
                      run->error);
 }
 
-/* Into the stream: these of the rows that are `stride` apart in the sample. */
+/* The place in the sample of the i-th row that is taken. */
+static int64_t strided_place(int64_t i, int64_t stride) {
+    return i / 2 * 2 * stride + i % 2;
+}
+
+static int64_t count_strided(int64_t n_sampled, int64_t stride) {
+    return stride == 1 ? n_sampled : 2 * divide_up(n_sampled / 2, stride);
+}
+
+/* Into the stream: these of the rows that are taken. */
 static bool read_strided(TaskRun *run, Span rows, int64_t stride) {
     const RowSet sample = held_out_sample(run->job);
     const RowBlock *block = &run->stream.block;
@@ -126,7 +135,8 @@ static bool read_strided(TaskRun *run, Span rows, int64_t stride) {
         return row_stream_read(&run->stream, &sample, rows, run->error);
     for (int64_t i = 0; i < rows.count; i++) {
         RowBlock one = {block->capacity, block->x + i, block->t + i, block->weights + i};
-        TRY(row_set_read(&sample, (Span){(rows.first + i) * stride, 1}, &one, run->error));
+        TRY(row_set_read(&sample, (Span){strided_place(rows.first + i, stride), 1}, &one,
+                         run->error));
     }
     return row_stream_evaluate(&run->stream, NULL, rows, run->error);
 }
@@ -141,7 +151,7 @@ static bool leave_rows_out(TaskRun *run, const Posterior *posterior, HeldOutErro
     TRY(run_open_stream(run, run->model));
     for (int64_t i = 0; i < errors.n_sampled; i++)
         errors.residuals[i] = errors.variances[i] = NAN;
-    FOR_PARTS (rows, ((Span){0, divide_up(errors.n_sampled, stride)}), stream->capacity) {
+    FOR_PARTS (rows, ((Span){0, count_strided(errors.n_sampled, stride)}), stream->capacity) {
         const int n = (int)rows.count;
         double misses[MAX_READ_ROWS], leverages[MAX_READ_ROWS];
         TRY(read_strided(run, rows, stride));
@@ -152,7 +162,7 @@ static bool leave_rows_out(TaskRun *run, const Posterior *posterior, HeldOutErro
         if (posterior->root)
             posterior_leverages(posterior, stream->matrix, n, stream->ld, leverages);
         for (int i = 0; i < n; i++) {
-            const int64_t at = (rows.first + i) * stride;
+            const int64_t at = strided_place(rows.first + i, stride);
             const double weight = stream->block.weights[i];
             const double slack =
                 1 - (posterior->root ? weight * leverages[i]

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "predict/calibration.h"
-#include "predict/transform.h"
+#include "predict/own_units.h"
 #include "rows/column.h"
 #include "rows/swept.h"
 
@@ -31,8 +30,10 @@ typedef struct {
     Transform transform;
     double transform_gain;       /* nats over no transform, in the race */
     int64_t transform_gain_rows; /* on which that was measured, or 0 */
-    Calibration calibration;
-    SweptInputs swept; /* `update` holds them */
+    Bounds bounds;
+    bool is_two_valued;
+    Calibration calibration; /* of the best model of the first job */
+    SweptInputs swept;       /* `update` holds them */
 } JobFacts;
 
 /* The code of the new level that stands for a missing group. No table has so many levels. */

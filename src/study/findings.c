@@ -218,11 +218,13 @@ static void find_outliers(Summary *summary) {
             "Errors this large steer the fit. If they are mistakes, correct them and run again.");
 }
 
+/* Where the calibration found it, but was not allowed to follow it. */
 static void find_uneven_spread(Summary *summary) {
+    const double harmful_ratio = 2.5;
     const double ratio = summary->diagnosis.spread_ratio;
     const char *input = summary->diagnosis.spread_input;
-    if (!(ratio > 1) || summary->facts.calibration.n_inputs > 0 || shows_no_noise(summary) ||
-        one_row_steers(summary))
+    if (!(ratio > harmful_ratio) || summary->facts.calibration.n_inputs > 0 ||
+        shows_no_noise(summary) || one_row_steers(summary))
         return;
     SAY(summary, NUMBERS(ratio),
         "The spread of the residuals is far from constant: it varies %.1f-fold with %s.", ratio,
@@ -238,6 +240,8 @@ static const struct {
     void (*find)(Summary *summary);
 } FINDINGS[] = {
     {"scale", "transform", find_transform},
+    {"scale", "bounds", find_bounds},
+    {"scale", "two_values", find_two_values},
     {"model", "best_model", find_best_model},
     {"model", "noise", find_noise},
     {"model", "lead", find_lead},

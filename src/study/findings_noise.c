@@ -21,6 +21,33 @@ void find_transform(Summary *summary) {
         symbol, facts->target);
 }
 
+void find_bounds(Summary *summary) {
+    const JobFacts *facts = &summary->facts;
+    const Bounds ends = bounds_ends(facts->bounds);
+    const char *advice = "'--set data.bounds=none' turns that off";
+    if (facts->is_two_valued)
+        return;
+    if (isfinite(ends.low) && isfinite(ends.high))
+        SAY(summary, NUMBERS(ends.low, ends.high), "Predictions of %s stay between %g and %g; %s.",
+            facts->target, ends.low, ends.high, advice);
+    else if (isfinite(ends.low) || isfinite(ends.high))
+        SAY(summary, NUMBERS(ends.low, ends.high), "Predictions of %s stay at or %s %g; %s.",
+            facts->target, isfinite(ends.low) ? "above" : "below",
+            isfinite(ends.low) ? ends.low : ends.high, advice);
+}
+
+void find_two_values(Summary *summary) {
+    const JobFacts *facts = &summary->facts;
+    const double low = facts->bounds.low, high = facts->bounds.high;
+    if (facts->is_two_valued && low == 0 && high == 1)
+        SAY(summary, NUMBERS(low, high),
+            "%s is 0 or 1, so its predicted mean is the probability of 1.", facts->target);
+    else if (facts->is_two_valued)
+        SAY(summary, NUMBERS(low, high),
+            "%s is %g or %g, so its predicted mean is %g + %g p, where p is the probability of %g.",
+            facts->target, low, high, low, high - low, high);
+}
+
 /* Where the size varies or the tails are heavy, one factor would mislead. */
 void find_calibrated_size(Summary *summary) {
     const Calibration *calibration = &summary->facts.calibration;
@@ -35,17 +62,15 @@ void find_calibrated_shape(Summary *summary) {
     const Calibration *calibration = &summary->facts.calibration;
     if (calibration->n_inputs == 0)
         return;
-    const CalibratedInput *leader = calibration->inputs;
+    const double ratio = calibration->held_out.spread_ratio;
+    const int column = calibration->held_out.spread_input, decimals = ratio < 10;
     int n_notable = 0;
-    for (int k = 0; k < calibration->n_inputs; k++) {
+    for (int k = 0; k < calibration->n_inputs; k++)
         n_notable += calibration->inputs[k].ratio > NOTABLE_RATIO;
-        leader = calibration->inputs[k].ratio > leader->ratio ? &calibration->inputs[k] : leader;
-    }
-    const int decimals = leader->ratio < 10;
     const char *others = n_notable > 1 ? ", and less with other inputs" : "";
-    SAY(summary, NUMBERS(leader->ratio, leader->column),
+    SAY(summary, NUMBERS(ratio, column),
         "The size of the errors varies %.*f-fold with %s%s, and the error bars follow it.",
-        decimals, leader->ratio, summary->facts.input_names[leader->column], others);
+        decimals, ratio, summary->facts.input_names[column], others);
 }
 
 void find_heavy_tails(Summary *summary) {

@@ -4,6 +4,8 @@
 #include "study/summary.h"
 
 void find_transform(Summary *summary);
+void find_bounds(Summary *summary);
+void find_two_values(Summary *summary);
 void find_calibrated_size(Summary *summary);
 void find_calibrated_shape(Summary *summary);
 void find_heavy_tails(Summary *summary);

@@ -42,7 +42,7 @@ void find_stated_errors(Summary *summary) {
 }
 
 void find_dependent_rows(Summary *summary) {
-    const double correlation = summary->facts.calibration.serial_correlation;
+    const double correlation = summary->facts.calibration.held_out.serial_correlation;
     if (!(correlation > 0) || summary_best_is(summary, "status", "exact_fit"))
         return;
     SAY(summary, NUMBERS(correlation),

@@ -327,11 +327,13 @@ bool ranking_plan_pass(Ranking *self, StageSet *asked) {
         return false;
     for (int model = 0; model < job->grid.n_models; model++) {
         const Design *design = job_design(job, model);
-        const bool wants_errors =
-            design->stages[STAGE_CALIBRATE].n_tasks > 0 || design_needs_folds(job, design);
+        const bool is_described = model == results->best_model && !job->config.is_heat;
+        const bool calibrates =
+            design->stages[STAGE_CALIBRATE].n_tasks > 0 && (job->config.calibrate || is_described);
+        const bool wants_errors = calibrates || design_needs_folds(job, design);
         results->kept[model] |= job->config.output.keep_models == KEEP_ALL;
         if (results->kept[model])
-            asked[model] = STAGE_BIT(STAGE_CALIBRATE) |
+            asked[model] = (calibrates ? STAGE_BIT(STAGE_CALIBRATE) : 0) |
                            (wants_errors && !self->examined[model] ? HELD_OUT_STAGES : 0);
     }
     asked[results->best_model] |= check ? EFFECT_STAGES | STAGE_BIT(STAGE_GAPS) : 0;
@@ -398,7 +400,8 @@ bool ranking_finish(Ranking *self, Error *error) {
     Results *results = &self->results;
     const int best = results->best_model;
     find_selection_frequencies(self->job, self->models, results);
-    results->diagnosis = self->diagnoses[best];
+    if (!self->job->dataset.is_two_valued) /* the rarer of two values is no outlier */
+        results->diagnosis = self->diagnoses[best];
     results->best_errors = self->check.errors[best].values;
     restore_units(self->job, results);
     TRY(results->calibration.n_inputs == 0 || excuse_noisy_rows(self->job, results, error));

@@ -310,7 +310,7 @@ bool study_save_backlog(Study *self, int64_t bytes, SaveOutput *save, void *cont
     return true;
 }
 
-static bool is_in_plan(const Job *job, Task task, int64_t n_values) {
+static bool is_in_plan(const Job *job, Task task) {
     if (task.lead < 0 || task.lead >= job->grid.n_models)
         return false;
     const Design *design = job_design(job, task.lead);
@@ -318,19 +318,24 @@ static bool is_in_plan(const Job *job, Task task, int64_t n_values) {
     if (design->grouped != task.grouped)
         return false;
     if (task.stage == STAGE_OF_DIGEST)
-        return is_lead && design->stages[STAGE_REFIT].n_tasks > 0 &&
-               n_values == digest_size(job, design);
+        return is_lead && design->stages[STAGE_REFIT].n_tasks > 0;
     return task.stage >= 0 && task.stage < STAGE_COUNT &&
            (is_lead || stage_types[task.stage]->after_ranking) && task.index >= 0 &&
-           task.index < design->stages[task.stage].n_tasks &&
-           n_values == task_output_size(job, task);
+           task.index < design->stages[task.stage].n_tasks;
+}
+
+static int64_t saved_size(const Job *job, Task task) {
+    return task.stage == STAGE_OF_DIGEST ? digest_size(job, job_design(job, task.lead))
+                                         : task_output_size(job, task);
 }
 
 static bool restore(Study *self, Task task, int layout, Payload *output, int64_t *n_used,
                     Error *error) {
     const int round = round_of(self, task);
     DesignProgress *progress = &self->progress[round];
-    if (is_examination(self, round) && !self->asked[round])
+    upgrade_size(self->job, task, layout, output);
+    if (output->count != saved_size(self->job, task) ||
+        (is_examination(self, round) && !self->asked[round]))
         return true;
     TRY(ensure_open(self, round, error));
     if (progress->phase != OPEN || !upgrade_output(progress->state, task, layout, output))
@@ -345,8 +350,8 @@ static bool restore(Study *self, Task task, int layout, Payload *output, int64_t
 bool study_restore(Study *self, Task task, int layout, Payload *output, int64_t *n_used,
                    Error *error) {
     *n_used = 0;
-    const bool ok = !is_in_plan(self->job, task, output->count) ||
-                    restore(self, task, layout, output, n_used, error);
+    const bool ok =
+        !is_in_plan(self->job, task) || restore(self, task, layout, output, n_used, error);
     payload_free(output);
     return ok;
 }

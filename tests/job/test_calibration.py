@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import signal, stats
 
 from bases import family
-from harness import Results, assert_identical, marlik, run_job, write_csv
+from harness import Results, assert_identical, marlik, run_job, write_csv, write_hdf5
 from predictions import fit, predict, sine_rows
 from test_results_file import assert_valid_netcdf
 
@@ -140,3 +140,35 @@ def test_the_rounding_errors_of_an_exact_fit_are_not_calibrated():
     results = fit({"x": x, "t": 1 + x ** 2}, [{**family("legendre", 6), "shrinkage": "sparse"}],
                   calibrate=True)
     assert results["status"][0] == "exact_fit" and "calibration@gain" not in results.all_attrs
+
+
+def test_a_named_model_has_its_own_calibration_also_after_an_update():
+    rows, fresh = rows_with("growing", 400, 1), rows_with("growing", 4000, 99)
+    results = fit(rows, [family("legendre", [1, 7])], calibrate=True, output={"keep_models": "all"})
+    assert results.best == "legendre_7"
+    alone = fit(rows, [family("legendre", 1)], name="alone", calibrate=True)
+    named = predict(results.path, fresh, "--model", "legendre_1")
+    assert_allclose(named["sd"], predict(alone.path, fresh)["sd"], rtol=1e-6)
+    assert np.mean((named["lower"] <= fresh["t"]) & (fresh["t"] <= named["upper"])) >= 0.93
+    more = write_csv(rows_with("growing", 5, 2), "more.csv")
+    marlik("update", results.path, more, "-o", "new.h5")
+    assert_allclose(predict("new.h5", fresh, "--model", "legendre_1")["sd"], named["sd"], rtol=0.03)
+
+
+def test_the_spread_is_reported_whether_or_not_it_is_followed():
+    rows = {"idle": np.random.default_rng(0).random(400), **rows_with("growing", 400, 1)}
+    for flag in False, True:
+        found = fit(rows, LEGENDRE, calibrate=flag).all_attrs
+        assert found["diagnosis@spread_input"] == "x"
+        assert found["diagnosis@spread_ratio"] == pytest.approx(11, rel=0.3)
+
+
+@pytest.mark.parametrize("count, degree", [(20_000, 1), (200_000, 1), (30_000, 500)])
+def test_residuals_that_run_together_are_found_at_any_size(count, degree):
+    random = np.random.default_rng(0)
+    x, noise = random.random(count), signal.lfilter([1], [1, -0.8], random.standard_normal(count))
+    data = {"file": write_hdf5({"x": x, "t": x + noise}), "target": "t"}
+    results = run_job({"data": data, "models": [family("legendre", degree)], "replicates": 0,
+                       "effects": False})
+    assert "do not look independent" in results.process.stdout
+    assert results.attrs["serial_correlation"] == pytest.approx(0.8, abs=0.03)

@@ -354,3 +354,30 @@ def test_the_kernel_leaves_out_the_rows_that_the_fit_did():
     assert_allclose(np.nansum(kernel * rows["t"]),
                     predict(results.path, {"x": [-0.1], "y": [0.5]})["mean"])
     assert "2 numbers" in refused("kernel", results.path, "job.csv", "--at", 1)
+
+
+def test_each_model_of_the_average_has_its_own_degrees_of_freedom():
+    """The stated errors suffice for the line, which is Gaussian, but not for the constant."""
+    x = np.linspace(0, 1, 5)
+    rows = {"x": x, "u": np.full(5, 0.1), "t": 10 * x + [0.05, -0.04, 0.02, -0.06, 0.03]}
+    data = {"file": write_csv(rows), "target": "t", "sigma": "u"}
+    for keep in "all", "plausible":
+        results = fit(rows, [family("polynomial", [0, 1])], data=data, output={"keep_models": keep})
+        found = predict(results.path, {"x": [0.5]})
+        assert_allclose((found["upper"] - found["lower"]) / 2,
+                        stats.norm.ppf(0.975) * 0.1 * np.sqrt(1 + 1 / 5), rtol=0.01)
+
+
+def test_a_mixture_of_a_gaussian_and_a_student():
+    x = np.linspace(0, 1, 5)
+    rows = {"x": x, "u": np.full(5, 0.1), "t": 0.45 * x + [0.05, -0.04, 0.02, -0.06, 0.03]}
+    data = {"file": write_csv(rows), "target": "t", "sigma": "u"}
+    results = fit(rows, [family("polynomial", [0, 1])], data=data, output=KEEP_ALL)
+    shares, new = results["probability"], {"x": [0.9], "t": [0.1]}
+    assert shares.min() > 0.05 and results["beta"][0] < results["beta"][1] == 1
+    flat, line = (predict(results.path, new, "--model", label) for label in results["label"])
+    laws = stats.t(4, flat["mean"], flat["sd"]), stats.norm(line["mean"], line["sd"])
+    found = predict(results.path, new)
+    for name, level in ("lower", 0.025), ("median", 0.5), ("upper", 0.975):
+        assert_allclose(shares @ [law.cdf(found[name]) for law in laws], level, atol=1e-9)
+    assert_allclose(np.exp(found["log_density"]), shares @ [law.pdf(0.1) for law in laws])

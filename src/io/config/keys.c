@@ -104,6 +104,8 @@ static const Key data_keys[] = {
      .choice = duplicates_name},
     {"transform", &type_choice, FIELD(DataConfig, transform), "none", .older = "none",
      .applies = source_takes, .choice = transform_name},
+    {"bounds", &type_bounds, FIELD(DataConfig, bounds), "none", .older = "none",
+     .applies = source_takes, SIGNED},
     {"outliers", &type_choice, FIELD(DataConfig, outliers), "keep", .older = "keep",
      .applies = source_takes, .choice = outliers_name},
     {"generate", &type_section, FIELD(DataConfig, generate), .required = true,
@@ -266,6 +268,7 @@ static bool finish_config(const ConfigReader *reader, const Node *map, void *rec
         return BAD_NODE(node_find(node_find(map, "data"), "sigma"), reader->error,
                         "sigma takes the place of weights; give only one of them");
     const Node *data = node_find(map, "data"), *transform = node_find(data, "transform");
+    const Node *bounds = node_find(data, "bounds");
     if (config->data.sigma && transform && config->data.transform != TRANSFORM_NONE &&
         config->data.transform != TRANSFORM_AUTO)
         return BAD_NODE(transform, reader->error,
@@ -273,6 +276,7 @@ static bool finish_config(const ConfigReader *reader, const Node *map, void *rec
     if (config->data.file && config->n_entries == 0) { /* listed models are fitted as written */
         config->data.transform = transform ? config->data.transform : TRANSFORM_AUTO;
         config->data.outliers = node_find(data, "outliers") ? config->data.outliers : OUTLIERS_AUTO;
+        config->data.bounds = bounds && !node_is_null(bounds) ? config->data.bounds : AUTO_BOUNDS;
     }
     const Node *intercept = node_find(data, "random_intercept");
     if (config->data.random_intercept && !config->data.group_by)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static Given item_of(Given given, const Node *item) {
     return (Given){given.key, item, given.name};
@@ -73,6 +74,48 @@ static void write_interval(YamlWriter *writer, Held held) {
 }
 
 const KeyType type_interval = {read_interval, write_interval, .size = 0};
+
+static bool is_word(const Node *node, const char *word) {
+    return node->kind == NODE_TEXT && strcasecmp(node->text, word) == 0;
+}
+
+static bool read_bounds(const ConfigReader *reader, Given given, void *field) {
+    Bounds *bounds = field;
+    const Node *node = given.node;
+    *bounds = is_word(node, "auto") ? AUTO_BOUNDS : (Bounds){0, 0};
+    if (is_word(node, "auto") || is_word(node, "none"))
+        return true;
+    if (node->kind != NODE_LIST || node->count != 2)
+        return refuse_value(reader, given, "auto, none, or two ends, as in [0, 100] or [0, null]");
+    const Node *first = node->first, *second = first->next;
+    double low = -INFINITY, high = INFINITY;
+    TRY(node_is_null(first) || read_number(reader, item_of(given, first), &low));
+    TRY(node_is_null(second) || read_number(reader, item_of(given, second), &high));
+    *bounds = bounds_between(low, high);
+    return low < high || BAD_NODE(node, reader->error,
+                                  "%s must go from a smaller number to a larger one", given.name);
+}
+
+static void write_end(YamlWriter *writer, double end) {
+    if (isinf(end))
+        writer_word(writer, "null");
+    else
+        writer_number(writer, end);
+}
+
+static void write_bounds(YamlWriter *writer, Held held) {
+    const Bounds bounds = *(const Bounds *)held.field;
+    if (!(bounds.low < bounds.high)) {
+        writer_word(writer, bounds_are_auto(bounds) ? "auto" : "none");
+        return;
+    }
+    writer_open(writer, NODE_LIST, true);
+    write_end(writer, bounds.low);
+    write_end(writer, bounds.high);
+    writer_close(writer, NODE_LIST);
+}
+
+const KeyType type_bounds = {read_bounds, write_bounds, .size = 0};
 
 /* The key's choices, or if it has none, whole numbers. */
 static bool read_choices(const ConfigReader *reader, Given given, void *field) {

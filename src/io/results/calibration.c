@@ -1,10 +1,32 @@
-/* /calibration, which a file has only if its error bars were changed. */
+/* A Calibration, in the root for the best model and in each posterior for its own: the attributes
+ * of any smearing or odds, and the group `calibration` if the error bars were changed. */
 #include <string.h>
 
 #include "io/results/parts.h"
 
-static void transfer(StoreGroup *group, const Calibration *calibration,
-                     void (*move)(StoreGroup *, const Attribute *)) {
+typedef void Transfer(StoreGroup *group, const Attribute *attributes);
+
+static void transfer_smearing(StoreGroup *parent, const Smearing *smearing, Transfer *move) {
+    const Attribute attributes[] = {
+        {"smearing_mean", .values = FIELD(smearing, for_mean)},
+        {"smearing_sd", .values = FIELD(smearing, for_sd)},
+        {"smearing_limit", .values = FIELD(smearing, widest)},
+        {0},
+    };
+    move(parent, attributes);
+}
+
+static void transfer_odds(StoreGroup *parent, const Odds *odds, Transfer *move) {
+    const Attribute attributes[] = {
+        {"odds_intercept", .values = FIELD(odds, intercept)},
+        {"odds_slope", .values = FIELD(odds, slope)},
+        {"odds_softness", .values = FIELD(odds, softness)},
+        {0},
+    };
+    move(parent, attributes);
+}
+
+static void transfer(StoreGroup *group, const Calibration *calibration, Transfer *move) {
     const Attribute attributes[] = {
         {"gain", .values = FIELD(calibration, gain)},
         {"nu", .values = FIELD(calibration, nu)},
@@ -38,8 +60,11 @@ static void list_variables(const Calibration *calibration, ByInput *table) {
     memcpy(table->variables, variables, sizeof variables);
 }
 
-void put_calibration(StoreGroup *root, const JobFacts *facts) {
-    const Calibration *calibration = &facts->calibration;
+void put_calibration(StoreGroup *parent, const JobFacts *facts, const Calibration *calibration) {
+    if (calibration->smearing.widest > 0)
+        transfer_smearing(parent, &calibration->smearing, store_put_attributes);
+    if (calibration->odds.adopted)
+        transfer_odds(parent, &calibration->odds, store_put_attributes);
     if (!calibration->adopted)
         return;
     ByInput table = {0};
@@ -49,7 +74,7 @@ void put_calibration(StoreGroup *root, const JobFacts *facts) {
         names[k] = facts->input_names[calibration->inputs[k].column];
         memcpy(table.weights[k], calibration->inputs[k].weights, sizeof table.weights[k]);
     }
-    StoreGroup group = store_enter(root, "calibration");
+    StoreGroup group = store_enter(parent, "calibration");
     transfer(&group, calibration, store_put_attributes);
     if (calibration->n_inputs > 0) {
         store_dimension(&group, "input", calibration->n_inputs, VALUES(names), "input column");
@@ -59,16 +84,24 @@ void put_calibration(StoreGroup *root, const JobFacts *facts) {
     store_leave(&group);
 }
 
-void get_calibration(StoreGroup *root, JobFacts *facts) {
-    Calibration *calibration = &facts->calibration;
-    calibration->adopted = store_has(root, "calibration");
+void get_calibration(StoreGroup *parent, int n_inputs, Calibration *calibration) {
+    Smearing *smearing = &calibration->smearing;
+    if (store_has_attribute(parent, "smearing_limit"))
+        transfer_smearing(parent, smearing, store_get_attributes);
+    store_check(parent->store, smearing->for_mean >= 0 && smearing->for_sd >= 0, "smearing_mean");
+    calibration->odds.adopted = store_has_attribute(parent, "odds_slope");
+    if (calibration->odds.adopted)
+        transfer_odds(parent, &calibration->odds, store_get_attributes);
+    store_check(parent->store, !calibration->odds.adopted || calibration->odds.softness > 0,
+                "odds_softness");
+    calibration->adopted = store_has(parent, "calibration");
     if (!calibration->adopted)
         return;
     ByInput table = {0};
     list_variables(calibration, &table);
-    StoreGroup group = store_enter(root, "calibration");
+    StoreGroup group = store_enter(parent, "calibration");
     transfer(&group, calibration, store_get_attributes);
-    store_check(root->store, calibration->nu > 2, "nu");
+    store_check(parent->store, calibration->nu > 2, "nu");
     if (store_has(&group, "input"))
         calibration->n_inputs = (int)store_count(&group, "input", CALIBRATION_MAX_INPUTS);
     const int n_variables = N_VARIABLES - !store_has(&group, "scale_log_unit"); /* since format 3 */
@@ -78,7 +111,8 @@ void get_calibration(StoreGroup *root, JobFacts *facts) {
     for (int k = 0; k < calibration->n_inputs; k++) {
         CalibratedInput *input = &calibration->inputs[k];
         memcpy(input->weights, table.weights[k], sizeof table.weights[k]);
-        store_check(root->store, input->column >= 0 && input->column < facts->n_inputs, "column");
+        store_check(parent->store, input->column >= 0 && input->column < n_inputs, "column");
     }
+    calibration_find_leader(calibration);
     store_leave(&group);
 }

@@ -27,7 +27,8 @@ static void transfer_facts(StoreGroup *root, const JobFacts *facts, Transfer *tr
         {"notes", FIELD(facts, notes), .optional = true},
         {"intercept", .values = FIELD(facts, intercept)},
         {"n_rows", .values = FIELD(facts, n_rows)},
-        {"serial_correlation", FIELD(facts, calibration.serial_correlation), .optional = true},
+        {"serial_correlation", FIELD(facts, calibration.held_out.serial_correlation),
+         .optional = true},
         {"n_rows_added", .values = FIELD(facts, n_rows_added)},
         {"mean_weight", .values = FIELD(facts, mean_weight)},
         {"median_weight", FIELD(facts, median_weight), .optional = true},
@@ -57,6 +58,31 @@ static void put_program(StoreGroup *root, const char *command) {
         store_put_attribute(root, texts[i][0], VALUES(&texts[i][1]));
 }
 
+static void put_bounds(StoreGroup *root, const JobFacts *facts) {
+    const Bounds ends = bounds_ends(facts->bounds);
+    const Attribute attributes[] = {
+        {"lower_bound", .values = isfinite(ends.low) ? VALUES(&ends.low) : NO_VALUES},
+        {"upper_bound", .values = isfinite(ends.high) ? VALUES(&ends.high) : NO_VALUES},
+        {"two_valued", .values = facts->is_two_valued ? FIELD(facts, is_two_valued) : NO_VALUES},
+        {0},
+    };
+    store_put_attributes(root, attributes);
+}
+
+static void get_bounds(StoreGroup *root, JobFacts *facts) {
+    double low = -INFINITY, high = INFINITY;
+    const Attribute attributes[] = {
+        {"lower_bound", VALUES(&low), .optional = true},
+        {"upper_bound", VALUES(&high), .optional = true},
+        {"two_valued", FIELD(facts, is_two_valued), .optional = true},
+        {0},
+    };
+    store_get_attributes(root, attributes);
+    store_check(root->store, low < high, "lower_bound");
+    store_check(root->store, !facts->is_two_valued || isfinite(high - low), "two_valued");
+    facts->bounds = bounds_between(low, high);
+}
+
 void put_facts(StoreGroup *root, const JobFacts *facts, const char *command) {
     const int version = RESULTS_FORMAT_VERSION;
     store_put_attribute(root, "format_version", VALUES(&version));
@@ -66,8 +92,9 @@ void put_facts(StoreGroup *root, const JobFacts *facts, const char *command) {
         store_put_attribute(root, "transform_gain", FIELD(facts, transform_gain));
     if (facts->transform_gain_rows > 0)
         store_put_attribute(root, "transform_gain_rows", FIELD(facts, transform_gain_rows));
+    put_bounds(root, facts);
     put_program(root, command);
-    put_calibration(root, facts);
+    put_calibration(root, facts, &facts->calibration);
 
     put_inputs(root, facts);
     put_sweeps(root, facts);
@@ -122,7 +149,8 @@ void get_facts(StoreGroup *root, JobFacts *facts) {
     get_inputs(root, facts);
     get_sweeps(root, facts);
     get_transform(root, facts);
-    get_calibration(root, facts);
+    get_bounds(root, facts);
+    get_calibration(root, facts->n_inputs, &facts->calibration);
 }
 
 void put_models(StoreGroup *root, const Fitted *models, int n_models) {

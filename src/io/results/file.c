@@ -38,6 +38,8 @@ static bool gather_facts(const Job *job, const Results *results, Pool *pool, Job
         .transform = job->config.data.transform,
         .transform_gain = dataset->verdicts.gain,
         .transform_gain_rows = dataset->verdicts.gain_rows,
+        .bounds = job->config.data.bounds,
+        .is_two_valued = dataset->is_two_valued,
         .target = dataset->target.name,
         .weights = job->config.data.weights,
         .sigma = job->config.data.sigma,
@@ -132,7 +134,8 @@ static void put_posteriors(StoreGroup *root, RowsFile *rows, const FinishedJob *
         if (!results->kept[m])
             continue;
         const bool has_curve = model_is_ridge(&finished->models[m].model);
-        const PosteriorExtras extras = {has_curve ? &results->curves[m] : NULL, finished->matrices,
+        const PosteriorExtras extras = {results->calibrations[m],
+                                        has_curve ? &results->curves[m] : NULL, finished->matrices,
                                         m};
         Fitted fitted;
         if (store_note(store,
@@ -150,8 +153,14 @@ static void put_run(StoreGroup *root, const FinishedJob *finished) {
     const char *input_hash = pool_printf(root->store->pool, "%016" PRIx64, dataset->hash);
     have_memory(root->store, root->store->pool);
     const double writing = clock_now() - finished->started, elapsed = timings->elapsed + writing;
+    const Results *results = finished->results;
+    const HeldOutFacts *held_out = results->calibrations[results->best_model]
+                                       ? &results->calibration.held_out
+                                       : &(HeldOutFacts){.rmse = NAN, .baseline_rmse = NAN};
     const Attribute attributes[] = {
-        {"constant_log_evidence", .values = FIELD(finished->results, constant_log_evidence)},
+        {"held_out_rmse", .values = FIELD(held_out, rmse)},
+        {"baseline_rmse", .values = FIELD(held_out, baseline_rmse)},
+        {"constant_log_evidence", .values = FIELD(results, constant_log_evidence)},
         {"set_aside",
          dataset->verdicts.n_outliers ? VALUES(dataset->verdicts.outlier_lines) : NO_VALUES,
          .count = dataset->verdicts.n_outliers},
@@ -178,7 +187,7 @@ static void put_results(StoreGroup *root, RowsFile *rows, const void *context) {
     put_facts(root, &finished->facts, finished->provenance->command);
     put_models(root, finished->models, job->grid.n_models);
     put_ranking(root, finished);
-    put_diagnosis(root, job, &finished->results->diagnosis);
+    put_diagnosis(root, job, finished->results);
     put_posteriors(root, rows, finished);
     put_effects(root, &finished->results->effects);
     put_coefficients(root, &finished->formula);

@@ -117,13 +117,15 @@ void put_estimators(StoreGroup *root, const Job *job, const Results *results) {
 
 /* ---- /diagnosis ---- */
 
-void put_diagnosis(StoreGroup *root, const Job *job, const Diagnosis *diagnosis) {
+void put_diagnosis(StoreGroup *root, const Job *job, const Results *results) {
+    const Diagnosis *diagnosis = &results->diagnosis;
+    const HeldOutFacts *held_out = &results->calibration.held_out;
+    const double ratio = fmax(held_out->spread_ratio, 1);
+    const char *input = job->dataset.inputs[held_out->spread_input].name;
     StoreGroup group = store_enter(root, "diagnosis");
-    const char *input =
-        diagnosis->spread_input < 0 ? NULL : job->dataset.inputs[diagnosis->spread_input].name;
     const Attribute attributes[] = {
-        {"spread_ratio", .values = FIELD(diagnosis, spread_ratio)},
-        {"spread_input", .values = diagnosis->spread_ratio > 1 ? VALUES(&input) : NO_VALUES},
+        {"spread_ratio", .values = VALUES(&ratio)},
+        {"spread_input", .values = ratio > 1 ? VALUES(&input) : NO_VALUES},
         {0},
     };
     store_put_attributes(&group, attributes);

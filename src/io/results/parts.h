@@ -14,10 +14,12 @@ void put_inputs(StoreGroup *root, const JobFacts *facts); /* part of those two *
 void get_inputs(StoreGroup *root, JobFacts *facts);
 
 /* put_facts and get_facts call these. */
-void put_calibration(StoreGroup *root, const JobFacts *facts);
-void get_calibration(StoreGroup *root, JobFacts *facts);
 void put_sweeps(StoreGroup *root, const JobFacts *facts);
 void get_sweeps(StoreGroup *root, JobFacts *facts);
+
+/* In the root, or in a posterior's group. */
+void put_calibration(StoreGroup *parent, const JobFacts *facts, const Calibration *calibration);
+void get_calibration(StoreGroup *parent, int n_inputs, Calibration *calibration);
 
 /* The dimension `model`, and those of its variables that an update keeps. */
 void put_models(StoreGroup *root, const Fitted *models, int n_models);
@@ -26,7 +28,7 @@ void put_models(StoreGroup *root, const Fitted *models, int n_models);
 void put_loss_terms(StoreGroup *group, const LossTerms *loss, bool generated, const char *by);
 
 void put_estimators(StoreGroup *root, const Job *job, const Results *results);
-void put_diagnosis(StoreGroup *root, const Job *job, const Diagnosis *diagnosis);
+void put_diagnosis(StoreGroup *root, const Job *job, const Results *results);
 void put_ensemble(StoreGroup *root, const Job *job, const Ensemble *ensemble);
 void put_effects(StoreGroup *root, const Effects *effects);
 void get_effects(StoreGroup *root, Effects *effects);
@@ -51,8 +53,9 @@ bool rows_file_close(RowsFile *file); /* before the results are closed */
 bool publish_with_rows(const RowsFile *file, const char *temporary, const char *path, Pool *pool,
                        Error *error);
 
-/* What only a job has. Any may be NULL. */
+/* What is stored beside a posterior. Any may be NULL, and only a job has more than the first. */
 typedef struct {
+    const Calibration *calibration;
     const EvidenceCurve *curve;
     MatrixSource *matrices; /* for a posterior with no root */
     int index;              /* of the model, for those */
@@ -62,7 +65,7 @@ typedef struct {
 void put_posterior(StoreGroup *posteriors, const JobFacts *facts, Fitted *fitted,
                    const PosteriorExtras *extras, RowsFile *rows);
 void get_posterior(StoreGroup *posteriors, const char *label, int n_inputs, RowsFile *rows,
-                   Fitted *fitted);
+                   Fitted *fitted, Calibration *calibration);
 
 /* Starts from {0}, and derives the findings if the file has none. */
 void get_summary(StoreGroup *root, Summary *summary);

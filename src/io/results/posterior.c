@@ -178,6 +178,8 @@ void put_posterior(StoreGroup *posteriors, const JobFacts *facts, Fitted *fitted
     self.archive.n_rows = facts->n_rows;
     fitted_save(fitted, &self.archive);
     store_put_attribute(&self.group, "mean_weight", FIELD(facts, mean_weight));
+    if (extras->calibration)
+        put_calibration(&self.group, facts, extras->calibration);
     if (extras->curve)
         put_curve(&self.group, extras->curve);
     have_memory(posteriors->store, &pool);
@@ -191,9 +193,10 @@ void put_posterior(StoreGroup *posteriors, const JobFacts *facts, Fitted *fitted
 }
 
 void get_posterior(StoreGroup *posteriors, const char *label, int n_inputs, RowsFile *rows,
-                   Fitted *fitted) {
+                   Fitted *fitted, Calibration *calibration) {
     *fitted = (Fitted){.model = {.n_inputs = n_inputs, .label = label}};
     PosteriorGroup self = enter(posteriors, label, posteriors->store->pool, rows);
     (void)fitted_load(fitted, &self.archive); /* the store has any failure */
+    get_calibration(&self.group, n_inputs, calibration);
     store_leave(&self.group);
 }

@@ -189,6 +189,7 @@ static void get_models(StoreGroup *root, const char *choice, const JobFacts *fac
     int n_models = 0;
     const char **labels = get_labels(root, facts, &n_models);
     stored->models = POOL_NEW(store->pool, Fitted, n_models);
+    stored->calibrations = POOL_NEW(store->pool, Calibration, n_models);
     if (!labels || !have_memory(store, store->pool))
         return;
     const bool is_average = strcmp(choice, "average") == 0;
@@ -197,14 +198,20 @@ static void get_models(StoreGroup *root, const char *choice, const JobFacts *fac
     RowsFile rows = {0};
     StoreGroup posteriors = store_enter(root, "posterior");
     store_check(store, store_has(&posteriors, best), best);
-    for (int m = 0; m < n_models; m++)
-        if ((is_average || strcmp(labels[m], wanted) == 0) && store_has(&posteriors, labels[m]))
-            get_posterior(&posteriors, labels[m], facts->n_inputs, &rows,
-                          &stored->models[stored->n_models++]);
+    for (int m = 0; m < n_models; m++) {
+        if (!(is_average || strcmp(labels[m], wanted) == 0) || !store_has(&posteriors, labels[m]))
+            continue;
+        Calibration *own = &stored->calibrations[stored->n_models];
+        get_posterior(&posteriors, labels[m], facts->n_inputs, &rows,
+                      &stored->models[stored->n_models++], own);
+        upgrade_calibration(facts, own);
+    }
     if (stored->n_models == 0 && !store->failed)
         store_note(store, refuse_label(&posteriors, labels, n_models, wanted));
     normalise(store, stored, is_average);
     stored->restraint_sd = is_average ? facts->restraint_sd : 0;
+    stored->units.target_sd = stored->restraint_sd;
+    stored->calibration = is_average ? facts->calibration : stored->calibrations[0];
     stored->keeps_rows = rows.is_inside;
     store_note(store, rows_file_close(&rows));
     store_leave(&posteriors);
@@ -221,8 +228,7 @@ bool fitted_set_read(const char *path, const char *choice, JobFacts *facts, Fitt
     stored->swept = facts->swept;
     stored->input_min = facts->input_min;
     stored->input_max = facts->input_max;
-    stored->transform = facts->transform;
-    stored->calibration = facts->calibration;
+    stored->units = (OwnUnits){facts->transform, facts->bounds, facts->is_two_valued, 0};
     get_models(&store.root, choice, facts, stored);
     return store_close(&store);
 }

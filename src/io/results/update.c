@@ -20,7 +20,8 @@ static void put_updated(StoreGroup *root, RowsFile *rows, const void *context) {
     put_models(root, stored->models, stored->n_models);
     StoreGroup posteriors = store_enter(root, "posterior");
     for (int m = 0; m < stored->n_models; m++)
-        put_posterior(&posteriors, updated->facts, &stored->models[m], &(PosteriorExtras){0}, rows);
+        put_posterior(&posteriors, updated->facts, &stored->models[m],
+                      &(PosteriorExtras){.calibration = &stored->calibrations[m]}, rows);
     store_leave(&posteriors);
 }
 

@@ -5,6 +5,11 @@ void upgrade_facts(JobFacts *facts) {
         facts->median_weight = facts->mean_weight;
 }
 
+void upgrade_calibration(const JobFacts *facts, Calibration *own) {
+    if (facts->format_version < 3)
+        *own = facts->calibration;
+}
+
 void upgrade_columns(Summary *summary) {
     if (summary->facts.format_version < 3)
         summary->columns[summary->n_columns++] = (ModelColumn){

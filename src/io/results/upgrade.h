@@ -6,6 +6,9 @@
 
 void upgrade_facts(JobFacts *facts);
 
+/* Before format 3, the best model's calibration served for all. */
+void upgrade_calibration(const JobFacts *facts, Calibration *own);
+
 /* summary->columns must have room for ADDED_COLUMNS more. Check summary->pool afterwards. */
 enum { ADDED_COLUMNS = 3 };
 void upgrade_columns(Summary *summary);

@@ -35,7 +35,7 @@ void leave_one_out_add(LeaveOneOut *self, const RowBlock *block, int64_t i, int6
     if (slack < MIN_SLACK && self->n_hard < most_hard(&self->shape))
         self->hard_rows[self->n_hard++] = row;
     else
-        residuals_add(self->sums, self->job, block, i, row, residual, fmax(slack, MIN_SLACK),
+        residuals_add(self->sums, row, block->weights[i], residual, fmax(slack, MIN_SLACK),
                       self->shape.beta);
 }
 
@@ -47,7 +47,7 @@ bool leave_one_out_finish(LeaveOneOut *self, HardRowSolver *solve, void *context
     const RowSet set = job_rows(self->job, FULL_DATA);
     for (int h = 0; h < self->n_hard; h++) {
         TRY(row_set_read(&set, (Span){self->hard_rows[h], 1}, block, error));
-        residuals_add(self->sums, self->job, block, 0, self->hard_rows[h],
+        residuals_add(self->sums, self->hard_rows[h], block->weights[0],
                       self->hard_residuals[h] / sqrt(block->weights[0]), self->hard_slacks[h],
                       self->shape.beta);
     }
