@@ -20,7 +20,7 @@ typedef struct {
     bool is_in;
     uint64_t left; /* a bit for each candidate */
     Standing now[MAX_CANDIDATES], before[MAX_CANDIDATES];
-    double score; /* its best evidence, less CLEAR_LEAD under a transform */
+    double score; /* its winner's evidence, less CLEAR_LEAD under a transform */
 } Field;
 
 typedef struct {
@@ -60,15 +60,14 @@ static bool run_heat(Track *self, Transform transform, Error *error) {
     }
     Standing standings[MAX_CANDIDATES];
     const Race *race = self->race;
-    TRY(heat_run(race->referee, race->config, race->dataset, &heat,
-                 &(HeatResult){.standings = standings}, error));
-    field->score = -INFINITY;
+    HeatResult result = {.standings = standings};
+    TRY(heat_run(race->referee, race->config, race->dataset, &heat, &result, error));
     for (int c = 0, next = 0; c < candidates->count; c++) {
         field->before[c] = field->now[c];
         field->now[c] = has_left(field->left, c) ? (Standing){-INFINITY, 0} : standings[next++];
-        field->score = fmax(field->score, field->now[c].log_evidence);
     }
-    field->score -= transform == TRANSFORM_NONE ? 0 : CLEAR_LEAD;
+    field->score =
+        standings[result.winner].log_evidence - (transform == TRANSFORM_NONE ? 0 : CLEAR_LEAD);
     return true;
 }
 

@@ -41,7 +41,8 @@ def test_those_far_behind_leave_alike_on_any_ranks():
 def test_the_gain_of_a_scale_is_stated_only_for_the_whole_table():
     whole = run_job(job_for(bent_rows(100)))
     plain = run_job(job_for(bent_rows(100), transform="none"), name="plain")
-    gain = whole["log_evidence"].max() - plain["log_evidence"].max()
+    gain = (whole["log_evidence"][whole.attrs["best_model"]]
+            - plain["log_evidence"][plain.attrs["best_model"]])
     assert whole.attrs["transform_gain"] == pytest.approx(gain, abs=0.5)
     assert f"gains {whole.attrs['transform_gain']:.0f} nats" in whole.process.stdout
 
