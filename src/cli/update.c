@@ -12,11 +12,14 @@
 #include "io/whole_file.h"
 #include "model/dual/process.h"
 #include "predict/prediction.h"
+#include "rows/batches.h"
 #include "rows/median.h"
 
 typedef struct {
     NewRows rows;
     FittedSet unbounded; /* the stored set, whose intervals a bound would shrink to nothing */
+    bool again;          /* rows that the fit already holds may be added */
+    BatchWatch batch;
     Predictor *predictor;
     double *work;
     int64_t n_added;
@@ -80,6 +83,18 @@ static bool check_row(const NewRows *rows, int row, Error *error) {
     return true;
 }
 
+static bool check_is_new(Updater *updater, int row, double weight, Error *error) {
+    const NewRows *rows = &updater->rows;
+    const RowBlock one = {NEW_ROWS, rows->x + row, rows->t + row, &weight};
+    return !batch_watch_add(&updater->batch, &one) || updater->again ||
+           BAD_INPUT(error,
+                     "the rows of %s up to %s %" PRId64
+                     " are already in %s, and would count twice; "
+                     "give only the new rows, or --again if they were measured anew",
+                     rows->data_path, table_row_word(rows->table), rows->block.lines[row],
+                     rows->results_path);
+}
+
 /* An update has no leave-one-out residuals, so rows are judged by their predictions so far. */
 static void tally_outliers(Updater *updater) {
     enum { WIDTHS = 2 }; /* of the 95% interval: 8 sd, or more while the noise is poorly known */
@@ -121,7 +136,8 @@ static bool add_block(Updater *updater, Error *error) {
             new_rows_tally(rows, row, &updater->incomplete);
         if (!(weights[count] > 0))
             continue;
-        TRY(check_row(rows, row, error) && check_bounds(rows, row, error));
+        TRY(check_is_new(updater, row, weights[count], error) && check_row(rows, row, error) &&
+            check_bounds(rows, row, error));
         for (int input = 0; input < facts->n_inputs; input++) {
             const double value = rows->x[input * NEW_ROWS + row];
             rows->x[input * NEW_ROWS + count] = value;
@@ -166,6 +182,7 @@ static bool revise_facts(Updater *updater, Error *error) {
     JobFacts *facts = &rows->facts;
     Pool *pool = &rows->stored.pool;
     const double total = facts->mean_weight * (double)facts->n_rows + updater->added_weight;
+    facts->batches = batches_append(facts->batches, survey_batch(&updater->batch.survey), pool);
     facts->n_rows += updater->n_added;
     facts->n_rows_added += updater->n_added;
     facts->mean_weight = total / (double)facts->n_rows;
@@ -200,6 +217,7 @@ static bool add_all_rows(Updater *updater, Error *error) {
     updater->predictor = predictor_new(&rows->stored.pool, &updater->unbounded, 0, 0);
     updater->work = fitted_set_work(&rows->stored.pool, &rows->stored);
     TRY(succeeded(pool_status(&rows->stored.pool), error));
+    TRY(batch_watch_begin(&updater->batch, rows->facts.batches, rows->facts.n_inputs, error));
     while (rows->n_rows > 0)
         TRY(add_block(updater, error) && new_rows_next(rows, error));
     if (updater->n_added == 0)
@@ -248,6 +266,7 @@ static bool update_file(Updater *updater, const char *command, bool overwrite, E
                     add_all_rows(updater, error) && claim_check(claim, error) &&
                     results_write_updated(path, &rows->facts, &rows->stored, command, error);
     claim_release(claim);
+    survey_free(&updater->batch.survey);
     new_rows_close(rows);
     return ok && summary_print(path, error);
 }
@@ -258,6 +277,7 @@ static ExitCode update_main(int argc, char **argv) {
     const Option options[] = {
         {"output", 'o', .value = &updater.rows.output_path},
         {"overwrite", .flag = &overwrite},
+        {"again", .flag = &updater.again},
         {0},
     };
     Error error;
@@ -274,10 +294,11 @@ static ExitCode update_main(int argc, char **argv) {
 const Command update_command = {
     "update",
     "add rows to the stored posteriors",
-    "usage: marlik update RESULTS DATA -o FILE [--overwrite]\n\n"
+    "usage: marlik update RESULTS DATA -o FILE [--overwrite] [--again]\n\n"
     "Takes each posterior in RESULTS as the prior for the rows of DATA, at the same alpha, beta\n"
     "and basis. Writes a results file that holds only what is true of all the rows together.\n\n"
     "  -o, --output FILE  the new results file\n"
-    "  --overwrite        replace FILE if it exists\n",
+    "  --overwrite        replace FILE if it exists\n"
+    "  --again            add DATA even if it starts with a file that is already in the fit\n",
     update_main,
 };

@@ -95,6 +95,7 @@ static bool load_training_file(Loader *loader, Error *error) {
     TRY(notes_add_rows(dataset, rows, "", &left_out, error));
     TRY(columns_name(rows, dataset, error));
     TRY(categories_settle(rows, &train->survey, dataset, error));
+    dataset->batch = survey_batch(&train->survey);
     TRY(check_magnitudes(config, train->path, &train->survey, dataset, error));
     const char **names = column_names(dataset->inputs, dataset->n_inputs, &dataset->pool);
     TRY(succeeded(pool_status(&dataset->pool), error));

@@ -22,6 +22,12 @@ typedef struct {
     int64_t best_process, centres; /* that candidate, and the centres that it needs; or 0 */
 } Verdicts;
 
+/* The usable rows of a file as they were read, before any are set aside, merged or transformed. */
+typedef struct {
+    int64_t n_rows;
+    uint64_t hash;
+} RowBatch;
+
 typedef struct {
     RowSource *train; /* for generated data, the set on which models are ranked */
     RowSource
@@ -51,6 +57,7 @@ typedef struct {
     int64_t reader_bytes;  /* memory that each rank needs to read them */
     int64_t loading_bytes; /* the most that rows took while they were loaded */
     uint64_t hash;         /* of the usable values of train and test */
+    RowBatch batch;        /* of data.file; zeros for generated data */
     Names notes;           /* sentences on rows and columns that were left out or merged */
     Pool pool;
 } Dataset;

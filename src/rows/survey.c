@@ -92,6 +92,15 @@ static void count_distinct(Survey *survey) {
     }
 }
 
+RowBatch survey_batch(const Survey *survey) {
+    const RowBlock *block = &survey->block;
+    const int64_t count = survey->n_waiting;
+    uint64_t hash = survey->hash;
+    for (int c = 0; c < survey->n_inputs + 2 && count > 0; c++)
+        hash = XXH3_64bits_withSeed(block->x + c * block->capacity, count * sizeof(double), hash);
+    return (RowBatch){survey->n_rows + count, hash};
+}
+
 void survey_end(Survey *survey) {
     const int64_t count = survey->n_waiting;
     if (count == 0)
@@ -99,8 +108,8 @@ void survey_end(Survey *survey) {
     for (int c = 0; c < survey->n_inputs + 2; c++) {
         const double *values = survey->block.x + c * survey->block.capacity;
         moments_merge(&survey->columns[c], survey->n_rows, moments_of(values, count), count);
-        survey->hash = XXH3_64bits_withSeed(values, count * sizeof(double), survey->hash);
     }
+    survey->hash = survey_batch(survey).hash;
     if (survey->n_distinct < DISTINCT_LIMIT)
         count_distinct(survey);
     survey->n_rows += count;

@@ -33,6 +33,9 @@ void survey_add(Survey *survey, const RowBlock *rows, int64_t n_rows);
 void survey_end(Survey *survey);
 void survey_free(Survey *survey);
 
+/* Of the rows so far, also before survey_end. */
+RowBatch survey_batch(const Survey *survey);
+
 /* All three steps, over a source. */
 bool survey_source(Survey *survey, RowSource *source, Error *error);
 

@@ -15,6 +15,7 @@ typedef struct {
     const char *sigma;     /* or that of their standard errors, or NULL */
     const char *data_file; /* NULL for generated data */
     const char *notes;     /* one sentence a line, or NULL */
+    const char *batches;   /* as in rows/batches.h */
     const char *intercept;
     int64_t n_rows;
     int64_t n_rows_added;              /* those of n_rows that `update` added */

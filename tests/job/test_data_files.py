@@ -217,7 +217,7 @@ def test_names_match_in_any_case_of_any_script_wherever_a_config_gives_them():
     np.testing.assert_array_equal(results["log_evidence"], clean["log_evidence"])
 
 
-@pytest.mark.parametrize("command", [["predict"], ["kernel", "--at", "2,3"], ["update"]])
+@pytest.mark.parametrize("command", [["predict"], ["kernel", "--at", "2,3"], ["update", "--again"]])
 def test_the_other_commands_read_saved_files_as_run_does(command):
     lines = lines_of(columns())
     results = run_job(job(save(lines))).path
@@ -230,7 +230,7 @@ def test_the_other_commands_read_saved_files_as_run_does(command):
     Path("saved.txt").write_bytes(text.encode())
     for path in ["data.csv", "saved.txt"]:
         marlik(*arguments(path))
-    if command == ["update"]:
+    if command[0] == "update":
         assert_identical("data.csv.out", "saved.txt.out")
     else:
         assert Path("data.csv.out").read_text() == Path("saved.txt.out").read_text()

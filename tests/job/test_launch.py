@@ -60,7 +60,8 @@ def test_under_a_limit_on_address_space_a_command_runs_or_is_refused(kind, optio
     expected = undisturbed()
     marlik(*job[:-1], "old.h5")
     for kilobytes in 200_000, 350_000, 450_000, 550_000, 650_000, 900_000:
-        for command in ("plan", "job.yaml"), ("update", "old.h5", "data.csv", "-o", "new.h5"), job:
+        for command in (("plan", "job.yaml"),
+                        ("update", "old.h5", "data.csv", "-o", "new.h5", "--again"), job):
             process = limited(*command, kind=kind, kilobytes=kilobytes)
             if process.returncode != 0:
                 assert_one_message(process, f"ulimit {option}")

@@ -32,7 +32,7 @@ def test_a_text_file_and_the_commands_that_read_its_results(columns):
     for command in (["show", "results.h5"], ["show", "results.h5", "--csv"],
                     ["predict", "results.h5", data, "--draws", 2],
                     ["kernel", "results.h5", data, "--at", 3],
-                    ["update", "results.h5", data, "-o", "updated.h5"]):
+                    ["update", "results.h5", data, "-o", "updated.h5", "--again"]):
         assert marlik(*command, env=CHECKED).stdout
 
 

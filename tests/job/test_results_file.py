@@ -98,7 +98,7 @@ def test_a_file_and_its_update():
     assert results["diagnosis/place"][0] == "line 11"
     assert results.attrs["data_file"] == str(Path("job.csv").resolve())
     assert "bias2" not in results and "noise" not in results
-    marlik("update", results.path, "job.csv", "-o", "updated.h5")
+    marlik("update", results.path, "job.csv", "-o", "updated.h5", "--again")
     assert_valid_netcdf("updated.h5")
 
 

@@ -219,7 +219,7 @@ def test_the_rows_stay_out_of_the_results():
 
     fitted("exact", output={"keep_data": True})
     assert_array_equal(predict("job.h5", columns(x))["sd"], before["sd"])
-    marlik("update", "job.h5", "job.csv", "-o", "both.h5")
+    marlik("update", "job.h5", "job.csv", "-o", "both.h5", "--again")
     predict("both.h5", columns(x))
     assert [path.name for path in Path().glob("*.rows.h5*")] == ["moved.rows.h5"]
 

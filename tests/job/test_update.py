@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from bases import basis, expand, family
-from harness import Results, marlik, refused, write_csv
+from harness import Results, marlik, refused, run_job, write_csv, write_hdf5
 from oracle import Evidence, best_model
 from predictions import Posterior, fit, predict, sine_rows, table
 
@@ -140,3 +140,36 @@ def test_refusals_leave_every_file_as_it_was():
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
     marlik("update", first.path, "more.csv", "-o", "taken.h5", "--overwrite")
     assert Results("taken.h5").attrs["n_rows"] == 25
+
+
+def repeated(results, path):
+    message = refused("update", results.path, path, "-o", "twice.h5")
+    assert "already in" in message and not list(Path().glob("twice.h5*"))
+    return message
+
+
+@pytest.mark.parametrize("count", [20, 1024, 1500])
+def test_a_file_that_is_in_the_fit_is_refused(count):
+    rows = {**sine_rows(count + 30), "c": np.random.default_rng(2).uniform(0.5, 4, count + 30)}
+    first = fit(part(rows, slice(count)), GRID)
+    for path in "job.csv", write_csv(rows), write_hdf5(rows):
+        assert f"row {count} " in repeated(first, path).replace(f"line {count + 1}", f"row {count}")
+    second = update(update(first, part(rows, slice(count, -9)), "once"), part(rows, slice(-9, -1)))
+    for path in "job.csv", "once.csv", "updated.csv", write_csv(part(rows, slice(-9, None))):
+        repeated(second, path)
+    marlik("update", first.path, "job.csv", "-o", "twice.h5", "--again")
+    assert Results("twice.h5").attrs["n_rows"] == 2 * count
+    rows["t"][count - 1] += 0.01
+    assert update(first, rows, "other").attrs["n_rows_added"] == count + 30
+
+
+def test_it_is_known_whatever_the_job_did_to_its_rows():
+    x = np.random.default_rng(0).random(60)
+    t = np.exp(5 * x + np.cos(np.arange(60) ** 2) / 10)
+    t[7] *= 1000
+    lines = [f"{x[i]},{'wvu'[i % 3]},7,{t[i]}" for i in [*range(60), *range(20, 40)]]
+    Path("data.csv").write_text("\n".join(["x,site,same,t", "0.5,lost,7,", *lines]))
+    results = run_job({"data": {"file": "data.csv", "target": "t", "test": "data.csv",
+                                "duplicates": "merge", "transform": "log"}, "replicates": 0})
+    assert results.attrs["n_rows"] <= 60
+    repeated(results, "data.csv")

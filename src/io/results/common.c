@@ -25,6 +25,7 @@ static void transfer_facts(StoreGroup *root, const JobFacts *facts, Transfer *tr
         {"sigma_column", FIELD(facts, sigma), .optional = true},
         {"data_file", FIELD(facts, data_file), .optional = true},
         {"notes", FIELD(facts, notes), .optional = true},
+        {"batches", FIELD(facts, batches), .optional = true},
         {"intercept", .values = FIELD(facts, intercept)},
         {"n_rows", .values = FIELD(facts, n_rows)},
         {"serial_correlation", FIELD(facts, calibration.held_out.serial_correlation),
@@ -142,7 +143,7 @@ void get_facts(StoreGroup *root, JobFacts *facts) {
     store_check(store, facts->n_rows_added >= 0 && facts->n_rows_added < facts->n_rows,
                 "n_rows_added");
     store_check(store, facts->mean_weight > 0, "mean_weight");
-    upgrade_facts(facts);
+    upgrade_facts(root, facts);
     store_check(store, is_positive(facts->median_weight), "median_weight");
     store_check(store, facts->restraint_sd >= 0, "restraint_sd");
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "io/config/config.h"
 #include "io/results/parts.h"
+#include "rows/batches.h"
 #include "study/coefficients.h"
 
 typedef struct {
@@ -44,6 +45,7 @@ static bool gather_facts(const Job *job, const Results *results, Pool *pool, Job
         .weights = job->config.data.weights,
         .sigma = job->config.data.sigma,
         .data_file = job->config.data.file,
+        .batches = dataset->generated ? NULL : batches_append(NULL, dataset->batch, pool),
         .notes = join_lines(dataset->notes, pool),
         .intercept = intercept_name(job->config.prior.intercept),
         .n_rows = dataset->train->n_rows,

@@ -1,8 +1,20 @@
 #include "io/results/upgrade.h"
 
-void upgrade_facts(JobFacts *facts) {
+#include <stdlib.h>
+
+#include "rows/batches.h"
+
+void upgrade_facts(StoreGroup *root, JobFacts *facts) {
     if (facts->format_version == 1)
         facts->median_weight = facts->mean_weight;
+    if (facts->format_version >= 3 || !store_has_attribute(root, "input_hash"))
+        return;
+    /* This is the batch's hash, unless there were test rows, or rows were set aside or merged. */
+    const char *hash = NULL;
+    store_get_attribute(root, "input_hash", VALUES(&hash));
+    if (hash)
+        facts->batches = batches_append(NULL, (RowBatch){facts->n_rows, strtoull(hash, NULL, 16)},
+                                        root->store->pool);
 }
 
 void upgrade_calibration(const JobFacts *facts, Calibration *own) {

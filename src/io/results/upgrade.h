@@ -2,9 +2,10 @@
  * it had then. The reader marks those attributes optional, and derives findings that are absent. */
 #pragma once
 
+#include "io/results/store.h"
 #include "study/summary.h"
 
-void upgrade_facts(JobFacts *facts);
+void upgrade_facts(StoreGroup *root, JobFacts *facts);
 
 /* Before format 3, the best model's calibration served for all. */
 void upgrade_calibration(const JobFacts *facts, Calibration *own);
