@@ -45,4 +45,5 @@ get_directory_property(all_tests TESTS)
 set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77
                                              TIMEOUT 900)
 # The longest start first.
-set_tests_properties(job.test_groups job.test_install job.test_resume PROPERTIES COST 100)
+set_tests_properties(job.test_false_alarms job.test_default_grid_cases job.test_groups
+                     job.test_install job.test_resume PROPERTIES COST 100)

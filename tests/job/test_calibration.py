@@ -39,6 +39,7 @@ def calibration_of(results):
     return attributes, scale
 
 
+@pytest.mark.rate
 def test_coverage_in_each_quarter_where_the_noise_grows():
     fresh = rows_with("growing", 4000, 99)
     hits = np.mean([covered(fit(rows_with("growing", 400, seed), LEGENDRE, calibrate=True), fresh)
@@ -47,6 +48,7 @@ def test_coverage_in_each_quarter_where_the_noise_grows():
         assert 0.91 <= hits[(4 * fresh["x"]).astype(int) == quarter].mean() <= 0.98
 
 
+@pytest.mark.rate
 @pytest.mark.parametrize("noise", ["student", "lognormal"])
 def test_coverage_under_heavy_tails(noise):
     fresh, shares = rows_with(noise, 4000, 99), []

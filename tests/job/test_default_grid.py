@@ -101,10 +101,11 @@ def test_inputs_with_few_values_leave_the_noise_unexplained(n_rows):
     assert (results["beta"] < 2).all() and (results["replicate_beta"] < 20).all()
 
 
+@pytest.mark.rate
 @pytest.mark.parametrize("tail", ["from zero", "downward", "both ways"])
-def test_a_long_tail_with_no_logarithm_is_predicted_safely(tail):
+def test_a_long_tail_that_is_not_all_positive_is_predicted_safely(tail):
     """Past the last row nothing can be accurate, but high powers would be off by thousands."""
-    for seed in range(1 if SANITIZED else 2):
+    for seed in range(5):
         random = np.random.default_rng(seed)
         size = np.r_[0, random.lognormal(size=599)]
         x = size * {"from zero": 1, "downward": -1, "both ways": random.choice([-1, 1], 600)}[tail]

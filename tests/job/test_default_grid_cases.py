@@ -20,13 +20,14 @@ from held_out import score  # noqa: E402
 from noise import CLEAR_LEAD, pure_noise  # noqa: E402
 from simulators import SIMULATORS  # noqa: E402
 
-QUICK = "--set", "replicates=0", "--set", "folds=0"
+NO_FOLDS = "--set", "folds=0"
 slow = pytest.mark.skipif(SANITIZED, reason="too slow under the sanitizers")
 
 
-def run_default(columns):
+def run_default(columns, *arguments):
     """The last column is the target."""
-    return run_job(write_csv(columns), "--target", list(columns)[-1], *QUICK)
+    return run_job(write_csv(columns), "--target", list(columns)[-1], "--set", "replicates=0",
+                   *arguments)
 
 
 def noise_sd(results):
@@ -58,27 +59,37 @@ def test_the_interaction_of_two_factors():
     check_design(np.array(list(itertools.product([0, 1], repeat=2))), np.array([10, 11, 11, 20]))
 
 
-def test_spectra_with_more_points_than_rows(monkeypatch):
-    for name, value in environment().items():  # `score` starts marlik by itself
+@pytest.fixture
+def mpi_settings(monkeypatch):
+    """`score` starts marlik by itself."""
+    for name, value in environment().items():
         monkeypatch.setenv(name, value)
+
+
+def test_spectra_with_more_points_than_rows(mpi_settings):
     train, test = spectra_rows(100, 500, 0), spectra_rows(300, 500, 1)
-    assert score(train, test, ["folds=0"]).rmse <= 1.05 * score(train, test, [RIDGE]).rmse < 0.2
+    assert score(train, test).rmse <= 1.05 * score(train, test, [RIDGE]).rmse < 0.2
 
 
-@pytest.mark.parametrize("bend", [2e-9, 0])
-def test_a_slight_bend_is_seen_beside_a_large_slope(bend):
-    """The noise is made to hold no bend of its own. The benchmark has the rates over many sets."""
-    x, y = calibration_rows(0, seed=0).values()
-    noise = y - np.polynomial.Polynomial.fit(x, y, 2)(x)
-    y = 0.1 + 2.5e-3 * x + bend * x ** 2 + 0.002 * noise / noise.std(ddof=3)
-    results = run_default({"x": x, "y": y})
-    assert (results["n_basis"][results.attrs["best_model"]] == 1) == (bend == 0)
+@slow
+def test_friedmans_function_among_idle_inputs(mpi_settings):
+    found = score(friedman_rows(3000, 10, 1), friedman_rows(2000, 10, 0), ["folds=0"])
+    assert np.hypot(1, found.rmse) <= 1.1
+
+
+@pytest.mark.rate
+@pytest.mark.parametrize("bend, sets, least, most", [(2e-9, 120, 0, 0.15), (0, 20, 0.9, 1)])
+def test_a_slight_bend_is_seen_beside_a_large_slope(bend, sets, least, most):
+    """The share of the sets in which the straight line wins."""
+    jobs = [run_default(calibration_rows(bend, seed), *NO_FOLDS) for seed in range(sets)]
+    assert least <= np.mean([job["n_basis"][job.attrs["best_model"]] == 1 for job in jobs]) <= most
 
 
 @slow
 def test_more_runs_of_a_simulator_keep_the_highest_degree():
     ishigami = SIMULATORS["ishigami"]
-    results, fresh = run_default(ishigami.latin_hypercube(800, 0)), ishigami.fresh_points()
+    results = run_default(ishigami.latin_hypercube(800, 0), *NO_FOLDS)
+    fresh = ishigami.fresh_points()
     errors = predict(results.path, {name: fresh[name] for name in "abc"})["mean"] - fresh["output"]
     assert np.sqrt(np.mean(errors ** 2)) < 1e-6 * fresh["output"].std()
 
@@ -89,7 +100,8 @@ def test_more_rows_keep_the_products_that_only_a_sparse_series_finds():
     x = random.uniform(-1, 1, (15, 700))
     t = sum(x[random.choice(15, 3, replace=False)].prod(axis=0) for _ in range(12))
     noise = 0.03 * random.standard_normal(len(t))
-    results = run_default({**{f"x{d}": column for d, column in enumerate(x)}, "t": t + noise})
+    results = run_default({**{f"x{d}": column for d, column in enumerate(x)}, "t": t + noise},
+                          *NO_FOLDS)
     assert noise_sd(results) == pytest.approx(0.03, rel=0.15)
 
 
@@ -110,7 +122,8 @@ def test_chicks_grow_from_day_to_day():
         pytest.skip("no R")
     execute(["Rscript", "--vanilla", "-e",
              'write.csv(ChickWeight, "chicks.csv", row.names = FALSE, quote = FALSE)'])
-    results = run_job("chicks.csv", "--target", "weight", *QUICK, "--set", "output.keep_models=all")
+    results = run_job("chicks.csv", "--target", "weight", "--set", "replicates=0",
+                      "--set", "output.keep_models=all")
     chicks = np.genfromtxt("chicks.csv", delimiter=",", names=True)
     diets = dict(zip(chicks["Chick"], chicks["Diet"]))
     days = np.arange(22)
@@ -135,9 +148,15 @@ def test_the_forecast_of_co2_finds_its_season():
     assert np.mean((forecast["lower"] <= later) & (later <= forecast["upper"])) >= 0.9
 
 
-@pytest.mark.parametrize("n_inputs", [1, 15, 500])
-def test_nothing_is_found_in_pure_noise(n_inputs):
-    """bench/noise.py has the rate over many sets."""
-    x, t = pure_noise(30, n_inputs, seed=0).values()
-    results = run_default({**{f"x{d}": column for d, column in enumerate(x.T)}, "t": t})
-    assert results["log_evidence"].max() - results.attrs["constant_log_evidence"] < CLEAR_LEAD
+@pytest.mark.rate
+@pytest.mark.parametrize("n_rows, n_inputs", [(30, 1), (30, 15), (30, 500), (100, 15)])
+def test_nothing_is_found_in_pure_noise(n_rows, n_inputs):
+    """By the evidence alone, with no held-out rows to check it."""
+    fooled = 0
+    for seed in range(20):
+        x, t = pure_noise(n_rows, n_inputs, seed).values()
+        results = run_default({**{f"x{d}": column for d, column in enumerate(x.T)}, "t": t},
+                              *NO_FOLDS, "--set", "effects=false")
+        lead = results["log_evidence"].max() - results.attrs["constant_log_evidence"]
+        fooled += lead >= CLEAR_LEAD
+    assert fooled <= 1

@@ -79,7 +79,7 @@ def test_test_rows_with_no_logarithm_are_only_counted(write):
     test = power_law(12, 1)
     test["t"][3], test["x"][[5, 8]] = 0, [0, -1]
     others = {name: np.delete(values, [3, 5, 8]) for name, values in test.items()}
-    results = run_job(job(write(test, "test.data")))
+    results = run_job(job(write(test, "test.data")), ranks=2)
     assert results.attrs["transform"] == "log" and "log_x" in results.best
     place = "line 5" if write is write_csv else "row 4"
     assert f"3 test rows unscored, the first on {place}, where 't' has no" in results.attrs["notes"]

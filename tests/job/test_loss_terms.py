@@ -98,6 +98,7 @@ def test_generated_data(generate, truth, prior, replicates):
                         atol=1e-14 * losses.mean())
 
 
+@pytest.mark.rate
 @pytest.mark.parametrize("source", ["out of bag", "test rows"])
 def test_the_standard_error_matches_the_spread_over_seeds(source):
     """Sixteen seeds know a standard deviation to about 18%."""

@@ -99,6 +99,7 @@ def test_nor_can_its_variance_under_a_logarithm():
     assert np.all((found["lower"] < found["mean"]) & (found["mean"] < 20))
 
 
+@pytest.mark.rate
 def test_the_average_holds_on_a_skewed_input():
     for seed in range(12):
         random = np.random.default_rng(seed)
@@ -183,6 +184,7 @@ def covered(found):
     return np.mean((found["lower"] < found["t"]) & (found["t"] < found["upper"]))
 
 
+@pytest.mark.rate
 def test_merged_copies_leave_the_interval_whole():
     shares = []
     for seed in range(6):

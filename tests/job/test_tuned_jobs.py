@@ -27,7 +27,7 @@ def rows(count=ROWS, noise=0.1, seed=0):
 
 def means(results, columns):
     return np.array([predict(results.path, columns, "--model", label)["mean"]
-                     for label in ("average", "legendre_7_rel", "gp_two_scale_2.5")])
+                     for label in ("average", *results["label"])])
 
 
 CHANGES = {
@@ -40,13 +40,13 @@ CHANGES = {
 
 
 def test_invariance():
-    plain = fit(rows(), MODELS, "plain", folds=2, output=KEEP_ALL)
+    plain = fit(rows(), MODELS, "plain", output=KEEP_ALL)
     for change, unit, origin in CHANGES.values():
         assert_same_fits(plain, change, unit, origin)
 
 
 def assert_same_fits(plain, change, unit, origin):
-    changed = fit(change(rows()), MODELS, folds=2, output=KEEP_ALL)
+    changed = fit(change(rows()), MODELS, output=KEEP_ALL)
     assert changed.best == plain.best
     assert_allclose(changed["log_evidence"] + (ROWS - 1) * np.log(abs(unit)), plain["log_evidence"],
                     rtol=0, atol=1e-5)
@@ -69,8 +69,8 @@ def exact_job():
 
 def streamed_job():
     """Theta is tuned from a factor, and on a sample for the centres."""
-    return {"data": {"file": write_csv(rows(2500)), "target": "t"}, "replicates": 3, "folds": 2,
-            "models": [{"family": "legendre", "degree": 4, "shrinkage": ["relevance", "sparse"]},
+    return {"data": {"file": write_csv(rows(5000)), "target": "t"}, "replicates": 3, "folds": 2,
+            "models": [{"family": "legendre", "degree": 5, "shrinkage": ["relevance", "sparse"]},
                        {"family": "gp", "form": "radial", "centres": 40}], "output": KEEP_ALL}
 
 
@@ -102,10 +102,11 @@ def test_kills_throughout_the_job_change_no_bit():
     assert_same_job(run_job(config, name="whole"), Results(OUTPUT))
 
 
+@pytest.mark.rate
 def test_held_out_errors_on_pure_noise_are_no_less_than_the_noise():
     """With theta held at the full fit's, they would be about 0.85."""
     losses = []
-    for seed in range(3):
+    for seed in range(10):
         *x, t = np.random.default_rng(seed).standard_normal((16, 60))
         results = fit({**{f"x{d}": column for d, column in enumerate(x)}, "t": t / t.std(ddof=1)},
                       [{"family": "linear", "shrinkage": ["relevance", "sparse"]},
@@ -140,7 +141,7 @@ DEGENERATE = {
 def test_degenerate_data_gives_an_answer(name, models):
     table = DEGENERATE[name]
     results = run_job({"data": {"file": write_csv(table), "target": "t"}, "models": models,
-                       "replicates": 12, "folds": 2, "output": KEEP_ALL})
+                       "replicates": 12, "folds": 3, "output": KEEP_ALL})
     assert set(results["status"]) <= STATUSES
     for variable in ("log_evidence", "probability", "beta", "gamma", "train_mse", "loo_mse",
                      "cv_mse", "expected_loss", "replicate_log_evidence"):

@@ -114,6 +114,7 @@ def test_rows_that_the_models_cannot_fit_are_refused():
     update(first, growing_sine(0, 1.05, 2, count=2000))
 
 
+@pytest.mark.rate
 def test_rows_of_the_same_law_are_taken_however_few_came_first():
     for seed in range(15):
         first = fit(sine_rows(8 + 2 * seed, seed), GRID, name=f"job{seed}")

@@ -123,7 +123,7 @@ static Counts count(Case each) {
     return counts;
 }
 
-/* tests/bench/false_alarms.py measures the rates. */
+/* tests/job/test_false_alarms.py tests the rates. */
 static void test_sets_that_need_nothing(UNUSED_STATE) {
     static const Case cases[] = {
         {"sine", sine, 1, 25, 40},
@@ -159,16 +159,17 @@ static void test_mistyped_values_are_found(UNUSED_STATE) {
         double value;
     } cases[] = {{30, 1, 1, 40},  {100, 1, 3, 60},     {100, 1, 5, -999},
                  {60, 0, 1, 1e6}, {50000, 1, 2, -999}, {50000, 0, 1, 500}};
-    for (size_t c = 0; c < COUNT_OF(cases); c++) {
-        Table table;
-        draw(&table, sine, 1, cases[c].n_rows, 2);
-        for (int k = 0; k < cases[c].n_outliers; k++)
-            table.rows.x[cases[c].column * cases[c].n_rows + 7 + 13 * k] = cases[c].value;
-        const OutlierRows outliers = judge(&table).outliers;
-        assert_true(outliers.count == cases[c].n_outliers);
-        for (int k = 0; k < outliers.count; k++)
-            assert_int_equal(outliers.rows[k], 7 + 13 * k);
-    }
+    for (size_t c = 0; c < COUNT_OF(cases); c++)
+        for (uint64_t seed = 1; seed <= 2; seed++) {
+            Table table;
+            draw(&table, sine, 1, cases[c].n_rows, seed);
+            for (int k = 0; k < cases[c].n_outliers; k++)
+                table.rows.x[cases[c].column * cases[c].n_rows + 7 + 13 * k] = cases[c].value;
+            const OutlierRows outliers = judge(&table).outliers;
+            assert_true(outliers.count == cases[c].n_outliers);
+            for (int k = 0; k < outliers.count; k++)
+                assert_int_equal(outliers.rows[k], 7 + 13 * k);
+        }
 }
 
 int main(void) {
