@@ -85,6 +85,10 @@ static bool check_row(const NewRows *rows, int row, Error *error) {
 
 static bool check_is_new(Updater *updater, int row, double weight, Error *error) {
     const NewRows *rows = &updater->rows;
+    /* A job leaves out a row with no group, if that is one of its named inputs. */
+    if (rows->facts.grouping == GROUP_INPUT &&
+        rows->x[rows->facts.group_input * NEW_ROWS + row] == NO_GROUP)
+        return true;
     const RowBlock one = {NEW_ROWS, rows->x + row, rows->t + row, &weight};
     return !batch_watch_add(&updater->batch, &one) || updater->again ||
            BAD_INPUT(error,
@@ -217,7 +221,8 @@ static bool add_all_rows(Updater *updater, Error *error) {
     updater->predictor = predictor_new(&rows->stored.pool, &updater->unbounded, 0, 0);
     updater->work = fitted_set_work(&rows->stored.pool, &rows->stored);
     TRY(succeeded(pool_status(&rows->stored.pool), error));
-    TRY(batch_watch_begin(&updater->batch, rows->facts.batches, rows->facts.n_inputs, error));
+    TRY(batch_watch_begin(&updater->batch, rows->facts.batches, facts_named_inputs(&rows->facts),
+                          error));
     while (rows->n_rows > 0)
         TRY(add_block(updater, error) && new_rows_next(rows, error));
     if (updater->n_added == 0)

@@ -44,7 +44,7 @@ PROVENANCE = {f"@{name}" for name in """
 # What a job says of its race, which its stored config does not run again.
 OF_THE_RACE = {"@notes", "@transform_gain", "@transform_gain_rows", "finding_text",
                "finding_numbers"}
-SOURCES = {"@config", "@data_file", "@test_file", "@rows_file"}
+SOURCES = {"@config", "@data_file", "@test_file", "@rows_file", "@batches"}
 
 
 def environment(**extra):

@@ -174,3 +174,17 @@ def test_it_is_known_whatever_the_job_did_to_its_rows():
                                 "duplicates": "merge", "transform": "log"}, "replicates": 0})
     assert results.attrs["n_rows"] <= 60
     repeated(results, "data.csv")
+
+
+@pytest.mark.parametrize("inputs", [["x"], ["x", "site"]])
+def test_it_is_known_with_groups_that_are_new_or_missing(inputs):
+    def write(name, seed, groups):
+        rows = zip(*sine_rows(48, seed).values(), groups * 12)
+        Path(name).write_text("\n".join(["x,t,site", *(",".join(map(str, row)) for row in rows)]))
+    write("data.csv", 1, ["c", "a", "", "b"])
+    write("more.csv", 2, ["e", "a", "", "d"])
+    results = run_job({"data": {"file": "data.csv", "target": "t", "group_by": "site",
+                                "inputs": inputs}, "replicates": 0})
+    marlik("update", results.path, "more.csv", "-o", "more.h5")
+    for path in "data.csv", "more.csv":
+        repeated(Results("more.h5"), path)
