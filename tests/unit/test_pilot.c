@@ -1,9 +1,8 @@
-/* The pilot transforms a target or sets rows aside where there is cause, and not elsewhere. */
+/* Rows are set aside where there is cause, and not elsewhere. */
 #include "check.h"
 
 #include "cluster/threads.h"
 #include "prepare/outliers.h"
-#include "prepare/target_scale.h"
 #include "rows/survey.h"
 
 enum { MOST_INPUTS = 5 };
@@ -23,15 +22,6 @@ static double friedman(uint64_t *seed, double *x) {
 static double skewed_input(uint64_t *seed, double *x) {
     x[0] = exp(2 * test_normal(seed));
     return 1 + 3 * x[0] / (1 + x[0]) + 0.1 * test_normal(seed);
-}
-
-static double power_law(uint64_t *seed, double *x) {
-    x[0] = exp(3 * test_normal(seed));
-    return pow(x[0], 0.75) * exp(0.7 * test_normal(seed));
-}
-
-static double squared(uint64_t *seed, double *x) {
-    return square(1 + 9 * x[0] + 0.2 * test_normal(seed));
 }
 
 /* NOLINTBEGIN(readability-non-const-parameter): they are Laws */
@@ -80,22 +70,17 @@ static void draw(Table *table, Law *law, int n_inputs, int n_rows, uint64_t seed
     }
 }
 
-typedef struct {
-    OutlierRows outliers;
-    Transform transform;
-} Verdict;
-
 /* Releases the table. */
-static Verdict judge(Table *table) {
+static OutlierRows judge(Table *table) {
     Survey survey = {0};
     Error error;
-    Verdict verdict = {0};
+    OutlierRows outliers = {0};
     assert_true(survey_source(&survey, &table->source, &error));
     survey_describe(&survey, NULL, &table->dataset);
-    assert_true(outliers_find(&table->dataset, &verdict.outliers, &error));
+    assert_true(outliers_find(&table->dataset, &outliers, &error));
     survey_free(&survey);
     pool_release(&table->dataset.pool);
-    return verdict;
+    return outliers;
 }
 
 typedef struct {
@@ -104,23 +89,15 @@ typedef struct {
     int n_inputs, n_rows, n_sets;
 } Case;
 
-typedef struct {
-    int outliers, transforms[TRANSFORM_AUTO];
-} Counts;
-
-static Counts count(Case each) {
-    Counts counts = {0};
+static int count_sets_that_lose_rows(Case each) {
+    int count = 0;
     for (int set = 0; set < each.n_sets; set++) {
         Table table;
         draw(&table, each.law, each.n_inputs, each.n_rows, 1 + (uint64_t)set * 7919);
-        const Verdict verdict = judge(&table);
-        counts.outliers += verdict.outliers.count > 0;
-        counts.transforms[verdict.transform]++;
+        count += judge(&table).count > 0;
     }
-    print_message("%s, %d rows, %d sets: %d outliers, %d sqrt, %d log\n", each.name, each.n_rows,
-                  each.n_sets, counts.outliers, counts.transforms[TRANSFORM_SQRT],
-                  counts.transforms[TRANSFORM_LOG]);
-    return counts;
+    print_message("%s, %d rows: %d of %d sets\n", each.name, each.n_rows, count, each.n_sets);
+    return count;
 }
 
 /* tests/job/test_false_alarms.py tests the rates. */
@@ -131,11 +108,8 @@ static void test_sets_that_need_nothing(UNUSED_STATE) {
         {"friedman", friedman, 5, 25, 10},
         {"skewed input", skewed_input, 1, 50, 10},
     };
-    for (size_t c = 0; c < COUNT_OF(cases); c++) {
-        const Counts counts = count(cases[c]);
-        assert_true(counts.outliers <= 0.01 * cases[c].n_sets);
-        assert_true(counts.transforms[TRANSFORM_NONE] >= 0.97 * cases[c].n_sets);
-    }
+    for (size_t c = 0; c < COUNT_OF(cases); c++)
+        assert_true(count_sets_that_lose_rows(cases[c]) <= 0.01 * cases[c].n_sets);
 }
 
 static void test_a_function_without_noise_keeps_its_rows(UNUSED_STATE) {
@@ -145,12 +119,7 @@ static void test_a_function_without_noise_keeps_its_rows(UNUSED_STATE) {
         {"narrow peak", narrow_peak, 2, 40, 20},
     };
     for (size_t c = 0; c < COUNT_OF(cases); c++)
-        assert_true(count(cases[c]).outliers == 0);
-}
-
-static void test_skewed_targets_are_transformed_and_keep_their_rows(UNUSED_STATE) {
-    assert_true(count((Case){"power law", power_law, 1, 60, 5}).transforms[TRANSFORM_LOG] == 5);
-    assert_true(count((Case){"squared", squared, 1, 100, 2}).transforms[TRANSFORM_SQRT] == 2);
+        assert_true(count_sets_that_lose_rows(cases[c]) == 0);
 }
 
 static void test_mistyped_values_are_found(UNUSED_STATE) {
@@ -165,7 +134,7 @@ static void test_mistyped_values_are_found(UNUSED_STATE) {
             draw(&table, sine, 1, cases[c].n_rows, seed);
             for (int k = 0; k < cases[c].n_outliers; k++)
                 table.rows.x[cases[c].column * cases[c].n_rows + 7 + 13 * k] = cases[c].value;
-            const OutlierRows outliers = judge(&table).outliers;
+            const OutlierRows outliers = judge(&table);
             assert_true(outliers.count == cases[c].n_outliers);
             for (int k = 0; k < outliers.count; k++)
                 assert_int_equal(outliers.rows[k], 7 + 13 * k);
@@ -176,7 +145,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_sets_that_need_nothing),
         cmocka_unit_test(test_a_function_without_noise_keeps_its_rows),
-        cmocka_unit_test(test_skewed_targets_are_transformed_and_keep_their_rows),
         cmocka_unit_test(test_mistyped_values_are_found),
     };
     use_one_blas_thread();
