@@ -60,6 +60,13 @@ static bool check_usable_rows(const Loader *loader, const Table *table, const Le
                            left_out->missing.count + left_out->weightless.count, how, error);
 }
 
+/* That helps only where the copies that are left will be dropped. Named groups need no help. */
+static bool may_drop_join_counters(const Config *config) {
+    const DataConfig *data = &config->data;
+    return config->n_entries == 0 && config->check && data->inputs.count == 0 && !data->group_by &&
+           data->duplicates != DUPLICATES_KEEP;
+}
+
 /* Dropping an input brings back the rows that lacked it, so the rows are sifted again. */
 static bool sift_training_rows(Loader *loader, FileRows *rows, LeftOut *left_out, Error *error) {
     const bool inputs_are_named = loader->config->data.inputs.count > 0;
@@ -78,6 +85,8 @@ static bool sift_training_rows(Loader *loader, FileRows *rows, LeftOut *left_out
                              loader->train.path);
         if (!inputs_are_named)
             TRY(useless_drop_constant(rows, &loader->train.survey, loader->dataset, &again, error));
+        if (!again && may_drop_join_counters(loader->config))
+            TRY(useless_drop_join_counters(rows, &loader->train, loader->dataset, &again, error));
     }
     return true;
 }

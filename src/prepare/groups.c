@@ -8,8 +8,6 @@
 
 #include "prepare/joins.h"
 
-enum { FEWEST_GROUPS = 3 };
-
 static int32_t *level_at(const RawGroups *groups, int64_t line) {
     int64_t low = 0;
     for (int64_t high = groups->count - 1; low < high;) {

@@ -5,6 +5,8 @@
 #include "grid/config.h"
 #include "prepare/loaded_rows.h"
 
+enum { FEWEST_GROUPS = 3 };
+
 /* The row on line `copy` is merged into that on line `first`. If their levels differ, the merged
  * row belongs to neither, and becomes a group of its own. Does nothing without groups. */
 void groups_merge_rows(RawGroups *groups, int64_t first, int64_t copy);

@@ -109,9 +109,12 @@ static void join_rows(Joiner *self) {
     }
 }
 
-/* Joins must be twice as many as chance gives, and 3 sds of a count beyond it. */
+/* Joins must be twice as many as chance gives, and 3 sds of a count beyond it. A table that is too
+ * short for that needs a third of its rows joined, and none by chance. */
 static bool is_clear(const Joiner *self) {
     const double joined = (double)self->n_joined, chance = (double)self->n_by_chance;
+    if (self->n_by_chance == 0 && 3 * self->n_joined >= self->n_rows)
+        return true;
     return joined - chance > fmax(chance, 3 * sqrt(joined + chance)) &&
            joined - chance >= LEAST_JOINED_SHARE * (double)self->n_rows;
 }

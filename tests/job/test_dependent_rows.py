@@ -139,7 +139,8 @@ def test_a_few_joined_rows_make_no_groups():
     assert "as after a join" not in plan_of(frame, LINEAR, {"exclude": ["patient"]}, check=True)
 
 
-@pytest.mark.parametrize("data", [{}, {"group_by": "patient"}], ids=["alone", "grouped"])
+@pytest.mark.parametrize("data", [{}, {"inputs": ["a", "b", "c", "visit"]},
+                                  {"group_by": "patient"}], ids=["alone", "named", "grouped"])
 def test_a_join_is_predicted_to_its_noise(data):
     errors, shares = [], []
     for seed in range(3):
@@ -149,6 +150,25 @@ def test_a_join_is_predicted_to_its_noise(data):
         errors.append(np.sqrt(np.mean((rows["mean"] - rows["y"]) ** 2)))
         shares.append(coverage(rows))
     assert np.mean(errors) < 1.4 and np.mean(shares) >= 0.88
+
+
+def test_a_column_that_only_counts_joined_rows_off_is_left_out():
+    frame = visits(np.random.default_rng(14), 12).drop(columns="patient")
+    once = run_job(job(frame[frame["visit"] == 1].drop(columns="visit")), name="once")
+    results = run_job(job(frame))
+    assert "only tell apart rows with the same target and other inputs: 'visit'" in (
+        results.attrs["notes"])
+    assert_allclose(results["log_evidence"], once["log_evidence"], rtol=1e-9)
+
+
+def test_a_column_that_varies_among_joined_rows_stays_if_it_may_matter():
+    random = np.random.default_rng(15)
+    measured = visits(random, 20).drop(columns=["patient", "visit"])
+    measured["pulse"] = measured["y"] + random.normal(size=80)
+    a, k = (each.ravel() for each in np.meshgrid(random.random(12), [-2, -1, 1, 2]))
+    for frame in (measured, {"a": a, "k": k, "y": a + k ** 2}):
+        notes = plan_of(frame, None)
+        assert "as after a join" in notes and "Left out" not in notes
 
 
 # ---- Groups ----

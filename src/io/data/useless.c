@@ -7,6 +7,7 @@
 
 #include "io/data/notes.h"
 #include "io/table/text/values.h"
+#include "prepare/join_counters.h"
 
 enum { JUDGED_NUMBERS = 4096 }; /* the first values of a column show whether it numbers the rows */
 
@@ -19,6 +20,7 @@ typedef enum {
     CONSTANT,
     ROW_NUMBERS,
     SPARSE,
+    JOIN_COUNTER,
     VERDICT_COUNT
 } ColumnVerdict;
 
@@ -30,6 +32,7 @@ static const char *const reasons[] = {
     [CONSTANT] = "with a constant value",
     [ROW_NUMBERS] = "of row numbers",
     [SPARSE] = "missing in most rows",
+    [JOIN_COUNTER] = "of values that only tell apart rows with the same target and other inputs",
 };
 
 /* What the raw values of a column have been so far. */
@@ -223,5 +226,15 @@ bool useless_drop_constant(FileRows *rows, const Survey *survey, Dataset *datase
     for (int d = 0; d < survey->n_inputs; d++)
         verdicts[d] =
             is_constant_range(survey->columns[d].min, survey->columns[d].max) ? CONSTANT : USEFUL;
+    return drop_inputs(rows, verdicts, dataset, dropped, error);
+}
+
+bool useless_drop_join_counters(FileRows *rows, LoadedRows *loaded, Dataset *dataset, bool *dropped,
+                                Error *error) {
+    bool *is_counter = POOL_NEW(&rows->table->pool, bool, rows->source.n_inputs);
+    ColumnVerdict *verdicts = new_verdicts(rows, error);
+    TRY(verdicts && join_counters_find(loaded, is_counter, error));
+    for (int d = 0; d < rows->source.n_inputs; d++)
+        verdicts[d] = is_counter[d] ? JOIN_COUNTER : USEFUL;
     return drop_inputs(rows, verdicts, dataset, dropped, error);
 }

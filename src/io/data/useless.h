@@ -13,3 +13,7 @@ bool useless_drop_sparse(FileRows *rows, const LeftOut *left_out, Dataset *datas
 /* After sifting: those that are constant on the usable rows. */
 bool useless_drop_constant(FileRows *rows, const Survey *survey, Dataset *dataset, bool *dropped,
                            Error *error);
+
+/* After sifting: those of prepare/join_counters.h. `loaded` describes the same rows. */
+bool useless_drop_join_counters(FileRows *rows, LoadedRows *loaded, Dataset *dataset, bool *dropped,
+                                Error *error);
