@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -58,7 +59,16 @@ static bool explain(int argc, char **argv, Error *error) {
     return finish_output(error);
 }
 
+/* malloc would otherwise keep freed blocks of up to 32 MiB, and zero every page of one to use it
+ * again. No plan can count that. */
+static void return_large_blocks(void) {
+    enum { LARGE_BYTES = 8 << 20 };
+    (void)mallopt(M_MMAP_THRESHOLD, LARGE_BYTES);
+    (void)mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BYTES);
+}
+
 int main(int argc, char **argv) {
+    return_large_blocks();
     (void)signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails with a message */
     const Command *command = argc > 1 ? command_named(argv[1]) : NULL;
     Error error;

@@ -33,7 +33,7 @@ typedef struct {
 #define ATTRIBUTE(field, ...)                                                                      \
     { STORED_ATTRIBUTE, field, .values = __VA_ARGS__ }
 #define DIMENSION(field, size, text)                                                               \
-    { STORED_DIMENSION, field, NO_VALUES, size, .long_name = text }
+    { STORED_DIMENSION, field, NO_VALUES, size, .long_name = (text) }
 #define VARIABLE(field, array, dimensions, ...)                                                    \
     { STORED_VARIABLE, field, VALUES(array), .by = dimensions, .long_name = __VA_ARGS__ }
 

@@ -29,7 +29,7 @@
 #define WRITER_BYTES (12 * MEGABYTE)
 #define STORED_BYTES 40e3 /* HDF5's cache, for each posterior */
 #define MAX_CACHE_BYTES (100 * MEGABYTE)
-#define MAX_UNRETURNED (48 * MEGABYTE) /* what malloc may keep of freed blocks */
+#define MAX_UNRETURNED (32 * MEGABYTE) /* what malloc may keep of freed blocks under 8 MiB */
 
 /* Designs that hold this little between them may always be open together. */
 #define SPARE_OPEN_BYTES (32 * MEGABYTE)
