@@ -84,11 +84,13 @@ static const Student **tabulate_students(Pool *pool, const FittedSet *set) {
             calibration_degrees(&set->calibration, set->models[m].degrees_of_freedom);
         for (int earlier = m - 1; earlier >= 0 && !students[m]; earlier--)
             students[m] = students[earlier]->degrees == degrees ? students[earlier] : NULL;
-        Student *own = students[m] ? NULL : POOL_NEW(pool, Student, 1);
-        if (own) {
-            student_tabulate(own, degrees);
-            students[m] = own;
-        }
+        if (students[m])
+            continue;
+        Student *own = POOL_NEW(pool, Student, 1);
+        if (!own)
+            break;
+        student_tabulate(own, degrees);
+        students[m] = own;
     }
     return students;
 }

@@ -73,7 +73,8 @@ def test_an_even_spread_gives_duans_estimate_which_an_update_keeps():
     assert_allclose(found["mean"] / found["median"], np.mean(t / medians), rtol=0.03)
     assert_allclose(results.attrs["held_out_rmse"], rms(t - medians * np.mean(t / medians)), 0.005)
     assert_allclose(results.attrs["baseline_rmse"], t.std(), rtol=0.005)
-    marlik("update", results.path, write_csv({"x": x[:5] / 2, "t": t[:5]}, "more.csv"), "-o", "b.h5")
+    more = write_csv({"x": x[:5] / 2, "t": t[:5]}, "more.csv")
+    marlik("update", results.path, more, "-o", "b.h5")
     assert_allclose(predict("b.h5", {"x": [0.5]})["mean"], found["mean"], rtol=0.03)
 
 

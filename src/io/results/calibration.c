@@ -4,8 +4,6 @@
 
 #include "io/results/parts.h"
 
-typedef void Transfer(StoreGroup *group, const Attribute *attributes);
-
 static void transfer_smearing(StoreGroup *parent, const Smearing *smearing, Transfer *move) {
     const Attribute attributes[] = {
         {"smearing_mean", .values = FIELD(smearing, for_mean)},

@@ -14,8 +14,6 @@ enum { RESULTS_FORMAT_VERSION = 3 };
 /* NULL under any other BLAS. */
 extern char *openblas_get_config(void) __attribute__((weak));
 
-typedef void Transfer(StoreGroup *group, const Attribute *attributes);
-
 static void transfer_facts(StoreGroup *root, const JobFacts *facts, Transfer *transfer) {
     const Attribute attributes[] = {
         {"best_model", .values = FIELD(facts, best_model)},

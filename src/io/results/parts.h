@@ -7,6 +7,9 @@
 #include "study/results.h"
 #include "study/summary.h"
 
+/* store_put_attributes or store_get_attributes, so that one table serves both. */
+typedef void Transfer(StoreGroup *group, const Attribute *attributes);
+
 /* What every file has: the facts, and this program's provenance. */
 void put_facts(StoreGroup *root, const JobFacts *facts, const char *command);
 void get_facts(StoreGroup *root, JobFacts *facts);
