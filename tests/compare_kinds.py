@@ -189,7 +189,7 @@ def tuned_sum() -> Job:
 
 @job
 def default_wild() -> Job:
-    """The pilot takes the logarithm, and sets a row aside."""
+    """The logarithm is taken, and a row set aside."""
     table = with_levels(waves(90, 2, noise=0.1), "c", 3)
     table["t"] = np.exp(table["t"])
     table["t"][20] = -999

@@ -1,41 +1,175 @@
-/* Up to five rows, and 5%, are outliers if the other rows are predicted much better without them:
- *
- *   suspect                                                  with it, the others' error grows
- *   isolated: far from all other values of a column          1.4 times, for the polynomials
- *   discordant: carries much of the sample's squared error   2 times, for them or the best model
- *
- * A row whose inputs are ordinary must also be 6 sd from its prediction on every scale of the
- * target, which spares the largest values of a skewed one. Where the others show no noise, it may
- * be a feature of the function, and stays unless it is isolated and 100 sd out. */
+/* Suspects are outliers if the other rows cannot explain them, and are predicted much worse with
+ * them. The textbook ladders are asked first, and processes only to confirm. */
 #include "prepare/outliers.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "prepare/pilot_models.h"
+#include "prepare/suspects.h"
 
-#define OUTLIER_Z 6.0
-#define OUTLIER_Z_WITHOUT_NOISE 100.0
+#define HARM M_SQRT2   /* the growth of the others' errors, or of their error bars */
+#define CLEAR_GAP 2.0  /* an outlier's residual is so many times the largest of the others' */
+#define GROSS_GAP 50.0 /* no long tail, and no feature of a function, explains this */
 
-enum { ROWS_PER_OUTLIER = 20 };
+enum { ROWS_PER_OUTLIER = 20, MOST_TAIL_ROWS = 20, FEWEST_TAIL_ROWS = 3 };
 
-/* ---- Isolated values ---- */
+/* ---- The verdict ---- */
 
-/* One end of a column. */
 typedef struct {
-    double median, spread; /* of the sample; the spread is between the quartiles, and signed */
-    double log_spread;     /* the same of the logarithms, at the upper end of a positive column */
-    struct {
-        double distance; /* from the median, in spreads */
-        int64_t row;
-    } farthest[MAX_OUTLIERS + 1];
-} Extremes;
+    Trial trial;
+    Panel panel; /* of the table without the outliers so far */
+    RowList outliers;
+    double median; /* of the target */
+} Judge;
 
-static int by_value(const void *first, const void *second) {
-    const double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
+/* Whether the suspects' residuals lie beyond the tail of the others'. That is taken for a power law
+ * of index a, fitted to its m largest, where a gap has the chance gap^-a. It must be under 1/n.
+ * Where most targets are one value, such as 0, only the rest show the tail. Processes need only
+ * confirm the gap, as their folds blur the tail. */
+static bool are_unexplained(const Judge *self, const Suspects *suspects, Models models,
+                            const TrialFit *fit) {
+    const Trial *trial = &self->trial;
+    const int n = trial->n_others;
+    double sizes[TRIAL_ROWS], nearest = INFINITY, logs = 0;
+    int n_varied = 0;
+    for (int i = 0; i < n; i++) {
+        sizes[i] = fmax(fabs(fit->residuals[i]), 0);
+        n_varied += trial_target(trial, i) != self->median;
+    }
+    for (int i = n; i < trial->rows.n_rows; i++)
+        nearest = MIN(nearest, fmax(fabs(fit->residuals[i]), 0));
+    sort_descending(sizes, n);
+    const double gap = nearest / sizes[0];
+    if (!fit->has_noise)
+        return suspects->column != BY_RESIDUAL && gap > GROSS_GAP;
+    const int m = MIN(MIN(n / 4, n_varied - 1), MOST_TAIL_ROWS);
+    if (m < FEWEST_TAIL_ROWS)
+        return gap > square(GROSS_GAP);
+    for (int i = 0; i < m; i++)
+        logs += log(sizes[i] / sizes[m]);
+    return gap > (2 * n_varied < n ? GROSS_GAP : CLEAR_GAP) &&
+           (models == PROCESSES || pow(gap, m / logs) > n);
+}
+
+/* How many times larger the suspects make the others' RMSE, and their typical error bar. */
+typedef struct {
+    double errors, bars;
+} Growth;
+
+static bool find_growth(const Trial *trial, const Panel *with, const Panel *without, Models models,
+                        Growth *growth, Error *error) {
+    TrialFit worse, better;
+    TRY(trial_fit(trial, with, SUSPECTS_FITTED, models, &worse, error) &&
+        trial_fit(trial, without, SUSPECTS_ABSENT, models, &better, error));
+    double n = 0, squares[2] = {0}, logs = 0;
+    for (int i = 0; i < trial->n_others; i++) {
+        if (isnan(worse.errors[i] + better.errors[i]))
+            continue;
+        n++;
+        squares[0] += square(worse.errors[i]);
+        squares[1] += square(better.errors[i]);
+        logs += log(worse.sds[i] / better.sds[i]);
+    }
+    *growth = (Growth){sqrt(squares[0] / squares[1]), exp(logs / n)};
+    return true;
+}
+
+static bool takes_logarithm(const Panel *panel, int input) {
+    const Names *logged = &panel->candidates.entries[panel->candidates.count - 1].log;
+    for (int i = 0; i < logged->count; i++)
+        if (strcmp(logged->items[i], panel->dataset.inputs[input].name) == 0)
+            return true;
+    return false;
+}
+
+static bool is_harm(Growth growth) {
+    return growth.errors > HARM || growth.bars > HARM;
+}
+
+/* The others cannot predict a row with a far input, and a process would absorb it, so only the
+ * harm to textbook models counts. A gross gap is not excused by a logarithm that only it calls for,
+ * nor by a power that bends to meet it. */
+static bool try_input(const Judge *self, const Suspects *suspects, const Panel *without,
+                      bool *guilty, Error *error) {
+    Panel with = self->panel;
+    const bool is_gross = suspects->gap > GROSS_GAP && !takes_logarithm(without, suspects->column);
+    with.bars_logarithms = is_gross;
+    Growth ladders, line = {0};
+    TRY(find_growth(&self->trial, &with, without, LADDERS, &ladders, error));
+    TRY(!is_gross || find_growth(&self->trial, &with, without, LINE, &line, error));
+    *guilty = is_harm(ladders) || is_harm(line);
+    return true;
+}
+
+static bool try_target(const Judge *self, const Suspects *suspects, bool *guilty, Error *error) {
+    const Panel *panel = &self->panel;
+    *guilty = true;
+    for (Models models = LADDERS; *guilty && models <= PROCESSES; models++) {
+        TrialFit fit;
+        Growth growth = {0};
+        TRY(trial_fit(&self->trial, panel, SUSPECTS_PREDICTED, models, &fit, error));
+        TRY(!are_unexplained(self, suspects, models, &fit) ||
+            find_growth(&self->trial, panel, panel, models, &growth, error));
+        *guilty = is_harm(growth);
+    }
+    return true;
+}
+
+static bool judge_suspects(Judge *self, const Suspects *suspects, Error *error) {
+    Panel without = self->panel;
+    bool guilty = false;
+    TRY(trial_seat(&self->trial, &self->outliers, &suspects->list, error));
+    if (suspects->column == BY_RESIDUAL || suspects->column == without.dataset.n_inputs)
+        TRY(try_target(self, suspects, &guilty, error));
+    else
+        TRY(trial_panel_of_others(&self->trial, &without, error) &&
+            try_input(self, suspects, &without, &guilty, error));
+    if (!guilty)
+        return true;
+    self->panel = without;
+    for (int k = 0; k < suspects->list.count; k++)
+        self->outliers.rows[self->outliers.count++] = suspects->list.rows[k];
+    return true;
+}
+
+/* Several may hide each other, so the most are tried first. */
+static bool judge_ranks(Judge *self, const Ranks *ranks, Error *error) {
+    const int before = self->outliers.count;
+    const int room = (int)MIN(self->trial.sample.n_rows / ROWS_PER_OUTLIER, MAX_OUTLIERS) - before;
+    for (int most = room; self->outliers.count == before;) {
+        Suspects suspects = suspects_among(ranks, &self->outliers, most);
+        if (suspects.list.count == 0)
+            break;
+        most = suspects.list.count - 1;
+        TRY(ranks->column != BY_RESIDUAL ||
+            suspects_add_copies(&self->trial, room, &suspects.list, error));
+        TRY(suspects.list.count == 0 || judge_suspects(self, &suspects, error));
+    }
+    return true;
+}
+
+/* Large outliers hide smaller ones, so it looks again after each find. */
+static bool find_outliers(Judge *self, Error *error) {
+    Trial *trial = &self->trial;
+    const int n_ends = 2 * trial->whole.dataset.n_inputs + 2;
+    Ranks *ends = POOL_NEW(trial->pool, Ranks, n_ends);
+    TRY(succeeded(pool_status(trial->pool), error) && rank_columns(trial, ends, error));
+    self->panel = trial->whole;
+    self->median = ends[n_ends - 1].centre;
+    for (int before = -1; before < self->outliers.count;) {
+        before = self->outliers.count;
+        for (int e = n_ends - 1; e >= 0; e--)
+            TRY(judge_ranks(self, &ends[e], error));
+        if (before < self->outliers.count)
+            continue;
+        TrialFit fit;
+        TRY(trial_seat(trial, &self->outliers, &(RowList){0}, error) &&
+            trial_fit(trial, &self->panel, SUSPECTS_ABSENT, PLAIN_LADDERS, &fit, error));
+        const Ranks residuals = rank_residuals(trial, &fit);
+        TRY(judge_ranks(self, &residuals, error));
+    }
+    return true;
 }
 
 static int by_number(const void *first, const void *second) {
@@ -43,231 +177,62 @@ static int by_number(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-/* A value is isolated if it lies this far out, where its inner neighbour lies at `distance`. Even
- * in a Cauchy tail, the distance is seldom squared from one value to the next. */
-static double isolating_distance(double distance) {
-    return square(M_E * MAX(distance, 1));
-}
-
-/* Sets the lower end and the upper. The spread is 0 where the range rules an isolated value out. */
-static void start_extremes(const Trial *trial, int column, Extremes ends[2]) {
-    const Dataset *dataset = trial->dataset;
-    const Column *described =
-        column < dataset->n_inputs ? &dataset->inputs[column] : &dataset->target;
-    double values[TRIAL_CAPACITY];
-    const int n = trial->n_rows;
-    memcpy(values, trial->rows.x + column * trial->rows.capacity, sizeof *values * (size_t)n);
-    qsort(values, (size_t)n, sizeof *values, by_value);
-    const double median = values[n / 2], spread = values[n - 1 - n / 4] - values[n / 4];
-    const double least =
-        described->kind == COLUMN_CATEGORY ? INFINITY : isolating_distance(0) * spread;
-    ends[0] = (Extremes){median, .spread = median - described->scale.min > least ? -spread : 0};
-    ends[1] = (Extremes){median, .spread = described->scale.max - median > least ? spread : 0};
-    if (described->scale.min > 0)
-        ends[1].log_spread = log(values[n - 1 - n / 4] / values[n / 4]);
-}
-
-static void rank_values(Extremes *extremes, const double *values, Span rows) {
-    for (int64_t i = 0; i < rows.count; i++) {
-        const double distance = (values[i] - extremes->median) / extremes->spread;
-        for (int k = MAX_OUTLIERS; k >= 0 && distance > extremes->farthest[k].distance; k--) {
-            if (k < MAX_OUTLIERS)
-                extremes->farthest[k + 1] = extremes->farthest[k];
-            extremes->farthest[k].distance = distance;
-            extremes->farthest[k].row = rows.first + i;
-        }
-    }
-}
-
-static int count_isolated(const Extremes *extremes, int most) {
-    while (most > 0 && !(extremes->farthest[most - 1].distance >
-                         isolating_distance(extremes->farthest[most].distance)))
-        most--;
-    return most;
-}
-
-/* Whether a logarithm would bring the innermost of these isolated values near the others. */
-static bool is_a_long_tail(const Extremes *extremes, int count) {
-    double distances[2];
-    for (int k = 0; k < 2; k++)
-        distances[k] = log1p(extremes->farthest[count - 1 + k].distance * extremes->spread /
-                             extremes->median) /
-                       extremes->log_spread;
-    return extremes->log_spread > 0 && distances[0] < isolating_distance(distances[1]);
-}
-
-/* Both ends of each input, and then of the target. */
-static bool find_extremes(const Trial *trial, Extremes *extremes, Pool *pool, Error *error) {
-    enum { BLOCK = 256 };
-    RowSource *source = trial->dataset->train;
-    bool any = false;
-    const int n_ends = 2 * (source->n_inputs + 1);
-    for (int e = 0; e < n_ends; e += 2) {
-        start_extremes(trial, e / 2, &extremes[e]);
-        any |= extremes[e].spread != 0 || extremes[e + 1].spread != 0;
-    }
-    RowBlock block = row_block_create(pool, BLOCK, source->n_inputs);
-    TRY(succeeded(pool_status(pool), error));
-    FOR_PARTS (rows, ((Span){0, any ? source->n_rows : 0}), BLOCK) {
-        TRY(source->read(source, rows, &block, error));
-        for (int e = 0; e < n_ends; e++)
-            if (extremes[e].spread != 0)
-                rank_values(&extremes[e], block.x + e / 2 * block.capacity, rows);
-    }
-    return true;
-}
-
-/* ---- The verdict ---- */
-
-/* How many times larger the error of the rows that stay is, when those up to `end` are
- * fitted with them. */
-static double growth_with(Trial *trial, int end, TrialModels models) {
-    const TrialFit without = trial_fit(trial, TRANSFORM_NONE, models);
-    const int first = trial->n_fitted;
-    trial->n_fitted = end;
-    const TrialFit with = trial_fit(trial, TRANSFORM_NONE, models);
-    trial->n_fitted = first;
-    double worse = 0, better = 0;
-    for (int i = 0; i < first; i++) {
-        worse += square(with.errors[i]);
-        better += square(without.errors[i]);
-    }
-    return better > 0 ? sqrt(worse / better) : 0;
-}
-
-static bool takes_fitted_rows(const Trial *trial, Transform g) {
-    for (int i = 0; i < trial->n_fitted; i++)
-        TRY(trial->rows.t[i] > 0 || g == TRANSFORM_NONE);
-    return true;
-}
-
-/* Whether each row up to `end` is far from its prediction on every scale that takes it. */
-static bool are_unexplained(Trial *trial, int end, double z_without_noise) {
-    for (Transform g = 0; g < TRANSFORM_AUTO && takes_fitted_rows(trial, g); g++) {
-        const TrialFit fit = trial_fit(trial, g, ALL_MODELS);
-        for (int i = trial->n_fitted; i < end; i++)
-            TRY(!(fit.z[i] < (fit.has_noise ? OUTLIER_Z : z_without_noise)));
-    }
-    return true;
-}
-
-/* Declares the suspects, from n_fitted up to `end`, outliers if the error grows enough with them.
- * Otherwise they are fitted again. */
-static void settle(Trial *trial, int end, double growth, OutlierRows *outliers) {
-    if (growth > M_SQRT2) {
-        for (int i = trial->n_fitted; i < end; i++)
-            outliers->rows[outliers->count++] = trial->numbers[i];
-        outliers->growth = MAX(outliers->growth, growth);
-    } else {
-        trial->n_fitted = end;
-    }
-}
-
-/* Isolated values are judged by the polynomials alone. A Gaussian process can absorb one with a
- * short length scale, but few models of the grid can. */
-static bool judge_isolated(Trial *trial, const Extremes *extremes, bool is_target, int most,
-                           OutlierRows *outliers, Error *error) {
-    const int count = count_isolated(extremes, most - outliers->count);
-    if (count == 0 || trial->n_rows + count > TRIAL_CAPACITY)
-        return true;
-    int64_t suspects[MAX_OUTLIERS];
-    for (int k = 0; k < count; k++)
-        suspects[k] = extremes->farthest[k].row;
-    int end = 0;
-    TRY(trial_leave_out(trial, suspects, count, &end, error));
-    double growth = 0;
-    if (end > trial->n_fitted &&
-        (!is_target || are_unexplained(trial, end, OUTLIER_Z_WITHOUT_NOISE)))
-        growth = growth_with(trial, end,
-                             is_target || is_a_long_tail(extremes, count) ? POLYNOMIALS
-                                                                          : POLYNOMIALS_OF_INPUTS);
-    settle(trial, end, growth, outliers);
-    return true;
-}
-
-/* The fitted row with the largest error, if that is over a tenth of the sum of squares and about
- * 2.5 times the rms. Otherwise -1. */
-static int most_discordant(const Trial *trial, const TrialFit *fit) {
-    int worst = 0;
-    double total = 0;
-    for (int i = 0; i < trial->n_fitted; i++) {
-        total += square(fit->errors[i]);
-        worst = fabs(fit->errors[i]) > fabs(fit->errors[worst]) ? i : worst;
-    }
-    return square(fit->errors[worst]) > total * MAX(0.1, 6.0 / trial->n_fitted) ? worst : -1;
-}
-
-/* Leaves out one row after another, since several may hide each other. */
-static bool judge_discordant(Trial *trial, int most, OutlierRows *outliers, Error *error) {
-    const int end = trial->n_fitted;
-    const int room = most - outliers->count;
-    TrialFit fit = trial_fit(trial, TRANSFORM_NONE, ALL_MODELS);
-    int n_ordinary = end, worst = 0, ignored = 0;
-    double growth = 0;
-    while (end - trial->n_fitted < room && (worst = most_discordant(trial, &fit)) >= 0) {
-        TRY(trial_leave_out(trial, &(int64_t){trial->numbers[worst]}, 1, &ignored, error));
-        fit = trial_fit(trial, TRANSFORM_NONE, ALL_MODELS);
-        if (!fit.has_noise || !(fit.z[trial->n_fitted] > OUTLIER_Z))
-            continue;
-        const double own =
-            fmax(growth_with(trial, end, POLYNOMIALS), growth_with(trial, end, ALL_MODELS));
-        if (own > 2 && own > 1.2 * growth && are_unexplained(trial, end, INFINITY)) {
-            growth = own;
-            n_ordinary = trial->n_fitted;
-        }
-    }
-    trial->n_fitted = n_ordinary;
-    settle(trial, end, growth, outliers);
-    return true;
-}
-
-bool outliers_find(const Dataset *dataset, OutlierRows *outliers, Error *error) {
-    *outliers = (OutlierRows){0};
+static bool choose_outliers(Config *config, Referee *referee, LoadedRows *train, Dataset *dataset,
+                            Error *error) {
     LOCAL_POOL pool = {0};
-    Trial trial;
-    Extremes *extremes = POOL_NEW(&pool, Extremes, 2 * (int64_t)dataset->n_inputs + 2);
-    TRY(trial_create(&trial, dataset, &pool, error));
-    const int most = MIN(trial.n_rows / ROWS_PER_OUTLIER, MAX_OUTLIERS);
-    if (most == 0)
-        return true;
-    TRY(find_extremes(&trial, extremes, &pool, error));
-    for (int e = 2 * dataset->n_inputs + 1; e >= 0; e--)
-        TRY(judge_isolated(&trial, &extremes[e], e / 2 == dataset->n_inputs, most, outliers,
-                           error));
-    TRY(judge_discordant(&trial, most, outliers, error));
-    qsort(outliers->rows, (size_t)outliers->count, sizeof *outliers->rows, by_number);
-    return true;
-}
-
-static bool choose_outliers(const LoadedRows *train, Dataset *dataset, Error *error) {
-    OutlierRows found;
-    TRY(outliers_find(dataset, &found, error));
-    dataset->verdicts = (Verdicts){dataset->hash, found.count, .growth = found.growth};
-    for (int i = 0; i < found.count; i++)
-        TRY(train->store->line_of(train, found.rows[i], &dataset->verdicts.outlier_lines[i],
+    Judge self = {0};
+    Trial *trial = &self.trial;
+    TRY(trial_create(trial, config, referee, train, dataset, &pool, error) &&
+        find_outliers(&self, error));
+    RowList *found = &self.outliers;
+    Growth growth = {0};
+    /* A sample would overstate it: beside the same noise, fewer rows support only a simpler model.
+     */
+    TRY(found->count == 0 || trial->share < 1 ||
+        (trial_seat(trial, &(RowList){0}, found, error) &&
+         find_growth(trial, &trial->whole, &self.panel, PROCESSES, &growth, error)));
+    qsort(found->rows, (size_t)found->count, sizeof *found->rows, by_number);
+    dataset->verdicts = (Verdicts){dataset->hash, found->count, .growth = growth.errors};
+    for (int k = 0; k < found->count; k++)
+        TRY(train->store->line_of(train, found->rows[k], &dataset->verdicts.outlier_lines[k],
                                   error));
     return true;
 }
 
-bool outliers_set_aside(LoadedRows *train, Dataset *dataset, Error *error) {
+/* ---- The note ---- */
+
+static bool note_outliers(const LoadedRows *train, Dataset *dataset, Error *error) {
     const Verdicts *verdicts = &dataset->verdicts;
-    TRY(verdicts->outlier_hash == dataset->hash || choose_outliers(train, dataset, error));
-    if (verdicts->n_outliers == 0)
-        return true;
-    Revision revision = {.n_lines = (int)verdicts->n_outliers};
-    const char *list = "";
-    for (int i = 0; i < revision.n_lines && list; i++) {
-        revision.lines[i] = verdicts->outlier_lines[i];
-        const char *joint = i + 1 < revision.n_lines ? ", " : " and ";
-        list = pool_printf(&dataset->pool, "%s%s%" PRId64, list, i ? joint : "", revision.lines[i]);
+    Pool *pool = &dataset->pool;
+    const bool one = verdicts->n_outliers == 1;
+    const char *list = "", *them = one ? "it" : "them";
+    for (int k = 0; k < verdicts->n_outliers && list; k++) {
+        const char *joint = k + 1 < verdicts->n_outliers ? ", " : " and ";
+        list = pool_printf(pool, "%s%s%" PRId64, list, k ? joint : "", verdicts->outlier_lines[k]);
     }
-    const bool one = revision.n_lines == 1;
-    TRY(succeeded(pool_status(&dataset->pool), error));
-    TRY(ADD_NOTE(
-        dataset, error,
-        "Set aside %s%s %s: with %s, the error in predicting the other rows is %.*f times "
-        "as large. Check for a mistyped value ('--set data.outliers=keep' fits every row).",
-        train->row_word, one ? "" : "s", list, one ? "it" : "them", verdicts->growth < 10,
-        verdicts->growth));
-    return train->store->revise(train, revision, error);
+    const char *harm =
+        verdicts->growth > HARM
+            ? pool_printf(pool, "the error in predicting the other rows is %.*f times as large",
+                          verdicts->growth < 10, verdicts->growth)
+            : "plain models misjudge the other rows or their noise";
+    return succeeded(pool_status(pool), error) &&
+           ADD_NOTE(dataset, error,
+                    "Set aside %s%s %s: with %s, %s. Check for a mistyped value ('--set "
+                    "data.outliers=keep' fits every row).",
+                    train->row_word, one ? "" : "s", list, them, harm);
+}
+
+bool outliers_set_aside(Config *config, Referee *referee, LoadedRows *train, Dataset *dataset,
+                        Error *error) {
+    Verdicts *verdicts = &dataset->verdicts;
+    const bool searches = referee && dataset->train->n_rows >= ROWS_PER_OUTLIER;
+    if (verdicts->outlier_hash != dataset->hash) {
+        verdicts->n_outliers = 0;
+        TRY(!searches || choose_outliers(config, referee, train, dataset, error));
+    }
+    Revision revision = {.n_lines = (int)verdicts->n_outliers};
+    for (int k = 0; k < revision.n_lines; k++)
+        revision.lines[k] = verdicts->outlier_lines[k];
+    return revision.n_lines == 0 ||
+           (note_outliers(train, dataset, error) && train->store->revise(train, revision, error));
 }

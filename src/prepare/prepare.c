@@ -34,7 +34,7 @@ static bool revise_rows(Preparation *self, Error *error) {
     TRY(copies_drop(self->config, self->train, dataset, error));
     describe_rows(self);
     if (self->config->data.outliers != OUTLIERS_KEEP)
-        TRY(outliers_set_aside(self->train, dataset, error));
+        TRY(outliers_set_aside(self->config, self->referee, self->train, dataset, error));
     TRY(codes_note(self->train, dataset, error));
     describe_rows(self);
     self->untransformed_hash = dataset->hash;

@@ -194,7 +194,7 @@ def plain_job(data: Path) -> dict[str, object]:
 
 
 def tuned_job(data: Path) -> dict[str, object]:
-    """The default grid, with folds and a rows file. Its pilot takes the target's logarithm."""
+    """The default grid, with folds and a rows file. Its race takes the target's logarithm."""
     source = write_workload(data, 80, 2)
     with h5py.File(data, "r+") as file:
         file["t"][:] = np.exp(file["t"])

@@ -10,7 +10,7 @@ It needs the build of the tests (tests/run.sh). The jobs:
 
 Tasks: the first of each kind is really run, or ten for a tuned model, and its CPU time stands for
 the rest, give or take 10%.
-Rank 0: its real CPU time for the pilot, planning, making inputs and merging is charged, and saving
+Rank 0: its real CPU time for preparing, planning, making inputs and merging is charged, and saving
 the checkpoint at 500 MB/s. Reading the rows is not.
 Network: nodes of 32 ranks, on a switch of 100 Gb/s with links of 1 µs.
 Efficiency is the sum of the tasks' times over ranks x elapsed time.

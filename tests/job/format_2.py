@@ -38,7 +38,7 @@ def rows(first, count):
 def write_format_2_job(name):
     n_rows, config = JOBS[name]
     train, data = rows(0, n_rows), {"file": "data.csv", "target": "t"}
-    if name == "default":  # the pilot takes the logarithm, and sets a row aside
+    if name == "default":  # the logarithm is taken, and a row set aside
         train = {"x": train["x"], "t": (1 + train["x"]) ** 8 * (32 + np.arange(n_rows) % 5) / 32}
         train["t"][7] = -999
     else:

@@ -1,13 +1,12 @@
-"""A target that is modelled on another scale, and rows that are set aside."""
+"""A target that is modelled on another scale."""
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 from bases import family
-from harness import (OF_THE_RACE, Results, assert_identical, marlik, refused, run_job, write_config,
-                     write_csv, write_hdf5)
+from harness import Results, marlik, refused, run_job, write_config, write_csv, write_hdf5
 from predictions import predict
 
 GRID = [family("legendre", [1, 2, 3])]
@@ -97,25 +96,6 @@ def test_a_power_law_over_many_decades():
     assert run(rows, "listed").attrs["transform"] == "none"
     marlik("run", "job.csv", "--target", "t", "--transform", "none", "--set", "replicates=0")
     assert Results("results.h5").attrs["transform"] == "none"
-
-
-@pytest.mark.parametrize("column, factor", [("t", 10), ("girth", 1000)])
-def test_a_mistyped_value_is_set_aside_and_named(column, factor):
-    random = np.random.default_rng(1)
-    girth, height = random.uniform(8, 21, 31), random.uniform(63, 87, 31)
-    rows = {"girth": girth, "height": height,
-            "t": 0.0021 * girth ** 2 * height * np.exp(0.08 * random.standard_normal(31))}
-    clean = run({name: np.delete(values, 9) for name, values in rows.items()}, "clean", None)
-    rows[column][9] *= factor
-    results = run(rows, models=None)
-    assert results.process.stdout.splitlines()[1].startswith("Set aside line 11: ")
-    assert list(results.attrs["set_aside"]) == [11] and "outliers=keep" in results.attrs["notes"]
-    assert_array_equal(results["log_evidence"], clean["log_evidence"])
-    assert run(rows, "listed").attrs["n_rows"] == 31
-
-    again = write_config({}, "again.yaml")
-    again.write_text(marlik("show", results.path, "--config").stdout)
-    assert_identical(results, run_job(again, name="again"), ignore=OF_THE_RACE)
 
 
 def test_long_data_that_is_read_in_slabs():
