@@ -35,7 +35,7 @@ typedef struct {
 #define DIMENSION(field, size, text)                                                               \
     { STORED_DIMENSION, field, NO_VALUES, size, .long_name = (text) }
 #define VARIABLE(field, array, dimensions, ...)                                                    \
-    { STORED_VARIABLE, field, VALUES(array), .by = dimensions, .long_name = __VA_ARGS__ }
+    { STORED_VARIABLE, field, VALUES(array), .by = (dimensions), .long_name = __VA_ARGS__ }
 
 /* After its first failure an archive does nothing more. */
 struct Archive {

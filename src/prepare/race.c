@@ -13,6 +13,7 @@ enum {
 };
 
 #define CLEAR_LEAD 3.0       /* nats */
+#define SCALE_LEAD 6.0       /* nats, which one of two wrong scales gains under 0.5% of the time */
 #define FAR_BEHIND 10.0      /* nats, where a model's probability is under 1e-4 */
 #define CENTRES_PER_WEIGHT 3 /* what they leave out is then a few percent of the noise */
 
@@ -20,7 +21,7 @@ typedef struct {
     bool is_in;
     uint64_t left; /* a bit for each candidate */
     Standing now[MAX_CANDIDATES], before[MAX_CANDIDATES];
-    double score; /* its winner's evidence, less CLEAR_LEAD under a transform */
+    double score; /* its winner's evidence, less SCALE_LEAD under a transform */
 } Field;
 
 typedef struct {
@@ -67,7 +68,7 @@ static bool run_heat(Track *self, Transform transform, Error *error) {
         field->now[c] = has_left(field->left, c) ? (Standing){-INFINITY, 0} : standings[next++];
     }
     field->score =
-        standings[result.winner].log_evidence - (transform == TRANSFORM_NONE ? 0 : CLEAR_LEAD);
+        standings[result.winner].log_evidence - (transform == TRANSFORM_NONE ? 0 : SCALE_LEAD);
     return true;
 }
 
@@ -131,7 +132,7 @@ static bool run_round(Track *self, double *gains, Error *error) {
         TRY(!fields[g].is_in || run_heat(self, g, error));
     if (fields[TRANSFORM_NONE].is_in && count_scales(self) > 1) {
         for (Transform g = TRANSFORM_NONE + 1; g < TRANSFORM_AUTO; g++)
-            gains[g] = fields[g].score + CLEAR_LEAD - fields[TRANSFORM_NONE].score;
+            gains[g] = fields[g].score + SCALE_LEAD - fields[TRANSFORM_NONE].score;
         self->verdicts->gain_rows =
             self->n_now == self->n_table ? self->race->dataset->train->n_rows : self->n_now;
     }

@@ -133,7 +133,11 @@ static bool fit_spread(Calibrator *self, int model, HeldOutErrors errors, bool m
                               (double)degrees,
                               held_out_redundancy(job, errors)};
     TRY(succeeded(calibration_fit(self->work, &rows, calibration), error));
-    if (!may_change)
+    /* Errors on new groups are mostly in their levels, and cannot show that the noise is less. */
+    const bool narrows_noise =
+        dataset_group_input(&job->dataset) >= 0 &&
+        calibration->typical_scale * calibration_tail_factor(calibration) < 1;
+    if (!may_change || narrows_noise)
         *calibration = (Calibration){.held_out = calibration->held_out};
     return true;
 }

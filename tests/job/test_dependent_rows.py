@@ -196,6 +196,17 @@ def test_an_idle_input_of_the_sites_is_not_named_and_new_sites_are_covered():
     assert sum(named) <= binom.ppf(0.99, len(named), 0.05) and np.mean(shares) >= 0.88
 
 
+def test_a_few_alike_groups_do_not_narrow_the_bars_of_a_known_one():
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        x = random.random(36)
+        frame = pd.DataFrame({"site": list("abc") * 12, "x": x,
+                              "y": np.sin(6 * x) + random.normal(0, 0.3, 36)})
+        results = run_job(job(frame, data={"group_by": "site", "inputs": ["x", "site"]}))
+        noise = results["beta"][results.attrs["best_model"]] ** -0.5
+        assert predict(results, frame, "--model=best")["sd"].mean() > 0.9 * noise
+
+
 @pytest.mark.parametrize("model", [
     {"family": "linear"}, {"family": "linear", "shrinkage": "relevance"},
     {"family": "linear", "shrinkage": "sparse"}, {"family": "gp"}, {"family": "gp", "centres": 50},
