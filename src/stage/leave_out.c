@@ -2,7 +2,8 @@
  *
  *     e = residual / slack,    s^2 = 1 / (beta c slack),    slack = 1 - leverage
  *
- * No rank holds the posterior of a grouped model, so its rows take the mean leverage, gamma / N. */
+ * No rank holds the posterior of a grouped model, so its rows take the mean leverage: gamma / N,
+ * and 1 / N for a flat intercept. */
 #include <cblas.h>
 
 #include "stage/factor.h"
@@ -141,6 +142,11 @@ static bool read_strided(TaskRun *run, Span rows, int64_t stride) {
     return row_stream_evaluate(&run->stream, NULL, rows, run->error);
 }
 
+static double mean_leverage(const Fitted *fitted) {
+    const bool is_flat = fitted->settings.prior.intercept == MARLIK_INTERCEPT_FLAT;
+    return (fitted->fit.gamma + is_flat) / (double)fitted->model.n_rows;
+}
+
 /* The weights are of the unscaled functions, and a grouped model has no root. A row that all but
  * determines its own fit is given no residual. */
 static bool leave_rows_out(TaskRun *run, const Posterior *posterior, HeldOutErrors errors) {
@@ -165,8 +171,7 @@ static bool leave_rows_out(TaskRun *run, const Posterior *posterior, HeldOutErro
             const int64_t at = strided_place(rows.first + i, stride);
             const double weight = stream->block.weights[i];
             const double slack =
-                1 - (posterior->root ? weight * leverages[i]
-                                     : fitted->fit.gamma / (double)fitted->model.n_rows);
+                1 - (posterior->root ? weight * leverages[i] : mean_leverage(fitted));
             errors.residuals[at] = slack < MIN_SLACK ? NAN : -misses[i] / slack;
             errors.variances[at] = 1 / (fitted->fit.beta * weight * slack);
         }

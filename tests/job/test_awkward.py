@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from harness import MARLIK, ROOT, SANITIZED
+from harness import MARLIK, ROOT
 
 sys.path.append(str(ROOT / "tests" / "bench"))
 from awkward import (CONFIDENCE, FEW_ROWS, LEAST_COVERAGE, MOST_ERROR, MOST_NAMED,  # noqa: E402
@@ -17,7 +17,7 @@ from awkward_tables import KINDS, draw, size_of  # noqa: E402
 TABLES_OF_EACH, MOST_ROWS = 4, 150
 
 
-@pytest.mark.skipif(SANITIZED, reason="many default jobs")
+@pytest.mark.rate
 def test_the_default_job_is_not_confidently_wrong():
     verdicts = {}
     for kind in KINDS:

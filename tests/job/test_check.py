@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from harness import SANITIZED, Results, marlik, run_job, write_csv
+from harness import Results, marlik, run_job, write_csv
 from predictions import predict
 
 NOISES = {
@@ -26,7 +26,7 @@ def run(columns, name="job", **config):
     return run_job({"data": data, "replicates": 0, **config}, name=name)
 
 
-@pytest.mark.skipif(SANITIZED, reason="many default jobs")
+@pytest.mark.rate
 @pytest.mark.parametrize("kind", NOISES)
 def test_noise_that_is_not_gaussian_is_predicted_like_a_constant(kind):
     ratios, named = [], 0

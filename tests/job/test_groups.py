@@ -37,9 +37,18 @@ def assert_near(actual, expected, tolerance, where):
 
 
 def assert_same_results(grouped, alone):
+    """A grouped model with few rows for each weight has no held-out errors, and so lacks what the
+    check and the calibration find."""
     assert set(grouped) == set(alone) and grouped.best == alone.best
+    was_examined = ~np.isnan(grouped["beats_constant"])
+    lacks_findings = (np.isnan(grouped.attrs["held_out_rmse"])
+                      and {"failed_check", "uneven_spread"} & set(alone["finding_code"]))
     for name, expected in alone.items():
         actual = grouped[name]
+        if name.startswith("finding") and lacks_findings:
+            continue
+        if name in ("beats_constant", "check_ratio", "check_rival"):
+            actual, expected = actual[was_examined], expected[was_examined]
         if expected.dtype.kind != "f":
             assert_array_equal(actual, expected, err_msg=name)
         elif name.endswith(("log_evidence", "evidence_curve")):

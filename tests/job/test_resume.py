@@ -225,7 +225,8 @@ def test_an_output_that_is_a_link_is_written_through_and_stays_private():
     assert "already finished" in marlik(*job).stderr
     real.chmod(0o600)
     marlik("run", "job.yaml", "-o", "old.h5")
-    for command in (*job, "--set", "seed=2"), ("update", "old.h5", "data.csv", "-o", OUTPUT):
+    for command in (*job, "--set", "seed=2"), ("update", "old.h5", "data.csv", "--again",
+                                               "-o", OUTPUT):
         earlier = real.read_bytes()
         marlik(*command, "--overwrite")
         assert OUTPUT.is_symlink() and real.read_bytes() != earlier

@@ -79,8 +79,18 @@ class Results:
 
     @property
     def ranking(self) -> np.ndarray:
-        """The models by evidence. The job's own choice settles a tie for first."""
-        return np.lexsort((-self["log_evidence"], np.arange(len(self.labels)) != self.best))
+        """The models by evidence, after the job's own choice and before those passed over."""
+        passed_over = self["passed_over"] if "passed_over" in self else np.zeros(len(self.labels))
+        return np.lexsort((-self["log_evidence"], passed_over,
+                           np.arange(len(self.labels)) != self.best))
+
+    @property
+    def interval_in_sds(self) -> float:
+        """Half of the 95% interval on the modelled scale, by Fisher's series for Student's t."""
+        calibration = self.group("calibration")
+        nu = np.inf if calibration is None else calibration.attrs.get("nu", np.inf)
+        degrees = min(nu, self.posterior.attrs["degrees_of_freedom"])
+        return float(np.polyval([2.556, 2.822, 2.372, 1.960], 1 / degrees) * np.sqrt(1 - 2 / nu))
 
     @property
     def is_constant(self) -> bool:

@@ -52,7 +52,7 @@ class Rows:
 
 def predicted_blocks(results: Results, program: Program, table: Path) -> Iterator[np.ndarray]:
     """The usable rows of `table`: the inputs, and then TARGET to NUMBER."""
-    n_inputs, first = len(results.inputs), 0
+    n_inputs, first, interval_in_sds = len(results.inputs), 0, results.interval_in_sds
     for block in program.blocks("predict", table, n_inputs, "--weights"):
         if block.columns[n_inputs] == "mean":
             raise BadInput(f"{table} has no column '{results.target}', the target")
@@ -66,8 +66,8 @@ def predicted_blocks(results: Results, program: Program, table: Path) -> Iterato
         slack[slack < (LEAST_TRANSFORMED_SLACK if results.symbol else LEAST_SLACK)] = np.nan
         centre = results.modelled(median if results.symbol else mean)
         residual, reach = results.modelled(t) - centre, results.modelled(upper) - centre
-        if results.symbol:
-            noise *= (results.modelled(median + noise / 100) - centre) * 100 / noise
+        if results.symbol:  # only quantiles map back exactly
+            noise = reach / interval_in_sds * noise / sd
         # Left out, the residual grows by 1 / slack, and the variance from 2 - slack to 1 / slack.
         held_covered = np.heaviside(reach * np.sqrt(slack / (2 - slack)) - np.abs(residual), 1)
         usable = np.isfinite(residual) & (weight > 0)
