@@ -14,7 +14,7 @@
 #include "plan/footprint.h"
 #include "plan/wall_time.h"
 #include "stage/group_shape.h"
-#include "stage/stage.h"
+#include "stage/held_out.h"
 
 #define MEBIBYTE 1048576.0
 #define MEMORY_MARGIN 1.1 /* for the launcher, which shares the allocation */
@@ -71,17 +71,21 @@ static void print_notes(const Dataset *dataset) {
     }
 }
 
+/* Any model may be examined and calibrated. The other stages are for the best alone. */
 static int64_t most_later_tasks(const Plan *plan) {
-    int64_t most = 0;
+    const StageSet for_each = HELD_OUT_STAGES | STAGE_BIT(STAGE_CALIBRATE);
+    int64_t of_all = 0, of_best = 0;
     for (const Design *design = plan->designs; design < plan->designs + plan->n_designs; design++) {
         int64_t count = 0;
         for (int s = 0; s < STAGE_COUNT; s++)
-            count += stage_types[s]->after_ranking ? design->stages[s].n_tasks : 0;
-        most = MAX(most, count);
+            if (for_each & STAGE_BIT(s))
+                of_all += design->n_models * design->stages[s].n_tasks;
+            else if (stage_types[s]->after_ranking)
+                count += design->stages[s].n_tasks;
+        of_best = MAX(of_best, count);
     }
-    return most;
+    return of_all + of_best;
 }
-
 static bool awaits_race(const Job *job) {
     return !job->config.lists_models && job->dataset.verdicts.race_hash == 0;
 }
@@ -103,7 +107,7 @@ static void print_work(const Job *job) {
         printf("estimators  %d\n", job->config.n_estimators);
     const int64_t later = most_later_tasks(&job->plan);
     printf("tasks       %" PRId64, job->plan.n_tasks);
-    printf(later > 0 ? ", and up to %" PRId64 " for the best model\n" : "\n", later);
+    printf(later > 0 ? ", and up to %" PRId64 " after the ranking\n" : "\n", later);
     printf("ranks       %d\n", job->plan.n_ranks);
 }
 

@@ -138,25 +138,32 @@ static int by_size(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-/* What takes an evidence to the target's own units: the sum of ln g'(t). The root is infinitely
- * steep at 0, so zeros take its slope at the lower quartile of the other targets. */
-static bool sum_slopes(const Heat *heat, int column, double *sum, Error *error) {
-    const Sample *sample = &heat->sample;
+bool sample_stand_in_for_zero(const Sample *sample, int n_inputs, double *target, Error *error) {
     const int64_t n = sample->n_rows;
     LOCAL_POOL pool = {0};
     double *targets = POOL_NEW(&pool, double, n);
     TRY(succeeded(pool_status(&pool), error));
     int64_t n_zeros = 0;
     for (int64_t i = 0; i < n; i++) {
-        targets[i] = sample->values[i * sample->width + column];
+        targets[i] = sample->values[i * sample->width + n_inputs];
         n_zeros += targets[i] == 0;
     }
     qsort(targets, (size_t)n, sizeof *targets, by_size);
-    const double for_zeros = targets[MIN(n_zeros + (n - n_zeros) / 4, n - 1)];
+    *target = targets[MIN(n_zeros + (n - n_zeros) / 4, n - 1)];
+    return true;
+}
+
+/* What takes an evidence to the target's own units: the sum of ln g'(t). */
+static bool sum_slopes(const Heat *heat, int n_inputs, double *sum, Error *error) {
+    const Sample *sample = &heat->sample;
+    const int64_t n = sample->n_rows;
+    double for_zeros = 0;
+    TRY(sample_stand_in_for_zero(sample, n_inputs, &for_zeros, error));
     *sum = 0;
-    for (int64_t i = 0; i < n; i++)
-        *sum +=
-            transform_types[heat->transform].log_slope(targets[i] == 0 ? for_zeros : targets[i]);
+    for (int64_t i = 0; i < n; i++) {
+        const double t = sample->values[i * sample->width + n_inputs];
+        *sum += transform_types[heat->transform].log_slope(t == 0 ? for_zeros : t);
+    }
     *sum *= (double)(n - 1) / (double)n; /* a transform needs a flat intercept, which takes a row */
     return true;
 }

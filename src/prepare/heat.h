@@ -17,6 +17,10 @@ typedef struct {
 
 bool sample_draw(const Dataset *dataset, int64_t most, Pool *pool, Sample *sample, Error *error);
 
+/* The root is infinitely steep at 0, so in an evidence a target of 0 takes the slope at this one:
+ * the lower quartile of the others. */
+bool sample_stand_in_for_zero(const Sample *sample, int n_inputs, double *target, Error *error);
+
 typedef struct {
     Sample sample;
     Transform transform; /* which must take every target */

@@ -1,5 +1,7 @@
 #include "prepare/target_scale.h"
 
+#include "prepare/heat.h"
+
 enum { MIN_TRANSFORM_ROWS = 6 };
 
 static double least_target(const LoadedRows *rows) {
@@ -44,18 +46,24 @@ bool target_scales(LoadedRows *train, const Config *config, const Dataset *datas
     return true;
 }
 bool target_scale_find_evidence(const Config *config, Dataset *dataset, Error *error) {
-    enum { BLOCK = 256 };
+    enum { BLOCK = 256, SAMPLED_ROWS = 1000 };
     const TransformType *g = &transform_types[config->data.transform];
     RowSource *source = dataset->train;
     if (config->data.transform == TRANSFORM_NONE)
         return true;
-    RowBlock block = row_block_create(&dataset->pool, BLOCK, source->n_inputs);
-    TRY(succeeded(pool_status(&dataset->pool), error));
+    LOCAL_POOL pool = {0};
+    RowBlock block = row_block_create(&pool, BLOCK, source->n_inputs);
+    TRY(succeeded(pool_status(&pool), error));
+    Sample sample;
+    double for_zeros = 0;
+    if (config->data.transform == TRANSFORM_SQRT && dataset->target.scale.min == 0)
+        TRY(sample_draw(dataset, SAMPLED_ROWS, &pool, &sample, error) &&
+            sample_stand_in_for_zero(&sample, source->n_inputs, &for_zeros, error));
     long double sum = 0;
     FOR_PARTS (rows, ((Span){0, source->n_rows}), BLOCK) {
         TRY(source->read(source, rows, &block, error));
         for (int64_t i = 0; i < rows.count; i++)
-            sum += g->log_slope(g->back(block.t[i]));
+            sum += g->log_slope(g->back(block.t[i] == 0 ? for_zeros : block.t[i]));
     }
     const int64_t n = source->n_rows - (config->prior.intercept == MARLIK_INTERCEPT_FLAT);
     dataset->transform_evidence = (double)sum * (double)n / (double)source->n_rows;

@@ -96,9 +96,11 @@ Verdict check_model(const Check *self, int model) {
     if (!own || !self->baseline.values)
         return verdict;
     /* A random intercept earns its evidence within the groups, which new groups cannot confirm. And
-     * among G groups, one idle input of theirs costs about 1/G of the squared error. */
+     * among G groups, one idle input of theirs costs about 1/G of the squared error. That does not
+     * excuse a model that interpolates. */
     const Dataset *dataset = &self->job->dataset;
-    const bool has_levels = dataset_group_input(dataset) >= 0;
+    const bool has_levels = dataset_group_input(dataset) >= 0 &&
+                            2 * self->fits[model].gamma < (double)dataset->train->n_rows;
     const double margin = CHECK_MARGIN + (has_levels ? 2 / (double)dataset->n_groups : 0);
     for (int rival = THE_CONSTANT; rival < self->job->grid.n_models; rival++) {
         const double *other = residuals_of(self, rival);

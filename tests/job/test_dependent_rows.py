@@ -196,6 +196,19 @@ def test_an_idle_input_of_the_sites_is_not_named_and_new_sites_are_covered():
     assert sum(named) <= binom.ppf(0.99, len(named), 0.05) and np.mean(shares) >= 0.88
 
 
+@pytest.mark.rate
+def test_groups_do_not_excuse_a_model_that_interpolates_rare_claims():
+    named = 0
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        frame = pd.DataFrame({"site": [f"s{i % 12}" for i in range(120)],
+                              **dict(zip("abc", random.random((3, 120)))),
+                              "y": (random.random(120) < 0.08) * random.lognormal(4, 1, 120)})
+        named += "inputs_that_matter" in run_job(job(frame, data={"group_by": "site"}))[
+            "finding_code"]
+    assert named <= binom.ppf(0.99, 10, 0.05)
+
+
 def test_a_few_alike_groups_do_not_narrow_the_bars_of_a_known_one():
     for seed in range(6):
         random = np.random.default_rng(seed)

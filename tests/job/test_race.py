@@ -74,5 +74,8 @@ def test_counts_with_zeros_may_take_the_root():
     assert (counts == 0).sum() > 20
     results = run_job(job_for({"x": x, "t": counts}))
     assert results.attrs["transform"] == "sqrt"
+    scaled = run_job(job_for({"x": x, "t": 1e6 * counts}), name="scaled")
+    assert (scaled["log_evidence"].max() - results["log_evidence"].max()
+            == pytest.approx(-239 * np.log(1e6), abs=0.01))
     new = np.array([0.4, 0.6, 0.9])
     assert predict(results.path, {"x": new})["mean"] == pytest.approx(60 * new**3, rel=0.15)

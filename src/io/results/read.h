@@ -1,8 +1,8 @@
 /* Reading a results file. One that is foreign, damaged or of a newer format is bad input. */
 #pragma once
 
-#include "predict/fitted_set.h"
 #include "predict/coefficients.h"
+#include "predict/fitted_set.h"
 #include "study/summary.h"
 
 /* Derives the findings if the file has none. Release summary->pool whether or not it succeeds. */
