@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(marlik VERSION 0.2.0 LANGUAGES C
+project(marlik VERSION 0.3.0 LANGUAGES C
         DESCRIPTION "Bayesian evidence and bias-variance terms for a grid of regression models")
 
 option(MARLIK_WERROR "Treat warnings as errors" OFF)

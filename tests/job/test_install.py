@@ -24,7 +24,7 @@ int main(void) {
 USER_PROJECT = """
 cmake_minimum_required(VERSION 3.20)
 project(user C)
-find_package(marlik 0.2 REQUIRED)
+find_package(marlik 0.3 REQUIRED)
 add_executable(user user.c)
 target_link_libraries(user PRIVATE marlik::marlik)
 """
