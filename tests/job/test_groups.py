@@ -47,7 +47,9 @@ def assert_same_results(grouped, alone):
         actual = grouped[name]
         if name.startswith("finding") and lacks_findings:
             continue
-        if name in ("beats_constant", "check_ratio", "check_rival"):
+        if name.startswith("check_") and (was_examined == np.isnan(alone["beats_constant"])).any():
+            continue  # a rival is missing
+        if name == "beats_constant":
             actual, expected = actual[was_examined], expected[was_examined]
         if expected.dtype.kind != "f":
             assert_array_equal(actual, expected, err_msg=name)
