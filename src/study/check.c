@@ -18,15 +18,25 @@ static bool is_linear(const Model *model) {
             (part->family == MARLIK_POLYNOMIAL || part->family == MARLIK_LEGENDRE));
 }
 
-int check_find_linear(const Grid *grid, const marlik_evidence *fits) {
-    int best = -1;
-    for (int m = 0; m < grid->n_models; m++)
-        if (is_linear(&grid->models[m]) &&
-            (best < 0 || fits[m].log_evidence > fits[best].log_evidence))
-            best = m;
-    return best;
+bool check_interpolates(const Check *self, int model) {
+    return 2 * self->fits[model].gamma > (double)self->job->dataset.train->n_rows;
 }
 
+static int likelier(const Check *self, int best, int model) {
+    return best < 0 || self->fits[model].log_evidence > self->fits[best].log_evidence ? model
+                                                                                      : best;
+}
+
+void check_find_references(Check *self) {
+    const Grid *grid = &self->job->grid;
+    self->linear = self->smoother = -1;
+    for (int m = 0; m < grid->n_models; m++) {
+        if (is_linear(&grid->models[m]))
+            self->linear = likelier(self, self->linear, m);
+        if (!check_interpolates(self, m))
+            self->smoother = likelier(self, self->smoother, m);
+    }
+}
 typedef struct {
     double ratio, z; /* both rise as the first model does worse; NaN without rows */
 } Comparison;
@@ -99,15 +109,15 @@ Verdict check_model(const Check *self, int model) {
      * among G groups, one idle input of theirs costs about 1/G of the squared error. That does not
      * excuse a model that interpolates. */
     const Dataset *dataset = &self->job->dataset;
-    const bool has_levels = dataset_group_input(dataset) >= 0 &&
-                            2 * self->fits[model].gamma < (double)dataset->train->n_rows;
+    const bool has_levels = dataset_group_input(dataset) >= 0 && !check_interpolates(self, model);
     const double margin = CHECK_MARGIN + (has_levels ? 2 / (double)dataset->n_groups : 0);
     for (int rival = THE_CONSTANT; rival < self->job->grid.n_models; rival++) {
         const double *other = residuals_of(self, rival);
         if (!other || rival == model)
             continue;
         const Comparison found = compare(self, own, other);
-        const bool is_reference = rival == THE_CONSTANT || rival == self->linear;
+        const bool is_reference = rival == THE_CONSTANT || rival == self->linear ||
+                                  (rival == self->smoother && check_interpolates(self, model));
         bool fails = found.ratio > margin && (is_reference || found.z > CHECK_Z);
         if (rival == THE_CONSTANT && !isnan(found.ratio)) {
             verdict.beats_constant = has_levels || found.z < -CLEAR_Z || found.ratio < CLEAR_RATIO;

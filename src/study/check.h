@@ -2,7 +2,8 @@
  * independent. Where they are not, a flexible model can win by hundreds of nats by fitting ties and
  * spikes. A model fails the check if its held-out RMSE is over CHECK_MARGIN times
  *
- *   - that of the constant or of the linear model; or
+ *   - that of the constant or of the linear model;
+ *   - if it interpolates, that of the likeliest model that does not; or
  *   - that of any other model, by a paired z above CHECK_Z.
  *
  * Folds flatter a tuned model, whose theta has seen every row. So one that is not clearly better
@@ -34,11 +35,14 @@ typedef struct {
     Payload *errors;             /* [model] of those that have been examined */
     const marlik_evidence *fits; /* [model] */
     double constant_log_evidence;
-    int linear; /* the model of that name, or -1 */
+    int linear, smoother; /* the likeliest that is linear, and that does not interpolate; or -1 */
 } Check;
 
-/* The linear model of the highest evidence, or -1 if the grid has none. */
-int check_find_linear(const Grid *grid, const marlik_evidence *fits);
+/* Sets `linear` and `smoother`, from `job` and `fits`. */
+void check_find_references(Check *self);
+
+/* Whether it has a well-determined weight for every two rows. */
+bool check_interpolates(const Check *self, int model);
 
 /* Against every model that has errors. */
 Verdict check_model(const Check *self, int model);

@@ -286,10 +286,13 @@ static void judge_examined(Ranking *self) {
 /* Without the check, only the winner is examined, so that the summary can say if it would fail. */
 static bool ask_for_errors(Ranking *self, StageSet *asked) {
     const Results *results = &self->results;
+    const int smoother =
+        check_interpolates(&self->check, results->best_model) ? self->check.smoother : -1;
     bool any = false;
     for (int model = 0; model < self->job->grid.n_models; model++) {
-        const bool is_wanted = model == results->best_model || model == self->check.linear ||
-                               (self->job->config.check && results->kept[model]);
+        const bool is_wanted =
+            model == results->best_model || model == self->check.linear ||
+            (self->job->config.check && (results->kept[model] || model == smoother));
         if (!is_wanted || self->examined[model])
             continue;
         asked[model] = HELD_OUT_STAGES;
@@ -305,8 +308,8 @@ bool ranking_begin(Ranking *self, const DesignState *designs, Error *error) {
         any--;
     TRY(baseline_evidence(self->job, any->factor.values, factor_basis(any->design->order),
                           &results->constant_log_evidence, error));
-    self->check.linear = check_find_linear(&self->job->grid, results->fits);
     self->check.fits = results->fits;
+    check_find_references(&self->check);
     self->check.constant_log_evidence = results->constant_log_evidence;
     return true;
 }

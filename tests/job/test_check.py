@@ -83,3 +83,19 @@ def test_a_real_signal_passes():
     best = results.attrs["best_model"]
     assert results["beats_constant"][best] == 1 and np.isnan(results["check_ratio"][best])
     assert "passed_over" not in results["finding_code"]
+
+
+def test_a_model_that_interpolates_must_do_as_well_as_one_that_does_not():
+    """The noise grows with a skewed input, which a process on that input takes for detail."""
+    models = [{"family": "gp", "form": "two_scale"},
+              {"family": "polynomial", "degree": 3, "log": ["a", "b"]}]
+    n_misled = 0
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        a, b = random.lognormal(0, 1.2, (2, 150))
+        rows = {"a": a, "b": b, "t": np.log(a)**2 + 0.3 * (a + b) * random.standard_normal(150)}
+        results = run(rows, f"job{seed}", models=models, check=True, effects=False)
+        if results["gamma"][0] > 75 and np.diff(results["log_evidence"]) < -10:
+            n_misled += results["passed_over"][0] and results["check_rival"][0] == 1
+            assert not np.isnan(results["beats_constant"][1])
+    assert n_misled >= 2
