@@ -43,6 +43,7 @@ def bounds_of(results):
     return [results.attrs.get(f"{end}_bound") for end in ("lower", "upper")]
 
 
+@pytest.mark.rate
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_default_job_stays_inside(kind):
     _, low, high = KINDS[kind]
@@ -84,6 +85,7 @@ def test_the_density_and_the_masses_on_the_bounds_add_up_to_1(at):
     assert at_low + at_high + integrate.simpson(density, x=t) == pytest.approx(1, abs=1e-6)
 
 
+@pytest.mark.rate
 def test_the_mean_of_a_target_that_is_mostly_zero_is_not_inflated():
     random = np.random.default_rng(0)
     t = (random.random(300) < 0.1) * random.gamma(2, 500, 300)
@@ -151,6 +153,7 @@ def true_form_probabilities(train, test):
     return special.expit(terms(test) @ weights)
 
 
+@pytest.mark.rate
 @pytest.mark.parametrize("kind", LOGITS)
 def test_the_log_loss_is_near_that_of_a_binomial_model(kind):
     """Where the classes are nearly separate, the default grid prefers a process to the plane, and

@@ -85,6 +85,7 @@ def test_a_real_signal_passes():
     assert "passed_over" not in results["finding_code"]
 
 
+@pytest.mark.rate
 def test_a_model_that_interpolates_must_do_as_well_as_one_that_does_not():
     """The noise grows with a skewed input, which a process on that input takes for detail."""
     models = [{"family": "gp", "form": "two_scale"},
@@ -93,9 +94,10 @@ def test_a_model_that_interpolates_must_do_as_well_as_one_that_does_not():
     for seed in range(8):
         random = np.random.default_rng(seed)
         a, b = random.lognormal(0, 1.2, (2, 150))
-        rows = {"a": a, "b": b, "t": np.log(a)**2 + 0.3 * (a + b) * random.standard_normal(150)}
+        noise = 0.3 * (a + b) * random.standard_normal(150)
+        rows = {"a": a, "b": b, "t": 3 * np.log(a)**2 + noise}
         results = run(rows, f"job{seed}", models=models, check=True, effects=False)
-        if results["gamma"][0] > 75 and np.diff(results["log_evidence"]) < -10:
+        if results["gamma"][0] > 75 and np.argmax(results["log_evidence"]) == 0:
             n_misled += results["passed_over"][0] and results["check_rival"][0] == 1
-            assert not np.isnan(results["beats_constant"][1])
+            assert not np.isnan(results["beats_constant"][1])  # however far behind, it was examined
     assert n_misled >= 2

@@ -76,6 +76,7 @@ def test_a_pasted_table_gives_what_it_gives_once(data):
     assert_identical(results, again(results))
 
 
+@pytest.mark.rate
 def test_pasted_tables_are_merged():
     for seed in range(20):
         random = np.random.default_rng(seed)
@@ -105,6 +106,7 @@ CHANCE = {
 }
 
 
+@pytest.mark.rate
 @pytest.mark.parametrize("kind", CHANCE)
 def test_rows_that_are_equal_by_chance_are_neither_merged_nor_joined(kind):
     plans = [plan_of(CHANCE[kind](np.random.default_rng(seed)), ANY_SIZE, check=True)
@@ -139,6 +141,7 @@ def test_a_few_joined_rows_make_no_groups():
     assert "as after a join" not in plan_of(frame, LINEAR, {"exclude": ["patient"]}, check=True)
 
 
+@pytest.mark.rate
 @pytest.mark.parametrize("data", [{}, {"inputs": ["a", "b", "c", "visit"]},
                                   {"group_by": "patient"}], ids=["alone", "named", "grouped"])
 def test_a_join_is_predicted_to_its_noise(data):
@@ -185,6 +188,7 @@ def sites(random, n_sites=15, each=6, prefix="s"):
                          "y": 2 * x + 2 * level + random.normal(0, 0.3, len(site))})
 
 
+@pytest.mark.rate
 def test_an_idle_input_of_the_sites_is_not_named_and_new_sites_are_covered():
     named, shares = [], []
     for seed in range(12):
@@ -209,6 +213,7 @@ def test_groups_do_not_excuse_a_model_that_interpolates_rare_claims():
     assert named <= binom.ppf(0.99, 10, 0.05)
 
 
+@pytest.mark.rate
 def test_a_few_alike_groups_do_not_narrow_the_bars_of_a_known_one():
     for seed in range(6):
         random = np.random.default_rng(seed)
@@ -335,6 +340,7 @@ def sweep(runs, n_times=25):
     return oscillator(*(each.ravel() for each in np.meshgrid(runs, np.linspace(0, 4, n_times))))
 
 
+@pytest.mark.rate
 @pytest.mark.parametrize("data", [{}, {"group_by": "k"}], ids=["alone", "grouped"])
 def test_a_sweep_is_covered_between_its_runs(data):
     shares, overstated = [], []

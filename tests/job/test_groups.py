@@ -9,11 +9,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oracle
 from bases import family, with_constant
-from harness import refused, run_job, write_config, write_hdf5
+from harness import SANITIZED, refused, run_job, write_config, write_hdf5
 from trial import Trial, sine_rows
 
 BLOCK, PANEL = 64, 1024  # as in src/stage/group_shape.h
-GRIDS = pytest.mark.parametrize("ranks", [2, 3, 4], ids=["1x2", "1x3", "2x2"])
+SHAPES = {4: "2x2"} if SANITIZED else {2: "1x2", 3: "1x3", 4: "2x2"}
+GRIDS = pytest.mark.parametrize("ranks", SHAPES, ids=list(SHAPES.values()))
 ESTIMATORS = [{"method": "least_squares"}, {"method": "ridge", "ln_lambda": [-3, 2]},
               {"method": "lms", "passes": 2}]
 

@@ -104,6 +104,7 @@ def test_skewed_targets_are_transformed_and_keep_their_rows(law, n_rows, n_sets,
     assert verdicts(law, n_rows, n_sets, transform="auto") == (0, [scale] * n_sets)
 
 
+@pytest.mark.rate
 @pytest.mark.parametrize("law, n_rows, column, values", [
     ("sine", 30, "t", [40]), ("sine", 100, "t", [60] * 3), ("sine", 100, "t", [-999] * 5),
     ("sine", 60, "x0", [1e6]), ("sine", 50000, "t", [-999] * 2), ("sine", 50000, "x0", [500]),
@@ -161,6 +162,7 @@ def test_the_copies_of_an_outlier_go_with_it():
     assert rows_set_aside(run_job(config_of(twice))) == [wrong, wrong + 60]
 
 
+@pytest.mark.rate
 @pytest.mark.parametrize("n_rows", [200, 20000])
 def test_a_growth_is_stated_only_if_it_is_that_of_the_whole_table(n_rows):
     rows = draw("sine", n_rows, 1)
