@@ -44,6 +44,11 @@ endif()
 get_directory_property(all_tests TESTS)
 set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77
                                              TIMEOUT 900)
+if(MARLIK_SANITIZE)
+  # These check digits, along paths that other tests take too.
+  set_tests_properties(job.test_evidence_accuracy job.test_evidence_search job.test_example_configs
+                       job.test_invariance PROPERTIES DISABLED TRUE)
+endif()
 # The longest start first.
 set_tests_properties(job.test_false_alarms job.test_default_grid_cases job.test_groups
                      job.test_install job.test_resume PROPERTIES COST 100)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from harness import refused, run_job, write_config, write_csv
+from harness import SANITIZED, refused, run_job, write_config, write_csv
 from predictions import fit, predict
 from tuned_oracle import Dense, evidence_at_theta, process_covariance, stored_theta
 
@@ -49,6 +49,7 @@ def test_it_is_the_dense_process_and_its_draws_have_its_spread():
     assert_allclose(draws.std(axis=0), found["sd_model"], 0.15)
 
 
+@pytest.mark.skipif(SANITIZED, reason="dozens of refits on 300 inputs")
 @pytest.mark.parametrize("centres", [{}, {"centres": 300}], ids=["exact", "centres"])
 def test_effects_find_the_inputs_that_matter(centres):
     random = np.random.default_rng(3)

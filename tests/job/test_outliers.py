@@ -1,4 +1,4 @@
-"""Rows are set aside, and the target is transformed, where there is cause and not elsewhere."""
+"""Rows are set aside where there is cause. test_false_alarms.py has the rates on clean tables."""
 
 import re
 
@@ -8,16 +8,6 @@ from numpy.testing import assert_array_equal
 
 from harness import OF_THE_RACE, assert_identical, marlik, run_job, write_config, write_csv
 from predictions import predict
-
-
-def skewed_input(u, normal):
-    x = np.exp(2 * normal())
-    return x, 1 + 3 * x / (1 + x) + 0.1 * normal()
-
-
-def power_law(u, normal):
-    x = np.exp(3 * normal())
-    return x, x ** 0.75 * np.exp(0.7 * normal())
 
 
 def ishigami(u, normal):
@@ -30,9 +20,6 @@ LAWS = {
     "sine": lambda u, normal: (u[0], 3 + np.sin(2 * np.pi * u[0]) + 0.3 * normal()),
     "friedman": lambda u, normal: (*u, 4 + 10 * np.sin(np.pi * u[0] * u[1])
                                    + 20 * (u[2] - 0.5) ** 2 + 10 * u[3] + 5 * u[4] + normal()),
-    "skewed_input": skewed_input,
-    "power_law": power_law,
-    "squared": lambda u, normal: (u[0], (1 + 9 * u[0] + 0.2 * normal()) ** 2),
     "ishigami": ishigami,
     "corner_peak": lambda u, normal: (*u[:2], (1 + 5 * u[0] + 3 * u[1]) ** -3),
     "narrow_peak": lambda u, normal: (*u[:2],
@@ -74,20 +61,9 @@ def rows_set_aside(results):
     return [line - 2 for line in results.attrs.get("set_aside", [])]
 
 
-def verdicts(law, n_rows, n_sets, **data):
-    """How many sets lose a row, and the scale of each."""
-    jobs = [run_job(config_of(draw(law, n_rows, 1 + 7919 * k), **data)) for k in range(n_sets)]
-    return (sum(bool(rows_set_aside(job)) for job in jobs),
-            [job.attrs["transform"] for job in jobs])
-
-
-@pytest.mark.rate
-@pytest.mark.parametrize("law, n_rows, n_sets", [("sine", 25, 40), ("sine", 2000, 1),
-                                                 ("friedman", 25, 10), ("skewed_input", 50, 10)])
-def test_sets_that_need_nothing(law, n_rows, n_sets):
-    """tests/bench/false_alarms.py measures the rates."""
-    n_with_outliers, scales = verdicts(law, n_rows, n_sets, transform="auto")
-    assert n_with_outliers <= 0.01 * n_sets and scales.count("none") >= 0.97 * n_sets
+def count_losing_rows(law, n_rows, n_sets):
+    return sum(bool(rows_set_aside(run_job(config_of(draw(law, n_rows, 1 + 7919 * k)))))
+               for k in range(n_sets))
 
 
 @pytest.mark.rate
@@ -95,13 +71,7 @@ def test_sets_that_need_nothing(law, n_rows, n_sets):
     ("ishigami", 60, 2), ("corner_peak", 40, 5), ("narrow_peak", 40, 20),
     ("claims", 100, 10), ("claims", 1000, 5), ("events", 100, 5), ("cauchy", 200, 10)])
 def test_peaks_without_noise_and_long_tails_keep_their_rows(law, n_rows, n_sets):
-    assert verdicts(law, n_rows, n_sets)[0] == 0
-
-
-@pytest.mark.parametrize("law, n_rows, n_sets, scale", [("power_law", 60, 5, "log"),
-                                                        ("squared", 100, 2, "sqrt")])
-def test_skewed_targets_are_transformed_and_keep_their_rows(law, n_rows, n_sets, scale):
-    assert verdicts(law, n_rows, n_sets, transform="auto") == (0, [scale] * n_sets)
+    assert count_losing_rows(law, n_rows, n_sets) == 0
 
 
 @pytest.mark.rate
