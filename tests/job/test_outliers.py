@@ -20,6 +20,7 @@ LAWS = {
     "sine": lambda u, normal: (u[0], 3 + np.sin(2 * np.pi * u[0]) + 0.3 * normal()),
     "friedman": lambda u, normal: (*u, 4 + 10 * np.sin(np.pi * u[0] * u[1])
                                    + 20 * (u[2] - 0.5) ** 2 + 10 * u[3] + 5 * u[4] + normal()),
+    "squared": lambda u, normal: (u[0], (1 + 9 * u[0] + 0.2 * normal()) ** 2),
     "ishigami": ishigami,
     "corner_peak": lambda u, normal: (*u[:2], (1 + 5 * u[0] + 3 * u[1]) ** -3),
     "narrow_peak": lambda u, normal: (*u[:2],
