@@ -77,7 +77,7 @@ typedef struct {
     double columns;        /* at one row, beyond reading it and writing them */
     double mean;           /* at one new row */
     double variance, draw; /* what a sweep with draws adds at one row: once, and for each draw */
-    double without;        /* the fit without one input */
+    double without;        /* the fit without some inputs */
     double restore;
 } ModelSeconds;
 
@@ -234,10 +234,11 @@ struct ModelType {
      * the noise. */
     marlik_status (*leave_one_out)(Fitted *self, double *residuals, double *variances);
 
-    /* The evidence when it is fitted again without one input, prior and all. A type that
-     * `approximates` judges that on a sample, and takes -1 for the evidence with every input. */
-    bool (*without)(Fitted *self, const FitRemains *remains, int input, double *log_evidence,
-                    Error *error);
+    /* The evidence of all the rows when it is fitted again, prior and all, without each input d for
+     * which omitted[d] is set. That may leave it none. `fit` is that of the whole model, with which
+     * the result is compared. It may be called again on the same Fitted. */
+    bool (*without)(Fitted *self, const FitRemains *remains, const bool *omitted,
+                    double *log_evidence, Error *error);
 
     /* Makes Fitted.posterior from `fit` and `context`, with train.origin added back. No earlier
      * operation need have run, and a type that loads rows gets no factor. */

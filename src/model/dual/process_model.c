@@ -149,19 +149,20 @@ static marlik_status leave_one_out(Fitted *self, double *residuals, double *vari
     return MARLIK_OK;
 }
 
-/* ---- Without one input ---- */
+/* ---- Without some inputs ---- */
 
 /* `inputs` gets the list of those that are left. The season goes with its input. */
-static ProcessSpec spec_without(const ProcessSpec *whole, int column, int *inputs, double *period) {
+static ProcessSpec spec_without(const ProcessSpec *whole, const bool *omitted, int *inputs,
+                                double *period) {
     ProcessSpec spec = *whole;
     spec.inputs = inputs;
     spec.n_inputs = spec.season_input = 0;
     for (int i = 0; i < whole->n_inputs; i++) {
-        if (i == whole->season_input && process_column(whole, i) == column)
+        if (i == whole->season_input && omitted[process_column(whole, i)])
             *period = 0;
         else if (i == whole->season_input)
             spec.season_input = spec.n_inputs;
-        if (process_column(whole, i) != column)
+        if (!omitted[process_column(whole, i)])
             inputs[spec.n_inputs++] = process_column(whole, i);
     }
     spec.period = *period;
@@ -192,31 +193,37 @@ static bool constant_evidence(const Fitted *self, const Model *model, const RowS
            succeeded(factor_evidence(&self->settings, &factor, log_evidence), error);
 }
 
-bool process_without(const Fitted *self, const RowSet *rows, int input, double *log_evidence,
-                     Error *error) {
-    LOCAL_POOL pool = {0};
-    int *inputs = POOL_NEW(&pool, int, self->model.spec.process.n_inputs);
-    TRY(succeeded(pool_status(&pool), error));
-    double context[DOUBLES_IN(Hyperparameters) + MAX_COVARIANCE_THETA];
+bool process_without(Pool *pool, const Fitted *self, const RowSet *rows, const bool *omitted,
+                     SmallerProcess *smaller, Error *error) {
+    int *inputs = POOL_NEW(pool, int, self->model.spec.process.n_inputs);
+    double *context = POOL_NEW(pool, double, DOUBLES_IN(Hyperparameters) + MAX_COVARIANCE_THETA);
+    TRY(succeeded(pool_status(pool), error));
     Hyperparameters *start = memcpy(context, self->context, sizeof *start);
-    Model smaller = self->model;
-    smaller.spec.process = spec_without(&self->model.spec.process, input, inputs, &start->period);
-    if (smaller.spec.process.n_inputs == 0)
-        return constant_evidence(self, &smaller, rows, log_evidence, error);
-    smaller = process_on_rows(&smaller, row_set_all(rows).count);
-    smaller.holds_theta = false;
-    Fitted refit = fitted_open(&smaller, &self->settings, rows, context);
-    const bool done = succeeded(inherit_theta(self, &smaller, start), error) &&
-                      fitted_fit_rows(&refit, rows, error);
-    *log_evidence = refit.fit.log_evidence;
+    *smaller = (SmallerProcess){self->model, .found = start};
+    Model *model = &smaller->model;
+    model->spec.process = spec_without(&self->model.spec.process, omitted, inputs, &start->period);
+    if (model->spec.process.n_inputs == 0)
+        return constant_evidence(self, model, rows, &smaller->log_evidence, error);
+    *model = process_on_rows(model, row_set_all(rows).count);
+    model->holds_theta = false;
+    Fitted refit = fitted_open(model, &self->settings, rows, context);
+    const bool done =
+        succeeded(inherit_theta(self, model, start), error) && fitted_fit_rows(&refit, rows, error);
+    smaller->log_evidence = refit.fit.log_evidence;
+    if (done)
+        fitted_keep_last_fit(&refit, context);
     fitted_close(&refit);
     return done;
 }
 
-static bool without(Fitted *self, const FitRemains *remains, int input, double *log_evidence,
-                    Error *error) {
+static bool without(Fitted *self, const FitRemains *remains, const bool *omitted,
+                    double *log_evidence, Error *error) {
     (void)remains;
-    return process_without(self, &self->train, input, log_evidence, error);
+    LOCAL_POOL pool = {0};
+    SmallerProcess smaller;
+    TRY(process_without(&pool, self, &self->train, omitted, &smaller, error));
+    *log_evidence = smaller.log_evidence;
+    return true;
 }
 
 /* The posterior is the rows, with their targets in their own units. */

@@ -11,6 +11,12 @@ Model process_on_rows(const Model *model, int64_t n_rows);
 /* The covariance at the prior's mean, with a season if it may have one, for estimating costs. */
 Covariance process_outline(const Model *model);
 
-/* As ModelType.without, on these rows. */
-bool process_without(const Fitted *self, const RowSet *rows, int input, double *log_evidence,
-                     Error *error);
+typedef struct {
+    Model model; /* if it has no inputs, the evidence is a constant's and `found` is not set */
+    const Hyperparameters *found;
+    double log_evidence;
+} SmallerProcess;
+
+/* As ModelType.without, but as an exact process on these rows. Arrays come from the pool. */
+bool process_without(Pool *pool, const Fitted *self, const RowSet *rows, const bool *omitted,
+                     SmallerProcess *smaller, Error *error);

@@ -242,10 +242,10 @@ static bool restore(Fitted *self, const FitRemains *remains, Error *error) {
 }
 
 /* Its factor is of the features, so the terms must be read again. */
-static bool without(Fitted *self, const FitRemains *remains, int input, double *log_evidence,
-                    Error *error) {
+static bool without(Fitted *self, const FitRemains *remains, const bool *omitted,
+                    double *log_evidence, Error *error) {
     (void)remains;
-    return basis_without(self, &(FitRemains){0}, input, log_evidence, error);
+    return basis_without(self, &(FitRemains){0}, omitted, log_evidence, error);
 }
 
 const ModelType span_type = {

@@ -7,6 +7,7 @@
 #include "model/dual/process_model.h"
 #include "model/inducing/centres.h"
 #include "model/inducing/inducing_posterior.h"
+#include "model/inducing/without.h"
 #include "model/primal/plain.h"
 
 static Model tuning_model(const Model *model) {
@@ -144,7 +145,7 @@ static ModelSeconds seconds(const Model *model) {
         .open_columns = level_3_seconds(square(order) * (order / 3 + 200), order, 200),
         .columns = centres_features_seconds(&covariance, model->n_basis),
         .mean = m * covariance_seconds(&covariance) + m * m / PEAK_RATE,
-        .without = process_type.seconds(&exact).without,
+        .without = process_type.seconds(&exact).without + inducing_without_seconds(model),
         .restore = stacking_seconds(order),
     };
 }
@@ -152,8 +153,9 @@ static ModelSeconds seconds(const Model *model) {
 static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool counter) {
     const Model exact = tuning_model(model);
     ModelBytes need = plain_bytes(model, settings, counter);
-    need.without = process_type.bytes(&exact, settings, counter).fit;
-    need.find_columns = fmax(need.without, BYTES_OF(counter, choosing_new, model));
+    const double tuning = process_type.bytes(&exact, settings, counter).fit;
+    need.without = fmax(tuning, inducing_without_bytes(model, settings, counter));
+    need.find_columns = fmax(tuning, BYTES_OF(counter, choosing_new, model));
     need.columns = BYTES_OF(counter, features_new, model);
     return need;
 }
@@ -175,11 +177,12 @@ static marlik_status fit_replicates(Fitted *self, const Factor *factors, int cou
     return MARLIK_OK;
 }
 
-static bool without(Fitted *self, const FitRemains *remains, int input, double *log_evidence,
-                    Error *error) {
-    (void)remains;
-    const RowSet sample = row_set_sample(self->train, TUNING_ROWS);
-    return process_without(self, &sample, input, log_evidence, error);
+static bool without(Fitted *self, const FitRemains *remains, const bool *omitted,
+                    double *log_evidence, Error *error) {
+    LOCAL_POOL pool = {0};
+    const Points points = points_of(&pool, &self->model, self->context);
+    return succeeded(pool_status(&pool), error) &&
+           inducing_without(self, &points, remains->factor, omitted, log_evidence, error);
 }
 
 static bool restore(Fitted *self, const FitRemains *remains, Error *error) {

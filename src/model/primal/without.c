@@ -49,8 +49,8 @@ typedef struct {
     int n_terms, *terms;
 } Omission;
 
-/* Every term of a tensor part has every input, so the part itself must lose it. */
-static bool choose_terms(Omission *self, int input, Error *error) {
+/* Every term of a tensor part has every number, so the part itself must lose those. */
+static bool choose_terms(Omission *self, const bool *omitted, Error *error) {
     Model model = self->fitted->model;
     const ModelSpec *spec = &self->fitted->model.spec;
     marlik_part *parts = POOL_NEW(self->pool, marlik_part, spec->n_parts);
@@ -64,11 +64,13 @@ static bool choose_terms(Omission *self, int input, Error *error) {
         int n_left = 0, n_numbers = 0;
         for (int i = 0; left && i < n_given; i++) {
             left[n_left] = part->n_inputs > 0 ? part->inputs[i] : i;
-            n_numbers += model.scales[left[n_left]].n_levels == 0;
-            n_left += left[n_left] != input;
+            const bool is_number = model.scales[left[n_left]].n_levels == 0;
+            const bool stays = !is_number || !omitted[left[n_left]];
+            n_numbers += is_number && stays;
+            n_left += stays;
         }
         parts[p] = *part;
-        if (n_numbers > 1 && n_left < n_given && model.scales[input].n_levels == 0) {
+        if (n_numbers > 0 && n_left < n_given) {
             parts[p].inputs = left;
             parts[p].n_inputs = n_left;
             self->same_basis = false;
@@ -81,7 +83,7 @@ static bool choose_terms(Omission *self, int input, Error *error) {
         basis_term_anatomy(self->basis, term, &anatomy);
         bool has_input = false;
         for (int k = 0; k < anatomy.n_inputs; k++)
-            has_input |= anatomy.inputs[k] == input;
+            has_input |= omitted[anatomy.inputs[k]];
         if (!has_input)
             self->terms[self->n_terms++] = term;
     }
@@ -146,11 +148,11 @@ static bool fit_terms(Omission *self, const Factor *whole, double *log_evidence,
     return true;
 }
 
-bool basis_without(Fitted *self, const FitRemains *remains, int input, double *log_evidence,
-                   Error *error) {
+bool basis_without(Fitted *self, const FitRemains *remains, const bool *omitted,
+                   double *log_evidence, Error *error) {
     LOCAL_POOL pool = {0};
     Omission omission = {self, .pool = &pool};
-    const bool done = choose_terms(&omission, input, error) &&
+    const bool done = choose_terms(&omission, omitted, error) &&
                       fit_terms(&omission, remains->factor, log_evidence, error);
     marlik_basis_free(omission.basis);
     return done;

@@ -125,7 +125,7 @@ bool effects_input(const DesignState *state, TaskSpans spans, Payload *input, Er
     const EffectsOutput *found = (const EffectsOutput *)state->merged[STAGE_EFFECTS].values;
     TRY(payload_create(input, DOUBLES_IN(BestModel), error));
     BestModel *best = (BestModel *)input->values;
-    *best = (BestModel){fit->alpha, fit->beta, fit->status, {0}};
+    *best = (BestModel){fit->log_evidence, fit->alpha, fit->beta, fit->status, {0}};
     for (int k = 0; k < MAX_EFFECTS; k++)
         best->columns[k] = found && k < found->count ? found->inputs[k].column : -1;
     if (design_fits_rows(state->design))
@@ -246,8 +246,7 @@ Effects effects_collect(Pool *pool, const DesignState *state) {
         .points =
             POOL_NEW(pool, CurvePoint, (int64_t)effects_most(state->job) * most_points(state->job)),
     };
-    const double with = state->design->model.type->approximates ? without[effects_most(state->job)]
-                                                                : state->fit->log_evidence;
+    const double with = state->fit->log_evidence;
     for (int k = 0; effects.points && k < effects.count; k++) {
         const int column = (int)output->inputs[k].column;
         effects.inputs[k] = (Effect){columns[column].name, column, with - without[k],

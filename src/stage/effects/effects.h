@@ -18,7 +18,7 @@ typedef struct {
 
 /* What opens the input of either stage. The best model's packed factor follows, if it has one. */
 typedef struct {
-    double alpha, beta, status;
+    double log_evidence, alpha, beta, status;
     double columns[MAX_EFFECTS]; /* for OMIT; -1 past the last */
 } BestModel;
 

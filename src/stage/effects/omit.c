@@ -1,5 +1,5 @@
 /* OMIT: one input -> the evidence of the best model when it is fitted again without it, prior and
- * all. A model that judges that on a sample has one more task, which omits nothing. */
+ * all. */
 #include "stage/effects/effects.h"
 
 static StageSet waits_for(const Design *design) {
@@ -13,7 +13,7 @@ static StagePlan plan(const Job *job, const Design *design) {
         return (StagePlan){0};
     const Model *own = job_model(job, model);
     const double each = own->type->seconds(own).without;
-    const int n_tasks = effects_most(job) + own->type->approximates;
+    const int n_tasks = effects_most(job);
     return (StagePlan){ONE_BLOCK, blocks_of(n_tasks, 1), n_tasks * each, .fallback = true};
 }
 
@@ -35,23 +35,25 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
 
 static bool run_task(TaskRun *run) {
     const BestModel *best = (const BestModel *)run->input->values;
-    const int64_t position = run->spans.inner.first;
-    const bool omits = position < effects_most(run->job);
-    const int column = omits ? (int)best->columns[position] : -1;
-    if (omits && column < 0)
+    const int column = (int)best->columns[run->spans.inner.first];
+    if (column < 0)
         return true;
+    bool *omitted = POOL_NEW(&run->pool, bool, run->job->dataset.n_inputs);
+    TRY(run_has_memory(run));
+    omitted[column] = true;
     Fitted *fitted = run_open_model(run, run->model);
+    fitted->fit.log_evidence = best->log_evidence;
     Factor factor;
     const FitRemains remains = {.factor = design_fits_rows(run->design) ? NULL : &factor};
     if (remains.factor)
         TRY(succeeded(factor_unpack_new(&run->pool, job_order(run->job, run->model),
                                         run->input->values + DOUBLES_IN(BestModel), &factor),
                       run->error));
-    return fitted->model.type->without(fitted, &remains, column, run->output->values, run->error);
+    return fitted->model.type->without(fitted, &remains, omitted, run->output->values, run->error);
 }
 
 static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
-    TRY(payload_ensure(&state->merged[STAGE_OMIT], MAX_EFFECTS + 1, error));
+    TRY(payload_ensure(&state->merged[STAGE_OMIT], MAX_EFFECTS, error));
     state->merged[STAGE_OMIT].values[spans.inner.first] = output->values[0];
     return true;
 }
