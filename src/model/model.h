@@ -149,9 +149,16 @@ typedef struct {
     bool for_sweeps;    /* and not for `predict` */
 } DrawRequest;
 
+/* A constant plus sum weights[j] k(x, point j). */
+typedef struct {
+    const Points *points;
+    const double *weights;
+} KernelSum;
+
 /* What can be asked of a posterior, whether it was restored or loaded. */
 typedef struct {
     bool weighs_terms; /* it is over the weights of Fitted.basis, and primal/terms.h can read it */
+    bool is_local;     /* `covariance` is accurate only among rows that lie close together */
 
     /* Give the archive tables of the fields that stored.c does not. `load` sets Fitted.posterior,
      * and finds Fitted.fit and the model's spec already read. */
@@ -161,8 +168,12 @@ typedef struct {
     /* Comes once before any of the rest. Builds what they need, and sets work_width. */
     marlik_status (*prepare)(Fitted *self);
     void (*predict)(Fitted *self, InputBlock rows, Predicted out);
-    /* Of the function at the rows, without the noise: rows.n x rows.n, whole. */
-    marlik_status (*covariance)(Fitted *self, InputBlock rows, double *covariance);
+    /* The function's means at the rows, and its covariance without the noise: rows.n x rows.n,
+     * whole. Both are of one smooth function, so that slopes can be taken between the rows. */
+    marlik_status (*covariance)(Fitted *self, InputBlock rows, double *means, double *covariance);
+    /* ? The mean of a process, if it is one such sum everywhere. Its arrays are from the pool, or
+     * last as long as the posterior. */
+    marlik_status (*kernel_sum)(const Fitted *self, Pool *pool, double *w0, KernelSum *sum);
 
     /* Each draw is one function, whatever the blocks in which it is evaluated. */
     marlik_status (*start_draws)(Fitted *self, const DrawRequest *request);

@@ -65,11 +65,13 @@ void weight_space_predict(Fitted *self, InputBlock rows, Predicted out) {
 }
 
 /* phi' S phi [3.63], where finding the leverages leaves phi' T^-1 in place of phi'. */
-marlik_status weight_space_covariance(Fitted *self, InputBlock rows, double *covariance) {
+marlik_status weight_space_covariance(Fitted *self, InputBlock rows, double *means,
+                                      double *covariance) {
     const WeightSpace *space = weight_space(self);
     const Posterior *posterior = &space->of.posterior;
     double leverages[NEW_ROWS];
     fill_features(self, rows);
+    features_combine(rows, posterior->weights, posterior->n_weights, means);
     posterior_leverages(posterior, rows.work, rows.n, NEW_ROWS, leverages);
     const double *whitened = rows.work + (int64_t)posterior->first_free * NEW_ROWS;
     const double *outside = outside_features(space, rows);
@@ -211,8 +213,9 @@ static marlik_status whiten_rows(Fitted *self, InputBlock rows, const double *t,
     LOCAL_POOL pool = {0};
     double *noise = POOL_NEW(&pool, double, n *n), *of_weights = POOL_NEW(&pool, double, n *n);
     PASS(pool_status(&pool));
-    PASS(posterior_type(self)->covariance(self, rows, noise));
-    PASS(weight_space_covariance(self, rows, of_weights));
+    double means[NEW_ROWS];
+    PASS(posterior_type(self)->covariance(self, rows, means, noise));
+    PASS(weight_space_covariance(self, rows, means, of_weights));
     for (int i = 0; i < n * n; i++)
         noise[i] = self->fit.beta * (noise[i] - of_weights[i]);
     for (int row = 0; row < n; row++) { /* rounding must not hide the rows' own noise */

@@ -38,7 +38,8 @@ marlik_status weight_space_solve(Fitted *self, const RotatedRows *rows);
 
 /* Operations of a PosteriorType. After `predict` and `covariance` the features are destroyed. */
 void weight_space_predict(Fitted *self, InputBlock rows, Predicted out);
-marlik_status weight_space_covariance(Fitted *self, InputBlock rows, double *covariance);
+marlik_status weight_space_covariance(Fitted *self, InputBlock rows, double *means,
+                                      double *covariance);
 marlik_status weight_space_start_draws(Fitted *self, const DrawRequest *request);
 void weight_space_sweep(Fitted *self, InputBlock rows, bool with_draws, double *values);
 marlik_status weight_space_start_kernel(Fitted *self, InputBlock point);

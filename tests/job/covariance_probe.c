@@ -17,7 +17,9 @@ static bool print_covariance(FittedSet *set, char **values, int n_values, Error 
     TRY(succeeded(pool_status(&set->pool), error));
     for (int i = 0; i < n_values; i++)
         x[i % n_inputs * NEW_ROWS + i / n_inputs] = strtod(values[i], NULL);
-    TRY(succeeded(posterior_type(set->models)->covariance(set->models, rows, covariance), error));
+    double means[NEW_ROWS];
+    TRY(succeeded(posterior_type(set->models)->covariance(set->models, rows, means, covariance),
+                  error));
     for (int i = 0; i < n * n; i++)
         printf("%.17g%c", covariance[i], (i + 1) % n ? ' ' : '\n');
     return true;

@@ -117,14 +117,25 @@ static void sweep(Fitted *self, InputBlock rows, bool with_draws, double *values
         find_spread(own, rows, variances, values + NEW_ROWS);
 }
 
-static marlik_status joint_covariance(Fitted *self, InputBlock rows, double *covariance) {
+static marlik_status joint_covariance(Fitted *self, InputBlock rows, double *means,
+                                      double *covariance) {
     ProcessPosterior *own = self->posterior;
     const Points *inputs = &own->process.inputs;
     map_block(self, rows);
     covariance_between(&own->covariance, inputs, &own->block, rows.work, inputs->n);
+    for (int64_t row = 0; row < rows.n; row++)
+        means[row] = own->weights[0] +
+                     cblas_ddot(inputs->n, rows.work + row * inputs->n, 1, own->weights + 1, 1);
     covariance_between(&own->covariance, &own->block, &own->block, covariance, rows.n);
     dual_form_covariance(own->process.model, rows.work, rows.n, covariance);
     return MARLIK_OK;
+}
+
+static marlik_status kernel_sum(const Fitted *self, Pool *pool, double *w0, KernelSum *sum) {
+    const ProcessPosterior *own = self->posterior;
+    *w0 = own->weights[0];
+    *sum = (KernelSum){&own->process.inputs, own->weights + 1};
+    return pool_status(pool);
 }
 
 /* The mean is sum a_j k(x, x_j), and k falls about in proportion to itself. So when input d of a
@@ -318,6 +329,7 @@ const PosteriorType process_posterior = {
     .prepare = prepare,
     .predict = predict,
     .covariance = joint_covariance,
+    .kernel_sum = kernel_sum,
     .start_draws = start_draws,
     .sweep = sweep,
     .weigh_inputs = weigh_inputs,

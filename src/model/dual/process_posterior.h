@@ -6,12 +6,6 @@
 
 extern const PosteriorType process_posterior;
 
-/* A constant plus sum weights[j] k(x, point j). */
-typedef struct {
-    const Points *points;
-    const double *weights;
-} KernelSum;
-
 /* For PosteriorType.weigh_inputs. `work` has room for a value at each of the mean's points. */
 void process_weigh_inputs(const Covariance *covariance, const Points *rows, KernelSum mean,
                           double *work, double *importance);

@@ -58,7 +58,8 @@ static void predict(Fitted *self, InputBlock rows, Predicted out) {
 }
 
 /* The added variance has the correlations of k(x, x') - psi(x)'psi(x'), as it has in a draw. */
-static marlik_status joint_covariance(Fitted *self, InputBlock rows, double *covariance) {
+static marlik_status joint_covariance(Fitted *self, InputBlock rows, double *means,
+                                      double *covariance) {
     InducingSpace *own = self->posterior;
     const int n = rows.n;
     LOCAL_POOL pool = {0};
@@ -68,7 +69,7 @@ static marlik_status joint_covariance(Fitted *self, InputBlock rows, double *cov
     covariance_between(&own->centres.covariance, &own->block, &own->block, lack, n);
     cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, n, n, own->centres.points.n, -1, psi,
                 NEW_ROWS, psi, NEW_ROWS, 1, lack, n);
-    PASS(weight_space_covariance(self, rows, covariance));
+    PASS(weight_space_covariance(self, rows, means, covariance));
     for (int row = 0; row < n; row++)
         gains[row] = own->lack[row] > 0 ? sqrt(added_variance(self, row) / own->lack[row]) : 0;
     for (int b = 0; b < n; b++)
@@ -95,17 +96,29 @@ static marlik_status start_draws(Fitted *self, const DrawRequest *request) {
 }
 
 /* The features are L^-1 k(Z, x), so the weights on k(Z, x) are L^-T w. */
+static KernelSum sum_over_centres(const Fitted *self, double *weights) {
+    const Centres *centres = &((const InducingSpace *)self->posterior)->centres;
+    const int m = centres->points.n;
+    cblas_dcopy(m, weight_space(self)->of.posterior.weights + 1, 1, weights, 1);
+    cblas_dtrsv(CblasColMajor, CblasLower, CblasTrans, CblasNonUnit, m, centres->root,
+                centres->max_centres, weights, 1);
+    return (KernelSum){&centres->points, weights};
+}
+
+static marlik_status kernel_sum(const Fitted *self, Pool *pool, double *w0, KernelSum *sum) {
+    double *weights = POOL_NEW(pool, double, self->rows.inputs.n);
+    PASS(pool_status(pool));
+    *w0 = weight_space(self)->of.posterior.weights[0];
+    *sum = sum_over_centres(self, weights);
+    return MARLIK_OK;
+}
+
 static void weigh_inputs(Fitted *self, InputBlock rows, double *importance) {
     InducingSpace *own = self->posterior;
-    const Centres *centres = &own->centres;
-    const int m = centres->points.n;
     own->block.n = 0;
     process_add_points(&self->model, rows.x, NEW_ROWS, rows.n, &own->block);
-    cblas_dcopy(m, weight_space(self)->of.posterior.weights + 1, 1, rows.work, 1);
-    cblas_dtrsv(CblasColMajor, CblasLower, CblasTrans, CblasNonUnit, m, centres->root,
-                centres->max_centres, rows.work, 1);
-    process_weigh_inputs(&centres->covariance, &own->block,
-                         (KernelSum){&centres->points, rows.work}, rows.work + m, importance);
+    process_weigh_inputs(&own->centres.covariance, &own->block, sum_over_centres(self, rows.work),
+                         rows.work + own->centres.points.n, importance);
 }
 
 /* Its basis functions are its features, and have no names. */
@@ -128,6 +141,7 @@ const PosteriorType inducing_posterior = {
     .prepare = prepare,
     .predict = predict,
     .covariance = joint_covariance,
+    .kernel_sum = kernel_sum,
     .start_draws = start_draws,
     .sweep = weight_space_sweep,
     .weigh_inputs = weigh_inputs,

@@ -67,8 +67,8 @@ void basis_predict(Fitted *self, InputBlock rows, Predicted out) {
     unseen_add(unseen_of(self), rows, out);
 }
 
-marlik_status basis_covariance(Fitted *self, InputBlock rows, double *covariance) {
-    PASS(weight_space_covariance(self, rows, covariance));
+marlik_status basis_covariance(Fitted *self, InputBlock rows, double *means, double *covariance) {
+    PASS(weight_space_covariance(self, rows, means, covariance));
     unseen_add_covariance(unseen_of(self), rows, covariance);
     return MARLIK_OK;
 }

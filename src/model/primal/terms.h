@@ -29,7 +29,7 @@ const double *basis_full_weights(const Fitted *self, Pool *pool);
 /* Operations of any PosteriorType whose Fitted.posterior is a BasisSpace. */
 marlik_status basis_prepare(Fitted *self);
 void basis_predict(Fitted *self, InputBlock rows, Predicted out);
-marlik_status basis_covariance(Fitted *self, InputBlock rows, double *covariance);
+marlik_status basis_covariance(Fitted *self, InputBlock rows, double *means, double *covariance);
 marlik_status basis_start_draws(Fitted *self, const DrawRequest *request);
 void basis_weigh_inputs(Fitted *self, InputBlock rows, double *importance);
 void basis_mark_inputs(const Fitted *self, bool *needed);
