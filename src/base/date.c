@@ -6,7 +6,11 @@
 #include <strings.h>
 #include <time.h>
 
+#include "base/numbers.h"
+
 enum { DAY_SECONDS = 86400 };
+
+static const char DIGITS[] = "0123456789";
 
 /* Each take_ function moves *at past what it accepts. */
 static bool take_char(const char **at, const char *choices) {
@@ -58,6 +62,11 @@ static double day_number(int year, int month, int day) {
     return count - days_to_1970;
 }
 
+/* Of a form that could also be a code or a plain number. */
+static bool is_likely_year(int year) {
+    return year >= 1800 && year < 2200;
+}
+
 static bool take_year(const char **at, int *year, DateReading *reading) {
     const int n_digits = take_number(at, 4, year);
     reading->short_year = n_digits == 2;
@@ -70,26 +79,42 @@ static bool set_day(DateReading *reading, int year, int month, int day) {
     return true;
 }
 
-/* After the year of 2024-12-31, 2024/12/31, 2024.12.31 or 2024-12. */
+/* Q4 stands for October. */
+static bool take_quarter(const char **at, int *month) {
+    int quarter = 0;
+    const bool found = take_char(at, "Qq") && take_number(at, 1, &quarter);
+    *month = 3 * quarter - 2;
+    return found;
+}
+
+/* After the year of 2024-12-31, 2024/12/31, 2024.12.31 or 2024-Dec-31, or of a month or quarter:
+ * 2024-12, 2024 Dec, 2024M12 or 2024Q4. */
 static bool take_after_year(const char **at, int year, DateReading *reading) {
     const char mark[] = {**at, '\0'};
     int month = 0, day = 1;
-    const int n_digits = take_char(at, "-/.") ? take_number(at, 2, &month) : 0;
-    const bool is_month = !**at && *mark == '-' && n_digits == 2 && year >= 1800 && year < 2200;
-    return (is_month || (take_char(at, mark) && take_number(at, 2, &day))) &&
+    const bool has_mark = take_char(at, "-/. ");
+    bool may_end = true;
+    if (strchr("Qq", **at)) {
+        may_end = take_quarter(at, &month);
+    } else if (!has_mark) {
+        may_end = take_char(at, "Mm") && take_number(at, 2, &month);
+    } else if (!take_month_name(at, &month)) {
+        may_end = *mark != ' ' && take_number(at, 2, &month) == 2 && strchr("-/", *mark);
+    }
+    const bool is_month = !**at && may_end && is_likely_year(year);
+    return (is_month || (has_mark && take_char(at, mark) && take_number(at, 2, &day))) &&
            set_day(reading, year, month, day);
 }
 
-/* After the first number of 31 Dec 2024, 31-Dec-2024, 31.12.2024, 31/12/2024 or 12/31/2024. */
+/* After the first number of 31 Dec 2024, 31dec2024, 31.12.2024, 31/12/2024 or 12/31/2024. */
 static bool take_after_number(const char **at, int first, DateReading *reading) {
     const char mark[] = {**at, '\0'};
     int second = 0, year = 0;
-    if (!take_char(at, "-/. "))
-        return false;
+    const bool has_mark = take_char(at, "-/. ");
     if (take_month_name(at, &second))
-        return take_char(at, mark) && take_year(at, &year, reading) &&
+        return (!has_mark || take_char(at, mark)) && take_year(at, &year, reading) &&
                set_day(reading, year, second, first);
-    const int n_digits = *mark == ' ' ? 0 : take_number(at, 2, &second);
+    const int n_digits = !has_mark || *mark == ' ' ? 0 : take_number(at, 2, &second);
     if (n_digits == 0 || !take_char(at, mark) || !take_year(at, &year, reading))
         return false;
     reading->days[DAY_FIRST] = day_number(year, second, first);
@@ -97,17 +122,45 @@ static bool take_after_number(const char **at, int first, DateReading *reading) 
     return !reading->short_year || *mark == '/' || n_digits == 2; /* 1.2.10 is a version */
 }
 
+/* After the month of Dec 31, 2024, or of Dec 2024 or Dec-24. */
+static bool take_after_month(const char **at, int month, DateReading *reading) {
+    int day = 1, year = 0;
+    const bool has_space = take_char(at, " "), has_mark = has_space || take_char(at, "-");
+    const size_t n_digits = strspn(*at, DIGITS);
+    if (has_space && n_digits <= 2) {
+        take_number(at, 2, &day);
+        take_char(at, ",");
+        return take_char(at, " ") && take_year(at, &year, reading) &&
+               set_day(reading, year, month, day);
+    }
+    return (has_mark || n_digits == 4) && take_year(at, &year, reading) && is_likely_year(year) &&
+           !**at && set_day(reading, year, month, day);
+}
+
 static bool take_day(const char **at, DateReading *reading) {
-    int number = 0, month = 0, year = 0;
+    int number = 0, month = 0;
     const int n_digits = take_number(at, 4, &number);
     if (n_digits > 0)
         return n_digits == 4 ? take_after_year(at, number, reading)
                              : take_after_number(at, number, reading);
-    if (!take_month_name(at, &month) || !take_char(at, " ") || !take_number(at, 2, &number))
-        return false;
-    take_char(at, ",");
-    return take_char(at, " ") && take_year(at, &year, reading) &&
-           set_day(reading, year, month, number);
+    return (strchr("Qq", **at) ? take_quarter(at, &month) : take_month_name(at, &month)) &&
+           take_after_month(at, month, reading);
+}
+
+/* 202412, 20241231, or that with hours, minutes or seconds, which may follow a T. */
+static bool take_stamp(const char **at, DateReading *reading, double *seconds) {
+    enum { MONTH, DAY, HOUR, MINUTE, SECOND, PARTS };
+    int year = 0, parts[PARTS] = {[DAY] = 1};
+    take_number(at, 4, &year);
+    for (int part = MONTH; part < PARTS && **at && **at != 'Z'; part++) {
+        take_char(at, part == HOUR ? "T" : "");
+        if (take_number(at, 2, &parts[part]) != 2)
+            return false;
+    }
+    take_char(at, "Z");
+    *seconds = 3600 * parts[HOUR] + 60 * parts[MINUTE] + parts[SECOND];
+    return is_likely_year(year) && *seconds <= DAY_SECONDS && parts[MINUTE] < 60 &&
+           parts[SECOND] <= 60 && set_day(reading, year, parts[MONTH], parts[DAY]);
 }
 
 /* Z, UTC, +02, +0200 or +02:00, if there is one. */
@@ -118,40 +171,105 @@ static bool take_zone(const char **at, double *seconds) {
     int hours = 0, minutes = 0;
     if (!take_char(at, "+-"))
         return true;
-    const bool has_hours = take_number(at, 2, &hours) == 2, has_colon = take_char(at, ":");
+    const bool has_hours = take_number(at, 2, &hours) > 0, has_colon = take_char(at, ":");
     const int n_digits = take_number(at, 2, &minutes);
     *seconds -= sign * (3600 * hours + 60 * minutes);
     return has_hours && hours < 24 && minutes < 60 && (n_digits == 2 || n_digits + has_colon == 0);
 }
 
+/* Of a second; 0 if there is none. */
+static double take_fraction(const char **at) {
+    int digits = 0, rest = 0;
+    const int places = take_char(at, ".,") ? take_number(at, 9, &digits) : 0;
+    take_number(at, places ? 9 : 0, &rest);
+    return digits / pow(10, places);
+}
+
 static bool take_time(const char **at, double *seconds) {
     int hour = 0, minute = 0, second = 0;
-    if (!take_number(at, 2, &hour) || !take_char(at, ":") || take_number(at, 2, &minute) != 2 ||
+    if (!take_number(at, 4, &hour) || !take_char(at, ":") || take_number(at, 2, &minute) != 2 ||
         (take_char(at, ":") && take_number(at, 2, &second) != 2))
         return false;
-    int fraction = 0, rest = 0;
-    const int places = take_char(at, ".,") ? take_number(at, 9, &fraction) : 0;
-    take_number(at, 9, &rest);
+    const double fraction = take_fraction(at);
     take_char(at, " ");
     const bool after_noon = take_word(at, "PM");
     if (after_noon || take_word(at, "AM")) {
-        hour = hour > 12 ? 99 : hour % 12 + 12 * after_noon;
+        if (hour > 12)
+            return false;
+        hour = hour % 12 + 12 * after_noon;
         take_char(at, " ");
     }
-    *seconds = 3600 * hour + 60 * minute + second + (places ? fraction / pow(10, places) : 0);
-    return *seconds <= DAY_SECONDS && minute < 60 && second <= 60 && take_zone(at, seconds);
+    *seconds = 3600 * hour + 60 * minute + second + fraction;
+    return minute < 60 && second <= 60;
+}
+
+static bool take_instant(const char **at, DateReading *reading, double *seconds) {
+    const size_t n_digits = strspn(*at, DIGITS);
+    if (n_digits > 4)
+        return take_stamp(at, reading, seconds);
+    if ((*at)[n_digits] == ':') {
+        /* Past a day, 45:30 may be minutes and seconds, so only 45:30:00 is a duration. */
+        const bool has_seconds = strchr(*at + n_digits + 1, ':');
+        return take_time(at, seconds) && (has_seconds || *seconds <= DAY_SECONDS);
+    }
+    return take_day(at, reading) &&
+           (!take_char(at, "T :") ||
+            (take_time(at, seconds) && *seconds <= DAY_SECONDS && take_zone(at, seconds)));
 }
 
 bool date_read(const char *text, DateReading *reading) {
     double seconds = 0;
     *reading = (DateReading){0};
-    if (!take_day(&text, reading) || (take_char(&text, "T ") && !take_time(&text, &seconds)) ||
-        *text)
+    if (!take_instant(&text, reading, &seconds) || *text)
         return false;
     /* Whole seconds are exact up to the division, so one instant is one double in any zone. */
     for (DayOrder order = DAY_FIRST; order <= MONTH_FIRST; order++)
         reading->days[order] = (reading->days[order] * DAY_SECONDS + seconds) / DAY_SECONDS;
     return !isnan(reading->days[DAY_FIRST]) || !isnan(reading->days[MONTH_FIRST]);
+}
+
+/* Unlike a date in a table, its fields have any number of digits: 1-1-1 0:0:0.0 -6:00. */
+static bool read_origin(const char *text, bool is_proleptic, double *seconds) {
+    int year = 0, month = 0, day = 0, field = 0;
+    if (!take_number(&text, 4, &year) || !take_char(&text, "-") || !take_number(&text, 2, &month) ||
+        !take_char(&text, "-") || !take_number(&text, 2, &day))
+        return false;
+    double days = day_number(year, month, day);
+    const int march_year = year - (month <= 2);
+    const int julian_lag = march_year / 100 - march_year / 400 - 2;
+    days += !is_proleptic && days < day_number(1582, 10, 15) ? julian_lag : 0;
+    *seconds = days * DAY_SECONDS;
+    for (int unit = 3600; unit > 0 && take_char(&text, unit == 3600 ? "T " : ":"); unit /= 60)
+        *seconds += take_number(&text, 2, &field) ? unit * field : 0;
+    *seconds += take_fraction(&text);
+    take_char(&text, " ");
+    return take_zone(&text, seconds) && !*text && !isnan(*seconds);
+}
+
+bool date_read_units(const char *text, bool is_proleptic, TimeUnits *units) {
+    static const struct {
+        const char *name;
+        double seconds, per_second;
+    } steps[] = {
+        {"day", DAY_SECONDS, 1}, {"d", DAY_SECONDS, 1}, {"hour", 3600, 1},       {"hr", 3600, 1},
+        {"h", 3600, 1},          {"minute", 60, 1},     {"min", 60, 1},          {"second", 1, 1},
+        {"sec", 1, 1},           {"s", 1, 1},           {"millisecond", 1, 1e3}, {"ms", 1, 1e3},
+        {"microsecond", 1, 1e6}, {"us", 1, 1e6},        {"nanosecond", 1, 1e9},  {"ns", 1, 1e9}};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        const char *at = text;
+        *units = (TimeUnits){steps[i].seconds, steps[i].per_second, 0};
+        if (take_word(&at, steps[i].name) &&
+            (take_word(&at, " since ") || take_word(&at, "s since ")))
+            return read_origin(at + strspn(at, " "), is_proleptic, &units->origin);
+    }
+    return false;
+}
+
+double date_of_steps(const TimeUnits *units, double steps) {
+    /* Each way is exact up to its last operation, so an instant is the double that its text is. */
+    if (units->seconds == DAY_SECONDS && fmod(units->origin, DAY_SECONDS) == 0)
+        return units->origin / DAY_SECONDS + steps;
+    return (units->origin + steps * units->seconds / units->per_second) / DAY_SECONDS;
 }
 
 NumberText date_text(double days) {
@@ -174,4 +292,14 @@ NumberText date_text(double days) {
     NumberText date = {""};
     memcpy(date.text, full, (size_t)length);
     return date;
+}
+
+NumberText date_text_of_input(double days, double min, double max) {
+    NumberText date = date_text(days);
+    if (min < 0 || max > 1 || !(days >= 0 && days < 1))
+        return date;
+    const char *time = strchr(date.text, 'T');
+    NumberText clock = {""};
+    (void)snprintf(clock.text, sizeof clock.text, "%s", time ? time + 1 : "00:00:00");
+    return clock;
 }

@@ -48,7 +48,7 @@ static bool describe_input(marlik_results *results, int d, bool needed, marlik_i
     results->levels[d].most = names.count;
     double code = 0;
     for (int i = 0; i < names.count; i++)
-        TRY(levels_code(&results->levels[d], names.items[i], results->locale, &code, error));
+        TRY(levels_declare(&results->levels[d], names.items[i], results->locale, &code, error));
     return true;
 }
 
@@ -105,7 +105,7 @@ static bool read_value(marlik_results *results, int d, const char *text, double 
     const marlik_input *input = &results->columns.inputs[d];
     const Cell cell = cell_read(text);
     *value = cell.value;
-    if (input->kind == MARLIK_CATEGORY && cell.kind != CELL_EMPTY && cell.kind != CELL_MISSING)
+    if (input->kind == MARLIK_CATEGORY)
         return levels_code(&results->levels[d], text, results->locale, value, error);
     if (cell_is_blank(cell.kind))
         return true;

@@ -18,7 +18,7 @@ static bool parse_coordinate(NewRows *rows, int input, char *text, double *value
     DateReading date;
     *value = column->kind == COLUMN_NUMBER ? cell_read(text).value : NAN;
     if (column->kind == COLUMN_CATEGORY)
-        TRY(table_level_code(rows->table, column, text, value, error));
+        TRY(table_level_code(rows->table, column, text, false, value, error));
     if (column->kind == COLUMN_CATEGORY && *value >= seen.count)
         return BAD_INPUT(error, "--at: the job saw no level '%s' of %s; one that it saw is '%s'",
                          text, column->name, seen.items[0]);

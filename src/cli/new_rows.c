@@ -169,7 +169,9 @@ void new_rows_put_inputs(const NewRows *rows, CsvOutput *output, int row) {
         if (isnan(value) || column->kind == COLUMN_NUMBER)
             csv_put_number(output, value);
         else if (column->kind == COLUMN_DATE)
-            csv_put_text(output, date_text(value).text);
+            csv_put_text(output, date_text_of_input(value, rows->facts.input_min[input],
+                                                    rows->facts.input_max[input])
+                                     .text);
         else
             put_level(output, column->levels->names.items[(int)value]);
     }

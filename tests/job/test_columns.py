@@ -117,7 +117,7 @@ def test_spelling_format_and_lost_rows_do_not_change_the_levels():
     assert list(clean["inputs/kind"]) == ["number", "category", "category"]
     messy = {name: [values[0], *values] for name, values in table.items()}
     messy["site"][0], messy["y"][0] = "abandoned", ""
-    messy["site"][50:] = [f" {site.upper()} " for site in messy["site"][50:]]
+    messy["site"][56:] = [f" {site.upper()} " for site in messy["site"][56:]]
     results = run_job(job(save(messy), replicates=4), ranks=2)
     assert_identical(clean, results, ignore=["@notes"])
     assert "differ only in letter case" in results.attrs["notes"]

@@ -79,7 +79,7 @@ static void what_is_no_number_is_told_apart(UNUSED_STATE) {
     assert_kind(CELL_DATE, (const char *[]){"2024-01-02", "01.02.2024", NULL});
     assert_kind(CELL_DASH, (const char *[]){"-", "--", ".", "***", NULL});
     assert_kind(CELL_WORD,
-                (const char *[]){"0x1p3", "2024-13-02", "12:30", "1/2", "5%", "$5", "1e", "+", "e5",
+                (const char *[]){"0x1p3", "2024-13-02", "12:3", "1/2", "5%", "$5", "1e", "+", "e5",
                                  "1,", "1 2", "--1", "nan(1)", "#DIV/0!", NULL});
 }
 

@@ -22,14 +22,14 @@ static bool refuse_count(const FileRows *rows, const Column *column, Error *erro
                      rows->table->path, column->name, MAX_CATEGORY_LEVELS);
 }
 
-static bool count_rows(FileRows *rows, RowBlock *block, MetLevel **met, Error *error) {
+/* n_rows[input][code], for the inputs that have such an array. */
+static bool count_rows(FileRows *rows, RowBlock *block, int64_t **n_rows, Error *error) {
     RowSource *source = &rows->source;
-    for (int64_t first = 0; first < source->n_rows; first += block->capacity) {
-        const Span span = {first, MIN(block->capacity, source->n_rows - first)};
+    FOR_PARTS (span, ((Span){0, source->n_rows}), block->capacity) {
         TRY(source->read(source, span, block, error));
         for (int d = 0; d < source->n_inputs; d++)
-            for (int64_t i = 0; met[d] && i < span.count; i++)
-                met[d][(int)block->x[d * block->capacity + i]].n_rows++;
+            for (int64_t i = 0; n_rows[d] && i < span.count; i++)
+                n_rows[d][(int)block->x[d * block->capacity + i]]++;
     }
     return true;
 }
@@ -74,30 +74,31 @@ static bool note_lone_levels(const MetLevel *met, int n_met, const Column *colum
                     column->name, lone.text, lone.count > LISTED_NAMES ? " and others" : "");
 }
 
-static bool settle_one(FileRows *rows, int input, MetLevel *met, Dataset *dataset, Pool *scratch,
-                       Error *error) {
+static bool settle_one(FileRows *rows, int input, const int64_t *n_rows, Dataset *dataset,
+                       Pool *scratch, Error *error) {
     const Levels *levels = levels_met(rows, input);
+    const int n_met = levels->names.count;
     Column *column = &dataset->inputs[input];
-    int *codes = POOL_NEW(scratch, int, levels->names.count);
-    TRY(succeeded(pool_status(scratch), error));
-    TRY(sort_levels(rows, met, levels->names.count, column, codes, &dataset->pool, error));
-    TRY(note_lone_levels(met, levels->names.count, column, rows->source.n_rows, dataset, error));
-    if (levels->variant && text_is_utf8(levels->variant))
-        TRY(ADD_NOTE(
-            dataset, error,
-            "In '%s', texts that differ only in letter case, as '%s' and '%s', are one level.",
-            column->name, text_excerpt(levels->names.items[levels->variant_of]).text,
-            text_excerpt(levels->variant).text));
+    int *joined = POOL_NEW(scratch, int, n_met), *codes = POOL_NEW(scratch, int, n_met);
+    MetLevel *met = POOL_NEW(scratch, MetLevel, n_met);
+    TRY(succeeded(pool_status(scratch), error) && levels_join(levels, n_rows, joined, error));
+    for (int code = 0; code < n_met; code++)
+        met[code] = (MetLevel){levels->names.items[code], code, 0};
+    for (int code = 0; code < n_met; code++)
+        met[joined[code]].n_rows += n_rows[code];
+    TRY(sort_levels(rows, met, n_met, column, codes, &dataset->pool, error));
+    TRY(note_lone_levels(met, n_met, column, rows->source.n_rows, dataset, error));
+    TRY(notes_add_spellings(dataset, column->name, levels, n_rows, joined, error));
     for (int64_t row = 0; row < rows->held.n_rows; row++) {
         double *cell = &rows->held.values[row * rows->held.width + input];
-        *cell = isnan(*cell) ? *cell : codes[(int)*cell];
+        *cell = isnan(*cell) ? *cell : codes[joined[(int)*cell]];
     }
     return file_rows_expect(rows, rows->table->selected[input], column, error);
 }
 
 bool categories_settle(FileRows *rows, Survey *survey, Dataset *dataset, Error *error) {
     LOCAL_POOL pool = {0};
-    MetLevel **met = POOL_NEW(&pool, MetLevel *, dataset->n_inputs);
+    int64_t **n_rows = POOL_NEW(&pool, int64_t *, dataset->n_inputs);
     TRY(succeeded(pool_status(&pool), error));
     ColumnList names = {0};
     for (int d = 0; d < dataset->n_inputs; d++) {
@@ -106,19 +107,17 @@ bool categories_settle(FileRows *rows, Survey *survey, Dataset *dataset, Error *
         const Levels *levels = levels_met(rows, d);
         if (levels->overflowed)
             return refuse_count(rows, &dataset->inputs[d], error);
-        met[d] = POOL_NEW(&pool, MetLevel, levels->names.count);
+        n_rows[d] = POOL_NEW(&pool, int64_t, levels->names.count);
         TRY(succeeded(pool_status(&pool), error));
-        for (int code = 0; code < levels->names.count; code++)
-            met[d][code] = (MetLevel){levels->names.items[code], code, 0};
         column_list_add(&names, dataset->inputs[d].name);
     }
     if (names.count == 0)
         return true;
     TRY(notes_add_list(dataset, "Took", &names,
                        names.count == 1 ? "as a category" : "as categories", error));
-    TRY(count_rows(rows, &survey->block, met, error));
+    TRY(count_rows(rows, &survey->block, n_rows, error));
     for (int d = 0; d < dataset->n_inputs; d++)
-        TRY(!met[d] || settle_one(rows, d, met[d], dataset, &pool, error));
+        TRY(!n_rows[d] || settle_one(rows, d, n_rows[d], dataset, &pool, error));
     LeftOut left_out;
     return file_rows_sift(rows, survey, &left_out, error);
 }

@@ -112,7 +112,7 @@ static bool take_other_columns(ColumnChoice *choice, int target_column, Dataset 
         const bool elsewhere =
             target->dataset && (group_length(column->dataset) != group ||
                                 strncmp(column->dataset, target->dataset, group) != 0);
-        if (choice->roles[i] != ROLE_NONE || elsewhere)
+        if (choice->roles[i] != ROLE_NONE || elsewhere || column->is_auxiliary)
             continue;
         if (column->obstacle == OBSTACLE_UNSUPPORTED)
             column_list_add(&unsupported, column->name);
@@ -193,7 +193,7 @@ bool columns_select(const Config *config, FileRows *rows, Dataset *dataset, RawG
     choice.columns[choice.n_inputs + 1] = weights;
     rows->has_sigma = data->sigma != NULL;
     TRY(file_rows_select(rows, choice.columns, choice.n_inputs, weights >= 0, error));
-    TRY(group < 0 || group_column_read(rows, group, group_is_input, groups, error));
+    TRY(group < 0 || group_column_read(rows, group, group_is_input, groups, dataset, error));
     if (group_is_input && !is_listed_category(config, table, group))
         TRY(group_column_restore_numbers(rows, group, error));
     return data->inputs.count > 0 || useless_drop_raw(rows, dataset, error);
@@ -251,8 +251,8 @@ bool columns_name(const FileRows *rows, Dataset *dataset, Error *error) {
            ask_about_sigma(rows, columns, dataset, error);
 }
 
-bool columns_select_test(const Config *config, const Dataset *dataset, FileRows *rows,
-                         RawGroups *groups, Error *error) {
+bool columns_select_test(const Config *config, Dataset *dataset, FileRows *rows, RawGroups *groups,
+                         Error *error) {
     Table *table = rows->table;
     const Column *hidden = dataset_hidden_input(dataset);
     int *columns = POOL_NEW(&table->pool, int, dataset->n_inputs + 2), count = 0, group = -1;
@@ -271,5 +271,5 @@ bool columns_select_test(const Config *config, const Dataset *dataset, FileRows 
     columns[count] = -1;
     TRY(!weights || table_find(table, weights, &columns[count], error));
     return file_rows_select(rows, columns, count - 1, columns[count] >= 0, error) &&
-           (group < 0 || group_column_read(rows, group, false, groups, error));
+           (group < 0 || group_column_read(rows, group, false, groups, dataset, error));
 }

@@ -14,5 +14,5 @@ bool columns_name(const FileRows *rows, Dataset *dataset, Error *error);
 
 /* Selects the dataset's columns in the test file, and the weights if it has them. A hidden input
  * goes into `groups`, if the file has it. */
-bool columns_select_test(const Config *config, const Dataset *dataset, FileRows *rows,
-                         RawGroups *groups, Error *error);
+bool columns_select_test(const Config *config, Dataset *dataset, FileRows *rows, RawGroups *groups,
+                         Error *error);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/data/notes.h"
 #include "io/table/text/cell.h"
 #include "prepare/groups.h"
 
@@ -37,6 +38,25 @@ static bool read_levels(FileRows *rows, int place, RawGroups *groups, Error *err
     return true;
 }
 
+/* A group that is an input gets its note with the other categories. */
+static bool join_spellings(const TableColumn *column, bool is_input, RawGroups *groups,
+                           Dataset *dataset, Error *error) {
+    const Levels *levels = column->levels;
+    if (column->is_known || levels->n_families == levels->names.count)
+        return true;
+    LOCAL_POOL pool = {0};
+    int64_t *n_rows = POOL_NEW(&pool, int64_t, levels->names.count);
+    int *joined = POOL_NEW(&pool, int, levels->names.count);
+    TRY(succeeded(pool_status(&pool), error));
+    for (int64_t row = 0; row < groups->count; row++)
+        if (groups->levels[row] >= 0)
+            n_rows[groups->levels[row]]++;
+    TRY(levels_join(levels, n_rows, joined, error));
+    for (int64_t row = 0; row < groups->count; row++)
+        groups->levels[row] = groups->levels[row] < 0 ? -1 : joined[groups->levels[row]];
+    return is_input || notes_add_spellings(dataset, column->name, levels, n_rows, joined, error);
+}
+
 /* The table is closed before they are used. */
 static bool copy_names(const TableColumn *column, RawGroups *groups, Error *error) {
     groups->name = pool_printf(&groups->pool, "%s", column->name);
@@ -57,8 +77,10 @@ static bool select_all_but(FileRows *rows, int column, Error *error) {
     return file_rows_keep_columns(rows, keep, error);
 }
 
-bool group_column_read(FileRows *rows, int column, bool is_input, RawGroups *groups, Error *error) {
+bool group_column_read(FileRows *rows, int column, bool is_input, RawGroups *groups,
+                       Dataset *dataset, Error *error) {
     return read_levels(rows, place_of(rows->table, column), groups, error) &&
+           join_spellings(&rows->table->columns[column], is_input, groups, dataset, error) &&
            copy_names(&rows->table->columns[column], groups, error) &&
            (is_input || select_all_but(rows, column, error));
 }

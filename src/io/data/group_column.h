@@ -7,7 +7,8 @@
 
 /* Right after selecting, with the table's `column` among the inputs: fills `groups`. If the column
  * is not an input of the job, it then leaves the selection. */
-bool group_column_read(FileRows *rows, int column, bool is_input, RawGroups *groups, Error *error);
+bool group_column_read(FileRows *rows, int column, bool is_input, RawGroups *groups,
+                       Dataset *dataset, Error *error);
 
 /* After that, for an input: makes it a number again if its levels are numbers, and not all whole.
  */

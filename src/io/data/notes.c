@@ -64,6 +64,29 @@ bool notes_add_rows(Dataset *dataset, const FileRows *rows, const char *kind,
                         error);
 }
 
+bool notes_add_spellings(Dataset *dataset, const char *name, const Levels *levels,
+                         const int64_t *n_rows, const int *joined, Error *error) {
+    static const char *const outcomes[] = {
+        "are separate levels, since each is common or could belong to several; if they mean the "
+        "same, spell them alike",
+        "are one level, since the first is rare"};
+    bool is_noted[2] = {false, false};
+    for (int code = 0; code < levels->names.count; code++) {
+        const bool has_joined = joined[code] != code;
+        const int other = has_joined ? joined[code] : joined[levels->spellings[code].first];
+        const char *own = levels->names.items[code], *rival = levels->names.items[other];
+        if (other == code || n_rows[code] == 0 || levels->spellings[code].is_declared ||
+            is_noted[has_joined] || !text_is_utf8(own) || !text_is_utf8(rival))
+            continue;
+        is_noted[has_joined] = true;
+        TRY(ADD_NOTE(dataset, error,
+                     "In '%s', texts that differ only in letter case or in how a number is "
+                     "written, as '%s' and '%s', %s.",
+                     name, text_excerpt(own).text, text_excerpt(rival).text, outcomes[has_joined]));
+    }
+    return true;
+}
+
 void column_list_add(ColumnList *list, const char *name) {
     const size_t length = strlen(list->text);
     if (list->count++ < LISTED_NAMES)

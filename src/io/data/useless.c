@@ -147,11 +147,11 @@ static bool is_mostly_numbers(Names levels) {
 
 static ColumnVerdict judge_category(const TableColumn *column, const RawValues *raw) {
     const Names levels = column->levels->names;
-    if (column->guessed && 2 * (int64_t)levels.count > raw->count)
+    if (column->guessed && 2 * (int64_t)column->levels->n_families > raw->count)
         return LABELS;
     if (column->levels->overflowed || levels.count > MAX_CATEGORY_LEVELS)
         return MANY_LEVELS;
-    return column->guessed && is_mostly_numbers(levels) ? TEXT : USEFUL;
+    return column->guessed && !column->is_declared && is_mostly_numbers(levels) ? TEXT : USEFUL;
 }
 
 static ColumnVerdict judge(const FileRows *rows, int input, const RawValues *raw) {

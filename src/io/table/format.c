@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "io/table/text/cell.h"
-
 bool table_begin_levels(Table *table, TableColumn *column, int most, Error *error) {
     if (column->levels)
         levels_free(column->levels);
@@ -16,15 +14,13 @@ bool table_begin_levels(Table *table, TableColumn *column, int most, Error *erro
     return true;
 }
 
-bool table_level_code(Table *table, TableColumn *column, char *text, double *code, Error *error) {
-    const CellKind kind = cell_read(text).kind;
-    *code = NAN;
-    if (kind == CELL_EMPTY || kind == CELL_MISSING)
-        return true;
+bool table_level_code(Table *table, TableColumn *column, char *text, bool is_declared, double *code,
+                      Error *error) {
     TRY(column->levels || table_begin_levels(table, column, MAX_CATEGORY_LEVELS, error));
     table_flatten(text);
-    TRY(levels_code(column->levels, text, table->locale, code, error));
-    return *code < TABLE_MAX_LEVELS ||
+    TRY((is_declared ? levels_declare : levels_code)(column->levels, text, table->locale, code,
+                                                     error));
+    return !(*code >= TABLE_MAX_LEVELS) ||
            BAD_INPUT(error, "%s: column '%s' has more than the limit of %d levels", table->path,
                      column->name, TABLE_MAX_LEVELS);
 }

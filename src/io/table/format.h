@@ -33,11 +33,14 @@ typedef struct {
     ColumnKind likely; /* what its first cells, or its type, suggest */
     bool undecided;    /* those cells are all missing, so the first that is not decides `likely` */
     bool guessed;      /* `kind` follows `likely` */
+    bool is_declared;  /* the file says that it is a category, so its spellings never join */
+    bool is_known;     /* its levels started as a job's */
     Levels *levels;    /* met so far, once it is read as a category */
 
     const char *dataset; /* HDF5: the path of its dataset, without the first slash */
     int64_t n_rows;      /* HDF5 */
     bool transposed;     /* HDF5: rows are the dataset's second dimension */
+    bool is_auxiliary;   /* HDF5: it only describes another column, as the bounds of a time do */
     Obstacle obstacle;   /* HDF5 */
 } TableColumn;
 
@@ -84,8 +87,10 @@ static inline const char *table_row_word(const Table *table) {
 /* From here on, the column is read as a category of at most `most` levels. */
 bool table_begin_levels(Table *table, TableColumn *column, int most, Error *error);
 
-/* The code of a cell in a category, or NaN if it is missing. Control characters become spaces. */
-bool table_level_code(Table *table, TableColumn *column, char *text, double *code, Error *error);
+/* The code of a cell in a category, as from levels_code or levels_declare. Control characters
+ * become spaces. */
+bool table_level_code(Table *table, TableColumn *column, char *text, bool is_declared, double *code,
+                      Error *error);
 
 /* Replaces control characters with spaces. */
 void table_flatten(char *text);

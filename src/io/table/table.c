@@ -200,12 +200,13 @@ bool table_expect(Table *table, int column, ColumnKind kind, Names levels, Error
     TableColumn *own = &table->columns[column];
     own->kind = kind;
     own->guessed = false;
+    own->is_known = levels.count > 0;
     if (kind != COLUMN_CATEGORY)
         return true;
     TRY(table_begin_levels(table, own, TABLE_MAX_LEVELS, error));
     double code = 0;
     for (int i = 0; i < levels.count; i++)
-        TRY(levels_code(own->levels, levels.items[i], table->locale, &code, error));
+        TRY(levels_declare(own->levels, levels.items[i], table->locale, &code, error));
     return true;
 }
 

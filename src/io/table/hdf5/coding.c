@@ -1,6 +1,7 @@
 #include "io/table/hdf5/coding.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -10,6 +11,7 @@
 enum { MOST_MISSING_VALUES = 1000 };
 
 static const double DEFAULT_REAL_FILL = 0x1.ep122; /* 9.97e36 */
+static const double NOT_A_TIME = -0x1p63;          /* NumPy's */
 
 /* The attribute, and how many values it has; or negative. */
 static hid_t open_attribute(hid_t object, const char *name, int64_t *count) {
@@ -20,19 +22,25 @@ static hid_t open_attribute(hid_t object, const char *name, int64_t *count) {
     return attribute;
 }
 
-bool attribute_starts_with(hid_t object, const char *name, const char *start) {
+AttributeText attribute_text(hid_t object, const char *name) {
     int64_t count = 0;
     const hid_t attribute = open_attribute(object, name, &count), type = H5Aget_type(attribute);
-    char fixed[128] = "", *allocated = NULL;
-    const bool is_variable = H5Tis_variable_str(type) > 0;
-    const bool found = count == 1 && H5Tget_class(type) == H5T_STRING &&
-                       H5Tget_size(type) < sizeof fixed &&
-                       H5Aread(attribute, type, is_variable ? (void *)&allocated : fixed) >= 0 &&
-                       strncasecmp(allocated ? allocated : fixed, start, strlen(start)) == 0;
+    AttributeText found = {""};
+    char *allocated = NULL;
+    if (count == 1 && H5Tget_class(type) == H5T_STRING && H5Tget_size(type) < sizeof found.text &&
+        H5Aread(attribute, type, H5Tis_variable_str(type) > 0 ? (void *)&allocated : found.text) <
+            0)
+        *found.text = '\0';
+    if (allocated)
+        (void)snprintf(found.text, sizeof found.text, "%s", allocated);
     H5free_memory(allocated);
     H5Tclose(type);
     H5Aclose(attribute);
     return found;
+}
+
+bool attribute_starts_with(hid_t object, const char *name, const char *start) {
+    return strncasecmp(attribute_text(object, name).text, start, strlen(start)) == 0;
 }
 
 /* Returns how many numbers it read: none if there are more than `most`. */
@@ -43,6 +51,43 @@ static int read_numbers(hid_t dataset, const char *name, int most, double *value
         count > 0 && count <= most && H5Aread(attribute, H5T_NATIVE_DOUBLE, values) >= 0;
     H5Aclose(attribute);
     return found ? (int)count : 0;
+}
+
+int coding_first_dimension(hid_t dataset) {
+    double numbers[H5S_MAX_RANK];
+    const bool found = read_numbers(dataset, "_Netcdf4Coordinates", H5S_MAX_RANK, numbers) ||
+                       read_numbers(dataset, "_Netcdf4Dimid", 1, numbers);
+    return found && numbers[0] >= 0 && numbers[0] < INT32_MAX ? (int)numbers[0] : -1;
+}
+
+bool coding_is_time(hid_t dataset) {
+    const AttributeText units = attribute_text(dataset, "units");
+    const char *since = strcasestr(units.text, " since ");
+    if (!since)
+        return false;
+    since += strlen(" since");
+    since += strspn(since, " -");
+    const size_t n_digits = strspn(since, "0123456789");
+    return n_digits > 0 && since[n_digits] == '-'; /* not "days since planting" or "since 1990" */
+}
+
+bool coding_read_time(hid_t dataset, const char *path, const char *name, Coding *coding,
+                      Error *error) {
+    const AttributeText units = attribute_text(dataset, "units");
+    const AttributeText calendar = attribute_text(dataset, "calendar");
+    const bool is_proleptic = strcasecmp(calendar.text, "proleptic_gregorian") == 0;
+    if (*calendar.text && !is_proleptic && strcasecmp(calendar.text, "standard") != 0 &&
+        strcasecmp(calendar.text, "gregorian") != 0)
+        return BAD_INPUT(error,
+                         "%s: '%s' is in the calendar '%s', and only the standard one is read; "
+                         "convert it, as xarray's convert_calendar does, or use --exclude",
+                         path, name, text_excerpt(calendar.text).text);
+    coding->is_time = date_read_units(units.text, is_proleptic, &coding->time);
+    return coding->is_time ||
+           BAD_INPUT(error,
+                     "%s: '%s' has the units '%s', but a time must count days, or a shorter unit, "
+                     "since a valid date; convert it, or use --exclude",
+                     path, name, text_excerpt(units.text).text);
 }
 
 typedef struct {
@@ -126,9 +171,10 @@ static bool is_missing(const Coding *coding, double value) {
 
 /* Nearly every dataset is plain reals, which need only this loop. */
 static bool apply_to_plain_reals(const Coding *coding, double *values, int64_t count) {
-    const bool is_plain = coding->storage == STORED_AS_REAL && coding->wrap == 0 &&
-                          coding->missing.count == 1 && isinf(coding->valid[0]) &&
-                          isinf(coding->valid[1]) && coding->scale == 1 && coding->offset == 0;
+    const bool is_plain = coding->storage == STORED_AS_REAL && !coding->is_time &&
+                          coding->wrap == 0 && coding->missing.count == 1 &&
+                          isinf(coding->valid[0]) && isinf(coding->valid[1]) &&
+                          coding->scale == 1 && coding->offset == 0;
     const double fill = coding->missing.items[0];
     for (int64_t i = 0; is_plain && i < count; i++)
         values[i] = values[i] == fill ? NAN : values[i];
@@ -143,8 +189,10 @@ int64_t coding_apply(const Coding *coding, double *values, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         const bool exact = storage == STORED_AS_REAL || convert_integer(storage, &values[i]);
         values[i] += values[i] < 0 ? coding->wrap : 0;
-        if (is_missing(coding, values[i]))
+        if (is_missing(coding, values[i]) || (coding->is_time && values[i] == NOT_A_TIME))
             values[i] = NAN;
+        else if (coding->is_time) /* a count of nanoseconds may be rounded */
+            values[i] = date_of_steps(&coding->time, values[i] * coding->scale + coding->offset);
         else if (exact)
             values[i] = values[i] * coding->scale + coding->offset;
         else

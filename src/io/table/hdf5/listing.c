@@ -10,6 +10,8 @@ typedef struct {
     TableColumn column; /* what its columns share */
     int64_t width;
     bool from_matlab;
+    int growing;        /* netCDF's number for its first dimension, if that is unlimited; or -1 */
+    const char *bounds; /* of a time: the name of the dataset of its cells' ends, or NULL */
 } ListedDataset;
 
 typedef struct {
@@ -20,29 +22,48 @@ typedef struct {
     bool from_pandas;
 } Listing;
 
-static ListedDataset describe_dataset(hid_t dataset) {
+int listing_column_axis(const hsize_t *shape, int rank) {
+    int axis = 1;
+    for (int later = 2; later < rank; later++) {
+        if (shape[later] != 1 && shape[axis] != 1)
+            return -1;
+        axis = shape[later] != 1 ? later : axis;
+    }
+    return axis;
+}
+
+static ListedDataset describe_dataset(hid_t dataset, Pool *pool) {
     const hid_t type = H5Dget_type(dataset), space = H5Dget_space(dataset);
     const H5T_class_t kind = H5Tget_class(type);
-    hsize_t shape[H5S_MAX_RANK] = {0, 1};
-    const int rank = H5Sget_simple_extent_dims(space, shape, NULL);
+    hsize_t shape[H5S_MAX_RANK] = {0, 1}, limits[H5S_MAX_RANK] = {0};
+    const int rank = H5Sget_simple_extent_dims(space, shape, limits);
     H5Tclose(type);
     H5Sclose(space);
+    const int axis = listing_column_axis(shape, rank);
+    const hsize_t width = axis < 0 ? 1 : shape[axis];
     const bool is_number = kind == H5T_INTEGER || kind == H5T_FLOAT;
-    const bool supported = (is_number || kind == H5T_ENUM || kind == H5T_STRING) && rank <= 2 &&
-                           (kind != H5T_STRING || shape[1] == 1) &&
-                           !attribute_starts_with(dataset, "MATLAB_class", "char");
+    const bool is_time = is_number && coding_is_time(dataset);
+    const bool from_matlab = H5Aexists(dataset, "MATLAB_class") > 0;
+    const bool supported =
+        (is_number || kind == H5T_ENUM || (kind == H5T_STRING && width == 1)) && axis > 0 &&
+        !(from_matlab && (rank > 2 || attribute_starts_with(dataset, "MATLAB_class", "char")));
     const bool is_column =
-        rank >= 1 && shape[0] <= INT64_MAX / 2 && shape[1] <= INT64_MAX / 2 &&
+        rank >= 1 && shape[0] <= INT64_MAX / 2 && width <= INT64_MAX / 2 &&
         !attribute_starts_with(dataset, "NAME", "This is a netCDF dimension but not");
     return (ListedDataset){
         .column = {.n_rows = is_column ? (int64_t)shape[0] : 0,
-                   .likely = is_number ? COLUMN_NUMBER : COLUMN_CATEGORY,
+                   .likely = is_time     ? COLUMN_DATE
+                             : is_number ? COLUMN_NUMBER
+                                         : COLUMN_CATEGORY,
                    .undecided = kind == H5T_STRING,
+                   .is_declared = kind == H5T_ENUM,
                    .obstacle = supported ? OBSTACLE_NONE : OBSTACLE_UNSUPPORTED},
         .width = !is_column  ? 0
-                 : supported ? (int64_t)shape[1]
+                 : supported ? (int64_t)width
                              : 1,
-        .from_matlab = supported && rank == 2 && H5Aexists(dataset, "MATLAB_class") > 0,
+        .from_matlab = from_matlab && supported && rank == 2,
+        .growing = limits[0] == H5S_UNLIMITED ? coding_first_dimension(dataset) : -1,
+        .bounds = is_time ? pool_printf(pool, "%s", attribute_text(dataset, "bounds").text) : NULL,
     };
 }
 
@@ -50,10 +71,10 @@ static herr_t list_link(hid_t group, const char *path, const H5L_info_t *info, v
     (void)info;
     Listing *listing = context;
     const hid_t object = H5Oopen(group, path, H5P_DEFAULT);
-    ListedDataset item = {.column.obstacle = OBSTACLE_UNOPENED, .width = object < 0};
+    ListedDataset item = {.column.obstacle = OBSTACLE_UNOPENED, .width = object < 0, .growing = -1};
     if (object >= 0) {
         if (H5Iget_type(object) == H5I_DATASET)
-            item = describe_dataset(object);
+            item = describe_dataset(object, &listing->table->pool);
         listing->from_pandas |= H5Aexists(object, "pandas_type") > 0;
         H5Oclose(object);
     }
@@ -95,9 +116,26 @@ static void orient_matlab_arrays(Listing *listing) {
     }
 }
 
+/* An unlimited dimension is as long as its longest variable, and the others end in missing values.
+ * The bounds of a time are no input: they lack its units, and would only repeat it. */
+static void apply_netcdf_rules(Listing *listing) {
+    ListedDataset *const end = listing->items + listing->count;
+    for (const ListedDataset *item = listing->items; item < end; item++)
+        for (ListedDataset *other = listing->items;
+             other < end && (item->growing >= 0 || item->bounds); other++) {
+            const char *slash = strrchr(other->column.dataset, '/');
+            if (item->bounds)
+                other->column.is_auxiliary |=
+                    strcmp(slash ? slash + 1 : other->column.dataset, item->bounds) == 0;
+            if (item->growing >= 0 && other->growing == item->growing)
+                other->column.n_rows = MAX(other->column.n_rows, item->column.n_rows);
+        }
+}
+
 static bool make_columns(Listing *listing, Table *table, Error *error) {
     int64_t count = 0;
     orient_matlab_arrays(listing);
+    apply_netcdf_rules(listing);
     for (int64_t i = 0; i < listing->count; i++) {
         ListedDataset *item = &listing->items[i];
         if (item->width > TABLE_MAX_COLUMNS) {

@@ -9,18 +9,21 @@
 #include "io/table/hdf5/coding.h"
 #include "io/table/hdf5/labels.h"
 #include "io/table/hdf5/listing.h"
+#include "io/table/text/cell.h"
 
 enum { TRANSPOSED_VALUES = 1 << 15 }; /* of an N x D dataset in one read, or else one row */
 
 /* A dataset with selected columns. */
 typedef struct {
     hid_t id, space;
-    int first_column; /* of the table */
-    int rank;
-    bool transposed, is_text;
+    int first_column;        /* of the table */
+    int rank, along, across; /* the axes of its rows and of its columns */
+    int64_t n_stored;        /* rows; any further ones are missing */
+    bool is_text;
     int low, high; /* the first and last of its own columns that are selected */
     int first_selected;
     Coding coding;
+    EnumMembers members;
 } OpenDataset;
 
 typedef struct Hdf5Table {
@@ -77,15 +80,15 @@ void hdf5_close(Table *table) {
  * of them unpacks each chunk once; chunks that are not compressed need none. */
 static int64_t chunk_row_bytes(const OpenDataset *source, size_t value_size, size_t *n_chunks) {
     const hid_t creation = H5Dget_create_plist(source->id);
-    hsize_t chunk[2] = {1, 1};
+    hsize_t chunk[H5S_MAX_RANK] = {1, 1};
     const bool chunked =
-        H5Pget_layout(creation) == H5D_CHUNKED && H5Pget_chunk(creation, 2, chunk) > 0;
+        H5Pget_layout(creation) == H5D_CHUNKED && H5Pget_chunk(creation, H5S_MAX_RANK, chunk) > 0;
     /* Without a cache, chunks narrower than the selection are read a row at a time. */
-    const bool cached = chunked && (H5Pget_nfilters(creation) > 0 || source->rank == 2);
+    const bool cached = chunked && (H5Pget_nfilters(creation) > 0 || source->rank >= 2);
     H5Pclose(creation);
-    const hsize_t across = chunk[!source->transposed];
+    const hsize_t across = chunk[source->across];
     *n_chunks = source->high / across - source->low / across + 1;
-    return cached ? (int64_t)(*n_chunks * chunk[0] * chunk[1] * value_size) : 0;
+    return cached ? (int64_t)(*n_chunks * chunk[source->along] * across * value_size) : 0;
 }
 
 static bool check_obstacle(const Table *table, const TableColumn *column, Error *error) {
@@ -98,23 +101,39 @@ static bool check_obstacle(const Table *table, const TableColumn *column, Error 
             table->path, major, minor, release, column->dataset);
     return column->obstacle == OBSTACLE_NONE ||
            BAD_INPUT(error, "%s: cannot read /%s: %s", table->path, column->dataset,
-                     table->naming ? table->naming
-                                   : "only datasets of strings, or of numbers in one or two "
-                                     "dimensions and at most 100000 columns, are read");
+                     table->naming
+                         ? table->naming
+                         : "only datasets of strings, or of numbers that vary in one or two "
+                           "dimensions and have at most 100000 columns, are read");
+}
+
+/* A job that fitted a time as a number, or took its numbers as levels, still gets those. */
+static bool wants_dates(const Table *table, const OpenDataset *source) {
+    const TableColumn *column = &table->columns[table->selected[source->first_selected]];
+    if (column->likely != COLUMN_DATE || column->kind != COLUMN_CATEGORY)
+        return column->likely == COLUMN_DATE && column->kind == COLUMN_DATE;
+    return !column->is_known || isnan(cell_read(column->levels->names.items[0]).value);
 }
 
 static bool open_source(Table *table, OpenDataset *source, Error *error) {
     Hdf5Table *self = table->hdf5;
-    const char *path = table->columns[source->first_column].dataset;
+    const TableColumn *column = &table->columns[source->first_column];
+    const char *path = column->dataset;
+    hsize_t shape[H5S_MAX_RANK] = {0, 1};
     source->id = H5Dopen2(self->file, path, H5P_DEFAULT);
     source->space = H5Dget_space(source->id);
-    source->rank = H5Sget_simple_extent_ndims(source->space);
+    source->rank = H5Sget_simple_extent_dims(source->space, shape, NULL);
+    source->along = column->transposed;
+    source->across = column->transposed ? 0 : MAX(1, listing_column_axis(shape, source->rank));
+    source->n_stored = (int64_t)shape[source->along];
     const hid_t type = H5Dget_type(source->id);
     const size_t value_size = H5Tget_size(type);
     source->is_text = H5Tget_class(type) == H5T_STRING;
-    source->transposed = table->columns[source->first_column].transposed;
+    const bool has_members = labels_read_members(table, type, &source->members, error);
     H5Tclose(type);
-    TRY(coding_read(source->id, &table->pool, &source->coding, error));
+    TRY(has_members && coding_read(source->id, &table->pool, &source->coding, error));
+    if (wants_dates(table, source))
+        TRY(coding_read_time(source->id, table->path, column->name, &source->coding, error));
 
     size_t n_chunks = 0;
     const int64_t cache_bytes = chunk_row_bytes(source, value_size, &n_chunks);
@@ -180,20 +199,21 @@ int64_t hdf5_cache_bytes(const Table *table) {
 }
 
 /* Selects the rows in source->space, and gives their shape. */
-static bool select_rows(const OpenDataset *source, Span rows, hsize_t count[2]) {
-    const int along = source->transposed, across = !along;
-    hsize_t start[2];
-    start[along] = rows.first;
-    count[along] = rows.count;
-    start[across] = source->low;
-    count[across] = source->high - source->low + 1;
+static bool select_rows(const OpenDataset *source, Span rows, hsize_t count[H5S_MAX_RANK]) {
+    hsize_t start[H5S_MAX_RANK] = {0};
+    for (int axis = 0; axis < source->rank; axis++)
+        count[axis] = 1;
+    start[source->along] = rows.first;
+    count[source->along] = rows.count;
+    start[source->across] = source->low;
+    count[source->across] = source->high - source->low + 1;
     return H5Sselect_hyperslab(source->space, H5S_SELECT_SET, start, NULL, count, NULL) >= 0;
 }
 
 /* In the file's order, and for 64-bit integers still their bits. */
 static bool read_slab(const Table *table, const OpenDataset *source, Span rows, double *values,
                       Error *error) {
-    hsize_t count[2];
+    hsize_t count[H5S_MAX_RANK];
     const bool selected = select_rows(source, rows, count);
     const hid_t types[] = {H5T_NATIVE_DOUBLE, H5T_NATIVE_INT64, H5T_NATIVE_UINT64};
     const hid_t memory = H5Screate_simple(source->rank, count, NULL);
@@ -219,10 +239,10 @@ static bool read_source(Table *table, const OpenDataset *source, Span rows, doub
         TRY(read_slab(table, source, part, self->transposed, error));
         for (int k = source->first_selected; k >= 0; k = self->next_selected[k]) {
             const int own = table->selected[k] - source->first_column - source->low;
-            const double *from = self->transposed + own * (source->transposed ? part.count : 1);
+            const double *from = self->transposed + own * (source->along ? part.count : 1);
             double *to = values + k * stride + done;
             for (int64_t i = 0; i < part.count; i++)
-                memcpy(to + i, from + i * (source->transposed ? 1 : width), sizeof *to);
+                memcpy(to + i, from + i * (source->along ? 1 : width), sizeof *to);
         }
     }
     return true;
@@ -238,13 +258,9 @@ static bool decode(Table *table, const OpenDataset *source, int selected, Span r
                    Error *error) {
     TableColumn *column = &table->columns[table->selected[selected]];
     if (source->is_text)
-        return (select_rows(source, rows, (hsize_t[2]){0}) ||
+        return (select_rows(source, rows, (hsize_t[H5S_MAX_RANK]){0}) ||
                 FAILED(error, "cannot read %s", table->path)) &&
                labels_read_strings(table, column, source->id, source->space, rows, values, error);
-    if (column->kind == COLUMN_DATE)
-        return BAD_INPUT(error,
-                         "%s: column '%s' holds numbers, where dates such as 2024-12-31 are needed",
-                         table->path, column->name);
     const int64_t bad = coding_apply(&source->coding, values, rows.count);
     if (bad < rows.count)
         return refuse_value(table, selected, rows.first + bad, values[bad],
@@ -256,8 +272,11 @@ static bool decode(Table *table, const OpenDataset *source, int selected, Span r
         if (fabs(values[i]) > MAX_CELL_VALUE)
             return refuse_value(table, selected, rows.first + i, values[i],
                                 "is infinite, or past the limit of 1e100 in size", error);
-    return column->kind == COLUMN_NUMBER ||
-           labels_code_numbers(table, column, source->id, values, rows.count, error);
+    if (column->kind == COLUMN_DATE && !source->coding.is_time)
+        return labels_read_stamps(table, column, values, rows.count, error);
+    return column->kind != COLUMN_CATEGORY ||
+           labels_code_numbers(table, column, &source->members, source->coding.is_time, values,
+                               rows.count, error);
 }
 
 bool hdf5_read_span(Table *table, Span rows, double *values, int64_t stride, Error *error) {
@@ -265,9 +284,14 @@ bool hdf5_read_span(Table *table, Span rows, double *values, int64_t stride, Err
     keep_quiet();
     for (int s = 0; s < self->n_sources && rows.count > 0; s++) {
         const OpenDataset *source = &self->sources[s];
-        TRY(source->is_text || read_source(table, source, rows, values, stride, error));
-        for (int k = source->first_selected; k >= 0; k = self->next_selected[k])
-            TRY(decode(table, source, k, rows, values + k * stride, error));
+        const Span stored = {rows.first, MAX(0, MIN(rows.count, source->n_stored - rows.first))};
+        TRY(source->is_text || stored.count == 0 ||
+            read_source(table, source, stored, values, stride, error));
+        for (int k = source->first_selected; k >= 0; k = self->next_selected[k]) {
+            TRY(stored.count == 0 || decode(table, source, k, stored, values + k * stride, error));
+            for (int64_t i = stored.count; i < rows.count; i++)
+                values[k * stride + i] = NAN;
+        }
     }
     return true;
 }

@@ -125,7 +125,7 @@ static bool is_grouped_by(const char *text, const char *separator) {
 
 /* `field` is no plain number, and `text` is what follows its sign. */
 static CellKind classify(const char *field, const char *text) {
-    static const char *const missing[] = {"NA", "NaN", "N/A", "#N/A", "NULL", "?"};
+    static const char *const missing[] = {"NA", "NaN", "N/A", "#N/A", "NULL", "#NULL!", "?"};
     static const char *const separators[] = {",", ".", " ", "'", "_", "\u00a0", "\u202f", "\u2019"};
     DateReading date;
     if (date_read(field, &date))
@@ -171,4 +171,9 @@ Cell cell_read(const char *text) {
             n_decimals == 3 && end == digits_end && n_whole >= 1 && n_whole <= 3 && *start != '0',
         .integer = end == mark,
     };
+}
+
+bool cell_is_stamp(Cell cell, const char *text) {
+    DateReading date;
+    return cell.integer && date_read(text, &date);
 }

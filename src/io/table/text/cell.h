@@ -24,6 +24,9 @@ typedef struct {
 
 Cell cell_read(const char *text);
 
+/* Whether it is a number that is also a date, as 20241231 is. */
+bool cell_is_stamp(Cell cell, const char *text);
+
 static inline bool cell_is_numeric(CellKind kind) {
     return kind == CELL_NUMBER || kind == CELL_GROUPED || kind == CELL_HUGE;
 }

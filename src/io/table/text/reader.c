@@ -110,9 +110,24 @@ void text_close(Table *table) {
     scanner_close(&table->text->scanner);
 }
 
+/* Where only categories are read, words below the header are levels, and not units. */
+static bool take_units_as_rows(Table *table, Error *error) {
+    const TextLayout *layout = &table->text->layout;
+    for (int k = 0; k < table->n_selected; k++)
+        if (table->columns[table->selected[k]].kind != COLUMN_CATEGORY)
+            return true;
+    Position header = layout->header.start;
+    for (int r = 0; r < layout->n_rivals; r++)
+        if (layout->rivals[r].start.line + 1 == table->header_line)
+            header = layout->rivals[r].start;
+    table->last_heading = table->header_line;
+    return scanner_return(&table->text->scanner, header, error);
+}
+
 bool text_select(Table *table, Error *error) {
     table->text->tallies = POOL_NEW(&table->pool, CellTally, table->n_selected);
-    return succeeded(pool_status(&table->pool), error);
+    return succeeded(pool_status(&table->pool), error) &&
+           (table->last_heading <= table->header_line || take_units_as_rows(table, error));
 }
 
 static bool is_total(const char *label) {

@@ -125,7 +125,8 @@ static bool read_value(Table *table, int selected, double *value, Error *error) 
     const int64_t line = table->text->scanner.record.start.line + 1;
     const Cell cell = cell_read(field);
     const bool blank = cell_is_blank(cell.kind);
-    tally->n_cells[kind_of_cell(cell.kind)] += !blank;
+    const bool is_stamp = column->kind == COLUMN_DATE && cell_is_stamp(cell, field);
+    tally->n_cells[is_stamp ? COLUMN_DATE : kind_of_cell(cell.kind)] += !blank;
     if (column->undecided && !blank) {
         column->undecided = false;
         column->kind = column->guessed ? kind_of_cell(cell.kind) : column->kind;
@@ -136,9 +137,11 @@ static bool read_value(Table *table, int selected, double *value, Error *error) 
     }
     if (column->kind == COLUMN_DATE)
         return blank || read_date(table, selected, value, error);
-    if (cell_is_text(cell.kind) && column->guessed) /* a fault if numbers prevail in the end */
+    /* A fault, if numbers prevail in the end. */
+    if (cell_is_text(cell.kind) && column->guessed && !column->is_declared)
         note_fault(tally, line, field, why_no_number(cell.kind));
-    return table_level_code(table, column, field, value, error);
+    const bool is_declared = column->is_declared && !column->is_known && !blank;
+    return table_level_code(table, column, field, is_declared, value, error);
 }
 
 bool values_read(Table *table, double *values, int64_t stride, Error *error) {
