@@ -53,7 +53,7 @@ static bool describe_input(marlik_results *results, int d, bool needed, marlik_i
 }
 
 static bool load(marlik_results *results, const char *path, const char *model, Error *error) {
-    TRY(fitted_set_read(path, model ? model : "average", &results->facts, &results->set, error));
+    TRY(fitted_set_read(path, 0, model ? model : "average", &results->facts, &results->set, error));
     const JobFacts *facts = &results->facts;
     Pool *pool = &results->set.pool;
     marlik_input *inputs = POOL_NEW(pool, marlik_input, facts->n_inputs);

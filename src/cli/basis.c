@@ -55,14 +55,16 @@ static bool open_one_model(NewRows *rows, const char *choice, Error *error) {
 static ExitCode basis_main(int argc, char **argv) {
     NewRows rows = {0};
     CsvOutput output = {0};
-    const char *model = NULL;
+    const char *model = NULL, *component = NULL;
     const Option options[] = {
         {"model", .value = &model},
+        {"component", .value = &component},
         {"output", 'o', .value = &rows.output_path},
         {0},
     };
     Error error;
     bool ok = new_rows_parse(&rows, argc, argv, options, &error) &&
+              parse_component(component, &rows.component, &error) &&
               open_one_model(&rows, model ? model : "best", &error) &&
               csv_output_open(&output, rows.output_path, &error) &&
               put_basis(&rows, &output, &error);
@@ -77,6 +79,7 @@ const Command basis_command = {
     "usage: marlik basis RESULTS DATA [OPTION]...\n\n"
     "Prints CSV: the inputs of each row of DATA, and the value there of each basis function.\n\n"
     "  --model CHOICE     best (the default), or a model's label\n"
+    "  --component K      after --together, the component whose job is meant\n"
     "  -o, --output FILE  write to FILE instead of standard output\n",
     basis_main,
 };

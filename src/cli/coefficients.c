@@ -63,10 +63,10 @@ static double evidence_behind(const Summary *summary, const char *label) {
     return NAN;
 }
 
-static bool formula_of_stored(const char *path, const char *label, Summary *summary,
+static bool formula_of_stored(const char *path, int component, const char *label, Summary *summary,
                               FittedSet *stored, Coefficients *formula, Error *error) {
     JobFacts facts;
-    TRY(fitted_set_read(path, label ? label : "average", &facts, stored, error));
+    TRY(fitted_set_read(path, component, label ? label : "average", &facts, stored, error));
     const Fitted *chosen = NULL;
     for (const Fitted *each = stored->models; each < stored->models + stored->n_models; each++)
         if (model_has_formula(&each->model) && (!chosen || each->probability > chosen->probability))
@@ -86,18 +86,19 @@ static bool formula_of_stored(const char *path, const char *label, Summary *summ
     return succeeded(status, error);
 }
 
-bool coefficients_print(const char *path, const char *label, bool csv, Error *error) {
+bool coefficients_print(const char *path, int component, const char *label, bool csv,
+                        Error *error) {
     if (label && strcmp(label, "average") == 0)
         return BAD_INPUT(error, "the average has no formula; --model takes best or a label");
     Summary summary;
     FittedSet stored = {0};
     Coefficients formula = {0};
-    bool ok = summary_read(path, &summary, error) &&
-              coefficients_read(path, &summary.pool, &formula, error);
+    bool ok = summary_read(path, component, &summary, error) &&
+              coefficients_read(path, component, &summary.pool, &formula, error);
     if (ok && label && strcmp(label, "best") == 0)
         label = summary.label[summary.facts.best_model];
     if (ok && (formula.n_terms == 0 || (label && strcmp(label, formula.label) != 0)))
-        ok = formula_of_stored(path, label, &summary, &stored, &formula, error);
+        ok = formula_of_stored(path, component, label, &summary, &stored, &formula, error);
     ok = ok && (csv ? put_csv(&formula, error) : print_table(&summary, &formula, error));
     const char *best = ok ? summary.label[summary.facts.best_model] : NULL;
     if (best && strcmp(best, formula.label) != 0)

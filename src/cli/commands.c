@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "cluster/memory.h"
+#include "predict/components.h"
 
 enum { MAX_OPTIONS = 16, OPERAND_CODE = 1, FIRST_LONG_CODE = 256 };
 
@@ -107,7 +108,7 @@ bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, J
         {"exclude", .value = &request->exclude},     {"categories", .value = &request->categories},
         {"group-by", .value = &request->group_by},   {"sigma", .value = &request->sigma},
         {"transform", .value = &request->transform}, {"set", .list = &request->settings},
-        {"output", 'o', .value = &request->output},
+        {"output", 'o', .value = &request->output},  {"together", .flag = &request->together},
     };
     for (int i = 0; i < MAX_OPTIONS && extra->name; i++)
         if (!options[i].name)
@@ -128,6 +129,13 @@ bool parse_integer(const char *option, const char *text, int64_t min, int64_t ma
                          "%s must be a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
                          option, min, max, text);
     *value = number;
+    return true;
+}
+
+bool parse_component(const char *text, int *component, Error *error) {
+    int64_t number = 0;
+    TRY(parse_integer("--component", text, 1, MAX_COMPONENTS, &number, error));
+    *component = (int)number;
     return true;
 }
 

@@ -39,7 +39,9 @@ bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, J
 
 /* Their lines of help. */
 #define JOB_REQUEST_HELP                                                                           \
-    "  --target NAME      the column to predict, or A,B; the first argument is then a data file\n" \
+    "  --target NAME      the column to predict, A,B or 'B*'; the first argument is then the "     \
+    "data\n"                                                                                       \
+    "  --together         fit those targets as one curve, in one job\n"                            \
     "  --inputs A,B       the columns to predict it from (default: all others)\n"                  \
     "  --exclude A,B      columns to leave out of those\n"                                         \
     "  --categories A,B   columns of numbers that are labels\n"                                    \
@@ -52,6 +54,9 @@ bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, J
 /* The value of an option such as "--ranks". Leaves *value alone if `text` is NULL. */
 bool parse_integer(const char *option, const char *text, int64_t min, int64_t max, int64_t *value,
                    Error *error);
+
+/* The value of --component, or 0 if `text` is NULL. */
+bool parse_component(const char *text, int *component, Error *error);
 
 /* The command line as a shell would take it. NULL if the pool is exhausted. */
 const char *quote_command(int argc, char **argv, Pool *pool);

@@ -84,7 +84,7 @@ static ExitCode effects_main(int argc, char **argv) {
     Error error;
     Summary summary = {0};
     const bool ok = parse_arguments(argc, argv, options, operands, &error) &&
-                    summary_read(path, &summary, &error) &&
+                    summary_read(path, 0, &summary, &error) &&
                     (summary.effects.count > 0 || refuse(path, &summary, &error)) &&
                     (csv ? put_csv(&summary.effects, &error) : print_table(&summary, &error)) &&
                     finish_output(&error);

@@ -102,16 +102,18 @@ static ExitCode kernel_main(int argc, char **argv) {
     NewRows rows = {0};
     CsvOutput output = {0};
     EquivalentKernel *kernel = NULL;
-    const char *model = NULL, *at = NULL;
+    const char *model = NULL, *at = NULL, *component = NULL;
     const Option options[] = {
         {"at", .value = &at},
         {"model", .value = &model},
+        {"component", .value = &component},
         {"output", 'o', .value = &rows.output_path},
         {0},
     };
     Error error;
     bool ok = new_rows_parse(&rows, argc, argv, options, &error) &&
               (at || BAD_INPUT(&error, "kernel needs --at X[,X...]; see 'marlik kernel --help'")) &&
+              parse_component(component, &rows.component, &error) &&
               new_rows_open(&rows, model ? model : "best", false, &error) &&
               kernel_at(&rows, at, &kernel, &error) &&
               csv_output_open(&output, rows.output_path, &error) &&
@@ -129,6 +131,7 @@ const Command kernel_command = {
     "training rows, the sum of the kernel times the target is the predictive mean at X.\n\n"
     "  --at X[,X...]      the point: one value for each input, in the job's order\n"
     "  --model CHOICE     best (the default), average, or a model's label\n"
+    "  --component K      after --together, the component whose job is meant\n"
     "  -o, --output FILE  write to FILE instead of standard output\n",
     kernel_main,
 };

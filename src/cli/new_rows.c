@@ -89,7 +89,8 @@ static bool check_output(const NewRows *rows, Error *error) {
 }
 
 bool new_rows_open(NewRows *rows, const char *choice, bool needs_target, Error *error) {
-    TRY(fitted_set_read(rows->results_path, choice, &rows->facts, &rows->stored, error));
+    TRY(fitted_set_read(rows->results_path, rows->component, choice, &rows->facts, &rows->stored,
+                        error));
     TRY(check_output(rows, error));
     return table_open(rows->data_path, &rows->table, error) &&
            select_columns(rows, needs_target, error) && new_rows_next(rows, error);

@@ -11,6 +11,7 @@
 typedef struct {
     const char *results_path, *data_path, *output_path;
     bool may_lack_inputs; /* the table may lack inputs on which no prediction depends */
+    int component;        /* as in fitted_set_read */
     JobFacts facts;
     FittedSet stored; /* its pool also serves the command */
     Table *table;

@@ -10,6 +10,7 @@
 #include "cluster/memory.h"
 #include "cluster/threads.h"
 #include "io/checkpoint/origin.h"
+#include "io/curve_job.h"
 #include "io/job.h"
 #include "plan/footprint.h"
 #include "plan/wall_time.h"
@@ -22,6 +23,7 @@
 enum { MAX_RANKS = 1 << 20, LEAST_MINUTES = 10, MEMORY_STEP = 50 };
 
 typedef struct {
+    CurveJob curve; /* with data.together, `job` is its first component */
     Job job;
     Machine machine;
     MemoryLimit limit;
@@ -45,6 +47,9 @@ static bool forecast_job(Forecast *self, TargetList *targets, int argc, char **a
     request.targets = targets;
     const double start = clock_now();
     TRY(job_load_resuming(&request, NULL, &self->job, error));
+    if (self->job.config.data.together)
+        TRY(curve_job_load(&self->curve, &self->job.config, request.memory, error) &&
+            curve_job_next(&self->curve, NULL, &self->job, error));
     self->reading = clock_now() - start;
 
     /* More ranks than cores would run on more nodes, taken to be like this one. */
@@ -136,12 +141,14 @@ static void print_duration(double seconds) {
 static void print_time(const Forecast *self, double seconds) {
     const Job *job = &self->job;
     printf("time        about ");
-    if (awaits_race(job)) {
-        print_duration(self->reading + wall_seconds(job, false));
+    if (awaits_race(job) || job->config.component > 0) {
+        print_duration(self->reading + wall_seconds(job, !awaits_race(job)));
         printf(" to ");
     }
     print_duration(seconds);
-    printf(awaits_race(job) ? ", as the race decides\n" : "\n");
+    printf(job->config.component > 0 ? ", as the components decide\n"
+           : awaits_race(job)        ? ", as the race decides\n"
+                                     : "\n");
 }
 static void print_sbatch(const Plan *plan, double seconds) {
     const double mebibytes = MEMORY_MARGIN * (double)plan->peak_bytes / MEBIBYTE;
@@ -153,8 +160,12 @@ static void print_sbatch(const Plan *plan, double seconds) {
 
 static bool print_forecast(const Forecast *self, Error *error) {
     const Job *job = &self->job;
-    const double seconds = self->reading + wall_seconds(job, true);
+    const Components *components = &self->curve.principal.components;
+    const double seconds = self->reading + MAX(components->count, 1) * wall_seconds(job, true);
     print_notes(&job->dataset);
+    if (components->count > 0)
+        printf("targets     %d, as 1 to %d components; each is a job like this one\n",
+               components->n_targets, components->count);
     print_work(job);
     print_groups(&job->plan);
     printf("memory      %s a rank, of %s allowed by %s\n",
@@ -177,6 +188,7 @@ static ExitCode plan_main(int argc, char **argv) {
              print_forecast(&forecast, &error);
         plan_free(&forecast.job.plan);
         job_free(&forecast.job);
+        curve_job_free(&forecast.curve);
         pool_release(&forecast.pool);
         pool_release(&targets.pool);
     } while (ok && ++targets.chosen < targets.outputs.count);

@@ -3,6 +3,7 @@
 #include "cli/csv_output.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
+#include "io/results/curve.h"
 #include "io/results/read.h"
 
 static bool put_models(const Summary *summary, CsvOutput *output, Error *error) {
@@ -36,39 +37,58 @@ static bool put_findings(const Summary *summary, CsvOutput *output, Error *error
     return true;
 }
 
-static bool show(const char *path, bool csv, bool findings, bool config, Error *error) {
+/* A curve has a config of its own, beside those of its components. */
+static bool show_config(const char *path, int component, Error *error) {
+    StoredCurve curve;
+    Summary summary = {0};
+    bool ok = curve_read(path, &curve, error);
+    const bool of_curve = curve_is_stored(&curve) && component == 0;
+    ok = ok && (of_curve || summary_read(path, component, &summary, error));
+    if (ok)
+        terminal_say_lines(stdout, of_curve ? curve.facts.config : summary.facts.config);
+    pool_release(&summary.pool);
+    curve_free(&curve);
+    return ok && finish_output(error);
+}
+
+static bool show(const char *path, int component, bool csv, bool findings, bool config,
+                 Error *error) {
     if (csv + findings + config > 1)
         return BAD_INPUT(error, "show takes %s or %s, not both", csv ? "--csv" : "--findings",
                          config ? "--config" : "--findings");
-    if (!csv && !findings && !config)
-        return summary_print(path, error);
+    if (!csv && !findings)
+        return (config ? show_config : summary_print)(path, component, error);
     Summary summary;
     CsvOutput output = {0};
-    bool ok = summary_read(path, &summary, error) && csv_output_open(&output, NULL, error);
-    if (ok && config)
-        terminal_say_lines(stdout, summary.facts.config);
-    else if (ok)
-        ok = (csv ? put_models : put_findings)(&summary, &output, error);
+    const bool ok = summary_read(path, component, &summary, error) &&
+                    csv_output_open(&output, NULL, error) &&
+                    (csv ? put_models : put_findings)(&summary, &output, error);
     pool_release(&summary.pool);
     return csv_output_close(&output, ok && finish_output(error), error);
 }
 
 static ExitCode show_main(int argc, char **argv) {
-    const char *path = NULL, *model = NULL;
+    const char *path = NULL, *model = NULL, *number = NULL;
+    int component = 0;
     bool csv = false, findings = false, config = false, coefficients = false;
-    const Option options[] = {{"csv", .flag = &csv},       {"findings", .flag = &findings},
-                              {"config", .flag = &config}, {"coefficients", .flag = &coefficients},
-                              {"model", .value = &model},  {0}};
+    const Option options[] = {{"csv", .flag = &csv},
+                              {"findings", .flag = &findings},
+                              {"config", .flag = &config},
+                              {"coefficients", .flag = &coefficients},
+                              {"model", .value = &model},
+                              {"component", .value = &number},
+                              {0}};
     const Operand operands[] = {{"a results file", &path}, {0}};
     Error error;
-    bool ok = parse_arguments(argc, argv, options, operands, &error);
+    bool ok = parse_arguments(argc, argv, options, operands, &error) &&
+              parse_component(number, &component, &error);
     if (ok && coefficients && (findings || config))
         ok = BAD_INPUT(&error, "show takes --coefficients or %s, not both",
                        config ? "--config" : "--findings");
     if (ok && model && !coefficients)
         ok = BAD_INPUT(&error, "show takes --model only with --coefficients");
-    ok = ok && (coefficients ? coefficients_print(path, model, csv, &error)
-                             : show(path, csv, findings, config, &error));
+    ok = ok && (coefficients ? coefficients_print(path, component, model, csv, &error)
+                             : show(path, component, csv, findings, config, &error));
     return ok ? EXIT_DONE : report_error(&error);
 }
 
@@ -82,6 +102,7 @@ const Command show_command = {
     "  --findings      its sentences as CSV, each with its code and numbers\n"
     "  --config        the job's resolved config, to edit and run again\n"
     "  --coefficients  the formula, in your own units, of the best model that has one\n"
-    "  --model LABEL   that of another stored model\n",
+    "  --model LABEL   that of another stored model\n"
+    "  --component K   after --together, all this for the job of one component\n",
     show_main,
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/curve_summary.h"
 #include "cli/terminal.h"
 #include "cli/text_table.h"
 #include "io/results/read.h"
@@ -153,9 +154,15 @@ static bool print_summary(Summary *summary, Error *error) {
     return succeeded(pool_status(&summary->pool), error) && finish_output(error);
 }
 
-bool summary_print(const char *path, Error *error) {
-    Summary summary;
-    const bool ok = summary_read(path, &summary, error) && print_summary(&summary, error);
+bool summary_print(const char *path, int component, Error *error) {
+    StoredCurve curve;
+    Summary summary = {0};
+    bool ok = curve_read(path, &curve, error);
+    if (ok && curve_is_stored(&curve) && component == 0)
+        ok = curve_summary_print(&curve, error);
+    else
+        ok = ok && summary_read(path, component, &summary, error) && print_summary(&summary, error);
     pool_release(&summary.pool);
+    curve_free(&curve);
     return ok;
 }

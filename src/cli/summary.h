@@ -4,4 +4,4 @@
 #include "base/error.h"
 
 /* Prints the summary of the results file at `path` on standard output, and flushes it. */
-bool summary_print(const char *path, Error *error);
+bool summary_print(const char *path, int component, Error *error);

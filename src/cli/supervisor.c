@@ -39,6 +39,9 @@ bool supervisor_check_stop(Supervisor *self, Error *error) {
     if (self->n_done > 0 || signals_is_urgent(number)) {
         if (is_writing)
             error_set(error, EXIT_STOPPED, "stopped by %s while writing the results", cause);
+        else if (self->job->config.component > 0)
+            error_set(error, EXIT_STOPPED, "stopped by %s with %d%% of component %d done", cause,
+                      (int)(100 * study_progress(self->study)), self->job->config.component);
         else
             error_set(error, EXIT_STOPPED, "stopped by %s with %d%% done", cause,
                       (int)(100 * study_progress(self->study)));
@@ -81,7 +84,8 @@ Supervisor supervisor_create(const Job *job, Study *study, Destination *destinat
 void supervisor_save_before_results(Supervisor *self) {
     const double start = clock_now();
     Error ignored; /* the disk may have room for the results, if not for the checkpoint */
-    if (start - self->last_save > NEGLIGIBLE_SECONDS || signals_received())
+    const bool others_follow = self->job->config.component > 0;
+    if (start - self->last_save > NEGLIGIBLE_SECONDS || signals_received() || others_follow)
         (void)save(self, &ignored);
     self->saving += clock_now() - start;
 }

@@ -269,11 +269,11 @@ static bool update_file(Updater *updater, const char *command, bool overwrite, E
                     claim_take(path, LEASE_SECONDS, &claim, error) &&
                     check_output(rows, overwrite, &rows->stored.pool, error) &&
                     add_all_rows(updater, error) && claim_check(claim, error) &&
-                    results_write_updated(path, &rows->facts, &rows->stored, command, error);
+                    results_write_updated(path, &rows->facts, &rows->stored, command, NULL, error);
     claim_release(claim);
     survey_free(&updater->batch.survey);
     new_rows_close(rows);
-    return ok && summary_print(path, error);
+    return ok && summary_print(path, 0, error);
 }
 
 static ExitCode update_main(int argc, char **argv) {

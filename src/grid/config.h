@@ -23,6 +23,8 @@ typedef enum { OUTLIERS_KEEP, OUTLIERS_AUTO } Outliers;
 typedef struct {
     const char *file; /* absolute; NULL for generated data */
     const char *target;
+    bool together;         /* the targets form a curve */
+    Names targets;         /* all of those; `target` is the first */
     Names inputs;          /* none: every other usable column */
     const char *test;      /* absolute, or NULL */
     const char *weights;   /* or NULL */
@@ -100,6 +102,7 @@ typedef struct {
     OutputConfig output;
     bool lists_models;     /* as it was given, before any default grid */
     bool is_heat;          /* of the race, which wants only a ranking; rank 0 alone knows */
+    int component;         /* of a curve, from 1, or 0 for any other job; likewise */
     uint64_t request_hash; /* of the keys as they were given, but for paths, resources and output */
     const char *name;      /* of the config file, or of the data file if there is none */
     const Origin *origins; /* of the keys that were given */

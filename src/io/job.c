@@ -18,7 +18,8 @@
 typedef struct {
     Config *config;
     Dataset *dataset;
-    int64_t memory; /* for held rows */
+    int64_t memory;          /* for held rows */
+    const StandIn *stand_in; /* or NULL */
     LoadedRows train, test;
 } Loader;
 
@@ -91,6 +92,14 @@ static bool sift_training_rows(Loader *loader, FileRows *rows, LeftOut *left_out
     return true;
 }
 
+static bool replace_target(const StandIn *stand_in, FileRows *rows, Error *error) {
+    Table *table = rows->table;
+    table->columns[table->selected[rows->source.n_inputs]].name = stand_in->name;
+    rows->stand_in = stand_in->values;
+    return stand_in->count == rows->n_raw ||
+           FAILED(error, "%s changed while the job was reading it", table->path);
+}
+
 static bool load_training_file(Loader *loader, Error *error) {
     Config *config = loader->config;
     Dataset *dataset = loader->dataset;
@@ -100,6 +109,7 @@ static bool load_training_file(Loader *loader, Error *error) {
     dataset->train = train->source;
     LeftOut left_out;
     TRY(columns_select(config, rows, dataset, &train->groups, error));
+    TRY(!loader->stand_in || replace_target(loader->stand_in, rows, error));
     TRY(sift_training_rows(loader, rows, &left_out, error));
     TRY(notes_add_rows(dataset, rows, "", &left_out, error));
     TRY(columns_name(rows, dataset, error));
@@ -152,9 +162,25 @@ bool job_load(const JobRequest *request, Job *job, Error *error) {
            job_load_data(job, request->memory, NULL, error);
 }
 
+/* Rows may take three quarters of the node, which leaves room for the ranks to start. */
+static Loader loader_of(Job *job, int64_t memory) {
+    return (Loader){&job->config, &job->dataset, .memory = memory / 4 * 3};
+}
+
+bool job_load_rows(Job *job, int64_t memory, const StandIn *target, RawGroups *groups,
+                   Error *error) {
+    Loader loader = loader_of(job, memory);
+    loader.stand_in = target;
+    const bool ok = load_training_file(&loader, error);
+    if (ok)
+        survey_describe(&loader.train.survey, NULL, &job->dataset);
+    *groups = loader.train.groups;
+    survey_free(&loader.train.survey);
+    return ok;
+}
+
 bool job_load_data(Job *job, int64_t memory, Referee *referee, Error *error) {
-    /* Rows may take three quarters of the node, which leaves room for the ranks to start. */
-    Loader loader = {&job->config, &job->dataset, .memory = memory / 4 * 3};
+    Loader loader = loader_of(job, memory);
     const bool ok =
         load_rows(&loader, error) && prepare_job(&job->config, referee, &loader.train, &loader.test,
                                                  &job->dataset, &job->grid, error);

@@ -4,6 +4,7 @@
 #include "io/config/config.h"
 #include "plan/plan.h"
 #include "prepare/heat.h"
+#include "prepare/loaded_rows.h"
 
 /* Loads the config and the rows, and hands them to prepare/prepare.h. The config is then resolved:
  * it names its inputs and models. It runs no race, and leaves job->plan empty. Call job_free
@@ -14,6 +15,18 @@ bool job_load(const JobRequest *request, Job *job, Error *error);
  * `referee` as in prepare_job. */
 bool job_load_data(Job *job, int64_t memory, Referee *referee, Error *error);
 void job_free(Job *job);
+
+/* What to load in place of the target's column. */
+typedef struct {
+    const char *name;
+    const double *values; /* one for each row of the file; they must outlive the job */
+    int64_t count;
+} StandIn;
+
+/* The first half of job_load_data, for a file: its usable rows, described but not prepared. The
+ * caller releases the pool of `groups`. */
+bool job_load_rows(Job *job, int64_t memory, const StandIn *target, RawGroups *groups,
+                   Error *error);
 
 /* For messages: "line 12" of a text file, or "row 12" of other data, counted from 1. Works in the
  * process that loaded the job. */

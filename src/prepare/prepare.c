@@ -44,9 +44,10 @@ static bool revise_rows(Preparation *self, Error *error) {
 static bool choose_scale_and_models(Preparation *self, Error *error) {
     Config *config = self->config;
     Dataset *dataset = self->dataset;
-    /* The request identifies generated rows, whose last bits may differ between machines. */
+    /* The request identifies generated rows and scores, whose last bits differ between machines. */
+    const bool is_computed = dataset->generated || config->component > 0;
     Race race = {config, dataset, self->referee,
-                 .hash = dataset->generated ? config->request_hash : self->untransformed_hash};
+                 .hash = is_computed ? config->request_hash : self->untransformed_hash};
     TRY(target_scales(self->train, config, dataset, &race.scales, error) && race_run(&race, error));
     const Revision revision = {.transform = config->data.transform};
     if (revision.transform == TRANSFORM_NONE)

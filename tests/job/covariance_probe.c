@@ -29,7 +29,7 @@ int main(int argc, char **argv) {
     JobFacts facts;
     FittedSet set = {0};
     Error error;
-    const bool done = argc > 2 ? fitted_set_read(argv[1], "best", &facts, &set, &error) &&
+    const bool done = argc > 2 ? fitted_set_read(argv[1], 0, "best", &facts, &set, &error) &&
                                      print_covariance(&set, argv + 2, argc - 2, &error)
                                : BAD_INPUT(&error, "usage: covariance_probe RESULTS VALUE...");
     fitted_set_free(&set);

@@ -58,7 +58,7 @@ def test_netcdf_fill_values_and_packing_are_decoded():
     ({"x": 2**60 + T}, {}, "cannot hold exactly"),
     ({"x": np.where(np.arange(30) == 6, np.inf, T)}, {}, "row 7: column 'x': inf is infinite"),
     ({"x": T[:5]}, {"inputs": ["x"]}, "/x has 5 rows, but /t has 30"),
-    ({"x": X}, {"target": "/x"}, "has 3 columns; name one, such as 'x_1'"),
+    ({"x": X}, {"weights": "/x"}, "has 3 columns; name one, such as 'x_1'"),
     ({"x": np.zeros((30, 2, 2))}, {"inputs": ["x"]}, "in one or two dimensions"),
 ])
 def test_bad_datasets_are_refused(datasets, data, cause):

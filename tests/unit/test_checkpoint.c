@@ -53,7 +53,7 @@ static Checkpoint *open_ours(const Claim *claim, int grouped_from) {
     const CheckpointHeader header = {.format = 1, .identity = ours, .grouped_from = grouped_from};
     Checkpoint *checkpoint = NULL;
     Error error;
-    assert_true(checkpoint_open(path, &header, claim, &checkpoint, &error));
+    assert_true(checkpoint_open(path, 0, &header, claim, &checkpoint, &error));
     return checkpoint;
 }
 

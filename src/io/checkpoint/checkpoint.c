@@ -12,6 +12,9 @@
 /* Enough that a small job never makes the file, and little enough to write in milliseconds. */
 enum { BUFFER_BYTES = 2 << 20 };
 
+/* A record's component is stored in the high byte of Task.grouped. */
+enum { COMPONENT_UNIT = 256 };
+
 /* Both are stored as they are in memory, and neither has padding. */
 typedef struct {
     char magic[8];
@@ -33,6 +36,7 @@ _Static_assert(sizeof(FileHeader) == 56 && sizeof(RecordHeader) == 48, "the form
 
 struct Checkpoint {
     const char *path;
+    int component;
     const Claim *claim;
     FileHeader header;
     bool header_is_written;
@@ -98,12 +102,13 @@ bool checkpoint_inspect(const char *path, CheckpointHeader *header, Error *error
     return true;
 }
 
-static bool open_file(const char *path, int mode, const CheckpointHeader *header,
+static bool open_file(const char *path, int component, int mode, const CheckpointHeader *header,
                       const Claim *claim, Checkpoint **opened, Error *error) {
     Checkpoint *checkpoint = *opened = malloc(sizeof *checkpoint + BUFFER_BYTES);
     if (!checkpoint)
         return succeeded(MARLIK_NO_MEMORY, error);
     *checkpoint = (Checkpoint){.path = path,
+                               .component = component,
                                .claim = claim,
                                .header = file_header(header),
                                .file = open(path, mode | O_CLOEXEC),
@@ -115,21 +120,37 @@ static bool open_file(const char *path, int mode, const CheckpointHeader *header
     return true;
 }
 
-bool checkpoint_open(const char *path, const CheckpointHeader *header, const Claim *claim,
-                     Checkpoint **opened, Error *error) {
-    return open_file(path, O_RDWR, header, claim, opened, error);
+bool checkpoint_open(const char *path, int component, const CheckpointHeader *header,
+                     const Claim *claim, Checkpoint **opened, Error *error) {
+    return open_file(path, component, O_RDWR, header, claim, opened, error);
+}
+
+/* Steps over the records of other components. */
+static bool read_header(Checkpoint *checkpoint, RecordHeader *header, bool *found, Error *error) {
+    for (*found = false; !*found;) {
+        const int64_t start = checkpoint->end + (int64_t)sizeof *header;
+        if (start > checkpoint->file_bytes)
+            return true;
+        if (read_at(checkpoint->file, header, sizeof *header, checkpoint->end) < 0)
+            return cannot("read", checkpoint->path, errno, error);
+        if (header->checksum != CHECKSUM_OF(header) || header->count < 0 ||
+            header->count > (checkpoint->file_bytes - start) / (int64_t)sizeof(double))
+            return true;
+        *found = header->task.grouped / COMPONENT_UNIT == checkpoint->component;
+        if (!*found)
+            checkpoint->end = start + header->count * (int64_t)sizeof(double);
+    }
+    header->task.grouped %= COMPONENT_UNIT;
+    return true;
 }
 
 static bool read_record(Checkpoint *checkpoint, Record *record, bool *found, Error *error) {
     RecordHeader header = {0};
+    TRY(read_header(checkpoint, &header, found, error));
+    if (!*found)
+        return true;
+    *found = false;
     const int64_t start = checkpoint->end + (int64_t)sizeof header;
-    if (start > checkpoint->file_bytes)
-        return true;
-    if (read_at(checkpoint->file, &header, sizeof header, checkpoint->end) < 0)
-        return cannot("read", checkpoint->path, errno, error);
-    if (header.checksum != CHECKSUM_OF(&header) || header.count < 0 ||
-        header.count > (checkpoint->file_bytes - start) / (int64_t)sizeof(double))
-        return true;
     *record = (Record){.task = header.task, .layout = header.layout};
     TRY(payload_create(&record->output, header.count, error));
     const int64_t bytes = header.count * (int64_t)sizeof(double);
@@ -143,11 +164,12 @@ static bool read_record(Checkpoint *checkpoint, Record *record, bool *found, Err
     return ok;
 }
 
-bool checkpoint_peek(const char *path, int stage, Record *record, bool *found, Error *error) {
+bool checkpoint_peek(const char *path, int component, int stage, Record *record, bool *found,
+                     Error *error) {
     Checkpoint *checkpoint = NULL;
     *found = false;
-    bool ok =
-        open_file(path, O_RDONLY | O_NONBLOCK, &(CheckpointHeader){0}, NULL, &checkpoint, error);
+    bool ok = open_file(path, component, O_RDONLY | O_NONBLOCK, &(CheckpointHeader){0}, NULL,
+                        &checkpoint, error);
     for (bool goes_on = ok; goes_on && !*found;) {
         bool is_whole = false;
         ok = read_record(checkpoint, record, &is_whole, error);
@@ -214,6 +236,7 @@ bool checkpoint_add(Checkpoint *checkpoint, const Record *record, Error *error) 
                            .layout = record->layout,
                            .count = record->output.count,
                            .values_checksum = XXH3_64bits(record->output.values, bytes)};
+    header.task.grouped = (int16_t)(header.task.grouped + COMPONENT_UNIT * checkpoint->component);
     header.checksum = CHECKSUM_OF(&header);
     if (checkpoint->n_buffered + sizeof header + bytes > BUFFER_BYTES)
         TRY(checkpoint_flush(checkpoint, error));

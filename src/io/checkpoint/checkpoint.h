@@ -1,4 +1,5 @@
-/* The outputs of finished tasks, in a log that only grows. docs/formats.md gives the format. */
+/* The outputs of finished tasks, in a log that only grows. docs/formats.md gives the format. The
+ * components of a curve share one log, and each sees only its own records: see Config.component. */
 #pragma once
 
 #include "io/checkpoint/claim.h"
@@ -34,14 +35,15 @@ typedef struct {
 
 /* Finds this stage's record among those that precede the tasks, which have a negative `lead`. The
  * caller owns its output. */
-bool checkpoint_peek(const char *path, int stage, Record *record, bool *found, Error *error);
+bool checkpoint_peek(const char *path, int component, int stage, Record *record, bool *found,
+                     Error *error);
 
 typedef struct Checkpoint Checkpoint;
 
 /* For a path that is absent or has this identity. No file is made before there is something to
  * write, and nothing is written without the claim. */
-bool checkpoint_open(const char *path, const CheckpointHeader *header, const Claim *claim,
-                     Checkpoint **checkpoint, Error *error);
+bool checkpoint_open(const char *path, int component, const CheckpointHeader *header,
+                     const Claim *claim, Checkpoint **checkpoint, Error *error);
 
 /* Drops what has not been saved. */
 void checkpoint_close(Checkpoint *checkpoint);

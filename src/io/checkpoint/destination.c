@@ -49,11 +49,11 @@ static bool check_existing(Destination *destination, const Job *job, bool overwr
 static bool check_rows_file(const Destination *destination, const Job *job, bool overwrite,
                             Error *error) {
     const OutputConfig *output = &job->config.output;
-    for (int m = 0; m < job->grid.n_models && !output->keep_data && !destination->is_finished; m++)
-        if (job->grid.models[m].type->keeps_rows)
-            return rows_file_check(output->file, destination->results_identity.hex, overwrite,
-                                   error);
-    return true;
+    bool may_keep_rows = job->config.data.together; /* whose models are not yet known */
+    for (int m = 0; m < job->grid.n_models; m++)
+        may_keep_rows |= job->grid.models[m].type->keeps_rows;
+    return !may_keep_rows || output->keep_data || destination->is_finished ||
+           rows_file_check(output->file, destination->results_identity.hex, overwrite, error);
 }
 
 static bool set_aside(Destination *destination, Error *error) {
@@ -105,7 +105,7 @@ static bool check_checkpoint(Destination *destination, const Job *job, bool over
                                      path, problem);
     destination->header = found;
     destination->earlier_grouped_from = found.grouped_from;
-    return origin_read_blockings(path, &destination->pool, &destination->earlier_blockings, error);
+    return destination_turn_to(destination, 0, error);
 }
 
 bool destination_open(Destination *destination, const Job *job, const char *config_path,
@@ -128,6 +128,15 @@ bool destination_open(Destination *destination, const Job *job, const char *conf
     return check_checkpoint(destination, job, overwrite, error);
 }
 
+bool destination_turn_to(Destination *destination, int component, Error *error) {
+    checkpoint_close(destination->checkpoint);
+    destination->checkpoint = NULL;
+    destination->has_origin = false;
+    destination->earlier_blockings = (Blockings){0};
+    return origin_read_blockings(destination->checkpoint_path, component, &destination->pool,
+                                 &destination->earlier_blockings, error);
+}
+
 /* All that decides what a task's values mean, so that it cannot be mistaken for another. */
 static uint64_t layout_of(const Job *job, Task task, int version) {
     const Design *design = job_design(job, task.lead);
@@ -142,8 +151,8 @@ bool destination_resume(Destination *destination, const Job *job, Study *study,
                         Resumption *resumption, Error *error) {
     *resumption = (Resumption){0};
     destination->header.grouped_from = job->plan.grouped_from;
-    TRY(checkpoint_open(destination->checkpoint_path, &destination->header, destination->claim,
-                        &destination->checkpoint, error));
+    TRY(checkpoint_open(destination->checkpoint_path, job->config.component, &destination->header,
+                        destination->claim, &destination->checkpoint, error));
     for (;;) {
         Record record;
         bool found = false, ok = true;

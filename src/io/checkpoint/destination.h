@@ -24,6 +24,9 @@ bool destination_open(Destination *destination, const Job *job, const char *conf
                       bool overwrite, Error *error);
 void destination_close(Destination *destination);
 
+/* For a curve, whose whole job opened the destination: turns to the records of this component. */
+bool destination_turn_to(Destination *destination, int component, Error *error);
+
 typedef struct {
     int64_t n_used;
     int64_t n_unused;   /* saved tasks that no longer apply, as other models now go to groups */

@@ -59,8 +59,9 @@ static const char *earlier_config(const char *path, const Config *config, Pool *
     bool found = false;
     Error ignored;
     const char *text = NULL;
-    if (path && checkpoint_peek(path, RECORD_CONFIG, &record, &found, &ignored) && found &&
-        record.layout == config->request_hash)
+    if (path &&
+        checkpoint_peek(path, config->component, RECORD_CONFIG, &record, &found, &ignored) &&
+        found && record.layout == config->request_hash)
         text = pool_printf(pool, "%.*s", (int)(record.output.count * sizeof(double)),
                            (const char *)record.output.values);
     payload_free(&record.output);
@@ -73,8 +74,9 @@ static void recall_verdicts(const char *path, Job *job) {
     bool found = false;
     Error ignored;
     const Payload *stored = &record.output;
-    if (path && checkpoint_peek(path, RECORD_VERDICTS, &record, &found, &ignored) && found &&
-        record.layout == job->config.request_hash &&
+    if (path &&
+        checkpoint_peek(path, job->config.component, RECORD_VERDICTS, &record, &found, &ignored) &&
+        found && record.layout == job->config.request_hash &&
         (stored->count == DOUBLES_IN(Verdicts) || stored->count == FORMAT_2_VERDICTS)) {
         Verdicts verdicts = {0};
         memcpy(&verdicts, stored->values,
@@ -104,6 +106,8 @@ static bool load_as_before(const char *path, const char *text, int64_t memory, R
 bool job_load_resuming(const JobRequest *request, Referee *referee, Job *job, Error *error) {
     *job = (Job){0};
     TRY(config_load(request, &job->config, error));
+    if (job->config.data.together)
+        return true;
     Pool pool = {0};
     const char *path = checkpoint_beside(&job->config, &pool);
     recall_verdicts(path, job);
@@ -115,6 +119,14 @@ bool job_load_resuming(const JobRequest *request, Referee *referee, Job *job, Er
     job_free(job);
     return config_load(request, &job->config, error) &&
            job_load_data(job, request->memory, referee, error);
+}
+
+bool origin_recall(Job *job, Error *error) {
+    LOCAL_POOL pool = {0};
+    const char *path = checkpoint_beside(&job->config, &pool);
+    recall_verdicts(path, job);
+    const char *text = earlier_config(path, &job->config, &pool);
+    return !text || config_adopt(&job->config, text, error);
 }
 
 /* Pads the bytes with zeros to whole values. */
@@ -162,10 +174,11 @@ bool origin_write(Checkpoint *checkpoint, const Job *job, Error *error) {
     return ok;
 }
 
-bool origin_read_blockings(const char *path, Pool *pool, Blockings *blockings, Error *error) {
+bool origin_read_blockings(const char *path, int component, Pool *pool, Blockings *blockings,
+                           Error *error) {
     Record record = {0};
     bool found = false;
-    TRY(checkpoint_peek(path, RECORD_BLOCKINGS, &record, &found, error));
+    TRY(checkpoint_peek(path, component, RECORD_BLOCKINGS, &record, &found, error));
     const int64_t count = record.output.count / BLOCKING_VALUES;
     Blocking *items = POOL_NEW(pool, Blocking, count);
     if (items && count > 0) {

@@ -18,13 +18,18 @@ Identity results_identity(const Identity *job, const OutputConfig *output);
 bool job_resumes_format_1(const Job *job);
 
 /* job_load, with the referee as in job_load_data. If another version of marlik has left a
- * checkpoint of this same request, the job takes the config stored there, and a note says so. */
+ * checkpoint of this same request, the job takes the config stored there, and a note says so.
+ * With data.together only the config is loaded, for io/curve_job.h to go on from. */
 bool job_load_resuming(const JobRequest *request, Referee *referee, Job *job, Error *error);
+
+/* For a component that is yet to be prepared: takes what the curve's checkpoint has decided. */
+bool origin_recall(Job *job, Error *error);
 
 bool origin_write(Checkpoint *checkpoint, const Job *job, Error *error);
 
 /* The items come from the pool. There are none if the record is missing. */
-bool origin_read_blockings(const char *path, Pool *pool, Blockings *blockings, Error *error);
+bool origin_read_blockings(const char *path, int component, Pool *pool, Blockings *blockings,
+                           Error *error);
 
 /* Whether this record is the last that origin_write adds. */
 bool origin_ends_with(const Record *record);

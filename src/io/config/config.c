@@ -226,6 +226,7 @@ static bool draft_request(Draft *draft, const JobRequest *request) {
     for (int i = 0; i < request->settings.count; i++)
         TRY(apply_setting(draft, request->settings.items[i]));
     return apply_names(draft, "--target", "data.target", request->target) &&
+           (!request->together || apply_setting(draft, "data.together=true")) &&
            apply_names(draft, "--inputs", "data.inputs", request->inputs) &&
            apply_exclude(draft, request->exclude) &&
            apply_names(draft, "--categories", "data.categories", request->categories) &&
@@ -305,6 +306,7 @@ bool config_adopt(Config *config, const char *text, Error *error) {
     adopted.output = config->output;
     adopted.resources = config->resources;
     adopted.lists_models = config->lists_models;
+    adopted.component = config->component;
     adopted.request_hash = config->request_hash;
     const char **paths[] = {&adopted.data.file, &adopted.data.test, &adopted.output.file};
     for (size_t i = 0; i < COUNT_OF(paths); i++)

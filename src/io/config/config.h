@@ -11,6 +11,7 @@ typedef struct {
     const char *inputs; /* --inputs a,b, or NULL */
     const char *exclude, *categories, *group_by, *sigma,
         *transform;      /* the options of those names, or NULL */
+    bool together;       /* --together */
     const char *output;  /* -o, or NULL */
     Names settings;      /* each --set KEY=VALUE, in order */
     int64_t memory;      /* bytes that this node can give the job, or 0 if that is not known */

@@ -88,7 +88,9 @@ static const char *data_subject(const void *record) {
 
 static const Key data_keys[] = {
     {"file", &type_input_path, FIELD(DataConfig, file), .not_identity = true},
-    {"target", &type_name, FIELD(DataConfig, target), .required = true, .applies = source_takes},
+    {"target", &type_targets, .required = true, .applies = source_takes},
+    {"together", &type_flag, FIELD(DataConfig, together), "false", .terse = true,
+     .applies = source_takes},
     {"inputs", &type_names, FIELD(DataConfig, inputs), .applies = source_takes, .min = 1},
     {"exclude", &type_names, FIELD(DataConfig, exclude), .not_identity = true,
      .applies = source_takes},
@@ -278,6 +280,7 @@ static bool finish_config(const ConfigReader *reader, const Node *map, void *rec
         config->data.outliers = node_find(data, "outliers") ? config->data.outliers : OUTLIERS_AUTO;
         config->data.bounds = bounds && !node_is_null(bounds) ? config->data.bounds : AUTO_BOUNDS;
     }
+    TRY(!config->data.together || targets_finish_curve(reader, map, config));
     const Node *intercept = node_find(data, "random_intercept");
     if (config->data.random_intercept && !config->data.group_by)
         return BAD_NODE(intercept, reader->error, "random_intercept needs group_by");

@@ -107,6 +107,10 @@ extern const Section config_section, model_section, part_section, estimator_sect
 /* entries.c */
 extern const KeyType type_models, type_parts, type_estimators, type_sweep;
 
+/* targets.c. The type is handed the whole DataConfig. */
+extern const KeyType type_targets;
+bool targets_finish_curve(const ConfigReader *reader, const Node *map, Config *config);
+
 /* section.c */
 extern const KeyType type_section;
 bool node_is_null(const Node *node); /* it asks for the default */

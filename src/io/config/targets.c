@@ -5,25 +5,69 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "io/config/keys.h"
+#include "io/config/patterns.h"
+
+/* ---- The keys ---- */
+
+static bool read_targets(const ConfigReader *reader, Given given, void *record) {
+    return type_name.read(reader, given, &((DataConfig *)record)->target);
+}
+
+static void write_targets(YamlWriter *writer, Held held) {
+    const DataConfig *data = held.field;
+    held.field = data->together ? (const void *)&data->targets : &data->target;
+    (data->together ? &type_names : &type_name)->write(writer, held);
+}
+
+const KeyType type_targets = {read_targets, write_targets, .size = 0};
+
+static bool is_asked(const Node *map, const char *key) {
+    const Node *node = node_find(map, key);
+    return node && !node_is_null(node) && strcmp(node->text, "auto") != 0;
+}
+
+/* Scores have no logarithm and no bounds, and every component must be fitted to the same rows. */
+bool targets_finish_curve(const ConfigReader *reader, const Node *map, Config *config) {
+    DataConfig *data = &config->data;
+    const Node *keys = node_find(map, "data");
+    const bool has_bounds =
+        isfinite(bounds_ends(data->bounds).low) || isfinite(bounds_ends(data->bounds).high);
+    const char *refused = is_asked(keys, "transform") && data->transform != TRANSFORM_NONE
+                              ? "transform"
+                          : is_asked(keys, "bounds") && has_bounds ? "bounds"
+                          : data->test                             ? "test"
+                                                                   : NULL;
+    if (refused)
+        return BAD_NODE(node_find(keys, refused), reader->error,
+                        "targets that are fitted together do not take '%s'", refused);
+    data->transform = TRANSFORM_NONE;
+    data->bounds = (Bounds){0, 0};
+    data->outliers = OUTLIERS_KEEP;
+    config->replicates = is_asked(map, "replicates") ? config->replicates : 0;
+    return true;
+}
+
+/* ---- One job for each ---- */
+
 bool targets_choose(Node *root, int chosen, Pool *pool, Names *names, Error *error) {
     Node *data = node_find(root, "data"), *list = data ? node_find(data, "target") : NULL;
-    if (!list || list->kind != NODE_LIST || list->count == 0)
+    if (!list || list->kind == NODE_MAP || count_items(list) == 0)
         return true;
-    if (list->count > MAX_TARGETS || chosen >= list->count)
-        return BAD_NODE(list, error, "data.target must name 1 to %d columns", MAX_TARGETS);
-    *names = (Names){POOL_NEW(pool, const char *, list->count), 0};
+    *names = (Names){POOL_NEW(pool, const char *, count_items(list)), 0};
     TRY(succeeded(pool_status(pool), error));
-    for (const Node *item = list->first; item; item = item->next) {
+    for (const Node *item = first_item(list); item; item = next_item(list, item)) {
         if (item->kind != NODE_TEXT)
             return BAD_NODE(item, error, "data.target must be a name or a list of names");
-        for (int i = 0; i < names->count; i++)
-            if (strcmp(names->items[i], item->text) == 0)
-                return BAD_NODE(item, error, "data.target names '%.80s' twice", item->text);
         names->items[names->count++] = pool_printf(pool, "%s", item->text);
         TRY(succeeded(pool_status(pool), error));
     }
-    *list = (Node){NODE_TEXT, names->items[chosen], true,      list->key, NULL, list->next,
-                   0,         list->source,         list->line};
+    if (list->kind == NODE_LIST)
+        *list = (Node){NODE_TEXT, names->items[MIN(chosen, names->count - 1)],
+                       true,      list->key,
+                       NULL,      list->next,
+                       0,         list->source,
+                       list->line};
     return true;
 }
 
@@ -75,11 +119,35 @@ static bool check_rereadable(const char *path, Error *error) {
     struct stat status;
     return !path || stat(path, &status) != 0 || S_ISREG(status.st_mode) ||
            S_ISDIR(status.st_mode) ||
-           BAD_INPUT(error, "%s is read once for each target, so it must be a file, not a pipe",
-                     path);
+           BAD_INPUT(error, "%s is read more than once, so it must be a file, not a pipe", path);
+}
+
+static bool check_separate(const Config *config, Names names, int chosen, Error *error) {
+    const char *where = config_where(config, "data.target");
+    if (names.count > MAX_TARGETS || chosen >= names.count)
+        return BAD_INPUT(error,
+                         "%s: data.target must name 1 to %d columns, unless they are fitted "
+                         "--together",
+                         where, MAX_TARGETS);
+    for (int i = 1; i < names.count; i++)
+        if (is_among(names.items[i], (Names){names.items, i}))
+            return BAD_INPUT(error, "%s: data.target names '%.80s' twice", where, names.items[i]);
+    return true;
 }
 
 bool targets_apply(Config *config, Names names, TargetList *list, Error *error) {
+    DataConfig *data = &config->data;
+    const int chosen = list ? list->chosen : 0;
+    if (!data->file)
+        return true;
+    TRY(patterns_expand(config, &names, error));
+    TRY(data->together || check_separate(config, names, chosen, error));
+    data->target = names.items[chosen];
+    if (data->together) {
+        data->targets = names;
+        return check_rereadable(data->file, error) &&
+               (names.count < 2 || leave_out_others(config, names, error));
+    }
     if (names.count < 2)
         return true;
     TRY(check_rereadable(config->name, error) && check_rereadable(config->data.file, error) &&
@@ -91,7 +159,7 @@ bool targets_apply(Config *config, Names names, TargetList *list, Error *error) 
         outputs.items[outputs.count] =
             output_of(config->output.file, names.items[outputs.count], outputs, pool);
     TRY(succeeded(pool_status(pool), error));
-    config->output.file = pool_printf(&config->pool, "%s", outputs.items[list ? list->chosen : 0]);
+    config->output.file = pool_printf(&config->pool, "%s", outputs.items[chosen]);
     if (list)
         list->outputs = outputs;
     return succeeded(pool_status(&config->pool), error);

@@ -214,6 +214,9 @@ static int64_t revision_apply(const Revision *revision, const RowBlock *block, i
 static bool sift_slab(FileRows *rows, int64_t index, LeftOut *left_out, int64_t *n_rows,
                       uint64_t *hash, Error *error) {
     TRY(file_rows_read_raw(rows, index, n_rows, error));
+    if (rows->stand_in)
+        memcpy(rows->slab.t, rows->stand_in + index * rows->slab.capacity,
+               *n_rows * sizeof(double));
     TRY(!rows->has_sigma || !rows->weighted || weigh_by_sigma(rows, *n_rows, error));
     if (!is_all_usable(rows, *n_rows))
         TRY(drop_unusable(rows, n_rows, left_out, error));

@@ -23,11 +23,12 @@ typedef struct FileRows {
 
     Table *table; /* NULL once the usable rows are held */
     int64_t n_raw, n_slabs;
-    Slab *slabs;       /* [n_slabs + 1] */
-    RowBlock slab;     /* the usable rows of one slab; its capacity is the raw rows of a slab */
-    int64_t *lines;    /* of those rows */
-    Revision revision; /* of every slab as it is read */
-    int64_t loaded;    /* which slab is in `slab`, or -1 */
+    Slab *slabs;    /* [n_slabs + 1] */
+    RowBlock slab;  /* the usable rows of one slab; its capacity is the raw rows of a slab */
+    int64_t *lines; /* of those rows */
+    const double *stand_in; /* [n_raw] read in place of the target, or NULL */
+    Revision revision;      /* of every slab as it is read */
+    int64_t loaded;         /* which slab is in `slab`, or -1 */
     Pool pool;
 } FileRows;
 

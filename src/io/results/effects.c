@@ -52,10 +52,12 @@ void put_effects(StoreGroup *root, const Effects *effects) {
         &group,
         (Attribute[]){{"dependent_input", FIELD(effects, dependent), .optional = true}, {0}});
     store_dimension(&group, "input", effects->count, FIELD(effects->inputs, name), "input name");
-    store_index(&group, "point", effects->n_points, "point on an input's curve");
+    if (effects->n_points > 0)
+        store_index(&group, "point", effects->n_points, "point on an input's curve");
     const VariableList list = by_input(effects->inputs);
     store_put(&group, list.variables);
-    store_put(&group, by_point);
+    if (effects->n_points > 0)
+        store_put(&group, by_point);
     store_leave(&group);
 }
 
@@ -97,13 +99,17 @@ void put_coefficients(StoreGroup *root, const Coefficients *formula) {
     store_leave(&group);
 }
 
-bool coefficients_read(const char *path, Pool *pool, Coefficients *formula, Error *error) {
+bool coefficients_read(const char *path, int component, Pool *pool, Coefficients *formula,
+                       Error *error) {
     *formula = (Coefficients){0};
     Store store;
-    store_open(&store, path, pool, error);
-    if (!store_has(&store.root, "coefficients"))
+    StoreGroup job = open_job(&store, path, component, pool, error);
+    if (!store_has(&job, "coefficients")) {
+        store_leave(&job);
         return store_close(&store);
-    StoreGroup group = store_enter(&store.root, "coefficients");
+    }
+    StoreGroup group = store_enter(&job, "coefficients");
+    store_leave(&job);
     transfer_source(&group, formula, store_get_attributes);
     const int n = formula->n_terms = (int)store_count(&group, "term", MAX_FORMULA_TERMS);
     formula->terms = POOL_NEW(pool, const char *, n);

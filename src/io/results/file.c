@@ -203,7 +203,7 @@ static void put_results(StoreGroup *root, RowsFile *rows, const void *context) {
 }
 
 bool results_write(const Job *job, const Results *results, MatrixSource *matrices,
-                   const Provenance *provenance, Error *error) {
+                   const Provenance *provenance, WholeFile **curve, Error *error) {
     Pool pool = {0};
     FinishedJob finished = {job, results, matrices, provenance, .started = clock_now()};
     const RowsFile rows = {provenance->identity, .is_inside = job->config.output.keep_data};
@@ -212,7 +212,7 @@ bool results_write(const Job *job, const Results *results, MatrixSource *matrice
         gather_models(&finished, &pool, error) &&
         coefficients_of_job(&pool, job, results, finished.facts.input_names,
                             finished.facts.input_levels, &finished.formula, error) &&
-        write_whole_file(job->config.output.file, rows, put_results, &finished, error);
+        write_results_file(job->config.output.file, curve, rows, put_results, &finished, error);
     pool_release(&pool);
     return written;
 }

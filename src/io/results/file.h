@@ -1,6 +1,7 @@
 /* Writing the results file. */
 #pragma once
 
+#include "io/results/publish.h"
 #include "plan/plan.h"
 #include "study/results.h"
 
@@ -21,9 +22,10 @@ typedef struct {
 } Provenance;
 
 /* Writes to a temporary name beside job->config.output.file, syncs and renames. The caller holds
- * the claim on that path. On failure it leaves nothing behind, and an earlier file stays whole. */
+ * the claim on that path. On failure it leaves nothing behind, and an earlier file stays whole.
+ * Unless `curve` is NULL, it only adds the next component to *curve, which starts as NULL. */
 bool results_write(const Job *job, const Results *results, MatrixSource *matrices,
-                   const Provenance *provenance, Error *error);
+                   const Provenance *provenance, WholeFile **curve, Error *error);
 
 /* Whether the file at `path` is the whole results file of the job with this identity. */
 bool results_have_identity(const char *path, const char *identity);

@@ -39,10 +39,12 @@ void put_coefficients(StoreGroup *root, const Coefficients *formula);
 void put_data(StoreGroup *root, const Job *job);
 
 /* Where the rows of processes are, as io/results/rows_file.h describes. It is opened when the first
- * is written or read. A writer sets the first two fields; the rest starts as zeros. */
+ * is written or read. A writer sets the first two fields, and a reader `component`; the rest starts
+ * as zeros. */
 typedef struct {
     const char *identity;
     bool is_inside, is_open;
+    int component;         /* whose models are being written or read, or 0 */
     const char *temporary; /* the name that it is being written under */
     Store store;
     StoreGroup group;
@@ -75,5 +77,14 @@ void get_summary(StoreGroup *root, Summary *summary);
 
 /* Writes the contents and their findings through a temporary file, as results_write promises. */
 typedef void Contents(StoreGroup *root, RowsFile *rows, const void *context);
-bool write_whole_file(const char *path, RowsFile rows, Contents *contents, const void *context,
-                      Error *error);
+struct WholeFile;
+bool write_results_file(const char *path, struct WholeFile **curve, RowsFile rows,
+                        Contents *contents, const void *context, Error *error);
+
+/* After the last component: writes the root, closes the file and gives it its name. */
+bool whole_file_finish(struct WholeFile *file, Contents *contents, const void *context,
+                       Error *error);
+
+/* Opens a file, and enters the group of one job: for component 0, the root. A curve has no job
+ * there, and fails as bad input. Leave the group and close the store in any case. */
+StoreGroup open_job(Store *store, const char *path, int component, Pool *pool, Error *error);

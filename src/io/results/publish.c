@@ -1,4 +1,8 @@
 /* The last steps of any results file: its findings, and its name. */
+#include "io/results/publish.h"
+
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,23 +37,95 @@ static void discard(const char *temporary) {
     (void)unlink(temporary);
 }
 
-bool write_whole_file(const char *path, RowsFile rows, Contents *contents, const void *context,
-                      Error *error) {
-    LOCAL_POOL pool = {0};
-    const char *temporary = pool_printf(&pool, "%s.tmp", path);
-    TRY(succeeded(pool_status(&pool), error));
-    /* A leftover of that name might be a link to some other file. */
-    (void)unlink(temporary);
+struct WholeFile {
+    const char *temporary; /* NULL once it has its name */
+    bool is_open;
     Store store;
-    store_create(&store, temporary, path, &pool, error);
-    contents(&store.root, &rows, context);
-    store_note(&store, rows_file_close(&rows));
-    put_findings(&store.root);
+    RowsFile rows;
+    StoreGroup components;
+    Pool pool;
+};
+
+void whole_file_discard(const WholeFile *file) {
+    if (file && file->temporary && file->rows.temporary)
+        discard(file->rows.temporary);
+    if (file && file->temporary)
+        discard(file->temporary);
+}
+
+static bool close_stores(WholeFile *file) {
+    if (file->rows.component > 0)
+        store_leave(&file->components);
+    store_note(&file->store, rows_file_close(&file->rows));
+    file->is_open = false;
+    return store_close(&file->store);
+}
+
+/* Each call brings its own Error, perhaps on another thread. */
+static void report_to(WholeFile *file, Error *error) {
+    file->store.error = file->rows.store.error = error;
+}
+
+void whole_file_free(WholeFile *file) {
+    if (!file)
+        return;
+    Error ignored;
+    report_to(file, &ignored);
+    if (file->is_open)
+        (void)close_stores(file);
+    pool_release(&file->pool);
+    free(file);
+}
+
+static bool begin(const char *path, RowsFile rows, WholeFile **begun, Error *error) {
+    WholeFile *file = *begun = calloc(1, sizeof *file);
+    if (!file)
+        return succeeded(MARLIK_NO_MEMORY, error);
+    file->rows = rows;
+    file->rows.identity = pool_printf(&file->pool, "%s", rows.identity);
+    path = pool_printf(&file->pool, "%s", path);
+    const char *temporary = path ? pool_printf(&file->pool, "%s.tmp", path) : NULL;
+    TRY(succeeded(pool_status(&file->pool), error) && temporary);
+    /* A leftover of that name might be a link to some other file. */
+    (void)unlink(file->temporary = temporary);
+    store_create(&file->store, temporary, path, &file->pool, error);
+    file->is_open = true;
+    return !file->store.failed;
+}
+
+static bool add_component(WholeFile *file, Contents *contents, const void *context, Error *error) {
+    report_to(file, error);
+    if (file->rows.component++ == 0)
+        file->components = store_enter(&file->store.root, "component");
+    char name[16];
+    (void)snprintf(name, sizeof name, "%d", file->rows.component);
+    StoreGroup group = store_enter(&file->components, name);
+    contents(&group, &file->rows, context);
+    put_findings(&group);
+    store_leave(&group);
+    return !file->store.failed;
+}
+
+bool whole_file_finish(WholeFile *file, Contents *contents, const void *context, Error *error) {
+    report_to(file, error);
+    contents(&file->store.root, &file->rows, context);
+    if (file->rows.component == 0)
+        put_findings(&file->store.root);
+    TRY(close_stores(file));
+    TRY(publish_with_rows(&file->rows, file->temporary, file->store.path, &file->pool, error));
+    file->temporary = NULL;
+    return true;
+}
+
+bool write_results_file(const char *path, WholeFile **curve, RowsFile rows, Contents *contents,
+                        const void *context, Error *error) {
+    if (curve)
+        return (*curve || begin(path, rows, curve, error)) &&
+               add_component(*curve, contents, context, error);
+    WholeFile *file = NULL;
     const bool written =
-        store_close(&store) && publish_with_rows(&rows, temporary, path, &pool, error);
-    if (!written && rows.temporary)
-        discard(rows.temporary);
-    if (!written)
-        discard(temporary);
+        begin(path, rows, &file, error) && whole_file_finish(file, contents, context, error);
+    whole_file_discard(file);
+    whole_file_free(file);
     return written;
 }

@@ -150,11 +150,12 @@ void get_summary(StoreGroup *root, Summary *summary) {
     have_memory(root->store, &summary->pool);
 }
 
-bool summary_read(const char *path, Summary *summary, Error *error) {
+bool summary_read(const char *path, int component, Summary *summary, Error *error) {
     *summary = (Summary){0};
     Store store;
-    store_open(&store, path, &summary->pool, error);
-    get_summary(&store.root, summary);
+    StoreGroup job = open_job(&store, path, component, &summary->pool, error);
+    get_summary(&job, summary);
+    store_leave(&job);
     return store_close(&store);
 }
 
@@ -183,7 +184,7 @@ static void normalise(Store *store, FittedSet *stored, bool is_average) {
         stored->models[m].probability = is_average ? stored->models[m].probability / total : 1;
 }
 
-static void get_models(StoreGroup *root, const char *choice, const JobFacts *facts,
+static void get_models(StoreGroup *root, int component, const char *choice, const JobFacts *facts,
                        FittedSet *stored) {
     Store *store = root->store;
     int n_models = 0;
@@ -195,7 +196,7 @@ static void get_models(StoreGroup *root, const char *choice, const JobFacts *fac
     const bool is_average = strcmp(choice, "average") == 0;
     const char *best = labels[facts->best_model];
     const char *wanted = strcmp(choice, "best") == 0 ? best : choice;
-    RowsFile rows = {0};
+    RowsFile rows = {.component = component};
     StoreGroup posteriors = store_enter(root, "posterior");
     store_check(store, store_has(&posteriors, best), best);
     for (int m = 0; m < n_models; m++) {
@@ -217,18 +218,19 @@ static void get_models(StoreGroup *root, const char *choice, const JobFacts *fac
     store_leave(&posteriors);
 }
 
-bool fitted_set_read(const char *path, const char *choice, JobFacts *facts, FittedSet *stored,
-                     Error *error) {
+bool fitted_set_read(const char *path, int component, const char *choice, JobFacts *facts,
+                     FittedSet *stored, Error *error) {
     *stored = (FittedSet){0};
     Store store;
-    store_open(&store, path, &stored->pool, error);
-    get_facts(&store.root, facts);
+    StoreGroup job = open_job(&store, path, component, &stored->pool, error);
+    get_facts(&job, facts);
     stored->n_inputs = facts->n_inputs;
     stored->median_weight = facts->median_weight;
     stored->swept = facts->swept;
     stored->input_min = facts->input_min;
     stored->input_max = facts->input_max;
     stored->units = (OwnUnits){facts->transform, facts->bounds, facts->is_two_valued, 0};
-    get_models(&store.root, choice, facts, stored);
+    get_models(&job, component, choice, facts, stored);
+    store_leave(&job);
     return store_close(&store);
 }

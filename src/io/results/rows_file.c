@@ -94,8 +94,14 @@ static void start_writing(RowsFile *file, Store *results) {
     store_put_attribute(&file->store.root, "identity", VALUES(&file->identity));
 }
 
-static StoreGroup *root_of(RowsFile *file) {
-    return file->is_inside ? &file->group : &file->store.root;
+/* The group of a model's rows is LABEL, or K_LABEL for component K. */
+static StoreGroup enter_model(RowsFile *file, const Fitted *fitted) {
+    StoreGroup *root = file->is_inside ? &file->group : &file->store.root;
+    const char *name = fitted->model.label;
+    if (file->component > 0)
+        name = pool_printf(root->store->pool, "%d_%s", file->component, name);
+    have_memory(root->store, root->store->pool);
+    return store_enter(root, name);
 }
 
 bool put_process_rows(RowsFile *file, Store *results, Fitted *fitted) {
@@ -114,7 +120,7 @@ bool put_process_rows(RowsFile *file, Store *results, Fitted *fitted) {
         {"weight", VALUES(rows->weights), "row", "row weight"},
         {0},
     };
-    StoreGroup group = store_enter(root_of(file), fitted->model.label);
+    StoreGroup group = enter_model(file, fitted);
     store_dimension(&group, "input", rows->inputs.n_inputs, NO_VALUES, "input of the model");
     store_dimension(&group, "row", n, NO_VALUES, "row or centre");
     store_put(&group, variables);
@@ -213,7 +219,7 @@ static void get_rows(StoreGroup *group, ProcessRows *rows) {
 bool get_process_rows(RowsFile *file, Store *results, Fitted *fitted) {
     TRY(!results->failed);
     TRY(file->is_open || store_note(results, start_reading(file, results, fitted->model.label)));
-    StoreGroup group = store_enter(root_of(file), fitted->model.label);
+    StoreGroup group = enter_model(file, fitted);
     get_rows(&group, &fitted->rows);
     store_leave(&group);
     return store_note(results, !group.store->failed) && have_memory(results, results->pool);

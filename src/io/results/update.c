@@ -26,8 +26,8 @@ static void put_updated(StoreGroup *root, RowsFile *rows, const void *context) {
 }
 
 /* An update has no job, so its rows are their own identity. */
-static uint64_t hash_rows(const FittedSet *stored) {
-    uint64_t hash = 0;
+static uint64_t hash_rows(const JobFacts *facts, const FittedSet *stored) {
+    uint64_t hash = facts->batches ? XXH3_64bits(facts->batches, strlen(facts->batches)) : 0;
     for (const Fitted *each = stored->models; each < stored->models + stored->n_models; each++) {
         const ProcessRows *rows = &each->rows;
         const size_t size = sizeof(double) * rows->inputs.n;
@@ -41,9 +41,10 @@ static uint64_t hash_rows(const FittedSet *stored) {
 }
 
 bool results_write_updated(const char *path, const JobFacts *facts, const FittedSet *stored,
-                           const char *command, Error *error) {
+                           const char *command, WholeFile **curve, Error *error) {
     char identity[17];
-    (void)snprintf(identity, sizeof identity, "%016" PRIx64, hash_rows(stored));
+    (void)snprintf(identity, sizeof identity, "%016" PRIx64, hash_rows(facts, stored));
     const RowsFile rows = {identity, .is_inside = stored->keeps_rows};
-    return write_whole_file(path, rows, put_updated, &(Updated){facts, stored, command}, error);
+    return write_results_file(path, curve, rows, put_updated, &(Updated){facts, stored, command},
+                              error);
 }

@@ -1,9 +1,10 @@
 /* The results file of `marlik update`. */
 #pragma once
 
+#include "io/results/publish.h"
 #include "predict/fitted_set.h"
 #include "study/facts.h"
 
 /* Writes as results_write does, but only the facts and the posteriors. */
 bool results_write_updated(const char *path, const JobFacts *facts, const FittedSet *stored,
-                           const char *command, Error *error);
+                           const char *command, WholeFile **curve, Error *error);

@@ -1,4 +1,6 @@
 /* Which inputs get effects, and whether they depend on each other. */
+#include <stdlib.h>
+
 #include "base/status.h"
 #include "infer/search.h"
 #include "linalg/reduction.h"
@@ -25,6 +27,18 @@ marlik_status effects_choose(Surface *surface, ChosenInputs *chosen) {
         chosen->inputs[chosen->count++] = most;
     }
     return MARLIK_OK;
+}
+
+/* By total share if there is one, and else by evidence. Rounding does not break a tie. */
+static int most_important_first(const void *left, const void *right) {
+    const Effect *a = left, *b = right;
+    const bool by_share = fabs(a->total.value - b->total.value) > 1e-10;
+    const double lead = by_share ? a->total.value - b->total.value : a->evidence - b->evidence;
+    return by_share || fabs(lead) > 1e-6 ? (lead < 0) - (lead > 0) : a->column - b->column;
+}
+
+void effects_sort(Effects *effects) {
+    qsort(effects->inputs, (size_t)effects->count, sizeof(Effect), most_important_first);
 }
 
 static int count_below(const double *sorted, int n, double value, bool or_equal) {

@@ -29,6 +29,11 @@ enum { SHARE_POINTS = 1021, DRAWN_POINTS = 251, MAX_SHARE_ROUNDS = 8 };
 marlik_status effects_shares(Surface *surface, const ChosenInputs *chosen, int n_rounds,
                              uint64_t seed, Estimate95 *main, Estimate95 *total);
 
+/* The mean at the points of that quadrature: values [count + 2][n_rounds SHARE_POINTS] gets it at
+ * the rows A, B and each A_i of shares.c. They depend on the sample and not on the model. */
+marlik_status effects_means(Surface *surface, const ChosenInputs *chosen, int n_rounds,
+                            uint64_t seed, double *values);
+
 static inline int curve_most_points(int n_levels) {
     return n_levels > 0 ? MIN(n_levels, MAX_CURVE_LEVELS) : CURVE_NODES;
 }
@@ -60,3 +65,6 @@ typedef struct {
     int n_points;
     CurvePoint *points;
 } Effects;
+
+/* Puts the most important input first. */
+void effects_sort(Effects *effects);

@@ -174,11 +174,10 @@ static Estimate95 estimate(const Quadrature *self, int k, int kind, const bool *
                         fmin(value + fmax(shift, 0) + reach, 1)};
 }
 
-static void run_quadrature(Quadrature *self, Estimate95 *main, Estimate95 *total) {
-    const int count = self->chosen->count;
+static void take_means(Quadrature *self) {
     Round round = {.n_points = SHARE_POINTS};
     const Span all = {0, SHARE_POINTS};
-    lattice_choose(SHARE_POINTS, 2 * count, round.z);
+    lattice_choose(SHARE_POINTS, 2 * self->chosen->count, round.z);
     for (; round.round < self->n_points / SHARE_POINTS; round.round++) {
         FOR_PARTS (points, all, NEW_ROWS) {
             fill_rows(self, &round, points);
@@ -186,7 +185,12 @@ static void run_quadrature(Quadrature *self, Estimate95 *main, Estimate95 *total
                      self->means + round.round * SHARE_POINTS + points.first, self->n_points);
         }
     }
-    round.n_points = DRAWN_POINTS;
+}
+
+static void run_quadrature(Quadrature *self, Estimate95 *main, Estimate95 *total) {
+    const int count = self->chosen->count;
+    take_means(self);
+    Round round = {DRAWN_POINTS, .round = self->n_points / SHARE_POINTS};
     lattice_choose(DRAWN_POINTS, 2 * count, round.z);
     fill_rows(self, &round, (Span){0, DRAWN_POINTS});
     evaluate(self, DRAWN_POINTS, SURFACE_FUNCTIONS, self->draws,
@@ -204,6 +208,28 @@ static void run_quadrature(Quadrature *self, Estimate95 *main, Estimate95 *total
     }
 }
 
+/* It lacks `means`, `draws` and `terms`. */
+static Quadrature quadrature_new(Pool *pool, Surface *surface, const ChosenInputs *chosen,
+                                 int n_rounds, uint64_t seed) {
+    const int64_t n_points = (int64_t)n_rounds * SHARE_POINTS;
+    return (Quadrature){surface,
+                        chosen,
+                        seed,
+                        POOL_NEW(pool, double, (int64_t)NEW_ROWS * surface->sample.n_inputs),
+                        POOL_NEW(pool, uint8_t, 2 * n_points * chosen->count),
+                        .n_points = (int)n_points};
+}
+
+marlik_status effects_means(Surface *surface, const ChosenInputs *chosen, int n_rounds,
+                            uint64_t seed, double *values) {
+    LOCAL_POOL pool = {0};
+    Quadrature self = quadrature_new(&pool, surface, chosen, n_rounds, seed);
+    PASS(pool_status(&pool));
+    self.means = values;
+    take_means(&self);
+    return MARLIK_OK;
+}
+
 marlik_status effects_shares(Surface *surface, const ChosenInputs *chosen, int n_rounds,
                              uint64_t seed, Estimate95 *main, Estimate95 *total) {
     if (chosen->count == 1) {
@@ -212,16 +238,11 @@ marlik_status effects_shares(Surface *surface, const ChosenInputs *chosen, int n
         return MARLIK_OK;
     }
     Pool pool = {0};
-    const int64_t n_points = (int64_t)n_rounds * SHARE_POINTS, n_rows = chosen->count + 2;
-    Quadrature self = {surface,
-                       chosen,
-                       seed,
-                       POOL_NEW(&pool, double, (int64_t)NEW_ROWS * surface->sample.n_inputs),
-                       POOL_NEW(&pool, uint8_t, 2 * n_points * chosen->count),
-                       POOL_NEW(&pool, double, n_rows *n_points),
-                       POOL_NEW(&pool, double, n_rows *SURFACE_FUNCTIONS *NEW_ROWS),
-                       POOL_NEW(&pool, double, n_points),
-                       (int)n_points};
+    const int64_t n_rows = chosen->count + 2;
+    Quadrature self = quadrature_new(&pool, surface, chosen, n_rounds, seed);
+    self.means = POOL_NEW(&pool, double, n_rows *self.n_points);
+    self.draws = POOL_NEW(&pool, double, n_rows *SURFACE_FUNCTIONS *NEW_ROWS);
+    self.terms = POOL_NEW(&pool, double, self.n_points);
     const marlik_status status = pool_status(&pool);
     if (status == MARLIK_OK && chosen->count > 0)
         run_quadrature(&self, main, total);

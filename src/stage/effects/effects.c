@@ -2,8 +2,6 @@
  * most, with their shares and curves. */
 #include "stage/effects/effects.h"
 
-#include <stdlib.h>
-
 #include "base/status.h"
 #include "stage/factor.h"
 #include "stage/restore.h"
@@ -209,14 +207,6 @@ const StageType effects_stage = {.id = 11,
                                  .merge = keep_only_output,
                                  .is_needed = effects_are_needed};
 
-/* By total share if there is one, and else by evidence. Rounding does not break a tie. */
-static int most_important_first(const void *left, const void *right) {
-    const Effect *a = left, *b = right;
-    const bool by_share = fabs(a->total.value - b->total.value) > 1e-10;
-    const double lead = by_share ? a->total.value - b->total.value : a->evidence - b->evidence;
-    return by_share || fabs(lead) > 1e-6 ? (lead < 0) - (lead > 0) : a->column - b->column;
-}
-
 /* Inputs that the model was not given do nothing. */
 static void add_unused(const Job *job, Effects *effects) {
     const int n_used = effects->count;
@@ -257,6 +247,6 @@ Effects effects_collect(Pool *pool, const DesignState *state) {
     }
     if (effects.points)
         add_unused(state->job, &effects);
-    qsort(effects.inputs, (size_t)effects.count, sizeof(Effect), most_important_first);
+    effects_sort(&effects);
     return effects;
 }

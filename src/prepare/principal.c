@@ -1,0 +1,161 @@
+#include "prepare/principal.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <string.h>
+
+#include "rows/column.h"
+
+enum { FEW_TARGETS = 10 };
+#define NEGLIGIBLE 1e-13 /* of the first component's squares, near the Gram matrix's rounding */
+#define UNIT_STEP 10.0   /* a ratio of spreads that a curve seldom makes from point to point */
+#define LEVEL_STEP 2.0
+
+/* A = sqrt(w) (Y - mean). Its rows are those of the table, so to BLAS it is T x N. */
+typedef struct {
+    double *values;
+    int n_rows, n_targets;
+} Centred;
+
+/* A constant target keeps its very value, and becomes a column of zeros. */
+static bool centre(const HeldRows *targets, const double *weights, Centred a, Principal *found,
+                   Error *error) {
+    const int64_t n_targets = a.n_targets;
+    const double *first = targets->values;
+    double *means = found->components.means, total = 0;
+    LOCAL_POOL pool = {0};
+    double *low = pool_copy(&pool, first, sizeof *first * n_targets);
+    double *high = pool_copy(&pool, first, sizeof *first * n_targets);
+    TRY(succeeded(pool_status(&pool), error));
+    for (int64_t i = 0; i < a.n_rows; i++) {
+        total += weights[i];
+        for (int64_t j = 0; j < n_targets; j++) {
+            const double value = first[i * n_targets + j];
+            means[j] += weights[i] * (value - first[j]);
+            low[j] = MIN(low[j], value);
+            high[j] = MAX(high[j], value);
+        }
+    }
+    for (int64_t j = 0; j < n_targets; j++)
+        means[j] = first[j] + means[j] / total;
+    for (int64_t i = 0; i < a.n_rows; i++)
+        for (int64_t j = 0, at = i * n_targets; j < n_targets; j++, at++) {
+            if (!is_constant_range(low[j], high[j]))
+                a.values[at] = sqrt(weights[i]) * (first[at] - means[j]);
+            found->squares[j] += square(a.values[at]);
+        }
+    return true;
+}
+
+static void multiply(Centred a, bool to_rows, const double *vector, double *product) {
+    cblas_dgemv(CblasColMajor, to_rows ? CblasTrans : CblasNoTrans, a.n_targets, a.n_rows, 1,
+                a.values, a.n_targets, vector, 1, 0, product, 1);
+}
+
+/* The leading eigenvectors of the smaller of A A' and A'A, from the least up. */
+static bool solve_gram(Centred a, int count, double *vectors, Error *error) {
+    const int order = MIN(a.n_rows, a.n_targets);
+    LOCAL_POOL pool = {0};
+    double *gram = POOL_NEW(&pool, double, (int64_t)order *order);
+    double *values = POOL_NEW(&pool, double, order);
+    lapack_int *support = POOL_NEW(&pool, lapack_int, 2 * (int64_t)order), n_found = 0;
+    TRY(succeeded(pool_status(&pool), error));
+    cblas_dsyrk(CblasColMajor, CblasLower, order == a.n_rows ? CblasTrans : CblasNoTrans, order,
+                MAX(a.n_rows, a.n_targets), 1, a.values, a.n_targets, 0, gram, order);
+    const lapack_int info =
+        LAPACKE_dsyevr(LAPACK_COL_MAJOR, 'V', 'I', 'L', order, gram, order, 0, 0, order - count + 1,
+                       order, 0, &n_found, values, vectors, order, support);
+    return (info == 0 && n_found == count) ||
+           FAILED(error, "cannot find the principal components of the targets (LAPACK code %d)",
+                  (int)info);
+}
+
+/* Takes A'u as the next loadings, less what rounding left along the earlier ones. Their largest is
+ * positive. `u` is then overwritten. False if nothing is left to capture. */
+static bool add_component(Centred a, double *u, Principal *found) {
+    Components *components = &found->components;
+    const int k = components->count, n = a.n_targets;
+    double *loadings = components_loadings(components, k);
+    multiply(a, false, u, loadings);
+    for (int pass = 0; pass < 2 * k; pass++) {
+        const double *earlier = components_loadings(components, pass % k);
+        cblas_daxpy(n, -cblas_ddot(n, earlier, 1, loadings, 1), earlier, 1, loadings, 1);
+    }
+    const double length = cblas_dnrm2(n, loadings, 1);
+    TRY(is_positive(1 / length));
+    cblas_dscal(n, copysign(1 / length, loadings[cblas_idamax(n, loadings, 1)]), loadings, 1);
+    multiply(a, true, loadings, u);
+    found->captured[k] = cblas_ddot(a.n_rows, u, 1, u, 1);
+    TRY(found->captured[k] > NEGLIGIBLE * found->captured[0]);
+    components->count++;
+    return true;
+}
+
+bool principal_find(const HeldRows *targets, const double *weights, Pool *pool, Principal *found,
+                    Error *error) {
+    if (targets->n_rows > INT32_MAX)
+        return succeeded(MARLIK_TOO_LARGE, error);
+    const int n_rows = (int)targets->n_rows, n_targets = targets->width;
+    /* The mean takes one row, and the rest needs another. */
+    const int most = MIN(MIN(MAX(n_rows - 2, 1), n_targets), MAX_COMPONENTS);
+    const int64_t order = MIN(n_rows, n_targets);
+    *found = (Principal){{n_targets, .means = POOL_NEW(pool, double, n_targets),
+                          .loadings = POOL_NEW(pool, double, (int64_t)most *n_targets)},
+                         n_rows,
+                         .squares = POOL_NEW(pool, double, n_targets)};
+    LOCAL_POOL scratch = {0};
+    const Centred a = {POOL_NEW(&scratch, double, (int64_t)n_rows *n_targets), n_rows, n_targets};
+    double *vectors = POOL_NEW(&scratch, double, order *most);
+    double *u = POOL_NEW(&scratch, double, n_rows);
+    TRY(succeeded(pool_status(pool), error) && succeeded(pool_status(&scratch), error));
+    TRY(centre(targets, weights, a, found, error) && solve_gram(a, most, vectors, error));
+    for (int64_t k = most - 1; k >= 0; k--) {
+        if (order == n_rows)
+            memcpy(u, vectors + k * order, sizeof *u * n_rows);
+        else
+            multiply(a, true, vectors + k * order, u);
+        if (!add_component(a, u, found))
+            break;
+    }
+    return true;
+}
+
+/* The mean and each component were fitted to these rows, and so cost a degree of freedom. */
+double principal_rest(const Principal *self, int count, double *rest) {
+    const double degrees = (double)MAX(self->n_rows - 1 - count, 1);
+    double sum = 0;
+    for (int j = 0; j < self->components.n_targets; j++) {
+        double left = self->squares[j];
+        for (int k = 0; k < count; k++)
+            left -= self->captured[k] * square(components_loadings(&self->components, k)[j]);
+        sum += rest[j] = fmax(left, 0) / degrees;
+    }
+    return sum;
+}
+
+/* Whether a target one or two places away has about its spread. */
+static bool is_level(const Principal *self, int target) {
+    const int last = MIN(target + 2, self->components.n_targets - 1);
+    for (int j = MAX(target - 2, 0); j <= last; j++)
+        if (j != target &&
+            fabs(log(self->squares[j] / self->squares[target])) < 2 * log(LEVEL_STEP))
+            return true;
+    return false;
+}
+
+/* A curve may rise steeply from nothing, but then the narrower target is not level with others. */
+bool principal_find_mixed_units(const Principal *self, int pair[2]) {
+    const double *squares = self->squares;
+    const int n_targets = self->components.n_targets;
+    double greatest = square(UNIT_STEP);
+    for (int j = 1; j < n_targets; j++) {
+        const int wide = squares[j] > squares[j - 1] ? j : j - 1, narrow = 2 * j - 1 - wide;
+        if (squares[narrow] > 0 && squares[wide] > greatest * squares[narrow] &&
+            (n_targets <= FEW_TARGETS || is_level(self, narrow))) {
+            greatest = squares[wide] / squares[narrow];
+            pair[0] = wide;
+            pair[1] = narrow;
+        }
+    }
+    return greatest > square(UNIT_STEP);
+}

@@ -1,0 +1,172 @@
+#include "study/curve.h"
+
+#include "study/kept.h"
+
+enum { MOST_IDLE = 2, MAX_SAMPLE_VALUES = 1 << 20 };
+#define SLIGHT_REST 0.01 /* of the error so far, in squares */
+
+/* ---- Effects ---- */
+
+/* Every component is evaluated at the same points, which the first chooses. */
+static bool choose_points(CurveStudy *self, const Job *job, const Effects *effects, Error *error) {
+    const int n_inputs = job->dataset.n_inputs;
+    const RowSet set = row_set_sample(job_rows(job, FULL_DATA),
+                                      MIN(MAX(MAX_SAMPLE_VALUES / n_inputs, 256), MAX_SAMPLE_ROWS));
+    const Span all = row_set_all(&set);
+    const RowBlock rows = row_block_create(&self->pool, all.count, n_inputs);
+    self->effects = POOL_NEW(&self->pool, Effects, MAX_COMPONENTS);
+    TRY(succeeded(pool_status(&self->pool), error));
+    FOR_PARTS (span, all, MAX_READ_ROWS) {
+        RowBlock part = {all.count, rows.x + span.first, rows.t, rows.weights};
+        TRY(row_set_read(&set, span, &part, error));
+    }
+    self->sample = (InputSample){(int)all.count, n_inputs, .x = rows.x};
+    for (int k = 0; k < effects->count; k++)
+        self->chosen.inputs[self->chosen.count++] = effects->inputs[k].column;
+    return true;
+}
+
+static bool evaluate(CurveStudy *self, int index, const Job *job, const Results *results,
+                     Error *error) {
+    TRY(index > 0 || choose_points(self, job, &results->effects, error));
+    self->effects[index] = results->effects;
+    self->means[index] =
+        POOL_NEW(&self->pool, double, (int64_t)(self->chosen.count + 2) * CURVE_SHARE_POINTS);
+    TRY(succeeded(pool_status(&self->pool), error));
+    if (results->effects.dependent)
+        self->results.effects.dependent =
+            pool_printf(&self->pool, "%s", results->effects.dependent);
+    LOCAL_POOL pool = {0};
+    Fitted fitted;
+    Surface surface;
+    const uint64_t seed = job->config.seed;
+    const bool ok = restore_kept(job, results, results->best_model, true, &fitted, error) &&
+                    succeeded(fitted_prepare(&fitted), error) &&
+                    succeeded(surface_create(&pool, &fitted, self->sample.n_rows, self->sample.x,
+                                             seed, &surface),
+                              error) &&
+                    succeeded(effects_means(&surface, &self->chosen, CURVE_SHARE_ROUNDS, seed,
+                                            self->means[index]),
+                              error);
+    fitted_close(&fitted);
+    return ok;
+}
+
+/* The whole curve's share is a weighted mean of its components', and so is its interval. */
+static void widen(Estimate95 *whole, Estimate95 part, double weight) {
+    if (isnan(whole->value + part.value))
+        return;
+    whole->lower = fmax(whole->lower - weight * (part.value - part.lower), 0);
+    whole->upper = fmin(whole->upper + weight * (part.upper - part.value), 1);
+}
+
+static Effect sum_effect(const CurveStudy *self, int column, const CurveShares *shares) {
+    Effect whole = {.column = column,
+                    .main = {shares->main, shares->main, shares->main},
+                    .total = {shares->total, shares->total, shares->total}};
+    for (int k = 0; k < self->results.components.count; k++)
+        for (int i = 0; i < self->effects[k].count; i++) {
+            const Effect *part = &self->effects[k].inputs[i];
+            if (part->column != column)
+                continue;
+            whole.evidence += part->evidence;
+            widen(&whole.main, part->main, shares->weights[k]);
+            widen(&whole.total, part->total, shares->weights[k]);
+        }
+    return whole;
+}
+
+static Effect explain_input(const CurveStudy *self, int column, double *main, double *total) {
+    const Components *components = &self->results.components;
+    CurveShares shares = {NAN, NAN, main, total, {0}};
+    int place = 0;
+    while (self->chosen.inputs[place] != column)
+        place++;
+    for (int j = 0; j < components->n_targets; j++)
+        main[j] = total[j] = NAN;
+    if (!self->results.effects.dependent)
+        curve_shares(components, self->means, place, &shares);
+    return sum_effect(self, column, &shares);
+}
+
+/* The second pass puts the targets' shares in the order that the first has found. */
+static bool explain(CurveStudy *self, const Dataset *whole, Error *error) {
+    CurveResults *results = &self->results;
+    Effects *effects = &results->effects;
+    const int64_t n_targets = results->components.n_targets;
+    effects->count = self->chosen.count;
+    results->main = POOL_NEW(&self->pool, double, effects->count *n_targets);
+    results->total = POOL_NEW(&self->pool, double, effects->count *n_targets);
+    TRY(succeeded(pool_status(&self->pool), error));
+    for (int pass = 0; pass < 2; pass++) {
+        for (int i = 0; i < effects->count; i++) {
+            const int column = pass == 0 ? self->chosen.inputs[i] : effects->inputs[i].column;
+            effects->inputs[i] = explain_input(self, column, results->main + i * n_targets,
+                                               results->total + i * n_targets);
+            effects->inputs[i].name = whole->inputs[column].name;
+        }
+        if (pass == 0)
+            effects_sort(effects);
+    }
+    return true;
+}
+
+/* ---- The components ---- */
+
+/* Without held-out rows, the fitted noise stands for the error, and nothing is known to be idle. */
+static void add_errors(CurveStudy *self, int index, const Job *job, const Results *results) {
+    const int best = results->best_model;
+    const HeldOutFacts *held_out = &results->calibration.held_out;
+    self->results.score_rmse[index] = results->calibrations[best] ? held_out->rmse : NAN;
+    self->results.score_baseline_rmse[index] =
+        results->calibrations[best] ? held_out->baseline_rmse : NAN;
+    if (!results->calibrations[best]) {
+        self->results.rmse = self->results.baseline_rmse = NAN;
+        self->errors += 1 / (results->fits[best].beta * job->dataset.mean_weight);
+        return;
+    }
+    self->errors += square(held_out->rmse);
+    self->baseline_errors += square(held_out->baseline_rmse);
+    const bool is_idle =
+        results->verdicts[best].beats_constant == 0 || held_out->rmse >= held_out->baseline_rmse;
+    self->n_idle = is_idle ? self->n_idle + 1 : 0;
+}
+
+static void conclude(CurveStudy *self, double rest) {
+    const Principal *principal = self->principal;
+    CurveResults *results = &self->results;
+    const int n_targets = results->components.n_targets;
+    double squares = 0;
+    for (int j = 0; j < n_targets; j++)
+        squares += principal->squares[j];
+    for (int k = 0; k < results->components.count; k++)
+        results->captured[k] = principal->captured[k] / squares;
+    if (isnan(results->rmse))
+        return;
+    results->rmse = sqrt((self->errors + rest) / n_targets);
+    results->baseline_rmse = sqrt((self->baseline_errors + rest) / n_targets);
+}
+
+bool curve_study_accept(CurveStudy *self, const Dataset *whole, const Job *job,
+                        const Results *results, Error *error) {
+    const Components *all = &self->principal->components;
+    Components *taken = &self->results.components;
+    const int index = taken->count;
+    if (index == 0) {
+        *taken = *all;
+        taken->rest = POOL_NEW(&self->pool, double, all->n_targets);
+        TRY(succeeded(pool_status(&self->pool), error));
+    }
+    taken->count = index + 1;
+    self->lacks_effects |= results->effects.count == 0;
+    TRY(self->lacks_effects || evaluate(self, index, job, results, error));
+    add_errors(self, index, job, results);
+    const double rest =
+        principal_rest(self->principal, taken->count, taken->rest) / whole->mean_weight;
+    self->is_done = taken->count == all->count || self->n_idle == MOST_IDLE ||
+                    rest < SLIGHT_REST * self->errors;
+    if (!self->is_done)
+        return true;
+    conclude(self, rest);
+    return self->lacks_effects || explain(self, whole, error);
+}

@@ -1,0 +1,141 @@
+"""Targets that form a curve: one job, whose components are ordinary jobs."""
+
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness import (PROVENANCE, SOURCES, Results, assert_identical, marlik, refused, write_csv,
+                     write_hdf5)
+from injection import CHECKPOINT, inject, tasks_found
+
+TIMES = np.linspace(0, 1, 12)
+NAMES = [f"y{j:02}" for j in range(len(TIMES))]
+MODELS = "--set", "models=[{family: legendre, degree: 1..3}, {family: gp}]"
+JOB = "run", "data.csv", "--target", "y*", "--together", *MODELS
+OF_COMPONENTS = [f"component/{k}{name}" for k in range(1, 21) for name in PROVENANCE | SOURCES]
+
+
+def curves(a, b, c):
+    """Three shapes, and so three components. The first target is always 1."""
+    return 1 + np.outer(a, TIMES) + np.outer(b ** 2, np.sin(3 * TIMES)) + np.outer(a * c, TIMES ** 4)
+
+
+def runs(count, seed, noise=0.01):
+    random = np.random.default_rng(seed)
+    x = random.uniform(-1, 1, (3, count))
+    y = curves(*x) + noise * random.standard_normal((count, len(TIMES))) * (TIMES > 0)
+    return {**dict(zip("abc", x)), **dict(zip(NAMES, y.T))}
+
+
+def targets_of(table):
+    return np.column_stack([table[name] for name in NAMES])
+
+
+@pytest.fixture(autouse=True)
+def table():
+    columns = runs(40, 1)
+    write_csv(columns)
+    return columns
+
+
+def test_each_component_is_the_ordinary_job_of_its_scores(table):
+    marlik(*JOB)
+    assert sorted(map(str, Path().glob("results*"))) == ["results.h5", "results.rows.h5"]
+    results = Results("results.h5")
+    y = targets_of(table)
+    _, values, shapes = np.linalg.svd(y - y.mean(axis=0), full_matrices=False)
+    loadings = results["targets/loadings"]
+    count = len(loadings)
+    assert count == 5, "three with a signal, and two without"
+    assert list(results["targets/target"]) == NAMES
+    assert results["targets/mean"] == pytest.approx(y.mean(axis=0), rel=1e-13)
+    assert np.abs(loadings @ shapes[:count].T) == pytest.approx(np.eye(count), abs=1e-8)
+    assert results["targets/captured"] == pytest.approx(values[:count] ** 2 / (values ** 2).sum())
+    scores = (y - y.mean(axis=0)) @ loadings.T
+    rest = y - y.mean(axis=0) - scores @ loadings
+    assert results["targets/rest_variance"] == pytest.approx((rest ** 2).sum(axis=0) / (39 - count))
+
+    write_csv({**{name: table[name] for name in "abc"}, "score": scores[:, 1]}, "second.csv")
+    marlik("run", "second.csv", "--target", "score", *MODELS, "--set", "replicates=0", "-o", "2.h5")
+    assert results["component/2/log_evidence"] == pytest.approx(Results("2.h5")["log_evidence"])
+    assert "component 2 from" in marlik("show", "results.h5", "--component", 2).stdout
+
+
+def test_a_list_a_dataset_and_the_stored_config_give_the_same_bits_on_any_ranks(table):
+    marlik(*JOB, "-o", "pattern.h5")
+    marlik("run", "data.csv", "--target", ",".join(NAMES), "--together", *MODELS, ranks=3)
+    assert_identical("results.h5", "pattern.h5", OF_COMPONENTS)
+    assert "already finished" in marlik(*JOB).stderr
+    Path("again.yaml").write_text(marlik("show", "pattern.h5", "--config").stdout)
+    marlik("run", "again.yaml", "-o", "again.h5")
+    assert_identical("again.h5", "pattern.h5", OF_COMPONENTS)
+
+    write_hdf5({**{name: table[name] for name in "abc"}, "y": targets_of(table)})
+    marlik("run", "data.h5", "--target", "y", "--together", *MODELS, "-o", "dataset.h5")
+    found, expected = Results("dataset.h5"), Results("pattern.h5")
+    assert list(found["targets/target"]) == [f"y_{j}" for j in range(1, 13)]
+    for name in "targets/loadings", "targets/total", "component/3/log_evidence":
+        np.testing.assert_array_equal(found[name], expected[name])
+
+
+def test_a_job_that_is_stopped_and_killed_resumes_to_the_same_bits():
+    job = *JOB, "--set", "resources.checkpoint_every=0"
+    marlik(*job, "-o", "undisturbed.h5")
+    stopped = marlik(*job, env=inject(signal.SIGUSR1, 40), code=75)
+    assert "of component 1" not in stopped.stderr
+    assert list(Path().glob("results*")) == [CHECKPOINT]
+    marlik(*job, env=inject(signal.SIGKILL, 30), code=-signal.SIGKILL)
+    CHECKPOINT.write_bytes(CHECKPOINT.read_bytes()[:-20])
+    resumed = marlik(*job, ranks=2)
+    assert tasks_found(resumed) > 0 and resumed.stderr.count("Resuming") > 2
+    assert_identical("results.h5", "undisturbed.h5", OF_COMPONENTS)
+    assert sorted(map(str, Path().glob("results*"))) == ["results.h5", "results.rows.h5"]
+
+
+def test_a_checkpoint_knows_every_target(table):
+    marlik(*JOB, env=inject(signal.SIGUSR1, 10), code=75)
+    table[NAMES[-1]][7] += 1e-9
+    write_csv(table)
+    assert "another job" in refused(*JOB)
+
+
+def test_rows_that_lack_a_target_an_input_or_a_weight_leave_no_trace(table):
+    write_csv({**table, "w": np.ones(40)})
+    marlik(*JOB, "--set", "data.weights=w", "-o", "clean.h5")
+    more = {name: np.append(values, [5., 6., 7.]) for name, values in table.items()}
+    more["y07"][40] = more["b"][41] = np.nan
+    write_csv({**more, "w": np.append(np.ones(42), 0)})
+    printed = marlik(*JOB, "--set", "data.weights=w").stdout
+    assert "lines 42, 43" in printed and "line 44" in printed
+    assert_identical("results.h5", "clean.h5", [*OF_COMPONENTS, "@notes", "component/1@notes"])
+
+
+def test_a_pattern_without_together_is_a_job_for_each():
+    printed = marlik("run", "data.csv", "--target", "y1?", "--inputs", "a,b,c", "--set",
+                     "models=[{family: linear}]", "--set", "replicates=0").stdout
+    assert sorted(map(str, Path().glob("results*"))) == ["results.y10.h5", "results.y11.h5"]
+    assert [line[:3] for line in printed.splitlines()[-2:]] == ["y10", "y11"]
+
+
+def test_mixed_units_are_noticed_and_a_steep_rise_is_not(table):
+    def notes(factors):
+        write_csv({**table, **{name: table[name] * f for name, f in zip(NAMES, factors)}})
+        return marlik("plan", *JOB[1:]).stderr
+    assert "separate job" in notes([1] * 6 + [1000] * 6)
+    assert "'y11' varies" in notes([1] * 11 + [100])
+    assert "units" not in notes(np.exp(-25 / (1 + np.arange(12))))
+
+
+def test_what_cannot_be_fitted_together_is_refused(table):
+    assert "'transform'" in refused(*JOB, "--transform", "log")
+    assert "'bounds'" in refused(*JOB, "--set", "data.bounds=[0, null]")
+    assert "'test'" in refused(*JOB, "--set", "data.test=data.csv")
+    assert "no column 'z*'" in refused("run", "data.csv", "--target", "z*", "--together")
+    assert "twice" in refused("run", "data.csv", "--target", "y*,Y03", "--together")
+    assert "constant" in refused("run", "data.csv", "--target", "y00", "--together")
+    assert "pipe" in refused("run", "/dev/stdin", "--target", "a,x", "--together", input="a,x\n")
+    write_csv({**table, "y05": np.full(40, np.nan)})
+    assert "'y05' is missing in 40" in refused(*JOB)
+    assert not list(Path().glob("results*"))
