@@ -30,11 +30,20 @@ static int blas_threads_wanted(void) {
     return 1;
 }
 
-/* MKL and BLIS read the variable at their first call. OpenBLAS has read it before main, and its
- * OpenMP build asks for the calling thread's own setting at every call. */
-void use_one_blas_thread(void) {
+/* MKL and BLIS read the environment at their first call, where their own variables outrank
+ * OpenMP's. Sites often set those to all of a node's cores, which every rank would then take. */
+static void settle_thread_variables(void) {
+    const char *outranking[] = {"MKL_NUM_THREADS", "MKL_DOMAIN_NUM_THREADS", "BLIS_NUM_THREADS"};
+    for (size_t i = 0; i < COUNT_OF(outranking); i++)
+        (void)unsetenv(outranking[i]);
     if (!is_set("OMP_NUM_THREADS"))
         (void)setenv("OMP_NUM_THREADS", "1", 1);
+}
+
+/* OpenBLAS has read the environment before main, and its OpenMP build asks for the calling thread's
+ * own setting at every call. */
+void use_one_blas_thread(void) {
+    settle_thread_variables();
     const char *setters[] = {"openblas_set_num_threads", "omp_set_num_threads"};
     for (size_t i = 0; i < COUNT_OF(setters); i++) {
         void (*set_threads)(int) = NULL;

@@ -1,4 +1,5 @@
-/* Defaults of the libraries under marlik. What the environment has chosen stays as it is. */
+/* Defaults of the libraries under marlik. What the environment has chosen stays as it is, but only
+ * OPENBLAS_NUM_THREADS, GOTO_NUM_THREADS and OMP_NUM_THREADS can ask for more BLAS threads. */
 #pragma once
 
 #include <stddef.h>

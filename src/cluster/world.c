@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/numbers.h"
@@ -41,6 +42,17 @@ static long number_in(const char *variable) {
     return text ? strtol(text, NULL, 10) : 0;
 }
 
+/* An srun inside the shell of `srun --pty` inherits its mark. But of all tasks, only the one with
+ * the terminal leads a session. */
+static void settle_mark_of_shell(void) {
+    const pid_t task = (pid_t)number_in("SLURM_TASK_PID");
+    if (task > 0 && getsid(task) != task)
+        (void)unsetenv("SLURM_PTY_PORT");
+    /* Open MPI refuses to start in a step that offers it no PMI. */
+    if (getenv("SLURM_PTY_PORT") && !getenv("PMIX_RANK") && !getenv("PMI_RANK"))
+        (void)unsetenv("SLURM_STEP_ID");
+}
+
 static void name_library(char *name, size_t size) {
     char text[MPI_MAX_LIBRARY_VERSION_STRING] = "";
     int length = 0;
@@ -67,6 +79,7 @@ static void report_start_failure(void) {
 
 World world_start(void) {
     World world = {0};
+    settle_mark_of_shell();
     set_library_defaults();
     name_library(world.library, sizeof world.library);
     const Launcher *launcher = find_launcher();

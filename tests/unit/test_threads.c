@@ -39,6 +39,17 @@ static void one_blas_thread_unless_more_are_asked_for(void **state) {
     }
 }
 
+static void no_variable_of_mkl_or_blis_outranks_that_of_openmp(void **state) {
+    (void)state;
+    const char *variables[] = {"MKL_NUM_THREADS", "MKL_DOMAIN_NUM_THREADS", "BLIS_NUM_THREADS"};
+    for (int i = 0; i < 3; i++)
+        set(variables[i], "64");
+    use_one_blas_thread();
+    for (int i = 0; i < 3; i++)
+        assert_null(getenv(variables[i]));
+    assert_string_equal(getenv("OMP_NUM_THREADS"), "1");
+}
+
 static void *count_openmp_threads(void *count) {
     int (*get_threads)(void) = NULL;
     *(void **)&get_threads = dlsym(RTLD_DEFAULT, "omp_get_max_threads");
@@ -95,6 +106,7 @@ int main(void) {
         cmocka_unit_test(one_blas_thread_unless_more_are_asked_for),
         cmocka_unit_test_setup(an_openmp_blas_has_one_thread_on_the_compute_thread_too,
                                forget_settings),
+        cmocka_unit_test_setup(no_variable_of_mkl_or_blis_outranks_that_of_openmp, forget_settings),
         cmocka_unit_test(the_process_has_all_its_cores_once_it_has_loaded),
         cmocka_unit_test_setup(only_a_job_on_one_host_gives_up_the_network, forget_settings),
         cmocka_unit_test_setup(a_chosen_transport_stays, forget_settings),
