@@ -109,6 +109,7 @@ print(marlik.__file__, marlik.__version__, study.report().exists(), study.predic
                                               env={"MARLIK_PROGRAM": "", **env}).stdout.splitlines()
     assert str(ROOT) not in path and f"marlik {version} " in marlik("--version").stdout
     assert has_report == "True" and float(mean) == pytest.approx(8, abs=0.05)
+    return path
 
 
 def new_environment():
@@ -170,10 +171,25 @@ def test_the_demo_and_pip_from_a_fresh_clone():
     assert_identical(first, "my clone/build/demo.h5")
 
     python = new_environment()
-    execute([python, "-m", "pip", "install", "--no-build-isolation", "--no-index", "./my clone"],
-            env={"MARLIK_PIP_BUILD": Path("my clone/build").absolute()})
+    pip = [python, "-m", "pip", "install", "--no-build-isolation", "--no-index"]
+    execute([*pip, "--editable", "./my clone"])
+    assert "my clone/src/python/marlik/" in check_package(python)
+    execute(["env/bin/marlik", "show", "results.h5"])
+    execute([python, "-c", "from setuptools.build_meta import build_sdist; build_sdist('..')"],
+            cwd="my clone")
     assert execute(["git", "-C", "my clone", "status", "--porcelain"]).stdout == ""
+
+    # The sdist takes the clone's place, so that the build is up to date if no source is lacking.
+    Path("my clone").rename("old")
+    Path("my clone").mkdir()
+    sdist, = Path().glob("marlik-*.tar.gz")
+    execute(["tar", "-xf", sdist, "-C", "my clone", "--strip-components=1"])
+    Path("old/build").rename("my clone/build")
+    shutil.rmtree("env")
+    new_environment()
+    execute([*pip, "./my clone"], env={"MARLIK_PIP_BUILD": Path("my clone/build").absolute()})
     shutil.rmtree("my clone")
+    Path("results.h5").unlink()
     check_package(python)
     execute(["env/bin/marlik", "show", "results.h5"])
     assert "RESULTS" in execute(["env/bin/marlik-report", "--help"]).stdout
