@@ -27,6 +27,7 @@ dependencies:
   - pandas
   # tests
   - cmocka
+  - fortran-compiler
   - pytest
   - pip
   - setuptools

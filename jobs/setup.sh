@@ -28,8 +28,9 @@ add_purpose() {
         packages+=(libcmocka-dev python3-pytest python3-scipy python3-sklearn python3-mpmath
             python3-netcdf4 python3-threadpoolctl netcdf-bin r-cran-hdf5r libsimgrid-dev git file
             dpkg-dev procps time librandom123-dev libcsv-dev r-cran-nlme python3-pip
-            python3-setuptools python3-wheel python3-venv)
-        needs+=("cmocka, pytest, SciPy, scikit-learn, mpmath, netCDF, R with hdf5r, SimGrid, git")
+            python3-setuptools python3-wheel python3-venv gfortran)
+        needs+=("cmocka, pytest, SciPy, scikit-learn, mpmath, netCDF, R with hdf5r, SimGrid, git"
+            "a Fortran compiler")
         if ((EUID == 0)); then # only root can run the tests that need network namespaces
             packages+=(slurmctld slurmd slurm-client munge iproute2)
             needs+=("SLURM, MUNGE, iproute2")
