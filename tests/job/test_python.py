@@ -1,6 +1,7 @@
 """The Python package and libmarlik_results, against the commands that they stand for."""
 
 import io
+import os
 import pickle
 import re
 import sys
@@ -14,20 +15,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import harness
-from harness import BUILD, ROOT, SANITIZED, Results, execute, finish, start, write_config
+from harness import BUILD, ROOT, Results, execute, finish, start, write_config
 from injection import inject, tasks_found, wait_for
+from package import in_process, marlik, mpi_settings  # noqa: F401
 
-sys.path.insert(0, str(ROOT / "src" / "python"))
-import marlik  # noqa: E402
-
-in_process = pytest.mark.skipif(SANITIZED, reason="Python cannot load a sanitized library")
 QUICK = dict(ranks=1, replicates=0, quiet=True, models=[{"family": "legendre", "degree": "1..3"}])
-
-
-@pytest.fixture(autouse=True)
-def mpi_settings(monkeypatch):
-    for name, value in harness.environment().items():
-        monkeypatch.setenv(name, value)
 
 
 def table(n=80, seed=1):
@@ -48,8 +40,8 @@ def assert_same(found, expected):
                                   rtol=1e-12, atol=0)
 
 
-def example(language):
-    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[1]
+def examples(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
 
 
 def test_run_is_the_job_with_those_keys():
@@ -114,7 +106,8 @@ def test_categories_dates_and_stated_errors():
     study = marlik.run(frame, "t", sigma="w", **{**QUICK, "models": [{"family": "linear"}]})
     rows = frame[:7].astype({"block": float})
     rows["site"] = ["SOUTH", "west", None, "east", "North, upper", "east", "east"]
-    found, expected = study.predict(rows), by_command(rows)
+    with pytest.warns(UserWarning, match="'west'"):
+        found, expected = study.predict(rows), by_command(rows)
     assert list(found) == list(expected) and found["day"].equals(rows["day"])
     assert_same(found.iloc[:, 5:], expected.iloc[:, 5:])
     one = {"T": 0.5, "sd": 0.5, "site": "east", "day": "2024-02-01"}
@@ -137,14 +130,39 @@ def test_errors_carry_marliks_message():
             study.predict(rows)
     with pytest.raises(marlik.BadInput) as caught:
         study.predict([1, 1, 1], "cubic")
-    assert f"marlik: {caught.value}" == harness.refused("predict", study.path, "x", "--model=cubic")
+    by_hand = harness.refused("predict", study.path, "x", "--model=cubic")
+    assert f"marlik: {caught.value}" == by_hand.replace("--model", "model=")
     with pytest.raises(marlik.BadInput, match="absent.h5"):
         marlik.open("absent.h5")
-    with pytest.raises(marlik.BadInput, match="--overwrite"):
+    with pytest.raises(marlik.BadInput, match="overwrite=True, or .* output="):
         marlik.run(table(seed=2), "t", **QUICK)
     marlik.run(table(seed=2), "t", overwrite=True, **QUICK)
     with pytest.raises(marlik.BadInput, match="has changed"):
         study.ranking
+
+
+@pytest.mark.parametrize("said, meant", [
+    ("; '--transform none' turns that off.", '; transform="none" turns that off.'),
+    ("('--set data.outliers=keep' keeps them)", '(outliers="keep" keeps them)'),
+    ("run it with --set output.keep_models=all.", 'run it with keep_models="all".'),
+    ("'--set prior.beta=1' or '--set check=false'", 'prior={"beta": 1} or check=False'),
+    ("--set data.inputs: no; --set prior.beta: no", "inputs: no; prior.beta: no"),
+    ("use --group-by; was --sigma 'u (R)' meant?", "use group_by=; was sigma='u (R)' meant?"),
+    ("was --sigma sd meant?", "was sigma='sd' meant?"),
+    ("'marlik show RESULTS --csv' lists all", "study.ranking lists all"),
+    *((same, same) for same in ["column 'a--inputs' of /x/-o", "'marlik show RESULTS --config'"])])
+def test_messages_name_pythons_arguments(said, meant):
+    assert marlik.keywords.for_python(said) == meant
+
+
+@in_process
+def test_predicting_keeps_pythons_cores():
+    marlik.run(table(), "t", **QUICK)
+    program = ("import os, marlik; marlik.open('results.h5').predict([1, 1, 1]); "
+               "print(len(os.sched_getaffinity(0)))")
+    env = {"PYTHONPATH": ROOT / "src" / "python", "OMP_PROC_BIND": "true"}
+    assert int(execute([sys.executable, "-c", program], env=env).stdout) == len(
+        os.sched_getaffinity(0))
 
 
 def test_several_targets_and_exclusions():
@@ -169,9 +187,7 @@ def test_effects_and_coefficients():
 
 
 def test_columns_named_by_numbers_are_not_taken_for_a_row():
-    with pytest.raises(marlik.BadInput, match="all numbers"):
-        marlik.run(table().set_axis(range(4), axis=1), 3, **QUICK)
-    marlik.run(table().set_axis([0, 1, 2, "y"], axis=1), "y", **QUICK)
+    marlik.run(table().set_axis(range(4), axis=1), 3, **QUICK)
     found = Results("results.h5")
     assert found.attrs["n_rows"] == 80 and list(found["inputs/input"]) == ["0", "1", "2"]
 
@@ -191,11 +207,11 @@ def test_an_interrupted_run_saves_and_resumes():
 
 @in_process
 def test_the_examples_in_python_and_c():
-    Path("example.c").write_text(example("c"))
+    Path("example.c").write_text(examples("library.md", "c")[-1])
     execute(["cc", "-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "example.c", "-I",
              ROOT / "include", "-L", BUILD, f"-Wl,-rpath,{BUILD}", "-lmarlik_results", "-o", "c"])
     assert "results.h5" in execute(["./c"], code=1).stderr
-    exec(example("python"), {})
+    exec("".join(examples("python.md", "python")), {})
     assert "dose" in Path("results.html").read_text(encoding="utf-8")
     expected = by_command(pd.DataFrame({"dose": [0.5, 1.5]}))
     printed = np.array(re.findall(r"\d\.\d+", execute(["./c"]).stdout), float).reshape(2, 3)

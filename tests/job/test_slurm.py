@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -150,3 +151,45 @@ def test_arrays_over_targets_and_files(slurm):
     for items, cause in (["a/b", "a_b"], "both write"), (["t", "-o", "one.h5"], "own output"):
         refusal = slurm.run("my jobs/array.sh", "my job.yaml", "--targets", *items, code=2)
         assert_one_message(refusal, cause)
+
+
+def in_shell_of_srun(slurm, line):
+    """What a user sees who types the line after `srun --pty`, whose other task ends at once."""
+    shell = ["srun", "--pty", "--ntasks=2", "--nodes=1", "sh", "-c", f"test -t 0 || exit 0; {line}"]
+    terminal = "import pty, sys; pty.spawn(sys.argv[1:])"
+    return slurm.run(sys.executable, "-c", terminal, *shell, input="").stdout
+
+
+def test_a_job_typed_into_the_shell_of_srun_runs_alone(slurm):
+    job = shlex.join(map(str, [MARLIK, *write_job()]))
+    assert "on 1 rank" in in_shell_of_srun(slurm, job)
+    assert_finished(undisturbed())
+
+
+def test_an_srun_inside_that_shell_is_still_checked(slurm):
+    """Without the number of its step, Open MPI starts each task alone, as other MPIs do."""
+    job = shlex.join(map(str, [MARLIK, *write_job()]))
+    seen = in_shell_of_srun(slurm, f"srun --overlap --ntasks=2 env -u SLURM_STEP_ID {job}")
+    assert seen.count("srun started 2 tasks") == 1 and not list(Path().glob("results*"))
+
+
+PYTHON_TASK = """
+import os, marlik, pandas
+task = os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ.get("SLURM_PROCID", "0")
+for ranks in 1, 2:
+    slope = ranks + 10 * int(task)
+    rows = pandas.DataFrame({"x": range(9), "y": [slope * x + x % 2 / 100 for x in range(9)]})
+    study = marlik.run(rows, "y", ranks=ranks, output=f"{task}.h5", overwrite=True, replicates=0,
+                       models=[{"family": "linear"}], effects=False)
+    assert abs(study.predict([1])["mean"][0] - slope) < 0.1
+"""
+
+
+@pytest.mark.parametrize("launcher, n_tasks", [
+    ("srun --ntasks=2 --nodes=2", 2), ("srun --ntasks=2 --mpi=pmix", 2),
+    ("salloc --ntasks=2 --nodes=2 mpirun", 2), ("salloc --ntasks=2 --nodes=2", 1)])
+def test_each_python_under_a_launcher_runs_a_local_job_of_its_own(slurm, launcher, n_tasks):
+    process = slurm.run(*launcher.split(), sys.executable, "-c", PYTHON_TASK, timeout=120,
+                        env={"PYTHONPATH": ROOT / "src" / "python"})
+    assert process.stderr.count("on 1 rank.") == process.stderr.count("on 2 ranks.") == n_tasks
+    assert [Results(f"{task}.h5").attrs["ranks"] for task in range(n_tasks)] == [2] * n_tasks

@@ -126,7 +126,7 @@ static bool check_number(const Table *table, const char *name, int column, Error
 }
 
 bool table_find(const Table *table, const char *name, int *column, Error *error) {
-    name += table->hdf5 && *name == '/';
+    name += table->hdf5 && *name == '/' && match(table, name, KEY_NAME).first < 0;
     Matches found = match(table, name, KEY_NAME);
     if (found.first < 0)
         found = match(table, name, KEY_ALIAS);
@@ -171,7 +171,8 @@ Span table_find_dataset(const Table *table, const char *path) {
     path += *path == '/';
     snprintf(first_name, sizeof first_name, "%s_1", path);
     const int first = table->hdf5 ? match(table, first_name, KEY_NAME).first : -1;
-    if (first < 0 || strlen(table->columns[first].dataset) != strlen(path))
+    if (first < 0 || table->columns[first].is_typed ||
+        strlen(table->columns[first].dataset) != strlen(path))
         return (Span){0, 0};
     int end = first;
     while (end < table->n_columns && table->columns[end].dataset == table->columns[first].dataset)

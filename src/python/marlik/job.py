@@ -3,51 +3,105 @@
 import json
 import os
 import re
-import tempfile
 from pathlib import Path
-from typing import Any, Iterator, Optional, Sequence, Union
+from typing import Any, Optional, Sequence, Union
 
 import numpy as np
 import pandas as pd
 
 from . import locations
+from .columns import CATEGORY, NUMBER, as_column, find, kind_of, name_of
 from .errors import BadInput
-from .program import MARLIK, FilePath, Rows, as_file, call
+from .keywords import by_path, options_for
+from .program import FRAME_FILE, MARLIK, TEST_FILE, FilePath, Rows, call, scratch_folder
 from .study import Study
+from .table_file import write_table
 
-SECTION_OF = {
-    **dict.fromkeys(["inputs", "exclude", "categories", "group_by", "weights", "sigma", "test",
-                     "transform", "outliers", "duplicates"], "data."),
-    **dict.fromkeys(["keep_data", "keep_models"], "output."),
-}
+Settings = dict[str, Any]  # by their paths in the config
 
 
-def plain(value: object) -> object:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, (range, np.ndarray, np.generic, pd.Index, pd.Series)):
-        return np.asarray(value).tolist()
-    raise BadInput(f"a setting cannot be a {type(value).__name__}")
+def with_names(value: Any, names: dict[Any, str]) -> Any:
+    """A setting, with the job's names in place of these labels of columns."""
+    if isinstance(value, (str, tuple)) and value in list(names):
+        return names[value]
+    if isinstance(value, dict):
+        return {key: with_names(each, names) for key, each in value.items()}
+    if isinstance(value, (list, tuple, np.ndarray, pd.Index, pd.Series)):
+        return [with_names(each, names) for each in value]
+    return name_of(value) if isinstance(value, (pd.Timestamp, pd.Period)) else value
 
 
-def options_for(settings: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    """JSON is YAML. A dict sets its keys one by one, so that a config's others stay."""
-    for key, value in settings.items():
-        key = (prefix or SECTION_OF.get(key, "")) + key
-        if isinstance(value, dict):
-            yield from options_for(value, f"{key}.")
-        elif value is not None:
-            yield f"--set={key}={json.dumps(value, default=plain, ensure_ascii=False)}"
+def listed(value: Any) -> list[str]:
+    return [str(each) for each in np.array([] if value is None else value, object).flat]
 
 
-def categories_of(frame: pd.DataFrame, targets: list[str], settings: dict[str, Any]) -> list[str]:
-    """A file cannot say that a column of numbers is categorical."""
-    def listed(key: str, otherwise: Any = ()) -> list[str]:
-        names = otherwise if settings.get(key) is None else settings[key]
-        return [names] if isinstance(names, str) else [str(name) for name in names]
-    used = set(listed("inputs", frame.columns)) - {*listed("exclude"), *targets}
-    typed = [str(name) for name in frame.select_dtypes("category") if str(name) in used]
-    return list(dict.fromkeys(listed("categories") + typed))
+def places(frame: pd.DataFrame, settings: Settings, *keys: str) -> set[int]:
+    """Of the columns that these keys of `data` name."""
+    names = [name_of(label) for label in frame.columns]
+    return {place for key in keys for name in listed(settings.get(f"data.{key}"))
+            for place in find(name, names, ())}
+
+
+def kinds_of(frame: pd.DataFrame, settings: Settings) -> list[int]:
+    """By each column's type, unless its role in the job decides."""
+    kinds = [kind_of(cells) for _, cells in frame.items()]
+    for place in places(frame, settings, "group_by"):
+        cells = frame.iloc[:, place]  # the job keeps an input of fractions a number
+        if cells.dtype.kind != "f" or (cells.dropna() % 1 == 0).all():
+            kinds[place] = CATEGORY
+    for place in places(frame, settings, "categories"):
+        kinds[place] = CATEGORY
+    for place in places(frame, settings, "target", "weights", "sigma"):
+        kinds[place] = NUMBER
+    return kinds
+
+
+def declared_categories(frame: pd.DataFrame, settings: Settings) -> list[str]:
+    """The job leaves out text that is mostly distinct, unless it is listed as a category."""
+    used = places(frame, settings, "inputs") or set(range(frame.shape[1]))
+    used -= places(frame, settings, "exclude", "target", "weights", "sigma")
+    typed = [name_of(frame.columns[place]) for place, dtype in enumerate(frame.dtypes)
+             if place in used and isinstance(dtype, pd.CategoricalDtype)]
+    return list(dict.fromkeys(listed(settings.get("data.categories")) + typed))
+
+
+def write_frame(frame: pd.DataFrame, kinds: Sequence[int], path: Path) -> Path:
+    if frame.empty:
+        raise BadInput(f"a DataFrame has no {'columns' if len(frame) else 'rows'}")
+    return write_table((as_column(name_of(label), kind, cells)
+                        for kind, (label, cells) in zip(kinds, frame.items())), path)
+
+
+def path_of(rows: Any, argument: str) -> Path:
+    if not isinstance(rows, (str, os.PathLike)):
+        raise BadInput(f"{argument} must be a DataFrame or a path, not {type(rows).__name__}")
+    return Path(rows).absolute()
+
+
+def hand_over(rows: Rows, settings: Settings, scratch: Path) -> list[str]:
+    """Writes any DataFrames to files, and gives the arguments of `marlik run`."""
+    settings, test = dict(settings), settings.get("data.test")
+    fitted_kinds: dict[str, int] = {}
+    if isinstance(rows, pd.DataFrame):
+        if "data.target" not in settings:
+            raise BadInput("a DataFrame needs target=, the column to predict")
+        kinds = kinds_of(rows, settings)
+        fitted_kinds = dict(zip(map(name_of, rows.columns), kinds))
+        write_frame(rows, kinds, scratch / FRAME_FILE)
+        settings.update(by_path({"categories": declared_categories(rows, settings) or None}))
+        config = scratch / "job.json"  # since --target cannot spell every name
+        config.write_text(json.dumps({"data": {"file": FRAME_FILE}}))
+        first = [str(config)]
+    else:
+        targets = ",".join(f'"{name}"' for name in listed(settings.get("data.target")))
+        first = [str(path_of(rows, "rows")), *[f"--target={targets}"] * bool(targets)]
+    if isinstance(test, pd.DataFrame):
+        kinds = [fitted_kinds.get(name_of(label), kind)
+                 for label, kind in zip(test.columns, kinds_of(test, settings))]
+        settings["data.test"] = write_frame(test, kinds, scratch / TEST_FILE)
+    elif test is not None:
+        settings["data.test"] = path_of(test, "test")
+    return [*first, *options_for(settings)]
 
 
 def launcher(ranks: Optional[int]) -> list[object]:
@@ -73,26 +127,22 @@ def outputs_of(output: Path, targets: list[str]) -> list[Path]:
 
 def run(rows: Rows, /, target: Union[str, Sequence[str], None] = None, *,
         ranks: Optional[int] = None, output: FilePath = "results.h5", overwrite: bool = False,
-        quiet: bool = False, **settings: Any) -> Union[Study, dict[str, Study]]:
+        quiet: bool = False, **keywords: Any) -> Union[Study, dict[str, Study]]:
     """Runs the job on a DataFrame, a data file or a config, by default with a rank on each core.
 
     Other keywords are keys of the config: `replicates=0`, `inputs=["T", "P"]`, `prior={"beta": 1}`.
     A list of targets gives a dict of studies. After an interruption, the same call resumes.
     """
     frame = rows if isinstance(rows, pd.DataFrame) else None
-    given = np.array([] if target is None else target, object)
-    targets = [str(name) for name in given.flat]
-    quoted = ",".join(f'"{name}"' for name in targets)
-    if frame is not None and not targets:
-        raise BadInput("a DataFrame needs target=, the column to predict")
-    if frame is not None:
-        settings["categories"] = categories_of(frame, targets, settings) or None
+    names = {label: name_of(label) for label in ([] if frame is None else frame.columns)
+             if label != name_of(label)}
+    settings = with_names(by_path({"target": target, **keywords}), names)
     output = Path(output).absolute()
-    with tempfile.TemporaryDirectory(prefix="marlik-") as folder:
-        if settings.get("test") is not None:
-            settings["test"] = as_file(settings["test"], folder, "test.csv")
-        call(*launcher(ranks), as_file(rows, folder, "DataFrame.csv"), f"--output={output}",
-             *[f"--target={quoted}"] * bool(targets), *options_for(settings),
-             *["--overwrite"] * overwrite, *["--quiet"] * quiet)
-    studies = [Study(path, frame) for path in outputs_of(output, targets)]
-    return dict(zip(targets, studies)) if given.ndim > 0 and targets else studies[0]
+    with scratch_folder() as scratch:
+        call(*launcher(ranks), *hand_over(rows, settings, scratch), f"--output={output}",
+             *["--overwrite"] * overwrite, *["--quiet"] * quiet, scratch=scratch)
+    targets = settings.get("data.target")
+    studies = [Study(path, frame) for path in outputs_of(output, listed(targets))]
+    if target is not None and isinstance(targets, list):
+        return dict(zip(target, studies))
+    return studies[0]

@@ -1,12 +1,13 @@
 """include/marlik/results.h, through ctypes."""
 
+import os
 from ctypes import POINTER, PyDLL, Structure, c_bool, c_char_p, c_double, c_int, c_int64, c_void_p
 from functools import lru_cache
 
 from . import locations
 from .errors import Error, error_for
+from .keywords import for_python
 
-NUMBER, CATEGORY, DATE = range(3)
 # The fields of marlik_prediction. The last needs the target.
 PREDICTED = ["mean", "sd", "sd_model", "lower", "upper", "extrapolated", "median", "log_density"]
 
@@ -25,10 +26,13 @@ class Columns(Structure):
 @lru_cache(maxsize=None)
 def library() -> PyDLL:
     """A PyDLL keeps Python's lock through a call, so threads may share a Study."""
+    cores = os.sched_getaffinity(0)
     try:
         loaded = PyDLL(str(locations.LIBRARY))
     except OSError as error:
         raise Error(f"cannot load marlik's library: {error}") from None
+    # muparser may load OpenMP, which under OMP_PROC_BIND pins this thread to one core.
+    os.sched_setaffinity(0, cores)
     loaded.marlik_results_message.restype = c_char_p
     loaded.marlik_results_open.argtypes = [c_char_p, c_char_p, POINTER(c_void_p)]
     loaded.marlik_results_close.argtypes = [c_void_p]
@@ -43,4 +47,5 @@ def library() -> PyDLL:
 
 def check(outcome: int) -> None:
     if outcome != 0:
-        raise error_for(outcome, library().marlik_results_message().decode(errors="replace"))
+        message = library().marlik_results_message().decode(errors="replace")
+        raise error_for(outcome, for_python(message))

@@ -1,17 +1,33 @@
 """Turns rows into the library's arrays, and its answers into a DataFrame."""
 
 import os
+import warnings
 import weakref
 from ctypes import byref, c_double, c_void_p
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Mapping, NamedTuple, Optional, Sequence
 
 import numpy as np
 import pandas as pd
 
+from .columns import (CATEGORY, DATE, NUMBER, Column, as_days, as_numbers, distinct, find, level_of,
+                      name_of, spread)
 from .errors import BadInput
-from .library import NUMBER, PREDICTED, check, library
+from .library import PREDICTED, check, library
+
+FEW_ROWS = 1000  # below this, converting a table whole is quicker than by column
+
+
+class Given(NamedTuple):
+    """Rows, in whichever form they came."""
+    labels: tuple[Any, ...]
+    cells: Any  # an array or a DataFrame, by row and column
+    row_labels: Optional[pd.Index]
+
+    def column(self, place: int) -> Any:
+        is_array = isinstance(self.cells, np.ndarray)
+        return self.cells[:, place] if is_array else self.cells.iloc[:, place]
 
 
 class Match(NamedTuple):
@@ -24,32 +40,21 @@ class Match(NamedTuple):
     answer_columns: pd.Index
 
 
-def find(name: Optional[str], columns: Sequence[str], others: Sequence[Optional[str]]) -> list[int]:
-    """As in a file, a name matches in any letter case, unless that is another of the job's."""
-    found = [i for i, column in enumerate(columns) if column == name] or [
-        i for i, column in enumerate(columns)
-        if name and column.lower() == name.lower() and column not in others]
-    if len(found) > 1:
-        raise BadInput(f"the rows have {len(found)} columns named '{name}'")
-    return found
-
-
-def split(rows: Any, inputs: Sequence[str]) -> tuple[tuple[Any, ...], Any, Optional[pd.Index]]:
-    """The names of the columns, their values by row and column, and the index to keep."""
+def split(rows: Any, inputs: Sequence[str]) -> Given:
     if isinstance(rows, pd.Series):  # one row, as iterrows gives it
-        return tuple(rows.index), rows.to_numpy()[None], pd.Index([rows.name])
+        return Given(tuple(rows.index), rows.to_numpy()[None], pd.Index([rows.name]))
     if isinstance(rows, Mapping):
-        if all(map(np.isscalar, rows.values())):
-            return tuple(rows), np.array([list(rows.values())], object), None
+        if all(map(pd.api.types.is_scalar, rows.values())):
+            return Given(tuple(rows), np.array([list(rows.values())], object), None)
         rows = pd.DataFrame(rows)
     if isinstance(rows, pd.DataFrame):
-        return tuple(rows.columns), rows.to_numpy(), rows.index
+        return Given(tuple(rows.columns), rows, rows.index)
     cells = rows if isinstance(rows, np.ndarray) else np.array(rows, object)
     if cells.ndim < 2:
         cells = cells.reshape((-1, 1) if len(inputs) == 1 else (1, -1))
     if cells.shape[1:] != (len(inputs),):
         raise BadInput(f"an array needs a column for each input: {', '.join(inputs)}")
-    return tuple(inputs), cells, None
+    return Given(tuple(inputs), cells, None)
 
 
 class Predictor:
@@ -60,74 +65,116 @@ class Predictor:
         columns = library().marlik_results_columns(self.handle).contents
         self.n_named = columns.n_inputs  # a group that is no input follows them, and is optional
         inputs = columns.inputs[:self.n_named] + ([columns.group.contents] if columns.group else [])
-        self.inputs = [each.name.decode() for each in inputs]
-        self.kinds = [each.kind for each in inputs]
-        self.all_numbers = set(self.kinds) == {NUMBER}
-        self.needed = [each.needed for each in inputs]
+        self.n_inputs = len(inputs)
+        # These are by slot: the inputs, and then the target and the weights.
+        self.names = [*(each.name.decode() for each in inputs), columns.target.decode(),
+                      columns.weights and columns.weights.decode()]
+        self.kinds = [each.kind for each in inputs] + [NUMBER] * 2
         self.stand_ins = np.array([[each.min] for each in inputs] + [[np.nan]] * 2)
-        if columns.group:
-            self.needed[-1], self.stand_ins[self.n_named] = False, np.nan
-        self.target = columns.target.decode()
-        self.weights = columns.weights and columns.weights.decode()
+        self.stand_ins[self.n_named:] = np.nan
+        self.all_numbers = set(self.kinds) == {NUMBER}
+        self.needed = [each.needed for each in inputs[:self.n_named]]
+        self.levels = [{each.levels[code].decode(): code for code in range(each.n_levels)}
+                       for each in inputs]
         self.match = lru_cache(maxsize=16)(self.match_anew)
-        self.value = lru_cache(maxsize=4096, typed=True)(self.value_anew)
+        self.value = lru_cache(maxsize=4096)(self.value_anew)
 
-    def match_anew(self, given: tuple[Any, ...]) -> Match:
-        columns = [str(column).strip() for column in given]
-        names = [*self.inputs, self.target, self.weights]
-        found = [find(name, columns, names) for name in names]
-        for name, place, is_needed in zip(self.inputs, found, self.needed):
-            if is_needed and not place:
-                raise BadInput(f"the rows have no column '{name}'")
-        slots = [slot for slot, place in enumerate(found) if place]
-        shown = [slot for slot in slots if slot <= len(self.inputs)]
-        predicted = PREDICTED if found[-2] else PREDICTED[:-1]
-        labels = [f"data_{names[i]}" if names[i] in predicted else names[i] for i in shown]
-        return Match(slots, [found[slot][0] for slot in slots], shown, bool(found[-2]),
-                     bool(found[-1]), pd.Index(labels + predicted))
+    def locate(self, labels: Sequence[Any]) -> dict[int, int]:
+        """For each slot that the rows have, the place of its column."""
+        names = [name_of(label) for label in labels]
+        return {slot: place for slot, name in enumerate(self.names)
+                for place in find(name, names, self.names)}
 
-    def value_anew(self, column: int, cell: Any) -> float:
-        """What the library makes of the text that a file would have for this cell."""
-        if pd.isna(cell):
-            return np.nan
-        text, value = str(cell).strip().encode(), c_double()
-        check(library().marlik_results_value(self.handle, column, text, byref(value)))
+    def match_anew(self, labels: tuple[Any, ...]) -> Match:
+        places = self.locate(labels)
+        for slot, is_needed in enumerate(self.needed):
+            if is_needed and slot not in places:
+                raise BadInput(f"the rows have no column '{self.names[slot]}'")
+        shown = [slot for slot in places if slot <= self.n_inputs]
+        predicted = PREDICTED if self.n_inputs in places else PREDICTED[:-1]
+
+        def heading(name: str, label: Any) -> Any:
+            if name in predicted:
+                return f"data_{name}"
+            return label if name_of(label) == name else name
+        headings = [heading(self.names[slot], labels[places[slot]]) for slot in shown]
+        return Match(list(places), list(places.values()), shown, self.n_inputs in places,
+                     self.n_inputs + 1 in places, pd.Index(headings + predicted))
+
+    def value_anew(self, slot: int, text: str) -> float:
+        """What the library makes of this text in a file."""
+        value = c_double()
+        check(library().marlik_results_value(self.handle, slot, text.encode(errors="replace"),
+                                             byref(value)))
         return value.value
 
-    def is_number(self, slot: int) -> bool:
-        return slot >= len(self.inputs) or self.kinds[slot] == NUMBER
+    def code_of(self, slot: int, cell: Any) -> float:
+        """The level that `run` would have named. Failing that, one that a file could have given."""
+        code = self.levels[slot].get(level_of(cell))
+        return self.value(slot, str(cell).strip()) if code is None else code
 
-    def numbers(self, slot: int, name: Any, cells: np.ndarray) -> Any:
-        if not self.is_number(slot):
-            return [self.value(slot, cell) for cell in cells]
-        try:
-            if cells.dtype.kind in "mM":
-                raise ValueError("it holds times")
-            return np.where(pd.isna(cells), np.nan, cells).astype(float)
-        except (TypeError, ValueError) as error:
-            raise BadInput(f"column '{name}' must hold numbers: {error}") from None
+    def codes(self, slot: int, cells: Any) -> np.ndarray:
+        indices, values = distinct(cells)
+        codes = [self.code_of(slot, value) for value in values]
+        unseen = [level_of(value) for value, code in zip(values, codes)
+                  if code == len(self.levels[slot])]
+        if unseen and slot < self.n_named:
+            others = f" and {len(unseen) - 1} more" if len(unseen) > 1 else ""
+            warnings.warn(f"the job saw no level '{unseen[0]}'{others} of '{self.names[slot]}', so "
+                          "those rows get the average over its levels", stacklevel=5)
+        return spread(indices, codes)
+
+    def numbers(self, slot: int, cells: Any) -> np.ndarray:
+        """The column as the library takes it."""
+        if self.kinds[slot] == CATEGORY:
+            return self.codes(slot, cells)
+        if self.kinds[slot] == DATE:
+            return as_days(cells, partial(self.value, slot))
+        return as_numbers(self.names[slot], cells)
+
+    def typed(self, slot: int, cells: Any) -> Column:
+        if self.kinds[slot] != CATEGORY:
+            return Column(self.names[slot], self.kinds[slot], self.numbers(slot, cells))
+        indices, values = distinct(cells)
+        levels, codes = dict(self.levels[slot]), []
+        for value in values:
+            code = self.code_of(slot, value)
+            is_new = code == len(self.levels[slot])
+            codes.append(levels.setdefault(level_of(value), len(levels)) if is_new else code)
+        return Column(self.names[slot], CATEGORY,
+                      np.nan_to_num(spread(indices, codes), nan=-1).astype(np.int32), list(levels))
+
+    def columns(self, rows: Any) -> list[Column]:
+        """The job's columns among the rows, for a command to read as this object would."""
+        given = split(rows, self.names[:self.n_named])
+        places = self.locate(given.labels)
+        if not places:
+            raise BadInput(f"the rows have none of the job's columns, such as '{self.names[0]}'")
+        return [self.typed(slot, given.column(place)) for slot, place in places.items()]
 
     def __call__(self, rows: Any) -> pd.DataFrame:
-        names, cells, index = split(rows, self.inputs[:self.n_named])
-        match = self.match(names)
-        n_rows = len(cells)
+        given = split(rows, self.names[:self.n_named])
+        match = self.match(given.labels)
+        n_rows = len(given.cells)
         values = self.stand_ins.repeat(n_rows, axis=1)
-        if self.all_numbers and cells.dtype.kind in "fiu":
-            values[match.slots] = cells.take(match.places, axis=1).T
+        matrix = np.asarray(given.cells) if self.all_numbers and n_rows < FEW_ROWS else None
+        if matrix is not None and matrix.dtype.kind in "fiu":
+            values[match.slots] = matrix.take(match.places, axis=1).T
         else:
             for slot, place in zip(match.slots, match.places):
-                values[slot] = self.numbers(slot, names[place], cells[:, place])
+                values[slot] = self.numbers(slot, given.column(place))
         answers = np.empty((n_rows, len(PREDICTED)))
         check(library().marlik_results_predict_groups(
             self.handle, values.ctypes.data, n_rows, n_rows,
-            values[self.n_named].ctypes.data if self.n_named < len(self.inputs) else None,
+            values[self.n_named].ctypes.data if self.n_named < self.n_inputs else None,
             values[-2].ctypes.data if match.has_target else None,
             values[-1].ctypes.data if match.has_weights else None, answers.ctypes.data))
         shown = values.take(match.shown, axis=0)
         answers = answers if match.has_target else answers[:, :-1]
         if self.all_numbers:
             table = np.concatenate((shown.T, answers), axis=1)
-            return pd.DataFrame(table, index, match.answer_columns.view(), copy=False)
-        given = [column if self.is_number(slot) else cells[:, place]
-                 for slot, place, column in zip(match.slots, match.places, shown)]
-        return pd.DataFrame(dict(zip(match.answer_columns, [*given, *answers.T])), index)
+            return pd.DataFrame(table, given.row_labels, match.answer_columns.view(), copy=False)
+        repeated = [column if self.kinds[slot] == NUMBER else given.column(place)
+                    for slot, place, column in zip(match.slots, match.places, shown)]
+        table = dict(zip(match.answer_columns, [*repeated, *answers.T]))
+        return pd.DataFrame(table, given.row_labels)

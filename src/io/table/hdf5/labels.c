@@ -25,7 +25,7 @@ static bool read_string(Table *table, TableColumn *column, char *text, int64_t r
         column->kind = column->guessed && is_date && kind == CELL_DATE ? COLUMN_DATE : column->kind;
     }
     if (column->kind == COLUMN_CATEGORY)
-        return table_level_code(table, column, text, false, value, error);
+        return table_level_code(table, column, text, column->is_declared && *text, value, error);
     *value = is_blank ? NAN : date.days[DAY_FIRST];
     if (is_blank || (is_date && column->kind == COLUMN_DATE))
         return true;

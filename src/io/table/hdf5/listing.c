@@ -3,6 +3,7 @@
 #include "base/grow.h"
 #include "io/table/foreign.h"
 #include "io/table/hdf5/coding.h"
+#include "io/table/hdf5/names.h"
 
 enum { MAX_LISTED = 10 * TABLE_MAX_COLUMNS };
 
@@ -12,6 +13,7 @@ typedef struct {
     bool from_matlab;
     int growing;        /* netCDF's number for its first dimension, if that is unlimited; or -1 */
     const char *bounds; /* of a time: the name of the dataset of its cells' ends, or NULL */
+    const char **names; /* [width] or NULL */
 } ListedDataset;
 
 typedef struct {
@@ -50,18 +52,21 @@ static ListedDataset describe_dataset(hid_t dataset, Pool *pool) {
     const bool is_column =
         rank >= 1 && shape[0] <= INT64_MAX / 2 && width <= INT64_MAX / 2 &&
         !attribute_starts_with(dataset, "NAME", "This is a netCDF dimension but not");
+    const char **names = is_column && supported ? names_read(dataset, (int64_t)width, pool) : NULL;
     return (ListedDataset){
         .column = {.n_rows = is_column ? (int64_t)shape[0] : 0,
                    .likely = is_time     ? COLUMN_DATE
                              : is_number ? COLUMN_NUMBER
                                          : COLUMN_CATEGORY,
-                   .undecided = kind == H5T_STRING,
-                   .is_declared = kind == H5T_ENUM,
+                   .undecided = kind == H5T_STRING && !names,
+                   .is_declared = kind == H5T_ENUM || (kind == H5T_STRING && names),
+                   .is_typed = names != NULL,
                    .obstacle = supported ? OBSTACLE_NONE : OBSTACLE_UNSUPPORTED},
         .width = !is_column  ? 0
                  : supported ? (int64_t)width
                              : 1,
-        .from_matlab = from_matlab && supported && rank == 2,
+        .from_matlab = from_matlab && supported && rank == 2 && !names,
+        .names = names,
         .growing = limits[0] == H5S_UNLIMITED ? coding_first_dimension(dataset) : -1,
         .bounds = is_time ? pool_printf(pool, "%s", attribute_text(dataset, "bounds").text) : NULL,
     };
@@ -154,7 +159,8 @@ static bool make_columns(Listing *listing, Table *table, Error *error) {
         for (int c = 0; c < listing->items[i].width; c++) {
             TableColumn *column = &table->columns[table->n_columns++];
             *column = listing->items[i].column;
-            column->name = listing->items[i].width == 1
+            column->name = column->is_typed ? listing->items[i].names[c]
+                           : listing->items[i].width == 1
                                ? column->dataset
                                : pool_printf(&table->pool, "%s_%d", column->dataset, c + 1);
         }

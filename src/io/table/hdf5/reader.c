@@ -257,6 +257,9 @@ static bool refuse_value(const Table *table, int selected, int64_t row, double v
 static bool decode(Table *table, const OpenDataset *source, int selected, Span rows, double *values,
                    Error *error) {
     TableColumn *column = &table->columns[table->selected[selected]];
+    if (column->is_typed && column->kind == COLUMN_NUMBER && column->likely != COLUMN_NUMBER)
+        return BAD_INPUT(error, "%s: column '%s' holds labels or dates, where numbers are needed",
+                         table->path, column->name);
     if (source->is_text)
         return (select_rows(source, rows, (hsize_t[H5S_MAX_RANK]){0}) ||
                 FAILED(error, "cannot read %s", table->path)) &&
