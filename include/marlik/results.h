@@ -76,4 +76,11 @@ MARLIK_API marlik_outcome marlik_results_predict_groups(marlik_results *results,
                                                         const double *weights,
                                                         marlik_prediction *predictions);
 
+/* The slopes of the mean at the same rows, as `marlik predict --slopes` gives them. `slopes` and
+ * `sds` are laid out like x. They are NaN for a category, and where there is no answer. `groups`
+ * and `weights` are as above. */
+MARLIK_API marlik_outcome marlik_results_slopes(marlik_results *results, const double *x,
+                                                int64_t ld, int64_t n_rows, const double *groups,
+                                                const double *weights, double *slopes, double *sds);
+
 #endif

@@ -9,7 +9,7 @@
 #include "io/results/read.h"
 #include "io/table/levels.h"
 #include "io/table/text/cell.h"
-#include "predict/prediction.h"
+#include "predict/slopes.h"
 
 struct marlik_results {
     JobFacts facts;
@@ -18,7 +18,9 @@ struct marlik_results {
     Predictor *predictor;
     Levels *levels; /* [n_inputs] */
     locale_t locale;
-    double *x; /* a block */
+    double *x, weights[NEW_ROWS]; /* a block */
+    Slopes *slopes;               /* NULL until they are asked for */
+    double *slope_blocks;         /* the slopes, and then their sds */
 };
 
 static _Thread_local Error last_error;
@@ -164,12 +166,12 @@ static bool check_rows(const marlik_results *results, const double *x, int64_t l
     return check_column(columns->target, t, n_rows, false, error);
 }
 
+/* Leaves the rows in the results' own block. */
 static void predict_block(marlik_results *results, const double *x, int64_t ld, int n_rows,
-                          const double *groups, const double *t, const double *given_weights,
-                          marlik_prediction *predictions) {
-    double weights[NEW_ROWS];
+                          const double *groups, const double *t, const double *weights,
+                          Prediction *found) {
     for (int row = 0; row < n_rows; row++)
-        weights[row] = given_weights ? weight_of(results, given_weights[row]) : NAN;
+        results->weights[row] = weights ? weight_of(results, weights[row]) : NAN;
     for (int d = 0; d < results->columns.n_inputs; d++)
         memcpy(results->x + d * NEW_ROWS, x + d * ld, n_rows * sizeof *x);
     double *codes = results->x + results->facts.group_input * NEW_ROWS;
@@ -177,9 +179,11 @@ static void predict_block(marlik_results *results, const double *x, int64_t ld, 
         const double code = groups ? groups[row] : results->columns.group ? NAN : codes[row];
         codes[row] = isnan(code) ? NO_GROUP : code;
     }
-    Prediction found[NEW_ROWS];
-    predictor_run(results->predictor, results->x, t, given_weights ? weights : NULL, n_rows, found,
-                  NULL);
+    predictor_run(results->predictor, results->x, t, results->weights, n_rows, found, NULL);
+}
+
+static void put_predictions(const marlik_results *results, const Prediction *found, int n_rows,
+                            marlik_prediction *predictions) {
     for (int row = 0; row < n_rows; row++) {
         const Prediction *own = &found[row];
         const double outside = facts_extrapolated(&results->facts, results->x + row, NEW_ROWS);
@@ -206,10 +210,13 @@ marlik_outcome marlik_results_predict_groups(marlik_results *results, const doub
     if (!check_rows(results, x, ld, n_rows, t, weights, &last_error) ||
         !check_groups(results->columns.group, groups, n_rows, &last_error))
         return outcome_of(false);
-    for (int64_t first = 0; first < n_rows; first += NEW_ROWS)
-        predict_block(results, x + first, ld, (int)MIN(NEW_ROWS, n_rows - first),
-                      groups ? groups + first : NULL, t ? t + first : NULL,
-                      weights ? weights + first : NULL, predictions + first);
+    for (int64_t first = 0; first < n_rows; first += NEW_ROWS) {
+        const int count = (int)MIN(NEW_ROWS, n_rows - first);
+        Prediction found[NEW_ROWS];
+        predict_block(results, x + first, ld, count, groups ? groups + first : NULL,
+                      t ? t + first : NULL, weights ? weights + first : NULL, found);
+        put_predictions(results, found, count, predictions + first);
+    }
     return MARLIK_RESULTS_OK;
 }
 
@@ -217,4 +224,42 @@ marlik_outcome marlik_results_predict(marlik_results *results, const double *x, 
                                       int64_t n_rows, const double *t, const double *weights,
                                       marlik_prediction *predictions) {
     return marlik_results_predict_groups(results, x, ld, n_rows, NULL, t, weights, predictions);
+}
+
+static bool find_slopes(marlik_results *results, const double *x, int64_t ld, int64_t n_rows,
+                        const double *groups, const double *weights, double *slopes, double *sds,
+                        Error *error) {
+    Pool *pool = &results->set.pool;
+    const int64_t size = (int64_t)results->facts.n_inputs * NEW_ROWS;
+    if (!results->slopes) {
+        results->slope_blocks = POOL_NEW(pool, double, 2 * size);
+        results->slopes = slopes_new(pool, &results->set);
+    }
+    TRY(succeeded(pool_status(pool), error));
+    double *own = results->slope_blocks;
+    for (int64_t first = 0; first < n_rows; first += NEW_ROWS) {
+        const int count = (int)MIN(NEW_ROWS, n_rows - first);
+        Prediction found[NEW_ROWS];
+        predict_block(results, x + first, ld, count, groups ? groups + first : NULL, NULL,
+                      weights ? weights + first : NULL, found);
+        TRY(succeeded(slopes_run(results->slopes, results->x, results->weights, count, found, own,
+                                 own + size),
+                      error));
+        for (int64_t d = 0; d < results->columns.n_inputs; d++) {
+            memcpy(slopes + d * ld + first, own + d * NEW_ROWS, count * sizeof *own);
+            memcpy(sds + d * ld + first, own + size + d * NEW_ROWS, count * sizeof *own);
+        }
+    }
+    return true;
+}
+
+marlik_outcome marlik_results_slopes(marlik_results *results, const double *x, int64_t ld,
+                                     int64_t n_rows, const double *groups, const double *weights,
+                                     double *slopes, double *sds) {
+    if (!results || !x || !slopes || !sds)
+        return outcome_of(BAD_INPUT(&last_error, "results, x, slopes or sds is NULL"));
+    return outcome_of(
+        check_rows(results, x, ld, n_rows, NULL, weights, &last_error) &&
+        check_groups(results->columns.group, groups, n_rows, &last_error) &&
+        find_slopes(results, x, ld, n_rows, groups, weights, slopes, sds, &last_error));
 }

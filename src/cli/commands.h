@@ -11,7 +11,7 @@ typedef struct {
 } Command;
 
 extern const Command run_command, plan_command, show_command, effects_command, predict_command,
-    kernel_command, basis_command, update_command;
+    solve_command, next_command, kernel_command, basis_command, update_command;
 
 /* Sets one of `flag`, `value` and `list`. A table of options ends with {0}. */
 typedef struct {

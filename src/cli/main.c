@@ -8,9 +8,9 @@
 #include "version.h"
 
 static const Command *const commands[] = {
-    &run_command,     &plan_command,    &show_command,
-    &effects_command, &predict_command, &kernel_command,
-    &basis_command,   &update_command,  NULL,
+    &run_command,     &plan_command,   &show_command, &effects_command,
+    &predict_command, &solve_command,  &next_command, &kernel_command,
+    &basis_command,   &update_command, NULL,
 };
 
 static bool is_help(const char *argument) {

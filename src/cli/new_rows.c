@@ -47,13 +47,19 @@ static bool select_columns(NewRows *rows, bool needs_target, Error *error) {
     bool *needed = POOL_NEW(pool, bool, facts->n_inputs), found = false;
     TRY(succeeded(pool_status(pool), error));
     fitted_set_mark_inputs(&rows->stored, needed);
+    for (int input = 0; input < facts->n_inputs; input++)
+        needed[input] &= facts->input_names[input] != rows->unread;
     const bool *first =
         rows->may_lack_inputs ? memchr(needed, true, facts_named_inputs(facts)) : NULL;
-    TRY(table_choose_header(rows->table, facts->input_names[first ? first - needed : 0], error));
+    const char *lead = facts->input_names[first ? first - needed : 0];
+    TRY(table_choose_header(rows->table, rows->unread ? facts->target : lead, error));
     for (int input = 0; input < facts->n_inputs; input++) {
-        const bool required = input < facts_named_inputs(facts) &&
-                              (!rows->may_lack_inputs || needed[input] || (!first && input == 0));
-        TRY(select_column(&selection, facts->input_names[input], required, &found, error));
+        const char *name = facts->input_names[input];
+        const bool required =
+            input < facts_named_inputs(facts) &&
+            (!rows->may_lack_inputs || needed[input] || (name == lead && !rows->unread));
+        found = false;
+        TRY(name == rows->unread || select_column(&selection, name, required, &found, error));
         rows->places[input] = found ? rows->n_present++ : -1;
         TRY(!found || table_expect(rows->table, selection.columns[selection.count - 1],
                                    facts->input_kinds[input], facts->input_levels[input], error));
@@ -88,12 +94,20 @@ static bool check_output(const NewRows *rows, Error *error) {
     return ok;
 }
 
-bool new_rows_open(NewRows *rows, const char *choice, bool needs_target, Error *error) {
+bool new_rows_open_results(NewRows *rows, const char *choice, Error *error) {
     TRY(fitted_set_read(rows->results_path, rows->component, choice, &rows->facts, &rows->stored,
                         error));
-    TRY(check_output(rows, error));
+    return check_output(rows, error);
+}
+
+bool new_rows_open_table(NewRows *rows, bool needs_target, Error *error) {
     return table_open(rows->data_path, &rows->table, error) &&
            select_columns(rows, needs_target, error) && new_rows_next(rows, error);
+}
+
+bool new_rows_open(NewRows *rows, const char *choice, bool needs_target, Error *error) {
+    return new_rows_open_results(rows, choice, error) &&
+           new_rows_open_table(rows, needs_target, error);
 }
 
 void new_rows_close(NewRows *rows) {
@@ -159,23 +173,28 @@ static void put_level(CsvOutput *output, const char *level) {
         csv_put_text(output, level);
 }
 
+void new_rows_put_value(const NewRows *rows, CsvOutput *output, int input, double cell) {
+    const double value = facts_is_group(&rows->facts, input) && cell == NO_GROUP ? NAN : cell;
+    const ColumnKind kind = rows->facts.input_kinds[input];
+    const Table *table = rows->table;
+    if (isnan(value) || kind == COLUMN_NUMBER)
+        csv_put_number(output, value);
+    else if (kind == COLUMN_DATE)
+        csv_put_text(output, date_text_of_input(value, rows->facts.input_min[input],
+                                                rows->facts.input_max[input])
+                                 .text);
+    else if (table) /* which may have levels of its own */
+        put_level(
+            output,
+            table->columns[table->selected[rows->places[input]]].levels->names.items[(int)value]);
+    else
+        put_level(output, rows->facts.input_levels[input].items[(int)value]);
+}
+
 void new_rows_put_inputs(const NewRows *rows, CsvOutput *output, int row) {
-    for (int input = 0; input < rows->facts.n_inputs; input++) {
-        if (rows->places[input] < 0)
-            continue;
-        const double cell = rows->x[input * NEW_ROWS + row];
-        const double value = facts_is_group(&rows->facts, input) && cell == NO_GROUP ? NAN : cell;
-        const TableColumn *column =
-            &rows->table->columns[rows->table->selected[rows->places[input]]];
-        if (isnan(value) || column->kind == COLUMN_NUMBER)
-            csv_put_number(output, value);
-        else if (column->kind == COLUMN_DATE)
-            csv_put_text(output, date_text_of_input(value, rows->facts.input_min[input],
-                                                    rows->facts.input_max[input])
-                                     .text);
-        else
-            put_level(output, column->levels->names.items[(int)value]);
-    }
+    for (int input = 0; input < rows->facts.n_inputs; input++)
+        if (rows->places[input] >= 0)
+            new_rows_put_value(rows, output, input, rows->x[input * NEW_ROWS + row]);
 }
 
 void new_rows_tally(const NewRows *rows, int row, RowTally *tally) {

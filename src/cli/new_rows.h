@@ -1,4 +1,4 @@
-/* What predict, kernel and update share: a results file, and a table read a block at a time with
+/* What the commands that use a fit share: a results file, and a table read a block at a time with
  * its columns matched to the job's by name. */
 #pragma once
 
@@ -12,6 +12,7 @@ typedef struct {
     const char *results_path, *data_path, *output_path;
     bool may_lack_inputs; /* the table may lack inputs on which no prediction depends */
     int component;        /* as in fitted_set_read */
+    const char *unread;   /* NULL, or an entry of facts.input_names that is taken to be lacking */
     JobFacts facts;
     FittedSet stored; /* its pool also serves the command */
     Table *table;
@@ -32,6 +33,10 @@ bool new_rows_parse(NewRows *rows, int argc, char **argv, const Option *options,
 bool new_rows_open(NewRows *rows, const char *choice, bool needs_target, Error *error);
 void new_rows_close(NewRows *rows);
 
+/* The two halves of new_rows_open. The first needs no data file. */
+bool new_rows_open_results(NewRows *rows, const char *choice, Error *error);
+bool new_rows_open_table(NewRows *rows, bool needs_target, Error *error);
+
 /* n_rows is 0 at the end. */
 bool new_rows_next(NewRows *rows, Error *error);
 
@@ -41,6 +46,9 @@ double new_rows_weight(const NewRows *rows, int row);
 /* A user's column in the header. If one of the command's own has its name, it gets a prefix. */
 void new_rows_put_name(NewRows *rows, CsvOutput *output, const char *name, bool is_taken);
 void new_rows_put_inputs(const NewRows *rows, CsvOutput *output, int row);
+
+/* One cell: a number, a date or a level. */
+void new_rows_put_value(const NewRows *rows, CsvOutput *output, int input, double cell);
 
 /* Rows of one kind, for a remark at the end. Starts as {0}. */
 typedef struct {

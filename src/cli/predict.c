@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/new_rows.h"
+#include "cli/slope_columns.h"
 #include "cli/terminal.h"
 #include "predict/prediction.h"
 
@@ -15,7 +16,8 @@ typedef struct {
     NewRows rows;
     CsvOutput output;
     int64_t n_draws, seed;
-    bool with_weights;
+    bool with_weights, with_slopes;
+    SlopeColumns slopes;
     RowTally incomplete, partial, unanswered;
 } Predict;
 
@@ -28,7 +30,8 @@ static bool is_own_column(const Predict *predict, const char *name) {
     for (size_t i = 0; i < count_own_columns(predict); i++)
         if (strcmp(name, own_columns[i]) == 0)
             return true;
-    return (predict->with_weights && strcmp(name, "weight") == 0) ||
+    return slope_columns_have(&predict->slopes, name) ||
+           (predict->with_weights && strcmp(name, "weight") == 0) ||
            (predict->n_draws > 0 && strncmp(name, "draw_", strlen("draw_")) == 0);
 }
 
@@ -41,6 +44,7 @@ static bool put_header(Predict *predict, Error *error) {
     }
     for (size_t i = 0; i < count_own_columns(predict); i++)
         csv_put_text(&predict->output, own_columns[i]);
+    slope_columns_put_names(&predict->slopes, &predict->output);
     if (predict->with_weights)
         csv_put_text(&predict->output, "weight");
     for (int k = 1; k <= predict->n_draws; k++) {
@@ -64,6 +68,7 @@ static bool put_row(Predict *predict, int row, const Prediction *prediction, con
         csv_put_number(output, rows->t[row]);
     for (size_t i = 0; i < count_own_columns(predict); i++)
         csv_put_number(output, cells[i]);
+    slope_columns_put_row(&predict->slopes, output, row);
     if (predict->with_weights)
         csv_put_number(output, new_rows_weight(rows, row));
     for (int k = 0; k < predict->n_draws; k++)
@@ -84,10 +89,12 @@ static bool put_predictions(Predict *predict, Error *error) {
     Predictor *predictor =
         predictor_new(pool, &rows->stored, (int)predict->n_draws, (uint64_t)predict->seed);
     double *draws = POOL_NEW(pool, double, predict->n_draws *NEW_ROWS);
+    TRY(!predict->with_slopes || slope_columns_open(&predict->slopes, rows, error));
     TRY(succeeded(pool_status(pool), error) && put_header(predict, error));
     while (rows->n_rows > 0) {
         Prediction predictions[NEW_ROWS];
         predictor_run(predictor, rows->x, rows->t, rows->weights, rows->n_rows, predictions, draws);
+        TRY(slope_columns_find(&predict->slopes, rows, predictions, error));
         for (int row = 0; row < rows->n_rows; row++)
             TRY(put_row(predict, row, &predictions[row], draws, error));
         TRY(new_rows_next(rows, error));
@@ -104,6 +111,8 @@ static void print_remarks(Predict *predict) {
         new_rows_remark(rows, predict->partial,
                         "Predicted without the models that take the logarithm of an input that is "
                         "not positive, or have a term that is not finite"),
+        new_rows_remark(rows, predict->slopes.unanswered,
+                        "No slope, since a term stops being finite there"),
     };
     for (size_t i = 0; i < COUNT_OF(remarks); i++)
         if (remarks[i])
@@ -118,6 +127,7 @@ static ExitCode predict_main(int argc, char **argv) {
         {"model", .value = &model},
         {"draws", .value = &draws},
         {"seed", .value = &seed},
+        {"slopes", .flag = &predict.with_slopes},
         {"weights", .flag = &predict.with_weights},
         {"output", 'o', .value = &rows->output_path},
         {0},
@@ -145,6 +155,7 @@ const Command predict_command = {
     "central 95%), extrapolated (1 outside the training range), median, and log_density of the\n"
     "target if DATA has it.\n\n"
     "  --model CHOICE     average (the default), best, or a model's label\n"
+    "  --slopes           add slope_X and slope_X_sd: the mean's slope in each numeric input X\n"
     "  --draws K          add K columns, each a function drawn from the posterior\n"
     "  --seed N           the seed of those draws (default: 1)\n"
     "  --weights          add the weight that each row would have in a fit\n"

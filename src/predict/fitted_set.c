@@ -1,6 +1,7 @@
 #include "predict/fitted_set.h"
 
 #include "base/status.h"
+#include "basis/scale.h"
 #include "predict/choice.h"
 
 double *fitted_set_work(Pool *pool, const FittedSet *set) {
@@ -31,6 +32,27 @@ void fitted_set_free(FittedSet *set) {
         fitted_close(&set->models[m]);
     pool_release(&set->pool);
     *set = (FittedSet){0};
+}
+
+const Fitted *fitted_set_best(const FittedSet *set) {
+    const Fitted *best = set->models;
+    for (const Fitted *each = best; each < set->models + set->n_models; each++)
+        best = each->probability > best->probability ? each : best;
+    return best;
+}
+
+marlik_scale fitted_set_axis(const FittedSet *set, int input) {
+    marlik_scale axis = fitted_set_best(set)->model.scales[input];
+    axis.min = scale_forward(&axis, set->input_min[input]);
+    axis.max = scale_forward(&axis, set->input_max[input]);
+    return axis;
+}
+
+double fitted_set_value_at(const FittedSet *set, int input, const marlik_scale *axis,
+                           double position) {
+    const double low = set->input_min[input], high = set->input_max[input];
+    const double value = scale_back(axis, axis->min + position * (axis->max - axis->min));
+    return position <= 0 ? low : position >= 1 ? high : fmin(fmax(value, low), high);
 }
 
 void fitted_set_mark_inputs(const FittedSet *set, bool *needed) {

@@ -27,5 +27,20 @@ double *fitted_set_work(Pool *pool, const FittedSet *set);
 marlik_status fitted_set_rank(FittedSet *set, int *best_model);
 void fitted_set_free(FittedSet *set);
 
+/* The most probable. */
+const Fitted *fitted_set_best(const FittedSet *set);
+
+/* 0 unless the input is a category. */
+static inline int fitted_set_levels(const FittedSet *set, int input) {
+    return set->models->model.scales[input].n_levels;
+}
+
+/* The fitted range of an input, on the scale that the most probable model takes it on. */
+marlik_scale fitted_set_axis(const FittedSet *set, int input);
+
+/* The value that lies this share of the way along that axis, and never outside the range. */
+double fitted_set_value_at(const FittedSet *set, int input, const marlik_scale *axis,
+                           double position);
+
 /* Sets needed[d] for each input on which a prediction depends. */
 void fitted_set_mark_inputs(const FittedSet *set, bool *needed);

@@ -2,13 +2,31 @@
 
 #include <math.h>
 
+/* Outside the values, the nearest. */
+static int gap_at(const SweptInput *swept, double x) {
+    int gap = 0;
+    while (gap + 2 < swept->n_values && x > swept->values[gap + 1])
+        gap++;
+    return gap;
+}
+
+double gaps_slope_variance(const FittedSet *set, int input, double x) {
+    const SweptInputs *swept = &set->swept;
+    for (const SweptInput *each = swept->inputs; each < swept->inputs + swept->count; each++) {
+        if (each->column != input)
+            continue;
+        const int gap = gap_at(each, x);
+        const double width = each->values[gap + 1] - each->values[gap];
+        return each->gap_variances[gap] * square(M_PI / width) / 2;
+    }
+    return 0;
+}
+
 static double gap_variance(const SweptInput *swept, double x) {
     const double *values = swept->values;
     if (!(x > values[0] && x < values[swept->n_values - 1]))
         return 0;
-    int gap = 0;
-    while (x > values[gap + 1])
-        gap++;
+    const int gap = gap_at(swept, x);
     const double u = (x - values[gap]) / (values[gap + 1] - values[gap]);
     return swept->gap_variances[gap] * 4 * u * (1 - u);
 }

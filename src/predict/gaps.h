@@ -11,3 +11,7 @@
 /* Raises the leverages so that this holds once they are calibrated, and widens the draws alike. */
 void gaps_widen(const FittedSet *set, const Fitted *fitted, InputBlock rows, Predicted out,
                 int n_draws);
+
+/* The least variance of a slope along this input: that of an error sin(pi u) across the gap at x.
+ * It is 0 unless the input is swept. */
+double gaps_slope_variance(const FittedSet *set, int input, double x);

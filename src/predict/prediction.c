@@ -1,10 +1,12 @@
 #include "predict/prediction.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/status.h"
 #include "predict/gaps.h"
 #include "predict/mixture.h"
 #include "predict/restraint.h"
@@ -114,6 +116,14 @@ Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t
     return pool->exhausted ? NULL : predictor;
 }
 
+Predictor *predictor_on_modelled_scale(Pool *pool, const FittedSet *set) {
+    FittedSet *view = POOL_COPY(pool, *set);
+    if (!view)
+        return NULL;
+    view->units = (OwnUnits){0};
+    return predictor_new(pool, view, 0, 0);
+}
+
 /* A target on a bound has a mass of its own, which is all that lies beyond. */
 static double log_density(const OwnUnits *units, Mixture mixture, double t) {
     const TransformType *g = &transform_types[units->transform];
@@ -217,6 +227,13 @@ static void finish_draws(const Predictor *predictor, int row, double scale, doub
         }
 }
 
+/* What the average changes in a model's own answers. */
+static void adjust(Predictor *predictor, Fitted *fitted, InputBlock rows, Predicted out,
+                   int n_draws) {
+    restrain(predictor->set, fitted, rows, out, n_draws, predictor->nearest);
+    gaps_widen(predictor->set, fitted, rows, out, n_draws);
+}
+
 static void predict_model(Predictor *predictor, int model, InputBlock rows, double *draws) {
     const FittedSet *set = predictor->set;
     const ModelDraws *own = &predictor->draws[model];
@@ -225,19 +242,15 @@ static void predict_model(Predictor *predictor, int model, InputBlock rows, doub
                            predictor->leverages + model * NEW_ROWS,
                            own->count > 0 ? predictor->own_draws : NULL};
     posterior_type(fitted)->predict(fitted, rows, out);
-    restrain(set, fitted, rows, out, own->count, predictor->nearest);
-    gaps_widen(set, fitted, rows, out, own->count);
+    adjust(predictor, fitted, rows, out, own->count);
     for (int k = 0; k < own->count; k++)
         memcpy(draws + own->columns[k] * NEW_ROWS, out.draws + k * NEW_ROWS,
                sizeof(double) * rows.n);
 }
 
-void predictor_run(Predictor *predictor, const double *x, const double *t, const double *weights,
-                   int n_rows, Prediction *predictions, double *draws) {
+static void mix_rows(Predictor *predictor, const double *x, const double *t, const double *weights,
+                     int n_rows, Prediction *predictions, double *draws) {
     const FittedSet *set = predictor->set;
-    for (int m = 0; m < set->n_models; m++)
-        if (set->models[m].probability > 0)
-            predict_model(predictor, m, (InputBlock){x, n_rows, predictor->work}, draws);
     for (int row = 0; row < n_rows; row++) {
         const double scale = calibration_scale(&set->calibration, x + row, NEW_ROWS);
         /* There is no answer even from a model that does not use the missing input. */
@@ -247,6 +260,76 @@ void predictor_run(Predictor *predictor, const double *x, const double *t, const
                 : NO_PREDICTION;
         finish_draws(predictor, row, scale, draws);
     }
+}
+
+void predictor_run(Predictor *predictor, const double *x, const double *t, const double *weights,
+                   int n_rows, Prediction *predictions, double *draws) {
+    const FittedSet *set = predictor->set;
+    for (int m = 0; m < set->n_models; m++)
+        if (set->models[m].probability > 0)
+            predict_model(predictor, m, (InputBlock){x, n_rows, predictor->work}, draws);
+    mix_rows(predictor, x, t, weights, n_rows, predictions, draws);
+}
+
+/* ---- Several rows jointly ---- */
+
+struct JointPredictor {
+    Predictor *predictor;
+    double *own, *mixed; /* covariances: one model's, and the mixture's */
+};
+
+JointPredictor *joint_predictor_new(Pool *pool, const FittedSet *set) {
+    const JointPredictor self = {predictor_on_modelled_scale(pool, set),
+                                 POOL_NEW(pool, double, NEW_ROWS *NEW_ROWS),
+                                 POOL_NEW(pool, double, NEW_ROWS *NEW_ROWS)};
+    return POOL_COPY(pool, self);
+}
+
+/* A model adds nothing at a row where it has no answer. */
+static void add_finite(double *sum, double value) {
+    *sum += isfinite(value) ? value : 0;
+}
+
+static marlik_status add_own_covariance(JointPredictor *self, int model, InputBlock rows) {
+    Predictor *predictor = self->predictor;
+    Fitted *fitted = &predictor->set->models[model];
+    const Predicted out = {predictor->means + model * NEW_ROWS,
+                           predictor->leverages + model * NEW_ROWS, NULL};
+    PASS(posterior_type(fitted)->covariance(fitted, rows, out.means, self->own));
+    for (int row = 0; row < rows.n; row++) {
+        const double variance = self->own[row * (rows.n + 1)];
+        out.leverages[row] = variance < 0 ? 0 : fitted->fit.beta * variance;
+    }
+    adjust(predictor, fitted, rows, out, 0);
+    for (int i = 0; i < rows.n * rows.n; i++)
+        add_finite(&self->mixed[i], fitted->probability * self->own[i]);
+    return MARLIK_OK;
+}
+
+/* What comes of the models' disagreeing. */
+static void add_spread_of_means(JointPredictor *self, int model, const JointPrediction *joint) {
+    const double probability = self->predictor->set->models[model].probability;
+    const int n = joint->n_rows;
+    double offsets[NEW_ROWS] = {0};
+    for (int row = 0; row < n; row++)
+        add_finite(&offsets[row],
+                   self->predictor->means[model * NEW_ROWS + row] - joint->rows[row].mean);
+    cblas_dger(CblasColMajor, n, n, probability, offsets, 1, offsets, 1, self->mixed, n);
+}
+
+marlik_status joint_predictor_run(JointPredictor *self, const double *x, const double *weights,
+                                  int n_rows, JointPrediction *joint) {
+    const FittedSet *set = self->predictor->set;
+    joint->n_rows = n_rows;
+    joint->covariance = memset(self->mixed, 0, sizeof(double) * n_rows * n_rows);
+    for (int m = 0; m < set->n_models; m++)
+        if (set->models[m].probability > 0)
+            PASS(add_own_covariance(self, m, (InputBlock){x, n_rows, self->predictor->work}));
+    mix_rows(self->predictor, x, NULL, weights, n_rows, joint->rows, NULL);
+    for (int m = 0; m < set->n_models; m++)
+        if (set->models[m].probability > 0)
+            add_spread_of_means(self, m, joint);
+    return MARLIK_OK;
 }
 
 /* ---- The equivalent kernel ---- */

@@ -25,6 +25,29 @@ Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t
 void predictor_run(Predictor *predictor, const double *x, const double *t, const double *weights,
                    int n_rows, Prediction *predictions, double *draws);
 
+/* One without draws, whose answers are not mapped back or bounded. */
+Predictor *predictor_on_modelled_scale(Pool *pool, const FittedSet *set);
+
+/* Predictions on the modelled scale, from each model's PosteriorType.covariance. */
+typedef struct {
+    int n_rows;
+    Prediction rows[NEW_ROWS];
+    /* [n_rows x n_rows] of the mixture's function, until the next run. It is not calibrated,
+     * restrained or clipped, so take its correlations, and each row's sd_model. */
+    const double *covariance;
+} JointPrediction;
+
+static inline double joint_covariance_at(const JointPrediction *joint, int a, int b) {
+    return joint->covariance[b * joint->n_rows + a];
+}
+
+typedef struct JointPredictor JointPredictor;
+
+/* As predictor_new and predictor_run. */
+JointPredictor *joint_predictor_new(Pool *pool, const FittedSet *set);
+marlik_status joint_predictor_run(JointPredictor *self, const double *x, const double *weights,
+                                  int n_rows, JointPrediction *joint);
+
 typedef struct EquivalentKernel EquivalentKernel;
 
 /* The equivalent kernel [3.62] at one point, averaged over the models. `point` is a block of one

@@ -24,7 +24,8 @@ READERS = [["show"], ["predict", "data.csv"], ["kernel", "data.csv", "--at", 0.5
            ["update", "data.csv", "-o", "new.h5"]]
 
 
-@pytest.mark.parametrize("command", ["run", "plan", "show", "predict", "kernel", "basis", "update"])
+@pytest.mark.parametrize("command", ["run", "plan", "show", "predict", "solve", "next", "kernel",
+                                     "basis", "update"])
 def test_help(command):
     assert f"\n  {command} " in marlik("--help").stdout
     text = marlik(command, "--help").stdout

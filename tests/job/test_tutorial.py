@@ -23,13 +23,13 @@ def follow(heading):
                         for kind in ("sh", "text"))
     shutil.copytree(ROOT / "docs/tutorial", ".", dirs_exist_ok=True)
     printed = execute(["sh", "-ec", commands], env={"PATH": f"{BUILD}:{os.environ['PATH']}"}).stdout
-    numbers_of = {tuple(re.sub(NUMBER, "#", line).split()): re.findall(NUMBER, line)
-                  for line in printed.splitlines()}
+
+    def parts(line):
+        return re.sub(NUMBER, "#", line).split(), list(map(float, re.findall(NUMBER, line)))
     for line in quoted.splitlines():
-        found = numbers_of.get(tuple(re.sub(NUMBER, "#", line).split()))
-        assert found is not None, f"{line}\nis not in\n{printed}"
-        assert list(map(float, found)) == pytest.approx(
-            list(map(float, re.findall(NUMBER, line))), rel=0.1), line
+        words, numbers = parts(line)
+        assert (words, pytest.approx(numbers, rel=0.1)) in map(parts, printed.splitlines()), (
+            f"{line}\nis not in\n{printed}")
 
 
 def table(*command):
@@ -58,6 +58,23 @@ def test_the_calibration_curve():
     terms = table("show", "gauge.h5", "--coefficients", "--csv")
     truth = [0.1, 2.5e-3, 1e-8]
     assert ((terms["lower"] < truth) & (truth < terms["upper"])).all()
+
+
+def test_reading_the_curve_backwards():
+    """volts = 0.1 + 2.5e-3 load + 1e-8 load^2"""
+    follow("Reading a calibration curve backwards")
+    found = table("solve", "gauge.h5", "readings.csv", "--for", "load")
+    for row, volts in (1, 2.5), (2, 7.25):
+        load = ((2.5e-3 ** 2 + 4e-8 * (volts - 0.1)) ** 0.5 - 2.5e-3) / 2e-8
+        assert found["lower"][row] < load < found["upper"][row]
+    slopes = table("predict", "gauge.h5", "ends.csv", "--slopes")["slope_load"]
+    assert list(slopes) == pytest.approx([0.00250, 0.00258], abs=5e-6)
+
+
+def test_the_simulators_optimum():
+    follow("Finding a simulator's optimum")
+    runs = pd.read_csv("reactor.csv")
+    assert len(runs) == 25 and runs["yield"].max() == pytest.approx(80, abs=0.01)
 
 
 def test_the_manual_has_no_broken_link():

@@ -1,0 +1,408 @@
+/* A true prediction costs far more than a mean, and far less in a block than alone. So each row's
+ * range is scanned with means alone, true predictions settle only the nodes that decide something,
+ * and all rows take each step together. */
+#include "predict/solve.h"
+
+#include <string.h>
+
+#include "base/status.h"
+#include "predict/prediction.h"
+
+/* With one input, all rows share a scan, so it can be finer. */
+enum { NODES = 128, LONE_NODES = 1024, MAX_SECANT_STEPS = 50 };
+
+#define LEAST_SCANNED 0.01 /* the probability of a model that takes part in the scan */
+#define LAST_STEP 1e-5     /* of the distance between nodes; it leaves a far smaller error */
+#define AT_END 1e-6        /* of the median's rise: a miss so small at an end is a solution */
+#define NORMAL_95 1.959963984540054
+
+typedef enum { LOWER, MEDIAN, UPPER, N_CURVES } Curve;
+
+/* A point of the scan. Until it is settled it has only the median, for which the mean stands in. */
+typedef struct {
+    double curves[N_CURVES]; /* on the modelled scale */
+    bool is_settled;
+} Node;
+
+/* A row's target on the modelled scale, or NaN if no median equals it. */
+typedef struct {
+    double y;
+    bool is_least, is_greatest; /* on a bound, which the far end of an interval always reaches */
+} Goal;
+
+/* Closes in on where a curve meets the goal, between positions a and b of the range. */
+typedef struct {
+    int row;
+    Curve curve;
+    double a, b, miss_a, miss_b;
+    double next, curves[N_CURVES];
+    double *answer; /* NULL once it is there */
+} Search;
+
+struct Solver {
+    const FittedSet *set;
+    int input, n_nodes;
+    marlik_scale axis;
+    Predictor *predictor;
+    double *work;
+
+    /* The rows of this run. */
+    const double *rows, *row_weights;
+    Goal goals[NEW_ROWS];
+    Node *nodes; /* [NEW_ROWS][n_nodes] */
+
+    /* A block of points that wait for their predictions, and where each one's curves go. */
+    int n_waiting;
+    double *x, weights[NEW_ROWS], *curves[NEW_ROWS];
+    int64_t n_asked;
+};
+
+static bool is_scanned(const FittedSet *set, const Fitted *fitted) {
+    return fitted->probability >= LEAST_SCANNED || fitted == fitted_set_best(set);
+}
+
+Solver *solver_new(Pool *pool, const FittedSet *set, int input) {
+    Solver self = {set,
+                   input,
+                   set->n_inputs == 1 ? LONE_NODES : NODES,
+                   fitted_set_axis(set, input),
+                   predictor_on_modelled_scale(pool, set),
+                   fitted_set_work(pool, set),
+                   .x = POOL_NEW(pool, double, (int64_t)set->n_inputs *NEW_ROWS)};
+    self.nodes = POOL_NEW(pool, Node, NEW_ROWS * self.n_nodes);
+    const DrawRequest none = {.for_sweeps = true};
+    for (Fitted *each = set->models; each < set->models + set->n_models && !pool->exhausted; each++)
+        if (is_scanned(set, each))
+            pool->exhausted = posterior_type(each)->start_draws(each, &none) != MARLIK_OK;
+    return POOL_COPY(pool, self);
+}
+
+static Node *nodes_of(const Solver *self, int row) {
+    return self->nodes + row * self->n_nodes;
+}
+
+static double position_of(const Solver *self, int node) {
+    return (double)node / (self->n_nodes - 1);
+}
+
+static double value_at(const Solver *self, double position) {
+    return fitted_set_value_at(self->set, self->input, &self->axis, position);
+}
+
+/* ---- The goal ---- */
+
+/* The mean of a two-valued target rises with y, so this bisects. */
+static double y_of_chance(const FittedSet *set, double t) {
+    enum { HALVINGS = 100, FAR = 1000 };
+    const OwnUnits *units = &set->units;
+    double (*g)(double) = transform_types[units->transform].forward;
+    const double reach = FAR * (g(units->bounds.high) - g(units->bounds.low));
+    double low = g(units->bounds.low) - reach, high = g(units->bounds.high) + reach;
+    if (!(own_value(units, &set->calibration, low) < t &&
+          t < own_value(units, &set->calibration, high)))
+        return NAN;
+    for (int step = 0; step < HALVINGS; step++) {
+        const double middle = (low + high) / 2;
+        *(own_value(units, &set->calibration, middle) < t ? &low : &high) = middle;
+    }
+    return low;
+}
+
+static Goal goal_of(const FittedSet *set, double t) {
+    const OwnUnits *units = &set->units;
+    const Bounds ends = bounds_ends(units->bounds);
+    if (units->is_two_valued)
+        return (Goal){.y = y_of_chance(set, t)};
+    if (t < ends.low || t > ends.high || !transform_takes(units->transform, t))
+        return (Goal){.y = NAN};
+    return (Goal){transform_types[units->transform].forward(t),
+                  t == ends.low || (units->transform == TRANSFORM_SQRT && t == 0), t == ends.high};
+}
+
+/* ---- Predictions ---- */
+
+static void place_point(Solver *self, int slot, int row, double position) {
+    for (int64_t d = 0; d < self->set->n_inputs; d++)
+        self->x[d * NEW_ROWS + slot] =
+            d == self->input ? value_at(self, position) : self->rows[d * NEW_ROWS + row];
+}
+
+static void answer_waiting(Solver *self) {
+    Prediction found[NEW_ROWS];
+    if (self->n_waiting > 0)
+        predictor_run(self->predictor, self->x, NULL, self->weights, self->n_waiting, found, NULL);
+    const bool of_mean = self->set->units.is_two_valued;
+    for (int i = 0; i < self->n_waiting; i++) {
+        const Prediction *each = &found[i];
+        self->curves[i][LOWER] = of_mean ? each->mean - NORMAL_95 * each->sd_model : each->lower;
+        self->curves[i][MEDIAN] = of_mean ? each->mean : each->median;
+        self->curves[i][UPPER] = of_mean ? each->mean + NORMAL_95 * each->sd_model : each->upper;
+    }
+    self->n_waiting = 0;
+}
+
+/* The curves are there after answer_waiting. */
+static void ask(Solver *self, int row, double position, double *curves) {
+    if (self->n_waiting == NEW_ROWS)
+        answer_waiting(self);
+    const int slot = self->n_waiting++;
+    place_point(self, slot, row, position);
+    self->weights[slot] = self->row_weights ? self->row_weights[row] : 0;
+    self->curves[slot] = curves;
+    self->n_asked++;
+}
+
+static void settle(Solver *self, int row, int index) {
+    Node *node = &nodes_of(self, row)[index];
+    if (node->is_settled)
+        return;
+    node->is_settled = true;
+    ask(self, row, position_of(self, index), node->curves);
+}
+
+/* ---- The scan ---- */
+
+static void scan_part(Solver *self, int row, Span part) {
+    const FittedSet *set = self->set;
+    double means[NEW_ROWS], sums[NEW_ROWS] = {0}, totals[NEW_ROWS] = {0};
+    const InputBlock block = {self->x, (int)part.count, self->work};
+    for (int i = 0; i < block.n; i++)
+        place_point(self, i, row, position_of(self, (int)part.first + i));
+    for (Fitted *each = set->models; each < set->models + set->n_models; each++) {
+        if (!is_scanned(set, each))
+            continue;
+        posterior_type(each)->sweep(each, block, false, means);
+        for (int i = 0; i < block.n; i++)
+            if (isfinite(means[i])) {
+                sums[i] += each->probability * means[i];
+                totals[i] += each->probability;
+            }
+    }
+    for (int i = 0; i < block.n; i++)
+        nodes_of(self, row)[part.first + i] = (Node){{NAN, sums[i] / totals[i], NAN}, false};
+}
+
+static bool repeats_inputs(const Solver *self, int row) {
+    for (int64_t d = 0; d < self->set->n_inputs; d++)
+        TRY(d == self->input ||
+            self->rows[d * NEW_ROWS + row] == self->rows[d * NEW_ROWS + row - 1]);
+    return true;
+}
+
+static void scan(Solver *self, int row) {
+    if (row > 0 && repeats_inputs(self, row))
+        memcpy(nodes_of(self, row), nodes_of(self, row - 1), sizeof(Node) * self->n_nodes);
+    else
+        FOR_PARTS (part, ((Span){0, self->n_nodes}), NEW_ROWS)
+            scan_part(self, row, part);
+}
+
+/* Whether the scan turns at this inner node, or the models end beside it. */
+static bool is_turn(const Node *node) {
+    const double a = node[-1].curves[MEDIAN], b = node->curves[MEDIAN], c = node[1].curves[MEDIAN];
+    return !isnan(b) && !((b - a) * (c - b) >= 0);
+}
+
+/* The ends and the turns, between which the median is taken to rise or fall steadily. */
+static void settle_outline(Solver *self, int row) {
+    const Node *nodes = nodes_of(self, row);
+    bool turns[LONE_NODES];
+    for (int i = 0; i < self->n_nodes; i++)
+        turns[i] = i == 0 || i == self->n_nodes - 1 || is_turn(&nodes[i]);
+    for (int i = 0; i < self->n_nodes; i++)
+        if (turns[i])
+            settle(self, row, i);
+}
+
+/* Finds the median's range. Rounding must not lose a solution that lies on an end of the input's.
+ */
+static void measure_outline(Solver *self, int row, RowSolutions *found) {
+    const FittedSet *set = self->set;
+    Node *nodes = nodes_of(self, row);
+    double least = NAN, greatest = NAN;
+    for (const Node *node = nodes; node < nodes + self->n_nodes; node++)
+        if (node->is_settled) {
+            least = fmin(least, node->curves[MEDIAN]);
+            greatest = fmax(greatest, node->curves[MEDIAN]);
+        }
+    *found = (RowSolutions){.least = own_value(&set->units, &set->calibration, least),
+                            .greatest = own_value(&set->units, &set->calibration, greatest)};
+    for (int end = 0; end < self->n_nodes; end += self->n_nodes - 1) {
+        double *median = &nodes[end].curves[MEDIAN];
+        if (fabs(*median - self->goals[row].y) <= AT_END * (greatest - least))
+            *median = self->goals[row].y;
+    }
+}
+
+/* Whether the median meets the goal between this node and the next. A node that is a solution
+ * itself counts once, and so does a run of them. */
+static bool crosses(const Solver *self, int row, int cell) {
+    const Node *node = &nodes_of(self, row)[cell];
+    const double a = node[0].curves[MEDIAN], b = node[1].curves[MEDIAN], y = self->goals[row].y;
+    return (a < y && b >= y) || (a > y && b <= y) || (cell == 0 && a == y);
+}
+
+/* The end of an interval that has passed the goal, or MEDIAN if neither has. */
+static Curve curve_past(Goal goal, double lower, double upper) {
+    return !(lower <= goal.y) && !goal.is_greatest ? LOWER
+           : !(upper >= goal.y) && !goal.is_least  ? UPPER
+                                                   : MEDIAN;
+}
+
+/* From a settled node, the first in this direction whose interval does not hold the goal; or -1. A
+ * node that is not settled is given the interval of the last that was, about its own median. */
+static int first_outside(const Solver *self, int row, int from, int direction) {
+    const Node *nodes = nodes_of(self, row), *known = &nodes[from];
+    for (int i = from; i >= 0 && i < self->n_nodes; i += direction) {
+        known = nodes[i].is_settled ? &nodes[i] : known;
+        const double shift = nodes[i].curves[MEDIAN] - known->curves[MEDIAN];
+        if (curve_past(self->goals[row], known->curves[LOWER] + shift,
+                       known->curves[UPPER] + shift) != MEDIAN)
+            return i;
+    }
+    return -1;
+}
+
+/* Settles the nodes on both sides of the row's solutions and then, once those are known, of their
+ * intervals' ends. Either may move them, so it is repeated until it asks for nothing. */
+static void settle_brackets(Solver *self, int row) {
+    const int64_t n_asked = self->n_asked;
+    for (int cell = 0; cell + 1 < self->n_nodes; cell++)
+        if (crosses(self, row, cell)) {
+            settle(self, row, cell);
+            settle(self, row, cell + 1);
+        }
+    for (int cell = 0; cell + 1 < self->n_nodes && self->n_asked == n_asked; cell++) {
+        if (!crosses(self, row, cell))
+            continue;
+        const int outside[] = {first_outside(self, row, cell, -1),
+                               first_outside(self, row, cell + 1, 1)};
+        for (int side = 0; side < 2; side++)
+            if (outside[side] >= 0) {
+                settle(self, row, outside[side]);
+                settle(self, row, outside[side] + (side == 0 ? 1 : -1));
+            }
+    }
+}
+
+/* ---- Between two nodes ---- */
+
+static double secant(const Search *search) {
+    return search->b - search->miss_b * (search->b - search->a) / (search->miss_b - search->miss_a);
+}
+
+/* Where the models end between the two nodes, the answer is the node that has a prediction. */
+static Search search_between(const Solver *self, int row, Curve curve, int a, int b,
+                             double *answer) {
+    const Node *nodes = nodes_of(self, row);
+    const double y = self->goals[row].y;
+    Search search = {row,
+                     curve,
+                     position_of(self, a),
+                     position_of(self, b),
+                     nodes[a].curves[curve] - y,
+                     nodes[b].curves[curve] - y,
+                     .answer = answer};
+    search.next = secant(&search);
+    if (!(search.miss_a < 0 && search.miss_b > 0) && !(search.miss_a > 0 && search.miss_b < 0)) {
+        *answer = value_at(self, fabs(search.miss_b) < fabs(search.miss_a) ? search.b : search.a);
+        search.answer = NULL;
+    }
+    return search;
+}
+
+/* One step of Anderson and Bjorck's (1973) secant method, which keeps the root between a and b. */
+static void advance(const Solver *self, Search *search, bool is_last) {
+    const double miss = search->curves[search->curve] - self->goals[search->row].y;
+    if ((miss < 0) != (search->miss_b < 0)) {
+        search->a = search->b;
+        search->miss_a = search->miss_b;
+    } else {
+        const double fall = 1 - miss / search->miss_b;
+        search->miss_a *= fall > 0 ? fall : 0.5;
+    }
+    search->b = search->next;
+    search->miss_b = miss;
+    search->next = isfinite(miss) ? secant(search) : search->b;
+    if (is_last || fabs(search->next - search->b) <= LAST_STEP * position_of(self, 1)) {
+        *search->answer = value_at(self, search->next);
+        search->answer = NULL;
+    }
+}
+
+static void run_searches(Solver *self, Search *searches, const Search *end) {
+    for (int step = 1; step <= MAX_SECANT_STEPS; step++) {
+        for (Search *each = searches; each < end; each++)
+            if (each->answer)
+                ask(self, each->row, each->next, each->curves);
+        answer_waiting(self);
+        for (Search *each = searches; each < end; each++)
+            if (each->answer)
+                advance(self, each, step == MAX_SECANT_STEPS);
+    }
+}
+
+/* Appends up to N_CURVES searches, and returns the new end. */
+static Search *start_searches(const Solver *self, int row, int cell, Solution *solution,
+                              Search *end) {
+    *end++ = search_between(self, row, MEDIAN, cell, cell + 1, &solution->value);
+    for (int side = 0; side < 2; side++) {
+        const int direction = side == 0 ? -1 : 1;
+        const int outside = first_outside(self, row, cell + side, direction);
+        double *answer = side == 0 ? &solution->lower : &solution->upper;
+        if (outside < 0) {
+            *answer = value_at(self, side);
+            solution->is_cut = true;
+            continue;
+        }
+        const double *curves = nodes_of(self, row)[outside].curves;
+        const Curve curve = curve_past(self->goals[row], curves[LOWER], curves[UPPER]);
+        *end++ = search_between(self, row, curve, outside - direction, outside, answer);
+    }
+    return end;
+}
+
+static marlik_status find_solutions(Solver *self, Pool *pool, int n_rows, RowSolutions *found) {
+    int64_t total = 0;
+    for (int row = 0; row < n_rows; row++)
+        for (int cell = 0; cell + 1 < self->n_nodes; cell++)
+            total += crosses(self, row, cell);
+    Solution *solutions = POOL_NEW(pool, Solution, total), *next = solutions;
+    Search *searches = POOL_NEW(pool, Search, N_CURVES * total), *end = searches;
+    PASS(pool_status(pool));
+    for (int row = 0; row < n_rows; row++) {
+        found[row].items = next;
+        for (int cell = 0; cell + 1 < self->n_nodes; cell++)
+            if (crosses(self, row, cell))
+                end = start_searches(self, row, cell, next++, end);
+        found[row].count = (int)(next - found[row].items);
+    }
+    run_searches(self, searches, end);
+    for (Solution *each = solutions; each < next; each++) { /* an exact fit leaves only rounding */
+        each->lower = fmin(each->lower, each->value);
+        each->upper = fmax(each->upper, each->value);
+    }
+    return MARLIK_OK;
+}
+
+marlik_status solver_run(Solver *self, Pool *pool, const double *x, const double *t,
+                         const double *weights, int n_rows, RowSolutions *found) {
+    self->rows = x;
+    self->row_weights = weights;
+    for (int row = 0; row < n_rows; row++) {
+        self->goals[row] = goal_of(self->set, t[row]);
+        scan(self, row);
+    }
+    for (int row = 0; row < n_rows; row++)
+        settle_outline(self, row);
+    answer_waiting(self);
+    for (int row = 0; row < n_rows; row++)
+        measure_outline(self, row, &found[row]);
+    do {
+        self->n_asked = 0;
+        for (int row = 0; row < n_rows; row++)
+            settle_brackets(self, row);
+        answer_waiting(self);
+    } while (self->n_asked > 0);
+    return find_solutions(self, pool, n_rows, found);
+}
