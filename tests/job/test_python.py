@@ -147,6 +147,8 @@ def test_errors_carry_marliks_message():
     ("run it with --set output.keep_models=all.", 'run it with keep_models="all".'),
     ("'--set prior.beta=1' or '--set check=false'", 'prior={"beta": 1} or check=False'),
     ("--set data.inputs: no; --set prior.beta: no", "inputs: no; prior.beta: no"),
+    ("--set data.transform: data.transform must be", "transform must be"),
+    ("add --target NAME to say", "add target= to say"),
     ("use --group-by; was --sigma 'u (R)' meant?", "use group_by=; was sigma='u (R)' meant?"),
     ("was --sigma sd meant?", "was sigma='sd' meant?"),
     ("'marlik show RESULTS --csv' lists all", "study.ranking lists all"),

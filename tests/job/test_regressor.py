@@ -62,7 +62,7 @@ def test_a_process_outlives_its_files(monkeypatch):
     model = pickle.loads(pickle.dumps(marlik.Regressor(**keywords).fit(frame, pd.Series(y))))
     mean, sd = model.predict(frame.iloc[:, ::-1], return_std=True)
     assert model.study_.effects["input"][0] == "b" and list(model.feature_names_in_) == list(frame)
-    assert list(Path().rglob("*")) == [Path("temporary")]
+    assert list(Path().rglob("*")) == [Path("temporary")] and ".h5" not in model.study_.summary
     expected = marlik.run(frame.assign(t=y), "t", ranks=1, **keywords).predict(frame)
     assert_array_equal([mean, sd], expected[["mean", "sd"]].T)
 

@@ -3,7 +3,7 @@
 import datetime
 import re
 from numbers import Integral, Real
-from typing import Any, Iterable, NamedTuple, Optional, Sequence
+from typing import Any, Container, Iterable, NamedTuple, Sequence
 
 import numpy as np
 import pandas as pd
@@ -37,14 +37,24 @@ def name_of(label: Any) -> str:
     return INVISIBLE.sub(" ", str(label)).strip() or "''"
 
 
-def find(name: Optional[str], names: Sequence[str], others: Sequence[Optional[str]]) -> list[int]:
-    """As in a file, a name matches in any letter case, unless that is another of the job's."""
-    found = [i for i, each in enumerate(names) if each == name] or [
-        i for i, each in enumerate(names)
-        if name and each.lower() == name.lower() and each not in others]
-    if len(found) > 1:
-        raise BadInput(f"the rows have {len(found)} columns named '{name}'")
-    return found
+class Header:
+    """The names of some rows' columns."""
+
+    def __init__(self, labels: Iterable[Any]) -> None:
+        self.names = [name_of(label) for label in labels]
+        self.places: dict[str, list[int]] = {}  # by name in lower case
+        for place, name in enumerate(self.names):
+            self.places.setdefault(name.lower(), []).append(place)
+
+    def find(self, name: str, others: Container[str] = ()) -> list[int]:
+        """The column's place, if any. As in a file, a name matches in any letter case, unless
+        that is another of the job's."""
+        alike = self.places.get(name.lower(), [])
+        found = ([place for place in alike if self.names[place] == name] or
+                 [place for place in alike if self.names[place] not in others])
+        if len(found) > 1:
+            raise BadInput(f"the rows have {len(found)} columns named '{name}'")
+        return found
 
 
 def in_utc(moment: Any) -> np.datetime64:

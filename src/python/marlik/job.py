@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from . import locations
-from .columns import CATEGORY, NUMBER, as_column, find, kind_of, name_of
+from .columns import CATEGORY, NUMBER, Header, as_column, kind_of, name_of
 from .errors import BadInput
 from .keywords import by_path, options_for
 from .program import FRAME_FILE, MARLIK, TEST_FILE, FilePath, Rows, call, scratch_folder
@@ -22,7 +22,7 @@ Settings = dict[str, Any]  # by their paths in the config
 
 def with_names(value: Any, names: dict[Any, str]) -> Any:
     """A setting, with the job's names in place of these labels of columns."""
-    if isinstance(value, (str, tuple)) and value in list(names):
+    if isinstance(value, (str, tuple)) and pd.api.types.is_hashable(value) and value in names:
         return names[value]
     if isinstance(value, dict):
         return {key: with_names(each, names) for key, each in value.items()}
@@ -35,32 +35,33 @@ def listed(value: Any) -> list[str]:
     return [str(each) for each in np.array([] if value is None else value, object).flat]
 
 
-def places(frame: pd.DataFrame, settings: Settings, *keys: str) -> set[int]:
+def places(header: Header, settings: Settings, *keys: str) -> set[int]:
     """Of the columns that these keys of `data` name."""
-    names = [name_of(label) for label in frame.columns]
     return {place for key in keys for name in listed(settings.get(f"data.{key}"))
-            for place in find(name, names, ())}
+            for place in header.find(name)}
 
 
 def kinds_of(frame: pd.DataFrame, settings: Settings) -> list[int]:
     """By each column's type, unless its role in the job decides."""
+    header = Header(frame.columns)
     kinds = [kind_of(cells) for _, cells in frame.items()]
-    for place in places(frame, settings, "group_by"):
+    for place in places(header, settings, "group_by"):
         cells = frame.iloc[:, place]  # the job keeps an input of fractions a number
         if cells.dtype.kind != "f" or (cells.dropna() % 1 == 0).all():
             kinds[place] = CATEGORY
-    for place in places(frame, settings, "categories"):
+    for place in places(header, settings, "categories"):
         kinds[place] = CATEGORY
-    for place in places(frame, settings, "target", "weights", "sigma"):
+    for place in places(header, settings, "target", "weights", "sigma"):
         kinds[place] = NUMBER
     return kinds
 
 
 def declared_categories(frame: pd.DataFrame, settings: Settings) -> list[str]:
     """The job leaves out text that is mostly distinct, unless it is listed as a category."""
-    used = places(frame, settings, "inputs") or set(range(frame.shape[1]))
-    used -= places(frame, settings, "exclude", "target", "weights", "sigma")
-    typed = [name_of(frame.columns[place]) for place, dtype in enumerate(frame.dtypes)
+    header = Header(frame.columns)
+    used = places(header, settings, "inputs") or set(range(frame.shape[1]))
+    used -= places(header, settings, "exclude", "target", "weights", "sigma")
+    typed = [header.names[place] for place, dtype in enumerate(frame.dtypes)
              if place in used and isinstance(dtype, pd.CategoricalDtype)]
     return list(dict.fromkeys(listed(settings.get("data.categories")) + typed))
 

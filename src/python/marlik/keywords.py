@@ -25,8 +25,9 @@ OPTION = re.compile(r"""'marlik\ [^']*'                              # a whole c
                         | '--set\ (?P<key>[\w.]+)=(?P<value>[^']*)'
                         | '--(?P<option>[a-z-]+)\ (?P<word>[^']*)'
                         | --sigma\ (?P<column>'.*'|\S+)(?=\ meant)
-                        | --set\ (?P<path>[\w.]+)(=(?P<setting>[\w.]*\w))?
-                        | (?<![\w/'.-])(--[a-z][a-z-]*|-o)(?![\w/'-])""", re.VERBOSE)
+                        | --set\ (?P<path>[\w.]+)(=(?P<setting>[\w.]*\w)|:\ (?P=path)(?=\ ))?
+                        | (?<![\w/'.-])(?P<alone>--[a-z][a-z-]*|-o)(\ NAME)?(?![\w/'-])""",
+                    re.VERBOSE)
 
 
 def plain(value: object) -> object:
@@ -71,7 +72,7 @@ def argument_for(option: re.Match) -> str:
         return f"sigma={shlex.split(option['column'])[0]!r}"
     if option["path"]:
         return option["path"].removeprefix(SECTION_OF.get(option["path"].split(".")[-1], ""))
-    key = (option["option"] or option[0]).lstrip("-").replace("-", "_")
+    key = (option["option"] or option["alone"] or "").lstrip("-").replace("-", "_")
     if key in SECTION_OF:
         return keyword_for(SECTION_OF[key] + key, option["word"] or "")
     return ARGUMENT_OF.get(option[0], option[0])

@@ -11,8 +11,8 @@ from typing import Any, Mapping, NamedTuple, Optional, Sequence
 import numpy as np
 import pandas as pd
 
-from .columns import (CATEGORY, DATE, NUMBER, Column, as_days, as_numbers, distinct, find, level_of,
-                      name_of, spread)
+from .columns import (CATEGORY, DATE, NUMBER, Column, Header, as_days, as_numbers, distinct,
+                      level_of, name_of, spread)
 from .errors import BadInput
 from .library import PREDICTED, check, library
 
@@ -81,9 +81,9 @@ class Predictor:
 
     def locate(self, labels: Sequence[Any]) -> dict[int, int]:
         """For each slot that the rows have, the place of its column."""
-        names = [name_of(label) for label in labels]
-        return {slot: place for slot, name in enumerate(self.names)
-                for place in find(name, names, self.names)}
+        header, own = Header(labels), set(self.names)
+        return {slot: place for slot, name in enumerate(self.names) if name
+                for place in header.find(name, own)}
 
     def match_anew(self, labels: tuple[Any, ...]) -> Match:
         places = self.locate(labels)

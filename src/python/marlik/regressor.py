@@ -92,6 +92,8 @@ class Regressor(*BASES):  # type: ignore[misc]
         weights = None if sample_weight is None else unused_name("sample_weight", rows)
         if weights:
             rows[weights] = as_vector("sample_weight", sample_weight, len(frame))
+            if not rows[weights].any():
+                raise BadInput("every sample_weight is zero")
         with scratch_folder() as scratch:
             study = run(rows, target, weights=weights, output=scratch / "results.h5",
                         **self.get_params())

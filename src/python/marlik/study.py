@@ -1,6 +1,7 @@
 """A results file. Tables come from marlik's commands, and predictions from its library."""
 
 import os
+import re
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -45,6 +46,8 @@ class Study:
         """Takes the job's files into memory, so that their folder, which has no others, may go."""
         self._held = {file.name: file.read_bytes() for file in self.path.parent.iterdir()}
         self.path = Path(self.path.name)
+        about_files = "|".join(map(re.escape, self._held))
+        self.summary = re.sub(f"\n.*({about_files}).*\n", "", self.summary)
 
     @contextmanager
     def _file(self) -> Iterator[Path]:
@@ -67,6 +70,13 @@ class Study:
             with self._file() as path:
                 self._predictors[model] = Predictor(path, model)
         return self._predictors[model]
+
+    def _can_predict(self) -> bool:
+        try:
+            self._predictor()
+        except BadInput:  # as without a rows file, which the report explains itself
+            return False
+        return True
 
     def _table(self, rows: Any, scratch: Path) -> Path:
         """A data file with these rows."""
@@ -107,7 +117,8 @@ class Study:
         page = Path(output or self.path.with_suffix(".html")).absolute()
         rows = self._rows if data is None else data
         with self._file() as path, scratch_folder() as scratch:
-            options = [] if rows is None else [f"--data={self._table(rows, scratch)}"]
+            is_plotted = rows is not None and self._can_predict()
+            options = [f"--data={self._table(rows, scratch)}"] if is_plotted else []
             call(REPORT, path, f"--output={page}", *options, scratch=scratch)
         return page
 
