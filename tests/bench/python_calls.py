@@ -21,6 +21,7 @@ import marlik  # noqa: E402
 KEYWORDS: dict[str, Any] = dict(models=[{"family": "legendre", "degree": 2}], replicates=0,
                                 ranks=1, quiet=True)
 OPTIONS = ["--set=models=[{family: legendre, degree: 2}]", "--set=replicates=0"]
+N_ASKED = 20_000  # the most rows given to slopes, solve and next
 
 
 def table(n_rows: int) -> pd.DataFrame:
@@ -49,6 +50,7 @@ def command(*words: str) -> Callable[[], Any]:
 def measure(n_rows: int, repeats: int) -> dict[str, list[float]]:
     frame = table(n_rows)
     frame.to_csv("data.csv", index=False)
+    frame[:N_ASKED].to_csv("asked.csv", index=False)
     X, y = frame.drop(columns="y"), frame["y"]
     model = marlik.Regressor(**KEYWORDS)
     run = command("run", "data.csv", "--target=y", "-o", "command.h5", "--overwrite", *OPTIONS)
@@ -58,6 +60,14 @@ def measure(n_rows: int, repeats: int) -> dict[str, list[float]]:
         "Regressor.fit": (lambda: model.fit(X, y), run),
         "Study.predict": (lambda: model.study_.predict(frame), predict),
         "Regressor.predict": (lambda: model.predict(X, return_std=True), predict),
+        "Study.predict, with slopes and 8 draws": (
+            lambda: model.study_.predict(frame[:N_ASKED], slopes=True, draws=8),
+            command("predict", "command.h5", "asked.csv", "--slopes", "--draws=8")),
+        "Study.solve": (lambda: model.study_.solve(frame[:N_ASKED], "x0"),
+                        command("solve", "command.h5", "asked.csv", "--for=x0")),
+        "Study.next": (lambda: model.study_.next(4, "minimise", candidates=frame[:N_ASKED]),
+                       command("next", "command.h5", "-n", "4", "--minimise",
+                               "--candidates=asked.csv")),
     }
     by_command: dict[Any, float] = {}
     for _, same in calls.values():

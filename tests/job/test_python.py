@@ -29,10 +29,13 @@ def table(n=80, seed=1):
     return frame
 
 
+def printed(*command):
+    return pd.read_csv(io.StringIO(harness.marlik(*command).stdout), float_precision="round_trip")
+
+
 def by_command(frame, *options):
     frame.to_csv("new.csv", index=False)
-    text = harness.marlik("predict", "results.h5", "new.csv", *options).stdout
-    return pd.read_csv(io.StringIO(text), float_precision="round_trip")
+    return printed("predict", "results.h5", "new.csv", *options)
 
 
 def assert_same(found, expected):
@@ -165,6 +168,54 @@ def test_predicting_keeps_pythons_cores():
     env = {"PYTHONPATH": ROOT / "src" / "python", "OMP_PROC_BIND": "true"}
     assert int(execute([sys.executable, "-c", program], env=env).stdout) == len(
         os.sched_getaffinity(0))
+
+
+@in_process
+def test_slopes_and_draws_are_the_commands():
+    frame = table().rename(columns={"w": "draw_1"})
+    study, rows = marlik.run(frame, "t", **QUICK), frame[:9].set_axis(list("aabcdefgh"))
+    found = study.predict(rows, "best", slopes=True, draws=3, seed=5)
+    assert_same(found, by_command(rows, "--model=best", "--slopes", "--draws=3", "--seed=5"))
+    assert found.index.equals(rows.index)
+    assert_allclose(found["slope_sd"].mean(), 1, atol=0.2)
+    with pytest.raises(marlik.BadInput, match="^draws="):
+        study.predict(rows, draws=-1)
+
+
+@in_process
+def test_solve_is_the_command_and_keeps_each_rows_label():
+    study = marlik.run(table(), "t", inputs=["T", "sd"], **QUICK)
+    rows = pd.DataFrame({"t": [1.2, 9], "sd": 0.5, "T": "unknown"}, index=["twice", "never"])
+    rows.to_csv("new.csv", index=False)
+    found = study.solve(rows, "T")
+    assert_same(found, printed("solve", study.path, "new.csv", "--for=T"))
+    assert list(found.index) == ["twice", "twice", "never"]
+    assert_allclose(np.sin(3 * found["solution"]), [0.7, 0.7, np.nan], atol=0.1)
+    for given, name, cause in (rows, "z", "input= takes"), ({"sd": 1}, "T", "no column 't'"):
+        with pytest.raises(marlik.BadInput, match=cause):
+            study.solve(given, name)
+
+
+@in_process
+def test_solve_and_next_give_dates_and_levels_their_own_types():
+    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=60),
+                          0: pd.Categorical([-1, 5, 7] * 20), "on": [True, False] * 30})
+    frame["t"] = frame.index + 9 * (frame[0] == -1) + frame["on"] + table(60)["T"] / 100
+    study = marlik.run(frame, "t", **{**QUICK, "models": [{"family": "linear"}]})
+    day = study.solve({"t": 10.5, 0: 5, "on": False}, "day")["solution"][0]
+    assert abs(day - pd.Timestamp("2024-01-11 12:00")) < pd.Timedelta("1h")
+    best = study.next(1, "maximise", candidates=frame[:30])
+    assert best.merge(frame)["t"][0] == frame["t"][:30].max()
+    with pytest.raises(marlik.BadInput, match="goal must be"):
+        study.next(goal="max")
+
+
+@in_process
+def test_next_is_the_command():
+    study = marlik.run(table(), "t", **QUICK)
+    expected = printed("next", study.path, "-n", 4, "--minimise")
+    assert_same(study.next(4, goal="minimise"), expected)
+    assert_same(marlik.open(study.path).next(2), printed("next", study.path, "-n", 2))
 
 
 def test_several_targets_and_exclusions():

@@ -94,6 +94,12 @@ def test_every_type_and_name_is_fitted_and_predicted_as_given(seed, part):
     assert answer.index.equals(frame.index) and not answer["extrapolated"].any()
     assert list(answer)[:frame.shape[1]] == [f"data_{each}" if each == "mean" else each
                                              for each in frame]
+    drawn = study.predict(frame, draws=1)  # by the command, which reads a file
+    assert_allclose(drawn["draw_1"], truth, atol=0.01)
+    run = study.next(1)
+    assert list(run)[:-2] == list(answer)[:len(kinds)]
+    assert_allclose(study.predict(run.iloc[:, :-2].set_axis(frame.columns[:-1], axis=1))["mean"],
+                    run["mean"], atol=1e-4)
     for row in 0, 1, np.isnan(truth).argmax():
         cells = [column.iloc[row] for _, column in frame.items()]
         for one in frame.iloc[[row]], dict(zip(frame, cells)), pd.Series(cells, frame.columns):

@@ -164,3 +164,20 @@ def as_column(name: str, kind: int, cells: pd.Series) -> Column:
         return Column(name, kind, as_days(cells))
     except ValueError as error:
         raise BadInput(f"column '{name}' must hold dates: {error}") from None
+
+
+def moment_of(text: str) -> Any:
+    """A date or a time of day, as the commands print them."""
+    is_time = "-" not in text
+    moment = np.datetime64(f"{EPOCH}T{text}" if is_time else text, "us").item()
+    return moment.time() if is_time else moment
+
+
+def from_text(kind: int, texts: pd.Series, originals: Iterable[Any] = ()) -> pd.Series:
+    """A column that a command printed. A level becomes the one of `originals` that it names."""
+    if kind == NUMBER:
+        return texts.astype(float)
+    if kind == DATE:
+        return texts.map(moment_of, na_action="ignore")
+    by_level = {level_of(value): value for value in originals}
+    return pd.Series([by_level.get(text, text) for text in texts])

@@ -20,13 +20,15 @@ SECTION_OF = {
 # The options that Python has too, besides those named after a key above.
 ARGUMENT_OF = {"-o": "output=", "--output": "output=", "--overwrite": "overwrite=True",
                "--model": "model=", "--data": "data=", "--draws": "draws=", "--seed": "seed=",
+               "--for": "input=", "--runs": "n=", "-n": "n=", "--candidates": "candidates=",
+               "--slopes": "slopes=True", "'marlik predict'": "study.predict",
                "'marlik show RESULTS --csv'": "study.ranking"}
 OPTION = re.compile(r"""'marlik\ [^']*'                              # a whole command
                         | '--set\ (?P<key>[\w.]+)=(?P<value>[^']*)'
                         | '--(?P<option>[a-z-]+)\ (?P<word>[^']*)'
                         | --sigma\ (?P<column>'.*'|\S+)(?=\ meant)
                         | --set\ (?P<path>[\w.]+)(=(?P<setting>[\w.]*\w)|:\ (?P=path)(?=\ ))?
-                        | (?<![\w/'.-])(?P<alone>--[a-z][a-z-]*|-o)(\ NAME)?(?![\w/'-])""",
+                        | (?<![\w/'.-])(?P<alone>--[a-z][a-z-]*|-[no])(\ NAME)?(?![\w/'-])""",
                     re.VERBOSE)
 
 

@@ -6,7 +6,7 @@ import weakref
 from ctypes import byref, c_double, c_void_p
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Container, Mapping, NamedTuple, Optional, Sequence
 
 import numpy as np
 import pandas as pd
@@ -69,6 +69,7 @@ class Predictor:
         # These are by slot: the inputs, and then the target and the weights.
         self.names = [*(each.name.decode() for each in inputs), columns.target.decode(),
                       columns.weights and columns.weights.decode()]
+        self.inputs = self.names[:self.n_named]
         self.kinds = [each.kind for each in inputs] + [NUMBER] * 2
         self.stand_ins = np.array([[each.min] for each in inputs] + [[np.nan]] * 2)
         self.stand_ins[self.n_named:] = np.nan
@@ -144,16 +145,18 @@ class Predictor:
         return Column(self.names[slot], CATEGORY,
                       np.nan_to_num(spread(indices, codes), nan=-1).astype(np.int32), list(levels))
 
-    def columns(self, rows: Any) -> list[Column]:
+    def columns(self, rows: Any, unread: Container[int] = ()) -> list[Column]:
         """The job's columns among the rows, for a command to read as this object would."""
-        given = split(rows, self.names[:self.n_named])
-        places = self.locate(given.labels)
-        if not places:
-            raise BadInput(f"the rows have none of the job's columns, such as '{self.names[0]}'")
-        return [self.typed(slot, given.column(place)) for slot, place in places.items()]
+        given = split(rows, self.inputs)
+        columns = [self.typed(slot, given.column(place))
+                   for slot, place in self.locate(given.labels).items() if slot not in unread]
+        if not columns:
+            wanted = next(name for slot, name in enumerate(self.names) if slot not in unread)
+            raise BadInput(f"the rows have no column '{wanted}'")
+        return columns
 
     def __call__(self, rows: Any) -> pd.DataFrame:
-        given = split(rows, self.names[:self.n_named])
+        given = split(rows, self.inputs)
         match = self.match(given.labels)
         n_rows = len(given.cells)
         values = self.stand_ins.repeat(n_rows, axis=1)

@@ -21,6 +21,7 @@ FilePath = Union[str, "os.PathLike[str]"]
 Rows = Union[pd.DataFrame, FilePath]
 MARLIK, REPORT = locations.PROGRAMS / "marlik", locations.PROGRAMS / "marlik-report"
 FRAME_FILE, TEST_FILE = "DataFrame.h5", "test.h5"
+GUARD = re.compile(r"^'(?= *[=+\-@])")  # printed before text that a spreadsheet would run
 
 # What tells a process its place in a launch, or tells mpirun of an allocation. With these, a job
 # would join Python's own launch. The user's choices of transport stay, as do SLURM's memory limits.
@@ -92,14 +93,14 @@ def call(*command: object, scratch: Optional[Path] = None) -> str:
         return output.read().decode(errors="replace")
 
 
-def read_table(text: str, words: Sequence[str] = ()) -> pd.DataFrame:
-    """A command's CSV. The columns in `words` are text, without the quote that guards a formula."""
+def read_table(text: str, words: Optional[Sequence[str]] = ()) -> pd.DataFrame:
+    """A command's CSV. The columns in `words` are text, as are all if it is None."""
     table = pd.read_csv(io.StringIO(text), keep_default_na=False, na_values=[""],
                         skip_blank_lines=False, float_precision="round_trip",
-                        dtype=dict.fromkeys(words, object))
-    for name in words:
-        table[name] = table[name].replace(r"^'(?= *[=+\-@])", "", regex=True)
-    return table
+                        dtype=object if words is None else dict.fromkeys(words, object))
+    for name in table.columns if words is None else words:
+        table[name] = table[name].replace(GUARD, "", regex=True)
+    return table.rename(columns=lambda name: GUARD.sub("", name))
 
 
 def report_main() -> NoReturn:
