@@ -101,6 +101,12 @@ def test_an_input_that_no_model_uses_may_be_left_out():
 
 
 @in_process
+def test_a_series_may_be_a_column():
+    study, rows = marlik.run(table(), "t", inputs="T", **QUICK), table(5, 2)
+    assert_same(study.predict(rows["T"]), by_command(rows[["T"]]))
+
+
+@in_process
 def test_categories_dates_and_stated_errors():
     frame = table(120).assign(
         site=["south", "North, upper", "east"] * 40, block=pd.Categorical([1, 2, 3, 5] * 30),

@@ -63,6 +63,8 @@ def test_a_process_outlives_its_files(monkeypatch):
     mean, sd = model.predict(frame.iloc[:, ::-1], return_std=True)
     assert model.study_.effects["input"][0] == "b" and list(model.feature_names_in_) == list(frame)
     assert list(Path().rglob("*")) == [Path("temporary")] and ".h5" not in model.study_.summary
+    with pytest.raises(marlik.BadInput, match="^the study has no model"):
+        model.study_.predict(frame, "cubic")
     expected = marlik.run(frame.assign(t=y), "t", ranks=1, **keywords).predict(frame)
     assert_array_equal([mean, sd], expected[["mean", "sd"]].T)
 

@@ -80,6 +80,11 @@ class Predictor:
         self.match = lru_cache(maxsize=16)(self.match_anew)
         self.value = lru_cache(maxsize=4096)(self.value_anew)
 
+    def given(self, rows: Any) -> Given:
+        is_column = isinstance(rows, pd.Series) and name_of(rows.name) in self.names
+        return split(rows.to_frame() if is_column and not self.locate(rows.index) else rows,
+                     self.inputs)
+
     def locate(self, labels: Sequence[Any]) -> dict[int, int]:
         """For each slot that the rows have, the place of its column."""
         header, own = Header(labels), set(self.names)
@@ -147,7 +152,7 @@ class Predictor:
 
     def columns(self, rows: Any, unread: Container[int] = ()) -> list[Column]:
         """The job's columns among the rows, for a command to read as this object would."""
-        given = split(rows, self.inputs)
+        given = self.given(rows)
         columns = [self.typed(slot, given.column(place))
                    for slot, place in self.locate(given.labels).items() if slot not in unread]
         if not columns:
@@ -156,7 +161,7 @@ class Predictor:
         return columns
 
     def __call__(self, rows: Any) -> pd.DataFrame:
-        given = split(rows, self.inputs)
+        given = self.given(rows)
         match = self.match(given.labels)
         n_rows = len(given.cells)
         values = self.stand_ins.repeat(n_rows, axis=1)

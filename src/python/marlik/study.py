@@ -12,7 +12,7 @@ import pandas as pd
 from .columns import Header, distinct, from_text, name_of
 from .errors import BadInput
 from .keywords import for_python
-from .predictor import Predictor, split
+from .predictor import Predictor
 from .program import FRAME_FILE, MARLIK, REPORT, FilePath, Rows, call, read_table, scratch_folder
 from .table_file import write_table
 
@@ -73,7 +73,11 @@ class Study:
             with scratch_folder() as scratch:
                 for name, content in self._held.items():
                     (scratch / name).write_bytes(content)
-                yield scratch / self.path
+                try:
+                    yield scratch / self.path
+                except BadInput as error:
+                    message = str(error).replace(str(scratch / self.path), "the study")
+                    raise BadInput(message) from None
         elif version_of(self.path) == self._version:
             yield self.path
         else:
@@ -155,7 +159,7 @@ class Study:
                 f"--for={predictor.inputs[slots[0]] if slots else name}", scratch=scratch), None)
         numbers = texts.pop("row").astype(int)
         found = {key: from_text(predictor.kinds[slots[0]], cells) for key, cells in texts.items()}
-        labels = None if is_file(rows) else split(rows, predictor.inputs).row_labels
+        labels = None if is_file(rows) else predictor.given(rows).row_labels
         places = numbers.to_numpy() - 1
         return pd.DataFrame({"row": numbers, **found}).set_axis(
             places if labels is None else labels[places])
