@@ -109,7 +109,6 @@ print(marlik.__file__, marlik.__version__, study.report().exists(), study.predic
                                               env={"MARLIK_PROGRAM": "", **env}).stdout.splitlines()
     assert str(ROOT) not in path and f"marlik {version} " in marlik("--version").stdout
     assert has_report == "True" and float(mean) == pytest.approx(8, abs=0.05)
-    return path
 
 
 def new_environment():
@@ -173,8 +172,10 @@ def test_the_demo_and_pip_from_a_fresh_clone():
     python = new_environment()
     pip = [python, "-m", "pip", "install", "--no-build-isolation", "--no-index"]
     execute([*pip, "--editable", "./my clone"])
-    assert "my clone/src/python/marlik/" in check_package(python)
-    execute(["env/bin/marlik", "show", "results.h5"])
+    program = "import marlik; print(marlik.__file__, marlik.open('my clone/build/demo.h5'))"
+    shown = execute([python, "-B", "-c", program], env={"MARLIK_PROGRAM": ""}).stdout
+    assert "my clone/src/python/marlik/" in shown and first.best in shown
+    execute(["env/bin/marlik", "show", first.path])
     execute([python, "-c", "from setuptools.build_meta import build_sdist; build_sdist('..')"],
             cwd="my clone")
     assert execute(["git", "-C", "my clone", "status", "--porcelain"]).stdout == ""
@@ -189,7 +190,6 @@ def test_the_demo_and_pip_from_a_fresh_clone():
     new_environment()
     execute([*pip, "./my clone"], env={"MARLIK_PIP_BUILD": Path("my clone/build").absolute()})
     shutil.rmtree("my clone")
-    Path("results.h5").unlink()
     check_package(python)
     execute(["env/bin/marlik", "show", "results.h5"])
     assert "RESULTS" in execute(["env/bin/marlik-report", "--help"]).stdout

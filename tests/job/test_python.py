@@ -197,9 +197,9 @@ def test_solve_is_the_command_and_keeps_each_rows_label():
     assert_same(found, printed("solve", study.path, "new.csv", "--for=T"))
     assert list(found.index) == ["twice", "twice", "never"]
     assert_allclose(np.sin(3 * found["solution"]), [0.7, 0.7, np.nan], atol=0.1)
-    for given, name, cause in (rows, "z", "input= takes"), ({"sd": 1}, "T", "no column 't'"):
+    for name, cause in ("z", "input= takes"), ("T", "no column 't'"):
         with pytest.raises(marlik.BadInput, match=cause):
-            study.solve(given, name)
+            study.solve({"sd": 1}, name)
 
 
 @in_process
