@@ -29,6 +29,11 @@ class Given(NamedTuple):
         is_array = isinstance(self.cells, np.ndarray)
         return self.cells[:, place] if is_array else self.cells.iloc[:, place]
 
+    def repeated(self, place: int) -> pd.Series:
+        """For the answer, in which pandas is not to give the cells another type."""
+        cells = self.column(place)
+        return pd.Series(cells, self.row_labels, cells.dtype)
+
 
 class Match(NamedTuple):
     """Where the job's columns are among those of some rows."""
@@ -182,7 +187,7 @@ class Predictor:
         if self.all_numbers:
             table = np.concatenate((shown.T, answers), axis=1)
             return pd.DataFrame(table, given.row_labels, match.answer_columns.view(), copy=False)
-        repeated = [column if self.kinds[slot] == NUMBER else given.column(place)
+        repeated = [column if self.kinds[slot] == NUMBER else given.repeated(place)
                     for slot, place, column in zip(match.slots, match.places, shown)]
         table = dict(zip(match.answer_columns, [*repeated, *answers.T]))
         return pd.DataFrame(table, given.row_labels)
