@@ -1,10 +1,12 @@
 #!/usr/bin/python3
 """CPU seconds of each call of the Python package, beside its command on a CSV file."""
 
+import io
 import os
 import subprocess
 import sys
 import tempfile
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any, Callable
 
@@ -79,11 +81,12 @@ def measure(n_rows: int, repeats: int) -> dict[str, list[float]]:
 def main() -> None:
     os.environ.update(MPI_SETTINGS)
     print(hardware())
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, redirect_stderr(io.StringIO()):
         os.chdir(folder)
         small, large = measure(1000, 20), measure(1_000_000, 1)
     print_table(["call", "1,000 rows", "the command", "1,000,000 rows", "the command"],
                 ([name, *small[name], *large[name]] for name in small))
+    print(f"The last three calls are given at most {N_ASKED:,} of the rows.")
 
 
 if __name__ == "__main__":

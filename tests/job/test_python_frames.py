@@ -204,6 +204,15 @@ def test_a_bad_frame_gets_a_message_in_pythons_terms(frame, keywords, words):
     assert "marlik-" not in str(caught.value) and "--" not in str(caught.value)
 
 
+def test_the_same_call_resumes_though_its_temporary_file_is_another(capsys):
+    keywords = dict(ranks=1, replicates=0, effects=False)
+    with pytest.raises(marlik.Stopped):
+        marlik.run(plain(20), "y", resources={"time_limit": 1e-6}, **keywords)
+    marlik.run(plain(20), "y", **keywords)
+    marlik.run(plain(20), "y", **keywords)
+    assert "already finished" in capsys.readouterr().err
+
+
 def test_labels_are_never_read_as_their_codes():
     plain().to_csv("data.csv", index=False)
     with pytest.raises(marlik.BadInput, match="'x'.* numbers are needed"):

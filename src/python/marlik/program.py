@@ -24,9 +24,9 @@ FRAME_FILE, TEST_FILE = "DataFrame.h5", "test.h5"
 GUARD = re.compile(r"^'(?= *[=+\-@])")  # printed before text that a spreadsheet would run
 
 # What tells a process its place in a launch, or tells mpirun of an allocation. With these, a job
-# would join Python's own launch. The user's choices of transport stay, as do SLURM's memory limits.
+# would join Python's own launch. The user's other MPI settings stay, as do SLURM's memory limits.
 OF_A_LAUNCH = re.compile(r"""
-    (PMI|PMIX|OMPI|PRTE)_(?!MCA_|ALLOW_RUN_AS_ROOT)
+    (PMI|PMIX|OMPI|PRTE)_(?!MCA_|ALLOW_RUN_AS_ROOT|\w*PREFIX)
     | (OMPI|PRTE)_MCA_(ess(?!_singleton)|pmix|plm|ras|initial_wdir|num_procs
                        |(orte|prte)_(?!tmpdir_base|execute_quiet))
     | SLURM_(?!MEM_PER_|CPUS_ON_NODE) | SRUN_ | HYDRA_ | HYDI_ | MPI_LOCAL | I_MPI_HYDRA_
