@@ -192,7 +192,7 @@ def default_wild() -> Job:
     """The logarithm is taken, and a row set aside."""
     table = with_levels(waves(90, 2, noise=0.1), "c", 3)
     table["t"] = np.exp(table["t"])
-    table["t"][20] = -999
+    table["t"][20] = -998
     return file_job(table, replicates=2, folds=3, shows=("*@set_aside", "*@transform_gain"))
 
 

@@ -228,6 +228,15 @@ bool date_read(const char *text, DateReading *reading) {
     return !isnan(reading->days[DAY_FIRST]) || !isnan(reading->days[MONTH_FIRST]);
 }
 
+double date_of_stamp(double number) {
+    if (!(number > 0 && number < 1e14) || number != floor(number))
+        return NAN;
+    NumberText digits;
+    DateReading reading;
+    (void)snprintf(digits.text, sizeof digits.text, "%lld", (long long)number);
+    return date_read(digits.text, &reading) ? reading.days[DAY_FIRST] : NAN;
+}
+
 /* Unlike a date in a table, its fields have any number of digits: 1-1-1 0:0:0.0 -6:00. */
 static bool read_origin(const char *text, bool is_proleptic, double *seconds) {
     int year = 0, month = 0, day = 0, field = 0;

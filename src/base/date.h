@@ -15,6 +15,9 @@ typedef struct {
  * quarter stands for its first day. docs/data.md lists the forms. */
 bool date_read(const char *text, DateReading *reading);
 
+/* The date that a number such as 20241231 or 202412311800 spells, or NaN. */
+double date_of_stamp(double number);
+
 /* What a count of steps means in the CF conventions. A step is seconds / per_second long. */
 typedef struct {
     double seconds, per_second;

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <iconv.h>
+#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -31,6 +32,23 @@ Excerpt text_excerpt(const char *text) {
     if (text[length])
         memcpy(excerpt.text + length, "...", sizeof "...");
     return excerpt;
+}
+
+/* Moves past the digits. 0 if there are none, and -1 if they are no line's number. */
+static int64_t take_line_number(const char **at) {
+    const size_t n_digits = strspn(*at, "0123456789");
+    const int64_t number = n_digits > 0 && n_digits < 18 ? strtoll(*at, NULL, 10) : 0;
+    *at += n_digits;
+    return n_digits > 0 && number == 0 ? -1 : number;
+}
+
+bool text_read_lines(const char *text, LineRange *lines) {
+    const int64_t first = take_line_number(&text);
+    if (strncmp(text, "..", 2) != 0)
+        return false;
+    text += 2;
+    *lines = (LineRange){first == 0 ? 1 : first, take_line_number(&text)};
+    return !*text && first >= 0 && (lines->last == 0 || lines->last >= lines->first);
 }
 
 bool text_is_utf8(const char *text) {

@@ -23,6 +23,15 @@ typedef struct {
 } Excerpt;
 Excerpt text_excerpt(const char *text);
 
+/* Lines of a file, from 1. Either is 0 for no limit. */
+typedef struct {
+    int64_t first, last;
+} LineRange;
+
+/* Reads 7..120, 7.. or ..120. LINE_RANGE_FORM says so in a message. */
+bool text_read_lines(const char *text, LineRange *lines);
+#define LINE_RANGE_FORM "a rising range of lines, such as 7..120, or 7.. for all from line 7"
+
 bool text_is_utf8(const char *text);
 
 /* The C.UTF-8 locale, to be freed with freelocale. It is 0 on a system that lacks it, and then only

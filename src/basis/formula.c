@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/pool.h"
 #include "base/status.h"
 
 /* muparser's own differ among its versions, and include a random number. */
@@ -24,6 +25,10 @@ static double greater(double a, double b) {
     return a > b || isnan(a) ? a : b;
 }
 
+static double unchanged(double x) {
+    return x;
+}
+
 static void define_arithmetic(muParserHandle_t parser) {
     mupClearFun(parser);
     mupClearConst(parser);
@@ -36,6 +41,7 @@ static void define_arithmetic(muParserHandle_t parser) {
     }
     mupDefineFun2(parser, "min", lesser, true);
     mupDefineFun2(parser, "max", greater, true);
+    mupDefineFun1(parser, "_", unchanged, false);
     mupDefineConst(parser, "pi", M_PI);
 }
 
@@ -52,6 +58,25 @@ static marlik_status define_input(Formula *formula, long number, int n_columns) 
     return MARLIK_OK;
 }
 
+/* muparser's optimiser turns (x - c) / d into x * (1 / d) - c / d, which is not 0 at x = c, and its
+ * C interface cannot turn that off. So each input becomes _(x), a call that it cannot see through.
+ * The base of a square or cube stays, for speed. `hidden` has room for three times the text. */
+static marlik_status hide_inputs(Formula *formula, const char *text, int n_columns, char *hidden) {
+    while (*text) {
+        if (text[0] != 'x' || text[1] < '0' || text[1] > '9') {
+            *hidden++ = *text++;
+            continue;
+        }
+        char *end = NULL;
+        PASS(define_input(formula, strtol(text + 1, &end, 10), n_columns));
+        const bool is_base = end[0] == '^' && end[1] >= '2' && end[1] <= '9';
+        hidden += sprintf(hidden, is_base ? "%.*s" : "_(%.*s)", (int)(end - text), text);
+        text = end;
+    }
+    *hidden = '\0';
+    return MARLIK_OK;
+}
+
 marlik_status formula_open(Formula *formula, const char *text, int n_columns) {
     GIVEN(text);
     const char *odd = text + strspn(text, "abcdefghijklmnopqrstuvwxyzE0123456789.+-*/^(), ");
@@ -60,11 +85,12 @@ marlik_status formula_open(Formula *formula, const char *text, int n_columns) {
     if (!formula->parser)
         return MARLIK_NO_MEMORY;
     define_arithmetic(formula->parser);
-    for (const char *x = strchr(text, 'x'); x; x = strchr(x + 1, 'x'))
-        if (x[1] >= '0' && x[1] <= '9')
-            PASS(define_input(formula, strtol(x + 1, NULL, 10), n_columns));
+    LOCAL_POOL pool = {0};
+    char *hidden = POOL_NEW(&pool, char, 3 * (int64_t)strlen(text) + 1);
+    PASS(pool_status(&pool));
+    PASS(hide_inputs(formula, text, n_columns, hidden));
     int n_values = 0;
-    mupSetExpr(formula->parser, text);
+    mupSetExpr(formula->parser, hidden);
     (void)mupEvalMulti(formula->parser, &n_values);
     REQUIRE(!mupError(formula->parser) && n_values == 1, "it does not parse");
     REQUIRE(formula->n_inputs > 0, "it is constant");

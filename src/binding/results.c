@@ -106,7 +106,12 @@ static bool read_value(marlik_results *results, int d, const char *text, double 
                        Error *error) {
     const marlik_input *input = &results->columns.inputs[d];
     const Cell cell = cell_read(text);
-    *value = cell.value;
+    const bool is_code = missing_is_code(
+        &results->facts.missing,
+        input->kind == MARLIK_NUMBER ? facts_missing_limit(&results->facts, d) : 0, cell.value);
+    *value = is_code ? NAN : cell.value;
+    if (is_code)
+        return true;
     if (input->kind == MARLIK_CATEGORY)
         return levels_code(&results->levels[d], text, results->locale, value, error);
     if (cell_is_blank(cell.kind))
@@ -174,6 +179,7 @@ static void predict_block(marlik_results *results, const double *x, int64_t ld, 
         results->weights[row] = weights ? weight_of(results, weights[row]) : NAN;
     for (int d = 0; d < results->columns.n_inputs; d++)
         memcpy(results->x + d * NEW_ROWS, x + d * ld, n_rows * sizeof *x);
+    facts_blank_codes(&results->facts, results->x, NEW_ROWS, n_rows);
     double *codes = results->x + results->facts.group_input * NEW_ROWS;
     for (int row = 0; results->facts.grouping != GROUP_NONE && row < n_rows; row++) {
         const double code = groups ? groups[row] : results->columns.group ? NAN : codes[row];

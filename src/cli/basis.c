@@ -69,6 +69,8 @@ static ExitCode basis_main(int argc, char **argv) {
               csv_output_open(&output, rows.output_path, &error) &&
               put_basis(&rows, &output, &error);
     ok = csv_output_close(&output, ok, &error);
+    if (ok)
+        new_rows_print_remarks(&rows);
     new_rows_close(&rows);
     return ok ? EXIT_DONE : report_error(&error);
 }
@@ -80,6 +82,7 @@ const Command basis_command = {
     "Prints CSV: the inputs of each row of DATA, and the value there of each basis function.\n\n"
     "  --model CHOICE     best (the default), or a model's label\n"
     "  --component K      after --together, the component whose job is meant\n"
+    LINES_HELP
     "  -o, --output FILE  write to FILE instead of standard output\n",
     basis_main,
 };

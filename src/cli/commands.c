@@ -13,7 +13,7 @@
 #include "cluster/memory.h"
 #include "predict/components.h"
 
-enum { MAX_OPTIONS = 16, OPERAND_CODE = 1, FIRST_LONG_CODE = 256 };
+enum { OPERAND_CODE = 1, FIRST_LONG_CODE = 256 };
 
 /* A table of options as getopt_long wants it. */
 typedef struct {
@@ -108,6 +108,7 @@ bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, J
         {"exclude", .value = &request->exclude},     {"categories", .value = &request->categories},
         {"group-by", .value = &request->group_by},   {"sigma", .value = &request->sigma},
         {"transform", .value = &request->transform}, {"set", .list = &request->settings},
+        {"missing", .value = &request->missing},     {"lines", .value = &request->lines},
         {"output", 'o', .value = &request->output},  {"together", .flag = &request->together},
     };
     for (int i = 0; i < MAX_OPTIONS && extra->name; i++)

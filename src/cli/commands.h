@@ -13,6 +13,8 @@ typedef struct {
 extern const Command run_command, plan_command, show_command, effects_command, predict_command,
     solve_command, next_command, kernel_command, basis_command, update_command;
 
+enum { MAX_OPTIONS = 20 }; /* of a command */
+
 /* Sets one of `flag`, `value` and `list`. A table of options ends with {0}. */
 typedef struct {
     const char *name; /* without its dashes */
@@ -37,7 +39,11 @@ bool parse_arguments(int argc, char **argv, const Option *options, const Operand
 bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, JobRequest *request,
                        Error *error);
 
-/* Their lines of help. */
+/* Every command that reads a table takes this option. */
+#define LINES_HELP                                                                                 \
+    "  --lines A..B       the lines of text that hold the header and the rows; A.. to the end\n"
+
+/* The lines of help for parse_job_request. */
 #define JOB_REQUEST_HELP                                                                           \
     "  --target NAME      the column to predict, A,B or 'B*'; the first argument is then the "     \
     "data\n"                                                                                       \
@@ -48,6 +54,8 @@ bool parse_job_request(int argc, char **argv, const Option *extra, Pool *pool, J
     "  --group-by NAME    a column, such as the subject, whose rows are resampled together\n"      \
     "  --sigma NAME       the column of each row's standard error\n"                               \
     "  --transform KIND   the scale on which to model the target: auto, none, sqrt or log\n"       \
+    "  --missing A,B      numbers that mean missing, or none (default: such as -999 and "          \
+    "-9999)\n" LINES_HELP                                                                          \
     "  --set KEY=VALUE    change a config key, such as replicates=0; may be repeated\n"            \
     "  -o, --output FILE  the results file (default: output.file, or results.h5)\n"
 

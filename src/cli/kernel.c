@@ -119,6 +119,8 @@ static ExitCode kernel_main(int argc, char **argv) {
               csv_output_open(&output, rows.output_path, &error) &&
               put_kernel(&rows, kernel, &output, &error);
     ok = csv_output_close(&output, ok, &error);
+    if (ok)
+        new_rows_print_remarks(&rows);
     new_rows_close(&rows);
     return ok ? EXIT_DONE : report_error(&error);
 }
@@ -132,6 +134,7 @@ const Command kernel_command = {
     "  --at X[,X...]      the point: one value for each input, in the job's order\n"
     "  --model CHOICE     best (the default), average, or a model's label\n"
     "  --component K      after --together, the component whose job is meant\n"
+    LINES_HELP
     "  -o, --output FILE  write to FILE instead of standard output\n",
     kernel_main,
 };

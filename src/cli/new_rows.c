@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/date.h"
+#include "cli/terminal.h"
 #include "io/replaceable.h"
 #include "io/table/text/cell.h"
 
@@ -33,6 +34,23 @@ static bool select_column(ColumnMatch *selection, const char *name, bool require
         selection->columns[selection->count++] = column;
     }
     return true;
+}
+
+static TableColumn *selected_column(const NewRows *rows, int place) {
+    return &rows->table->columns[rows->table->selected[place]];
+}
+
+static void expect_codes(NewRows *rows) {
+    const JobFacts *facts = &rows->facts;
+    rows->table->missing = facts->missing;
+    for (int input = 0; input < facts->n_inputs; input++)
+        if (rows->places[input] >= 0)
+            selected_column(rows, rows->places[input])->missing_limit =
+                facts_missing_limit(facts, input);
+    for (int place = rows->n_present; place < rows->table->n_selected; place++)
+        selected_column(rows, place)->missing_limit = facts->target_missing_limit;
+    if (rows->weights)
+        selected_column(rows, rows->table->n_selected - 1)->missing_limit = 0;
 }
 
 static bool select_columns(NewRows *rows, bool needs_target, Error *error) {
@@ -72,13 +90,26 @@ static bool select_columns(NewRows *rows, bool needs_target, Error *error) {
                           error));
         rows->weights = found ? rows->x + (selection.count - 1 + n_lacking) * NEW_ROWS : NULL;
     }
-    return table_select(rows->table, selection.columns, selection.count, error);
+    TRY(table_select(rows->table, selection.columns, selection.count, error));
+    expect_codes(rows);
+    return true;
+}
+
+bool new_rows_parse_with(NewRows *rows, int argc, char **argv, const Option *options,
+                         const Operand *operands, Error *error) {
+    const char *lines = NULL;
+    Option all[MAX_OPTIONS + 1] = {{"lines", .value = &lines}};
+    for (int i = 1; i < MAX_OPTIONS && options->name; i++)
+        all[i] = *options++;
+    TRY(parse_arguments(argc, argv, all, operands, error));
+    return !lines || text_read_lines(lines, &rows->lines) ||
+           BAD_INPUT(error, "--lines must be " LINE_RANGE_FORM ", not '%.60s'", lines);
 }
 
 bool new_rows_parse(NewRows *rows, int argc, char **argv, const Option *options, Error *error) {
     const Operand operands[] = {
         {"a results file", &rows->results_path}, {"a data file", &rows->data_path}, {0}};
-    return parse_arguments(argc, argv, options, operands, error);
+    return new_rows_parse_with(rows, argc, argv, options, operands, error);
 }
 
 static bool check_output(const NewRows *rows, Error *error) {
@@ -101,7 +132,7 @@ bool new_rows_open_results(NewRows *rows, const char *choice, Error *error) {
 }
 
 bool new_rows_open_table(NewRows *rows, bool needs_target, Error *error) {
-    return table_open(rows->data_path, &rows->table, error) &&
+    return table_open(rows->data_path, &rows->lines, &rows->table, error) &&
            select_columns(rows, needs_target, error) && new_rows_next(rows, error);
 }
 
@@ -132,10 +163,30 @@ static void spread_columns(NewRows *rows) {
     }
 }
 
+/* New groups are what a random intercept is for, so they do not count. */
+static void tally_unseen_level(NewRows *rows, int row) {
+    const JobFacts *facts = &rows->facts;
+    for (int input = 0; input < facts->n_inputs; input++) {
+        const double code = rows->x[input * NEW_ROWS + row];
+        if (facts->input_kinds[input] != COLUMN_CATEGORY || facts_is_group(facts, input) ||
+            !(code >= facts->input_levels[input].count))
+            continue;
+        if (rows->unseen.count == 0) {
+            rows->unseen_input = input;
+            rows->unseen_code = (int)code;
+        }
+        new_rows_tally(rows, row, &rows->unseen);
+        return;
+    }
+}
+
 bool new_rows_next(NewRows *rows, Error *error) {
     TRY(table_read(rows->table, &rows->block, error));
     rows->n_rows = (int)rows->block.n_rows;
+    table_blank_codes(rows->table, rows->x, NEW_ROWS, rows->n_rows);
     spread_columns(rows);
+    for (int row = 0; row < rows->n_rows; row++)
+        tally_unseen_level(rows, row);
     const char *sigma = rows->facts.sigma;
     for (int row = 0; rows->weights && row < rows->n_rows; row++) {
         const double given = rows->weights[row];
@@ -176,17 +227,15 @@ static void put_level(CsvOutput *output, const char *level) {
 void new_rows_put_value(const NewRows *rows, CsvOutput *output, int input, double cell) {
     const double value = facts_is_group(&rows->facts, input) && cell == NO_GROUP ? NAN : cell;
     const ColumnKind kind = rows->facts.input_kinds[input];
-    const Table *table = rows->table;
     if (isnan(value) || kind == COLUMN_NUMBER)
         csv_put_number(output, value);
     else if (kind == COLUMN_DATE)
         csv_put_text(output, date_text_of_input(value, rows->facts.input_min[input],
                                                 rows->facts.input_max[input])
                                  .text);
-    else if (table) /* which may have levels of its own */
-        put_level(
-            output,
-            table->columns[table->selected[rows->places[input]]].levels->names.items[(int)value]);
+    else if (rows->table) /* which may have levels of its own */
+        put_level(output,
+                  selected_column(rows, rows->places[input])->levels->names.items[(int)value]);
     else
         put_level(output, rows->facts.input_levels[input].items[(int)value]);
 }
@@ -209,4 +258,31 @@ const char *new_rows_remark(NewRows *rows, RowTally tally, const char *what) {
                        tally.count, tally.count == 1 ? "row" : "rows", rows->data_path,
                        tally.count == 1 ? "" : "the first ", table_row_word(rows->table),
                        tally.first);
+}
+
+void new_rows_print_remarks(NewRows *rows) {
+    const Table *table = rows->table;
+    if (!table)
+        return;
+    const char *unseen = new_rows_remark(rows, rows->unseen, "");
+    if (unseen) {
+        const TableColumn *column = selected_column(rows, rows->places[rows->unseen_input]);
+        terminal_say(stderr, "Taken as a new level, since the job saw none such as '%s' in '%s'%s",
+                     text_excerpt(column->levels->names.items[rows->unseen_code]).text,
+                     column->name, unseen);
+    }
+    for (int place = 0; table->hdf5 && place < rows->n_present; place++) {
+        const TableColumn *column = selected_column(rows, place);
+        if (column->likely == COLUMN_DATE && column->kind == COLUMN_NUMBER)
+            terminal_say(stderr,
+                         "The job fitted '%s' as a plain number, so check that %s counts it in "
+                         "the same units, and from the same date.",
+                         column->name, rows->data_path);
+    }
+    if (table->stray_line > 0)
+        terminal_say(stderr, "Skipped line %" PRId64 " of %s, which is above the table.",
+                     table->stray_line, rows->data_path);
+    if (table->footer_line > 0)
+        terminal_say(stderr, "Skipped the text below the rows of %s, from line %" PRId64 ".",
+                     rows->data_path, table->footer_line);
 }

@@ -7,8 +7,14 @@
 #include "io/results/read.h"
 #include "io/table/table.h"
 
+/* Rows of one kind, for a remark at the end. Starts as {0}. */
+typedef struct {
+    int64_t count, first;
+} RowTally;
+
 /* Starts as {0}. */
 typedef struct {
+    LineRange lines; /* of the data file */
     const char *results_path, *data_path, *output_path;
     bool may_lack_inputs; /* the table may lack inputs on which no prediction depends */
     int component;        /* as in fitted_set_read */
@@ -23,10 +29,16 @@ typedef struct {
     /* The current block, as in fitted.h. The last two are NULL if the table lacks them. */
     int n_rows;
     double *x, *t, *weights;
+    RowTally unseen;               /* with a level that the job never saw */
+    int unseen_input, unseen_code; /* the first of those */
 } NewRows;
 
-/* The command line: the two files, and the command's own options. */
+/* The command line: the two files, --lines, and the command's own options. */
 bool new_rows_parse(NewRows *rows, int argc, char **argv, const Option *options, Error *error);
+
+/* The same with other operands. */
+bool new_rows_parse_with(NewRows *rows, int argc, char **argv, const Option *options,
+                         const Operand *operands, Error *error);
 
 /* Reads the chosen models (see fitted_set_read) and the first block. Refuses an output path that
  * is one of the inputs. Call new_rows_close whether or not it succeeds. */
@@ -50,12 +62,11 @@ void new_rows_put_inputs(const NewRows *rows, CsvOutput *output, int row);
 /* One cell: a number, a date or a level. */
 void new_rows_put_value(const NewRows *rows, CsvOutput *output, int input, double cell);
 
-/* Rows of one kind, for a remark at the end. Starts as {0}. */
-typedef struct {
-    int64_t count, first;
-} RowTally;
-
 void new_rows_tally(const NewRows *rows, int row, RowTally *tally);
 
 /* `what`, and then ": 3 rows of new.csv, the first at line 7."; NULL if there are none. */
 const char *new_rows_remark(NewRows *rows, RowTally tally, const char *what);
+
+/* Once the rows are read: says on standard error what was skipped, or may not mean what it seems.
+ */
+void new_rows_print_remarks(NewRows *rows);

@@ -107,6 +107,7 @@ static void print_remarks(Next *next) {
     const char *remark = new_rows_remark(rows, next->incomplete, "Left out for a missing input");
     if (remark)
         terminal_say(stderr, "%s", remark);
+    new_rows_print_remarks(rows);
     if (next->n_chosen < next->count)
         terminal_say(stderr, "Only %d of the %d runs %s listed, as %s no other to choose.",
                      next->n_chosen, (int)next->count, next->n_chosen == 1 ? "is" : "are",
@@ -134,7 +135,7 @@ static ExitCode next_main(int argc, char **argv) {
     };
     const Operand operands[] = {{"a results file", &rows->results_path}, {0}};
     Error error;
-    bool ok = parse_arguments(argc, argv, options, operands, &error) &&
+    bool ok = new_rows_parse_with(rows, argc, argv, options, operands, &error) &&
               parse_integer("-n", count, 1, MAX_NEXT_RUNS, &next.count, &error) &&
               (!minimise || !maximise ||
                BAD_INPUT(&error, "next takes --minimise or --maximise, not both"));
@@ -161,7 +162,7 @@ const Command next_command = {
     "  --minimise         seek the least value of the target\n"
     "  --maximise         seek the greatest\n"
     "  --candidates FILE  choose among the rows of FILE (default: inside the fitted ranges)\n"
-    "  --model CHOICE     average (the default), best, or a model's label\n"
+    "  --model CHOICE     average (the default), best, or a model's label\n" LINES_HELP
     "  -o, --output FILE  write to FILE instead of standard output\n",
     next_main,
 };

@@ -117,6 +117,7 @@ static void print_remarks(Predict *predict) {
     for (size_t i = 0; i < COUNT_OF(remarks); i++)
         if (remarks[i])
             terminal_say(stderr, "%s", remarks[i]);
+    new_rows_print_remarks(rows);
 }
 
 static ExitCode predict_main(int argc, char **argv) {
@@ -158,7 +159,7 @@ const Command predict_command = {
     "  --slopes           add slope_X and slope_X_sd: the mean's slope in each numeric input X\n"
     "  --draws K          add K columns, each a function drawn from the posterior\n"
     "  --seed N           the seed of those draws (default: 1)\n"
-    "  --weights          add the weight that each row would have in a fit\n"
+    "  --weights          add the weight that each row would have in a fit\n" LINES_HELP
     "  -o, --output FILE  write to FILE instead of standard output\n",
     predict_main,
 };

@@ -134,7 +134,7 @@ static void say(NewRows *rows, RowTally tally, const char *what) {
 }
 
 static NumberText short_text(const JobFacts *facts, int input, double value) {
-    NumberText text = date_text(value);
+    NumberText text = date_text_of_input(value, facts->input_min[input], facts->input_max[input]);
     if (facts->input_kinds[input] != COLUMN_DATE)
         (void)snprintf(text.text, sizeof text.text, "%.6g", value);
     return text;
@@ -184,6 +184,8 @@ static ExitCode solve_main(int argc, char **argv) {
     ok = csv_output_close(&solve.output, ok, &error);
     if (ok)
         print_remarks(&solve);
+    if (ok)
+        new_rows_print_remarks(rows);
     new_rows_close(rows);
     return ok ? EXIT_DONE : report_error(&error);
 }
@@ -197,7 +199,7 @@ const Command solve_command = {
     "row (of DATA, from 1), solution, and lower and upper (its 95% interval). A row with no\n"
     "solution gets empty cells. For a 0/1 target, DATA holds a probability in its place.\n\n"
     "  --for INPUT        the input to find, which must be a number or a date\n"
-    "  --model CHOICE     average (the default), best, or a model's label\n"
+    "  --model CHOICE     average (the default), best, or a model's label\n" LINES_HELP
     "  -o, --output FILE  write to FILE instead of standard output\n",
     solve_main,
 };

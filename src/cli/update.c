@@ -252,6 +252,7 @@ static bool check_output(const NewRows *rows, bool overwrite, Pool *pool, Error 
     if (is_same_file(path, old_rows) || is_same_file(new_rows, old_rows))
         return BAD_INPUT(error, "writing %s would replace the input %s; name another file", path,
                          old_rows);
+    TRY(rows_file_check_results_name(path, error));
     if (!overwrite && access(path, F_OK) == 0)
         return BAD_INPUT(error, "%s exists; replace it with --overwrite, or name another file",
                          path);
@@ -270,6 +271,8 @@ static bool update_file(Updater *updater, const char *command, bool overwrite, E
                     check_output(rows, overwrite, &rows->stored.pool, error) &&
                     add_all_rows(updater, error) && claim_check(claim, error) &&
                     results_write_updated(path, &rows->facts, &rows->stored, command, NULL, error);
+    if (ok)
+        new_rows_print_remarks(rows);
     claim_release(claim);
     survey_free(&updater->batch.survey);
     new_rows_close(rows);
@@ -299,10 +302,10 @@ static ExitCode update_main(int argc, char **argv) {
 const Command update_command = {
     "update",
     "add rows to the stored posteriors",
-    "usage: marlik update RESULTS DATA -o FILE [--overwrite] [--again]\n\n"
+    "usage: marlik update RESULTS DATA -o FILE [OPTION]...\n\n"
     "Takes each posterior in RESULTS as the prior for the rows of DATA, at the same alpha, beta\n"
-    "and basis. Writes a results file that holds only what is true of all the rows together.\n\n"
-    "  -o, --output FILE  the new results file\n"
+    "and basis. Writes a results file that holds only what is true of all the rows "
+    "together.\n\n" LINES_HELP "  -o, --output FILE  the new results file\n"
     "  --overwrite        replace FILE if it exists\n"
     "  --again            add DATA even if it starts with a file that is already in the fit\n",
     update_main,

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/pool.h"
+#include "base/text.h"
 #include "model/spec.h"
 #include "predict/bounds.h"
 #include "predict/transform.h"
@@ -22,6 +23,8 @@ typedef enum { OUTLIERS_KEEP, OUTLIERS_AUTO } Outliers;
 
 typedef struct {
     const char *file; /* absolute; NULL for generated data */
+    LineRange lines;  /* of that file */
+    MissingCodes missing;
     const char *target;
     bool together;         /* the targets form a curve */
     Names targets;         /* all of those; `target` is the first */

@@ -4,6 +4,7 @@
 
 #include "io/checkpoint/origin.h"
 #include "io/data/file_rows.h"
+#include "io/data/nines.h"
 #include "io/data/target_rows.h"
 #include "io/job.h"
 #include "io/results/curve.h"
@@ -63,6 +64,7 @@ static bool find_components(CurveJob *self, Error *error) {
     double *weights = POOL_NEW(&dataset->pool, double, dataset->train->n_rows);
     TRY(succeeded(pool_status(&dataset->pool), error));
     TRY(keep_usable(&self->targets, dataset->files[0], weights, error));
+    dataset->target.missing_limit = nines_limit_of_curves(&self->targets);
     TRY(principal_find(&self->targets, weights, &dataset->pool, &self->principal, error));
     self->principal.components.names = data->targets.items;
     self->study.principal = &self->principal;
@@ -79,7 +81,7 @@ bool curve_job_load(CurveJob *self, Config *config, int64_t memory, Error *error
     DataConfig *data = &whole->config.data;
     Pool *pool = &whole->dataset.pool;
     /* The search for components needs a second copy. */
-    TRY(target_rows_read(&whole->config, memory / 3, &self->targets, error));
+    TRY(target_rows_read(&whole->config, memory / 3, &self->targets, &whole->dataset, error));
     const Names names = data->targets;
     const StandIn stand_in = {names.count == 1 ? names.items[0]
                                                : pool_printf(pool, "%s to %s", names.items[0],
@@ -134,6 +136,8 @@ static bool describe_component(const Job *whole, int number, Job *job, Error *er
     config->data.targets = (Names){0};
     config->data.target = pool_printf(&dataset->pool, "component %d", number);
     dataset->target.name = config->data.target;
+    dataset->target.missing_limit = all->target.missing_limit;
+    dataset->missing = all->missing;
     dataset->inputs = pool_copy(&dataset->pool, all->inputs, sizeof(Column) * all->n_inputs);
     dataset->files[0] = POOL_NEW(&dataset->pool, FileRows, 1);
     for (int i = 0; number == 1 && i < all->notes.count; i++)

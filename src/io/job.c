@@ -9,6 +9,7 @@
 #include "io/data/categories.h"
 #include "io/data/columns.h"
 #include "io/data/group_column.h"
+#include "io/data/nines.h"
 #include "io/data/notes.h"
 #include "io/data/useless.h"
 #include "prepare/checks.h"
@@ -38,14 +39,14 @@ static bool load_generated(Loader *loader, Error *error) {
     return check_magnitudes(config, origin, &loader->train.survey, dataset, error);
 }
 
-static bool open_rows(const Loader *loader, const char *key, const char *path, FileRows **rows,
-                      LoadedRows *loaded, Error *error) {
+static bool open_rows(const Loader *loader, const char *key, const char *path,
+                      const LineRange *lines, FileRows **rows, LoadedRows *loaded, Error *error) {
     *rows = POOL_NEW(&loader->dataset->pool, FileRows, 1);
     TRY(succeeded(pool_status(&loader->dataset->pool), error));
     if (access(path, R_OK) != 0)
         return BAD_INPUT(error, "%s: cannot open %s: %s", config_where(loader->config, key), path,
                          strerror(errno));
-    TRY(file_rows_open(path, loader->memory, *rows, error));
+    TRY(file_rows_open(path, lines, &loader->config->data.missing, loader->memory, *rows, error));
     *loaded = (LoadedRows){&(*rows)->source, &file_rows_store, path, .row_word = (*rows)->row_word};
     return true;
 }
@@ -73,8 +74,8 @@ static bool sift_training_rows(Loader *loader, FileRows *rows, LeftOut *left_out
     const bool inputs_are_named = loader->config->data.inputs.count > 0;
     for (bool again = true; again;) {
         TRY(file_rows_sift(rows, &loader->train.survey, left_out, error));
-        again = false;
-        TRY(inputs_are_named ||
+        TRY(nines_find(rows, &loader->train.survey, loader->dataset, &again, error));
+        TRY(again || inputs_are_named ||
             useless_drop_sparse(rows, left_out, loader->dataset, &again, error));
         if (again)
             continue;
@@ -100,19 +101,35 @@ static bool replace_target(const StandIn *stand_in, FileRows *rows, Error *error
            FAILED(error, "%s changed while the job was reading it", table->path);
 }
 
+/* Other files are matched by name alone, so weights that were given by number take their name. */
+static bool name_weights(Config *config, const FileRows *rows, Error *error) {
+    const char **given = config->data.sigma ? &config->data.sigma : &config->data.weights;
+    if (!*given || (*given)[strspn(*given, "0123456789")])
+        return true;
+    const int column = rows->table->selected[rows->table->n_selected - 1];
+    *given = pool_printf(&config->pool, "%s", table_column_name(rows->table, column));
+    return succeeded(pool_status(&config->pool), error);
+}
+
 static bool load_training_file(Loader *loader, Error *error) {
     Config *config = loader->config;
     Dataset *dataset = loader->dataset;
     LoadedRows *train = &loader->train;
-    TRY(open_rows(loader, "data.file", config->data.file, &dataset->files[0], train, error));
+    TRY(open_rows(loader, "data.file", config->data.file, &config->data.lines, &dataset->files[0],
+                  train, error));
     FileRows *rows = dataset->files[0];
     dataset->train = train->source;
+    if (!loader->stand_in) /* or else the targets were read first, and have set it */
+        dataset->missing = config->data.missing;
     LeftOut left_out;
     TRY(columns_select(config, rows, dataset, &train->groups, error));
     TRY(!loader->stand_in || replace_target(loader->stand_in, rows, error));
+    TRY(name_weights(config, rows, error));
     TRY(sift_training_rows(loader, rows, &left_out, error));
     TRY(notes_add_rows(dataset, rows, "", &left_out, error));
+    TRY(notes_add_costliest_input(dataset, rows, &left_out, config->data.inputs.count > 0, error));
     TRY(columns_name(rows, dataset, error));
+    nines_set_limits(&train->survey, dataset);
     TRY(categories_settle(rows, &train->survey, dataset, error));
     dataset->batch = survey_batch(&train->survey);
     TRY(check_magnitudes(config, train->path, &train->survey, dataset, error));
@@ -128,7 +145,8 @@ static bool load_test_file(Loader *loader, Error *error) {
     LoadedRows *test = &loader->test;
     if (loader->memory > 0)
         loader->memory = MAX(1, loader->memory - held_bytes(&dataset->files[0]->held));
-    TRY(open_rows(loader, "data.test", loader->config->data.test, &dataset->files[1], test, error));
+    TRY(open_rows(loader, "data.test", loader->config->data.test, NULL, &dataset->files[1], test,
+                  error));
     FileRows *rows = dataset->files[1];
     dataset->test = test->source;
     LeftOut left_out;

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "base/text.h"
 
@@ -19,11 +17,8 @@ typedef struct {
     double low, high; /* of the other values */
 } ColumnEnds;
 
-/* To seven digits, so that -99.99 is found in single precision too. */
 static double if_all_nines(double value) {
-    char text[32];
-    const int length = snprintf(text, sizeof text, "%.7g", fabs(value));
-    return length > 1 && (int)strspn(text, "9.") == length ? value : NAN;
+    return missing_count_nines(value) > 1 ? value : NAN;
 }
 
 static bool is_candidate(const ColumnEnds *column) {
@@ -65,7 +60,7 @@ static bool note_code(const LoadedRows *rows, const Code *code, const char *name
     const bool one = code->count == 1;
     return ADD_NOTE(dataset, error,
                     "Check '%s': it is %.7g in %" PRId64 " row%s %s %" PRId64
-                    ", far from its other values. If that means missing, write NA.",
+                    ", far from its other values. If that means missing, list it in data.missing.",
                     text_excerpt(name).text, code->value, code->count,
                     one ? ", at" : "s, the first at", rows->row_word, line);
 }

@@ -1,5 +1,5 @@
-/* Numbers such as -999 that may stand for a missing value. The leave-one-out residuals miss them in
- * an input, and in a target that has many. */
+/* Numbers such as 9999 that may stand for a missing value, though data.missing has kept them. The
+ * leave-one-out residuals miss them in an input, and in a target that has many. */
 #pragma once
 
 #include "prepare/loaded_rows.h"

@@ -25,6 +25,7 @@ typedef struct {
     marlik_scale scale;     /* unweighted; a generated input has the min and max of its interval */
     marlik_scale log_scale; /* of its logarithm; `log` is false for a category or a date */
     Grouping grouping;
+    double missing_limit; /* as in rows/missing.h */
 } Column;
 
 /* Whether values vary by no more than the rounding of a few operations. Whole numbers that a double

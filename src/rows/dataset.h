@@ -3,6 +3,7 @@
 
 #include "rows/column.h"
 #include "rows/generator.h"
+#include "rows/missing.h"
 #include "rows/swept.h"
 
 enum { MAX_OUTLIERS = 5 };
@@ -58,6 +59,7 @@ typedef struct {
     int64_t loading_bytes; /* the most that rows took while they were loaded */
     uint64_t hash;         /* of the usable values of train and test */
     RowBatch batch;        /* of data.file; zeros for generated data */
+    MissingCodes missing;  /* data.missing, with any codes that were found */
     Names notes;           /* sentences on rows and columns that were left out or merged */
     Pool pool;
 } Dataset;

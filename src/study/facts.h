@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "predict/own_units.h"
 #include "rows/column.h"
+#include "rows/missing.h"
 #include "rows/swept.h"
 
 typedef struct {
@@ -28,6 +29,8 @@ typedef struct {
     double *input_min, *input_max; /* [n_inputs] the training range */
     Grouping grouping;             /* whether the groups have a random intercept */
     int group_input;               /* and if so, which input that is */
+    MissingCodes missing;
+    double target_missing_limit; /* as in rows/missing.h; the inputs' follow from their ranges */
     Transform transform;
     double transform_gain;       /* nats over no transform, in the race */
     int64_t transform_gain_rows; /* on which that was measured, or 0 */
@@ -44,9 +47,21 @@ static inline bool facts_is_group(const JobFacts *facts, int input) {
     return facts->grouping != GROUP_NONE && input == facts->group_input;
 }
 
+static inline double facts_missing_limit(const JobFacts *facts, int input) {
+    return missing_limit(facts->input_min[input], facts->input_max[input]);
+}
+
 /* The first inputs, which are those of data.inputs: all but a hidden group. */
 static inline int facts_named_inputs(const JobFacts *facts) {
     return facts->n_inputs - (facts->grouping == GROUP_HIDDEN);
+}
+
+/* Makes NaN of the codes for a missing value, among the named inputs that are numbers. */
+static inline void facts_blank_codes(const JobFacts *facts, double *x, int64_t stride, int n_rows) {
+    for (int input = 0; input < facts_named_inputs(facts); input++)
+        if (facts->input_kinds[input] == COLUMN_NUMBER)
+            missing_blank(&facts->missing, facts_missing_limit(facts, input), x + input * stride,
+                          n_rows);
 }
 
 /* Of a row whose inputs lie `stride` apart: 1 if it is outside the training range, 0 if not, and

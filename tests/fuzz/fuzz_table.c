@@ -37,6 +37,7 @@ static bool read_table(Table *table, bool optional, Error *error) {
         if (table_require(table, table_column_name(table, columns[k]), &found, error))
             require(found == columns[k]);
     }
+    table->missing.is_auto = true;
     if (table_choose_header(table, "x", error) && table_require(table, "x", &found, error))
         require(found >= 0 && found < table->n_columns);
     table->n_optional = optional ? n_selected : 0;
@@ -50,9 +51,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     const MemoryFile file = memory_file(bytes, size);
     Table *table = NULL;
     Error error = {0};
+    const LineRange lines = size % 7 == 0 ? (LineRange){2, (int64_t)size % 3 * 5} : (LineRange){0};
     /* HDF5 files are the HDF5 library's to parse. */
     if (!table_is_hdf5(file.path) &&
-        !(table_open(file.path, &table, &error) && read_table(table, size % 2, &error)))
+        !(table_open(file.path, &lines, &table, &error) && read_table(table, size % 2, &error)))
         require(error.code == EXIT_BAD_INPUT && error.message[0]);
     table_close(table);
     close(file.descriptor);

@@ -68,7 +68,7 @@ def test_columns_that_some_replicates_lose_altogether(rows, seed):
 @pytest.mark.parametrize("rows", [80, 9001])
 def test_an_outlier_that_some_replicates_leave_out(rows, seed):
     x, t = sine_rows(rows, noise=1e-3, seed=seed)
-    t[5] = -99999
+    t[5] = -100000
     trial = Trial(x, t, [family("legendre", [3, 11])], replicates=10)
     assert (trial["data/counts"][:, 5] == 0).any()
     trial.check_evidence().check_out_of_bag()

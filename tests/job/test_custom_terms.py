@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from harness import assert_identical, marlik, refused, run_job, write_config, write_csv
-from predictions import fit, predict
+from predictions import fit, predict, table
 
 TERMS = {
     "u": lambda u, d: u,
@@ -99,3 +99,12 @@ def test_a_bad_term_is_named(term, words):
                   "models": custom(["u", term])})
     message = refused("plan", "job.yaml")
     assert words in message and term[:100] in message and "job.yaml:" in message
+
+
+def test_a_difference_is_exactly_zero_at_its_root():
+    u = np.array([20, 21, 23.5, 27, 30, 41, 50, 64])
+    terms = {f"sqrt((u - 20) {form})": np.sqrt((u - 20) * factor) for form, factor in
+             {"/ 3": 1 / 3, "/ 7": 1 / 7, "* 0.1 / 3": 0.1 / 3, "/ pi": 1 / np.pi}.items()}
+    results = fit({"u": u, "t": np.sqrt(u)}, custom(terms, raw=True))
+    found = table("basis", results.path, "job.csv")
+    assert_allclose(list(found.values())[-4:], list(terms.values()), rtol=1e-15)

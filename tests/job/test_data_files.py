@@ -202,7 +202,7 @@ def test_public_files_load_as_pandas_reads_them(name, target, separator, skipped
     pandas = pytest.importorskip("pandas")
     path = shared_data(f"real/{name}")
     frame = pandas.read_csv(path, sep=separator, comment="#", float_precision="round_trip")
-    results = run_job(job(path, [{"family": "linear"}], target=target))
+    results = run_job(job(path, [{"family": "linear"}], target=target, missing=[]))
     np.testing.assert_array_equal(results["data/t"], frame[target])
     np.testing.assert_array_equal(results["data/x"], frame.drop(columns=[target, *skipped]))
 

@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 import pytest
 
-from harness import assert_identical, execute, marlik, refused, run_job, write_config
+from harness import Results, assert_identical, execute, marlik, refused, run_job, write_config
 
 X = np.arange(12) / 8
 Y = (1 + 2 * X + np.random.default_rng(1).normal(0, 0.1, 12)).round(3)
@@ -43,13 +43,44 @@ def test_text_of_other_programs_is_the_plain_table(lines, target, note):
     assert len(predicted) == 1 + 12 + 4 * ("?,1" in lines)
 
 
-def test_gzip_is_read_unless_it_is_cut_short():
+def test_gzip_is_read_unless_any_of_it_is_damaged():
     Path("plain.csv").write_text(PLAIN)
     packed = gzip.compress(PLAIN.encode())
     Path("data.gz").write_bytes(packed)
     assert_identical(run_job(job("plain.csv"), name="plain"), run_job(job("data.gz")))
-    Path("data.gz").write_bytes(packed[:-12])
-    assert "truncated" in refused("run", write_config(job("data.gz")))
+    first, second = (gzip.compress(part.encode()) for part in (PLAIN[:60], PLAIN[60:]))
+    Path("data.gz").write_bytes(first + second)
+    assert_plain(run_job(job("data.gz")))
+    for damaged in packed[:-12], first + b"?" + second[1:], packed + b"\n":
+        Path("data.gz").write_bytes(damaged)
+        assert "truncated, damaged or" in refused("run", write_config(job("data.gz")))
+
+
+def test_arff_declares_its_categories():
+    head = ["@relation r", "@attribute g {1,2,a,A}", "@attribute 'x'\tnumeric", "@attribute y real"]
+    labels = "1 2 1 2 1 2 1 2 a a A ?".split()
+    Path("data.arff").write_text("\n".join([*head, "@data", *map(",".join, zip(labels, ROWS))]))
+    results = run_job(job("data.arff"))
+    assert list(results["inputs/kind"]) == ["category", "number"]
+    assert list(results["inputs/levels"]) == ["1", "2", "A", "a"]
+
+
+def test_each_command_reads_the_lines_that_a_doubt_offers():
+    Path("data.txt").write_text("\n".join(["x y", *SPACED[:5], "x y", *SPACED, "Done in 3 s"]))
+    message = refused("run", write_config(job("data.txt")))
+    assert "--lines 1..6 or --lines 7.." in message
+    assert len(run_job(job("data.txt", lines="..6"))["data/t"]) == 5
+    results = run_job(job("data.txt", target=2), "--lines", "7..")
+    assert_plain(results)
+    assert results.attrs["target"] == "y" and "from line 20" in results.attrs["notes"]
+    for command in ["predict"], ["basis"], ["kernel", "--at=1"]:
+        found = marlik(*command, results.path, "data.txt", "--lines", "7..10")
+        assert len(found.stdout.splitlines()) == 1 + 3
+    marlik("update", results.path, "data.txt", "--lines=1..6", "-o", "more.h5")
+    assert Results("more.h5").attrs["n_rows"] == 17
+    for lines, cause in ("9..3", "a rising range"), ("50..", "has only 20 lines"):
+        assert cause in refused("predict", results.path, "data.txt", "--lines", lines)
+        assert cause in refused("run", "job.yaml", "--lines", lines)
 
 
 def test_endless_blank_lines_are_refused():
@@ -76,6 +107,14 @@ def save_foreign(kind, path):
             np.save(file, np.array([X, Y]).T)
     elif kind == "mat":
         pytest.importorskip("scipy.io").savemat(path, {"x": X, "y": Y}, appendmat=False)
+    elif kind == "jsonl":
+        Path(path).write_text("".join(f'{{"x": {x}, "y": {y}}}\n' for x, y in zip(X, Y)))
+        pytest.importorskip("pandas")
+    elif kind == "dta":
+        pytest.importorskip("pandas").DataFrame({"x": X, "y": Y}).to_stata(path, write_index=False)
+    elif kind == "parquet":
+        pytest.importorskip("pyarrow")
+        pytest.importorskip("pandas").DataFrame({"x": X, "y": Y}).set_index("x").to_parquet(path)
     elif kind == "xlsx":
         pytest.importorskip("openpyxl")
         with open(path, "wb") as file:
@@ -90,8 +129,9 @@ def save_foreign(kind, path):
 
 
 @pytest.mark.parametrize("kind, name, converted, target", [
-    ("npy", "NumPy", "csv", "2"), ("mat", "MATLAB", "h5", "y"), ("xlsx", "Excel", "csv", "y"),
-    ("nc", "netCDF", "nc", "y")])
+    ("npy", "NumPy", "csv", "2"), ("mat", "MATLAB", "h5", "y"), ("xlsx", "sheet", "csv", "y"),
+    ("nc", "netCDF", "nc", "y"), ("dta", "Stata", "csv", "y"), ("parquet", "Parquet", "csv", "y"),
+    ("jsonl", "JSON", "csv", "y")])
 def test_the_command_that_a_refusal_gives_converts_the_file(kind, name, converted, target):
     save_foreign(kind, "Bob's $data")
     message = refused("run", write_config(job("Bob's $data")))

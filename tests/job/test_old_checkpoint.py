@@ -170,7 +170,7 @@ def test_generated_data_resumes_where_the_c_library_rounds_differently():
 def test_a_resumed_job_takes_the_verdicts_from_its_checkpoint(version):
     x, noise = np.linspace(0, 1, 100), np.random.default_rng(1).standard_normal(100)
     t = np.exp(3 * x + 0.1 * noise)
-    t[7] = -999
+    t[7] = -998
     job = "run", write_csv({"x": x, "t": t}), "--target", "t", "--set", "replicates=0", "-o", OUTPUT
     saved = stopped(*job)
     text, request, rest = split_config(saved)

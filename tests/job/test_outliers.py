@@ -77,9 +77,9 @@ def test_peaks_without_noise_and_long_tails_keep_their_rows(law, n_rows, n_sets)
 
 @pytest.mark.rate
 @pytest.mark.parametrize("law, n_rows, column, values", [
-    ("sine", 30, "t", [40]), ("sine", 100, "t", [60] * 3), ("sine", 100, "t", [-999] * 5),
-    ("sine", 60, "x0", [1e6]), ("sine", 50000, "t", [-999] * 2), ("sine", 50000, "x0", [500]),
-    ("sine", 100, "t", [9999, 25, -999]), ("events", 200, "t", [9999])])
+    ("sine", 30, "t", [40]), ("sine", 100, "t", [60] * 3), ("sine", 100, "t", [-998] * 5),
+    ("sine", 60, "x0", [1e6]), ("sine", 50000, "t", [-998] * 2), ("sine", 50000, "x0", [500]),
+    ("sine", 100, "t", [9999, 25, -998]), ("events", 200, "t", [9999])])
 def test_mistyped_values_are_found(law, n_rows, column, values):
     rows, wrong = draw(law, n_rows, 2), [7 + 13 * k for k in range(len(values))]
     rows[column][wrong] = values
@@ -137,7 +137,7 @@ def test_the_copies_of_an_outlier_go_with_it():
 @pytest.mark.parametrize("n_rows", [200, 20000])
 def test_a_growth_is_stated_only_if_it_is_that_of_the_whole_table(n_rows):
     rows = draw("sine", n_rows, 1)
-    rows["t"][7] = -999
+    rows["t"][7] = -998
     results = run_job(config_of(rows))
     assert rows_set_aside(results) == [7]
     if n_rows > 500:

@@ -58,7 +58,7 @@ def assert_valid_netcdf(path):
 
 def messy_rows():
     rows = {**sine_rows(40, noise=0.05), "é y": np.arange(40) % 7.0, "c": np.arange(40) % 3 + 1.0}
-    rows["t"][[4, 9]] = np.nan, -999
+    rows["t"][[4, 9]] = np.nan, -998
     return rows
 
 

@@ -103,6 +103,19 @@ def test_format_2_is_shown_updated_and_reported(second):
     assert results.best in Page("page.html").text
 
 
+def test_format_2_keeps_its_numbers_and_levels():
+    """0.2.0 fitted y = 3 + time / 2 + 10 [g is not 1.1], with CF's "days since 2021-01-05"."""
+    with h5py.File("new.nc", "w") as file:
+        file.update(time=[4, -9999], g=[b"1.10", b"2"])
+        file["time"].attrs["units"] = "days since 2021-01-05"
+    path = format_2.FOLDER / "cf_time.h5"
+    assert Results(path).attrs["format_version"] == 2
+    found = table("predict", path, "new.nc")
+    assert list(found["time"]) == [4, -9999] and list(found["g"]) == [1.1, 2]
+    assert_allclose(found["mean"], [5, 13 - 9999 / 2], rtol=0.01)
+    assert "fitted 'time' as a plain number" in marlik("predict", path, "new.nc").stderr
+
+
 def test_every_variable_of_numbers_has_a_checksum():
     results = run_job(GENERATED)
     with h5py.File(results.path) as file:
@@ -111,8 +124,9 @@ def test_every_variable_of_numbers_has_a_checksum():
         assert len(stored) > 50 and all(item.fletcher32 for item in stored)
 
 
-def flip(path, place):
-    contents = bytearray(Path(path).read_bytes())
+def flip(path, place, sealed=False):
+    """Without its seal, as after an edit, a file has only the checks of each value."""
+    contents = bytearray(Path(path).read_bytes()[:None if sealed else -16])
     contents[place] ^= 1
     Path("bad.h5").write_bytes(contents)
 
@@ -141,6 +155,16 @@ def test_a_flipped_bit_in_a_variable(job):
         flip(job.path, job.path.read_bytes().index(place.to_bytes(8, "little") + bytes(8))
              - 8 * (ndim + 1) + 4)
         assert_damaged(*command)
+
+
+def test_the_seal_finds_damage_to_the_heap_of_text_and_an_edit_removes_it(job):
+    heap = job.path.read_bytes().index(b"GCOL")
+    for place in range(heap + 8, heap + 48, 5):  # the sizes of the heap and of its first object
+        flip(job.path, place, sealed=True)
+        assert_damaged("show")
+    with h5py.File(job.path, "r+") as file:
+        file.attrs["n_rows"] += 0
+    marlik("show", job.path)
 
 
 def test_a_flipped_bit_that_only_the_report_reads(job, capsys):

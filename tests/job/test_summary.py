@@ -34,10 +34,10 @@ def test_each_sentence_appears_alone(sentence, t, models, prior):
 
 def test_outliers_and_missing_rows_are_named_by_line():
     t = X + 0.01 * NOISE
-    t[[5, 40]] = np.nan, -999
+    t[[5, 40]] = np.nan, -998
     results = fit({"x": X, "t": t}, [family("legendre", 1)])
     text = marlik("show", results.path).stdout
-    assert "extreme leave-one-out" in text and re.search(r"line 42: t is 999\.\d below", text)
+    assert "extreme leave-one-out" in text and re.search(r"line 42: t is 998\.\d below", text)
     assert "far from constant" not in text
     assert results.attrs["notes"] in text and "line 7" in text
 
@@ -51,8 +51,8 @@ def test_several_outliers_do_not_hide_each_other():
 
 
 @pytest.mark.parametrize("column, code, rows, words", [
-    ("x", -999, [7], "'x': it is -999 in 1 row, at line 9,"),
-    ("t", -9.99, range(3, 300, 5), "'t': it is -9.99 in 60 rows, the first at line 5,"),
+    ("x", 999, [7], "'x': it is 999 in 1 row, at line 9,"),
+    ("t", -9.9, range(3, 300, 5), "'t': it is -9.9 in 60 rows, the first at line 5,"),
     ("t", 9999, [0, 299], "'t': it is 9999 in 2 rows, the first at line 2,"),
     ("x", 99, [7], None)])
 def test_codes_for_a_missing_value_are_named(column, code, rows, words):

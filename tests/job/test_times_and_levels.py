@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import pytest
 
-from harness import refused, run_job, write_config
+from harness import marlik, refused, run_job, write_config
 from test_columns import job, numbers, printed, save
 
 STEPS = np.arange(12)
@@ -82,6 +82,17 @@ def test_a_clock_time_is_a_fraction_of_a_day_and_prints_as_a_time():
     assert float(new["mean"][0]) == pytest.approx(6.25, abs=0.02)
 
 
+def test_numbers_are_dates_only_if_every_one_spells_a_date():
+    stamps = [202112312300, 202112312330, -9999, 202201010000, 202201010030]
+    table = {"when": stamps, "count": [20240101, 20240102, 20240103, 20240132, 20240104]}
+    results = run_job(job(save({**table, "y": Y[:5]})))
+    assert list(results["inputs/kind"]) == ["date", "number"]
+    np.testing.assert_allclose(results["data/x"][:, 0], 18993 + np.arange(-2, 2) / 48, rtol=1e-15)
+    with h5py.File("new.h5", "w") as file:
+        file.update(when=[202201010015], count=[1])
+    assert printed("predict", results.path, "new.h5")["when"] == ["2022-01-01T00:15:00"]
+
+
 def labelled(counts):
     labels = [label for label, count in counts.items() for _ in range(count)]
     means = {label: 10 * k for k, label in enumerate(counts)}
@@ -106,6 +117,12 @@ def test_groups_are_spelled_by_the_same_rule():
     results = run_job(job(save({**table, "x": range(18)}), replicates=2, inputs=["x"],
                           group_by="g"))
     assert "the 4 groups" in results.attrs["notes"] and "'S1' and 's1'" in results.attrs["notes"]
+
+
+def test_a_mistyped_level_is_counted():
+    results = run_job(job(save(labelled({"north": 3, "south": 3}))))
+    found = marlik("predict", results.path, save({"g": ["North", "nroth", "sout"]}, "new.csv"))
+    assert "'nroth' in 'g': 2 rows of new.csv, the first at line 3" in found.stderr
 
 
 def write_enum(names, codes, path, **others):

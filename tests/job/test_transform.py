@@ -100,7 +100,7 @@ def test_a_power_law_over_many_decades():
 
 def test_long_data_that_is_read_in_slabs():
     rows = growth(4_300_000)
-    rows["t"][[77, 4_000_000]] = -999
+    rows["t"][[77, 4_000_000]] = -998
     data = {"target": "t", "transform": "auto", "outliers": "auto"}
     results = run_job({"data": {"file": write_hdf5(rows), **data}, "replicates": 0,
                        "models": [family("legendre", 2)]}, ranks=2)

@@ -208,7 +208,7 @@ def test_the_rows_stay_out_of_the_results():
     os.rename("job.h5", "moved.h5")
     assert "moved.rows.h5, which is missing" in refused("predict", "moved.h5", "new.csv")
     marlik("show", "moved.h5")
-    assert "another job" in refused("run", "job.yaml", "--set", "seed=2", "-o", "job.h5")
+    assert "is a leftover" in refused("run", "job.yaml", "--set", "seed=2", "-o", "job.h5")
     shutil.copy("job.rows.h5", "moved.rows.h5")
     assert_array_equal(predict("moved.h5", columns(x))["sd"], before["sd"])
     assert "input" in refused("update", "moved.h5", "job.csv", "-o", "moved.rows.h5", "--overwrite")
@@ -287,3 +287,21 @@ def test_a_kill_between_the_two_files_loses_nothing():
     marlik(*again)
     assert_allclose(predict("job.h5", columns(x))["mean"], -before)
     assert sorted(path.name for path in Path().glob("job.*h5*")) == ["job.h5", "job.rows.h5"]
+
+
+def test_no_two_jobs_share_a_rows_file():
+    x = np.linspace(0, 1, 12)
+    write_csv({"x": x, "t": np.sin(3 * x), "rows": np.cos(3 * x)})
+
+    def run(target, output, command=marlik):
+        return command("run", "data.csv", "--target", target, "--inputs", "x", "-o", output,
+                       "--overwrite", "--set", "models=[{family: gp}]", "--set", "replicates=0")
+    for target, output in ("t", "a"), ("rows", "a.h5"), ("t,rows", "a.h5"):
+        run(target, output)
+    for path, truth in {"a": np.sin, "a.h5": np.cos, "a.t.h5": np.sin, "a.rows_.h5": np.cos}.items():
+        assert_allclose(predict(path, {"x": x})["mean"], truth(3 * x), atol=0.01)
+    assert "another job's rows file" in run("t", "a.rows.h5", refused)
+
+    os.rename("a.rows", "a.rows.h5")  # as 0.2.0 named it
+    assert_allclose(predict("a", {"x": x})["mean"], np.sin(3 * x), atol=0.01)
+    assert "other results need it" in run("rows", "a.h5", refused)

@@ -96,7 +96,7 @@ def test_an_outlier_is_named():
     rows["t"][30] += 3.5
     assert "wrong values: 1 row of" in update(first, rows).process.stdout
     assert "at line 32." in Results("updated.h5").attrs["notes"]
-    rows["t"][30] = -999
+    rows["t"][30] = -998
     assert "at line 32" in refused("update", first.path, write_csv(rows), "-o", "new.h5")
 
 

@@ -17,8 +17,8 @@ static const char *read_bytes(const char *bytes, size_t size, const char *x, con
     int64_t lines[2];
     TableBlock block = {2, values, lines, 2};
     text[0] = '\0';
-    bool ok = table_open(file.path, &table, &error) && table_choose_header(table, x, &error) &&
-              table_require(table, x, columns, &error) &&
+    bool ok = table_open(file.path, &(LineRange){0}, &table, &error) &&
+              table_choose_header(table, x, &error) && table_require(table, x, columns, &error) &&
               table_require(table, t, columns + 1, &error) &&
               table_select(table, columns, 2, &error);
     while (ok && block.n_rows == 2 && (ok = table_read(table, &block, &error)))
@@ -89,6 +89,39 @@ static void lines_above_the_rows(UNUSED_STATE) {
     REFUSES("x,t\ns,x\n1,2\n3,4\n", "units");
     READS("x\nm\n1\n2\n", "1 1|2 2|", COLUMNS("x", "x"));
     REFUSES("x,t\n1,2,3\n4,5,6\n", "line 1 is not a header");
+    READS("x t\n------\n1.5 2\n3 -4\n------\n", CLEAN);
+}
+
+#define FIVE_ROWS "1 2 0\n3 4 0\n5 6 0\n7 8 0\n9 0 0\n"
+#define FIVE "1 2|3 4|5 6|7 8|9 0|"
+
+static void the_longest_run_is_the_table(UNUSED_STATE) {
+    READS("% Model: a\n% Nodes: 5\n% x t u (K)\n" FIVE_ROWS, FIVE, COLUMNS("1", "2"));
+    READS("TITLE = a\nZONE I=5, F=P\n" FIVE_ROWS, FIVE, COLUMNS("1", "2"));
+    READS("Gain (dB) 20\nDelay 0.1\nloop count 0\n\nx\tt\tgap width\n1.5\t2\t0\n3\t-4\t0\n", CLEAN);
+    READS("1 2\nversion build\n\n1 2 3\nx t u\n" FIVE_ROWS, FIVE);
+    READS("lat lon\n52 13\n\nx t u\n" FIVE_ROWS, FIVE);
+    READS("x t u\n" FIVE_ROWS "Loop time of 1.2 on 1\n99% CPU use\nPairs: 0 0 1\n", FIVE);
+    READS("x t u\n" FIVE_ROWS "Elapsed: 12 s\n", FIVE);
+    READS("x t u\n" FIVE_ROWS "5 rows selected in all\n", FIVE);
+}
+
+static void a_doubt_about_the_table_gives_the_lines(UNUSED_STATE) {
+    REFUSES("x t u\n" FIVE_ROWS "\nx t u\n" FIVE_ROWS, "--lines 1..7 or --lines 8..");
+    REFUSES("x t u\n" FIVE_ROWS "a b\n1 2\n3 4\n5 6\n", "--lines 1..6 or --lines 7..");
+    REFUSES("a b\n1 2\n3 4\n5 6\nx t u\n" FIVE_ROWS, "--lines 1..4 or --lines 5..");
+    REFUSES("x t u\n1 2 3\nx t u\n" FIVE_ROWS, "--lines 1..2 or --lines 3..");
+    REFUSES("5\n" FIVE_ROWS, "--lines 2..", COLUMNS("1", "2"));
+    REFUSES("n,x,t\na,1,2\nb,3,4\nMean,2,3\nSD,1,1\n", "--lines 1..3");
+    READS("n,x,t\nND,1.5,2\nSD,3,-4\n", CLEAN);
+}
+
+static void tangled_numbers_are_named(UNUSED_STATE) {
+    REFUSES("x u t\n1.0 7.4-12.8\n2.0 7.5-12.6\n", ":2: '7.4-12.8' seems to be numbers that run");
+    REFUSES("x u t\n1 2.0 3.0\n1 2.0 3.0\n1 7.4-12.8\n", ":4: '7.4-12.8' seems to be");
+    REFUSES("# x f\n1\t(7.4 1 0)\n2\t(7.5 2 0)\n", ":2: '(7.4' opens a list", COLUMNS("1", "3"));
+    READS("x age t\n1.5 0.5-1.5 2\n3 1.5-2.5 -4\n", CLEAN);
+    REFUSES("{\"x\": 1, \"t\": 2}\n", "it is JSON");
 }
 
 static void headers_of_other_programs(UNUSED_STATE) {
@@ -146,7 +179,7 @@ static void names(UNUSED_STATE) {
 }
 
 static void missing_cells_and_single_columns(UNUSED_STATE) {
-    READS("x,t\n,2\nNA,NaN\n#N/A,1\n3,\n", "nan 2|nan nan|nan 1|3 nan|");
+    READS("x,t\n,2\nNA,NaN\n#N/A,1\n3,#NULL!\n", "nan 2|nan nan|nan 1|3 nan|");
     READS("x\tt\n\t2\n3\t\n4\t5\n", "nan 2|3 nan|4 5|");
     READS("x,t\n1,\n2,\n", "1 nan|2 nan|");
     READS("x,t\n", "");
@@ -184,7 +217,7 @@ static void damaged_rows(UNUSED_STATE) {
     REFUSES("x,t\n1\n3,4\n5,6\n", ":2: the row has 1 field,");
     REFUSES("x,t\n1,2\n3", ":3: the row has 1 field,");
     REFUSES("x,u,t,\n1,2,3,\n4,5,\n6,7,8,\n", ":3: the row has 3 fields");
-    REFUSES("x,t\n1,2\nx,t\n3,4\n", ":3: column 'x'");
+    REFUSES("x,t\n1,2\nx,t\n3,4\n", ":3: the line has words");
     REFUSES("x,t\n1,2\n\x1b[2J,4\n", "'?[2J'");
     REFUSES("n,x,t\na,1,2\nb,3,4\nTotal,4,6\n", ":4: the last row seems to be a total");
     REFUSES("n,x,t\na,1,2\nb,3,4\nAverage,2,3\n", ":4: the last row seems to be a total or mean");
@@ -238,6 +271,9 @@ int main(void) {
         cmocka_unit_test(separators_and_line_ends),
         cmocka_unit_test(quotes),
         cmocka_unit_test(lines_above_the_rows),
+        cmocka_unit_test(the_longest_run_is_the_table),
+        cmocka_unit_test(a_doubt_about_the_table_gives_the_lines),
+        cmocka_unit_test(tangled_numbers_are_named),
         cmocka_unit_test(headers_of_other_programs),
         cmocka_unit_test(text_below_the_rows),
         cmocka_unit_test(files_without_a_header),

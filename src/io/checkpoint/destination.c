@@ -26,7 +26,7 @@ static bool check_names(Destination *destination, const Job *job, const char *co
                              S_ISDIR(status.st_mode) ? "a folder" : "not an ordinary file");
         TRY(check_not_input(path, inputs, COUNT_OF(inputs), error));
     }
-    return check_replaceable(output, error);
+    return rows_file_check_results_name(output, error) && check_replaceable(output, error);
 }
 
 static bool check_existing(Destination *destination, const Job *job, bool overwrite, Error *error) {

@@ -95,6 +95,18 @@ static bool apply_text(const Draft *draft, const char *option, const char *path,
     return graft(draft, path, value);
 }
 
+/* The text is a YAML list, with or without its brackets. */
+static bool apply_list(const Draft *draft, const char *option, const char *path, const char *text) {
+    if (!text)
+        return true;
+    const char *list = *text == '[' ? text : pool_printf(draft->pool, "[%s]", text);
+    const YamlSource *source = option_source(draft, option);
+    Node *value = NULL;
+    return source &&
+           document_parse(list, strlen(list), source, draft->pool, &value, draft->error) &&
+           graft(draft, path, value);
+}
+
 /* The next comma outside brackets and double quotes, or the end. */
 static const char *end_of_name(const char *text) {
     bool quoted = false;
@@ -232,6 +244,8 @@ static bool draft_request(Draft *draft, const JobRequest *request) {
            apply_names(draft, "--categories", "data.categories", request->categories) &&
            apply_text(draft, "--group-by", "data.group_by", request->group_by) &&
            apply_text(draft, "--sigma", "data.sigma", request->sigma) &&
+           apply_list(draft, "--missing", "data.missing", request->missing) &&
+           apply_text(draft, "--lines", "data.lines", request->lines) &&
            apply_text(draft, "--transform", "data.transform", request->transform) &&
            apply_text(draft, "--output", "output.file", request->output);
 }

@@ -9,7 +9,7 @@ typedef struct {
     const char *path;   /* a config; or with `target`, unless named *.yaml, a data file */
     const char *target; /* --target, or NULL */
     const char *inputs; /* --inputs a,b, or NULL */
-    const char *exclude, *categories, *group_by, *sigma,
+    const char *exclude, *categories, *group_by, *sigma, *missing, *lines,
         *transform;      /* the options of those names, or NULL */
     bool together;       /* --together */
     const char *output;  /* -o, or NULL */

@@ -130,7 +130,8 @@ bool refuse_value(const ConfigReader *reader, Given given, const char *expected,
     __attribute__((format(printf, 3, 4)));
 
 /* lists.c */
-extern const KeyType type_names, type_numbers, type_interval, type_bounds, type_sizes, type_choices;
+extern const KeyType type_names, type_numbers, type_interval, type_bounds, type_missing, type_lines,
+    type_sizes, type_choices;
 void write_numbers(YamlWriter *writer, Held held);
 
 static inline int count_items(const Node *node) {

@@ -1,6 +1,7 @@
 /* Lists of names, numbers and sizes. */
 #include "io/config/keys.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,6 +117,46 @@ static void write_bounds(YamlWriter *writer, Held held) {
 }
 
 const KeyType type_bounds = {read_bounds, write_bounds, .size = 0};
+
+static bool read_missing(const ConfigReader *reader, Given given, void *field) {
+    MissingCodes *missing = field;
+    const Node *only = count_items(given.node) == 1 ? first_item(given.node) : NULL;
+    *missing = (MissingCodes){.is_auto = only && is_word(only, "auto")};
+    if (missing->is_auto || (only && is_word(only, "none")))
+        return true;
+    if (count_items(given.node) > MAX_MISSING_CODES)
+        return refuse_value(reader, given, "at most %d numbers", MAX_MISSING_CODES);
+    for (const Node *item = first_item(given.node); item; item = next_item(given.node, item))
+        if (!read_number(reader, item_of(given, item), &missing->codes[missing->count++]))
+            return refuse_value(reader, item_of(given, item),
+                                "auto, or a list of numbers such as [-9999], or [] for none");
+    return true;
+}
+
+static void write_missing(YamlWriter *writer, Held held) {
+    const MissingCodes *missing = held.field;
+    if (missing->is_auto) {
+        writer_word(writer, "auto");
+        return;
+    }
+    writer_open(writer, NODE_LIST, true);
+    for (int i = 0; i < missing->count; i++)
+        writer_number(writer, missing->codes[i]);
+    writer_close(writer, NODE_LIST);
+}
+
+const KeyType type_missing = {read_missing, write_missing, .size = 0};
+
+static bool read_lines(const ConfigReader *reader, Given given, void *field) {
+    return text_read_lines(given.node->text, field) || refuse_value(reader, given, LINE_RANGE_FORM);
+}
+
+static void write_lines(YamlWriter *writer, Held held) {
+    const LineRange *lines = held.field; /* with a precision of 0, printf leaves out a 0 */
+    writer_word(writer, "%" PRId64 "..%.0" PRId64, lines->first, lines->last);
+}
+
+const KeyType type_lines = {read_lines, write_lines, FIELD(LineRange, first)};
 
 /* The key's choices, or if it has none, whole numbers. */
 static bool read_choices(const ConfigReader *reader, Given given, void *field) {

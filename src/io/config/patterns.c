@@ -99,7 +99,7 @@ bool patterns_expand(Config *config, Names *names, Error *error) {
     if (!may_expand(config->data.file, *names))
         return true;
     Expansion self = {.config = config};
-    TRY(table_open(config->data.file, &self.table, error));
+    TRY(table_open(config->data.file, &config->data.lines, &self.table, error));
     /* Any more than this would name a column twice, which the first of them show. */
     self.room = self.table->n_columns + names->count;
     self.found.items = POOL_NEW(&config->pool, const char *, self.room);

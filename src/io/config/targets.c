@@ -84,6 +84,8 @@ static const char *output_of(const char *output, const char *target, Names earli
         plain[i] = isalnum((unsigned char)target[i]) || target[i] == '-' || target[i] & 0x80
                        ? target[i]
                        : '_';
+    if (strcasecmp(plain, "rows") == 0) /* NAME.rows.h5 is the rows file of NAME.h5 */
+        plain[count] = '_';
     const char *path = pool_printf(pool, "%.*s.%s.h5", stem, output, plain);
     for (int i = 0; path && i < earlier.count; i++)
         if (strcasecmp(earlier.items[i], path) == 0)

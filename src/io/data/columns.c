@@ -175,6 +175,7 @@ bool columns_select(const Config *config, FileRows *rows, Dataset *dataset, RawG
                            POOL_NEW(&table->pool, int, table->n_columns + 1), 0};
     TRY(succeeded(pool_status(&table->pool), error));
     int target = 0, weights = -1, group = -1;
+    table->takes_numbers = true;
     TRY(table_choose_header(table, data->target, error));
     TRY(take_one(&choice, "data.target", data->target, ROLE_TARGET, &target, error));
     TRY(check_target_is_kept(&choice, target, error));
@@ -236,18 +237,23 @@ bool columns_name(const FileRows *rows, Dataset *dataset, Error *error) {
     const Table *table = rows->table;
     Column *columns = POOL_NEW(&dataset->pool, Column, table->n_selected);
     TRY(succeeded(pool_status(&dataset->pool), error));
+    ColumnList stamped = {0};
     for (int k = 0; k < table->n_selected; k++) {
         const TableColumn *own = &table->columns[table->selected[k]];
         int column = 0;
         TRY(table_find(table, own->name, &column, error));
         columns[k] =
             (Column){.name = pool_printf(&dataset->pool, "%s", own->name), .kind = own->kind};
+        if (own->has_stamps && own->kind == COLUMN_DATE)
+            column_list_add(&stamped, own->name);
     }
     dataset->n_inputs = rows->source.n_inputs;
     dataset->inputs = columns;
     dataset->target = columns[dataset->n_inputs];
     dataset->weighted = rows->weighted;
     return succeeded(pool_status(&dataset->pool), error) &&
+           notes_add_list(dataset, "Took", &stamped, "of numbers such as 20241231 as dates",
+                          error) &&
            ask_about_sigma(rows, columns, dataset, error);
 }
 

@@ -16,9 +16,11 @@ static int width_of(const FileRows *rows) {
     return rows->source.n_inputs + 1 + rows->weighted;
 }
 
-bool file_rows_open(const char *path, int64_t memory, FileRows *rows, Error *error) {
-    *rows = (FileRows){.memory = memory, .loaded = -1};
-    TRY(table_open(path, &rows->table, error));
+bool file_rows_open(const char *path, const LineRange *lines, const MissingCodes *missing,
+                    int64_t memory, FileRows *rows, Error *error) {
+    *rows = (FileRows){.memory = memory, .missing = *missing, .loaded = -1};
+    TRY(table_open(path, lines, &rows->table, error));
+    rows->table->missing = *missing;
     rows->row_word = table_row_word(rows->table);
     return true;
 }
@@ -76,6 +78,7 @@ static bool read_text(FileRows *rows, Error *error) {
 
 bool file_rows_expect(FileRows *rows, int column, const Column *known, Error *error) {
     TRY(table_expect(rows->table, column, known->kind, known->levels, error));
+    rows->table->columns[column].missing_limit = known->missing_limit;
     if (known->kind == COLUMN_CATEGORY)
         rows->table->columns[column].levels->most = known->levels.count;
     return true;
@@ -86,6 +89,8 @@ bool file_rows_select(FileRows *rows, const int *columns, int n_inputs, bool wei
     rows->source.n_inputs = n_inputs;
     rows->weighted = weighted;
     rows->n_raw = rows->table->columns[columns[0]].n_rows;
+    if (weighted) /* no weight is negative */
+        rows->table->columns[columns[n_inputs + 1]].missing_limit = 0;
     TRY(table_select(rows->table, columns, width_of(rows), error));
     TRY(allocate_slab(rows, error));
     return rows->table->hdf5 || read_text(rows, error);
@@ -113,11 +118,14 @@ bool file_rows_read_raw(FileRows *rows, int64_t index, int64_t *n_rows, Error *e
     rows->loaded = -1;
     for (int64_t i = 0; i < span.count; i++)
         rows->lines[i] = span.first + i + 1;
-    if (rows->table->hdf5)
-        return hdf5_read_span(rows->table, span, rows->slab.x, size, error);
-    held_read(&rows->held, span, rows->slab.x, size, width_of(rows));
-    for (int64_t i = 0; i < span.count; i++)
-        rows->lines[i] = held_line(&rows->held, span.first + i);
+    if (rows->table->hdf5) {
+        TRY(hdf5_read_span(rows->table, span, rows->slab.x, size, error));
+    } else {
+        held_read(&rows->held, span, rows->slab.x, size, width_of(rows));
+        for (int64_t i = 0; i < span.count; i++)
+            rows->lines[i] = held_line(&rows->held, span.first + i);
+    }
+    table_blank_codes(rows->table, rows->slab.x, size, span.count);
     return true;
 }
 
@@ -159,10 +167,16 @@ static void count_gaps(const FileRows *rows, int64_t i, LeftOut *left_out) {
     const RowBlock *slab = &rows->slab;
     const bool is_lone = !isnan(slab->t[i]) && !isnan(slab->weights[i]);
     left_out->n_lone += is_lone;
+    int n_gaps = 0, last = 0;
     for (int c = 0; c < width_of(rows); c++) {
-        left_out->gaps[c] += isnan(slab->x[c * slab->capacity + i]) != 0;
-        left_out->lone_gaps[c] += is_lone && isnan(slab->x[c * slab->capacity + i]);
+        if (!isnan(slab->x[c * slab->capacity + i]))
+            continue;
+        left_out->gaps[c]++;
+        left_out->lone_gaps[c] += is_lone;
+        n_gaps++;
+        last = c;
     }
+    left_out->sole_gaps[last] += n_gaps == 1;
 }
 
 static bool drop_unusable(FileRows *rows, int64_t *n_rows, LeftOut *left_out, Error *error) {
@@ -294,7 +308,8 @@ static bool read_held(RowSource *source, Span span, RowBlock *block, Error *erro
 bool file_rows_sift(FileRows *rows, Survey *survey, LeftOut *left_out, Error *error) {
     TRY(survey_begin(survey, rows->source.n_inputs, error));
     *left_out = (LeftOut){.gaps = POOL_NEW(&survey->pool, int64_t, width_of(rows)),
-                          .lone_gaps = POOL_NEW(&survey->pool, int64_t, width_of(rows))};
+                          .lone_gaps = POOL_NEW(&survey->pool, int64_t, width_of(rows)),
+                          .sole_gaps = POOL_NEW(&survey->pool, int64_t, width_of(rows))};
     TRY(succeeded(pool_status(&survey->pool), error));
     for (int64_t index = 0; index < rows->n_slabs; index++) {
         int64_t n_rows = 0;
@@ -400,7 +415,7 @@ int64_t file_rows_reader_bytes(const FileRows *rows) {
 
 bool file_rows_reopen(const char *path, const Column *columns, const FileRows *shape,
                       const Slab *slabs, FileRows *rows, Error *error) {
-    TRY(file_rows_open(path, 0, rows, error));
+    TRY(file_rows_open(path, NULL, &shape->missing, 0, rows, error));
     if (!rows->table->hdf5)
         return report_change(path, error);
     const int n_inputs = shape->source.n_inputs;

@@ -18,6 +18,7 @@ typedef struct FileRows {
     const char *row_word; /* "line" or "row" */
     int64_t memory;       /* the most bytes that may be held; 0 for no limit */
     int64_t most_bytes;   /* the most that were asked for */
+    MissingCodes missing; /* as the table has them, for other ranks */
     HeldRows held;        /* the inputs, the target and any weights */
     bool held_is_shared;  /* and so not to be freed */
 
@@ -41,13 +42,15 @@ typedef struct {
 typedef struct {
     RowList missing, weightless;
     int first_gap; /* the selected column of the first missing value */
-    int64_t *gaps; /* by selected column: the missing cells of those rows; the survey owns both */
+    int64_t *gaps; /* by selected column: the missing cells of those rows; the survey owns these */
     int64_t *lone_gaps; /* the same, but only in rows that have their target and weight */
+    int64_t *sole_gaps; /* the same, but only in rows that lack nothing else */
     int64_t n_lone;     /* rows that lack only inputs */
 } LeftOut;
 
-/* Opens the table. Free the rows whether or not this succeeds. */
-bool file_rows_open(const char *path, int64_t memory, FileRows *rows, Error *error);
+/* Opens the table, as table_open does. Free the rows whether or not this succeeds. */
+bool file_rows_open(const char *path, const LineRange *lines, const MissingCodes *missing,
+                    int64_t memory, FileRows *rows, Error *error);
 void file_rows_free(FileRows *rows);
 
 /* Before selecting: reads a column as a job has it. All levels that the job lacks share one code.

@@ -48,6 +48,11 @@ static bool add_skipped_lines(Dataset *dataset, const Table *table, const char *
         TRY(ADD_NOTE(dataset, error,
                      "Skipped %slines %" PRId64 " to %" PRId64 ", below the header, as units.",
                      kind, first, last));
+    if (table->stray_line > 0)
+        TRY(ADD_NOTE(dataset, error,
+                     "Skipped %sline %" PRId64
+                     ", which looks like a row, but has text between it and the table.",
+                     kind, table->stray_line));
     return table->footer_line == 0 ||
            ADD_NOTE(dataset, error, "Skipped the text below the %srows, from line %" PRId64 ".",
                     kind, table->footer_line);
@@ -62,6 +67,22 @@ bool notes_add_rows(Dataset *dataset, const FileRows *rows, const char *kind,
                         gaps, error) &&
            add_row_list(dataset, &left_out->weightless, kind, "of weight 0", rows->row_word, "",
                         error);
+}
+
+bool notes_add_costliest_input(Dataset *dataset, const FileRows *rows, const LeftOut *left_out,
+                               bool inputs_are_named, Error *error) {
+    const int64_t *lost = left_out->sole_gaps;
+    int worst = 0;
+    for (int d = 1; d < rows->source.n_inputs; d++)
+        worst = lost[d] > lost[worst] ? d : worst;
+    if (rows->source.n_inputs < 2 || lost[worst] < 2 || 5 * lost[worst] < rows->source.n_rows)
+        return true;
+    const char *name = table_column_name(rows->table, rows->table->selected[worst]);
+    const char *word = text_for_shell(name, &dataset->pool);
+    return succeeded(pool_status(&dataset->pool), error) &&
+           ADD_NOTE(dataset, error, "%" PRId64 " rows lack only '%s'. To fit them too, %s %s%s.",
+                    lost[worst], name, inputs_are_named ? "take" : "use --exclude", word,
+                    inputs_are_named ? " out of the inputs" : "");
 }
 
 bool notes_add_spellings(Dataset *dataset, const char *name, const Levels *levels,

@@ -7,6 +7,10 @@
 bool notes_add_rows(Dataset *dataset, const FileRows *rows, const char *kind,
                     const LeftOut *left_out, Error *error);
 
+/* On the input without which the most rows would be usable, if they would grow by a fifth. */
+bool notes_add_costliest_input(Dataset *dataset, const FileRows *rows, const LeftOut *left_out,
+                               bool inputs_are_named, Error *error);
+
 /* On spellings of a column's levels that levels_join has joined, and on those that stay apart. */
 bool notes_add_spellings(Dataset *dataset, const char *name, const Levels *levels,
                          const int64_t *n_rows, const int *joined, Error *error);

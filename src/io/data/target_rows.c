@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "io/data/nines.h"
 #include "io/table/table.h"
 
 enum { BLOCK_VALUES = 1 << 18 };
@@ -12,6 +13,7 @@ static bool select_targets(Config *config, Table *table, Error *error) {
     int *columns = POOL_NEW(&table->pool, int, names.count);
     bool *is_taken = POOL_NEW(&table->pool, bool, table->n_columns);
     TRY(succeeded(pool_status(&table->pool), error));
+    table->takes_numbers = true;
     TRY(table_choose_header(table, names.items[0], error));
     for (int j = 0; j < names.count; j++) {
         Error cause;
@@ -61,12 +63,15 @@ static bool check_some_are_whole(const Config *config, const HeldRows *targets, 
                      config->data.file, config->data.targets.items[worst], most);
 }
 
-bool target_rows_read(Config *config, int64_t memory, HeldRows *targets, Error *error) {
+bool target_rows_read(Config *config, int64_t memory, HeldRows *targets, Dataset *dataset,
+                      Error *error) {
     Table *table = NULL;
     *targets = (HeldRows){.width = config->data.targets.count};
+    dataset->missing = config->data.missing;
     const bool ok =
-        table_open(config->data.file, &table, error) && select_targets(config, table, error) &&
-        read_rows(table, memory, targets, error) && check_some_are_whole(config, targets, error);
+        table_open(config->data.file, &config->data.lines, &table, error) &&
+        select_targets(config, table, error) && read_rows(table, memory, targets, error) &&
+        nines_blank_curves(targets, dataset, error) && check_some_are_whole(config, targets, error);
     table_close(table);
     return ok;
 }

@@ -82,6 +82,32 @@ static void get_bounds(StoreGroup *root, JobFacts *facts) {
     facts->bounds = bounds_between(low, high);
 }
 
+static void put_missing(StoreGroup *root, const JobFacts *facts) {
+    const MissingCodes *missing = &facts->missing;
+    const Attribute attributes[] = {
+        {"missing_codes", missing->count ? VALUES(missing->codes) : NO_VALUES,
+         .count = missing->count},
+        {"missing_target_below",
+         .values = missing->is_auto ? FIELD(facts, target_missing_limit) : NO_VALUES},
+        {0},
+    };
+    store_put_attributes(root, attributes);
+}
+
+/* Older files have neither, so in their new rows no number is missing. */
+static void get_missing(StoreGroup *root, JobFacts *facts) {
+    MissingCodes *missing = &facts->missing;
+    missing->is_auto = store_has_attribute(root, "missing_target_below");
+    if (store_has_attribute(root, "missing_codes"))
+        missing->count = (int)store_attribute_count(root, "missing_codes", MAX_MISSING_CODES);
+    const Attribute attributes[] = {
+        {"missing_codes", VALUES(missing->codes), missing->count, .optional = true},
+        {"missing_target_below", FIELD(facts, target_missing_limit), .optional = true},
+        {0},
+    };
+    store_get_attributes(root, attributes);
+}
+
 void put_facts(StoreGroup *root, const JobFacts *facts, const char *command) {
     const int version = RESULTS_FORMAT_VERSION;
     store_put_attribute(root, "format_version", VALUES(&version));
@@ -92,6 +118,7 @@ void put_facts(StoreGroup *root, const JobFacts *facts, const char *command) {
     if (facts->transform_gain_rows > 0)
         store_put_attribute(root, "transform_gain_rows", FIELD(facts, transform_gain_rows));
     put_bounds(root, facts);
+    put_missing(root, facts);
     put_program(root, command);
     put_calibration(root, facts, &facts->calibration);
 
@@ -149,6 +176,7 @@ void get_facts(StoreGroup *root, JobFacts *facts) {
     get_sweeps(root, facts);
     get_transform(root, facts);
     get_bounds(root, facts);
+    get_missing(root, facts);
     get_calibration(root, facts->n_inputs, &facts->calibration);
 }
 

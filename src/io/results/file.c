@@ -42,6 +42,8 @@ static bool gather_facts(const Job *job, const Results *results, Pool *pool, Job
         .bounds = job->config.data.bounds,
         .is_two_valued = dataset->is_two_valued,
         .target = dataset->target.name,
+        .missing = dataset->missing,
+        .target_missing_limit = dataset->target.missing_limit,
         .weights = job->config.data.weights,
         .sigma = job->config.data.sigma,
         .data_file = job->config.data.file,

@@ -10,11 +10,19 @@
 #include "io/whole_file.h"
 #include "model/dual/process.h"
 
+static bool ends_with(const char *text, const char *end) {
+    return strlen(text) > strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
 const char *rows_file_path(const char *results_path, Pool *pool) {
-    size_t length = strlen(results_path);
-    if (length > 3 && strcmp(results_path + length - 3, ".h5") == 0)
-        length -= 3;
-    return pool_printf(pool, "%.*s.rows.h5", (int)length, results_path);
+    if (!ends_with(results_path, ".h5"))
+        return pool_printf(pool, "%s.rows", results_path);
+    return pool_printf(pool, "%.*s.rows.h5", (int)strlen(results_path) - 3, results_path);
+}
+
+bool rows_file_check_results_name(const char *path, Error *error) {
+    return !(ends_with(path, ".rows") || ends_with(path, ".rows.h5")) ||
+           BAD_INPUT(error, "%s has the name of another job's rows file; name other results", path);
 }
 
 /* The text of a root attribute, or NULL if there is no such file or attribute. */
@@ -41,29 +49,33 @@ static const char *replaced_path(const char *rows_path, Pool *pool) {
     return rows_path ? pool_printf(pool, "%s.replaced", rows_path) : NULL;
 }
 
-static bool check_path(const char *path, const char *identity, bool overwrite, Pool *pool,
-                       Error *error) {
-    if (access(path, F_OK) != 0)
-        return true;
-    const char *found = identity_of(path, pool);
-    if (!found)
-        return BAD_INPUT(
-            error, "%s is in the way of the rows that a gp needs; move it, or name other results",
-            path);
-    return overwrite || (identity && strcmp(found, identity) == 0) ||
-           BAD_INPUT(error,
-                     "%s holds the rows of another job; replace it with --overwrite, or name other "
-                     "results",
-                     path);
+/* Release 0.2.0 gave the results NAME the rows file of NAME.h5. */
+static bool serves_older_results(const char *path, const char *identity, Pool *pool) {
+    if (!ends_with(path, ".rows.h5"))
+        return false;
+    const char *older = pool_printf(pool, "%.*s", (int)(strlen(path) - strlen(".rows.h5")), path);
+    const char *needed = older ? attribute_of(older, "rows_identity", pool) : NULL;
+    return needed && strcmp(needed, identity) == 0 &&
+           !has_identity(rows_file_path(older, pool), identity, pool);
 }
 
 bool rows_file_check(const char *results_path, const char *identity, bool overwrite, Error *error) {
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
     const char *path = rows_file_path(results_path, &pool);
-    const bool ok =
-        succeeded(pool_status(&pool), error) && check_path(path, identity, overwrite, &pool, error);
-    pool_release(&pool);
-    return ok;
+    TRY(succeeded(pool_status(&pool), error));
+    if (access(path, F_OK) != 0)
+        return true;
+    const char *found = identity_of(path, &pool);
+    if (!found || serves_older_results(path, found, &pool))
+        return BAD_INPUT(
+            error, "%s is in the way of the rows that a gp needs%s; %sname other results", path,
+            found ? ", and other results need it" : "", found ? "" : "move it, or ");
+    if (overwrite || (identity && strcmp(found, identity) == 0))
+        return true;
+    return BAD_INPUT(error,
+                     "%s is a leftover: it holds the rows of an earlier %s, which was deleted or "
+                     "moved; delete it or use --overwrite, or move it along with those results",
+                     path, results_path);
 }
 
 /* ---- Writing ---- */
@@ -173,11 +185,13 @@ static bool start_reading(RowsFile *file, Store *results, const char *label) {
     const char *path = results->path;
     store_get_attribute(&results->root, "rows_identity", VALUES(&file->identity));
     TRY(!results->failed && follow_links(&path, results->pool, results->error));
+    const char *as_before = pool_printf(results->pool, "%s.rows.h5", path); /* in 0.2.0 */
     path = rows_file_path(path, results->pool);
-    const char *replaced = replaced_path(path, results->pool);
+    const char *others[] = {as_before, replaced_path(path, results->pool)};
     TRY(have_memory(results, results->pool));
-    if (access(replaced, F_OK) == 0 && has_identity(replaced, file->identity, results->pool))
-        path = replaced;
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (access(others[i], F_OK) == 0 && has_identity(others[i], file->identity, results->pool))
+            path = others[i];
     if (access(path, F_OK) != 0)
         return BAD_INPUT(results->error,
                          "%s needs the rows in %s, which is missing; keep the two files together",

@@ -6,8 +6,12 @@
 #include "base/error.h"
 #include "base/pool.h"
 
-/* NULL if the pool runs out. */
+/* Results whose name does not end in .h5 get NAME.rows, so no two share one. NULL if the pool runs
+ * out. */
 const char *rows_file_path(const char *results_path, Pool *pool);
+
+/* Fails, as bad input, if results are to take a name that a rows file could have. */
+bool rows_file_check_results_name(const char *path, Error *error);
 
 /* Before writing a results file that may need one. A file of that name may be replaced only if it
  * is a rows file, and either has this identity or is to be overwritten. */

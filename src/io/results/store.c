@@ -10,6 +10,7 @@
 #include <xxhash.h>
 
 #include "io/hdf5_access.h"
+#include "io/results/seal.h"
 
 size_t value_size(StoredType type) {
     static const size_t sizes[] = {
@@ -92,7 +93,7 @@ void store_release(Store *store, hid_t id) {
 }
 
 void store_create(Store *store, const char *file, const char *path, Pool *pool, Error *error) {
-    *store = (Store){{.store = store}, path, pool, error, .writing = true};
+    *store = (Store){{.store = store}, path, pool, error, .writing = true, .file = file};
     const hid_t access = hdf5_access(), creation = ordered_properties(H5P_FILE_CREATE);
     store->root.id = H5Fcreate(file, H5F_ACC_TRUNC, creation, access);
     store_check(store, store->root.id >= 0, file);
@@ -123,7 +124,7 @@ void store_open(Store *store, const char *path, Pool *pool, Error *error) {
     const bool regular = stat(path, &status) == 0 && S_ISREG(status.st_mode);
     /* With a driver of its own, HDF5 does not take this for a file that the host program has open
      * under other settings, which it would refuse. */
-    const bool is_ready = regular && H5Pset_fapl_stdio(access) >= 0;
+    const bool is_ready = regular && !seal_is_broken(path) && H5Pset_fapl_stdio(access) >= 0;
     store->root.id = is_ready ? H5Fopen(path, H5F_ACC_RDONLY, access) : H5I_INVALID_HID;
     store_note(store, store->root.id >= 0 || explain_unopened(path, error));
     store_release(store, access);
@@ -131,7 +132,7 @@ void store_open(Store *store, const char *path, Pool *pool, Error *error) {
 
 bool store_close(Store *store) {
     store_leave(&store->root);
-    return !store->failed;
+    return !store->failed && store_check(store, !store->file || seal_add(store->file), "/");
 }
 
 StoreGroup store_enter(StoreGroup *parent, const char *name) {

@@ -3,7 +3,8 @@
  *
  * Every value is checked as it is read. HDF5 does that for numbers: in variables by Fletcher-32,
  * and in attributes by the checksum of the object's header. It keeps text and large attributes in
- * heaps that it does not check, so the comment in their object's header lists a hash of each. */
+ * heaps that it does not check, so the comment in their object's header lists a hash of each.
+ * Before any of that, a file's seal is checked, if it still has one. */
 #pragma once
 
 #include <hdf5.h>
@@ -53,6 +54,7 @@ struct Store {
     Pool *pool;       /* the caller's: owns what is read, and small arrays on their way out */
     Error *error;
     bool writing, failed;
+    const char *file; /* that is being created, or NULL */
 };
 
 /* Call store_close whether or not these succeed. Messages about `file` call it `path`. */

@@ -12,15 +12,31 @@ typedef struct {
 } ForeignFormat;
 
 #define PYTHON(code) "python3 -c 'import sys, " code "'", "> converted.csv"
-#define PANDAS(reader)                                                                             \
-    PYTHON("pandas; pandas." reader "(sys.argv[1]).to_csv(sys.stdout, index=False)")
+/* An index with a name is a column of the user's; one without only numbers the rows. */
+#define PANDAS(reading)                                                                            \
+    PYTHON("pandas; f = sys.argv[1]; t = pandas." reading                                          \
+           "; t.to_csv(sys.stdout, index=any(t.index.names))")
+#define EXCEL(what)                                                                                \
+    what " (the command takes only its first sheet)", PANDAS("read_excel(f, sheet_name=0)")
+#define JSON "JSON", PANDAS("read_json(f, convert_dates=False)")
+#define STATA "a Stata file", PANDAS("read_stata(f)")
 #define NETCDF "a classic netCDF file", "nccopy -k nc4", "converted.nc"
 
 static const ForeignFormat formats[] = {
-    {"PK\3\4", "an Excel workbook, or another zip archive", PANDAS("read_excel")},
-    {"\xd0\xcf\x11\xe0", "an Excel 97 workbook", PANDAS("read_excel")},
-    {"PAR1\x15", "a Parquet file", PANDAS("read_parquet")},
-    {"ARROW1", "a Feather file", PANDAS("read_feather")},
+    {"PK\3\4", EXCEL("a zip archive, such as an Excel workbook")},
+    {"\xd0\xcf\x11\xe0", EXCEL("an Excel 97 workbook")},
+    {"PAR1\x15", "a Parquet file", PANDAS("read_parquet(f)")},
+    {"ARROW1", "a Feather file", PANDAS("read_feather(f)")},
+    {"{\"", "JSON, with a row on each line",
+     PANDAS("read_json(f, lines=True, convert_dates=False)")},
+    {"[{", JSON},
+    {"[\n", JSON},
+    {"{\n", JSON},
+    {"<stata_dta>", STATA},
+    {"q\2\1", STATA},
+    {"r\2\1", STATA},
+    {"s\2\1", STATA},
+    {"$FL2@", "an SPSS file", PANDAS("read_spss(f)")},
     {"\x93NUMPY", "a NumPy array",
      PYTHON("numpy; numpy.savetxt(sys.stdout, numpy.load(sys.argv[1]), delimiter=\",\")")},
     {"MATLAB 5.0 MAT-file", "a MATLAB file older than version 7.3",
@@ -56,5 +72,5 @@ bool foreign_check(const char *path, const char *bytes, int64_t length, Pool *po
 }
 
 const char *foreign_pandas_advice(const char *path, Pool *pool) {
-    return advise(&(ForeignFormat){"", "a pandas store", PANDAS("read_hdf")}, path, pool);
+    return advise(&(ForeignFormat){"", "a pandas store", PANDAS("read_hdf(f)")}, path, pool);
 }

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "io/table/text/cell.h"
+
 bool table_begin_levels(Table *table, TableColumn *column, int most, Error *error) {
     if (column->levels)
         levels_free(column->levels);
@@ -17,6 +19,10 @@ bool table_begin_levels(Table *table, TableColumn *column, int most, Error *erro
 bool table_level_code(Table *table, TableColumn *column, char *text, bool is_declared, double *code,
                       Error *error) {
     TRY(column->levels || table_begin_levels(table, column, MAX_CATEGORY_LEVELS, error));
+    const bool may_be_code = !is_declared && (*text == '-' || table->missing.count > 0);
+    *code = NAN;
+    if (may_be_code && missing_is_code(&table->missing, 0, cell_read(text).value))
+        return true;
     table_flatten(text);
     TRY((is_declared ? levels_declare : levels_code)(column->levels, text, table->locale, code,
                                                      error));

@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "io/table/levels.h"
 #include "rows/column.h"
+#include "rows/missing.h"
 
 enum {
     TABLE_MAX_COLUMNS = 100000,
@@ -35,7 +36,9 @@ typedef struct {
     bool guessed;      /* `kind` follows `likely` */
     bool is_declared;  /* the file says that it is a category, so its spellings never join */
     bool is_known;     /* its levels started as a job's */
-    Levels *levels;    /* met so far, once it is read as a category */
+    bool has_stamps;   /* `likely` is a date, for cells such as 20241231 */
+    double missing_limit; /* as in rows/missing.h; at first -INFINITY */
+    Levels *levels;       /* met so far, once it is read as a category */
 
     const char *dataset; /* HDF5: the path of its dataset, without the first slash */
     int64_t n_rows;      /* HDF5 */
@@ -60,13 +63,17 @@ typedef struct {
     RivalHeader rivals[TABLE_MAX_RIVALS]; /* from the top down */
     int n_rivals;
     int64_t last_heading; /* the last line of names or units; those past header_line are skipped */
+    int64_t stray_line;   /* above the table: a line that looks like a row, or 0 */
     int64_t footer_line;  /* once the rows are read: where text below them starts, or 0 */
     bool odd_header; /* it holds numbers that do not look like names, so it may be a damaged row */
+    bool has_plain_header; /* it is text, and no row can have been taken for its header */
+    bool takes_numbers;    /* the caller's choice: under such a header, 3 names the third column */
     const char *naming;    /* why the columns have these names, if that could surprise, or NULL */
     struct NameKey *index; /* of names, aliases and rivals */
     int n_keys;
     locale_t locale; /* knows the letter cases of all scripts */
 
+    MissingCodes missing; /* the caller's to set; at first none */
     int *selected;
     int n_selected;
     int n_optional; /* the first of the selected, whose guessed kind may turn out to be wrong */

@@ -41,15 +41,24 @@ static bool index_names(Table *table, Error *error) {
     return true;
 }
 
-bool table_open(const char *path, Table **opened, Error *error) {
+static bool open_format(Table *table, const LineRange *lines, Error *error) {
+    const bool is_hdf5 = table_is_hdf5(table->path);
+    if (is_hdf5 && lines && lines->first > 0)
+        return BAD_INPUT(error, "%s is HDF5, which has no lines to choose", table->path);
+    TRY(is_hdf5 ? hdf5_open(table, error) : text_open(table, lines, error));
+    for (int i = 0; i < table->n_columns; i++)
+        table->columns[i].missing_limit = -INFINITY;
+    return true;
+}
+
+bool table_open(const char *path, const LineRange *lines, Table **opened, Error *error) {
     Table *table = calloc(1, sizeof *table);
     *opened = NULL;
     if (!table)
         return succeeded(MARLIK_NO_MEMORY, error);
     table->locale = text_locale();
     table->path = pool_printf(&table->pool, "%s", path);
-    if (succeeded(pool_status(&table->pool), error) &&
-        (table_is_hdf5(path) ? hdf5_open(table, error) : text_open(table, error)) &&
+    if (succeeded(pool_status(&table->pool), error) && open_format(table, lines, error) &&
         index_names(table, error))
         *opened = table;
     else
@@ -112,11 +121,16 @@ static bool check_rivals(const Table *table, const char *name, int column, Error
     return true;
 }
 
-static bool check_number(const Table *table, const char *name, int column, Error *error) {
+/* The column whose number, from 1, is this name; or -1. */
+static int numbered_column(const Table *table, const char *name) {
     char *end = NULL;
     const long number = strtol(name, &end, 10);
-    if (!table->odd_header || column < 0 || *end || number < 1 || number > table->n_columns ||
-        number == column + 1)
+    return *end || number < 1 || number > table->n_columns ? -1 : (int)number - 1;
+}
+
+static bool check_number(const Table *table, const char *name, int column, Error *error) {
+    const int numbered = numbered_column(table, name);
+    if (!table->odd_header || column < 0 || numbered < 0 || numbered == column)
         return true;
     return BAD_INPUT(error,
                      "%s:%" PRId64
@@ -131,6 +145,9 @@ bool table_find(const Table *table, const char *name, int *column, Error *error)
     if (found.first < 0)
         found = match(table, name, KEY_ALIAS);
     *column = found.first;
+    if (*column < 0 && table->takes_numbers && table->has_plain_header &&
+        (*column = numbered_column(table, name)) >= 0)
+        return true;
     if (found.second >= 0)
         return BAD_INPUT(error, "%s: the name '%s' matches both column %d ('%s') and %d ('%s')",
                          table->path, name, found.first + 1, table_column_name(table, found.first),
@@ -227,4 +244,12 @@ bool table_select(Table *table, const int *columns, int n_columns, Error *error)
 
 bool table_read(Table *table, TableBlock *block, Error *error) {
     return table->text ? text_read(table, block, error) : hdf5_read(table, block, error);
+}
+
+void table_blank_codes(const Table *table, double *values, int64_t stride, int64_t n_rows) {
+    for (int k = 0; k < table->n_selected; k++) {
+        const TableColumn *column = &table->columns[table->selected[k]];
+        if (column->kind == COLUMN_NUMBER)
+            missing_blank(&table->missing, column->missing_limit, values + k * stride, n_rows);
+    }
 }

@@ -7,8 +7,9 @@
 #include "io/table/text/reader.h"
 
 /* Text may also come from a pipe, and its columns are named by its header, or "1", "2", ... In HDF5
- * the dataset /t is the column "t", and an N x D dataset /x is "x_1" to "x_D". NULL on failure. */
-bool table_open(const char *path, Table **table, Error *error);
+ * the dataset /t is the column "t", and an N x D dataset /x is "x_1" to "x_D". NULL on failure.
+ * `lines` are those of text that hold the table; NULL where the user has no way to choose them. */
+bool table_open(const char *path, const LineRange *lines, Table **table, Error *error);
 void table_close(Table *table); /* accepts NULL */
 
 /* Where several lines could name the columns, takes the one that has this name. */
@@ -39,3 +40,7 @@ bool table_select(Table *table, const int *columns, int n_columns, Error *error)
 /* The next rows. Blank lines and comments are not rows; a row with missing cells is. Every value
  * is NaN or at most MAX_CELL_VALUE in size: any other cell is bad input. */
 bool table_read(Table *table, TableBlock *block, Error *error);
+
+/* Reading finds the codes of table->missing in categories and dates. This finds those in numbers,
+ * whose limits may be known only later. `values` is [stride x selected columns]. */
+void table_blank_codes(const Table *table, double *values, int64_t stride, int64_t n_rows);

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -137,17 +136,13 @@ bool labels_code_numbers(Table *table, TableColumn *column, const EnumMembers *m
 bool labels_read_stamps(const Table *table, const TableColumn *column, double *values,
                         int64_t count, Error *error) {
     for (int64_t i = 0; i < count; i++) {
-        if (isnan(values[i]))
-            continue;
-        NumberText digits;
-        DateReading date;
-        (void)snprintf(digits.text, sizeof digits.text, "%.17g", values[i]);
-        if (!date_read(digits.text, &date))
+        const double days = date_of_stamp(values[i]);
+        if (isnan(days) && !isnan(values[i]) && !missing_is_code(&table->missing, 0, values[i]))
             return BAD_INPUT(error,
                              "%s: column '%s' holds numbers such as %s, where dates are needed; "
                              "give it units such as 'days since 1970-01-01'",
                              table->path, column->name, number_text(values[i]).text);
-        values[i] = date.days[DAY_FIRST];
+        values[i] = days;
     }
     return true;
 }

@@ -173,7 +173,24 @@ Cell cell_read(const char *text) {
     };
 }
 
-bool cell_is_stamp(Cell cell, const char *text) {
-    DateReading date;
-    return cell.integer && date_read(text, &date);
+/* Moves past a number with a decimal point, if one starts there. */
+static bool skip_decimal(const char **at) {
+    bool negative = false;
+    Decimal decimal = {0};
+    const char *mark = take_digits(skip_sign(*at, &negative), &decimal);
+    if (*mark != '.' || !is_digit(mark[1]))
+        return false;
+    *at = take_exponent(take_digits(mark + 1, &decimal), &decimal);
+    return true;
+}
+
+const char *cell_why_tangled(const char *text) {
+    const char *inside = text + strspn(text, "([");
+    if (inside > text && is_digit(inside[*inside == '-']) && !strpbrk(text, ")]"))
+        return "opens a list of numbers in brackets; remove the brackets, so that each number has "
+               "a column";
+    if (skip_decimal(&text) && *text == '-' && skip_decimal(&text))
+        return "seems to be numbers that run together, as in columns of fixed width; put a space "
+               "between them";
+    return NULL;
 }

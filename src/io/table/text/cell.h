@@ -24,8 +24,9 @@ typedef struct {
 
 Cell cell_read(const char *text);
 
-/* Whether it is a number that is also a date, as 20241231 is. */
-bool cell_is_stamp(Cell cell, const char *text);
+/* For a message, after a field that is numbers which no separator tells apart, as (1.5 and
+ * 1.5-2.5 are. NULL for any other field. */
+const char *cell_why_tangled(const char *text);
 
 static inline bool cell_is_numeric(CellKind kind) {
     return kind == CELL_NUMBER || kind == CELL_GROUPED || kind == CELL_HUGE;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/date.h"
 #include "io/table/text/sample.h"
 
 /* Whether the first row holds names such as years or wavelengths: evenly rising integers, above
@@ -47,30 +48,29 @@ static bool find_numeric_header(LineSample *sample, const char *path, Error *err
                      path, entry->record.start.line + 1, start, start + 1);
 }
 
-/* Without a header, a line that could be a damaged row counts as a row, to be refused later. */
-static void start_without_header(LineSample *sample) {
+/* Without a header, a line that could be a damaged row counts as a row, to be refused later.
+ * Returns the first entry of the table. */
+static int start_without_header(LineSample *sample) {
     TextLayout *layout = &sample->layout;
-    for (const SampledLine *entry = sample->entries; entry < sample->entries + sample->count;
-         entry++) {
-        const bool could_be_row = entry->n_words == 0 || sample_is_full_row(sample, entry) ||
-                                  sample_census(sample, entry).words == 0;
-        if (could_be_row && (entry->n_numbers > 0 || layout_fits(layout, &entry->record))) {
-            const TextRecord *comment = &entry->comment;
-            if (comment->n_used >= layout->n_used && comment->n_used <= layout->width)
-                layout->comment = *comment;
-            return;
-        }
-        layout->title = entry->record;
-        layout->rows = entry->end;
+    int first = sample->first_row < sample->count ? sample->first_row : 0;
+    while (first > 0 && sample_could_be_row(sample, first - 1))
+        first--;
+    const TextRecord *comment = &sample->entries[first].comment;
+    if (comment->n_used >= layout->n_used && comment->n_used <= layout->width)
+        layout->comment = *comment;
+    if (first > 0) {
+        layout->title = sample->entries[first - 1].record;
+        layout->rows = sample->entries[first - 1].end;
     }
+    return first;
 }
 
 static bool could_be_units(const LineSample *sample, int e) {
     const SampledLine *entry = &sample->entries[e];
     const Census census = sample_census(sample, entry);
-    return entry->record.n_used <= sample->layout.width &&
-           entry->record.n_fields >= sample->layout.n_used && census.words > 0 &&
-           census.numbers == 0;
+    return entry->is_rule || (entry->record.n_used <= sample->layout.width &&
+                              entry->record.n_fields >= sample->layout.n_used && census.words > 0 &&
+                              census.numbers == 0);
 }
 
 static bool has_odd_numbers(const SampledLine *entry) {
@@ -83,7 +83,8 @@ static bool has_odd_numbers(const SampledLine *entry) {
     return false;
 }
 
-static void start_below_header(LineSample *sample) {
+/* Returns the header's entry. */
+static int start_below_header(LineSample *sample) {
     TextLayout *layout = &sample->layout;
     const SampledLine *header = &sample->entries[sample->header];
     int last = sample->header;
@@ -92,6 +93,8 @@ static void start_below_header(LineSample *sample) {
         last++;
     layout->header = header->record;
     layout->odd_header = has_odd_numbers(header);
+    layout->has_plain_header =
+        header->n_words > header->n_numbers || sample_has_gap_after(sample, sample->header);
     layout->last_heading = sample->entries[last].record.start.line + 1;
     layout->rows = sample->entries[last].end;
     bool above_units = layout->header_shift == 0;
@@ -103,25 +106,64 @@ static void start_below_header(LineSample *sample) {
         layout->n_above_units += above_units;
     }
     layout->n_used = MAX(layout->n_used, header->record.n_used + layout->header_shift);
+    return sample->header;
 }
 
-static bool finish(LineSample *sample, const char *path, Pool *pool, Error *error) {
+/* The entries above `top` are skipped. They must not hold another table. */
+static bool check_preamble(LineSample *sample, int top, const Scanner *scanner, Error *error) {
+    OtherRun run = {0};
+    for (const SampledLine *entry = sample->entries; entry < sample->entries + top; entry++) {
+        const bool has_words = entry->n_words > entry->n_dates;
+        other_run_add(&run, &entry->record, has_words);
+        if (!has_words && sample_is_full_row(sample, entry))
+            sample->layout.stray_line = entry->record.start.line + 1;
+    }
+    return !other_run_is_table(&run, sample->count - top) ||
+           BAD_INPUT(error, "%s:%" PRId64 ": one table ends here, and another follows%s",
+                     scanner->path, run.last_line,
+                     scanner_advise_lines(scanner, run.last_line).text);
+}
+
+/* Whether every number of the column, but for codes such as -9999, is a date such as 20241231. */
+static bool has_stamps(const LineSample *sample, int column) {
+    bool any = false;
+    for (const SampledLine *entry = sample->entries + sample->first_row;
+         entry < sample->entries + sample->count; entry++) {
+        const double value = column < entry->record.n_used ? entry->cells[column].value : NAN;
+        if (isnan(value) || missing_is_nines(value) ||
+            !layout_fits(&sample->layout, &entry->record))
+            continue;
+        if (isnan(date_of_stamp(value)))
+            return false;
+        any = true;
+    }
+    return any;
+}
+
+static bool finish(LineSample *sample, const Scanner *scanner, Pool *pool, Error *error) {
+    const char *path = scanner->path;
     TextLayout *layout = &sample->layout;
     if (sample->failed) {
         *error = sample->error;
         return false;
     }
     if (sample->count == 0)
-        return BAD_INPUT(error, "%s holds no table: it is empty, or all comments", path);
+        return BAD_INPUT(error, "%s holds no table: %s empty, or all comments", path,
+                         scanner->lines.first > 1 || scanner->lines.last > 0 ? "those lines are"
+                                                                             : "it is");
     if (sample->header < 0)
         TRY(find_numeric_header(sample, path, error));
-    (sample->header < 0 ? start_without_header : start_below_header)(sample);
+    const int top = (sample->header < 0 ? start_without_header : start_below_header)(sample);
+    TRY(check_preamble(sample, top, scanner, error));
     TRY(sample_find_kinds(sample, error)); /* now without the header */
     layout->columns = POOL_NEW(pool, TableColumn, layout->width);
     TRY(succeeded(pool_status(pool), error));
-    for (int i = 0; i < layout->width; i++)
-        layout->columns[i] =
-            (TableColumn){.likely = sample->kinds[i], .undecided = sample->blank[i]};
+    for (int i = 0; i < layout->width; i++) {
+        const bool stamped = sample->kinds[i] == COLUMN_NUMBER && has_stamps(sample, i);
+        layout->columns[i] = (TableColumn){.likely = stamped ? COLUMN_DATE : sample->kinds[i],
+                                           .undecided = sample->blank[i],
+                                           .has_stamps = stamped};
+    }
     for (const SampledLine *entry = sample->entries + sample->first_row;
          entry < sample->entries + sample->count; entry++)
         for (int i = 0; i < MIN(entry->record.n_used, layout->width); i++) {
@@ -143,7 +185,7 @@ bool find_layout(Scanner *scanner, char separator, Pool *pool, TextLayout *layou
         scanner->hashed_is_data = true; /* every row may start with a label such as #12 */
         ok = sample_best_separator(scanner, start, separators, &best, error);
     }
-    ok = ok && finish(&best, scanner->path, pool, error);
+    ok = ok && finish(&best, scanner, pool, error);
     *layout = best.layout;
     scanner->separator = layout->separator;
     scanner->hashed_is_data = layout->hashed_is_data;

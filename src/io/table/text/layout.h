@@ -13,15 +13,15 @@ typedef struct {
 typedef struct {
     char separator;
     bool hashed_is_data;
-    int width;                            /* fields in a row, perhaps with empty ones at the end */
-    int n_used;                           /* up to the last column that has a name or a value */
-    bool first_is_text, first_has_values; /* the first column is words or dates; numbers or dates */
-    TableColumn *columns;                 /* [width], with only `likely` and `undecided` set */
+    int width;            /* fields in a row, perhaps with empty ones at the end */
+    int n_used;           /* up to the last column that has a name or a value */
+    bool first_is_text;   /* the first column is words or dates */
+    TableColumn *columns; /* [width], with only what their cells suggest */
     SureMarks sure;
     Position rows;
-    int header_shift; /* the column of the header's first field */
-    bool odd_header;  /* these two as in Table */
-    int64_t last_heading;
+    int header_shift;                  /* the column of the header's first field */
+    bool odd_header, has_plain_header; /* these four as in Table */
+    int64_t last_heading, stray_line;
     TextRecord rivals[TABLE_MAX_RIVALS]; /* lines that could be the header too, from it upwards */
     int n_rivals, n_above_units; /* the first of them have only units between them and the rows */
                                  /* Each of these has kind RECORD_END if there is none. */
@@ -29,6 +29,33 @@ typedef struct {
     TextRecord title;   /* without a header: the last line above the rows */
     TextRecord comment; /* without a header: a comment above the rows with a word for each column */
 } TextLayout;
+
+/* A line's cells in the columns of numbers or dates. */
+typedef struct {
+    int words, numbers;
+} Census;
+
+/* The longest run of lines outside the table that have one width, and no words. Starts as zeros. */
+typedef struct {
+    int width;
+    int64_t length, longest;
+    int64_t last_line; /* of the longest */
+} OtherRun;
+
+static inline void other_run_add(OtherRun *run, const TextRecord *line, bool has_words) {
+    const int width = has_words || line->n_used < 2 ? 0 : line->n_fields;
+    run->length = width == 0 ? 0 : width == run->width ? run->length + 1 : 1;
+    run->width = width;
+    if (run->length > run->longest) {
+        run->longest = run->length;
+        run->last_line = line->start.line + 1;
+    }
+}
+
+/* Whether the user could have meant it, and not the table of n_rows. */
+static inline bool other_run_is_table(const OtherRun *run, int64_t n_rows) {
+    return run->longest >= 3 && 4 * run->longest >= n_rows;
+}
 
 /* For a cell that is not blank. */
 static inline ColumnKind kind_of_cell(CellKind cell) {

@@ -9,12 +9,15 @@ static bool is_directive(const char *text) {
     return *text == '@' && strchr(" \t\r\n", text[strcspn(text, " \t\r\n,;|")]);
 }
 
-static bool add_attribute(const char *text, Pool *pool, Names *names, Error *error) {
+static bool add_attribute(const char *text, Pool *pool, Preamble *preamble, Error *error) {
+    Names *names = &preamble->names;
     static const char word[] = "@attribute";
     if (strncasecmp(text, word, strlen(word)) != 0 || names->count == TABLE_MAX_COLUMNS)
         return true;
-    if (!names->items)
+    if (!names->items) {
         names->items = POOL_NEW(pool, const char *, TABLE_MAX_COLUMNS);
+        preamble->is_nominal = POOL_NEW(pool, bool, TABLE_MAX_COLUMNS);
+    }
     TRY(succeeded(pool_status(pool), error));
     text += strlen(word) + strspn(text + strlen(word), " \t");
     const bool quoted = *text == '\'' || *text == '"';
@@ -23,6 +26,8 @@ static bool add_attribute(const char *text, Pool *pool, Names *names, Error *err
     char *name = pool_printf(pool, "%.*s", (int)length, text + quoted);
     TRY(succeeded(pool_status(pool), error));
     table_flatten(name);
+    text += quoted + length;
+    preamble->is_nominal[names->count] = text[strspn(text, "'\" \t")] == '{';
     names->items[names->count++] = *name ? name : NULL;
     return true;
 }
@@ -39,7 +44,7 @@ bool preamble_read(Scanner *scanner, Pool *pool, Preamble *preamble, Error *erro
             preamble->separator = line.text[4];
             rest = scanner->next;
         } else if (is_directive(line.text)) {
-            TRY(add_attribute(line.text, pool, &preamble->names, error));
+            TRY(add_attribute(line.text, pool, preamble, error));
             scanner->skips_percent = true;
             rest = scanner->next;
         } else if (!strchr("#%\r\n", line.text[strspn(line.text, " \t")])) {

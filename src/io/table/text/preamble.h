@@ -6,8 +6,9 @@
 #include "io/table/text/scanner.h"
 
 typedef struct {
-    char separator; /* from Excel's first line "sep=;", or 0 */
-    Names names;    /* from the @attribute lines of ARFF; in the pool */
+    char separator;   /* from Excel's first line "sep=;", or 0 */
+    Names names;      /* from the @attribute lines of ARFF; in the pool */
+    bool *is_nominal; /* [names.count] the line lists its levels, as in {1,2,3} */
 } Preamble;
 
 /* Moves the scanner past "sep=;" and past directives, which are lines such as "@word text", as in

@@ -3,7 +3,8 @@
 
 #include "io/table/format.h"
 
-bool text_open(Table *table, Error *error); /* close it whether or not this succeeds */
+/* Close it whether or not this succeeds. */
+bool text_open(Table *table, const LineRange *lines, Error *error);
 bool text_select(Table *table, Error *error);
 bool text_read(Table *table, TableBlock *block, Error *error);
 void text_close(Table *table);

@@ -1,6 +1,7 @@
 /* The first lines are split by each separator in turn, and the reading that finds the most rows of
  * numbers wins. The rows are then the lines of the commonest width, and the header is the line
- * above them that has words where they have numbers. */
+ * above them that has words where they have numbers. A line that is unlike both ends the search:
+ * it and all above it are a preamble. */
 #include "io/table/text/sample.h"
 
 #include <inttypes.h>
@@ -13,6 +14,12 @@ enum {
     ENOUGH_ROWS = 4,
     ENOUGH_BYTES = 1 << 18,
 };
+
+enum { MOST_STRAY_ROWS = 2 }; /* three could be fitted */
+
+static bool is_assignment(const char *field) {
+    return strcmp(field, "=") == 0 || (strchr(field, '=') && field[strlen(field) - 1] == ',');
+}
 
 static bool describe(const Scanner *scanner, SampledLine *entry, Pool *pool, Error *error) {
     entry->record = scanner->record;
@@ -27,9 +34,12 @@ static bool describe(const Scanner *scanner, SampledLine *entry, Pool *pool, Err
         entry->n_numbers += cell_is_numeric(entry->cells[i].kind);
         entry->n_words += cell_is_text(entry->cells[i].kind);
         entry->n_dates += entry->cells[i].kind == CELL_DATE;
+        entry->is_setting |= scanner->separator == ' ' && is_assignment(scanner_field(scanner, i));
     }
     const char *first = scanner_field(scanner, 0);
     entry->has_label = *first && (strcmp(first, "%") == 0 || first[strlen(first) - 1] == ':');
+    entry->is_rule =
+        entry->record.n_fields == 1 && strspn(first, "-=_+") > 2 && !first[strspn(first, "-=_+")];
     entry->has_separators = entry->record.n_fields == 1 && strpbrk(first, ",;\t");
     return true;
 }
@@ -40,8 +50,9 @@ static bool has_values(const SampledLine *entry) {
 
 static bool collect(Scanner *scanner, LineSample *sample, Error *error) {
     TextRecord comment = {0};
-    while (sample->count < MOST_RECORDS && scanner->next.offset < MOST_BYTES &&
-           (sample->n_rows < ENOUGH_ROWS || scanner->next.offset < ENOUGH_BYTES)) {
+    const int64_t start = scanner->next.offset;
+    while (sample->count < MOST_RECORDS && scanner->next.offset - start < MOST_BYTES &&
+           (sample->n_rows < ENOUGH_ROWS || scanner->next.offset - start < ENOUGH_BYTES)) {
         TRY(scanner_next(scanner, error));
         if (scanner->record.kind == RECORD_END)
             break;
@@ -114,7 +125,6 @@ bool sample_find_kinds(LineSample *sample, Error *error) {
         sample->n_words += words + dates;
     }
     layout->first_is_text = sample->kinds[0] != COLUMN_NUMBER;
-    layout->first_has_values = layout->width > 0 && is_numeric(sample, 0);
     return true;
 }
 
@@ -129,9 +139,9 @@ Census sample_census(const LineSample *sample, const SampledLine *entry) {
 }
 
 /* Lines such as "Rows,1030,,," above the header hold a number too, so ask for several. */
-static int find_first_row(const LineSample *sample) {
+static int find_first_row(const LineSample *sample, int from) {
     int sparse = sample->count;
-    for (int e = 0; e < sample->count; e++) {
+    for (int e = from; e < sample->count; e++) {
         const Census census = sample_census(sample, &sample->entries[e]);
         if (!sample_is_full_row(sample, &sample->entries[e]) || census.words > 0)
             continue;
@@ -142,10 +152,24 @@ static int find_first_row(const LineSample *sample) {
     return sparse;
 }
 
+bool sample_could_be_row(const LineSample *sample, int e) {
+    const SampledLine *entry = &sample->entries[e];
+    const Census census = sample_census(sample, entry);
+    if (layout_fits(&sample->layout, &entry->record))
+        return census.words == 0;
+    const bool starts_wrong = is_numeric(sample, 0) && entry->cells[0].kind == CELL_WORD;
+    return census.numbers > 0 && census.numbers >= census.words && !starts_wrong &&
+           !sample_has_gap_after(sample, e);
+}
+
+static bool has_shape_of_header(const LineSample *sample, const SampledLine *entry) {
+    return entry->record.n_fields >= sample->layout.n_used &&
+           entry->record.n_used <= sample->layout.width && !entry->is_setting && !entry->is_rule;
+}
+
 int sample_header_rank(const LineSample *sample, int e) {
     const SampledLine *entry = &sample->entries[e];
-    if (entry->record.n_fields < sample->layout.n_used ||
-        entry->record.n_used > sample->layout.width || entry->n_words == 0)
+    if (!has_shape_of_header(sample, entry) || entry->n_words == 0)
         return 0;
     const Census census = sample_census(sample, entry);
     if (census.words == 0)
@@ -172,15 +196,31 @@ static int header_shift(const LineSample *sample) {
         return 0;
     const SampledLine *entry = &sample->entries[sample->first_row - 1];
     const int shift = sample->layout.width - entry->record.n_fields;
-    if (entry->n_words != entry->record.n_fields)
+    if (entry->n_words != entry->record.n_fields || entry->is_setting)
         return 0;
     if (shift == 1 && sample->header < 0 && entry->n_words > 1 && starts_with_row_names(sample))
         return 1;
     return shift == -1 && entry->has_label ? -1 : 0;
 }
 
-static void find_header(LineSample *sample) {
-    for (int e = 0, best = 1; e < sample->first_row; e++) {
+/* The first entry, not above `from`, that no preamble separates from the rows. */
+static int find_top(const LineSample *sample, int from) {
+    for (int e = sample->first_row - 1; e >= from && sample->first_row < sample->count; e--) {
+        const SampledLine *entry = &sample->entries[e];
+        if (entry->is_rule || sample_could_be_row(sample, e))
+            continue;
+        if (!has_shape_of_header(sample, entry))
+            return e + 1;
+        const Census census = sample_census(sample, entry);
+        if (census.numbers > 0 && census.words > census.numbers && sample_has_gap_after(sample, e))
+            return e;
+    }
+    return from;
+}
+
+static void find_header(LineSample *sample, int from) {
+    sample->first_row = find_first_row(sample, from);
+    for (int e = find_top(sample, from), best = 1; e < sample->first_row; e++) {
         const int rank = sample_header_rank(sample, e);
         if (rank >= best) {
             sample->header = e;
@@ -190,6 +230,31 @@ static void find_header(LineSample *sample) {
     sample->layout.header_shift = header_shift(sample);
     if (sample->layout.header_shift != 0)
         sample->header = sample->first_row - 1;
+}
+
+static bool is_like_row(const LineSample *sample, int e) {
+    const SampledLine *entry = &sample->entries[e];
+    const Census census = sample_census(sample, entry);
+    return layout_fits(&sample->layout, &entry->record) && census.numbers > 0 &&
+           census.numbers >= census.words;
+}
+
+static int run_length(const LineSample *sample, int first) {
+    int end = first;
+    while (end < sample->count && is_like_row(sample, end))
+        end++;
+    return end - first;
+}
+
+/* A row or two with no header, then words, and then a far longer run: that run is the table. */
+static void pass_stray_rows(LineSample *sample) {
+    const int n_stray = run_length(sample, sample->first_row), next = sample->first_row + n_stray;
+    if (sample->header >= 0 || n_stray > MOST_STRAY_ROWS || next == sample->count)
+        return;
+    const Census census = sample_census(sample, &sample->entries[next]);
+    if (census.words > census.numbers &&
+        run_length(sample, find_first_row(sample, next)) > 4 * n_stray)
+        find_header(sample, next);
 }
 
 static bool take_sample(Scanner *scanner, Position start, LineSample *sample, Error *error) {
@@ -203,15 +268,18 @@ static bool take_sample(Scanner *scanner, Position start, LineSample *sample, Er
     sample->layout.width = commonest_width(sample);
     sample->header = -1;
     TRY(sample_find_kinds(sample, error));
-    sample->first_row = find_first_row(sample);
-    find_header(sample);
+    find_header(sample, 0);
+    pass_stray_rows(sample);
+    for (int e = 0; e < sample->count; e++)
+        sample->n_like += is_like_row(sample, e) ||
+                          (has_values(&sample->entries[e]) && sample_could_be_row(sample, e));
     return true;
 }
 
 /* The number of rows, with a bonus of a quarter if they have a header. */
 static int64_t merit(const LineSample *sample) {
     const bool named = sample->header >= 0 && !sample->entries[sample->header].has_separators;
-    return sample->n_rows * (named ? 5 : 4);
+    return sample->n_like * (named ? 5 : 4);
 }
 
 static bool is_better(const LineSample *sample, const LineSample *best) {

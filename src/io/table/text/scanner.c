@@ -1,8 +1,7 @@
 #include "io/table/text/scanner.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <zlib.h>
+#include <stdio.h>
 
 #include "base/grow.h"
 #include "io/table/format.h"
@@ -20,13 +19,8 @@ static bool read_more(Scanner *scanner, Error *error) {
         return BAD_INPUT(error, "%s holds no rows in %d MiB, which is the limit", scanner->path,
                          MOST_REMEMBERED >> 20);
     TRY(GROW(scanner->buffer, scanner->capacity, scanner->length + READ_BYTES + 1, error));
-    const int count = gzread(scanner->file, scanner->buffer + scanner->length, READ_BYTES);
-    int status = Z_OK;
-    (void)gzerror(scanner->file, &status);
-    if (status != Z_OK)
-        return BAD_INPUT(error, "cannot read %s: %s", scanner->path,
-                         status == Z_ERRNO ? strerror(errno)
-                                           : "it is gzipped, and truncated or damaged");
+    int count = 0;
+    TRY(bytes_read(scanner->source, scanner->buffer + scanner->length, READ_BYTES, &count, error));
     scanner->at_end = count == 0;
     scanner->length += count;
     scanner->buffer[scanner->length] = '\0';
@@ -41,6 +35,9 @@ static bool too_long(const Scanner *scanner, int64_t line, Error *error) {
 bool scanner_take_line(Scanner *scanner, TextLine *line, Error *error) {
     int64_t length = 0, left = 0;
     const char *text = NULL;
+    *line = (TextLine){0};
+    if (scanner->lines.last > 0 && scanner->next.line == scanner->lines.last)
+        return true;
     for (;;) {
         text = scanner_text(scanner, scanner->next);
         left = scanner->buffer + scanner->length - text;
@@ -129,13 +126,36 @@ bool scanner_next(Scanner *scanner, Error *error) {
 
 bool scanner_open(Scanner *scanner, const char *path, Error *error) {
     *scanner = (Scanner){.path = path, .remembers = true, .separator = ','};
-    scanner->file = gzopen(path, "rbe"); /* which passes on a plain file as it is */
-    if (!scanner->file)
-        return BAD_INPUT(error, "cannot open %s: %s", path, strerror(errno));
-    TRY(read_more(scanner, error));
+    TRY(bytes_open(path, &scanner->source, error) && read_more(scanner, error));
     if (strncmp(scanner->buffer, "\xef\xbb\xbf", 3) == 0)
         scanner->next.offset = 3;
     return true;
+}
+
+bool scanner_choose_lines(Scanner *scanner, LineRange lines, Error *error) {
+    scanner->lines = (LineRange){MAX(1, lines.first), lines.last};
+    scanner->remembers = false;
+    for (TextLine line; scanner->next.line + 1 < lines.first;) {
+        scanner->record.start = scanner->next;
+        TRY(scanner_take_line(scanner, &line, error));
+        if (!line.text)
+            return BAD_INPUT(error,
+                             "%s has only %" PRId64 " lines, so no table starts at line %" PRId64,
+                             scanner->path, scanner->next.line, lines.first);
+    }
+    scanner->remembers = true;
+    return true;
+}
+
+LinesAdvice scanner_advise_lines(const Scanner *scanner, int64_t last) {
+    LinesAdvice advice = {""};
+    const LineRange lines = scanner->lines; /* with a precision of 0, printf leaves out a 0 */
+    if (lines.first > 0)
+        (void)snprintf(advice.text, sizeof advice.text,
+                       "; to read only a part of the file, use --lines %" PRId64 "..%" PRId64
+                       " or --lines %" PRId64 "..%.0" PRId64,
+                       lines.first, last, last + 1, lines.last);
+    return advice;
 }
 
 bool scanner_return(Scanner *scanner, Position start, Error *error) {
@@ -145,8 +165,7 @@ bool scanner_return(Scanner *scanner, Position start, Error *error) {
 }
 
 void scanner_close(Scanner *scanner) {
-    if (scanner->file)
-        (void)gzclose(scanner->file); /* any failure showed in a read */
+    bytes_close(scanner->source);
     free(scanner->buffer);
     fields_free(&scanner->fields);
 }

@@ -1,6 +1,8 @@
 /* Delimited text, plain or gzipped, as records of fields. Lines end in LF, CRLF or CR. */
 #pragma once
 
+#include "base/text.h"
+#include "io/table/text/bytes.h"
 #include "io/table/text/fields.h"
 
 typedef struct {
@@ -25,8 +27,9 @@ typedef struct {
 
 typedef struct {
     const char *path;
-    struct gzFile_s *file;
-    char *buffer; /* the text from offset `base` on, and a NUL */
+    ByteSource *source;
+    LineRange lines; /* zeros unless the user has a way to choose them */
+    char *buffer;    /* the text from offset `base` on, and a NUL */
     int64_t base, length, capacity;
     Position next;
     bool at_end;    /* the rest of the file is in the buffer */
@@ -42,6 +45,16 @@ typedef struct {
 /* Starts out remembering. Close it whether or not this succeeds. */
 bool scanner_open(Scanner *scanner, const char *path, Error *error);
 void scanner_close(Scanner *scanner);
+
+/* Right after opening: makes these lines all that the file has. */
+bool scanner_choose_lines(Scanner *scanner, LineRange lines, Error *error);
+
+typedef struct {
+    char text[160];
+} LinesAdvice;
+
+/* The end of a message on a file whose table may end at line `last`, or start after it. */
+LinesAdvice scanner_advise_lines(const Scanner *scanner, int64_t last);
 
 /* Moves scanner->record on to the next line that is not blank. */
 bool scanner_next(Scanner *scanner, Error *error);

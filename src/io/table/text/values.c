@@ -43,7 +43,9 @@ static double note_fault(CellTally *tally, int64_t line, const char *field, cons
     return NAN;
 }
 
-static const char *why_no_number(CellKind kind) {
+static const char *why_no_number(CellKind kind, const char *field) {
+    if (cell_why_tangled(field))
+        return cell_why_tangled(field);
     return kind == CELL_GROUPED ? "seems to have thousands separators, which are ambiguous; save "
                                   "numbers without them"
            : kind == CELL_HUGE  ? "is infinite, or past the limit of 1e100 in size"
@@ -60,7 +62,7 @@ static double read_number(CellTally *tally, int64_t line, const char *field, Cel
     } else if (cell.kind == CELL_NUMBER) {
         tally->has_small_integer |= fabs(cell.value) < 1000;
     } else if (!cell_is_blank(cell.kind)) {
-        note_fault(tally, line, field, why_no_number(cell.kind));
+        note_fault(tally, line, field, why_no_number(cell.kind, field));
     }
     return cell.value;
 }
@@ -125,7 +127,7 @@ static bool read_value(Table *table, int selected, double *value, Error *error) 
     const int64_t line = table->text->scanner.record.start.line + 1;
     const Cell cell = cell_read(field);
     const bool blank = cell_is_blank(cell.kind);
-    const bool is_stamp = column->kind == COLUMN_DATE && cell_is_stamp(cell, field);
+    const bool is_stamp = column->kind == COLUMN_DATE && cell.kind == CELL_NUMBER;
     tally->n_cells[is_stamp ? COLUMN_DATE : kind_of_cell(cell.kind)] += !blank;
     if (column->undecided && !blank) {
         column->undecided = false;
@@ -135,11 +137,17 @@ static bool read_value(Table *table, int selected, double *value, Error *error) 
         *value = read_number(tally, line, field, cell);
         return true;
     }
+    if (is_stamp) {
+        *value = date_of_stamp(cell.value);
+        if (isnan(*value) && !missing_is_code(&table->missing, 0, cell.value))
+            note_fault(tally, line, field, "is not a date");
+        return true;
+    }
     if (column->kind == COLUMN_DATE)
         return blank || read_date(table, selected, value, error);
     /* A fault, if numbers prevail in the end. */
-    if (cell_is_text(cell.kind) && column->guessed && !column->is_declared)
-        note_fault(tally, line, field, why_no_number(cell.kind));
+    if (cell_is_text(cell.kind) && column->guessed && !column->is_declared && !tally->fault.line)
+        note_fault(tally, line, field, why_no_number(cell.kind, field));
     const bool is_declared = column->is_declared && !column->is_known && !blank;
     return table_level_code(table, column, field, is_declared, value, error);
 }

@@ -19,15 +19,27 @@ typedef struct {
     bool has_small_integer;
 } CellTally;
 
+/* What next_row remembers. */
+typedef struct {
+    int64_t count;
+    int64_t last_line;        /* of the last row, or 0 */
+    int64_t no_footer_before; /* a line that is known to be a row */
+
+    int64_t n_totals; /* rows with a label such as Total or Mean */
+    /* The last rows, if each has a label such as those or SD, and no two the same. */
+    struct {
+        int64_t first_line, n_totals;
+        uint32_t labels; /* a bit for each */
+    } summary;
+} RowsSoFar;
+
 typedef struct DelimitedFile {
     Scanner scanner;
     TextLayout layout;
     CellTally *tallies; /* [n_selected] */
     DayOrder day_order;
-    int64_t order_line;           /* of the date that settled it, or 0 */
-    int64_t n_totals, total_line; /* rows labelled as totals, and its line if the last row is one */
-    int64_t last_row_end;         /* the last line of the last row so far, or 0 */
-    int64_t no_footer_before;     /* a line that is known to be a row */
+    int64_t order_line; /* of the date that settled it, or 0 */
+    RowsSoFar so_far;
 } DelimitedFile;
 
 /* The current record, into values[k * stride] for each selected column k. */
