@@ -157,6 +157,8 @@ def test_errors_carry_marliks_message():
     ("'--set prior.beta=1' or '--set check=false'", 'prior={"beta": 1} or check=False'),
     ("--set data.inputs: no; --set prior.beta: no", "inputs: no; prior.beta: no"),
     ("--set data.transform: data.transform must be", "transform must be"),
+    ("use --lines 7..120 or --lines 130..", 'use lines="7..120" or lines="130.."'),
+    ("list it in data.missing. Not in data.csv", "list it in missing=. Not in data.csv"),
     ("add --target NAME to say", "add target= to say"),
     ("use --group-by; was --sigma 'u (R)' meant?", "use group_by=; was sigma='u (R)' meant?"),
     ("was --sigma sd meant?", "was sigma='sd' meant?"),

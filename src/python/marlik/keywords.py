@@ -27,6 +27,8 @@ OPTION = re.compile(r"""'marlik\ [^']*'                              # a whole c
                         | '--set\ (?P<key>[\w.]+)=(?P<value>[^']*)'
                         | '--(?P<option>[a-z-]+)\ (?P<word>[^']*)'
                         | --sigma\ (?P<column>'.*'|\S+)(?=\ meant)
+                        | --lines\ (?P<lines>\d+\.\.\d*)
+                        | (?<=set\ |\ in\ )data\.(?P<advised>[a-z_]+)(?!\.?\w)
                         | --set\ (?P<path>[\w.]+)(=(?P<setting>[\w.]*\w)|:\ (?P=path)(?=\ ))?
                         | (?<![\w/'.-])(?P<alone>--[a-z][a-z-]*|-[no])(\ NAME)?(?![\w/'-])""",
                     re.VERBOSE)
@@ -72,6 +74,10 @@ def argument_for(option: re.Match) -> str:
         return keyword_for(option["key"] or option["path"], option["value"] or option["setting"])
     if option["column"]:
         return f"sigma={shlex.split(option['column'])[0]!r}"
+    if option["lines"]:
+        return keyword_for("data.lines", option["lines"])
+    if option["advised"] in SECTION_OF:
+        return f"{option['advised']}="
     if option["path"]:
         return option["path"].removeprefix(SECTION_OF.get(option["path"].split(".")[-1], ""))
     key = (option["option"] or option["alone"] or "").lstrip("-").replace("-", "_")
