@@ -207,7 +207,12 @@ double new_rows_weight(const NewRows *rows, int row) {
         if (isnan(rows->x[column * NEW_ROWS + row]))
             return NAN;
     const bool is_weighted = rows->facts.weights || rows->facts.sigma;
-    return rows->weights ? rows->weights[row] : is_weighted ? rows->facts.median_weight : 1;
+    const Transform transform = rows->stored.of_sigma;
+    if (!rows->weights || (transform != TRANSFORM_NONE && !rows->t))
+        return is_weighted ? rows->facts.median_weight : 1;
+    const double weight = rows->weights[row];
+    return rows->t && weight > 0 ? transform_types[transform].reweigh(rows->t[row], weight)
+                                 : weight;
 }
 
 void new_rows_put_name(NewRows *rows, CsvOutput *output, const char *name, bool is_taken) {

@@ -89,6 +89,7 @@ static bool check_is_new(Updater *updater, int row, double weight, Error *error)
     if (rows->facts.grouping == GROUP_INPUT &&
         rows->x[rows->facts.group_input * NEW_ROWS + row] == NO_GROUP)
         return true;
+    weight = rows->weights ? rows->weights[row] : weight; /* as it is before any transform */
     const RowBlock one = {NEW_ROWS, rows->x + row, rows->t + row, &weight};
     return !batch_watch_add(&updater->batch, &one) || updater->again ||
            BAD_INPUT(error,

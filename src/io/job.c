@@ -130,6 +130,7 @@ static bool load_training_file(Loader *loader, Error *error) {
     TRY(notes_add_costliest_input(dataset, rows, &left_out, config->data.inputs.count > 0, error));
     TRY(columns_name(rows, dataset, error));
     nines_set_limits(&train->survey, dataset);
+    train->has_sigma = config->data.sigma != NULL;
     TRY(categories_settle(rows, &train->survey, dataset, error));
     dataset->batch = survey_batch(&train->survey);
     TRY(check_magnitudes(config, train->path, &train->survey, dataset, error));
@@ -151,6 +152,7 @@ static bool load_test_file(Loader *loader, Error *error) {
     dataset->test = test->source;
     LeftOut left_out;
     TRY(columns_select_test(loader->config, dataset, rows, &test->groups, error));
+    test->has_sigma = rows->has_sigma && rows->weighted;
     TRY(file_rows_sift(rows, &test->survey, &left_out, error));
     if (test->survey.n_rows == 0)
         return BAD_INPUT(error, "%s has no usable rows to test on", test->path);

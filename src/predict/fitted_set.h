@@ -10,6 +10,7 @@ typedef struct {
     Fitted *models; /* prepared */
     int n_models, n_inputs;
     double median_weight; /* of the fitted rows, which a new row has unless it brings its own */
+    Transform of_sigma;   /* the target's, if a new row's weight is of a stated error; else none */
     double restraint_sd;  /* the target's, if the average is restrained (restraint.h); or 0 */
     const double *input_min, *input_max; /* the range that it is restrained beyond */
     OwnUnits units;

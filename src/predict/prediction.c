@@ -177,6 +177,21 @@ static Prediction summarise(const Predictor *predictor, Mixture mixture, double 
     return prediction;
 }
 
+/* A stated error is in the target's own units, and goes to the modelled scale at the prediction. */
+static double modelled_weight(const Predictor *predictor, int row, double weight) {
+    const FittedSet *set = predictor->set;
+    if (!(weight > 0) || set->of_sigma == TRANSFORM_NONE)
+        return weight > 0 ? weight : set->median_weight;
+    double sum = 0, total = 0;
+    for (int m = 0; m < set->n_models; m++) {
+        const double mean = predictor->means[m * NEW_ROWS + row];
+        sum += isfinite(mean) ? set->models[m].probability * mean : 0;
+        total += isfinite(mean) ? set->models[m].probability : 0;
+    }
+    const TransformType *g = &transform_types[set->of_sigma];
+    return g->reweigh(g->back(sum / total), weight);
+}
+
 /* `scale` is the calibration's at this row. */
 static Prediction mix(Predictor *predictor, const double *x, int row, double t, double weight,
                       double scale) {
@@ -196,7 +211,7 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double t, 
             continue;
         }
         const double share = model->probability, beta = model->fit.beta;
-        const double own_noise = 1 / (beta * (weight > 0 ? weight : set->median_weight));
+        const double own_noise = 1 / (beta * weight);
         const double own_uncertainty = predictor->leverages[m * NEW_ROWS + row] / beta;
         const double own_mean = predictor->means[m * NEW_ROWS + row];
         predictor->model_shares[count] = own_uncertainty / (own_noise + own_uncertainty);
@@ -253,11 +268,11 @@ static void mix_rows(Predictor *predictor, const double *x, const double *t, con
     const FittedSet *set = predictor->set;
     for (int row = 0; row < n_rows; row++) {
         const double scale = calibration_scale(&set->calibration, x + row, NEW_ROWS);
+        const double weight = modelled_weight(predictor, row, weights ? weights[row] : 0);
         /* There is no answer even from a model that does not use the missing input. */
-        predictions[row] =
-            is_complete(x, set->n_inputs, row)
-                ? mix(predictor, x, row, t ? t[row] : NAN, weights ? weights[row] : 0, scale)
-                : NO_PREDICTION;
+        predictions[row] = is_complete(x, set->n_inputs, row)
+                               ? mix(predictor, x, row, t ? t[row] : NAN, weight, scale)
+                               : NO_PREDICTION;
         finish_draws(predictor, row, scale, draws);
     }
 }

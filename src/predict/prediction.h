@@ -21,6 +21,7 @@ typedef struct Predictor Predictor;
 Predictor *predictor_new(Pool *pool, const FittedSet *set, int n_draws, uint64_t seed);
 
 /* `weights` is NULL or has each row's weight; where it is not positive, the median weight is used.
+ * That of a stated error is 1 / sigma^2, whatever the transform.
  * `t` is NULL or has their targets. `draws` is a block of n_draws columns. */
 void predictor_run(Predictor *predictor, const double *x, const double *t, const double *weights,
                    int n_rows, Prediction *predictions, double *draws);

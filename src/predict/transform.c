@@ -17,12 +17,22 @@ static MeanAndSd same_moments(MeanAndSd gaussian) {
     return gaussian;
 }
 
+static double same_weight(double t, double weight) {
+    (void)t;
+    return weight;
+}
+
 static double root_back(double y) {
     return y < 0 ? 0 : y * y;
 }
 
 static double root_slope(double t) {
     return t == 0 ? 0 : -log(4 * t) / 2;
+}
+
+/* The root is infinitely steep at 0, but an error of sigma moves it no further than sqrt(sigma). */
+static double root_weight(double t, double weight) {
+    return fmax(4 * t * weight, sqrt(weight));
 }
 
 /* The second and fourth moments of a Gaussian above 0. Far above, their difference would cancel. */
@@ -43,15 +53,21 @@ static double log_slope(double t) {
     return -log(t);
 }
 
+/* Within what weight_of_sigma can give. */
+static double log_weight(double t, double weight) {
+    return fmin(fmax(square(t) * weight, 1e-100), 1e100);
+}
+
 static MeanAndSd log_moments(MeanAndSd y) {
     const double mean = exp(y.mean + square(y.sd) / 2);
     return (MeanAndSd){mean, mean * sqrt(expm1(square(y.sd)))};
 }
 
 const TransformType transform_types[TRANSFORM_AUTO] = {
-    [TRANSFORM_NONE] = {"none", "", "finite", same, same, no_slope, same_moments},
-    [TRANSFORM_SQRT] = {"sqrt", "sqrt", "0 or more", sqrt, root_back, root_slope, root_moments},
-    [TRANSFORM_LOG] = {"log", "ln", "positive", log, exp, log_slope, log_moments},
+    [TRANSFORM_NONE] = {"none", "", "finite", same, same, no_slope, same_moments, same_weight},
+    [TRANSFORM_SQRT] = {"sqrt", "sqrt", "0 or more", sqrt, root_back, root_slope, root_moments,
+                        root_weight},
+    [TRANSFORM_LOG] = {"log", "ln", "positive", log, exp, log_slope, log_moments, log_weight},
 };
 
 const char *transform_name(int transform) {

@@ -19,6 +19,8 @@ typedef struct {
     double (*back)(double y);
     double (*log_slope)(double t);            /* ln g'(t), or 0 where a target has its own mass */
     MeanAndSd (*moments)(MeanAndSd gaussian); /* of back(y) */
+    /* The weight 1 / (sigma g'(t))^2 of a row whose stated error gives it `weight` in own units. */
+    double (*reweigh)(double t, double weight);
 } TransformType;
 
 extern const TransformType transform_types[TRANSFORM_AUTO];

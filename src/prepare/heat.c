@@ -179,6 +179,8 @@ bool heat_run(Referee *referee, const Config *config, const Dataset *dataset, co
     memcpy(held.values, sample->values, bytes);
     for (int64_t i = 0; i < held.n_rows; i++) {
         double *target = &held.values[i * held.width + dataset->n_inputs];
+        if (config->data.sigma) /* the weight follows the target */
+            target[1] = transform_types[heat->transform].reweigh(*target, target[1]);
         *target = transform_types[heat->transform].forward(*target);
     }
     Dataset own;

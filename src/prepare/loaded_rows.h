@@ -12,6 +12,7 @@ typedef struct {
     int n_lines;
     int64_t lines[MAX_OUTLIERS];
     Transform transform;
+    bool reweighs; /* the weights are of stated errors, which follow the transform */
 } Revision;
 
 /* The level of data.group_by on every line of the file, usable or not. Empty without that key. */
@@ -30,6 +31,7 @@ typedef struct {
     const char *path, *row_word;  /* for messages, such as "data.csv" and "line" */
     Survey survey;                /* empty for generated test rows */
     RawGroups groups;
+    bool has_sigma; /* their weights are of stated errors */
 } LoadedRows;
 
 /* `revise` and `replace` keep the survey up to date. */

@@ -49,7 +49,8 @@ static bool choose_scale_and_models(Preparation *self, Error *error) {
     Race race = {config, dataset, self->referee,
                  .hash = is_computed ? config->request_hash : self->untransformed_hash};
     TRY(target_scales(self->train, config, dataset, &race.scales, error) && race_run(&race, error));
-    const Revision revision = {.transform = config->data.transform};
+    const Revision revision = {.transform = config->data.transform,
+                               .reweighs = self->train->has_sigma};
     if (revision.transform == TRANSFORM_NONE)
         return true;
     TRY(self->train->store->revise(self->train, revision, error));

@@ -80,6 +80,6 @@ bool test_rows_conform(LoadedRows *test, Transform transform, const Grid *grid, 
     for (int column = 0; column <= domain.n_inputs; column++)
         takes_all &= takes(&domain, column, test->survey.columns[column].min);
     TRY(takes_all || leave_out(test, &domain, dataset, error));
-    return transform == TRANSFORM_NONE ||
-           test->store->revise(test, (Revision){.transform = transform}, error);
+    const Revision revision = {.transform = transform, .reweighs = test->has_sigma};
+    return transform == TRANSFORM_NONE || test->store->revise(test, revision, error);
 }

@@ -6,7 +6,13 @@ void find_weighting(Summary *summary) {
     const JobFacts *facts = &summary->facts;
     if (facts->format_version == 1) /* its mean weight stands in for the median */
         return;
-    if (facts->sigma)
+    if (facts->sigma && facts->transform != TRANSFORM_NONE)
+        SAY(summary, NUMBERS(facts->median_weight),
+            "Rows are weighted by %s, carried over to %s(%s); a noise sd is for the median error "
+            "there, %.4g.",
+            facts->sigma, transform_types[facts->transform].symbol, facts->target,
+            1 / sqrt(facts->median_weight));
+    else if (facts->sigma)
         SAY(summary, NUMBERS(facts->median_weight),
             "Rows are weighted by 1/%s^2; a noise sd is for the median %s, %.4g.", facts->sigma,
             facts->sigma, 1 / sqrt(facts->median_weight));

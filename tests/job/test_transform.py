@@ -82,7 +82,48 @@ def test_a_target_that_it_cannot_take_is_refused_with_its_line():
     assert "line 7: t must be positive" in refused("update", run(good, transform="log").path, path,
                                                    "-o", "new.h5")
     assert np.isfinite(run(bad, transform="sqrt")["log_evidence"]).all()
-    assert "own units" in refused("run", write_config(config_of(good, transform="log", sigma="x")))
+
+
+@pytest.mark.parametrize("name", SCALES)
+def test_a_stated_error_is_carried_through_the_transform(name):
+    """Every command must agree with a job on g(t) whose errors are sigma g'(t)."""
+    g, back, slope = SCALES[name]
+
+    def both(count, seed):
+        rows = growth(count, seed)
+        rows["u"] = rows["t"] * np.linspace(0.1, 0.3, count)
+        return rows, {"x": rows["x"], "t": g(rows["t"]), "u": rows["u"] * slope(rows["t"])}
+    (rows, mapped), (more, more_mapped) = both(40, 1), both(9, 2)
+    for columns in ["x", "t", "u"], ["x", "t"]:
+        found, plain = (
+            run_job({**config_of(own, job, sigma="u", transform=transform, test=write_csv(
+                {key: test[key] for key in columns}, "test.csv")), "replicates": 3}, name=job)
+            for own, test, job, transform in [(rows, more, "job", name),
+                                              (mapped, more_mapped, "plain", "none")])
+        for variable in "beta", "loo_mse", "expected_loss":
+            assert_allclose(found[variable], plain[variable], rtol=1e-7)
+    assert_allclose(predict("job.h5", more, "--weights")["weight"], more_mapped["u"] ** -2)
+
+    assert "already in" in refused("update", "job.h5", "job.csv", "-o", "again.h5")
+    for job, added in ("job", more), ("plain", more_mapped):
+        marlik("update", f"{job}.h5", write_csv(added, "more.csv"), "-o", f"{job}_2.h5")
+    new = {"x": np.array([0.1, 0.9]), "u": np.array([0.3, 2])}
+    found = predict("job_2.h5", new, "--model", "best")
+    plain = predict("plain_2.h5", {**new, "u": new["u"] * slope(found["median"])}, "--model", "best")
+    for column in "lower", "median", "upper":
+        assert_allclose(found[column], back(plain[column]), rtol=1e-7)
+
+
+def test_the_default_grid_takes_stated_errors_with_a_named_transform():
+    rows = growth()
+    rows["u"] = 0.2 * rows["t"]
+    found = run(rows, models=None, sigma="u", transform="log")
+    assert found["beta"][found.attrs["best_model"]] == pytest.approx(1, abs=0.3)
+    assert "carried over to ln(t); a noise sd is for the median error there, 0.2" in (
+        found.process.stdout)
+    rows["t"][0] = 0
+    zero = run(rows, sigma="u", transform="sqrt")
+    assert_allclose(predict(zero.path, rows, "--weights")["weight"][0], 1 / rows["u"][0])
 
 
 def test_a_power_law_over_many_decades():

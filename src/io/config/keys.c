@@ -274,10 +274,6 @@ static bool finish_config(const ConfigReader *reader, const Node *map, void *rec
                         "sigma takes the place of weights; give only one of them");
     const Node *data = node_find(map, "data"), *transform = node_find(data, "transform");
     const Node *bounds = node_find(data, "bounds");
-    if (config->data.sigma && transform && config->data.transform != TRANSFORM_NONE &&
-        config->data.transform != TRANSFORM_AUTO)
-        return BAD_NODE(transform, reader->error,
-                        "sigma is in the target's own units, so the target cannot be transformed");
     if (config->data.file && config->n_entries == 0) { /* listed models are fitted as written */
         config->data.transform = transform ? config->data.transform : TRANSFORM_AUTO;
         config->data.outliers = node_find(data, "outliers") ? config->data.outliers : OUTLIERS_AUTO;

@@ -219,8 +219,12 @@ static int64_t revision_apply(const Revision *revision, const RowBlock *block, i
                 memmove(cell, cell + 1, rest * sizeof *cell);
             memmove(lines + i, lines + i + 1, rest * sizeof *lines);
         }
-    for (int64_t i = 0; revision->transform != TRANSFORM_NONE && i < n_rows; i++)
-        block->t[i] = transform_types[revision->transform].forward(block->t[i]);
+    const TransformType *g = &transform_types[revision->transform];
+    for (int64_t i = 0; revision->transform != TRANSFORM_NONE && i < n_rows; i++) {
+        if (revision->reweighs)
+            block->weights[i] = g->reweigh(block->t[i], block->weights[i]);
+        block->t[i] = g->forward(block->t[i]);
+    }
     return n_rows;
 }
 
@@ -386,10 +390,12 @@ static bool store_revise(LoadedRows *loaded, Revision revision, Error *error) {
     if (!rows->table)
         return revise_held(rows, &loaded->survey.block, revision, error) &&
                survey_source(&loaded->survey, &rows->source, error);
-    if (revision.n_lines == 0)
+    if (revision.n_lines == 0) {
         rows->revision.transform = revision.transform;
-    else
+        rows->revision.reweighs = revision.reweighs;
+    } else {
         rows->revision = revision;
+    }
     LeftOut left_out;
     return file_rows_sift(rows, &loaded->survey, &left_out, error);
 }

@@ -226,6 +226,7 @@ bool fitted_set_read(const char *path, int component, const char *choice, JobFac
     get_facts(&job, facts);
     stored->n_inputs = facts->n_inputs;
     stored->median_weight = facts->median_weight;
+    stored->of_sigma = facts->sigma ? facts->transform : TRANSFORM_NONE;
     stored->swept = facts->swept;
     stored->input_min = facts->input_min;
     stored->input_max = facts->input_max;
