@@ -43,6 +43,14 @@ static inline double square(double value) {
     return value * value;
 }
 
+/* To a multiple of the greatest power of ten that is no more than `unit`, so that it prints short.
+ */
+static inline double round_to_unit(double value, double unit) {
+    const double decimals = -floor(log10(unit)), power = pow(10, fabs(decimals));
+    const double near = decimals > 0 ? round(value * power) / power : round(value / power) * power;
+    return isfinite(near) ? near + 0.0 : value; /* adding 0 turns -0 into 0 */
+}
+
 static inline bool is_positive(double value) {
     return value > 0 && isfinite(value);
 }

@@ -13,6 +13,7 @@ typedef struct {
     int n_inputs;               /* at least 1 */
     int inputs[MAX_TERM_ATOMS]; /* column numbers */
     int degrees[MAX_TERM_ATOMS];
+    int atoms[MAX_TERM_ATOMS];  /* which of its input's functions, from 0 */
     int levels[MAX_TERM_ATOMS]; /* the level of each indicator atom; -1 for a number */
 } TermAnatomy;
 

@@ -298,6 +298,7 @@ void basis_term_anatomy(const marlik_basis *basis, int term, TermAnatomy *anatom
     for (int k = 0; formula && k < anatomy->n_inputs; k++) {
         anatomy->inputs[k] = formula->columns[k];
         anatomy->degrees[k] = 1;
+        anatomy->atoms[k] = 0;
         anatomy->levels[k] = -1;
     }
     for (int k = 0; !formula && k < anatomy->n_inputs; k++) {
@@ -306,7 +307,8 @@ void basis_term_anatomy(const marlik_basis *basis, int term, TermAnatomy *anatom
         anatomy->inputs[k] = axis->column;
         const bool is_category = axis->scale.n_levels > 0;
         anatomy->degrees[k] = is_category ? 1 : atom_degree(axis->family, atom - axis->first_atom);
-        anatomy->levels[k] = is_category ? atom - axis->first_atom : -1;
+        anatomy->atoms[k] = atom - axis->first_atom;
+        anatomy->levels[k] = is_category ? anatomy->atoms[k] : -1;
     }
 }
 

@@ -33,7 +33,6 @@ static bool put_csv(const Coefficients *formula, Error *error) {
     return csv_output_close(&output, ok, error);
 }
 
-/* Estimates get seven digits, since the powers of an input far from 0 nearly cancel. */
 static bool print_table(Summary *summary, const Coefficients *formula, Error *error) {
     Pool *pool = &summary->pool;
     const char *target = modelled_target(pool, &summary->facts);
@@ -41,10 +40,11 @@ static bool print_table(Summary *summary, const Coefficients *formula, Error *er
     text_table_column(&table, "term");
     for (int term = 0; term < formula->n_terms; term++)
         text_table_text(&table, formula->terms[term]);
+    const int digits[N_FIGURES] = {formula->digits, 3, formula->digits, formula->digits};
     for (int figure = 0; figure < N_FIGURES; figure++) {
         text_table_column(&table, figure_names[figure]);
         for (int term = 0; term < formula->n_terms; term++)
-            text_table_text(&table, pool_printf(pool, "%.*g", figure == 1 ? 3 : 7,
+            text_table_text(&table, pool_printf(pool, "%.*g", digits[figure],
                                                 figure_of(formula, term, figure)));
     }
     TRY(succeeded(pool_status(pool), error));
@@ -72,15 +72,16 @@ static bool formula_of_stored(const char *path, int component, const char *label
         if (model_has_formula(&each->model) && (!chosen || each->probability > chosen->probability))
             chosen = each;
     if (!chosen)
-        return BAD_INPUT(
-            error,
-            "%s has no formula; only linear, polynomial, legendre and custom models have one",
-            label ? label : path);
+        return BAD_INPUT(error,
+                         "%s has no coefficients, which only linear, polynomial, legendre and "
+                         "custom models have; try --formula",
+                         label ? label : path);
     const marlik_status status = coefficients_create(
         &summary->pool, chosen, facts.input_names, facts.input_levels, MAX_FORMULA_TERMS, formula);
     if (status == MARLIK_TOO_LARGE)
         return BAD_INPUT(
-            error, "the formula of %s has over %d terms, or powers that cancel to under six digits",
+            error,
+            "%s has over %d coefficients, or powers that cancel to under six digits; try --formula",
             chosen->model.label, MAX_FORMULA_TERMS);
     formula->behind = evidence_behind(summary, chosen->model.label);
     return succeeded(status, error);
@@ -89,7 +90,7 @@ static bool formula_of_stored(const char *path, int component, const char *label
 bool coefficients_print(const char *path, int component, const char *label, bool csv,
                         Error *error) {
     if (label && strcmp(label, "average") == 0)
-        return BAD_INPUT(error, "the average has no formula; --model takes best or a label");
+        return BAD_INPUT(error, "the average has no coefficients; --model takes best or a label");
     Summary summary;
     FittedSet stored = {0};
     Coefficients formula = {0};
@@ -105,7 +106,7 @@ bool coefficients_print(const char *path, int component, const char *label, bool
         terminal_say(csv ? stderr : stdout, "%s%s is %.1f nats %s the best model, %s%s.",
                      csv ? "marlik: " : "", formula.label, fabs(formula.behind),
                      formula.behind < 0 ? "ahead of" : "behind", best,
-                     label ? "" : ", which has no usable formula");
+                     label ? "" : ", for which see --formula");
     fitted_set_free(&stored);
     pool_release(&summary.pool);
     return ok && finish_output(error);

@@ -1,6 +1,7 @@
 #include "cli/coefficients.h"
 #include "cli/commands.h"
 #include "cli/csv_output.h"
+#include "cli/formula.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
 #include "io/results/curve.h"
@@ -70,14 +71,12 @@ static bool show(const char *path, int component, bool csv, bool findings, bool 
 static ExitCode show_main(int argc, char **argv) {
     const char *path = NULL, *model = NULL, *number = NULL;
     int component = 0;
-    bool csv = false, findings = false, config = false, coefficients = false;
-    const Option options[] = {{"csv", .flag = &csv},
-                              {"findings", .flag = &findings},
-                              {"config", .flag = &config},
-                              {"coefficients", .flag = &coefficients},
-                              {"model", .value = &model},
-                              {"component", .value = &number},
-                              {0}};
+    bool csv = false, findings = false, config = false, coefficients = false, formula = false;
+    const Option options[] = {
+        {"csv", .flag = &csv},           {"findings", .flag = &findings},
+        {"config", .flag = &config},     {"coefficients", .flag = &coefficients},
+        {"formula", .flag = &formula},   {"model", .value = &model},
+        {"component", .value = &number}, {0}};
     const Operand operands[] = {{"a results file", &path}, {0}};
     Error error;
     bool ok = parse_arguments(argc, argv, options, operands, &error) &&
@@ -85,10 +84,13 @@ static ExitCode show_main(int argc, char **argv) {
     if (ok && coefficients && (findings || config))
         ok = BAD_INPUT(&error, "show takes --coefficients or %s, not both",
                        config ? "--config" : "--findings");
-    if (ok && model && !coefficients)
-        ok = BAD_INPUT(&error, "show takes --model only with --coefficients");
-    ok = ok && (coefficients ? coefficients_print(path, component, model, csv, &error)
-                             : show(path, component, csv, findings, config, &error));
+    if (ok && formula && (csv || findings || config || coefficients))
+        ok = BAD_INPUT(&error, "show takes --formula with no other option than --model");
+    if (ok && model && !coefficients && !formula)
+        ok = BAD_INPUT(&error, "show takes --model only with --coefficients or --formula");
+    ok = ok && (formula        ? formula_print(path, component, model ? model : "best", &error)
+                : coefficients ? coefficients_print(path, component, model, csv, &error)
+                               : show(path, component, csv, findings, config, &error));
     return ok ? EXIT_DONE : report_error(&error);
 }
 
@@ -96,13 +98,15 @@ const Command show_command = {
     "show",
     "print the ranking of a results file",
     "usage: marlik show RESULTS [--csv | --findings | --config]\n"
-    "       marlik show RESULTS --coefficients [--model LABEL] [--csv]\n\n"
+    "       marlik show RESULTS --coefficients [--model LABEL] [--csv]\n"
+    "       marlik show RESULTS --formula [--model LABEL]\n\n"
     "Prints the ranking and what it means, as the job did when it ended.\n\n"
     "  --csv           every model and all of its figures, at full precision\n"
     "  --findings      its sentences as CSV, each with its code and numbers\n"
     "  --config        the job's resolved config, to edit and run again\n"
-    "  --coefficients  the formula, in your own units, of the best model that has one\n"
-    "  --model LABEL   that of another stored model\n"
+    "  --coefficients  the terms of the best polynomial model, in your own units, with errors\n"
+    "  --formula       the best model as one expression, for C or Python\n"
+    "  --model LABEL   either of those for another stored model\n"
     "  --component K   after --together, all this for the job of one component\n",
     show_main,
 };

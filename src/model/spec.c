@@ -67,3 +67,14 @@ bool spec_is_raw(const ModelSpec *spec) {
         raw |= spec->parts[p].raw;
     return raw;
 }
+
+const marlik_part *spec_part_at(const ModelSpec *spec, int place, const marlik_term **custom) {
+    for (const marlik_part *part = spec->parts;; part++) {
+        const bool is_custom = part->family == MARLIK_CUSTOM;
+        if (place < (is_custom ? part->size : 1)) {
+            *custom = is_custom ? &part->terms[place] : NULL;
+            return part;
+        }
+        place -= is_custom ? part->size : 1;
+    }
+}

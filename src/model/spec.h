@@ -78,3 +78,6 @@ bool spec_is_nested(const ModelSpec *spec);
 
 /* Whether some functions are unscaled, so that columns may differ hugely in size. */
 bool spec_is_raw(const ModelSpec *spec);
+
+/* The part with this place in a TermAnatomy, and its custom term or NULL. */
+const marlik_part *spec_part_at(const ModelSpec *spec, int place, const marlik_term **custom);

@@ -63,14 +63,7 @@ marlik_status candidates_predict(const Candidates *self, Span rows, Predictor *p
     return MARLIK_OK;
 }
 
-/* To the power of ten below `unit`, so that a run's settings are short enough to type. */
-static double rounded(double value, double unit) {
-    const double decimals = -floor(log10(unit)), power = pow(10, fabs(decimals));
-    const double result =
-        decimals > 0 ? round(value * power) / power : round(value / power) * power;
-    return isfinite(result) ? result + 0.0 : value; /* adding 0 turns -0 into 0 */
-}
-
+/* A number is rounded, so that a run's settings are short enough to type. */
 static double value_at(const Proposer *self, int input, double position) {
     const int n_levels = fitted_set_levels(self->set, input);
     if (!isnan(self->fixed[input]))
@@ -81,7 +74,7 @@ static double value_at(const Proposer *self, int input, double position) {
     const double value = fitted_set_value_at(set, input, &self->made->axes[input], position);
     const double unit =
         fitted_set_value_at(set, input, &self->made->axes[input], position + RESOLUTION) - value;
-    const double brief = position > 0 ? rounded(value, unit) : value;
+    const double brief = position > 0 ? round_to_unit(value, unit) : value;
     return fmin(fmax(brief, set->input_min[input]), set->input_max[input]);
 }
 

@@ -3,15 +3,22 @@
 #include "predict/coefficients.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/status.h"
+#include "base/text.h"
 #include "basis/scale.h"
 #include "model/primal/terms.h"
 #include "predict/mixture.h"
 
 #define MOST_CANCELLATION 1e10
+
+/* Of the terms' sds to that of their sum. A variance cancels as its square, to four digits. */
+#define MOST_SD_CANCELLATION 1e6
+
+enum { USUAL_DIGITS = 7 };
 
 /* A category's "power" is the level that it indicates. A custom term is an input of its own, whose
  * number is that of the real ones plus its place among the parts. */
@@ -24,6 +31,7 @@ typedef struct {
     const Fitted *fitted;
     int most_terms, n_terms, n_columns;
     int room; /* for one input's polynomial */
+    bool is_centred;
     Monomial *monomials;
     double *map;         /* T [most_terms x n_columns] */
     double *polynomials; /* [MAX_TERM_ATOMS + 1][room] */
@@ -39,25 +47,24 @@ bool model_has_formula(const Model *model) {
     return model->type->posterior->weighs_terms;
 }
 
-/* The part with this place in a TermAnatomy, and its custom term or NULL. */
-static const marlik_part *part_at(const Fitted *fitted, int place, const marlik_term **custom) {
-    for (const marlik_part *part = fitted->model.spec.parts;; part++) {
-        const bool is_custom = part->family == MARLIK_CUSTOM;
-        if (place < (is_custom ? part->size : 1)) {
-            *custom = is_custom ? &part->terms[place] : NULL;
-            return part;
-        }
-        place -= is_custom ? part->size : 1;
-    }
+/* What is taken off an input before its powers: 0, or a round number near the middle of its range.
+ */
+static double origin_of(const MonomialMap *self, int input) {
+    const marlik_scale *scale = &self->fitted->model.scales[input];
+    if (!self->is_centred || scale->n_levels > 0)
+        return 0;
+    return round_to_unit((scale->min + scale->max) / 2, (scale->max - scale->min) / 4);
 }
 
-/* By P_k = a_k v P_(k-1) - b_k P_(k-2), with v = slope x + shift. */
-static void expand_number(const marlik_part *part, const marlik_scale *scale, int degree,
-                          double *now, double *before) {
+/* By P_k = a_k v P_(k-1) - b_k P_(k-2), with v = slope (x - origin) + shift. */
+static void expand_number(const marlik_part *part, const marlik_scale *scale, double origin,
+                          int degree, double *now, double *before) {
     const bool legendre = part->family == MARLIK_LEGENDRE, raw = part->raw && !legendre;
     const bool linear = part->family == MARLIK_LINEAR;
     const double slope = raw ? 1 : linear ? 1 / scale->sd : 2 / (scale->max - scale->min);
-    const double shift = raw ? 0 : -slope * (linear ? scale->mean : (scale->max + scale->min) / 2);
+    const double shift = slope * (origin - (raw      ? 0
+                                            : linear ? scale->mean
+                                                     : (scale->max + scale->min) / 2));
     memset(before, 0, sizeof(double) * (degree + 1));
     memset(now, 0, sizeof(double) * (degree + 1));
     now[0] = legendre ? sqrt(2 * degree + 1) : 1;
@@ -122,7 +129,7 @@ static marlik_status expand_term(MonomialMap *self, int term, int column) {
     TermAnatomy anatomy;
     basis_term_anatomy(fitted->basis, term, &anatomy);
     const marlik_term *custom = NULL;
-    const marlik_part *part = part_at(fitted, anatomy.part, &custom);
+    const marlik_part *part = spec_part_at(&fitted->model.spec, anatomy.part, &custom);
     if (custom) {
         const Monomial own = {1, 1, {fitted->model.n_inputs + anatomy.part}, {1}};
         PASS(add_monomial(self, &own, column, part->raw ? 1 : 1 / custom->sd));
@@ -139,7 +146,8 @@ static marlik_status expand_term(MonomialMap *self, int term, int column) {
         if (scale->n_levels > 0)
             expand_level(anatomy.levels[k], scale->n_levels, polynomial);
         else
-            expand_number(part, scale, anatomy.degrees[k], polynomial, polynomial + self->room);
+            expand_number(part, scale, origin_of(self, anatomy.inputs[k]), anatomy.degrees[k],
+                          polynomial, polynomial + self->room);
     }
     do {
         Monomial monomial = {0};
@@ -157,12 +165,13 @@ static marlik_status expand_term(MonomialMap *self, int term, int column) {
     return MARLIK_OK;
 }
 
-static const char *name_of(Pool *pool, const Monomial *monomial, const Fitted *fitted,
+static const char *name_of(Pool *pool, const Monomial *monomial, const MonomialMap *self,
                            const char *const *input_names, const Names *levels) {
+    const Fitted *fitted = self->fitted;
     const marlik_scale *scales = fitted->model.scales;
     if (monomial->inputs[0] >= fitted->model.n_inputs) {
         const marlik_term *custom = NULL;
-        part_at(fitted, monomial->inputs[0] - fitted->model.n_inputs, &custom);
+        spec_part_at(&fitted->model.spec, monomial->inputs[0] - fitted->model.n_inputs, &custom);
         return pool_printf(pool, "%s",
                            !custom        ? ""
                            : custom->name ? custom->name
@@ -172,8 +181,12 @@ static const char *name_of(Pool *pool, const Monomial *monomial, const Fitted *f
     for (int k = 0; name && k < monomial->count; k++) {
         const int input = monomial->inputs[k], power = monomial->powers[k];
         const ScaleName map = scale_name(&scales[input]);
-        name = pool_printf(pool, "%s%s%s%s%s", name, k > 0 ? "*" : "", map.before,
-                           input_names[input], map.after);
+        const double origin = origin_of(self, input);
+        name = pool_printf(pool, "%s%s%s%s%s%s", name, k > 0 ? "*" : "", origin != 0 ? "(" : "",
+                           map.before, input_names[input], map.after);
+        if (name && origin != 0)
+            name = pool_printf(pool, "%s%c%s)", name, origin < 0 ? '+' : '-',
+                               number_text(fabs(origin)).text);
         if (name && scales[input].n_levels > 0)
             name = pool_printf(pool, "%s=%s", name, levels[input].items[power]);
         else if (name && power > 1)
@@ -221,33 +234,57 @@ static marlik_status predict_rows(Pool *scratch, const Fitted *fitted, double *r
     return MARLIK_OK;
 }
 
-/* The most that a monomial reaches over the training range. */
-static double size_of(const Fitted *fitted, const Monomial *monomial) {
+/* The most that a monomial reaches over the training range, or for a custom term about that. */
+static double size_of(const MonomialMap *self, const Monomial *monomial) {
+    const Model *model = &self->fitted->model;
+    const marlik_term *custom = NULL;
+    if (monomial->inputs[0] >= model->n_inputs)
+        spec_part_at(&model->spec, monomial->inputs[0] - model->n_inputs, &custom);
+    if (custom)
+        return fabs(custom->mean) + 2 * custom->sd;
     double size = 1;
     for (int k = 0; k < monomial->count; k++) {
-        const int input = monomial->inputs[k];
-        if (input >= fitted->model.n_inputs)
-            return 0; /* a custom term is as the user wrote it */
-        const marlik_scale *scale = &fitted->model.scales[input];
+        const marlik_scale *scale = &model->scales[monomial->inputs[k]];
+        const double origin = origin_of(self, monomial->inputs[k]);
         if (scale->n_levels == 0)
-            size *= pow(fmax(fabs(scale->min), fabs(scale->max)), monomial->powers[k]);
+            size *= pow(fmax(fabs(scale->min - origin), fabs(scale->max - origin)),
+                        monomial->powers[k]);
     }
     return size;
 }
 
+/* No prediction is surer than w0 would be if the other weights were known. */
+static double least_sd(const Fitted *fitted) {
+    const Posterior *posterior = &basis_posterior_of(fitted)->posterior;
+    const bool has_w0 = posterior->first_free == 0 && posterior->n_free > 0;
+    return 1 / (sqrt(posterior->beta) * (has_w0 ? fabs(posterior->root[0]) : sqrt(fitted->n)));
+}
+
 /* High powers of an input that is far from 0, such as a date, are huge and nearly cancel. Mapped
  * functions are of order 1, so their weights give the size of what should be left. */
-static marlik_status check_cancellation(Pool *scratch, const MonomialMap *self, const int *order,
-                                        const Coefficients *formula) {
+static marlik_status judge_cancellation(Pool *scratch, const MonomialMap *self, const int *order,
+                                        Coefficients *formula) {
     const Fitted *fitted = self->fitted;
     const double *weights = basis_full_weights(fitted, scratch);
     PASS(pool_status(scratch));
-    double sum = 0;
-    for (int i = 0; i < formula->n_terms; i++)
-        sum += fabs(formula->estimate[i]) * size_of(fitted, &self->monomials[order[i]]);
+    double sum = 0, sum_of_sds = 0, sum_of_powers = 0;
+    for (int i = 0; i < formula->n_terms; i++) {
+        const Monomial *monomial = &self->monomials[order[i]];
+        const double size = size_of(self, monomial), term = fabs(formula->estimate[i]) * size;
+        sum += term;
+        sum_of_sds += formula->sd[i] * size;
+        sum_of_powers += monomial->inputs[0] < fitted->model.n_inputs ? term : 0;
+    }
+    if (!(sum_of_sds <= MOST_SD_CANCELLATION * least_sd(fitted)))
+        formula->covariance = NULL;
+    /* Rounding to d digits moves the sum by at most 5 sum / 10^d. An exact fit stops at nine. */
+    const bool is_raw = spec_is_raw(&fitted->model.spec);
     const double left = cblas_dasum(fitted->model.n_basis + 1, weights, 1);
-    return spec_is_raw(&fitted->model.spec) || sum <= MOST_CANCELLATION * left ? MARLIK_OK
-                                                                               : MARLIK_TOO_LARGE;
+    const double allowed =
+        fmax(least_sd(fitted) / 4, is_raw ? 0 : 1e-8 * (left - fabs(weights[0])));
+    formula->digits =
+        (int)fmin(fmax(ceil(log10(5 * sum / allowed)), USUAL_DIGITS), DBL_DECIMAL_DIG);
+    return is_raw || sum_of_powers <= MOST_CANCELLATION * left ? MARLIK_OK : MARLIK_TOO_LARGE;
 }
 
 static marlik_status create(Pool *pool, Pool *scratch, MonomialMap *self,
@@ -274,19 +311,20 @@ static marlik_status create(Pool *pool, Pool *scratch, MonomialMap *self,
                               POOL_NEW(pool, double, n),
                               POOL_NEW(pool, double, n),
                               POOL_NEW(pool, double, n),
-                              POOL_NEW(pool, double, n *n)};
+                              POOL_NEW(pool, double, n *n),
+                              0};
     PASS(pool_status(scratch));
     PASS(pool_status(pool));
     for (int i = 0; i < n; i++)
         order[i] = i;
     qsort_r(order, (size_t)n, sizeof(int), by_monomial, self);
     for (int i = 0; i < n; i++) {
-        formula->terms[i] = name_of(pool, &self->monomials[order[i]], fitted, input_names, levels);
+        formula->terms[i] = name_of(pool, &self->monomials[order[i]], self, input_names, levels);
         cblas_dcopy(self->n_columns, self->map + order[i], self->most_terms, rows + i, (int)n);
     }
     PASS(pool_status(pool));
     PASS(predict_rows(scratch, fitted, rows, formula));
-    return check_cancellation(scratch, self, order, formula);
+    return judge_cancellation(scratch, self, order, formula);
 }
 
 marlik_status coefficients_create(Pool *pool, const Fitted *fitted, const char *const *input_names,
@@ -295,9 +333,22 @@ marlik_status coefficients_create(Pool *pool, const Fitted *fitted, const char *
     const int n_columns = of->terms ? of->posterior.n_weights : fitted->model.n_basis + 1;
     if (n_columns > 2 * most_terms)
         return MARLIK_TOO_LARGE;
-    MonomialMap expansion = {fitted, most_terms, .n_columns = n_columns, .room = most_terms};
-    Pool scratch = {0};
-    const marlik_status status = create(pool, &scratch, &expansion, input_names, levels, formula);
+    LOCAL_POOL scratch = {0};
+    MonomialMap plain = {fitted, most_terms, .n_columns = n_columns, .room = most_terms};
+    MonomialMap centred = plain;
+    centred.is_centred = true;
+    const marlik_status status = create(pool, &scratch, &plain, input_names, levels, formula);
+    /* Raw terms are the ones that the user asked for. */
+    if ((status == MARLIK_OK && formula->covariance) || status == MARLIK_NO_MEMORY ||
+        spec_is_raw(&fitted->model.spec))
+        return status;
     pool_release(&scratch);
-    return status;
+    Coefficients other = {0};
+    const marlik_status second = create(pool, &scratch, &centred, input_names, levels, &other);
+    const bool is_better =
+        second == MARLIK_OK && (other.covariance || other.digits < formula->digits);
+    if (status == MARLIK_OK && !is_better)
+        return pool_status(pool);
+    *formula = other;
+    return second;
 }

@@ -1,5 +1,6 @@
 /* A polynomial model as a formula in the user's own units: its terms multiplied out into powers of
- * the inputs, with each level of a category against the first. */
+ * the inputs, with each level of a category against the first. Where those powers would
+ * cancel, they are of each input less a round number. */
 #pragma once
 
 #include "base/lists.h"
@@ -12,9 +13,11 @@ typedef struct {
     const char *label; /* of the model */
     double behind;     /* nats of evidence below the best model */
     int n_terms;
-    const char **terms;                    /* "1", "T", "T^2*P", "ln(age)", "site=south" */
+    const char **terms; /* "1", "T", "T^2*P", "ln(age)", "site=south", "(T-320)^2" */
     double *estimate, *sd, *lower, *upper; /* of the central 95% */
-    double *covariance;                    /* [n_terms x n_terms] */
+    double *covariance; /* [n_terms x n_terms]; NULL if rounding would ruin its use */
+    int digits; /* to which the estimates can be rounded, without moving the sum by a fraction of
+                   its sd */
 } Coefficients;
 
 bool model_has_formula(const Model *model);

@@ -2,9 +2,6 @@
 
 #include "base/numbers.h"
 
-/* Without odds, the mean itself is the probability. This keeps it from being certain. */
-#define LEAST_PLAIN_CHANCE 1e-3
-
 double own_coded(const OwnUnits *units, double modelled) {
     double (*g)(double) = transform_types[units->transform].forward;
     return (modelled - g(units->bounds.low)) / (g(units->bounds.high) - g(units->bounds.low));

@@ -24,6 +24,9 @@ MeanAndSpreads own_moments(const OwnUnits *units, const Calibration *calibration
 /* Of a quantile of a target that is not two-valued, or of any draw. */
 double own_value(const OwnUnits *units, const Calibration *calibration, double modelled);
 
+/* Without odds, the mean itself is the probability. This keeps it from being certain. */
+#define LEAST_PLAIN_CHANCE 1e-3
+
 /* For a two-valued target: a value on the scale where the two are 0 and 1, and the probability of
  * the higher with that of the lower. */
 double own_coded(const OwnUnits *units, double modelled);

@@ -205,15 +205,8 @@ def test_a_model_without_a_formula_gives_way_to_the_best_with_one():
     label = f"polynomial_{np.argmax(evidence[1:]) + 1}"
     shown = marlik("show", "job.h5", "--coefficients").stdout
     assert f"{label} is {evidence[0] - max(evidence[1:]):.1f} nats behind the best model" in shown
-    assert "has no formula" in refused("show", "job.h5", "--coefficients", "--model", "best")
+    assert "has no coefficients" in refused("show", "job.h5", "--coefficients", "--model", "best")
     assert "only with --coefficients" in refused("show", "job.h5", "--model", "best")
-
-
-def test_a_formula_whose_powers_cancel_is_passed_over():
-    x = np.linspace(19000, 19400, 60)
-    run_job(job({"x": x, "y": np.sin(x / 30)}, [{"family": "legendre", "degree": [2, 14]}]))
-    assert list(rows_of("show", "job.h5", "--coefficients")) == ["1", "x", "x^2"]
-    assert "cancel" in refused("show", "job.h5", "--coefficients", "--model", "legendre_14")
 
 
 def test_only_the_thirty_inputs_that_matter_most_are_listed():

@@ -1,4 +1,6 @@
 /* /effects and /coefficients. A file has each only if the job could make it. */
+#include <float.h>
+
 #include "io/results/parts.h"
 #include "io/results/read.h"
 
@@ -79,6 +81,7 @@ static void transfer_source(StoreGroup *group, const Coefficients *formula,
     const Attribute attributes[] = {
         {"model", .values = FIELD(formula, label)},
         {"behind", .values = FIELD(formula, behind)},
+        {"digits", FIELD(formula, digits), .optional = true},
         {0},
     };
     move(group, attributes);
@@ -93,15 +96,16 @@ void put_coefficients(StoreGroup *root, const Coefficients *formula) {
                     "term of the formula");
     store_dimension(&group, "other_term", formula->n_terms, VALUES(formula->terms), "the same");
     VariableList list = by_term(formula);
-    list.variables[N_FORMULA_VARIABLES] = (Variable){"covariance", VALUES(formula->covariance),
-                                                     "term other_term", "posterior covariance"};
+    if (formula->covariance)
+        list.variables[N_FORMULA_VARIABLES] = (Variable){"covariance", VALUES(formula->covariance),
+                                                         "term other_term", "posterior covariance"};
     store_put(&group, list.variables);
     store_leave(&group);
 }
 
 bool coefficients_read(const char *path, int component, Pool *pool, Coefficients *formula,
                        Error *error) {
-    *formula = (Coefficients){0};
+    *formula = (Coefficients){.digits = DBL_DECIMAL_DIG}; /* older files do not say */
     Store store;
     StoreGroup job = open_job(&store, path, component, pool, error);
     if (!store_has(&job, "coefficients")) {

@@ -119,7 +119,8 @@ def formula_table(results: Results) -> Optional[Table]:
             or not 1 < formula.sizes["term"] <= MOST_TERMS):
         return None
     columns = {"term": [str(term) for term in formula["term"].values]}
-    for name, digits in (("estimate", 6), ("sd", 3), ("lower", 6), ("upper", 6)):
+    needed = int(formula.attrs.get("digits", 17))  # older files do not say
+    for name, digits in (("estimate", needed), ("sd", 3), ("lower", needed), ("upper", needed)):
         columns[name] = [number(value, digits) for value in formula[name].values]
     return Table(columns, f"{results.modelled_target} is the sum of each term times its estimate. "
                  "Lower and upper hold 95%. 'marlik show --coefficients --csv' gives every digit.")
