@@ -50,6 +50,7 @@ typedef struct Kind {
     Shrinkage shrinkage;
     CovarianceForm form;
     Smoothness smoothness;
+    bool is_for_curves; /* only for the job of a component */
 } Kind;
 
 /* ---- Entries ---- */
@@ -277,10 +278,11 @@ static bool is_long(const Chooser *chooser) {
     return chooser->dataset->train->n_rows > USUAL_CENTRES;
 }
 
-/* Where inputs are collinear, oblique makes the most of a limited number of centres. */
+/* Where inputs are collinear, oblique makes the most of a limited number of centres. And as a curve
+ * shifts, its scores swing along some mixture of the inputs, such as a ratio that sets its pace. */
 static bool suits_oblique(const Chooser *chooser) {
-    return is_long(chooser) && chooser->dataset->n_inputs <= MAX_OBLIQUE_INPUTS &&
-           chooser->inputs.n_collinear > 0;
+    return chooser->dataset->n_inputs <= MAX_OBLIQUE_INPUTS &&
+           (is_long(chooser) ? chooser->inputs.n_collinear > 0 : chooser->config->component > 0);
 }
 
 /* One process gets as many centres as CENTRES_WORK allows, and the others half as many, at a
@@ -330,6 +332,7 @@ static const Kind kinds[] = {
      SMOOTHNESS_5_2},
     {add_process, MAX_RADIAL_INPUTS + 1, INT_MAX, true, .form = FORM_ISOTROPIC, SMOOTHNESS_5_2},
     {add_process, 2, MAX_OBLIQUE_INPUTS, .form = FORM_OBLIQUE, SMOOTHNESS_3_2},
+    {add_process, 2, MAX_OBLIQUE_INPUTS, .form = FORM_OBLIQUE, SMOOTHNESS_INFINITE, true},
     {add_process, 2, MAX_PRODUCT_INPUTS, .form = FORM_PRODUCT, SMOOTHNESS_3_2},
     {add_process, 2, MAX_PRODUCT_INPUTS, .form = FORM_PRODUCT, SMOOTHNESS_INFINITE},
     {add_process, 1, 1, .form = FORM_RADIAL, SMOOTHNESS_INFINITE},
@@ -345,6 +348,7 @@ static bool suits(const Chooser *chooser, const Kind *kind) {
     const bool is_textbook = kind->add == add_polynomials || kind->add == add_bumps;
     return counted >= kind->fewest_inputs && counted <= kind->most_inputs &&
            (kind->takes_skew || is_favoured(chooser)) &&
+           (!kind->is_for_curves || chooser->config->component > 0) &&
            (is_textbook || chooser->dataset->train->n_rows >= MIN_TUNED_ROWS);
 }
 

@@ -4,9 +4,10 @@
 #include <lapacke.h>
 #include <string.h>
 
+#include "prepare/smooth.h"
 #include "rows/column.h"
 
-enum { FEW_TARGETS = 10 };
+enum { FEW_TARGETS = 10, FEWEST_SMOOTHED_TARGETS = 20, FEWEST_SMOOTHED_ROWS = 10 };
 #define NEGLIGIBLE 1e-13 /* of the first component's squares, near the Gram matrix's rounding */
 #define UNIT_STEP 10.0   /* a ratio of spreads that a curve seldom makes from point to point */
 #define LEVEL_STEP 2.0
@@ -70,13 +71,11 @@ static bool solve_gram(Centred a, int count, double *vectors, Error *error) {
                   (int)info);
 }
 
-/* Takes A'u as the next loadings, less what rounding left along the earlier ones. Their largest is
- * positive. `u` is then overwritten. False if nothing is left to capture. */
-static bool add_component(Centred a, double *u, Principal *found) {
-    Components *components = &found->components;
-    const int k = components->count, n = a.n_targets;
+/* Makes component k's loadings orthonormal to the earlier ones, with their largest positive. False
+ * if nothing is left of them. */
+static bool orthonormalise(const Components *components, int k) {
+    const int n = components->n_targets;
     double *loadings = components_loadings(components, k);
-    multiply(a, false, u, loadings);
     for (int pass = 0; pass < 2 * k; pass++) {
         const double *earlier = components_loadings(components, pass % k);
         cblas_daxpy(n, -cblas_ddot(n, earlier, 1, loadings, 1), earlier, 1, loadings, 1);
@@ -84,11 +83,77 @@ static bool add_component(Centred a, double *u, Principal *found) {
     const double length = cblas_dnrm2(n, loadings, 1);
     TRY(is_positive(1 / length));
     cblas_dscal(n, copysign(1 / length, loadings[cblas_idamax(n, loadings, 1)]), loadings, 1);
-    multiply(a, true, loadings, u);
-    found->captured[k] = cblas_ddot(a.n_rows, u, 1, u, 1);
-    TRY(found->captured[k] > NEGLIGIBLE * found->captured[0]);
-    components->count++;
     return true;
+}
+
+/* Leaves the weighted scores of component k in `u`. */
+static void capture(Centred a, int k, double *u, Principal *found) {
+    multiply(a, true, components_loadings(&found->components, k), u);
+    found->captured[k] = cblas_ddot(a.n_rows, u, 1, u, 1);
+}
+
+/* Takes A'u as the next loadings, and overwrites `u`. False if they capture only rounding. */
+static bool add_component(Centred a, double *u, Principal *found) {
+    const int k = found->components.count;
+    multiply(a, false, u, components_loadings(&found->components, k));
+    TRY(orthonormalise(&found->components, k));
+    capture(a, k, u, found);
+    TRY(found->captured[k] > NEGLIGIBLE * found->captured[0]);
+    found->components.count++;
+    return true;
+}
+
+/* Of a cell of weight 1, from what the leading components leave. Those also take the largest part
+ * of the noise, so it errs low. */
+static double noise_variance(Centred a, const Principal *found) {
+    const int count = MIN(found->components.count, MIN(a.n_rows - 1, a.n_targets) / 2);
+    double left = 0;
+    for (int j = 0; j < a.n_targets; j++)
+        left += found->squares[j];
+    for (int k = 0; k < count; k++)
+        left -= found->captured[k];
+    return left / ((double)(a.n_rows - 1 - count) * (a.n_targets - count));
+}
+
+/* A constant target has no noise, and stays as it is. A is centred again, on the new mean. */
+static bool smooth(Centred a, const double *weights, Principal *found, Error *error) {
+    Components *components = &found->components;
+    const double noise = noise_variance(a, found);
+    double total = 0, *means = components->means;
+    for (int i = 0; i < a.n_rows; i++)
+        total += weights[i];
+    LOCAL_POOL pool = {0};
+    const double *raw = pool_copy(&pool, means, sizeof *means * a.n_targets);
+    TRY(succeeded(pool_status(&pool), error));
+    TRY(smooth_values(means, a.n_targets, noise / total, error));
+    for (int j = 0; j < a.n_targets; j++)
+        means[j] = found->squares[j] > 0 ? means[j] : raw[j];
+    for (int64_t i = 0; i < a.n_rows; i++)
+        for (int j = 0; j < a.n_targets; j++)
+            a.values[i * a.n_targets + j] += sqrt(weights[i]) * (raw[j] - means[j]);
+    for (int k = 0; k < components->count; k++) {
+        double *loadings = components_loadings(components, k);
+        TRY(smooth_values(loadings, a.n_targets, noise / found->captured[k], error));
+        for (int j = 0; j < a.n_targets; j++)
+            loadings[j] = found->squares[j] > 0 ? loadings[j] : 0;
+        if (!orthonormalise(components, k))
+            components->count = k;
+    }
+    return true;
+}
+
+/* Takes each component out of A in turn. */
+static void deflate(Centred a, double *u, Principal *found) {
+    for (int k = 0; k < found->components.count; k++) {
+        const double *loadings = components_loadings(&found->components, k);
+        double *left = found->left + (int64_t)k * a.n_targets, *row = a.values;
+        capture(a, k, u, found);
+        for (int i = 0; i < a.n_rows; i++, row += a.n_targets)
+            for (int j = 0; j < a.n_targets; j++) {
+                row[j] -= u[i] * loadings[j];
+                left[j] += square(row[j]);
+            }
+    }
 }
 
 bool principal_find(const HeldRows *targets, const double *weights, Pool *pool, Principal *found,
@@ -102,7 +167,8 @@ bool principal_find(const HeldRows *targets, const double *weights, Pool *pool, 
     *found = (Principal){{n_targets, .means = POOL_NEW(pool, double, n_targets),
                           .loadings = POOL_NEW(pool, double, (int64_t)most *n_targets)},
                          n_rows,
-                         .squares = POOL_NEW(pool, double, n_targets)};
+                         .squares = POOL_NEW(pool, double, n_targets),
+                         .left = POOL_NEW(pool, double, (int64_t)most *n_targets)};
     LOCAL_POOL scratch = {0};
     const Centred a = {POOL_NEW(&scratch, double, (int64_t)n_rows *n_targets), n_rows, n_targets};
     double *vectors = POOL_NEW(&scratch, double, order *most);
@@ -117,19 +183,19 @@ bool principal_find(const HeldRows *targets, const double *weights, Pool *pool, 
         if (!add_component(a, u, found))
             break;
     }
+    if (n_targets >= FEWEST_SMOOTHED_TARGETS && n_rows >= FEWEST_SMOOTHED_ROWS)
+        TRY(smooth(a, weights, found, error));
+    deflate(a, u, found);
     return true;
 }
 
 /* The mean and each component were fitted to these rows, and so cost a degree of freedom. */
 double principal_rest(const Principal *self, int count, double *rest) {
     const double degrees = (double)MAX(self->n_rows - 1 - count, 1);
+    const int64_t n_targets = self->components.n_targets;
     double sum = 0;
-    for (int j = 0; j < self->components.n_targets; j++) {
-        double left = self->squares[j];
-        for (int k = 0; k < count; k++)
-            left -= self->captured[k] * square(components_loadings(&self->components, k)[j]);
-        sum += rest[j] = fmax(left, 0) / degrees;
-    }
+    for (int64_t j = 0; j < n_targets; j++)
+        sum += rest[j] = self->left[(count - 1) * n_targets + j] / degrees;
     return sum;
 }
 

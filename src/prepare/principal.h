@@ -1,4 +1,7 @@
-/* The principal components of a table of targets, which are centred but not scaled. */
+/* The principal components of a table of targets, which are centred but not scaled.
+ *
+ * Noise in the targets leaves its own in the mean and the loadings, and every predicted curve would
+ * inherit it. So those of a long curve are smoothed along it, as far as that noise warrants. */
 #pragma once
 
 #include "base/pool.h"
@@ -10,6 +13,7 @@ typedef struct {
     int64_t n_rows;
     double *squares;                 /* [n_targets] weighted sums, about each target's mean */
     double captured[MAX_COMPONENTS]; /* the part of all those squares that lies along each */
+    double *left;                    /* [count][n_targets] the squares that remain after each */
 } Principal;
 
 /* `weights` has one for each row. Arrays come from the pool; the names and `rest` are left NULL. */
