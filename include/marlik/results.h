@@ -41,6 +41,9 @@ typedef struct {
     /* If the job's groups have a random intercept but are not an input, their column; or NULL. To
      * marlik_results_value, it is input n_inputs. */
     const marlik_input *group;
+    /* Targets that were fitted together, as one curve; otherwise 0 and NULL. */
+    int n_targets;
+    const char *const *targets;
 } marlik_columns;
 
 /* It lasts until the results are closed. */
@@ -76,9 +79,17 @@ MARLIK_API marlik_outcome marlik_results_predict_groups(marlik_results *results,
                                                         const double *weights,
                                                         marlik_prediction *predictions);
 
+/* In place of those two, for targets that were fitted together. Target j of row n is t[n + j * ld],
+ * and its prediction is predictions[n * n_targets + j]. */
+MARLIK_API marlik_outcome marlik_results_predict_curves(marlik_results *results, const double *x,
+                                                        int64_t ld, int64_t n_rows,
+                                                        const double *groups, const double *t,
+                                                        const double *weights,
+                                                        marlik_prediction *predictions);
+
 /* The slopes of the mean at the same rows, as `marlik predict --slopes` gives them. `slopes` and
  * `sds` are laid out like x. They are NaN for a category, and where there is no answer. `groups`
- * and `weights` are as above. */
+ * and `weights` are as above. It is for one target. */
 MARLIK_API marlik_outcome marlik_results_slopes(marlik_results *results, const double *x,
                                                 int64_t ld, int64_t n_rows, const double *groups,
                                                 const double *weights, double *slopes, double *sds);

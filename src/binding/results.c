@@ -6,17 +6,21 @@
 #include <string.h>
 
 #include "base/date.h"
+#include "io/results/curve.h"
 #include "io/results/read.h"
 #include "io/table/levels.h"
 #include "io/table/text/cell.h"
+#include "predict/curve_prediction.h"
 #include "predict/slopes.h"
 
 struct marlik_results {
     JobFacts facts;
     FittedSet set; /* its pool owns the rest */
     marlik_columns columns;
+    StoredCurve curve; /* if the targets were fitted together, in place of the set's models */
     Predictor *predictor;
-    Levels *levels; /* [n_inputs] */
+    CurvePredictor *curves; /* likewise */
+    Levels *levels;         /* [n_inputs] */
     locale_t locale;
     double *x, weights[NEW_ROWS]; /* a block */
     Slopes *slopes;               /* NULL until they are asked for */
@@ -54,24 +58,45 @@ static bool describe_input(marlik_results *results, int d, bool needed, marlik_i
     return true;
 }
 
+static bool load_models(marlik_results *results, const char *path, const char *model,
+                        Error *error) {
+    StoredCurve *curve = &results->curve;
+    Pool *pool = &results->set.pool;
+    TRY(curve_read(path, curve, error));
+    if (curve_is_stored(curve)) {
+        TRY(curve_read_models(path, model, curve, error));
+        results->facts = curve->facts;
+        results->curves = curve_predictor_new(pool, &curve->results.components, curve->sets, 0, 0);
+    } else {
+        TRY(fitted_set_read(path, 0, model, &results->facts, &results->set, error));
+        results->predictor = predictor_new(pool, &results->set, 0, 0);
+    }
+    return true;
+}
+
 static bool load(marlik_results *results, const char *path, const char *model, Error *error) {
-    TRY(fitted_set_read(path, 0, model ? model : "average", &results->facts, &results->set, error));
+    TRY(load_models(results, path, model ? model : "average", error));
+    const Components *components = &results->curve.results.components;
     const JobFacts *facts = &results->facts;
     Pool *pool = &results->set.pool;
     marlik_input *inputs = POOL_NEW(pool, marlik_input, facts->n_inputs);
     results->levels = POOL_NEW(pool, Levels, facts->n_inputs);
     bool *needed = POOL_NEW(pool, bool, facts->n_inputs);
     results->locale = text_locale();
-    results->predictor = predictor_new(pool, &results->set, 0, 0);
     results->x = POOL_NEW(pool, double, (int64_t)facts->n_inputs *NEW_ROWS);
     TRY(succeeded(pool_status(pool), error));
     fitted_set_mark_inputs(&results->set, needed);
+    curve_mark_inputs(&results->curve, needed);
     for (int d = 0; d < facts->n_inputs; d++)
         TRY(describe_input(results, d, needed[d], &inputs[d], error));
     const int n_named = facts_named_inputs(facts);
-    results->columns = (marlik_columns){n_named, inputs, facts->target,
+    results->columns = (marlik_columns){n_named,
+                                        inputs,
+                                        facts->target,
                                         facts->sigma ? facts->sigma : facts->weights,
-                                        n_named < facts->n_inputs ? &inputs[n_named] : NULL};
+                                        n_named < facts->n_inputs ? &inputs[n_named] : NULL,
+                                        components->n_targets,
+                                        components->names};
     return true;
 }
 
@@ -95,6 +120,7 @@ void marlik_results_close(marlik_results *results) {
     if (results->locale)
         freelocale(results->locale);
     fitted_set_free(&results->set);
+    curve_free(&results->curve);
     free(results);
 }
 
@@ -168,7 +194,10 @@ static bool check_rows(const marlik_results *results, const double *x, int64_t l
     for (int64_t row = 0; weights && row < n_rows; row++)
         if (isinf(weights[row]) || !(isnan(weights[row]) || weight_of(results, weights[row]) >= 0))
             return refuse_cell(columns->weights, row, weights[row], error);
-    return check_column(columns->target, t, n_rows, false, error);
+    for (int j = 0; t && j < MAX(columns->n_targets, 1); j++)
+        TRY(check_column(results->curves ? columns->targets[j] : columns->target, t + j * ld,
+                         n_rows, false, error));
+    return true;
 }
 
 /* Leaves the rows in the results' own block. */
@@ -185,18 +214,24 @@ static void predict_block(marlik_results *results, const double *x, int64_t ld, 
         const double code = groups ? groups[row] : results->columns.group ? NAN : codes[row];
         codes[row] = isnan(code) ? NO_GROUP : code;
     }
-    predictor_run(results->predictor, results->x, t, results->weights, n_rows, found, NULL);
+    if (results->curves)
+        curve_predictor_run(results->curves, results->x, results->weights, n_rows);
+    else
+        predictor_run(results->predictor, results->x, t, results->weights, n_rows, found, NULL);
 }
 
-static void put_predictions(const marlik_results *results, const Prediction *found, int n_rows,
-                            marlik_prediction *predictions) {
-    for (int row = 0; row < n_rows; row++) {
-        const Prediction *own = &found[row];
-        const double outside = facts_extrapolated(&results->facts, results->x + row, NEW_ROWS);
-        predictions[row] =
-            (marlik_prediction){own->mean,  own->sd, own->sd_model, own->lower,
-                                own->upper, outside, own->median,   own->log_density};
-    }
+static marlik_prediction answer_of(const marlik_results *results, int row, Prediction own) {
+    const double outside = facts_extrapolated(&results->facts, results->x + row, NEW_ROWS);
+    return (marlik_prediction){own.mean,  own.sd,  own.sd_model, own.lower,
+                               own.upper, outside, own.median,   own.log_density};
+}
+
+static bool check_one_target(const marlik_results *results, Error *error) {
+    return !results->curves ||
+           BAD_INPUT(error,
+                     "these results hold %d targets that were fitted together, and only "
+                     "marlik_results_predict_curves takes those",
+                     results->columns.n_targets);
 }
 
 static bool check_groups(const marlik_input *group, const double *groups, int64_t n_rows,
@@ -213,7 +248,8 @@ marlik_outcome marlik_results_predict_groups(marlik_results *results, const doub
                                              marlik_prediction *predictions) {
     if (!results || !x || !predictions)
         return outcome_of(BAD_INPUT(&last_error, "results, x or predictions is NULL"));
-    if (!check_rows(results, x, ld, n_rows, t, weights, &last_error) ||
+    if (!check_one_target(results, &last_error) ||
+        !check_rows(results, x, ld, n_rows, t, weights, &last_error) ||
         !check_groups(results->columns.group, groups, n_rows, &last_error))
         return outcome_of(false);
     for (int64_t first = 0; first < n_rows; first += NEW_ROWS) {
@@ -221,7 +257,8 @@ marlik_outcome marlik_results_predict_groups(marlik_results *results, const doub
         Prediction found[NEW_ROWS];
         predict_block(results, x + first, ld, count, groups ? groups + first : NULL,
                       t ? t + first : NULL, weights ? weights + first : NULL, found);
-        put_predictions(results, found, count, predictions + first);
+        for (int row = 0; row < count; row++)
+            predictions[first + row] = answer_of(results, row, found[row]);
     }
     return MARLIK_RESULTS_OK;
 }
@@ -230,6 +267,31 @@ marlik_outcome marlik_results_predict(marlik_results *results, const double *x, 
                                       int64_t n_rows, const double *t, const double *weights,
                                       marlik_prediction *predictions) {
     return marlik_results_predict_groups(results, x, ld, n_rows, NULL, t, weights, predictions);
+}
+
+marlik_outcome marlik_results_predict_curves(marlik_results *results, const double *x, int64_t ld,
+                                             int64_t n_rows, const double *groups, const double *t,
+                                             const double *weights,
+                                             marlik_prediction *predictions) {
+    if (!results || !x || !predictions)
+        return outcome_of(BAD_INPUT(&last_error, "results, x or predictions is NULL"));
+    if (!results->curves)
+        return outcome_of(BAD_INPUT(&last_error, "these results hold one target, and no curve"));
+    if (!check_rows(results, x, ld, n_rows, t, weights, &last_error) ||
+        !check_groups(results->columns.group, groups, n_rows, &last_error))
+        return outcome_of(false);
+    for (int64_t first = 0; first < n_rows; first += NEW_ROWS) {
+        const int count = (int)MIN(NEW_ROWS, n_rows - first);
+        predict_block(results, x + first, ld, count, groups ? groups + first : NULL, NULL,
+                      weights ? weights + first : NULL, NULL);
+        for (int row = 0; row < count; row++)
+            for (int j = 0; j < results->columns.n_targets; j++) {
+                const double observed = t ? t[first + row + j * ld] : NAN;
+                *predictions++ =
+                    answer_of(results, row, curve_prediction(results->curves, row, j, observed));
+            }
+    }
+    return MARLIK_RESULTS_OK;
 }
 
 static bool find_slopes(marlik_results *results, const double *x, int64_t ld, int64_t n_rows,
@@ -265,6 +327,7 @@ marlik_outcome marlik_results_slopes(marlik_results *results, const double *x, i
     if (!results || !x || !slopes || !sds)
         return outcome_of(BAD_INPUT(&last_error, "results, x, slopes or sds is NULL"));
     return outcome_of(
+        check_one_target(results, &last_error) &&
         check_rows(results, x, ld, n_rows, NULL, weights, &last_error) &&
         check_groups(results->columns.group, groups, n_rows, &last_error) &&
         find_slopes(results, x, ld, n_rows, groups, weights, slopes, sds, &last_error));

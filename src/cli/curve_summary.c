@@ -46,7 +46,7 @@ bool target_lines_print(Names paths, Error *error) {
         Summary summary;
         const bool ok = summary_read(paths.items[i], 0, &summary, error);
         if (ok)
-            terminal_say(stdout, "%s: %s, in %s", summary.facts.target,
+            terminal_say(stdout, "%s  %s  %s", summary.facts.target,
                          summary.label[summary.facts.best_model], paths.items[i]);
         pool_release(&summary.pool);
         TRY(ok);

@@ -53,18 +53,37 @@ static void expect_codes(NewRows *rows) {
         selected_column(rows, rows->table->n_selected - 1)->missing_limit = 0;
 }
 
+static Names targets_of(NewRows *rows) {
+    const Components *components = &rows->curve.results.components;
+    return curve_is_stored(&rows->curve) ? (Names){components->names, components->n_targets}
+                                         : (Names){&rows->facts.target, 1};
+}
+
+static bool select_targets(NewRows *rows, ColumnMatch *selection, bool required, Error *error) {
+    const Names names = targets_of(rows);
+    for (int target = 0; target < names.count; target++) {
+        bool found = false;
+        TRY(select_column(selection, names.items[target], required, &found, error));
+        rows->target_places[target] = found ? rows->n_targets++ : -1;
+    }
+    rows->t = rows->n_targets > 0 ? rows->x + (int64_t)rows->facts.n_inputs * NEW_ROWS : NULL;
+    return true;
+}
+
 static bool select_columns(NewRows *rows, bool needs_target, Error *error) {
     const JobFacts *facts = &rows->facts;
     Pool *pool = &rows->stored.pool;
-    const int64_t most = facts->n_inputs + 2;
+    const int64_t most = facts->n_inputs + targets_of(rows).count + 1;
     ColumnMatch selection = {rows, POOL_NEW(pool, int, most), 0,
                              POOL_NEW(pool, const char *, rows->table->n_columns)};
     rows->x = POOL_NEW(pool, double, NEW_ROWS *most);
     rows->block = (TableBlock){NEW_ROWS, rows->x, POOL_NEW(pool, int64_t, NEW_ROWS), 0};
     rows->places = POOL_NEW(pool, int, facts->n_inputs);
+    rows->target_places = POOL_NEW(pool, int, targets_of(rows).count);
     bool *needed = POOL_NEW(pool, bool, facts->n_inputs), found = false;
     TRY(succeeded(pool_status(pool), error));
     fitted_set_mark_inputs(&rows->stored, needed);
+    curve_mark_inputs(&rows->curve, needed);
     for (int input = 0; input < facts->n_inputs; input++)
         needed[input] &= facts->input_names[input] != rows->unread;
     const bool *first =
@@ -83,8 +102,7 @@ static bool select_columns(NewRows *rows, bool needs_target, Error *error) {
                                    facts->input_kinds[input], facts->input_levels[input], error));
     }
     const int n_lacking = facts->n_inputs - rows->n_present;
-    TRY(select_column(&selection, facts->target, needs_target, &found, error));
-    rows->t = found ? rows->x + (selection.count - 1 + n_lacking) * NEW_ROWS : NULL;
+    TRY(select_targets(rows, &selection, needs_target, error));
     if (facts->weights || facts->sigma) {
         TRY(select_column(&selection, facts->sigma ? facts->sigma : facts->weights, false, &found,
                           error));
@@ -126,8 +144,12 @@ static bool check_output(const NewRows *rows, Error *error) {
 }
 
 bool new_rows_open_results(NewRows *rows, const char *choice, Error *error) {
-    TRY(fitted_set_read(rows->results_path, rows->component, choice, &rows->facts, &rows->stored,
-                        error));
+    const char *path = rows->results_path;
+    TRY(!rows->takes_curves || curve_read(path, &rows->curve, error));
+    rows->facts = rows->curve.facts;
+    TRY(curve_is_stored(&rows->curve) && rows->component == 0
+            ? curve_read_models(path, choice, &rows->curve, error)
+            : fitted_set_read(path, rows->component, choice, &rows->facts, &rows->stored, error));
     return check_output(rows, error);
 }
 
@@ -144,6 +166,7 @@ bool new_rows_open(NewRows *rows, const char *choice, bool needs_target, Error *
 void new_rows_close(NewRows *rows) {
     table_close(rows->table);
     fitted_set_free(&rows->stored);
+    curve_free(&rows->curve);
 }
 
 /* Moves the columns that were read to their places. An input that is lacking gets a harmless value,
@@ -151,7 +174,7 @@ void new_rows_close(NewRows *rows) {
 static void spread_columns(NewRows *rows) {
     const int64_t n_inputs = rows->facts.n_inputs;
     memmove(rows->x + n_inputs * NEW_ROWS, rows->x + (int64_t)rows->n_present * NEW_ROWS,
-            2 * sizeof(double[NEW_ROWS]));
+            (size_t)(rows->n_targets + 1) * sizeof(double[NEW_ROWS]));
     for (int64_t input = n_inputs - 1; input >= 0; input--) {
         const int64_t place = rows->places[input];
         for (int row = 0; place != input && row < rows->n_rows; row++)
@@ -202,8 +225,8 @@ bool new_rows_next(NewRows *rows, Error *error) {
 }
 
 double new_rows_weight(const NewRows *rows, int row) {
-    /* The target follows the inputs. */
-    for (int column = 0; column < rows->facts.n_inputs + (rows->t != NULL); column++)
+    /* The targets follow the inputs. */
+    for (int column = 0; column < rows->facts.n_inputs + rows->n_targets; column++)
         if (isnan(rows->x[column * NEW_ROWS + row]))
             return NAN;
     const bool is_weighted = rows->facts.weights || rows->facts.sigma;

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/csv_output.h"
+#include "io/results/curve.h"
 #include "io/results/read.h"
 #include "io/table/table.h"
 
@@ -18,14 +19,18 @@ typedef struct {
     const char *results_path, *data_path, *output_path;
     bool may_lack_inputs; /* the table may lack inputs on which no prediction depends */
     int component;        /* as in fitted_set_read */
+    bool takes_curves;    /* the results may be of a curve, whose targets are then read */
     const char *unread;   /* NULL, or an entry of facts.input_names that is taken to be lacking */
     JobFacts facts;
-    FittedSet stored; /* its pool also serves the command */
+    FittedSet stored;  /* its pool also serves the command */
+    StoredCurve curve; /* for component 0, its facts and its sets take the place of those two */
     Table *table;
     TableBlock block;
     int *
         places; /* [n_inputs] among the selected columns, or -1 for an input that the table lacks */
-    int n_present; /* inputs */
+    int n_present;      /* inputs */
+    int n_targets;      /* that the table has, which is at most 1 but for a curve */
+    int *target_places; /* the column of `t` for each of the job's targets, or -1 */
     /* The current block, as in fitted.h. The last two are NULL if the table lacks them. */
     int n_rows;
     double *x, *t, *weights;
@@ -51,6 +56,12 @@ bool new_rows_open_table(NewRows *rows, bool needs_target, Error *error);
 
 /* n_rows is 0 at the end. */
 bool new_rows_next(NewRows *rows, Error *error);
+
+/* The cell of one of the job's targets, or NaN if the table lacks it. */
+static inline double new_rows_target(const NewRows *rows, int row, int target) {
+    const int64_t place = rows->target_places[target];
+    return place < 0 ? NAN : rows->t[place * NEW_ROWS + row];
+}
 
 /* The weight with which a row enters a fit: 0 if it is absent, NaN if it misses a cell. */
 double new_rows_weight(const NewRows *rows, int row);

@@ -6,7 +6,8 @@ bool slope_columns_open(SlopeColumns *self, NewRows *rows, Error *error) {
     const JobFacts *facts = &rows->facts;
     const int64_t n_inputs = facts->n_inputs;
     Pool *pool = &rows->stored.pool;
-    *self = (SlopeColumns){slopes_new(pool, &rows->stored), .inputs = POOL_NEW(pool, int, n_inputs),
+    *self = (SlopeColumns){curve_is_stored(&rows->curve) ? NULL : slopes_new(pool, &rows->stored),
+                           .inputs = POOL_NEW(pool, int, n_inputs),
                            .names = POOL_NEW(pool, const char *, 2 * n_inputs),
                            .slopes = POOL_NEW(pool, double, n_inputs *NEW_ROWS),
                            .sds = POOL_NEW(pool, double, n_inputs *NEW_ROWS)};
@@ -61,6 +62,13 @@ bool slope_columns_find(SlopeColumns *self, const NewRows *rows, const Predictio
             new_rows_tally(rows, row, &self->unanswered);
     }
     return true;
+}
+
+void slope_columns_take(SlopeColumns *self, const CurvePredictor *curves, int row, int target) {
+    for (int k = 0; k < self->count / 2; k++) {
+        const int64_t at = (int64_t)self->inputs[k] * NEW_ROWS + row;
+        curve_slope(curves, row, target, self->inputs[k], &self->slopes[at], &self->sds[at]);
+    }
 }
 
 void slope_columns_put_row(const SlopeColumns *self, CsvOutput *output, int row) {

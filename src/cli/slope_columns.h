@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/new_rows.h"
+#include "predict/curve_prediction.h"
 #include "predict/slopes.h"
 
 /* Starts as {0}, which has no columns. */
@@ -23,4 +24,6 @@ void slope_columns_put_names(const SlopeColumns *self, CsvOutput *output);
 /* For the current block, and then for each of its rows. */
 bool slope_columns_find(SlopeColumns *self, const NewRows *rows, const Prediction *predictions,
                         Error *error);
+/* For a curve, in place of slope_columns_find: takes one row's from curve_slopes_run. */
+void slope_columns_take(SlopeColumns *self, const CurvePredictor *curves, int row, int target);
 void slope_columns_put_row(const SlopeColumns *self, CsvOutput *output, int row);

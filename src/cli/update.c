@@ -27,7 +27,14 @@ typedef struct {
     double log_slopes;     /* what the transform adds to the evidence of the added rows */
     double squared_scales; /* of the calibration, summed over them */
     RowTally incomplete, outliers;
+    double left_over; /* of a curve: the weighted squares that its components do not capture */
 } Updater;
+
+typedef struct {
+    const char *command;
+    bool overwrite;
+    Claim *claim;
+} Output;
 
 static bool check_bounds(const NewRows *rows, int row, Error *error) {
     const JobFacts *facts = &rows->facts;
@@ -126,6 +133,19 @@ static double lasting_group_code(const NewRows *rows, int row, double code) {
     return first + code + (code == NO_GROUP ? (double)rows->block.lines[row] : 0);
 }
 
+/* Puts the component's scores in place of the first target. */
+static void take_scores(Updater *updater) {
+    NewRows *rows = &updater->rows;
+    const Components *components = &rows->curve.results.components;
+    for (int row = 0; row < rows->n_rows; row++) {
+        const double weight = new_rows_weight(rows, row);
+        if (rows->component == 1 && weight > 0)
+            updater->left_over +=
+                weight * components_left_over(components, rows->t + row, NEW_ROWS);
+        rows->t[row] = components_score(components, rows->component - 1, rows->t + row, NEW_ROWS);
+    }
+}
+
 /* Moves the usable rows to the top of the block, and adds them. */
 static bool add_block(Updater *updater, Error *error) {
     NewRows *rows = &updater->rows;
@@ -133,6 +153,8 @@ static bool add_block(Updater *updater, Error *error) {
     const TransformType *g = &transform_types[facts->transform];
     double weights[NEW_ROWS];
     int count = 0;
+    if (rows->component > 0)
+        take_scores(updater);
     if (!facts->is_two_valued)
         tally_outliers(updater);
     for (int row = 0; row < rows->n_rows; row++) {
@@ -182,6 +204,21 @@ static void add_note(NewRows *rows, const char *note) {
             earlier ? pool_printf(&rows->stored.pool, "%s\n%s", earlier, note) : note;
 }
 
+/* Whatever shape the components lack is lost to the fit, however many rows have it. */
+static void note_new_shapes(Updater *updater) {
+    enum { ERRORS = 2 };
+    NewRows *rows = &updater->rows;
+    const CurveResults *curve = &rows->curve.results;
+    const double rms =
+        sqrt(updater->left_over / updater->added_weight / curve->components.n_targets);
+    if (rms > ERRORS * curve->rmse && rms > 1e-6 * curve->baseline_rmse)
+        add_note(rows,
+                 pool_printf(&rows->stored.pool,
+                             "The curves of %s have shapes that the components lack, and "
+                             "miss by %.2g (RMS) for that alone. Run a new job on all the rows.",
+                             rows->data_path, rms));
+}
+
 static bool revise_facts(Updater *updater, Error *error) {
     NewRows *rows = &updater->rows;
     JobFacts *facts = &rows->facts;
@@ -195,6 +232,8 @@ static bool revise_facts(Updater *updater, Error *error) {
     add_note(rows,
              new_rows_remark(rows, updater->outliers,
                              "Added, but far from the prediction, so check for wrong values"));
+    if (rows->component == 1)
+        note_new_shapes(updater);
     if ((facts->weights || facts->sigma) && !rows->weights)
         add_note(rows,
                  pool_printf(pool, "%s has no column '%s', so its rows have the median weight.",
@@ -263,20 +302,48 @@ static bool check_output(const NewRows *rows, bool overwrite, Pool *pool, Error 
     return true;
 }
 
-static bool update_file(Updater *updater, const char *command, bool overwrite, Error *error) {
-    NewRows *rows = &updater->rows;
+/* Of a job with one target; or, with `curve` as in results_write, of one component. */
+static bool update_job(Updater updater, const Output *output, WholeFile **curve, Error *error) {
+    NewRows *rows = &updater.rows;
     const char *path = rows->output_path;
-    Claim *claim = NULL;
-    const bool ok = new_rows_open(rows, "average", true, error) &&
-                    claim_take(path, LEASE_SECONDS, &claim, error) &&
-                    check_output(rows, overwrite, &rows->stored.pool, error) &&
-                    add_all_rows(updater, error) && claim_check(claim, error) &&
-                    results_write_updated(path, &rows->facts, &rows->stored, command, NULL, error);
-    if (ok)
+    bool ok = new_rows_open(rows, "average", true, error);
+    rows->stored.keeps_rows |= rows->curve.keeps_rows;
+    ok = ok && check_output(rows, output->overwrite, &rows->stored.pool, error) &&
+         add_all_rows(&updater, error) && claim_check(output->claim, error) &&
+         results_write_updated(path, &rows->facts, &rows->stored, output->command, curve, error);
+    if (ok && rows->component < 2)
         new_rows_print_remarks(rows);
-    claim_release(claim);
-    survey_free(&updater->batch.survey);
+    survey_free(&updater.batch.survey);
     new_rows_close(rows);
+    return ok;
+}
+
+/* The components stay, and the job of each gains the new rows' scores. */
+static bool update_curve(Updater updater, const Output *output, CurveResults curve, Error *error) {
+    NewRows *rows = &updater.rows;
+    WholeFile *file = NULL;
+    bool ok = check_rereadable(rows->data_path, error);
+    rows->takes_curves = true;
+    while (ok && rows->component++ < curve.components.count)
+        ok = update_job(updater, output, &file, error);
+    curve.effects.count = 0;
+    curve.main = curve.total = NULL;
+    ok = ok && curve_file_finish(file, &curve, &(Provenance){.command = output->command}, error);
+    whole_file_discard(file);
+    whole_file_free(file);
+    return ok;
+}
+
+static bool update_file(const Updater *updater, const char *command, bool overwrite, Error *error) {
+    const char *path = updater->rows.output_path;
+    Output output = {command, .overwrite = overwrite};
+    StoredCurve curve;
+    const bool ok = curve_read(updater->rows.results_path, &curve, error) &&
+                    claim_take(path, LEASE_SECONDS, &output.claim, error) &&
+                    (curve_is_stored(&curve) ? update_curve(*updater, &output, curve.results, error)
+                                             : update_job(*updater, &output, NULL, error));
+    claim_release(output.claim);
+    curve_free(&curve);
     return ok && summary_print(path, 0, error);
 }
 

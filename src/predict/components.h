@@ -6,7 +6,7 @@
  * stands for a job with one target. */
 #pragma once
 
-#include <stdint.h>
+#include "base/numbers.h"
 
 enum { MAX_COMPONENTS = 20 };
 
@@ -30,4 +30,15 @@ static inline double components_score(const Components *self, int index, const d
     for (int j = 0; j < self->n_targets; j++)
         score += loadings[j] * (targets[j * stride] - self->means[j]);
     return score;
+}
+
+/* The sum of the squares of rest_j, in such a row. */
+static inline double components_left_over(const Components *self, const double *targets,
+                                          int64_t stride) {
+    double sum = 0;
+    for (int j = 0; j < self->n_targets; j++)
+        sum += square(targets[j * stride] - self->means[j]);
+    for (int k = 0; k < self->count; k++)
+        sum -= square(components_score(self, k, targets, stride));
+    return fmax(sum, 0);
 }

@@ -6,31 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from curve_rows import JOB, MODELS, NAMES, runs, targets_of
 from harness import (PROVENANCE, SOURCES, Results, assert_identical, marlik, refused, write_csv,
                      write_hdf5)
 from injection import CHECKPOINT, inject, tasks_found
 
-TIMES = np.linspace(0, 1, 12)
-NAMES = [f"y{j:02}" for j in range(len(TIMES))]
-MODELS = "--set", "models=[{family: legendre, degree: 1..3}, {family: gp}]"
-JOB = "run", "data.csv", "--target", "y*", "--together", *MODELS
 OF_COMPONENTS = [f"component/{k}{name}" for k in range(1, 21) for name in PROVENANCE | SOURCES]
-
-
-def curves(a, b, c):
-    """Three shapes, and so three components. The first target is always 1."""
-    return 1 + np.outer(a, TIMES) + np.outer(b ** 2, np.sin(3 * TIMES)) + np.outer(a * c, TIMES ** 4)
-
-
-def runs(count, seed, noise=0.01):
-    random = np.random.default_rng(seed)
-    x = random.uniform(-1, 1, (3, count))
-    y = curves(*x) + noise * random.standard_normal((count, len(TIMES))) * (TIMES > 0)
-    return {**dict(zip("abc", x)), **dict(zip(NAMES, y.T))}
-
-
-def targets_of(table):
-    return np.column_stack([table[name] for name in NAMES])
 
 
 @pytest.fixture(autouse=True)
@@ -139,3 +120,25 @@ def test_what_cannot_be_fitted_together_is_refused(table):
     write_csv({**table, "y05": np.full(40, np.nan)})
     assert "'y05' is missing in 40" in refused(*JOB)
     assert not list(Path().glob("results*"))
+
+
+def test_noisy_loadings_are_smoothed_only_where_that_helps():
+    """Two shapes and noise, on a long curve. Shuffled, the same targets have no order to use."""
+    random = np.random.default_rng(3)
+    x, along = random.uniform(-1, 1, (40, 2)), np.linspace(0, 1, 80)
+    shapes = np.linalg.qr(np.column_stack([np.sin(3 * along), np.sin(7 * along)]))[0].T
+    y = x * [8, 4] @ shapes + 0.2 * random.standard_normal((40, 80))
+    y[:, 0] = 0
+
+    def miss(loadings, order):
+        return np.linalg.norm(shapes[:, order] - shapes[:, order] @ loadings[:2].T @ loadings[:2])
+    for order, most in (np.arange(80), 0.6), (random.permutation(80), 1.02):
+        write_hdf5({"x": x, "y": y[:, order]})
+        marlik("run", "data.h5", "--target=y", "--together", "--overwrite",
+               "--set=models=[{family: linear}]")
+        results = Results("results.h5")
+        loadings, constant = results["targets/loadings"], list(order).index(0)
+        raw = np.linalg.svd((y - y.mean(axis=0))[:, order])[2]
+        assert miss(loadings, order) < most * miss(raw, order)
+        assert loadings @ loadings.T == pytest.approx(np.eye(len(loadings)), abs=1e-12)
+        assert not loadings[:, constant].any() and results["targets/mean"][constant] == 0

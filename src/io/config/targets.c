@@ -117,7 +117,7 @@ static bool leave_out_others(Config *config, Names names, Error *error) {
            BAD_INPUT(error, "%s: every input is a target", config_where(config, "data.inputs"));
 }
 
-static bool check_rereadable(const char *path, Error *error) {
+bool check_rereadable(const char *path, Error *error) {
     struct stat status;
     return !path || stat(path, &status) != 0 || S_ISREG(status.st_mode) ||
            S_ISDIR(status.st_mode) ||

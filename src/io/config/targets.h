@@ -20,3 +20,6 @@ bool targets_choose(Node *root, int chosen, Pool *pool, Names *names, Error *err
 /* After the config is read: expands the names, and sets the chosen target with its inputs and
  * output. `list` may be NULL. */
 bool targets_apply(Config *config, Names names, TargetList *list, Error *error);
+
+/* Fails, as bad input, for a pipe. Accepts NULL. */
+bool check_rereadable(const char *path, Error *error);

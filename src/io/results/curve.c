@@ -194,6 +194,7 @@ bool curve_read(const char *path, StoredCurve *curve, Error *error) {
     transfer_errors(root, &curve->results, store_get_attributes);
     get_effects(root, &curve->results.effects);
     get_targets(root, curve);
+    curve->keeps_rows = store_has(root, "rows");
     if (store_has_attribute(root, "rows_file"))
         store_get_attribute(root, "rows_file", FIELD(curve, rows_file));
     return store_close(&store);
@@ -207,6 +208,11 @@ bool curve_read_models(const char *path, const char *choice, StoredCurve *curve,
             return BAD_INPUT(error, "%s is damaged: its components differ in their inputs", path);
     }
     return true;
+}
+
+void curve_mark_inputs(const StoredCurve *curve, bool *needed) {
+    for (int k = 0; k < curve->results.components.count; k++)
+        fitted_set_mark_inputs(&curve->sets[k], needed);
 }
 
 void curve_free(StoredCurve *curve) {

@@ -17,6 +17,7 @@ typedef struct {
     CurveResults results;
     const char *models[MAX_COMPONENTS]; /* the label of each component's best */
     const char *rows_file;              /* or NULL */
+    bool keeps_rows;                    /* those of its processes are in the file itself */
     FittedSet sets[MAX_COMPONENTS];     /* after curve_read_models */
     Pool pool;
 } StoredCurve;
@@ -28,6 +29,9 @@ void curve_free(StoredCurve *curve);
 
 /* After that: fitted_set_read for each component. */
 bool curve_read_models(const char *path, const char *choice, StoredCurve *curve, Error *error);
+
+/* fitted_set_mark_inputs for those of its sets that were read. */
+void curve_mark_inputs(const StoredCurve *curve, bool *needed);
 
 static inline bool curve_is_stored(const StoredCurve *curve) {
     return curve->results.components.count > 0;

@@ -126,13 +126,21 @@ def outputs_of(output: Path, targets: list[str]) -> list[Path]:
     return [Path(path) for path in paths]
 
 
+def expanded(targets: list[str], printed: str) -> list[str]:
+    """The columns that patterns and datasets stood for. A job of several ends with their lines."""
+    names = re.findall(r"^(.+?)  .*\.h5$", printed.rpartition("\n\n")[2], re.MULTILINE)
+    is_literal = len(names) == len(targets) and not re.search(r"[*?]", "".join(targets))
+    return names if names and targets and not is_literal else targets
+
+
 def run(rows: Rows, /, target: Union[str, Sequence[str], None] = None, *,
         ranks: Optional[int] = None, output: FilePath = "results.h5", overwrite: bool = False,
         quiet: bool = False, **keywords: Any) -> Union[Study, dict[str, Study]]:
     """Runs the job on a DataFrame, a data file or a config, by default with a rank on each core.
 
     Other keywords are keys of the config: `replicates=0`, `inputs=["T", "P"]`, `prior={"beta": 1}`.
-    A list of targets gives a dict of studies. After an interruption, the same call resumes.
+    Several targets give a dict of studies, or with `together=True` one study of their curve. After
+    an interruption, the same call resumes.
     """
     frame = rows if isinstance(rows, pd.DataFrame) else None
     names = {label: name_of(label) for label in ([] if frame is None else frame.columns)
@@ -140,10 +148,15 @@ def run(rows: Rows, /, target: Union[str, Sequence[str], None] = None, *,
     settings = with_names(by_path({"target": target, **keywords}), names)
     output = Path(output).absolute()
     with scratch_folder() as scratch:
-        call(*launcher(ranks), *hand_over(rows, settings, scratch), f"--output={output}",
-             *["--overwrite"] * overwrite, *["--quiet"] * quiet, scratch=scratch)
+        printed = call(*launcher(ranks), *hand_over(rows, settings, scratch), f"--output={output}",
+                       *["--overwrite"] * overwrite, *["--quiet"] * quiet, scratch=scratch)
+    if settings.get("data.together"):
+        return Study(output, frame)
     targets = settings.get("data.target")
-    studies = [Study(path, frame) for path in outputs_of(output, listed(targets))]
+    columns = expanded(listed(targets), printed)
+    studies = [Study(path, frame) for path in outputs_of(output, columns)]
+    if columns != listed(targets):
+        return dict(zip(columns, studies))
     if target is not None and isinstance(targets, list):
         return dict(zip(target, studies))
     return studies[0]

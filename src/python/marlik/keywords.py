@@ -12,16 +12,17 @@ import pandas as pd
 from .errors import BadInput
 
 SECTION_OF = {
-    **dict.fromkeys(["target", "inputs", "exclude", "categories", "group_by", "random_intercept",
-                     "weights", "sigma", "test", "transform", "bounds", "outliers", "duplicates",
-                     "missing", "lines"], "data."),
+    **dict.fromkeys(["target", "together", "inputs", "exclude", "categories", "group_by",
+                     "random_intercept", "weights", "sigma", "test", "transform", "bounds",
+                     "outliers", "duplicates", "missing", "lines"], "data."),
     **dict.fromkeys(["keep_data", "keep_models"], "output."),
 }
 # The options that Python has too, besides those named after a key above.
 ARGUMENT_OF = {"-o": "output=", "--output": "output=", "--overwrite": "overwrite=True",
                "--model": "model=", "--data": "data=", "--draws": "draws=", "--seed": "seed=",
                "--for": "input=", "--runs": "n=", "-n": "n=", "--candidates": "candidates=",
-               "--slopes": "slopes=True", "'marlik predict'": "study.predict",
+               "--slopes": "slopes=True", "--together": "together=True",
+               "'marlik predict'": "study.predict",
                "'marlik show RESULTS --csv'": "study.ranking"}
 OPTION = re.compile(r"""'marlik\ [^']*'                              # a whole command
                         | '--set\ (?P<key>[\w.]+)=(?P<value>[^']*)'
@@ -81,7 +82,7 @@ def argument_for(option: re.Match) -> str:
     if option["path"]:
         return option["path"].removeprefix(SECTION_OF.get(option["path"].split(".")[-1], ""))
     key = (option["option"] or option["alone"] or "").lstrip("-").replace("-", "_")
-    if key in SECTION_OF:
+    if key in SECTION_OF and option[0] not in ARGUMENT_OF:
         return keyword_for(SECTION_OF[key] + key, option["word"] or "")
     return ARGUMENT_OF.get(option[0], option[0])
 

@@ -20,7 +20,8 @@ class Input(Structure):
 
 class Columns(Structure):
     _fields_ = [("n_inputs", c_int), ("inputs", POINTER(Input)), ("target", c_char_p),
-                ("weights", c_char_p), ("group", POINTER(Input))]
+                ("weights", c_char_p), ("group", POINTER(Input)), ("n_targets", c_int),
+                ("targets", POINTER(c_char_p))]
 
 
 @lru_cache(maxsize=None)
@@ -40,8 +41,8 @@ def library() -> PyDLL:
     loaded.marlik_results_columns.argtypes = [c_void_p]
     loaded.marlik_results_columns.restype = POINTER(Columns)
     loaded.marlik_results_value.argtypes = [c_void_p, c_int, c_char_p, POINTER(c_double)]
-    loaded.marlik_results_predict_groups.argtypes = [c_void_p, c_void_p, c_int64, c_int64, c_void_p,
-                                                     c_void_p, c_void_p, c_void_p]
+    for predict in loaded.marlik_results_predict_groups, loaded.marlik_results_predict_curves:
+        predict.argtypes = [c_void_p, c_void_p, c_int64, c_int64, *[c_void_p] * 4]
     return loaded
 
 

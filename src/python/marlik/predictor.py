@@ -71,8 +71,10 @@ class Predictor:
         self.n_named = columns.n_inputs  # a group that is no input follows them, and is optional
         inputs = columns.inputs[:self.n_named] + ([columns.group.contents] if columns.group else [])
         self.n_inputs = len(inputs)
-        # These are by slot: the inputs, and then the target and the weights.
-        self.names = [*(each.name.decode() for each in inputs), columns.target.decode(),
+        self.targets = [columns.targets[j].decode() for j in range(columns.n_targets)]  # of a curve
+        # These are by slot: the inputs, and then the target, unless it is a curve, and the weights.
+        self.names = [*(each.name.decode() for each in inputs),
+                      "" if self.targets else columns.target.decode(),
                       columns.weights and columns.weights.decode()]
         self.inputs = self.names[:self.n_named]
         self.kinds = [each.kind for each in inputs] + [NUMBER] * 2
@@ -155,6 +157,12 @@ class Predictor:
         return Column(self.names[slot], CATEGORY,
                       np.nan_to_num(spread(indices, codes), nan=-1).astype(np.int32), list(levels))
 
+    def observed(self, given: Given) -> dict[int, np.ndarray]:
+        """The targets of a curve that the rows have, by their numbers."""
+        header, own = Header(given.labels if self.targets else ()), {*self.names, *self.targets}
+        return {j: as_numbers(name, given.column(place)) for j, name in enumerate(self.targets)
+                for place in header.find(name, own)}
+
     def columns(self, rows: Any, unread: Container[int] = ()) -> list[Column]:
         """The job's columns among the rows, for a command to read as this object would."""
         given = self.given(rows)
@@ -163,7 +171,34 @@ class Predictor:
         if not columns:
             wanted = next(name for slot, name in enumerate(self.names) if slot not in unread)
             raise BadInput(f"the rows have no column '{wanted}'")
-        return columns
+        return columns + [Column(self.targets[j], NUMBER, cells)
+                          for j, cells in self.observed(given).items()]
+
+    def repeated(self, given: Given, match: Match, values: np.ndarray) -> list[Any]:
+        """The rows' own columns, with which the answer opens."""
+        return [values[slot] if self.kinds[slot] == NUMBER else given.repeated(place)
+                for slot, place in zip(match.shown, match.places)]
+
+    def curves(self, given: Given, match: Match, values: np.ndarray) -> pd.DataFrame:
+        """A row for each of the given rows and each target."""
+        n_rows, observed = values.shape[1], self.observed(given)
+        t = np.full((len(self.targets), n_rows), np.nan)
+        for j, cells in observed.items():
+            t[j] = cells
+        answers = np.empty((t.size, len(PREDICTED)))
+        check(library().marlik_results_predict_curves(
+            self.handle, values.ctypes.data, n_rows, n_rows,
+            values[self.n_named].ctypes.data if self.n_named < self.n_inputs else None,
+            t.ctypes.data, values[-1].ctypes.data if match.has_weights else None,
+            answers.ctypes.data))
+        added = {"target": np.tile(np.array(self.targets, object), n_rows), "observed": t.T.ravel(),
+                 **dict(zip(PREDICTED, answers.T))}
+        if not observed:
+            del added["observed"], added["log_density"]
+        own = pd.DataFrame(dict(zip(match.answer_columns, self.repeated(given, match, values))),
+                           given.row_labels)
+        own = own.rename(columns={name: f"data_{name}" for name in ("observed", *added)})
+        return own.iloc[np.arange(n_rows).repeat(len(self.targets))].assign(**added)
 
     def __call__(self, rows: Any) -> pd.DataFrame:
         given = self.given(rows)
@@ -176,18 +211,17 @@ class Predictor:
         else:
             for slot, place in zip(match.slots, match.places):
                 values[slot] = self.numbers(slot, given.column(place))
+        if self.targets:
+            return self.curves(given, match, values)
         answers = np.empty((n_rows, len(PREDICTED)))
         check(library().marlik_results_predict_groups(
             self.handle, values.ctypes.data, n_rows, n_rows,
             values[self.n_named].ctypes.data if self.n_named < self.n_inputs else None,
             values[-2].ctypes.data if match.has_target else None,
             values[-1].ctypes.data if match.has_weights else None, answers.ctypes.data))
-        shown = values.take(match.shown, axis=0)
         answers = answers if match.has_target else answers[:, :-1]
         if self.all_numbers:
-            table = np.concatenate((shown.T, answers), axis=1)
+            table = np.concatenate((values.take(match.shown, axis=0).T, answers), axis=1)
             return pd.DataFrame(table, given.row_labels, match.answer_columns.view(), copy=False)
-        repeated = [column if self.kinds[slot] == NUMBER else given.repeated(place)
-                    for slot, place, column in zip(match.slots, match.places, shown)]
-        table = dict(zip(match.answer_columns, [*repeated, *answers.T]))
+        table = dict(zip(match.answer_columns, [*self.repeated(given, match, values), *answers.T]))
         return pd.DataFrame(table, given.row_labels)

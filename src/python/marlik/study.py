@@ -116,7 +116,15 @@ class Study:
     @cached_property
     def effects(self) -> pd.DataFrame:
         """`marlik effects`: a row for each input."""
-        table = read_table(self._output("effects", "--csv"), ["input"])
+        return self._labelled(read_table(self._output("effects", "--csv"), ["input"]))
+
+    @cached_property
+    def effects_by_target(self) -> pd.DataFrame:
+        """`marlik effects --by-target`, for a curve: a row for each target and input."""
+        printed = self._output("effects", "--by-target", "--csv")
+        return self._labelled(read_table(printed, ["target", "input"]))
+
+    def _labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         labels = {name_of(label): label for label in ([] if self._rows is None else self._rows)}
         return table.assign(input=[labels.get(name, name) for name in table["input"]])
 
@@ -131,7 +139,8 @@ class Study:
         with the inputs in order, or a data file. `model` may also be "best", or a label.
 
         `slopes` adds the mean's slope in each numeric input, with its sd. `draws` adds that many
-        functions from the posterior, which `seed` fixes.
+        functions from the posterior, which `seed` fixes. For a curve, each row is repeated for each
+        target.
         """
         own = None if is_file(rows) else self._predictor(model)(rows)
         if own is not None and not slopes and not draws:
