@@ -8,6 +8,7 @@ in thousandths of their standard deviation; coverage is of fresh curves with the
 
 import argparse
 import math
+import os
 import tempfile
 import time
 import warnings
@@ -172,22 +173,28 @@ def against_separate(options: argparse.Namespace) -> Iterator[list[object]]:
         x, y = SIMULATORS[name].design(RUNS, TARGETS, np.random.default_rng(0))
         with tempfile.TemporaryDirectory() as folder:
             job = *job_on(x, y, Path(folder)), "--set=replicates=0"
-            together, apart = (run_marlik(Path(folder, "summary"), *job, *more)
-                               for more in (["--together"], []))
+            together = run_marlik(Path(folder, "summary"), *job, "--together")
+            apart = run_marlik(Path(folder, "summary"), *job)
         yield [name, together, apart, Bounded(together / apart, most=0.2)]
+
+
+def cost_of(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The job's CPU seconds and peak megabytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        before = os.times()
+        peak = time_marlik(*job_on(x, y, Path(folder)), "--together", ranks=1).peaks[0]
+        return np.array([np.subtract(os.times(), before)[2:4].sum(), peak])
 
 
 def growth(options: argparse.Namespace) -> Iterator[list[object]]:
     for name in options.names:
-        last = None
+        costs = []
         for n_targets in 100, 1000, 10_000:
             x, y = SIMULATORS[name].design(options.runs, n_targets, np.random.default_rng(0))
-            with tempfile.TemporaryDirectory() as folder:
-                now = time_marlik(*job_on(x, y, Path(folder)), "--together", ranks=1)
-            yield [name, options.runs, n_targets, now.seconds, now.peaks[0],
-                   Bounded(now.seconds / last.seconds, most=11) if last else "",
-                   Bounded(now.peaks[0] / last.peaks[0], most=11) if last else ""]
-            last = now
+            costs.append(cost_of(x, y))
+            yield [name, options.runs, n_targets, *costs[-1],
+                   *(["", ""] if len(costs) == 1
+                     else [Bounded(ratio, most=11) for ratio in costs[-1] / costs[-2]])]
 
 
 def main() -> None:
@@ -201,7 +208,7 @@ def main() -> None:
     if options.separate:
         finish(["simulator", "CPU s together", "CPU s apart", "ratio"], against_separate(options))
     elif options.runs:
-        finish(["simulator", "runs", "targets", "s", "MB", "growth in time", "growth in memory"],
+        finish(["simulator", "runs", "targets", "CPU s", "MB", "time grew", "memory grew"],
                growth(options))
     else:
         finish(["simulator", "noise", "error", "peer's", "ratio", "covered", "by the peer",
