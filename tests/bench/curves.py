@@ -192,9 +192,9 @@ def growth(options: argparse.Namespace) -> Iterator[list[object]]:
         for n_targets in 100, 1000, 10_000:
             x, y = SIMULATORS[name].design(options.runs, n_targets, np.random.default_rng(0))
             costs.append(cost_of(x, y))
+            ratios = costs[-1] / costs[-2:][0]
             yield [name, options.runs, n_targets, *costs[-1],
-                   *(["", ""] if len(costs) == 1
-                     else [Bounded(ratio, most=11) for ratio in costs[-1] / costs[-2]])]
+                   *(Bounded(ratio, most=11) if costs[1:] else "" for ratio in ratios)]
 
 
 def main() -> None:
