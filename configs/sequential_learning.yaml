@@ -1,5 +1,4 @@
-# The posterior of a straight line narrows as rows arrive (PRML Figure 3.7). The figure's other rows
-# are --set data.generate.rows=1 and 2, which are the first of these.
+# The posterior of a straight line narrows as rows arrive. The report draws all of PRML Figure 3.7.
 data:
   generate: {function: polynomial, coefficients: [-0.3, 0.5], range: [-1, 1], rows: 20, noise: 0.2}
 models:

@@ -6,15 +6,16 @@
 #include "io/results/read.h"
 #include "stage/restore.h"
 
-enum { N_FIGURES = 7 };
+enum { N_SHOWN = 7, N_FIGURES = 8 };
 
-static const char *const figure_names[N_FIGURES] = {
-    "evidence", "main", "main_lower", "main_upper", "total", "total_lower", "total_upper"};
+static const char *const figure_names[N_FIGURES] = {"evidence",    "main",  "main_lower",
+                                                    "main_upper",  "total", "total_lower",
+                                                    "total_upper", "in_set"};
 
 static double figure_of(const Effect *effect, int figure) {
-    return (const double[N_FIGURES]){effect->evidence,   effect->main.value,  effect->main.lower,
-                                     effect->main.upper, effect->total.value, effect->total.lower,
-                                     effect->total.upper}[figure];
+    return (const double[N_FIGURES]){effect->evidence,    effect->main.value,  effect->main.lower,
+                                     effect->main.upper,  effect->total.value, effect->total.lower,
+                                     effect->total.upper, effect->in_set}[figure];
 }
 
 static bool put_csv(const Effects *effects, Error *error) {
@@ -41,7 +42,7 @@ static bool print_table(Summary *summary, Error *error) {
     text_table_column(&table, "input");
     for (int k = 0; k < effects->count; k++)
         text_table_text(&table, effects->inputs[k].name);
-    for (int figure = 0; figure < (has_shares ? N_FIGURES : 1); figure++) {
+    for (int figure = 0; figure < (has_shares ? N_SHOWN : 1); figure++) {
         text_table_column(&table, figure_names[figure]);
         for (int k = 0; k < effects->count; k++)
             text_table_number(&table, figure_of(&effects->inputs[k], figure), figure == 0 ? 1 : 3);
@@ -99,6 +100,6 @@ const Command effects_command = {
     "For each input of the best model: the evidence that is lost without it, and its main and "
     "total\n"
     "Sobol shares of the fitted function's variance, with 95% intervals.\n\n"
-    "  --csv  the same at full precision\n",
+    "  --csv  the same at full precision, and in_set: 1 for the inputs that together suffice\n",
     effects_main,
 };

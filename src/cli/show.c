@@ -96,11 +96,11 @@ static ExitCode show_main(int argc, char **argv) {
 
 const Command show_command = {
     "show",
-    "print the ranking of a results file",
+    "print the summary of a results file",
     "usage: marlik show RESULTS [--csv | --findings | --config]\n"
     "       marlik show RESULTS --coefficients [--model LABEL] [--csv]\n"
     "       marlik show RESULTS --formula [--model LABEL]\n\n"
-    "Prints the ranking and what it means, as the job did when it ended.\n\n"
+    "Prints the answer, the ranking and any cautions, as the job did when it ended.\n\n"
     "  --csv           every model and all of its figures, at full precision\n"
     "  --findings      its sentences as CSV, each with its code and numbers\n"
     "  --config        the job's resolved config, to edit and run again\n"

@@ -14,21 +14,54 @@ enum { SHOWN_MODELS = 10, NAMED_INPUTS = 4 };
 
 static void print_heading(Summary *summary) {
     const JobFacts *facts = &summary->facts;
+    const int n_inputs = facts_named_inputs(facts);
     Pool *pool = &summary->pool;
-    const char *inputs =
-        facts->n_inputs > NAMED_INPUTS
-            ? pool_printf(pool, "%d inputs", facts->n_inputs)
-            : text_list(pool, facts->input_names, facts->n_inputs, facts->n_inputs);
-    const char *replicates =
-        summary->n_replicates == 0
-            ? ""
-            : pool_printf(pool, ", %" PRId64 " %s%s", summary->n_replicates,
-                          facts->data_file ? "bootstrap replicate" : "fresh data set",
-                          plural(summary->n_replicates));
+    const char *inputs = n_inputs > NAMED_INPUTS
+                             ? pool_printf(pool, "%d inputs", n_inputs)
+                             : text_list(pool, facts->input_names, n_inputs, n_inputs);
     if (!pool->exhausted)
-        terminal_say(stdout, "%s from %s: %" PRId64 " row%s, %d model%s%s", facts->target, inputs,
-                     facts->n_rows, plural(facts->n_rows), summary->n_models,
-                     plural(summary->n_models), replicates);
+        terminal_say(stdout, "%s from %s: %" PRId64 " row%s", facts->target, inputs, facts->n_rows,
+                     plural(facts->n_rows));
+}
+
+static const char *share_text(Pool *pool, double share) {
+    if (isnan(share))
+        return "";
+    return share < 0.005 ? "<1%" : pool_printf(pool, "%.0f%%", 100 * share);
+}
+
+/* From the findings `effect`, whose numbers are the input, its share and its nats. */
+static void print_inputs(Summary *summary) {
+    const Finding *lines[TABULATED_INPUTS];
+    int count = 0;
+    for (int i = 0; i < summary->n_findings && count < TABULATED_INPUTS; i++) {
+        const Finding *each = &summary->findings[i];
+        if (strcmp(each->code, "effect") == 0 && each->numbers[0] >= 0 &&
+            each->numbers[0] < summary->facts.n_inputs)
+            lines[count++] = each;
+    }
+    if (count == 0)
+        return;
+    Pool *pool = &summary->pool;
+    TextTable table = {pool, count + 1, .last_left = 1};
+    text_table_column(&table, "input");
+    for (int i = 0; i < count; i++)
+        text_table_text(&table, summary->facts.input_names[(int)lines[i]->numbers[0]]);
+    text_table_column(&table, pool_printf(pool, "effect on %s", summary->facts.target));
+    for (int i = 0; i < count; i++)
+        text_table_text(&table, lines[i]->text);
+    if (!isnan(lines[0]->numbers[1])) {
+        text_table_column(&table, "share");
+        for (int i = 0; i < count; i++)
+            text_table_text(&table, share_text(pool, lines[i]->numbers[1]));
+    }
+    text_table_column(&table, "evidence");
+    for (int i = 0; i < count; i++) {
+        const double nats = lines[i]->numbers[2];
+        text_table_text(&table, isnan(nats) ? "" : nats > CLEAR_NATS ? "clear" : "weak");
+    }
+    printf("\n");
+    text_table_print(&table);
 }
 
 typedef enum { AS_IT_IS, ROOT, BELOW_BEST, NOISE_SD } Display;
@@ -80,9 +113,12 @@ static void print_models(Summary *summary) {
                               columns[c].decimals);
     }
     text_table_print(&table);
-    printf("evidence: nats relative to the best%s%s\n",
-           summary->n_replicates > 0 ? "; selected: share of replicates won" : "",
+    printf("evidence: nats relative to the best, where 3 is odds of 20 to 1%s\n",
            summary_column(summary, "gamma").numbers ? "; gamma: well-determined weights" : "");
+    if (summary->n_replicates > 0)
+        printf("selected: the share of %" PRId64 " %s%s won\n", summary->n_replicates,
+               summary->facts.data_file ? "bootstrap replicate" : "fresh data set",
+               plural(summary->n_replicates));
     if (has_folds)
         printf("CV RMSE: the error on held-out rows; folds are run only for the models that are "
                "kept\n");
@@ -120,35 +156,54 @@ static void print_estimators(Summary *summary, LeadingEstimators leading) {
     text_table_print(&table);
 }
 
-/* A paragraph for each topic. The estimators' findings come last, after their table. */
-static void print_findings(Summary *summary) {
-    const Finding *each = summary->findings, *const end = each + summary->n_findings;
-    for (const char *topic = ""; each < end && strcmp(each->topic, "estimators") != 0; each++) {
-        if (strcmp(each->topic, topic) != 0)
-            printf("\n");
-        terminal_say(stdout, "%s", each->text);
-        topic = each->topic;
+static bool has_topic(const Finding *finding, const char *topic) {
+    return strcmp(finding->topic, topic) == 0;
+}
+
+static void print_paragraph(const Summary *summary, const char *topic) {
+    bool is_first = true;
+    for (int i = 0; i < summary->n_findings; i++)
+        if (has_topic(&summary->findings[i], topic)) {
+            printf("%s", is_first ? "\n" : "");
+            terminal_say(stdout, "%s", summary->findings[i].text);
+            is_first = false;
+        }
+}
+
+/* A paragraph for each topic that has no place of its own. */
+static void print_cautions(const Summary *summary) {
+    static const char *const placed[] = {"answer", "inputs", "effects", "model", "estimators"};
+    for (int i = 0; i < summary->n_findings; i++) {
+        const Finding *each = &summary->findings[i];
+        bool is_new = i == 0 || !has_topic(each - 1, each->topic);
+        for (size_t k = 0; k < COUNT_OF(placed); k++)
+            is_new &= !has_topic(each, placed[k]);
+        if (is_new)
+            print_paragraph(summary, each->topic);
     }
-    if (summary->estimators.expected_loss)
-        print_estimators(summary, leading_estimators(summary));
-    if (summary->estimators.count > 0)
-        printf("\n");
-    for (; each < end; each++)
-        terminal_say(stdout, "%s", each->text);
 }
 
 static bool print_summary(Summary *summary, Error *error) {
     print_heading(summary);
-    if (summary->facts.notes)
-        terminal_say_lines(stdout, summary->facts.notes);
+    print_paragraph(summary, "answer");
+    print_inputs(summary);
+    print_paragraph(summary, "effects");
+    print_paragraph(summary, "model");
     printf("\n");
     print_models(summary);
-    print_findings(summary);
+    print_cautions(summary);
+    if (summary->facts.notes) {
+        printf("\n");
+        terminal_say_lines(stdout, summary->facts.notes);
+    }
+    if (summary->estimators.expected_loss)
+        print_estimators(summary, leading_estimators(summary));
+    print_paragraph(summary, "estimators");
     if (summary->rows_file) {
         printf("\n");
         terminal_say(stdout,
-                     "A Gaussian process needs your rows to predict. They are in %s: keep it "
-                     "beside the results.",
+                     "Predictions use a Gaussian process, which needs your rows. They are in %s: "
+                     "keep it beside the results.",
                      summary->rows_file);
     }
     return succeeded(pool_status(&summary->pool), error) && finish_output(error);

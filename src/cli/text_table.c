@@ -43,10 +43,14 @@ void text_table_print(const TextTable *table) {
         for (int row = 0; row < table->n_rows; row++)
             widths[c] = MAX(widths[c], (int)strlen(table->cells[c][row]));
     for (int row = 0; row < table->n_rows; row++) {
-        const char *line = pool_printf(table->pool, "%-*s", widths[0], table->cells[0][row]);
-        for (int c = 1; line && c < table->n_columns; c++)
-            line = pool_printf(table->pool, "%s  %*s", line, widths[c], table->cells[c][row]);
+        const char *line = "";
+        for (int c = 0; line && c < table->n_columns; c++)
+            line = pool_printf(table->pool, "%s%s%*s", line, c > 0 ? "  " : "",
+                               c > table->last_left ? widths[c] : -widths[c], table->cells[c][row]);
+        int length = line ? (int)strlen(line) : 0;
+        while (length > 0 && line[length - 1] == ' ')
+            length--;
         if (line)
-            terminal_say(stdout, "%s", line);
+            terminal_say(stdout, "%.*s", length, line);
     }
 }

@@ -6,10 +6,11 @@
 
 enum { TEXT_TABLE_ROWS = 12, TEXT_TABLE_COLUMNS = 12, SIGNIFICANT = -1 };
 
-/* Starts as {pool}, and is filled a column at a time. Only the first column is aligned left. */
+/* Starts as {pool}, and is filled a column at a time. */
 typedef struct {
     Pool *pool;
     int most_rows; /* with the heading; 0 for TEXT_TABLE_ROWS */
+    int last_left; /* the columns after this one are aligned right */
     int n_columns, n_rows;
     const char **cells[TEXT_TABLE_COLUMNS];
 } TextTable;

@@ -7,6 +7,7 @@
 #include "cli/new_rows.h"
 #include "cli/summary.h"
 #include "io/checkpoint/claim.h"
+#include "io/permissions.h"
 #include "io/results/rows_file.h"
 #include "io/results/update.h"
 #include "io/whole_file.h"
@@ -306,11 +307,13 @@ static bool check_output(const NewRows *rows, bool overwrite, Pool *pool, Error 
 static bool update_job(Updater updater, const Output *output, WholeFile **curve, Error *error) {
     NewRows *rows = &updater.rows;
     const char *path = rows->output_path;
+    const mode_t permissions = permissions_limit(path, rows->results_path, rows->data_path);
     bool ok = new_rows_open(rows, "average", true, error);
     rows->stored.keeps_rows |= rows->curve.keeps_rows;
     ok = ok && check_output(rows, output->overwrite, &rows->stored.pool, error) &&
          add_all_rows(&updater, error) && claim_check(output->claim, error) &&
-         results_write_updated(path, &rows->facts, &rows->stored, output->command, curve, error);
+         results_write_updated(path, &rows->facts, &rows->stored, output->command, permissions,
+                               curve, error);
     if (ok && rows->component < 2)
         new_rows_print_remarks(rows);
     survey_free(&updater.batch.survey);

@@ -50,7 +50,7 @@ typedef struct {
     double checkpoint_every; /* seconds */
 } Resources;
 
-typedef enum { KEEP_PLAUSIBLE, KEEP_ALL } KeepModels;
+typedef enum { KEEP_PLAUSIBLE, KEEP_ALL, KEEP_NONE } KeepModels;
 
 typedef struct {
     const char *file;

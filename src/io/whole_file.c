@@ -37,12 +37,16 @@ static bool sync_path(const char *path) {
 }
 
 bool publish_file(const char *temporary, const char *path, Error *error) {
+    return publish_within(temporary, path, ACCESSPERMS, error);
+}
+
+bool publish_within(const char *temporary, const char *path, mode_t limit, Error *error) {
     struct stat status;
     const bool replaces = stat(path, &status) == 0;
     if (replaces && !S_ISREG(status.st_mode))
         return FAILED(error, "cannot write %s: it is not an ordinary file", path);
     if (replaces) /* not every file system has modes */
-        (void)chmod(temporary, (status.st_mode & 0777) | S_IRUSR);
+        (void)chmod(temporary, (status.st_mode & limit) | S_IRUSR);
     if (!sync_path(temporary) || rename(temporary, path) != 0)
         return FAILED(error, "cannot write %s: %s", path, strerror(errno));
     /* The file is in place either way; this only hastens its new name to the disk. */

@@ -11,6 +11,11 @@ double process_given_period(const Model *model) {
     return spec->period / (scale->max - scale->min);
 }
 
+double process_season(const Model *model, const Hyperparameters *found, int *column) {
+    *column = process_column(&model->spec.process, model->spec.process.season_input);
+    return found->period * (model->scales[*column].max - model->scales[*column].min);
+}
+
 static CovarianceSpec covariance_spec(const Model *model, double period) {
     const ProcessSpec *spec = &model->spec.process;
     return (CovarianceSpec){spec->form,         spec->smoothness,

@@ -13,6 +13,10 @@ typedef struct {
 /* The spec's period as a share of its input's range: 0 for none, and also for AUTO. */
 double process_given_period(const Model *model);
 
+/* The period of the season that was found, in the units of that input, whose column it also gives;
+ * or 0. */
+double process_season(const Model *model, const Hyperparameters *found, int *column);
+
 /* dim theta, with a season if the spec may have one; also past the limit. */
 int64_t process_count_theta(const Model *model);
 

@@ -139,8 +139,8 @@ static void put_process(Archive *archive, const Model *model, const Hyperparamet
     transfer_process(archive, model, found);
     if (found->period == 0)
         return;
-    const int column = process_column(&model->spec.process, model->spec.process.season_input);
-    const double length = found->period * (model->scales[column].max - model->scales[column].min);
+    int column = 0;
+    const double length = process_season(model, found, &column);
     const StoredField fields[] = {
         ATTRIBUTE("season_column", VALUES(&column)),
         ATTRIBUTE("season_length", VALUES(&length)),

@@ -18,7 +18,9 @@
     ROW(STAGE_CALIBRATE, calibrate_stage)                                                          \
     ROW(STAGE_GAPS, gaps_stage)                                                                    \
     ROW(STAGE_EFFECTS, effects_stage)                                                              \
-    ROW(STAGE_OMIT, omit_stage)
+    ROW(STAGE_OMIT, omit_stage)                                                                    \
+    ROW(STAGE_SUFFICE, suffice_stage)                                                              \
+    ROW(STAGE_STAND_IN, stand_in_stage)
 
 #define STAGE_ENUMERATOR(stage, type) stage,
 typedef enum { STAGE_TABLE(STAGE_ENUMERATOR) STAGE_COUNT } Stage;

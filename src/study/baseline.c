@@ -12,7 +12,7 @@ static bool factor_rows(const Job *job, Factor *factor, FactorWork *work, Error 
 }
 
 bool baseline_evidence(const Job *job, const double *packed, int n_basis, double *log_evidence,
-                       Error *error) {
+                       double *sum_log_weights, Error *error) {
     FitSettings settings = job_fit_settings(job, 0);
     settings.raw = false;
     LOCAL_POOL pool = {0};
@@ -26,5 +26,6 @@ bool baseline_evidence(const Job *job, const double *packed, int n_basis, double
     } else {
         TRY(factor_rows(job, &factor, &work, error));
     }
+    *sum_log_weights = factor.sum_log_weights;
     return succeeded(factor_evidence(&settings, &factor, log_evidence), error);
 }

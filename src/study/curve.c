@@ -40,11 +40,11 @@ static bool evaluate(CurveStudy *self, int index, const Job *job, const Results 
     Fitted fitted;
     Surface surface;
     const uint64_t seed = job->config.seed;
+    const InputSample sample = input_sample_new(&pool, job_model(job, results->best_model),
+                                                self->sample.n_rows, self->sample.x);
     const bool ok = restore_kept(job, results, results->best_model, true, &fitted, error) &&
                     succeeded(fitted_prepare(&fitted), error) &&
-                    succeeded(surface_create(&pool, &fitted, self->sample.n_rows, self->sample.x,
-                                             seed, &surface),
-                              error) &&
+                    succeeded(surface_create(&pool, &fitted, &sample, seed, &surface), error) &&
                     succeeded(effects_means(&surface, &self->chosen, CURVE_SHARE_ROUNDS, seed,
                                             self->means[index]),
                               error);
@@ -63,13 +63,16 @@ static void widen(Estimate95 *whole, Estimate95 part, double weight) {
 static Effect sum_effect(const CurveStudy *self, int column, const CurveShares *shares) {
     Effect whole = {.column = column,
                     .main = {shares->main, shares->main, shares->main},
-                    .total = {shares->total, shares->total, shares->total}};
+                    .total = {shares->total, shares->total, shares->total},
+                    .set_evidence = NAN,
+                    .stands_in_for = -1};
     for (int k = 0; k < self->results.components.count; k++)
         for (int i = 0; i < self->effects[k].count; i++) {
             const Effect *part = &self->effects[k].inputs[i];
             if (part->column != column)
                 continue;
             whole.evidence += part->evidence;
+            whole.in_set |= part->in_set;
             widen(&whole.main, part->main, shares->weights[k]);
             widen(&whole.total, part->total, shares->weights[k]);
         }
@@ -95,6 +98,7 @@ static bool explain(CurveStudy *self, const Dataset *whole, Error *error) {
     Effects *effects = &results->effects;
     const int64_t n_targets = results->components.n_targets;
     effects->count = self->chosen.count;
+    effects->set_loss = effects->centre = NAN;
     results->main = POOL_NEW(&self->pool, double, effects->count *n_targets);
     results->total = POOL_NEW(&self->pool, double, effects->count *n_targets);
     TRY(succeeded(pool_status(&self->pool), error));

@@ -59,8 +59,8 @@ LeadingEstimators leading_estimators(const Summary *summary) {
 void find_no_comparison(Summary *summary) {
     if (summary->estimators.count > 0 && !summary->estimators.expected_loss)
         SAY(summary, NUMBERS(summary->estimators.count),
-            "Without replicates the estimators cannot be compared. Their weights are in "
-            "/estimators in the results.");
+            "Without replicates the estimators cannot be compared. Their fits are in "
+            "/estimators in the results; '--set replicates=200' compares them.");
 }
 
 void find_least_loss(Summary *summary) {

@@ -15,10 +15,12 @@ void find_transform(Summary *summary) {
         SAY(summary, NUMBERS(facts->transform_gain),
             "%s is modelled as %s(%s); '--transform none' turns that off.", facts->target, symbol,
             facts->target);
+    const bool has_shares =
+        summary->effects.count > 1 && !isnan(summary->effects.inputs[0].total.value);
     SAY(summary, NUMBERS(NAN),
-        "Noise, errors, bias and variance are those of %s(%s). Evidence and predictions are in the "
+        "The errors in the ranking%s are those of %s(%s). Evidence and predictions are in the "
         "target's own units.",
-        symbol, facts->target);
+        has_shares ? ", and the shares," : "", symbol, facts->target);
 }
 
 void find_bounds(Summary *summary) {

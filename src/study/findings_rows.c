@@ -20,9 +20,6 @@ void find_weighting(Summary *summary) {
         SAY(summary, NUMBERS(facts->median_weight),
             "Rows are weighted by %s; a noise sd is for the median weight, %.4g.", facts->weights,
             facts->median_weight);
-    else if (facts->data_file)
-        SAY(summary, NUMBERS(facts->median_weight), "All rows have the same weight%s.",
-            facts->mean_weight > 1 ? ", before copies are merged" : "");
 }
 
 /* chi^2 = sum ((t - y) / sigma)^2, on n - gamma degrees of freedom. */
@@ -45,6 +42,11 @@ void find_stated_errors(Summary *summary) {
             "Against the stated errors, chi^2/dof is %.3g on %.1f degrees of freedom; they are "
             "multiplied by %.3g.",
             chi2 / freedom, freedom, growth);
+    if (chi2 > freedom + 2 * sqrt(2 * freedom)) /* two sds of its law */
+        SAY(summary, NUMBERS(NAN),
+            "Either the stated errors are too small, or the model misses part of the curve (lack "
+            "of "
+            "fit). A pattern in the residuals of 'marlik-report RESULTS' points to the model.");
 }
 
 void find_dependent_rows(Summary *summary) {
@@ -57,7 +59,7 @@ void find_dependent_rows(Summary *summary) {
         correlation);
     SAY(summary, NUMBERS(NAN),
         "So the loss is too low for a new batch or period, and the evidence too sure. If rows come "
-        "in groups, use --group-by; if they follow a curve, try larger models.");
+        "in groups, use --group-by; if they follow a curve, list larger 'models' in a config.");
 }
 
 void find_sweep_gaps(Summary *summary) {
@@ -69,9 +71,9 @@ void find_sweep_gaps(Summary *summary) {
         const double error = swept_error_between(input);
         if (error > notable * input->row_error)
             SAY(summary, NUMBERS(error, input->row_error, input->column),
-                "%s takes only %d values. Between them, expect an error in %s of about %.2g, not "
-                "%.2g, as found by holding values out whole. The error bars widen there.",
-                facts->input_names[input->column], input->n_values, target, error,
-                input->row_error);
+                "%s takes only %d values. Between them, expect a larger error in %s, of about "
+                "%.2g, "
+                "as found by holding values out whole. The error bars widen there.",
+                facts->input_names[input->column], input->n_values, target, error);
     }
 }

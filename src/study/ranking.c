@@ -14,7 +14,9 @@
 #include "study/baseline.h"
 
 #define PLAUSIBLE_PROBABILITY 0.999
-#define EFFECT_STAGES (STAGE_BIT(STAGE_EFFECTS) | STAGE_BIT(STAGE_OMIT))
+#define EFFECT_STAGES                                                                              \
+    (STAGE_BIT(STAGE_EFFECTS) | STAGE_BIT(STAGE_OMIT) | STAGE_BIT(STAGE_SUFFICE) |                 \
+     STAGE_BIT(STAGE_STAND_IN))
 
 static LossTerms loss_terms_new(Pool *pool, int64_t count) {
     return (LossTerms){POOL_NEW(pool, double, count), POOL_NEW(pool, double, count),
@@ -32,6 +34,8 @@ bool ranking_create(Ranking *self, const Job *job, Error *error) {
     results->probability = POOL_NEW(pool, double, n_models);
     results->train_mse = POOL_NEW(pool, double, n_models);
     results->loo_mse = POOL_NEW(pool, double, n_models);
+    results->log_likelihood = POOL_NEW(pool, double, n_models);
+    results->occam_factor = POOL_NEW(pool, double, n_models);
     results->cv_mse = POOL_NEW(pool, double, n_models);
     results->verdicts = POOL_NEW(pool, Verdict, n_models);
     results->passed_over = POOL_NEW(pool, bool, n_models);
@@ -307,7 +311,7 @@ bool ranking_begin(Ranking *self, const DesignState *designs, Error *error) {
     while (any > designs && !any->factor.values)
         any--;
     TRY(baseline_evidence(self->job, any->factor.values, factor_basis(any->design->order),
-                          &results->constant_log_evidence, error));
+                          &results->constant_log_evidence, &self->sum_log_weights, error));
     self->check.fits = results->fits;
     check_find_references(&self->check);
     self->check.constant_log_evidence = results->constant_log_evidence;
@@ -378,6 +382,36 @@ static void restore_units(const Job *job, Results *results) {
     }
 }
 
+/* [3.70]: ln p(t | m) = sum of ln N(t_i | y_i, 1 / (beta c_i)), and the Occam factor is the rest.
+ */
+static void split_evidence(Ranking *self) {
+    const Dataset *dataset = &self->job->dataset;
+    const double n = (double)dataset->train->n_rows;
+    Results *results = &self->results;
+    for (int model = 0; model < self->job->grid.n_models; model++) {
+        const marlik_evidence *fit = &results->fits[model];
+        const double misfit = fit->beta * dataset->mean_weight * results->train_mse[model];
+        results->log_likelihood[model] = n / 2 * (log(fit->beta / (2 * M_PI)) - misfit) +
+                                         self->sum_log_weights / 2 + dataset->transform_evidence;
+        results->occam_factor[model] = fit->log_evidence - results->log_likelihood[model];
+    }
+}
+
+/* No input matters to a model that does not clearly beat a constant. */
+static void empty_idle_set(Results *results) {
+    const int best = results->best_model;
+    if (effects_have_signal(results->fits[best].log_evidence - results->constant_log_evidence,
+                            results->verdicts[best].beats_constant))
+        return;
+    for (int k = 0; k < results->effects.count; k++) {
+        Effect *effect = &results->effects.inputs[k];
+        effect->in_set = false;
+        effect->set_evidence = NAN;
+        effect->stands_in_for = -1;
+    }
+    results->effects.set_loss = NAN;
+}
+
 /* Where the noise is uneven, a residual is extreme only against the noise of its own row. */
 static bool excuse_noisy_rows(const Job *job, Results *results, Error *error) {
     Diagnosis *diagnosis = &results->diagnosis;
@@ -407,6 +441,8 @@ bool ranking_finish(Ranking *self, Error *error) {
         results->diagnosis = self->diagnoses[best];
     results->best_errors = self->check.errors[best].values;
     restore_units(self->job, results);
+    split_evidence(self);
+    empty_idle_set(results);
     TRY(results->calibration.n_inputs == 0 || excuse_noisy_rows(self->job, results, error));
     return !self->ensemble_weights ||
            ensemble_create(&self->pool, self->job, best, results->contexts[best],

@@ -10,9 +10,10 @@ typedef struct {
     Model *models;        /* those of the grid, with n_basis the functions that each has kept */
     Diagnosis *diagnoses; /* [model] */
     Check check;
-    bool *examined; /* [model] for the check */
-    bool has_asked; /* for any examination yet */
-    int *order;     /* the models by falling probability */
+    double sum_log_weights; /* of the rows */
+    bool *examined;         /* [model] for the check */
+    bool has_asked;         /* for any examination yet */
+    int *order;             /* the models by falling probability */
 
     double **ensemble_weights; /* [model], or NULL if there is no ensemble */
     Pool pool;

@@ -25,6 +25,7 @@ typedef struct {
     /* [model] */
     marlik_evidence *fits;
     double *probability, *train_mse, *loo_mse;
+    double *log_likelihood, *occam_factor; /* which sum to the log evidence */
     double *cv_mse; /* loo_mse unless the model needs folds; then NaN unless they were run */
     double *selection_frequency; /* NULL without replicates */
     LossTerms loss;

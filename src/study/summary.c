@@ -32,8 +32,18 @@ bool summary_is_passed_over(const Summary *summary, int model) {
     return flags && flags[model] > 0;
 }
 
-bool summary_may_beat_constant(const Summary *summary) {
-    return summary_of_best(summary, "beats_constant") != 0;
+bool summary_shows_signal(const Summary *summary) {
+    return effects_have_signal(summary_lead_over_constant(summary),
+                               summary_of_best(summary, "beats_constant"));
+}
+
+/* A constant target has the status no_signal, but its noise is at the floor, far above its error.
+ */
+bool summary_is_exact(const Summary *summary) {
+    const double noise = 1 / sqrt(summary_of_best(summary, "beta") * summary->facts.mean_weight);
+    return summary_best_is(summary, "status", "exact_fit") ||
+           (isinf(summary_of_best(summary, "alpha")) && isfinite(summary->degrees_of_freedom) &&
+            sqrt(summary_of_best(summary, "train_mse")) < noise / 2);
 }
 
 static int by_evidence(const void *first, const void *second, void *context) {
@@ -72,4 +82,11 @@ const char *text_list(Pool *pool, const char *const *items, int n_named, int cou
     if (n_named < count && !pool->exhausted)
         list = pool_printf(pool, "%s and %d more", list, count - n_named);
     return pool->exhausted ? "" : list;
+}
+
+const char *text_rounded(Pool *pool, double value, double resolution) {
+    const double step = pow(10, floor(log10(fmin(fabs(value) / 10, resolution))));
+    const double rounded = isnormal(step) ? round(value / step) * step : value;
+    const char *text = pool_printf(pool, "%.12g", rounded + 0.0); /* and not -0 */
+    return text ? text : "";
 }

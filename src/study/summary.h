@@ -32,7 +32,7 @@ typedef struct {
     const char *spread_input; /* NULL for the fitted value */
 } StoredDiagnosis;
 
-enum { FINDING_NUMBERS = 3, MAX_FINDINGS = 256 };
+enum { FINDING_NUMBERS = 3, MAX_FINDINGS = 256, TABULATED_INPUTS = 12 };
 
 /* One line of a summary. docs/results.md lists the codes and their numbers. */
 typedef struct {
@@ -49,13 +49,16 @@ typedef struct {
     const double *log_evidence, *alpha, *beta;
     int *order; /* the models from the best down, and then those that were passed over */
     int64_t n_replicates;
-    double constant_log_evidence; /* NaN after an update */
-    double degrees_of_freedom;    /* of the best model: infinite if beta was fixed */
-    const char *rows_file;        /* or NULL */
+    double constant_log_evidence;        /* NaN after an update */
+    double degrees_of_freedom;           /* of the best model: infinite if beta was fixed */
+    double held_out_rmse, baseline_rmse; /* as in HeldOutFacts, or NaN */
+    bool *is_logged;       /* [n_inputs] by the best model; NULL if it is not stored */
+    const char *rows_file; /* or NULL */
     int season_column;
     double season_length; /* of the best model, in that input's units; 0 for none */
+    double usual_lack;    /* of the best model, as in Hyperparameters; 0 if it has no centres */
     StoredDiagnosis diagnosis;
-    Effects effects; /* without their curves */
+    Effects effects;
     EstimatorTable estimators;
     int n_findings;
     Finding findings[MAX_FINDINGS];
@@ -76,8 +79,15 @@ bool summary_needs_folds(const Summary *summary, int model);
 
 bool summary_is_passed_over(const Summary *summary, int model);
 
-/* False only if held-out rows show that the best model does not clearly beat a constant. */
-bool summary_may_beat_constant(const Summary *summary);
+static inline double summary_lead_over_constant(const Summary *summary) {
+    return summary_of_best(summary, "log_evidence") - summary->constant_log_evidence;
+}
+
+/* False if the evidence or held-out rows show that the best does not clearly beat a constant. */
+bool summary_shows_signal(const Summary *summary);
+
+/* Whether the best model's noise is only rounding. */
+bool summary_is_exact(const Summary *summary);
 
 /* Fills `order`, which the caller has allocated. */
 void summary_sort(Summary *summary);
@@ -102,3 +112,7 @@ void summary_add(Summary *summary, const double *numbers, const char *text);
 
 /* "a, b and c", or "a, b and 7 more" if only the first n_named of `count` are given. */
 const char *text_list(Pool *pool, const char *const *items, int n_named, int count);
+
+/* To two significant digits, or more if the last is to count for less than `resolution`. It is ""
+ * if the pool runs out. */
+const char *text_rounded(Pool *pool, double value, double resolution);

@@ -1,5 +1,6 @@
 """What every job test needs: run marlik, write its inputs, read and compare its results."""
 
+import csv
 import json
 import os
 import subprocess
@@ -122,6 +123,14 @@ def write_csv(columns, path="data.csv"):
     """Writes {name: 1-D array} at full precision."""
     np.savetxt(path, np.column_stack(list(columns.values())), fmt="%.17g", delimiter=",",
                header=",".join(columns), comments="", encoding="utf-8")
+    return Path(path).resolve()
+
+
+def write_table(columns, path="data.csv"):
+    """As write_csv, for columns that may hold text."""
+    cells = [np.asarray(column).tolist() for column in columns.values()]
+    with open(path, "w", newline="") as file:
+        csv.writer(file).writerows([columns, *zip(*cells)])
     return Path(path).resolve()
 
 

@@ -57,6 +57,7 @@ class Drawn:
             self.charts = {each.name: each for each in draw_charts(results, program, self.rows)}
             self.estimators = summary.estimator_table(results)
         self.answer = summary.answer(results)
+        self.words = " ".join([self.answer, *summary.reasons(results), *summary.cautions(results)])
 
     def axes(self, chart):
         return self.charts[chart].figure.axes

@@ -188,10 +188,10 @@ def test_copied_rows_are_merged_by_the_rule(rule, degree, repeated, merged):
     if merged:
         weights = np.where(np.arange(len(table["t"])) == 1, 3, 1)
         weighted = run_job(job(write_csv({**table, "w": weights}), models, weights="w"), name="w")
+        findings = [name for name in results if name.startswith("finding")]
         assert_identical(results, weighted,
-                         ignore=["@notes", "@weights_column", "@identity", "finding_text"])
-        differs = results["finding_text"] != weighted["finding_text"]
-        assert list(results["finding_code"][differs]) == ["noise", "weighting"]
+                         ignore=["@notes", "@weights_column", "@identity", *findings])
+        assert set(results["finding_code"]) ^ set(weighted["finding_code"]) == {"weighting"}
 
 
 @pytest.mark.parametrize("name, target, separator, skipped", [

@@ -2,24 +2,18 @@
 
 import csv
 import io
+import re
 
 import h5py
 import numpy as np
 import pytest
-from harness import assert_identical, marlik, refused, run_job
+from harness import assert_identical, marlik, refused, run_job, write_table
 
 ISHIGAMI_MAIN, ISHIGAMI_TOTAL = [0.3139, 0.4424, 0], [0.5576, 0.4424, 0.2437]
 
 
-def write_csv(columns, path="data.csv"):
-    cells = [np.asarray(column).tolist() for column in columns.values()]
-    with open(path, "w", newline="") as file:
-        csv.writer(file).writerows([columns, *zip(*cells)])
-    return path
-
-
 def job(columns, models, **settings):
-    data = {"file": write_csv(columns), "target": "y", **settings.pop("data", {})}
+    data = {"file": write_table(columns), "target": "y", **settings.pop("data", {})}
     return {"data": data, "models": models, "replicates": 0, "folds": 0, **settings}
 
 
@@ -74,7 +68,7 @@ def test_lost_evidence_is_that_of_a_job_without_the_input(model, tolerance):
     whole = run_job(job(columns, [model]))["log_evidence"][0]
     found = rows_of("effects", "job.h5")
     summary = marlik("show", "job.h5").stdout
-    assert "variance of the fitted y: " in summary and "under 3 nats without c." in summary
+    assert re.search(r"^b +rises by [\d.]+ from .* clear\na .*\nc +none seen$", summary, re.M)
     for name in "bc":
         rest = job(columns, [model], data={"inputs": list("abc".replace(name, ""))}, effects=False)
         without = run_job(rest, name=name)["log_evidence"][0]
@@ -99,16 +93,6 @@ def curve_of(column):
         group = results["effects"]
         own = group["curve_column"][:] == column
         return [group[name][:][own] for name in ("curve_x", "curve", "curve_lower", "curve_upper")]
-
-
-def test_inputs_that_stand_in_for_each_other_are_not_called_idle():
-    random = np.random.default_rng(4)
-    a, c = random.uniform(-1, 1, (2, 100))
-    effects(job({"a": a, "b": a + 1e-3 * random.normal(size=100), "c": c,
-                 "y": 5 * a + c + 0.1 * random.normal(size=100)}, [{"family": "linear"}]))
-    summary = marlik("show", "job.h5").stdout
-    assert "The input that matters even beside the others: c." in summary
-    assert "but may not do without them all" in summary
 
 
 def test_dependent_inputs_keep_their_curves_and_lose_their_shares():
@@ -176,7 +160,7 @@ def test_a_formula_predicts_as_its_model_does(model):
     powers = [[factor.partition("^") for factor in term.split("*")] for term in found]
     values = np.array([np.prod([point[name] ** int(power or 1) for name, _, power in term])
                        for term in powers])
-    new = write_csv({"a": [point["a"]], "b": [point["b"]]}, "new.csv")
+    new = write_table({"a": [point["a"]], "b": [point["b"]]}, "new.csv")
     predicted, = csv.DictReader(io.StringIO(marlik("predict", "job.h5", new).stdout))
     assert values @ [row["estimate"] for row in found.values()] == pytest.approx(
         float(predicted["mean"]), abs=1e-8)

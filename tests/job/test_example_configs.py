@@ -76,6 +76,22 @@ def test_sequential_learning():
         assert miss @ precision @ miss < 9.2  # the 99% point of chi-squared
 
 
+def test_one_config_draws_all_of_figure_3_7():
+    results = run_example("sequential_learning")
+    phi, t = with_constant(results["ensemble/data_x"]), results["ensemble/data_t"]
+    grid = np.reshape(Drawn().axes("sequential"), (4, 3))
+    weights = np.stack(np.meshgrid(*[np.linspace(-1, 1, 201)] * 2), axis=-1)
+    each = -25 / 2 * (t - weights @ phi.T) ** 2  # every row's log likelihood
+    for n, (likelihood, posterior, data) in zip((0, 1, 2, 20), grid):
+        expected = {posterior: each[..., :n].sum(axis=-1) - (weights ** 2).sum(axis=-1),
+                    **({likelihood: each[..., n - 1]} if n else {})}
+        for axes, log_density in expected.items():
+            assert_allclose(axes.images[0].get_array(), np.exp(log_density - log_density.max()),
+                            atol=1e-9)
+            assert_allclose(axes.lines[0].get_xydata(), [[-0.3, 0.5]])
+        assert len(data.lines) == 7 and list(data.lines[-1].get_ydata()) == list(t[:n])
+
+
 def test_effective_parameters():
     results = run_example("effective_parameters")
     drawn = Drawn()
@@ -115,6 +131,7 @@ def test_evidence_by_degree():
     for evidence in results["log_evidence"], results["replicate_log_evidence"].mean(axis=1):
         assert evidence[0] < evidence[1] > evidence[2] < evidence[3]
         assert np.argmax(evidence) == 4 and evidence[9] < evidence[5]
+    assert "may differ from that of Bishop's Figure 3.14" in Drawn().charts["evidence"].caption
     for setting in "prior.alpha=0.001", "models={family: polynomial, degree: 0..9}":
         assert run_example("evidence_by_degree", "--set", setting).attrs["best_model"] == 3
 

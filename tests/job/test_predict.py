@@ -206,7 +206,7 @@ def test_a_pinned_row_leaves_the_interval_whole_or_is_refused():
         rows["t"][0] = 0
         results = fit(rows, [family("polynomial", [1, 2])], name=f"job{seed}")
         noise = (100 * results["beta"][results.attrs["best_model"]]) ** -0.5
-        assert f"noise sd at {noise:.4g}" in results.process.stdout
+        assert f"has an sd of {noise:.4g}" in results.process.stdout
         shares.append(covered(predict(results.path, line(np.linspace(0, 1, 1000), 99))))
     assert np.mean(shares) >= 0.92
     rows["c"][3] = 1e32

@@ -39,13 +39,14 @@ def test_the_page_has_every_part_and_loads_nothing():
     assert (done.stdout, done.stderr) == ("", "Wrote job.html.\n")
     page = Page("job.html")
     assert page.sections == ["fit", "formula", "trust", "residuals", "ranking", "evidence",
-                             "selection", "bias_variance", "lambda", "alpha", "kernel",
+                             "occam", "selection", "bias_variance", "lambda", "alpha", "kernel",
                              "provenance"]
     assert {"degree", "ln λ", "ln α", "posterior draws"} <= page.figure_texts()
-    for words in (f"best model is {results.best}", "line 5: t is", results.attrs["input_hash"],
+    for words in (f"({results.best}).", "line 5: t is", results.attrs["input_hash"],
                   results.attrs["config"].strip()):
         assert words in page.text
     findings = page.text.partition("Ranking")[0]
+    assert findings.index("New rows are predicted") < findings.index("best model is")
     assert findings.count("best model is") == 1
     assert "least expected loss is" in findings and "bias^2" not in findings
 

@@ -34,9 +34,11 @@ def test_the_ranking_figures_hold_the_numbers_of_the_file():
                           ("probability", "selection_frequency")):
         assert bars.datavalues[0] == results[name][best]
         assert sum(bars.datavalues) == pytest.approx(1)
-    for words in (results.best, f"{results['probability'][best]:.0%}", "30 bootstrap replicates",
-                  f"{results['beta'][best] ** -0.5:.3f}"):
-        assert words in drawn.answer
+    shown = np.argsort(-results["log_evidence"])[:len(drawn.axes("occam")[0].get_yticks())]
+    for bars, name in zip(drawn.axes("occam")[0].containers, ("log_likelihood", "occam_factor")):
+        assert_allclose(bars.datavalues, results[name][shown] - results[name][best])
+    assert f"to within {results.attrs['held_out_rmse']:.2g} (RMS)" in drawn.answer
+    assert "Figure 3.14" not in drawn.charts["evidence"].caption
 
 
 def test_the_fit_and_its_kernel_are_those_of_the_closed_form():
@@ -45,7 +47,7 @@ def test_the_fit_and_its_kernel_are_those_of_the_closed_form():
              prior={"intercept": "shared", "alpha": 0.01, "beta": 25})
     drawn = Drawn()
     assert list(drawn.charts) == ["fit", "residuals", "alpha", "kernel"]
-    assert "was given a standard deviation of 0.200" in drawn.answer
+    assert "The noise in t has an sd of 0.2." in drawn.words
     covariance = np.linalg.inv(0.01 * np.eye(4) + 25 * np.vander(x, 4).T @ np.vander(x, 4))
     weights = 25 * covariance @ np.vander(x, 4).T @ t
     grid, mean = drawn.line("fit", "predictive mean")
@@ -242,15 +244,15 @@ def test_a_file_without_effects_gets_slices():
 
 
 @pytest.mark.parametrize("target, models, words", [
-    ([1, -1, -1, 1] * 3, POLYNOMIALS, "No model clearly beats a constant"),
+    ([1, -1, -1, 1] * 3, POLYNOMIALS, "no model clearly beats a constant"),
     ([1, -1, -1, 1] * 3, [{"family": "linear"}], "shrinks to a constant"),
-    ([7] * 12, POLYNOMIALS, "(a constant), with a probability of 20%; it fits the rows exactly"),
-    (np.arange(12) ** 2, POLYNOMIALS, "degree 2), with a probability of over 99%; it fits the"),
+    ([7] * 12, POLYNOMIALS, "is a constant (polynomial_0)"),
+    (np.arange(12) ** 2, POLYNOMIALS, "fits the rows exactly"),
 ], ids=["noise", "no_signal", "constant", "exact_fit"])
 def test_the_answer_at_the_limits(target, models, words):
     file_job({"x": np.arange(12), "t": target}, models)
     drawn = Drawn()
-    assert words in drawn.answer and drawn.remark is None
+    assert words in drawn.words and drawn.remark is None
     assert np.isfinite(drawn.line("fit", "predictive mean")).all()
 
 

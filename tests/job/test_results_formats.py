@@ -33,7 +33,8 @@ def old(request):
 def test_format_1_is_shown(old):
     results, answers = old
     shown = marlik("show", results.path).stdout.splitlines()
-    assert [line for line in shown if line in answers["show"]] == answers["show"]
+    tables = [line for line in answers["show"] if "  " in line]  # the sentences have been reworded
+    assert len(tables) > 5 and [line for line in shown if line in tables] == tables
     assert marlik("show", results.path, "--config").stdout == results.attrs["config"]
     models, findings = (list(csv.DictReader(marlik("show", results.path, flag).stdout.splitlines()))
                         for flag in ("--csv", "--findings"))

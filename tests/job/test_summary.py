@@ -162,12 +162,12 @@ def test_findings_are_stored_and_derived_again_for_a_file_without_them():
     t[40] += 0.15
     results = fit({"x": X, "t": t}, [family("legendre", [1, 2])])
     codes, numbers = list(results["finding_code"]), results["finding_numbers"]
-    assert codes == ["best_model", "noise", "lead", "at_edge", "at_edge", "weighting", "outliers",
-                     "outliers"]
-    assert_allclose(numbers[1], [results["beta"][1] ** -0.5, results["loo_mse"][1] ** 0.5, np.nan])
-    assert_array_equal(numbers[2], [np.diff(results["log_evidence"])[0], 0, 3])
-    assert [line for line in results.process.stdout.splitlines() if line][-8:] == list(
-        results["finding_text"])
+    assert codes == ["accuracy", "effect", "best_model", "trade", "lead", "at_edge", "at_edge",
+                     "noise", "outliers", "outliers"]
+    assert_allclose(numbers[7], [results["beta"][1] ** -0.5, results["loo_mse"][1] ** 0.5, np.nan])
+    assert_array_equal(numbers[4], [np.diff(results["log_evidence"])[0], 0, 3])
+    places = [results.process.stdout.index(text) for text in results["finding_text"]]
+    assert places == sorted(places)
     stored = marlik("show", results.path, "--findings").stdout
     assert [row["code"] for row in csv.DictReader(io.StringIO(stored))] == codes
     with h5py.File(results.path, "r+") as file:
@@ -186,7 +186,7 @@ def test_a_simulators_rows_are_not_called_wrong_and_its_rows_file_is_named():
     results = fit({"x": x, "y": y, "t": np.sqrt(np.hypot(x - 0.5, y - 0.5))}, [{"family": "gp"}])
     assert "diagnosis/place" in results and "wrong value" not in results.process.stdout
     assert "They are in job.rows.h5" in results.process.stdout
-    assert f"RMS error is {results['cv_mse'][0] ** 0.5:.4g}" in results.process.stdout
+    assert f"to within {results['cv_mse'][0] ** 0.5:.2g} (RMS)" in results.process.stdout
 
 
 def test_a_season_is_named_with_its_period():

@@ -43,6 +43,7 @@ struct Checkpoint {
     int file;    /* -1 until it exists */
     int64_t end; /* of the whole records in the file */
     int64_t file_bytes;
+    mode_t withheld; /* permissions that a new file lacks */
     struct aiocb sync;
     bool syncing, unsynced;
     size_t n_buffered;
@@ -144,6 +145,10 @@ static bool read_header(Checkpoint *checkpoint, RecordHeader *header, bool *foun
     return true;
 }
 
+void checkpoint_limit_permissions(Checkpoint *checkpoint, mode_t limit) {
+    checkpoint->withheld = ~limit;
+}
+
 static bool read_record(Checkpoint *checkpoint, Record *record, bool *found, Error *error) {
     RecordHeader header = {0};
     TRY(read_header(checkpoint, &header, found, error));
@@ -212,7 +217,8 @@ static bool append(Checkpoint *checkpoint, const void *head, size_t head_bytes, 
                    size_t tail_bytes, Error *error) {
     TRY(claim_check(checkpoint->claim, error));
     if (checkpoint->file < 0 &&
-        (checkpoint->file = open(checkpoint->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
+        (checkpoint->file = open(checkpoint->path, O_RDWR | O_CREAT | O_CLOEXEC,
+                                 0666 & ~checkpoint->withheld)) < 0)
         return cannot("write", checkpoint->path, errno, error);
     if (!checkpoint->header_is_written)
         TRY(write_at(checkpoint, &checkpoint->header, sizeof(FileHeader), 0, error));

@@ -2,6 +2,8 @@
  * components of a curve share one log, and each sees only its own records: see Config.component. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "io/checkpoint/claim.h"
 #include "stage/task.h"
 
@@ -44,6 +46,9 @@ typedef struct Checkpoint Checkpoint;
  * write, and nothing is written without the claim. */
 bool checkpoint_open(const char *path, int component, const CheckpointHeader *header,
                      const Claim *claim, Checkpoint **checkpoint, Error *error);
+
+/* Its tasks tell of the rows, so a new file is made within their permissions_limit. */
+void checkpoint_limit_permissions(Checkpoint *checkpoint, mode_t limit);
 
 /* Drops what has not been saved. */
 void checkpoint_close(Checkpoint *checkpoint);

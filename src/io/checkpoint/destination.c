@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include "io/checkpoint/origin.h"
+#include "io/permissions.h"
 #include "io/replaceable.h"
 #include "io/results/file.h"
 #include "io/results/rows_file.h"
@@ -153,6 +154,10 @@ bool destination_resume(Destination *destination, const Job *job, Study *study,
     destination->header.grouped_from = job->plan.grouped_from;
     TRY(checkpoint_open(destination->checkpoint_path, job->config.component, &destination->header,
                         destination->claim, &destination->checkpoint, error));
+    const DataConfig *data = &job->config.data;
+    checkpoint_limit_permissions(
+        destination->checkpoint,
+        permissions_limit(destination->checkpoint_path, data->file, data->test));
     for (;;) {
         Record record;
         bool found = false, ok = true;

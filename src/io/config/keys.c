@@ -21,7 +21,7 @@ CHOICES(spacing_name, "random", "even")
 CHOICES(duplicates_name, "auto", "keep", "merge", "drop")
 CHOICES(outliers_name, "keep", "auto")
 CHOICES(layout_name, "additive", "tensor")
-CHOICES(keep_models_name, "plausible", "all")
+CHOICES(keep_models_name, "plausible", "all", "none")
 
 static const char *family_name(int value) {
     if (value == FAMILY_PROCESS)
@@ -269,6 +269,9 @@ static bool finish_config(const ConfigReader *reader, const Node *map, void *rec
     Config *config = record;
     if (config->replicates == AUTO && config->n_entries > 0)
         config->replicates = USUAL_REPLICATES;
+    if (config->output.keep_data && config->output.keep_models == KEEP_NONE)
+        return BAD_NODE(node_find(node_find(map, "output"), "keep_data"), reader->error,
+                        "keep_data stores the rows, which keep_models: none is meant to leave out");
     if (config->data.sigma && config->data.weights)
         return BAD_NODE(node_find(node_find(map, "data"), "sigma"), reader->error,
                         "sigma takes the place of weights; give only one of them");

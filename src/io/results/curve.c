@@ -192,7 +192,7 @@ bool curve_read(const char *path, StoredCurve *curve, Error *error) {
     curve->results.name = curve->facts.target;
     curve->results.config = curve->facts.config;
     transfer_errors(root, &curve->results, store_get_attributes);
-    get_effects(root, &curve->results.effects);
+    get_effects(root, &curve->facts, &curve->results.effects);
     get_targets(root, curve);
     curve->keeps_rows = store_has(root, "rows");
     if (store_has_attribute(root, "rows_file"))

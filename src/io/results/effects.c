@@ -3,6 +3,7 @@
 
 #include "io/results/parts.h"
 #include "io/results/read.h"
+#include "io/results/upgrade.h"
 
 enum { N_EFFECT_VARIABLES = 8, N_FORMULA_VARIABLES = 4 };
 
@@ -32,47 +33,96 @@ static VariableList by_term(const Coefficients *formula) {
     }};
 }
 
+static void put_all(StoreGroup *group, VariableList list) {
+    store_put(group, list.variables);
+}
+
 static void get_all(StoreGroup *group, VariableList list, int count) {
     for (const Variable *each = list.variables; each->name; each++)
         store_get(group, each->name, each->values, count);
 }
 
-void put_effects(StoreGroup *root, const Effects *effects) {
-    if (effects->count == 0)
-        return;
-    const CurvePoint *points = effects->points;
-    const Variable by_point[] = {
+/* Format 2 has none of this. */
+static VariableList of_the_set(const Effect *inputs) {
+    return (VariableList){{
+        {"in_set", FIELD(inputs, in_set), "input", "1 if it is in the small set that suffices"},
+        {"set_evidence", FIELD(inputs, set_evidence), "input", "nats that it is worth to that set"},
+        {"stands_in_for", FIELD(inputs, stands_in_for), "input",
+         "index into /inputs of the member whose place it could take, or -1"},
+    }};
+}
+
+static VariableList by_point(const CurvePoint *points) {
+    return (VariableList){{
         {"curve_column", FIELD(points, column), "point", "index into /inputs"},
         {"curve_x", FIELD(points, x), "point", "value of the input, or number of its level"},
         {"curve", FIELD(points, y.value), "point", "accumulated local effect"},
         {"curve_lower", FIELD(points, y.lower), "point", "lower end of its 95% interval"},
         {"curve_upper", FIELD(points, y.upper), "point", "upper end of its 95% interval"},
+    }};
+}
+
+static void transfer_effects(StoreGroup *group, const Effects *effects, Transfer *move) {
+    const Attribute attributes[] = {
+        {"dependent_input", FIELD(effects, dependent), .optional = true},
+        {"set_loss", FIELD(effects, set_loss), .optional = true},
+        {"centre", FIELD(effects, centre), .optional = true},
         {0},
     };
+    move(group, attributes);
+}
+
+void put_effects(StoreGroup *root, const Effects *effects) {
+    if (effects->count == 0)
+        return;
     StoreGroup group = store_enter(root, "effects");
-    store_put_attributes(
-        &group,
-        (Attribute[]){{"dependent_input", FIELD(effects, dependent), .optional = true}, {0}});
+    transfer_effects(&group, effects, store_put_attributes);
     store_dimension(&group, "input", effects->count, FIELD(effects->inputs, name), "input name");
-    if (effects->n_points > 0)
+    put_all(&group, by_input(effects->inputs));
+    put_all(&group, of_the_set(effects->inputs));
+    if (effects->n_points > 0) { /* every level may have been withheld */
         store_index(&group, "point", effects->n_points, "point on an input's curve");
-    const VariableList list = by_input(effects->inputs);
-    store_put(&group, list.variables);
-    if (effects->n_points > 0)
-        store_put(&group, by_point);
+        put_all(&group, by_point(effects->points));
+    }
     store_leave(&group);
 }
 
-void get_effects(StoreGroup *root, Effects *effects) {
+static bool is_input(const JobFacts *facts, int column) {
+    return column >= 0 && column < facts->n_inputs;
+}
+
+static void check_indices(Store *store, const JobFacts *facts, const Effects *effects) {
+    for (const Effect *each = effects->inputs; each < effects->inputs + effects->count; each++)
+        store_check(store, is_input(facts, each->column) && each->stands_in_for < facts->n_inputs,
+                    "column");
+    for (int i = 0; i < effects->n_points && !store->failed; i++) {
+        const CurvePoint *point = &effects->points[i];
+        if (!store_check(store, is_input(facts, point->column), "curve_column"))
+            return;
+        const int n_levels = facts->input_levels[point->column].count;
+        store_check(store, n_levels == 0 || (point->x >= 0 && point->x < n_levels), "curve_x");
+    }
+}
+
+void get_effects(StoreGroup *root, const JobFacts *facts, Effects *effects) {
     if (!store_has(root, "effects"))
         return;
+    Store *store = root->store;
     StoreGroup group = store_enter(root, "effects");
-    store_get_attributes(
-        &group,
-        (Attribute[]){{"dependent_input", FIELD(effects, dependent), .optional = true}, {0}});
+    transfer_effects(&group, effects, store_get_attributes);
     effects->count = (int)store_count(&group, "input", MAX_EFFECTS);
     store_get(&group, "input", FIELD(effects->inputs, name), effects->count);
     get_all(&group, by_input(effects->inputs), effects->count);
+    if (store_has(&group, "in_set"))
+        get_all(&group, of_the_set(effects->inputs), effects->count);
+    else
+        upgrade_effects(effects);
+    if (store_has(&group, "curve"))
+        effects->n_points = (int)store_count(&group, "curve", MAX_EFFECTS * MAX_CURVE_LEVELS);
+    effects->points = POOL_NEW(store->pool, CurvePoint, effects->n_points);
+    if (have_memory(store, store->pool) && effects->n_points > 0)
+        get_all(&group, by_point(effects->points), effects->n_points);
+    check_indices(store, facts, effects);
     store_leave(&group);
 }
 

@@ -6,9 +6,11 @@
 
 #include "base/clock.h"
 #include "io/config/config.h"
+#include "io/permissions.h"
 #include "io/results/parts.h"
 #include "rows/batches.h"
 #include "study/coefficients.h"
+#include "study/rare_levels.h"
 
 typedef struct {
     const Job *job;
@@ -20,6 +22,7 @@ typedef struct {
     Fitted *models;
     const char **statuses;
     Coefficients formula;
+    Effects effects;
 } FinishedJob;
 
 static const char *join_lines(Names lines, Pool *pool) {
@@ -99,6 +102,10 @@ static void put_ranking(StoreGroup *root, const FinishedJob *finished) {
     const Values noises = {AS_DOUBLE, replicated && job->dataset.generated ? &noise : NULL, 0};
     const Variable variables[] = {
         {"status", VALUES(finished->statuses), "model", "where the evidence has its maximum"},
+        {"log_likelihood", VALUES(results->log_likelihood), "model",
+         "log likelihood at the posterior mean, in nats"},
+        {"occam_factor", VALUES(results->occam_factor), "model",
+         "log evidence less log likelihood, in nats"},
         {"gamma", FIELD(results->fits, gamma), "model", "number of well-determined weights"},
         {"train_mse", VALUES(results->train_mse), "model", "mean squared training error"},
         {"loo_mse", VALUES(results->loo_mse), "model", "mean squared leave-one-out error"},
@@ -150,6 +157,25 @@ static void put_posteriors(StoreGroup *root, RowsFile *rows, const FinishedJob *
     store_leave(&posteriors);
 }
 
+/* What the summary would otherwise take from the best model's posterior. */
+static void put_best_traits(StoreGroup *root, const FinishedJob *finished) {
+    const Fitted *best = &finished->models[finished->results->best_model];
+    const char *keep_models = "none";
+    int column = 0;
+    const Hyperparameters *found =
+        best->model.spec.is_process ? fitted_hyperparameters(best) : NULL;
+    const double length = found ? process_season(&best->model, found, &column) : 0;
+    const Attribute attributes[] = {
+        {"keep_models", .values = VALUES(&keep_models)},
+        {"degrees_of_freedom", .values = FIELD(best, degrees_of_freedom)},
+        {"usual_lack", .values = found ? FIELD(found, lack) : NO_VALUES},
+        {"season_column", .values = length > 0 ? VALUES(&column) : NO_VALUES},
+        {"season_length", .values = length > 0 ? VALUES(&length) : NO_VALUES},
+        {0},
+    };
+    store_put_attributes(root, attributes);
+}
+
 static void put_run(StoreGroup *root, const FinishedJob *finished) {
     const Provenance *provenance = finished->provenance;
     const Timings *timings = &provenance->timings;
@@ -192,12 +218,15 @@ static void put_results(StoreGroup *root, RowsFile *rows, const void *context) {
     put_models(root, finished->models, job->grid.n_models);
     put_ranking(root, finished);
     put_diagnosis(root, job, finished->results);
-    put_posteriors(root, rows, finished);
-    put_effects(root, &finished->results->effects);
+    if (keeps_models(job))
+        put_posteriors(root, rows, finished);
+    else
+        put_best_traits(root, finished);
+    put_effects(root, &finished->effects);
     put_coefficients(root, &finished->formula);
     if (job->config.n_estimators > 0)
         put_estimators(root, job, finished->results);
-    if (job->dataset.generated)
+    if (job->dataset.generated && keeps_models(job))
         put_ensemble(root, job, &finished->results->ensemble);
     if (job->config.output.keep_data)
         put_data(root, job);
@@ -207,14 +236,20 @@ static void put_results(StoreGroup *root, RowsFile *rows, const void *context) {
 bool results_write(const Job *job, const Results *results, MatrixSource *matrices,
                    const Provenance *provenance, WholeFile **curve, Error *error) {
     Pool pool = {0};
-    FinishedJob finished = {job, results, matrices, provenance, .started = clock_now()};
-    const RowsFile rows = {provenance->identity, .is_inside = job->config.output.keep_data};
+    FinishedJob finished = {
+        job, results, matrices, provenance, .started = clock_now(), .effects = results->effects};
+    const char *path = job->config.output.file;
+    const RowsFile rows = {provenance->identity,
+                           permissions_limit(path, job->config.data.file, job->config.data.test),
+                           .is_inside = job->config.output.keep_data};
     const bool written =
         gather_facts(job, results, &pool, &finished.facts, error) &&
         gather_models(&finished, &pool, error) &&
-        coefficients_of_job(&pool, job, results, finished.facts.input_names,
-                            finished.facts.input_levels, &finished.formula, error) &&
-        write_results_file(job->config.output.file, curve, rows, put_results, &finished, error);
+        (keeps_models(job)
+             ? coefficients_of_job(&pool, job, results, finished.facts.input_names,
+                                   finished.facts.input_levels, &finished.formula, error)
+             : withhold_rare_levels(&pool, job, &finished.facts, &finished.effects, error)) &&
+        write_results_file(path, curve, rows, put_results, &finished, error);
     pool_release(&pool);
     return written;
 }

@@ -64,10 +64,12 @@ static void put_estimator_weights(StoreGroup *group, const Job *job, const Resul
     for (int m = 0; m < job->grid.n_models; m++)
         most = MAX(most, job->grid.models[m].n_basis + 1);
     double *padded = POOL_NEW(group->store->pool, double, n_estimators *most);
-    store_dimension(group, "weight", most, NO_VALUES, "weight number");
-    Stream stream =
-        store_begin(group, (Variable){"weights", VALUES(padded), "model estimator weight",
-                                      "weights, w0 first, padded with NaN"});
+    Stream stream = {0};
+    if (keeps_models(job)) {
+        store_dimension(group, "weight", most, NO_VALUES, "weight number");
+        stream = store_begin(group, (Variable){"weights", VALUES(padded), "model estimator weight",
+                                               "weights, w0 first, padded with NaN"});
+    }
     for (int m = 0; m < job->grid.n_models && have_memory(group->store, group->store->pool); m++) {
         Pool pool = {0};
         const double *weights = NULL;
@@ -82,9 +84,11 @@ static void put_estimator_weights(StoreGroup *group, const Job *job, const Resul
                     j > 0 && j < count && padded[e * most + j] != 0;
             }
         pool_release(&pool);
-        stream_put(&stream, -1, (Span){m, 1});
+        if (stream.store)
+            stream_put(&stream, -1, (Span){m, 1});
     }
-    stream_end(&stream);
+    if (stream.store)
+        stream_end(&stream);
 }
 
 void put_estimators(StoreGroup *root, const Job *job, const Results *results) {
@@ -143,7 +147,7 @@ void put_diagnosis(StoreGroup *root, const Job *job, const Results *results) {
         {"z", FIELD(outliers, z), "outlier", "size of the residual in standard deviations"},
         {0},
     };
-    if (diagnosis->n_outliers > 0) {
+    if (diagnosis->n_outliers > 0 && keeps_models(job)) {
         store_dimension(&group, "outlier", diagnosis->n_outliers, NO_VALUES, "outlier number");
         store_put(&group, variables);
     }

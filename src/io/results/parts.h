@@ -1,6 +1,8 @@
 /* The parts of the results file, as docs/results.md lists them. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "io/results/store.h"
 #include "plan/plan.h"
 #include "predict/coefficients.h"
@@ -30,19 +32,25 @@ void put_models(StoreGroup *root, const Fitted *models, int n_models);
 /* The bias and variance terms, by model or by model and estimator. */
 void put_loss_terms(StoreGroup *group, const LossTerms *loss, bool generated, const char *by);
 
+/* Otherwise the file is for sharing, and holds no weights and nothing of single rows. */
+static inline bool keeps_models(const Job *job) {
+    return job->config.output.keep_models != KEEP_NONE;
+}
+
 void put_estimators(StoreGroup *root, const Job *job, const Results *results);
 void put_diagnosis(StoreGroup *root, const Job *job, const Results *results);
 void put_ensemble(StoreGroup *root, const Job *job, const Ensemble *ensemble);
 void put_effects(StoreGroup *root, const Effects *effects);
-void get_effects(StoreGroup *root, Effects *effects);
+void get_effects(StoreGroup *root, const JobFacts *facts, Effects *effects);
 void put_coefficients(StoreGroup *root, const Coefficients *formula);
 void put_data(StoreGroup *root, const Job *job);
 
 /* Where the rows of processes are, as io/results/rows_file.h describes. It is opened when the first
- * is written or read. A writer sets the first two fields, and a reader `component`; the rest starts
- * as zeros. */
+ * is written or read. A writer sets the first three fields, and a reader `component`; the rest
+ * starts as zeros. */
 typedef struct {
     const char *identity;
+    mode_t permissions; /* the permissions_limit of it and of the results */
     bool is_inside, is_open;
     int component;         /* whose models are being written or read, or 0 */
     const char *temporary; /* the name that it is being written under */

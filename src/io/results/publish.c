@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "io/permissions.h"
 #include "io/results/parts.h"
 
 /* Reads the figures back, so that findings are derived in one way for new files and old. */
@@ -86,8 +87,7 @@ static bool begin(const char *path, RowsFile rows, WholeFile **begun, Error *err
     path = pool_printf(&file->pool, "%s", path);
     const char *temporary = path ? pool_printf(&file->pool, "%s.tmp", path) : NULL;
     TRY(succeeded(pool_status(&file->pool), error) && temporary);
-    /* A leftover of that name might be a link to some other file. */
-    (void)unlink(file->temporary = temporary);
+    permissions_create(file->temporary = temporary, rows.permissions);
     store_create(&file->store, temporary, path, &file->pool, error);
     file->is_open = true;
     return !file->store.failed;

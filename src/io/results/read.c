@@ -105,39 +105,65 @@ static void get_findings(StoreGroup *root, Summary *summary) {
         memcpy(findings[i].numbers, numbers + i * FINDING_NUMBERS, sizeof findings->numbers);
 }
 
+static bool has_models(const StoreGroup *root) {
+    return !store_has_attribute(root, "keep_models");
+}
+
+static void get_traits(StoreGroup *group, Summary *summary) {
+    const int n_inputs = summary->facts.n_inputs;
+    if (store_has_attribute(group, "scale_log"))
+        summary->is_logged = POOL_NEW(&summary->pool, bool, n_inputs);
+    const Attribute attributes[] = {
+        {"degrees_of_freedom", .values = FIELD(summary, degrees_of_freedom)},
+        {"season_column", FIELD(summary, season_column), .optional = true},
+        {"season_length", FIELD(summary, season_length), .optional = true},
+        {"usual_lack", FIELD(summary, usual_lack), .optional = true},
+        {"scale_log", VALUES(summary->is_logged), n_inputs, .optional = true},
+        {0},
+    };
+    if (have_memory(group->store, &summary->pool))
+        store_get_attributes(group, attributes);
+    store_check(group->store, summary->season_column >= 0 && summary->season_column < n_inputs,
+                "season_column");
+}
+
+/* A file without posteriors has these few attributes in its root. */
+static void get_best_model(StoreGroup *root, Summary *summary) {
+    if (!has_models(root)) {
+        get_traits(root, summary);
+        return;
+    }
+    StoreGroup posteriors = store_enter(root, "posterior");
+    StoreGroup best = store_enter(&posteriors, summary->label[summary->facts.best_model]);
+    get_traits(&best, summary);
+    store_leave(&best);
+    store_leave(&posteriors);
+}
+
 void get_summary(StoreGroup *root, Summary *summary) {
-    summary->constant_log_evidence = NAN;
+    summary->constant_log_evidence = summary->held_out_rmse = summary->baseline_rmse = NAN;
     get_facts(root, &summary->facts);
     summary->label = get_labels(root, &summary->facts, &summary->n_models);
     if (!summary->label)
         return;
     get_columns(root, summary);
-    if (store_has_attribute(root, "constant_log_evidence"))
-        store_get_attribute(root, "constant_log_evidence", FIELD(summary, constant_log_evidence));
-    if (store_has_attribute(root, "rows_file"))
-        store_get_attribute(root, "rows_file", FIELD(summary, rows_file));
+    const Attribute attributes[] = {
+        {"constant_log_evidence", FIELD(summary, constant_log_evidence), .optional = true},
+        {"held_out_rmse", FIELD(summary, held_out_rmse), .optional = true},
+        {"baseline_rmse", FIELD(summary, baseline_rmse), .optional = true},
+        {"rows_file", FIELD(summary, rows_file), .optional = true},
+        {0},
+    };
+    store_get_attributes(root, attributes);
     if (store_has(root, "replicate"))
         summary->n_replicates = store_count(root, "replicate", MAX_REPLICATES);
     if (store_has(root, "diagnosis"))
         get_diagnosis(root, &summary->diagnosis);
-    get_effects(root, &summary->effects);
+    get_effects(root, &summary->facts, &summary->effects);
     if (store_has(root, "estimators"))
         get_estimators(root, summary->n_models, &summary->estimators);
 
-    StoreGroup posteriors = store_enter(root, "posterior");
-    StoreGroup best = store_enter(&posteriors, summary->label[summary->facts.best_model]);
-    store_get_attribute(&best, "degrees_of_freedom", FIELD(summary, degrees_of_freedom));
-    const Attribute season[] = {
-        {"season_column", FIELD(summary, season_column), .optional = true},
-        {"season_length", FIELD(summary, season_length), .optional = true},
-        {0},
-    };
-    store_get_attributes(&best, season);
-    store_check(root->store,
-                summary->season_column >= 0 && summary->season_column < summary->facts.n_inputs,
-                "season_column");
-    store_leave(&best);
-    store_leave(&posteriors);
+    get_best_model(root, summary);
 
     summary->order = POOL_NEW(&summary->pool, int, summary->n_models);
     if (!have_memory(root->store, &summary->pool))
@@ -231,6 +257,12 @@ bool fitted_set_read(const char *path, int component, const char *choice, JobFac
     stored->input_min = facts->input_min;
     stored->input_max = facts->input_max;
     stored->units = (OwnUnits){facts->transform, facts->bounds, facts->is_two_valued, 0};
+    if (!store.failed && !has_models(&job))
+        store_note(&store,
+                   BAD_INPUT(error,
+                             "%s holds no fitted model, as its job had keep_models: none; run the "
+                             "job again with --set output.keep_models=plausible",
+                             path));
     get_models(&job, component, choice, facts, stored);
     store_leave(&job);
     return store_close(&store);

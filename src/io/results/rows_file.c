@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "io/permissions.h"
 #include "io/results/parts.h"
 #include "io/whole_file.h"
 #include "model/dual/process.h"
@@ -100,7 +101,7 @@ static void start_writing(RowsFile *file, Store *results) {
     const char *names[] = {base_name(path), base_name(results->path)};
     store_put_attribute(&results->root, "rows_file", VALUES(&names[0]));
     store_put_attribute(&results->root, "rows_identity", VALUES(&file->identity));
-    (void)unlink(file->temporary);
+    permissions_create(file->temporary, file->permissions);
     store_create(&file->store, file->temporary, path, results->pool, results->error);
     store_put_attribute(&file->store.root, "rows_of", VALUES(&names[1]));
     store_put_attribute(&file->store.root, "identity", VALUES(&file->identity));
@@ -150,11 +151,12 @@ static bool publish_rows(const RowsFile *file, const char *rows_path, const char
                          const char *path, Error *error) {
     struct stat results;
     const bool has_mode = stat(path, &results) == 0 || stat(temporary, &results) == 0;
+    const mode_t mode = has_mode ? (results.st_mode & file->permissions) | S_IRUSR : 0;
     if (has_mode) /* not every file system has modes */
-        (void)chmod(file->temporary, (results.st_mode & 0777) | S_IRUSR);
-    TRY(publish_file(file->temporary, rows_path, error));
+        (void)chmod(file->temporary, mode);
+    TRY(publish_within(file->temporary, rows_path, file->permissions, error));
     if (has_mode)
-        (void)chmod(rows_path, (results.st_mode & 0777) | S_IRUSR);
+        (void)chmod(rows_path, mode);
     return true;
 }
 
@@ -169,7 +171,7 @@ bool publish_with_rows(const RowsFile *file, const char *temporary, const char *
     if (is_in_use && rename(rows_path, replaced) != 0)
         return FAILED(error, "cannot replace %s: %s", rows_path, strerror(errno));
     TRY(!file->temporary || publish_rows(file, rows_path, temporary, path, error));
-    TRY(publish_file(temporary, path, error));
+    TRY(publish_within(temporary, path, file->permissions, error));
     (void)unlink(replaced);
     return true;
 }

@@ -41,10 +41,11 @@ static uint64_t hash_rows(const JobFacts *facts, const FittedSet *stored) {
 }
 
 bool results_write_updated(const char *path, const JobFacts *facts, const FittedSet *stored,
-                           const char *command, WholeFile **curve, Error *error) {
+                           const char *command, mode_t permissions, WholeFile **curve,
+                           Error *error) {
     char identity[17];
     (void)snprintf(identity, sizeof identity, "%016" PRIx64, hash_rows(facts, stored));
-    const RowsFile rows = {identity, .is_inside = stored->keeps_rows};
+    const RowsFile rows = {identity, permissions, .is_inside = stored->keeps_rows};
     return write_results_file(path, curve, rows, put_updated, &(Updated){facts, stored, command},
                               error);
 }

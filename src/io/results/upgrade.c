@@ -36,3 +36,12 @@ void upgrade_columns(Summary *summary) {
     if (loo_mse)
         summary->columns[summary->n_columns++] = (ModelColumn){"cv_mse", .numbers = loo_mse};
 }
+
+void upgrade_effects(Effects *effects) {
+    effects->set_loss = effects->centre = NAN;
+    for (Effect *each = effects->inputs; each < effects->inputs + effects->count; each++) {
+        each->in_set = each->evidence > CLEAR_NATS;
+        each->set_evidence = each->in_set ? each->evidence : NAN;
+        each->stands_in_for = -1;
+    }
+}

@@ -13,3 +13,6 @@ void upgrade_calibration(const JobFacts *facts, Calibration *own);
 /* summary->columns must have room for ADDED_COLUMNS more. Check summary->pool afterwards. */
 enum { ADDED_COLUMNS = 3 };
 void upgrade_columns(Summary *summary);
+
+/* Format 2 judged each input only beside all the others. */
+void upgrade_effects(Effects *effects);

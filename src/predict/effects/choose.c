@@ -6,9 +6,10 @@
 #include "linalg/reduction.h"
 #include "predict/effects/effects.h"
 
-enum { TESTED_ROWS = 512, RANK_DEGREE = 3, TESTED_LEVELS = 32 };
+enum { RANK_DEGREE = 3, TESTED_LEVELS = 32 };
 #define TIE 1e-8          /* so that rounding does not order copies of an input */
 #define BEYOND_CHANCE 5.0 /* nats */
+#define ALIKE 0.2         /* of one input's variance, that another explains */
 
 marlik_status effects_choose(Surface *surface, ChosenInputs *chosen) {
     const int n_inputs = surface->sample.n_inputs;
@@ -53,18 +54,18 @@ static int count_below(const double *sorted, int n, double value, bool or_equal)
     return low;
 }
 
-static int count_columns(const Surface *surface, int input) {
-    const int levels = levels_of(surface, input);
+static int count_columns(const InputSample *sample, int input) {
+    const int levels = levels_of(sample, input);
     return levels > 0 ? MIN(levels, TESTED_LEVELS) : RANK_DEGREE;
 }
 
 /* A category's indicators, or Legendre polynomials of a number's rank. */
-static void fill_columns(const Surface *surface, int input, int n, double *columns) {
-    const int n_sampled = surface->sample.n_rows;
-    const double *sorted = sorted_input(surface, input);
+static void fill_columns(const InputSample *sample, int input, int n, double *columns) {
+    const int n_sampled = sample->n_rows;
+    const double *sorted = sorted_input(sample, input);
     for (int i = 0; i < n; i++) {
-        const double x = sampled_input(surface, (int)((int64_t)i * n_sampled / n), input);
-        if (levels_of(surface, input) > 0) {
+        const double x = sampled_input(sample, (int)((int64_t)i * n_sampled / n), input);
+        if (levels_of(sample, input) > 0) {
             if (x < TESTED_LEVELS)
                 columns[(int)x * n + i] = 2;
             continue;
@@ -80,22 +81,51 @@ static void fill_columns(const Surface *surface, int input, int n, double *colum
 }
 
 typedef struct {
-    RotatedRows rows; /* a factor of every input's columns */
+    int first[MAX_EFFECTS + 1]; /* of each input's columns, and then their number */
+    RotatedRows rows;           /* a factor of them all */
     int *others;
-    Factor factor;
+    Factor whole, factor;
     FactorMaker maker;
     Reduction *reduction;
     double *work;
 } DependenceTest;
 
-/* Regresses the first of an input's columns on those of the other inputs. */
-static marlik_status is_predictable(DependenceTest *test, Span own, bool *predictable) {
+static marlik_status start_test(Pool *pool, const InputSample *sample, const ChosenInputs *chosen,
+                                DependenceTest *test) {
+    const int n = MIN(sample->n_rows, TESTED_ROWS);
+    test->first[0] = 0;
+    for (int k = 0; k < chosen->count; k++)
+        test->first[k + 1] = test->first[k] + count_columns(sample, chosen->inputs[k]);
+    const int m = test->first[chosen->count], order = factor_order(m);
+    double *columns = POOL_NEW(pool, double, (int64_t)n *m);
+    test->others = POOL_NEW(pool, int, m);
+    test->whole = factor_new(pool, order);
+    test->factor = factor_new(pool, order);
+    test->maker = factor_maker_new(pool, order);
+    test->reduction = reduction_new(pool, m, n, ROUTE_BIDIAGONAL);
+    test->work = spectrum_work_new(pool, m);
+    PASS(pool_status(pool));
+    for (int k = 0; k < chosen->count; k++)
+        fill_columns(sample, chosen->inputs[k], n, columns + (int64_t)test->first[k] * n);
+    PASS(
+        factor_of_rows(&test->maker, columns, n, m, &(RowTargets){n, columns, NULL}, &test->whole));
+    test->rows = rotated_from_factor(&test->whole, m);
+    return MARLIK_OK;
+}
+
+typedef struct {
+    double gain;  /* nats over a constant */
+    double share; /* of the variance */
+} Explained;
+
+/* Regresses the first of one input's columns on those of the others. */
+static marlik_status explain_input(DependenceTest *test, int own, Explained *explained) {
     RotatedRows rows = test->rows;
     int n_others = 0;
     for (int j = 0; j < rows.n_basis; j++)
-        if (j < own.first || j >= own.first + own.count)
+        if (j < test->first[own] || j >= test->first[own + 1])
             test->others[n_others++] = j;
-    rows.target = rows.columns + (own.first + 1) * rows.ld;
+    rows.target = rows.columns + (int64_t)(test->first[own] + 1) * rows.ld;
     rows.rest = 0;
     PASS(factor_of_terms(&test->maker, &rows, test->others, n_others, NULL, &test->factor));
     marlik_evidence fits[2];
@@ -105,44 +135,42 @@ static marlik_status is_predictable(DependenceTest *test, Span own, bool *predic
         PASS(reduction_compute(test->reduction, &problem, &spectrum));
         fits[with] = spectrum_maximise(&spectrum, &(marlik_prior){0}, test->work);
     }
-    *predictable = fits[1].log_evidence > fits[0].log_evidence + BEYOND_CHANCE &&
-                   fits[1].beta > 2 * fits[0].beta;
+    *explained =
+        (Explained){fits[1].log_evidence - fits[0].log_evidence, 1 - fits[0].beta / fits[1].beta};
     return MARLIK_OK;
 }
 
-static marlik_status find_dependent(Pool *pool, const Surface *surface, const ChosenInputs *chosen,
-                                    int *dependent) {
-    const int n = MIN(surface->sample.n_rows, TESTED_ROWS);
-    int first[MAX_EFFECTS + 1] = {0};
-    for (int k = 0; k < chosen->count; k++)
-        first[k + 1] = first[k] + count_columns(surface, chosen->inputs[k]);
-    const int m = first[chosen->count];
-    double *columns = POOL_NEW(pool, double, (int64_t)n *m);
-    Factor whole = factor_new(pool, factor_order(m));
-    DependenceTest test = {.others = POOL_NEW(pool, int, m),
-                           .factor = factor_new(pool, whole.order),
-                           .maker = factor_maker_new(pool, whole.order),
-                           .reduction = reduction_new(pool, m, n, ROUTE_BIDIAGONAL),
-                           .work = spectrum_work_new(pool, m)};
-    PASS(pool_status(pool));
-    for (int k = 0; k < chosen->count; k++)
-        fill_columns(surface, chosen->inputs[k], n, columns + (int64_t)first[k] * n);
-    PASS(factor_of_rows(&test.maker, columns, n, m, &(RowTargets){n, columns, NULL}, &whole));
-    test.rows = rotated_from_factor(&whole, m);
-    for (int k = 0; k < chosen->count && *dependent < 0; k++) {
-        bool predictable = false;
-        PASS(is_predictable(&test, (Span){first[k], first[k + 1] - first[k]}, &predictable));
-        *dependent = predictable ? chosen->inputs[k] : -1;
+marlik_status effects_find_dependent(const InputSample *sample, const ChosenInputs *chosen,
+                                     bool *is_dependent) {
+    is_dependent[0] = false;
+    if (chosen->count < 2)
+        return MARLIK_OK;
+    LOCAL_POOL pool = {0};
+    DependenceTest test;
+    PASS(start_test(&pool, sample, chosen, &test));
+    for (int k = 0; k < chosen->count; k++) {
+        Explained found;
+        PASS(explain_input(&test, k, &found));
+        is_dependent[k] = found.gain > BEYOND_CHANCE && found.share > 0.5;
     }
     return MARLIK_OK;
 }
 
-marlik_status effects_find_dependent(const Surface *surface, const ChosenInputs *chosen,
-                                     int *dependent) {
-    *dependent = -1;
-    Pool pool = {0};
-    const marlik_status status =
-        chosen->count > 1 ? find_dependent(&pool, surface, chosen, dependent) : MARLIK_OK;
-    pool_release(&pool);
-    return status;
+/* Either may explain the other, as x explains x^2. */
+marlik_status effects_most_alike(const InputSample *sample, const ChosenInputs *among, int input,
+                                 int *alike) {
+    *alike = -1;
+    double most = ALIKE;
+    for (int k = 0; k < among->count; k++) {
+        LOCAL_POOL pool = {0};
+        DependenceTest test;
+        PASS(start_test(&pool, sample, &(ChosenInputs){2, {input, among->inputs[k]}}, &test));
+        for (int own = 0; own < 2; own++) {
+            Explained found;
+            PASS(explain_input(&test, own, &found));
+            *alike = found.share > most ? k : *alike;
+            most = fmax(most, found.share);
+        }
+    }
+    return MARLIK_OK;
 }

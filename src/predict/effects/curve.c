@@ -20,7 +20,7 @@ typedef struct {
  * but for the ends of the range, each value must be shared. */
 static int list_values(const Surface *surface, int input, double low, double high, double *x) {
     const int n = surface->sample.n_rows;
-    const double *sorted = sorted_input(surface, input), rounding = 1e-12 * (high - low);
+    const double *sorted = sorted_input(&surface->sample, input), rounding = 1e-12 * (high - low);
     int count = 0;
     for (int first = 0, end = 0; first < n; first = end) {
         while (end < n && sorted[end] == sorted[first])
@@ -40,7 +40,8 @@ static int place_nodes(const Surface *surface, int input, double *x) {
     const double low = scale_back(scale, scale->min), high = scale_back(scale, scale->max);
     const int last = CURVE_NODES - 1, count = list_values(surface, input, low, high, x);
     for (int k = 0; count == 0 && k <= last; k++) {
-        const double value = sorted_input(surface, input)[(surface->sample.n_rows - 1) * k / last];
+        const double value =
+            sorted_input(&surface->sample, input)[(surface->sample.n_rows - 1) * k / last];
         const double quantile =
             k == 0 || k == last ? k : round((value - low) / (high - low) * last);
         x[k] = low + (high - low) * (k + quantile) / (2 * last);
@@ -66,7 +67,7 @@ static int find_rows(Tracer *self, double low, double high) {
     int count = 0, nearest = 0;
     double least = INFINITY;
     for (int row = 0; row < self->surface->sample.n_rows; row++) {
-        const double x = sampled_input(self->surface, row, self->input);
+        const double x = sampled_input(&self->surface->sample, row, self->input);
         const double distance = MAX(low - x, x - high);
         if (distance <= 0)
             self->rows[count++] = row;
@@ -80,14 +81,14 @@ static int find_rows(Tracer *self, double low, double high) {
 
 static void add_step(Tracer *self, int step, double from, double to, int n_pairs) {
     Surface *surface = self->surface;
-    const int count = find_rows(self, levels_of(surface, self->input) > 0 ? to : from, to);
+    const int count = find_rows(self, levels_of(&surface->sample, self->input) > 0 ? to : from, to);
     const int taken = MIN(count, n_pairs);
     for (int64_t i = 0; i < taken; i++) {
         const int row = self->rows[(2 * i + 1) * count / (2 * taken)];
         double *pair = surface->x + 2 * self->n_pending;
         for (int input = 0; input < surface->sample.n_inputs; input++)
             pair[input * NEW_ROWS] = pair[input * NEW_ROWS + 1] =
-                sampled_input(surface, row, input);
+                sampled_input(&surface->sample, row, input);
         pair[self->input * NEW_ROWS] = from;
         pair[self->input * NEW_ROWS + 1] = to;
         self->steps[self->n_pending] = step;
@@ -100,7 +101,7 @@ static void add_step(Tracer *self, int step, double from, double to, int n_pairs
 /* Sums the steps, and takes off the mean of the interpolated curve over the sample. */
 static void accumulate(Tracer *self, const double *x, int n_points) {
     const int n = self->surface->sample.n_rows;
-    const double *sorted = sorted_input(self->surface, self->input);
+    const double *sorted = sorted_input(&self->surface->sample, self->input);
     double mass[CURVE_NODES] = {0};
     for (int i = 0, k = 1; n_points > 1 && i < n; i++) {
         while (k + 1 < n_points && sorted[i] > x[k])
@@ -121,7 +122,7 @@ static void accumulate(Tracer *self, const double *x, int n_points) {
 }
 
 static void trace(Tracer *self, int n_pairs, const double *x, int n_points, Estimate95 *y) {
-    const bool is_category = levels_of(self->surface, self->input) > 0;
+    const bool is_category = levels_of(&self->surface->sample, self->input) > 0;
     const bool is_alone = self->surface->sample.n_inputs == 1;
     for (int k = 1; k < n_points; k++)
         add_step(self, k, x[is_category ? 0 : k - 1], x[k],
@@ -140,7 +141,7 @@ static void trace(Tracer *self, int n_pairs, const double *x, int n_points, Esti
 }
 
 int effects_curve(Surface *surface, int input, int n_pairs, double *x, Estimate95 *y) {
-    const int n_levels = levels_of(surface, input);
+    const int n_levels = levels_of(&surface->sample, input);
     const int n_points =
         n_levels > 0 ? curve_most_points(n_levels) : place_nodes(surface, input, x);
     for (int k = 0; n_levels > 0 && k < n_points; k++)

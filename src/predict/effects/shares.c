@@ -44,7 +44,7 @@ typedef struct {
 
 static double quantile(const Surface *surface, int input, double level) {
     const int n = surface->sample.n_rows;
-    return sorted_input(surface, input)[MIN((int)(level * n), n - 1)];
+    return sorted_input(&surface->sample, input)[MIN((int)(level * n), n - 1)];
 }
 
 /* A into the surface's block, and B. Inputs that were not chosen are drawn at random. */
@@ -123,7 +123,7 @@ static double share_of(Evaluations f, int k, int kind, double *terms) {
 /* A Latin hypercube or a grid covers an input's range far too evenly to be a random sample. */
 static bool is_designed(const Surface *surface, int input) {
     const int n = surface->sample.n_rows;
-    const double *sorted = sorted_input(surface, input);
+    const double *sorted = sorted_input(&surface->sample, input);
     double counts[BINS] = {0}, chi2 = 0;
     for (int i = 0; i < n && sorted[n - 1] > sorted[0]; i++)
         counts[MIN((int)((sorted[i] - sorted[0]) / (sorted[n - 1] - sorted[0]) * BINS),

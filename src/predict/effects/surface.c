@@ -10,18 +10,21 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-marlik_status surface_create(Pool *pool, Fitted *fitted, int n_rows, const double *x, uint64_t seed,
-                             Surface *self) {
-    const int64_t n_inputs = fitted->model.n_inputs;
+InputSample input_sample_new(Pool *pool, const Model *model, int n_rows, const double *x) {
+    const int64_t n_inputs = model->n_inputs;
     double *sorted = POOL_NEW(pool, double, n_rows *n_inputs);
-    *self = (Surface){fitted,
-                      {n_rows, (int)n_inputs, x, sorted},
-                      POOL_NEW(pool, double, NEW_ROWS *n_inputs),
+    for (int64_t input = 0; sorted && input < n_inputs; input++) {
+        memcpy(sorted + input * n_rows, x + input * n_rows, sizeof(double) * n_rows);
+        qsort(sorted + input * n_rows, (size_t)n_rows, sizeof(double), ascending);
+    }
+    return (InputSample){n_rows, (int)n_inputs, model->scales, x, sorted};
+}
+
+marlik_status surface_create(Pool *pool, Fitted *fitted, const InputSample *sample, uint64_t seed,
+                             Surface *self) {
+    *self = (Surface){fitted, *sample, POOL_NEW(pool, double, (int64_t)NEW_ROWS * sample->n_inputs),
                       POOL_NEW(pool, double, NEW_ROWS * fitted->work_width)};
     PASS(pool_status(pool));
-    memcpy(sorted, x, sizeof(double) * n_rows * n_inputs);
-    for (int64_t input = 0; input < n_inputs; input++)
-        qsort(sorted + input * n_rows, (size_t)n_rows, sizeof(double), ascending);
     Random streams[SURFACE_DRAWS];
     for (int k = 0; k < SURFACE_DRAWS; k++)
         streams[k] = random_stream(seed, RANDOM_POSTERIOR, -1, (uint64_t)k + 1);
@@ -40,7 +43,7 @@ void surface_screen(Surface *self, double *importance) {
         importance[input] = -1;
         for (int row = 0; row < n; row++)
             self->x[input * NEW_ROWS + row] =
-                sampled_input(self, (int)((int64_t)row * self->sample.n_rows / n), input);
+                sampled_input(&self->sample, (int)((int64_t)row * self->sample.n_rows / n), input);
     }
     posterior_type(self->fitted)
         ->weigh_inputs(self->fitted, (InputBlock){self->x, n, self->work}, importance);

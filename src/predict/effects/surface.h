@@ -12,9 +12,13 @@ enum { SURFACE_DRAWS = MAX_SWEPT_DRAWS, SURFACE_FUNCTIONS = 1 + SURFACE_DRAWS };
 
 typedef struct {
     int n_rows, n_inputs;
+    const marlik_scale *scales;
     const double *x;      /* [n_rows x n_inputs] */
     const double *sorted; /* the same, with each column in order */
 } InputSample;
+
+/* Of the model's inputs. It borrows x; check the pool afterwards. */
+InputSample input_sample_new(Pool *pool, const Model *model, int n_rows, const double *x);
 
 typedef struct {
     Fitted *fitted;
@@ -24,7 +28,7 @@ typedef struct {
 } Surface;
 
 /* `fitted` is prepared. Arrays come from the pool. */
-marlik_status surface_create(Pool *pool, Fitted *fitted, int n_rows, const double *x, uint64_t seed,
+marlik_status surface_create(Pool *pool, Fitted *fitted, const InputSample *sample, uint64_t seed,
                              Surface *self);
 
 /* The first n_functions, which is 1 or all, at the first rows of self->x, into a block. */
@@ -34,15 +38,15 @@ void surface_evaluate(Surface *self, int n_rows, int n_functions, double *values
  * input that the model was not given. */
 void surface_screen(Surface *self, double *importance);
 
-static inline const double *sorted_input(const Surface *self, int input) {
-    return self->sample.sorted + (int64_t)input * self->sample.n_rows;
+static inline const double *sorted_input(const InputSample *self, int input) {
+    return self->sorted + (int64_t)input * self->n_rows;
 }
 
-static inline double sampled_input(const Surface *self, int row, int input) {
-    return self->sample.x[(int64_t)input * self->sample.n_rows + row];
+static inline double sampled_input(const InputSample *self, int row, int input) {
+    return self->x[(int64_t)input * self->n_rows + row];
 }
 
 /* 0 for a number. */
-static inline int levels_of(const Surface *self, int input) {
-    return self->fitted->model.scales[input].n_levels;
+static inline int levels_of(const InputSample *self, int input) {
+    return self->scales[input].n_levels;
 }

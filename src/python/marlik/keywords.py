@@ -23,7 +23,8 @@ ARGUMENT_OF = {"-o": "output=", "--output": "output=", "--overwrite": "overwrite
                "--for": "input=", "--runs": "n=", "-n": "n=", "--candidates": "candidates=",
                "--slopes": "slopes=True", "--together": "together=True",
                "'marlik predict'": "study.predict",
-               "'marlik show RESULTS --csv'": "study.ranking"}
+               "'marlik show RESULTS --csv'": "study.ranking",
+               "'marlik effects RESULTS'": "study.effects"}
 OPTION = re.compile(r"""'marlik\ [^']*'                              # a whole command
                         | '--set\ (?P<key>[\w.]+)=(?P<value>[^']*)'
                         | '--(?P<option>[a-z-]+)\ (?P<word>[^']*)'

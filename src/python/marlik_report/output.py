@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Iterable
+from typing import Iterable, Optional
 
 from .failure import BadInput, Failure
 
@@ -43,7 +43,15 @@ def make_folder(path: Path) -> None:
         raise BadInput(f"cannot make the folder {path}: {error.strerror}")
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def permissions_of(*sources: Optional[Path]) -> int:
+    """The most that a file may have which shows their rows. The owner's are always among them."""
+    limit = 0o777
+    for source in sources:
+        limit &= source.stat().st_mode if source else limit
+    return limit | 0o700
+
+
+def write_whole(path: Path, content: bytes, limit: int) -> None:
     real = Path(os.path.realpath(path))  # so that a link is followed and not replaced
     temporary = real.with_name(f".marlik-report.{os.urandom(6).hex()}")
     try:
@@ -51,9 +59,10 @@ def write_whole(path: Path, content: bytes) -> None:
             path.write_bytes(content)
             return
         try:
+            temporary.touch(0o666 & limit)
             temporary.write_bytes(content)
             if real.exists():
-                temporary.chmod(real.stat().st_mode)
+                temporary.chmod(real.stat().st_mode & limit)
             temporary.replace(real)
         finally:
             temporary.unlink(missing_ok=True)

@@ -61,17 +61,19 @@ def parts(results: Results, remarks: list[str], charts: list[Chart]) -> Iterator
     yield element("title", f"{summary.title(results)} – marlik")
     yield f"<style>\n{Path(__file__).with_name('page.css').read_text('utf-8')}</style></head><body>"
     yield element("h1", summary.title(results))
-    yield element("p", summary.dependence(results) + summary.answer(results), 'id="answer"')
-    yield bullets(summary.findings(results, leading=True), "findings")
-    yield bullets([summary.extent(results), *results.attrs.get("notes", "").splitlines(), *remarks],
-                  "note")
+    yield element("p", summary.answer(results), 'id="answer"')
+    inputs = summary.input_table(results)
+    if inputs:
+        yield f'<div id="inputs">{table_html(inputs)}</div>'
+    yield bullets(summary.reasons(results), "findings")
+    yield bullets([summary.extent(results), *remarks], "note")
     figures = {chart.name: chart_html(chart, number) for number, chart in enumerate(charts, 1)}
     yield from (figures.pop(name) for name in OF_THE_ANSWER if name in figures)
     formula = summary.formula_table(results)
     if formula:
         yield f'<section id="formula"><h2>The formula</h2>{table_html(formula)}</section>'
     yield '<section id="trust"><h2>How far to trust it</h2>'
-    yield bullets(summary.findings(results, leading=False), "findings") + "</section>"
+    yield bullets(summary.cautions(results), "findings") + "</section>"
     yield from (figures.pop(name) for name in OF_TRUST if name in figures)
     yield f'<section id="ranking"><h2>Ranking</h2>{table_html(summary.ranking_table(results))}'
     estimators = summary.estimator_table(results)

@@ -34,14 +34,15 @@ class Curve:
 
 def stored_curves(results: Results) -> list[Curve]:
     effects = results.effects
-    assert effects is not None
+    if effects is None or "curve" not in effects:
+        return []
     points = np.array([effects[name].values
                        for name in ("curve_x", "curve", "curve_lower", "curve_upper")])
     curves = []
     for column, main, total in zip(*(effects[name].values for name in ("column", "main", "total"))):
         x, y, lower, upper = points[:, effects["curve_column"].values == column]
         curves.append(Curve(column, x, y, lower, upper, main, total))
-    return curves
+    return [curve for curve in curves if len(curve.x)]  # rare levels may have been withheld
 
 
 def slices(results: Results, program: Program, bases: np.ndarray, columns: np.ndarray,
@@ -128,6 +129,8 @@ def effects(results: Results, program: Program, rows: Optional[Rows]) -> Optiona
         return None
     shown = (sliced_curves(results, program, rows) if results.effects is None
              else stored_curves(results)[:MOST_EFFECTS])
+    if not shown:
+        return None
     figure, grid = style.panels(len(shown), 1.8 if len(shown) > 4 else 2.4,
                                 3 if len(shown) == 9 else 4, sharey=True)
     partial, sliced = [], False
@@ -170,7 +173,7 @@ def shares(results: Results) -> Optional[Chart]:
     grid[0].set_yticks(places, [literal(str(name), 28) for name in table["input"].values])
     grid[0].invert_yaxis()
     caption = (f"The evidence that {results.label} loses when it is fitted again without each "
-               "input; over 3 nats is clear.")
+               "input; over 3 nats is clear. Inputs that stand in for each other lose little.")
     if has_shares:
         style.legend_above(figure, grid[:1])
         caption = (f"Left: each input's Sobol share of the variance of the fitted "

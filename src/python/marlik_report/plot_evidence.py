@@ -15,6 +15,7 @@ from .text import counted, fixed
 
 LINEAR_NATS = 10
 MOST_BARS = 12
+WITHIN_NATS = 30  # of the best; the bars of a model farther behind would dwarf the others
 BLOCK_VALUES = 1 << 22
 
 
@@ -115,7 +116,45 @@ def evidence_by_size(results: Results) -> Optional[Chart]:
         caption += (" A replicate has about 63% of the rows, so its differences tend to be smaller."
                     * (not results.generated))
     caption += f" Below {fixed(-LINEAR_NATS, 0)} the axis is logarithmic." * bool(compressed)
-    return Chart("evidence", "Evidence against size", caption + families_left_out(results), figure)
+    caption += families_left_out(results) + remark_on_the_book(results)
+    return Chart("evidence", "Evidence against size", caption, figure)
+
+
+def remark_on_the_book(results: Results) -> str:
+    """For a job like that of Figure 3.14: raw powers of one generated input, at a given β."""
+    if not (results.generated and len(results.inputs) == 1 and results.beta_was_given
+            and results.of_parts("raw").any()):
+        return ""
+    return (" The peak may differ from that of Bishop's Figure 3.14, at degree 3. The noise is a "
+            "fresh draw. And in raw powers, a higher degree can follow the same curve with smaller "
+            "weights, which the prior may charge less for: see the Occam factors. A smaller α, or "
+            "leaving out 'raw', weakens that effect.")
+
+
+def fit_and_occam(results: Results) -> Optional[Chart]:
+    if len(results.labels) == 1 or "occam_factor" not in results:
+        return None
+    ranking = results.ranking
+    models = ranking[:np.clip(np.sum(results.below_best[ranking] > -WITHIN_NATS), 3, MOST_BARS)]
+    places = np.arange(len(models))
+    figure, (axes,) = style.panels(1, 0.7 + 0.28 * len(models))
+    for name, label, offset, colour in (("log_likelihood", "fit", -0.2, style.BLUE),
+                                        ("occam_factor", "Occam factor", 0.2, style.ORANGE)):
+        axes.barh(places + offset, results[name][models] - results.of_best(name), 0.4,
+                  color=colour, label=label)
+    axes.plot(results.below_best[models], places, "D", color=style.INK, markersize=4,
+              label="their sum, the evidence")
+    axes.axvline(0, color=style.GREY, linewidth=0.6)
+    axes.set_yticks(places, [literal(results.labels[model], 48) for model in models])
+    axes.tick_params(axis="y", length=0)
+    axes.set(ylim=(len(models) - 0.4, -0.6), xlabel=f"nats relative to {literal(results.label)}")
+    axes.use_sticky_edges = False
+    style.legend_above(figure, [axes])
+    return Chart("occam", "Fit against flexibility",
+                 "Each log evidence is the sum of two parts: the fit, which is the log likelihood "
+                 "at the posterior mean, and the Occam factor, which is the price of the model's "
+                 "flexibility. To the right is better. A more flexible model tends to fit better "
+                 "and to pay more.", figure)
 
 
 def selection(results: Results) -> Optional[Chart]:

@@ -9,9 +9,11 @@ from . import style
 from .program import Program
 from .results import Results
 from .style import Chart
-from .text import fixed
+from .text import counted, fixed
 
 CURVE_POINTS = 300
+DENSITY_POINTS = 201
+N_DRAWS = 6
 MOST_FAMILIES = 3
 MOST_NAMED_WEIGHTS = 12
 LN_ALPHA_MARGIN = 3  # past the eigenvalues, where γ is within 5% a weight of its limits
@@ -53,7 +55,7 @@ def draw_ellipses(axes: Axes, mean: np.ndarray, covariance: np.ndarray, colour: 
 
 
 def weight_space(results: Results) -> Optional[Chart]:
-    """Figure 3.7, whose lines in data space are the draws of the fit."""
+    """The last posterior of Figure 3.7, under any intercept."""
     posterior, intercept = results.posterior, results.attrs["intercept"]
     if posterior.sizes["weight"] != 2 or intercept == "none":
         return None
@@ -69,6 +71,61 @@ def weight_space(results: Results) -> Optional[Chart]:
     return Chart("weights", "The posterior of the weights",
                  f"The two weights of {results.label}, at one and two standard deviations. Each "
                  "point is a function, and more rows leave fewer of them plausible.", figure)
+
+
+def draw_density(axes: Axes, weights: np.ndarray, log_density: np.ndarray,
+                 truth: Optional[np.ndarray]) -> None:
+    axes.imshow(np.exp(log_density - log_density.max()), origin="lower", cmap="viridis",
+                extent=(weights.min(), weights.max()) * 2, aspect="auto")
+    if truth is not None:
+        axes.plot(*truth, "+", color="white", markersize=7)
+    axes.set(xlabel="w₀", ylabel="w₁")
+
+
+def sequential_learning(results: Results, program: Program) -> Optional[Chart]:
+    """All of Figure 3.7: the posterior [3.53, 3.54] after none, one, two and all of the rows."""
+    if (results.posterior.sizes["weight"] != 2 or results.attrs["intercept"] != "shared"
+            or results.ensemble is None):
+        return None
+    alpha, beta = results.of_best("alpha"), results.of_best("beta")
+    x, t, points, true_t = (results.ensemble[name].values.ravel()
+                            for name in ("data_x", "data_t", "x", "truth"))
+    order = np.argsort(points)
+    table = program.write_table(results.inputs, [np.r_[x, points[order]][:, None]])
+    basis = program.basis(table, 1, results.label)
+    phi, along = np.split(np.column_stack([np.ones(len(basis)), basis]), [len(x)])
+    closest = np.linalg.lstsq(along, true_t[order], rcond=None)[0]
+    truth = closest if np.allclose(along @ closest, true_t[order]) else None
+    reach = max(np.sqrt(2 / alpha), 1.5 * np.abs(closest).max())
+    weights = np.stack(np.meshgrid(*[np.linspace(-reach, reach, DENSITY_POINTS)] * 2), axis=-1)
+
+    counts = sorted({0, 1, min(2, len(x)), len(x)})
+    figure, grid = style.panels(3 * len(counts), 2.1)
+    random = np.random.default_rng(0)
+    for row, n in enumerate(counts):
+        likelihood, posterior, data = grid[3 * row:3 * row + 3]
+        precision = alpha * np.eye(2) + beta * phi[:n].T @ phi[:n]
+        mean = np.linalg.solve(precision, beta * phi[:n].T @ t[:n])
+        if n == 0:
+            likelihood.set_axis_off()
+        else:
+            draw_density(likelihood, weights, -beta / 2 * (t[n - 1] - weights @ phi[n - 1]) ** 2,
+                         truth)
+            likelihood.set_title(f"likelihood of row {n}")
+        offsets = weights - mean
+        draw_density(posterior, weights, -np.sum(offsets @ precision * offsets, axis=-1) / 2, truth)
+        posterior.set_title(f"posterior after {counted(n, 'row')}" if n else "prior")
+        draws = random.multivariate_normal(mean, np.linalg.inv(precision), N_DRAWS)
+        data.plot(points[order], along @ draws.T, color=style.RED, linewidth=0.8)
+        data.plot(x[:n], t[:n], "o", color=style.BLUE, markerfacecolor="none", markersize=4)
+        data.set(xlabel=results.inputs[0], ylabel=results.target, title="data space",
+                 xlim=(points.min(), points.max()),
+                 ylim=np.array([-1, 1]) * max(reach, 1.1 * np.abs(t).max()))
+    return Chart("sequential", "Learning one row at a time",
+                 "Each row's likelihood (left) multiplies the posterior before it, to give the "
+                 f"next (middle). On the right are {N_DRAWS} functions drawn from that, and the "
+                 "rows so far." + " The cross marks the true weights." * (truth is not None),
+                 figure)
 
 
 def shrinkage_path(results: Results) -> Optional[Chart]:
@@ -113,5 +170,6 @@ def textbook_charts(results: Results, program: Program) -> list[Optional[Chart]]
     is_textbook = ("covariance" in results.posterior and "theta" not in results.posterior
                    and results.posterior.sizes["weight"] == results.of_best("n_basis") + 1
                    and not results.is_constant)
-    of_weights = [weight_space(results), shrinkage_path(results)] if is_textbook else []
+    of_weights = ([weight_space(results), sequential_learning(results, program),
+                   shrinkage_path(results)] if is_textbook else [])
     return [basis_functions(results, program), *of_weights]

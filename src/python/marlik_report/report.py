@@ -13,7 +13,7 @@ import numpy as np
 
 from . import plot_effects, plot_evidence, plot_fit, plot_loss, plot_textbook
 from .failure import BadInput
-from .output import check_output, check_page, make_folder, write_whole
+from .output import check_output, check_page, make_folder, permissions_of, write_whole
 from .page import page_html
 from .program import Program
 from .results import Results
@@ -32,6 +32,7 @@ def draw_charts(results: Results, program: Program, rows: Optional[Rows]) -> lis
         plot_fit.predicted_against_observed(results, rows) if rows and not alone else None,
         plot_fit.residuals(results, rows) if rows else None,
         plot_evidence.evidence_by_size(results),
+        plot_evidence.fit_and_occam(results),
         plot_evidence.selection(results),
         plot_loss.loss_by_size(results),
         plot_loss.loss_by_lambda(results),
@@ -44,14 +45,14 @@ def draw_charts(results: Results, program: Program, rows: Optional[Rows]) -> lis
 
 
 def write_figures(charts: list[Chart], folder: Path, formats: list[str],
-                  inputs: list[Path]) -> None:
+                  inputs: list[Path], limit: int) -> None:
     files = {folder / f"{chart.name}.{kind}": chart for chart in charts for kind in formats}
     for path in files:
         check_output(path, inputs)
     for path, chart in files.items():
         image = io.BytesIO()
         chart.figure.savefig(image, format=path.suffix[1:])
-        write_whole(path, image.getvalue())
+        write_whole(path, image.getvalue(), limit)
 
 
 @contextmanager
@@ -86,9 +87,10 @@ def write_report(marlik: str, path: Path, data: Optional[Path], page: Optional[P
         charts = draw_charts(results, program, rows)
         remarks = [remark] if remark else []
         content = page_html(results, remarks, charts).encode()
+        limit = permissions_of(path, data)
         if folder:
-            write_figures(charts, folder, formats, inputs)
-        write_whole(page, content)
+            write_figures(charts, folder, formats, inputs, limit)
+        write_whole(page, content, limit)
     if folder and lacking and set(formats) != {"svg"}:
         remarks.append(f"No font here has the letters {lacking[:20]}, so the figure files show "
                        "boxes for them. Install one, or use --format svg.")

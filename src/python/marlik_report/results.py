@@ -32,8 +32,11 @@ class Results:
         inputs = self.required("inputs")
         self.inputs = [str(name) for name in inputs["input"].values]
         self.input_min, self.input_max = inputs["min"].values, inputs["max"].values
-        self.posterior = self.required(f"posterior/{self.label}")
-        self.logged = np.atleast_1d(self.posterior.attrs["scale_log"]).astype(bool)
+        self.has_models = "keep_models" not in self.attrs
+        self.posterior = (self.required(f"posterior/{self.label}") if self.has_models
+                          else xr.Dataset(attrs=self.attrs))
+        self.logged = np.atleast_1d(
+            self.posterior.attrs.get("scale_log", np.zeros(len(self.inputs)))).astype(bool)
         self.log_unit = np.atleast_1d(  # c of asinh(x/c), or 0 for ln x
             self.posterior.attrs.get("scale_log_unit", np.zeros(len(self.logged))))
         self.estimators = self.group("estimators")

@@ -159,6 +159,9 @@ def without_outliers(results: Results, program: Program, table: Path, rows: Rows
 def find_rows(results: Results, program: Program,
               given: Optional[Path]) -> tuple[Optional[Rows], Optional[str]]:
     """The rows of `given`, or else the job's, and a remark if they are not the fitted ones."""
+    if not results.has_models:
+        program.predicts = False
+        return None, "The job had keep_models: none, so no rows or predictions are shown."
     if "rows_file" in results.attrs:
         try:
             program.predict(results.inputs, results.point_at(0.5)[None])

@@ -5,14 +5,14 @@ from typing import Optional
 
 import numpy as np
 
-from .families import BASES
 from .plot_loss import bias_name, sweeps_of
 from .results import Results
 from .text import NO_VALUE, counted, fixed, number, percent
 
 MOST_RANKED, MOST_TERMS = 10, 16
 NAMED_INPUTS = 4
-SHRINKAGES = {"relevance": ", with each term's prior tuned", "sparse": ", keeping only some terms"}
+CLEAR_NATS = 3
+OPENING = ("answer", "inputs", "effects", "model")  # topics of findings
 TERM_NAMES = {"bias2": "bias²", "bias2_plus_noise": "bias² + noise", "variance": "variance",
               "expected_loss": "expected loss"}
 PROVENANCE = {
@@ -48,68 +48,42 @@ def extent(results: Results) -> str:
     return " · ".join(counts)
 
 
-def basis_in_words(results: Results) -> str:
-    if results.is_constant:
-        return "a constant" if results.of_best("n_basis") == 0 else "which shrinks to a constant"
-    families, sizes, tensors = map(results.of_parts, ("family", "size", "tensor"))
-    parts = [BASES.get(family, family + " {}").format(size)
-             + (" an input" + ", in all products" * bool(tensor))
-             * (family in ("gaussian", "sigmoid", "bspline") and len(results.inputs) > 1)
-             for family, size, tensor in zip(families, sizes, tensors)]
-    words = " plus ".join(parts) if len(parts) <= 3 else f"a sum of {len(parts)} bases"
-    words = words or BASES[results["family"][results.best]]
-    if "shrinkage" in results:
-        words += SHRINKAGES.get(results["shrinkage"][results.best], "")
-    logged = [name for name, is_logged in zip(results.inputs, results.logged) if is_logged]
-    return words + (f", using the logarithm of {listed(logged, 'input')}" if logged else "")
+def sentences(results: Results, *topics: str) -> list[str]:
+    findings = results.findings
+    return [text for topic in topics for text in findings["text"][findings["topic"] == topic]]
 
 
 def answer(results: Results) -> str:
-    """One sentence: which model, how sure, and how large the noise."""
-    model = f"{results.label} ({basis_in_words(results)})"
-    if len(results.labels) == 1:
-        sentence = f"The only model is {model}"
-    else:
-        # Rounding alone can make a probability 1.
-        probability = percent(min(results.of_best("probability"), 0.999))
-        opening = ("No model clearly beats a constant: the" if "no_signal" in results.findings.index
-                   else "The")
-        sentence = f"{opening} best model is {model}, with a probability of {probability}"
-        if "selection_frequency" in results:
-            sentence += (f" and the lead in {percent(results.of_best('selection_frequency'))} of "
-                         f"{counted(results.n_replicates, results.replicate_noun)}")
-    if results.is_exact:
-        return f"{sentence}; it fits the rows exactly, with no noise beyond rounding."
-    noise, error = results.findings.loc["noise", ["number_0", "number_1"]]
-    if "uncertain_noise" in results.findings.index and np.isfinite(error):
-        return f"{sentence}; it predicts held-out rows with an RMS error of {number(error)}."
-    if "sigma_column" in results.attrs:
-        how = "are kept as stated" if results.of_best("beta") > 0.99 else "are larger than stated"
-        return f"{sentence}; the errors {how}, with a median of {number(noise)}."
-    verb = "was given" if results.beta_was_given else "has"
-    return (f"{sentence}; the noise in {results.modelled_target} {verb} a standard deviation "
-            f"of {number(noise)}.")
+    """How well new rows are predicted or, where that is not known, which model is best."""
+    return " ".join(sentences(results, "answer") or sentences(results, "model")[:1])
 
 
-def dependence(results: Results) -> str:
-    """A sentence and a space, or nothing: the few inputs that matter most."""
-    if results.effects is None or "inputs_that_matter" not in results.findings.index:
-        return ""
-    clear = results.effects["evidence"].values > results.findings.loc["inputs_that_matter",
-                                                                      "number_1"]
-    if "dependent_inputs" in results.findings.index and not clear.all():
-        return ""  # the others may matter together
-    names = [str(name) for name in results.effects["input"].values[clear]]
-    most = " most" * (len(names) > NAMED_INPUTS)
-    return f"{results.target} depends{most} on {listed(names[:NAMED_INPUTS], 'input')}. "
+def reasons(results: Results) -> list[str]:
+    """What follows the answer: more on the inputs, and the best model and why it won."""
+    return [text for text in sentences(results, "effects", "model") if text != answer(results)]
 
 
-def findings(results: Results, leading: bool) -> list[str]:
-    """Either those on the rows and the inputs, or those on the model. An indented one is a detail.
-    """
-    rest = results.findings.drop("best_model")
-    before_model = np.arange(len(rest)) < results.findings.index.get_loc("best_model")
-    return list(rest["text"][(before_model | (rest["topic"] == "effects")) == leading])
+def cautions(results: Results) -> list[str]:
+    """An indented one is a detail."""
+    topics = [topic for topic in results.findings["topic"].unique() if topic not in OPENING]
+    return sentences(results, *topics) + results.attrs.get("notes", "").splitlines()
+
+
+def input_table(results: Results) -> Optional[Table]:
+    lines = results.findings[results.findings.index == "effect"]
+    if lines.empty:
+        return None
+    inputs, shares, nats = (lines[f"number_{k}"].values for k in range(3))
+    columns = {"input": [results.inputs[int(column)] for column in inputs],
+               f"effect on {results.target}": list(lines["text"])}
+    note = f"The evidence is clear if the fit loses over {CLEAR_NATS} nats without the input."
+    if np.isfinite(shares[0]):
+        columns["share"] = ["" if np.isnan(share) else percent(share) for share in shares]
+        note += (f" A share is of the variance of the fitted {results.modelled_target}, and "
+                 "includes what the input does together with others.")
+    columns["evidence"] = ["" if np.isnan(each) else "clear" if each > CLEAR_NATS else "weak"
+                           for each in nats]
+    return Table(columns, note)
 
 
 def formula_table(results: Results) -> Optional[Table]:

@@ -49,9 +49,9 @@ static EffectCurve effect_curve(const Job *job, double *output, int position) {
     return (EffectCurve){x, (Estimate95 *)(x + most_points(job))};
 }
 
-static RowSet sample_of(const Job *job) {
+static RowSet sample_of(const Job *job, int64_t most_rows) {
     const int64_t affordable = MAX(MAX_SAMPLE_VALUES / job->dataset.n_inputs, LEAST_SAMPLE);
-    return row_set_sample(job_rows(job, FULL_DATA), MIN(affordable, MAX_SAMPLE_ROWS));
+    return row_set_sample(job_rows(job, FULL_DATA), MIN(affordable, most_rows));
 }
 
 typedef struct {
@@ -102,7 +102,7 @@ double effects_input_bytes(const Job *job, const Design *design) {
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     const int model = effects_largest_model(job, design);
     const double m = job->grid.models[model].n_basis;
-    const RowSet sample = sample_of(job);
+    const RowSet sample = sample_of(job, MAX_SAMPLE_ROWS);
     const double inputs =
         2 * ((double)row_set_all(&sample).count + NEW_ROWS) * job->dataset.n_inputs;
     const double quadrature =
@@ -117,15 +117,28 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
                         output};
 }
 
-bool effects_input(const DesignState *state, TaskSpans spans, Payload *input, Error *error) {
-    (void)spans;
+BestModel effects_best_model(const DesignState *state) {
     const marlik_evidence *fit = state->fit;
     const EffectsOutput *found = (const EffectsOutput *)state->merged[STAGE_EFFECTS].values;
+    const double *without = state->merged[STAGE_OMIT].values;
+    const InputSet *set = (const InputSet *)state->merged[STAGE_SUFFICE].values;
+    BestModel best = {fit->log_evidence,
+                      fit->alpha,
+                      fit->beta,
+                      fit->status,
+                      .count = found ? found->count : 0,
+                      .set = set ? *set : (InputSet){.log_evidence = fit->log_evidence}};
+    for (int k = 0; found && k < found->count; k++) {
+        best.columns[k] = found->inputs[k].column;
+        best.without[k] = without ? without[k] : 0;
+    }
+    return best;
+}
+
+bool effects_input(const DesignState *state, TaskSpans spans, Payload *input, Error *error) {
+    (void)spans;
     TRY(payload_create(input, DOUBLES_IN(BestModel), error));
-    BestModel *best = (BestModel *)input->values;
-    *best = (BestModel){fit->log_evidence, fit->alpha, fit->beta, fit->status, {0}};
-    for (int k = 0; k < MAX_EFFECTS; k++)
-        best->columns[k] = found && k < found->count ? found->inputs[k].column : -1;
+    *(BestModel *)input->values = effects_best_model(state);
     if (design_fits_rows(state->design))
         return true;
     Payload factor;
@@ -135,21 +148,20 @@ bool effects_input(const DesignState *state, TaskSpans spans, Payload *input, Er
     return done;
 }
 
-static bool read_sample(TaskRun *run, int *n_rows, double **x) {
-    const RowSet set = sample_of(run->job);
+bool effects_read_sample(TaskRun *run, int64_t most_rows, InputSample *sample) {
+    const RowSet set = sample_of(run->job, most_rows);
     const Span all = row_set_all(&set);
     const int n_inputs = run->job->dataset.n_inputs;
     RowBlock block = row_block_create(&run->pool, 64, n_inputs);
-    *n_rows = (int)all.count;
-    *x = POOL_NEW(&run->pool, double, all.count *n_inputs);
+    double *x = POOL_NEW(&run->pool, double, all.count *n_inputs);
     TRY(run_has_memory(run));
     FOR_PARTS (rows, all, block.capacity) {
         TRY(row_set_read(&set, rows, &block, run->error));
         for (int64_t d = 0; d < n_inputs; d++)
-            append_values(*x + d * all.count + rows.first, block.x + d * block.capacity,
-                          rows.count);
+            append_values(x + d * all.count + rows.first, block.x + d * block.capacity, rows.count);
     }
-    return true;
+    *sample = input_sample_new(&run->pool, job_model(run->job, run->model), (int)all.count, x);
+    return run_has_memory(run);
 }
 
 static marlik_status explain(const Job *job, int model, Surface *surface, double *values) {
@@ -157,9 +169,12 @@ static marlik_status explain(const Job *job, int model, Surface *surface, double
     const Effort effort = effort_of(job, model);
     ChosenInputs chosen;
     Estimate95 main[MAX_EFFECTS], total[MAX_EFFECTS];
-    int dependent = -1;
+    bool is_dependent[MAX_EFFECTS];
     PASS(effects_choose(surface, &chosen));
-    PASS(effects_find_dependent(surface, &chosen, &dependent));
+    PASS(effects_find_dependent(&surface->sample, &chosen, is_dependent));
+    int dependent = -1;
+    for (int k = 0; k < chosen.count && dependent < 0; k++)
+        dependent = is_dependent[k] ? chosen.inputs[k] : -1;
     if (dependent < 0)
         PASS(effects_shares(surface, &chosen, effort.n_rounds, job->config.seed, main, total));
     output->count = chosen.count;
@@ -187,11 +202,11 @@ static bool run_task(TaskRun *run) {
                                   job_order(job, model), .context = run->context};
     Fitted *fitted = &run->fitted;
     Surface surface;
-    double *x = NULL;
-    int n_rows = 0;
+    InputSample sample;
     return job_restore(job, model, &remains, fitted, run->error) &&
-           succeeded(fitted_prepare(fitted), run->error) && read_sample(run, &n_rows, &x) &&
-           succeeded(surface_create(&run->pool, fitted, n_rows, x, job->config.seed, &surface),
+           succeeded(fitted_prepare(fitted), run->error) &&
+           effects_read_sample(run, MAX_SAMPLE_ROWS, &sample) &&
+           succeeded(surface_create(&run->pool, fitted, &sample, job->config.seed, &surface),
                      run->error) &&
            succeeded(explain(job, model, &surface, run->output->values), run->error);
 }
@@ -218,8 +233,13 @@ static void add_unused(const Job *job, Effects *effects) {
         if (is_used)
             continue;
         const Column *input = &job->dataset.inputs[column];
-        effects->inputs[effects->count++] =
-            (Effect){input->name, column, 0, {share, share, share}, {share, share, share}};
+        effects->inputs[effects->count++] = (Effect){input->name,
+                                                     column,
+                                                     0,
+                                                     {share, share, share},
+                                                     {share, share, share},
+                                                     .set_evidence = NAN,
+                                                     .stands_in_for = -1};
         effects->points[effects->n_points++] = (CurvePoint){column, .x = input->scale.min};
         effects->points[effects->n_points++] = (CurvePoint){column, .x = input->scale.max};
     }
@@ -233,6 +253,7 @@ Effects effects_collect(Pool *pool, const DesignState *state) {
     Effects effects = {
         .count = (int)output->count,
         .dependent = output->dependent >= 0 ? columns[(int)output->dependent].name : NULL,
+        .centre = state->job->dataset.target.scale.mean,
         .points =
             POOL_NEW(pool, CurvePoint, (int64_t)effects_most(state->job) * most_points(state->job)),
     };
@@ -240,11 +261,12 @@ Effects effects_collect(Pool *pool, const DesignState *state) {
     for (int k = 0; effects.points && k < effects.count; k++) {
         const int column = (int)output->inputs[k].column;
         effects.inputs[k] = (Effect){columns[column].name, column, with - without[k],
-                                     output->inputs[k].main, output->inputs[k].total};
+                                     output->inputs[k].main, .total = output->inputs[k].total};
         const EffectCurve curve = effect_curve(state->job, values, k);
         for (int i = 0; i < output->inputs[k].n_points; i++)
             effects.points[effects.n_points++] = (CurvePoint){column, curve.x[i], curve.y[i]};
     }
+    effects_collect_set(state, &effects);
     if (effects.points)
         add_unused(state->job, &effects);
     effects_sort(&effects);
