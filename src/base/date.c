@@ -208,9 +208,10 @@ static bool take_instant(const char **at, DateReading *reading, double *seconds)
     if (n_digits > 4)
         return take_stamp(at, reading, seconds);
     if ((*at)[n_digits] == ':') {
-        /* Past a day, 45:30 may be minutes and seconds, so only 45:30:00 is a duration. */
+        /* 45:30 and 1:23.4 are likelier minutes and seconds, so neither is read. */
         const bool has_seconds = strchr(*at + n_digits + 1, ':');
-        return take_time(at, seconds) && (has_seconds || *seconds <= DAY_SECONDS);
+        return take_time(at, seconds) &&
+               (has_seconds || (*seconds <= DAY_SECONDS && fmod(*seconds, 60) == 0));
     }
     return take_day(at, reading) &&
            (!take_char(at, "T :") ||

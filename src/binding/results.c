@@ -177,7 +177,18 @@ static bool check_column(const char *name, const double *values, int64_t n_rows,
     return true;
 }
 
+static double target_of(const marlik_results *results, double given) {
+    const JobFacts *facts = &results->facts;
+    return missing_is_code(&facts->missing, facts->target_missing_limit, given) ? NAN : given;
+}
+
+static bool is_absent(const marlik_results *results, double weight) {
+    return isnan(weight) || missing_is_code(&results->facts.missing, 0, weight);
+}
+
 static double weight_of(const marlik_results *results, double given) {
+    if (is_absent(results, given))
+        return NAN;
     return results->facts.sigma ? weight_of_sigma(given) : given;
 }
 
@@ -192,7 +203,8 @@ static bool check_rows(const marlik_results *results, const double *x, int64_t l
         TRY(check_column(columns->inputs[d].name, x + d * ld, n_rows,
                          columns->inputs[d].kind == MARLIK_CATEGORY, error));
     for (int64_t row = 0; weights && row < n_rows; row++)
-        if (isinf(weights[row]) || !(isnan(weights[row]) || weight_of(results, weights[row]) >= 0))
+        if (isinf(weights[row]) ||
+            !(is_absent(results, weights[row]) || weight_of(results, weights[row]) >= 0))
             return refuse_cell(columns->weights, row, weights[row], error);
     for (int j = 0; t && j < MAX(columns->n_targets, 1); j++)
         TRY(check_column(results->curves ? columns->targets[j] : columns->target, t + j * ld,
@@ -214,10 +226,15 @@ static void predict_block(marlik_results *results, const double *x, int64_t ld, 
         const double code = groups ? groups[row] : results->columns.group ? NAN : codes[row];
         codes[row] = isnan(code) ? NO_GROUP : code;
     }
-    if (results->curves)
+    if (results->curves) {
         curve_predictor_run(results->curves, results->x, results->weights, n_rows);
-    else
-        predictor_run(results->predictor, results->x, t, results->weights, n_rows, found, NULL);
+        return;
+    }
+    double targets[NEW_ROWS];
+    for (int row = 0; t && row < n_rows; row++)
+        targets[row] = target_of(results, t[row]);
+    predictor_run(results->predictor, results->x, t ? targets : NULL, results->weights, n_rows,
+                  found, NULL);
 }
 
 static marlik_prediction answer_of(const marlik_results *results, int row, Prediction own) {
@@ -286,7 +303,7 @@ marlik_outcome marlik_results_predict_curves(marlik_results *results, const doub
                       weights ? weights + first : NULL, NULL);
         for (int row = 0; row < count; row++)
             for (int j = 0; j < results->columns.n_targets; j++) {
-                const double observed = t ? t[first + row + j * ld] : NAN;
+                const double observed = t ? target_of(results, t[first + row + j * ld]) : NAN;
                 *predictions++ =
                     answer_of(results, row, curve_prediction(results->curves, row, j, observed));
             }

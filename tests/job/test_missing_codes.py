@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from harness import Results, assert_identical, marlik, refused, run_job, write_csv, write_hdf5
+from package import in_process, marlik as package
 from predictions import predict
 
 X = np.linspace(0, 20, 30)
@@ -52,6 +53,17 @@ def test_codes_are_missing_in_every_role_and_every_command():
         "predict", expected.path, blank).stdout
     marlik("update", results.path, codes, "--again", "-o", "more.h5")
     assert Results("more.h5").attrs["n_rows"] == 2 * results.attrs["n_rows"] == 28
+
+
+@in_process
+def test_the_library_takes_codes_as_missing():
+    pandas = pytest.importorskip("pandas")
+    rows = pandas.DataFrame({"x": X, "s": 1 + X / 20, "t": T})
+    study = package.Study(run_job(job(write_csv(dict(rows.items())), sigma="s")).path)
+    is_gap = np.eye(30, 3, dtype=bool)
+    found, expected = (study.predict(rows.mask(is_gap, code)) for code in (-9999, np.nan))
+    for name in "mean", "sd", "log_density":
+        assert_array_equal(found[name], expected[name])
 
 
 def test_the_targets_of_a_curve_have_codes_too():

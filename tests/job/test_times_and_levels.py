@@ -65,12 +65,14 @@ def test_a_point_of_a_growing_netcdf_grid_is_a_table():
         file["time"].setncatts({"units": "days since 1970-01-03", "bounds": "ends"})
         file.createVariable("ends", "f8", ("time", "depth"))[:] = np.c_[STEPS, STEPS + 1]
         file.createVariable("y", "f8", ("time", "lat", "lon"))[:] = Y
+        file.createVariable("wind", "f8", ("lat", "lon", "time"))[0, 0, :] = STEPS % 7
         soil = np.c_[STEPS ** 2, STEPS % 5]
         file.createVariable("soil", "f8", ("time", "lat", "depth", "lon"))[:12, 0, :, 0] = soil
         file.createVariable("rain", "f4", "time")[:11] = STEPS[:11] % 3
     results = run_job(job("data.nc"))
-    assert list(results["inputs/input"]) == ["rain", "soil_1", "soil_2", "time"]
-    np.testing.assert_array_equal(results["data/x"], np.c_[STEPS % 3, soil, STEPS + 2][:11])
+    assert list(results["inputs/input"]) == ["rain", "soil_1", "soil_2", "time", "wind"]
+    expected = np.c_[STEPS % 3, soil, STEPS + 2, STEPS % 7]
+    np.testing.assert_array_equal(results["data/x"], expected[:11])
     assert "1 row with a missing value: row 12" in results.attrs["notes"]
 
 

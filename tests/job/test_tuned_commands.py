@@ -298,7 +298,7 @@ def test_no_two_jobs_share_a_rows_file():
                        "--overwrite", "--set", "models=[{family: gp}]", "--set", "replicates=0")
     for target, output in ("t", "a"), ("rows", "a.h5"), ("t,rows", "a.h5"):
         run(target, output)
-    for path, truth in {"a": np.sin, "a.h5": np.cos, "a.t.h5": np.sin, "a.rows_.h5": np.cos}.items():
+    for path, truth in ("a", np.sin), ("a.h5", np.cos), ("a.t.h5", np.sin), ("a.rows_.h5", np.cos):
         assert_allclose(predict(path, {"x": x})["mean"], truth(3 * x), atol=0.01)
     assert "another job's rows file" in run("t", "a.rows.h5", refused)
 

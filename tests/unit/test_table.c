@@ -110,9 +110,13 @@ static void a_doubt_about_the_table_gives_the_lines(UNUSED_STATE) {
     REFUSES("x t u\n" FIVE_ROWS "\nx t u\n" FIVE_ROWS, "--lines 1..7 or --lines 8..");
     REFUSES("x t u\n" FIVE_ROWS "a b\n1 2\n3 4\n5 6\n", "--lines 1..6 or --lines 7..");
     REFUSES("a b\n1 2\n3 4\n5 6\nx t u\n" FIVE_ROWS, "--lines 1..4 or --lines 5..");
+    REFUSES("n a b c\nA 1 2 0\nB 3 4 0\nC 5 6 0\nx t u\n" FIVE_ROWS, "--lines 1..4 or");
+    REFUSES("x t u\n" FIVE_ROWS "n a b c\nA 1 2 0\nB 3 4 0\nC 5 6 0\n", "--lines 1..6 or");
+    READS("a = 1 2 3\nb = 1 2 3\nc = 1 2 3\nx t u\n" FIVE_ROWS, FIVE);
     REFUSES("x t u\n1 2 3\nx t u\n" FIVE_ROWS, "--lines 1..2 or --lines 3..");
     REFUSES("5\n" FIVE_ROWS, "--lines 2..", COLUMNS("1", "2"));
     REFUSES("n,x,t\na,1,2\nb,3,4\nMean,2,3\nSD,1,1\n", "--lines 1..3");
+    REFUSES(",x,t\n0,1,2\n1,3,4\ncount,2,2\nmean,2,3\n50%,2,3\nmax,3,4\n", "--lines 1..3");
     READS("n,x,t\nND,1.5,2\nSD,3,-4\n", CLEAN);
 }
 
@@ -127,6 +131,7 @@ static void tangled_numbers_are_named(UNUSED_STATE) {
 static void headers_of_other_programs(UNUSED_STATE) {
     READS("\"x\" \"t\"\n\"7\" 1.5 2\n\"3\" 3 -4\n", CLEAN);
     READS("x\tt\n1\t1.5\t2\n2\t3\t-4\n", CLEAN);
+    READS("x t\n0 1.5 2\n1 3 -4\n\n[2 rows x 2 columns]\n", CLEAN);
     READS("x,t\nann,1.5,2\nbob,3,-4\n", CLEAN);
     READS("My results\n1 1.5 2\n2 3 -4\n", CLEAN, COLUMNS("2", "3"));
     READS("Two words\nb = 1 2 3\nData: x t\n1.5 2\n3 -4\n", CLEAN);

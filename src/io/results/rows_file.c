@@ -192,7 +192,7 @@ static bool start_reading(RowsFile *file, Store *results, const char *label) {
     const char *others[] = {as_before, replaced_path(path, results->pool)};
     TRY(have_memory(results, results->pool));
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (access(others[i], F_OK) == 0 && has_identity(others[i], file->identity, results->pool))
+        if (has_identity(others[i], file->identity, results->pool))
             path = others[i];
     if (access(path, F_OK) != 0)
         return BAD_INPUT(results->error,

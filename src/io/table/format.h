@@ -42,7 +42,7 @@ typedef struct {
 
     const char *dataset; /* HDF5: the path of its dataset, without the first slash */
     int64_t n_rows;      /* HDF5 */
-    bool transposed;     /* HDF5: rows are the dataset's second dimension */
+    bool transposed;     /* HDF5: rows run along a later dimension than the first */
     bool is_auxiliary;   /* HDF5: it only describes another column, as the bounds of a time do */
     bool is_typed;       /* HDF5: its dataset names its columns, and so `likely` is no guess */
     Obstacle obstacle;   /* HDF5 */

@@ -12,7 +12,7 @@ typedef struct {
     int64_t width;
     bool from_matlab;
     int growing;        /* netCDF's number for its first dimension, if that is unlimited; or -1 */
-    const char *bounds; /* of a time: the name of the dataset of its cells' ends, or NULL */
+    const char *bounds; /* NULL unless it is a time: the dataset of its cells' ends, or "" */
     const char **names; /* [width] or NULL */
 } ListedDataset;
 
@@ -121,20 +121,31 @@ static void orient_matlab_arrays(Listing *listing) {
     }
 }
 
+/* A time's bounds are no input: they lack its units, and would only repeat it. A single row that is
+ * as long as the time, as in station x time, is a column. */
+static void relate_to_time(const ListedDataset *time, ListedDataset *other) {
+    TableColumn *column = &other->column;
+    const char *slash = strrchr(column->dataset, '/');
+    column->is_auxiliary |= strcmp(slash ? slash + 1 : column->dataset, time->bounds) == 0;
+    if (column->n_rows == 1 && other->width > 1 && other->width == time->column.n_rows &&
+        !other->names) {
+        column->transposed = true;
+        column->n_rows = other->width;
+        other->width = 1;
+    }
+}
+
 /* An unlimited dimension is as long as its longest variable, and the others end in missing values.
- * The bounds of a time are no input: they lack its units, and would only repeat it. */
+ */
 static void apply_netcdf_rules(Listing *listing) {
     ListedDataset *const end = listing->items + listing->count;
     for (const ListedDataset *item = listing->items; item < end; item++)
-        for (ListedDataset *other = listing->items;
-             other < end && (item->growing >= 0 || item->bounds); other++) {
-            const char *slash = strrchr(other->column.dataset, '/');
-            if (item->bounds)
-                other->column.is_auxiliary |=
-                    strcmp(slash ? slash + 1 : other->column.dataset, item->bounds) == 0;
-            if (item->growing >= 0 && other->growing == item->growing)
+        for (ListedDataset *other = listing->items; other < end && item->growing >= 0; other++)
+            if (other->growing == item->growing)
                 other->column.n_rows = MAX(other->column.n_rows, item->column.n_rows);
-        }
+    for (const ListedDataset *item = listing->items; item < end; item++)
+        for (ListedDataset *other = listing->items; other < end && item->bounds; other++)
+            relate_to_time(item, other);
 }
 
 static bool make_columns(Listing *listing, Table *table, Error *error) {

@@ -123,8 +123,9 @@ static bool open_source(Table *table, OpenDataset *source, Error *error) {
     source->id = H5Dopen2(self->file, path, H5P_DEFAULT);
     source->space = H5Dget_space(source->id);
     source->rank = H5Sget_simple_extent_dims(source->space, shape, NULL);
-    source->along = column->transposed;
-    source->across = column->transposed ? 0 : MAX(1, listing_column_axis(shape, source->rank));
+    const int other_axis = MAX(1, listing_column_axis(shape, source->rank));
+    source->along = column->transposed ? other_axis : 0;
+    source->across = column->transposed ? 0 : other_axis;
     source->n_stored = (int64_t)shape[source->along];
     const hid_t type = H5Dget_type(source->id);
     const size_t value_size = H5Tget_size(type);

@@ -113,9 +113,9 @@ static int start_below_header(LineSample *sample) {
 static bool check_preamble(LineSample *sample, int top, const Scanner *scanner, Error *error) {
     OtherRun run = {0};
     for (const SampledLine *entry = sample->entries; entry < sample->entries + top; entry++) {
-        const bool has_words = entry->n_words > entry->n_dates;
-        other_run_add(&run, &entry->record, has_words);
-        if (!has_words && sample_is_full_row(sample, entry))
+        const Census cells = {entry->n_words - entry->n_dates, entry->n_numbers + entry->n_dates};
+        other_run_add(&run, &entry->record, cells);
+        if (cells.words == 0 && sample_is_full_row(sample, entry))
             sample->layout.stray_line = entry->record.start.line + 1;
     }
     return !other_run_is_table(&run, sample->count - top) ||

@@ -30,22 +30,24 @@ typedef struct {
     TextRecord comment; /* without a header: a comment above the rows with a word for each column */
 } TextLayout;
 
-/* A line's cells in the columns of numbers or dates. */
+/* Some of a line's cells. */
 typedef struct {
     int words, numbers;
 } Census;
 
-/* The longest run of lines outside the table that have one width, and no words. Starts as zeros. */
+/* The longest run of lines outside the table that have one width, and hold numbers or dates. Lines
+ * with a label could be settings, so they count only below a header. Starts as zeros. */
 typedef struct {
-    int width;
+    int width; /* of the last line, if it was such a line or all words; otherwise 0 */
     int64_t length, longest;
     int64_t last_line; /* of the longest */
 } OtherRun;
 
-static inline void other_run_add(OtherRun *run, const TextRecord *line, bool has_words) {
-    const int width = has_words || line->n_used < 2 ? 0 : line->n_fields;
-    run->length = width == 0 ? 0 : width == run->width ? run->length + 1 : 1;
-    run->width = width;
+static inline void other_run_add(OtherRun *run, const TextRecord *line, Census cells) {
+    const bool goes_on = line->n_fields == run->width;
+    const bool is_row = cells.numbers > MAX(1, cells.words) && (cells.words == 0 || goes_on);
+    run->length = !is_row ? 0 : goes_on ? run->length + 1 : 1;
+    run->width = is_row || cells.numbers == 0 ? line->n_fields : 0;
     if (run->length > run->longest) {
         run->longest = run->length;
         run->last_line = line->start.line + 1;

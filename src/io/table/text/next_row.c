@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <strings.h>
 
 #include "io/table/text/values.h"
@@ -15,9 +16,9 @@ static bool holds_values(const TableColumn *column) {
 
 /* The scanner's record, beside what a row would have. */
 typedef struct {
-    Census census;
-    int n_wanted;   /* columns of numbers or dates */
-    bool has_words; /* in any column */
+    Census all;
+    Census census; /* in the columns of numbers or dates */
+    int n_wanted;  /* such columns */
     bool word_first;
 } LineForm;
 
@@ -28,9 +29,11 @@ static LineForm form_of(const Table *table) {
         form.n_wanted += holds_values(&table->columns[i]);
     for (int i = 0; i < scanner->record.n_used; i++) {
         const CellKind kind = cell_read(scanner_field(scanner, i)).kind;
-        form.has_words |= kind == CELL_WORD;
+        if (cell_is_blank(kind))
+            continue;
         form.word_first |= kind == CELL_WORD && i == 0;
-        if (i < table->n_columns && holds_values(&table->columns[i]) && !cell_is_blank(kind))
+        ++*(kind == CELL_WORD ? &form.all.words : &form.all.numbers);
+        if (i < table->n_columns && holds_values(&table->columns[i]))
             ++*(kind == CELL_WORD ? &form.census.words : &form.census.numbers);
     }
     return form;
@@ -72,6 +75,7 @@ static bool skip_footer(Table *table, Error *error) {
     const TextRecord *record = &scanner->record;
     const Position start = record->start;
     OtherRun run = {0};
+    other_run_add(&run, record, form_of(table).all);
     scanner->remembers = true;
     while (scanner->next.line < start.line + MOST_FOOTER_LINES &&
            !other_run_is_table(&run, text->so_far.count)) {
@@ -83,7 +87,7 @@ static bool skip_footer(Table *table, Error *error) {
         if (record->kind != RECORD_PLAIN || record->n_used == 0)
             continue;
         const LineForm form = form_of(table);
-        other_run_add(&run, record, form.has_words);
+        other_run_add(&run, record, form.all);
         if (layout_fits(&text->layout, record) && form.census.words == 0 &&
             (form.census.numbers > 0 || form.n_wanted == 0))
             break;
@@ -131,18 +135,27 @@ static bool judge_odd_line(Table *table, Error *error) {
            refuse_line(table, error);
 }
 
-static void count_row(RowsSoFar *so_far, const Scanner *scanner) {
-    enum { TOTALS = 9 }; /* the first labels, which are seldom those of a real row */
-    static const char *const labels[] = {
-        "total",   "totals", "total:", "grand total", "sum",      "mean",
-        "average", "avg",    "median", "sd",          "s.d.",     "std",
-        "std dev", "stdev",  "se",     "sem",         "var",      "cv",
-        "min",     "max",    "n",      "count",       "variance", "standard deviation"};
-    const char *first = scanner_field(scanner, 0);
-    size_t label = *first > '9' ? 0 : COUNT_OF(labels);
+/* Of rows that sum up the others. The first TOTALS are seldom the labels of a real row. */
+static const char *const labels[] = {
+    "total", "totals",  "total:",  "grand total", "sum",
+    "mean",  "average", "avg",     "median",      "sd",
+    "s.d.",  "std",     "std dev", "stdev",       "standard deviation",
+    "se",    "sem",     "var",     "variance",    "cv",
+    "min",   "max",     "n",       "count",       "25%",
+    "50%",   "75%",     "range",   "iqr"};
+enum { TOTALS = 9 };
+
+/* COUNT_OF(labels) if it is none. This is asked of every row, so a number is dismissed at once. */
+static size_t find_label(const char *text) {
+    size_t label = *text > '9' || strchr(text, '%') ? 0 : COUNT_OF(labels);
     while (label < COUNT_OF(labels) &&
-           ((*first | 0x20) != *labels[label] || strcasecmp(first, labels[label]) != 0))
+           ((*text | 0x20) != *labels[label] || strcasecmp(text, labels[label]) != 0))
         label++;
+    return label;
+}
+
+static void count_row(RowsSoFar *so_far, const Scanner *scanner) {
+    const size_t label = find_label(scanner_field(scanner, 0));
     so_far->count++;
     so_far->last_line = scanner->next.line;
     so_far->n_totals += label < TOTALS;

@@ -181,7 +181,10 @@ int sample_header_rank(const LineSample *sample, int e) {
 static bool starts_with_row_names(const LineSample *sample) {
     const SampledLine *first = &sample->entries[sample->first_row];
     bool counts = sample->layout.separator != ',', quoted = true;
-    for (const SampledLine *entry = first; entry < sample->entries + sample->count; entry++) {
+    const SampledLine *last = &sample->entries[sample->count - 1];
+    while (last > first && !sample_is_full_row(sample, last)) /* a footer */
+        last--;
+    for (const SampledLine *entry = first; entry <= last; entry++) {
         quoted &= entry->record.first_is_quoted;
         counts &= entry->cells[0].integer &&
                   (entry == first || entry->cells[0].value != entry[-1].cells[0].value);

@@ -44,7 +44,7 @@ bool sample_find_kinds(LineSample *sample, Error *error);
 /* Whether it has the commonest width, and a number or a date. */
 bool sample_is_full_row(const LineSample *sample, const SampledLine *entry);
 
-/* A date among numbers is a word. */
+/* An entry's cells in the columns of numbers or dates. A date among numbers is a word. */
 Census sample_census(const LineSample *sample, const SampledLine *entry);
 
 /* Whether entry e, above the first sure row, could be a row too, if only a sparse or damaged one.
