@@ -75,12 +75,13 @@ static const char *level(const Curve *curve, const CurvePoint *point) {
 
 static const char *place(const Curve *curve, const CurvePoint *point) {
     const JobFacts *facts = &curve->summary->facts;
-    const double range = facts->input_max[curve->column] - facts->input_min[curve->column];
+    const double min = facts->input_min[curve->column], max = facts->input_max[curve->column];
+    const double range = max - min;
     if (facts->input_kinds[curve->column] != COLUMN_DATE)
         return text_rounded(curve->pool, point->x, range / 50);
     const double steps_a_day = range > 20 ? 1 : range > 0.02 ? 24 * 60 : 24 * 60 * 60;
-    return pool_printf(curve->pool, "%s",
-                       date_text(round(point->x * steps_a_day) / steps_a_day).text);
+    const double days = round(point->x * steps_a_day) / steps_a_day;
+    return pool_printf(curve->pool, "%s", date_text_of_input(days, min, max).text);
 }
 
 static const char *stretch(const Curve *curve, const CurvePoint *from, const CurvePoint *to) {

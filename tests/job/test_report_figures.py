@@ -226,6 +226,17 @@ def test_thousands_of_models_make_few_lines():
     assert drawn.axes("selection")[0].get_yticklabels()[0].get_text() == results.best
 
 
+def test_clock_times_in_some_lines_of_a_file():
+    rows = "".join(f"{hour}:30,{np.sin(hour / 4)}\n" for hour in range(12))
+    with open("data.csv", "w") as file:
+        file.write(f"time,t\n{rows}" * 2)
+    run_job({"data": {"file": "data.csv", "target": "t", "lines": "14.."}, "replicates": 0,
+             "models": [{"family": "linear"}]})
+    drawn = Drawn()
+    assert drawn.remark is None and drawn.rows.fitted
+    assert_allclose(np.sort(drawn.rows.x[:, 0]) * 24, np.arange(12) + 0.5)
+
+
 def test_an_updated_file():
     file_job(sine_columns(), replicates=3)
     marlik("update", "job.h5", write_csv(sine_columns(9), "more.csv"), "-o", "updated.h5")

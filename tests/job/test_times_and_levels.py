@@ -81,6 +81,7 @@ def test_a_clock_time_is_a_fraction_of_a_day_and_prints_as_a_time():
     np.testing.assert_allclose(results["data/x"][:, 0] * 1440, 120 * STEPS + 10)
     new = printed("predict", results.path, save({"time": ["1:10 PM", "00:00:00"]}, "new.csv"))
     assert new["time"] == ["13:10:00", "00:00:00"]
+    assert "from 00:10:00 to 22:10:00" in results.process.stdout
     assert float(new["mean"][0]) == pytest.approx(6.25, abs=0.02)
 
 

@@ -26,6 +26,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
                         help="the page (default: RESULTS, ending in .html)")
     parser.add_argument("--data", metavar="FILE", type=Path,
                         help="the rows to plot (default: those of the job)")
+    parser.add_argument("--lines", metavar="A..B",
+                        help="the lines of that file that hold the header and the rows")
     parser.add_argument("--figures", metavar="FOLDER", type=Path,
                         help="also write each figure to a file in FOLDER")
     parser.add_argument("--format", choices=["pdf", "png", "svg"], action="append",
@@ -33,6 +35,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     options = parser.parse_args(arguments)
     if options.format and not options.figures:
         parser.error("--format needs --figures FOLDER")
+    if options.lines and not options.data:
+        parser.error("--lines needs --data FILE")
     return options
 
 
@@ -47,7 +51,7 @@ def run(marlik: str, options: argparse.Namespace) -> None:
         raise Failure(f"{sys.executable} cannot load a package ({error}). Install matplotlib, "
                       "xarray and h5netcdf, or set MARLIK_PYTHON to a Python that has them.")
     for remark in write_report(marlik, options.results, options.data, options.output,
-                               options.figures, options.format or ["pdf"]):
+                               options.figures, options.format or ["pdf"], options.lines):
         say(remark)
 
 

@@ -27,8 +27,9 @@ def label_input_axis(axes: Axes, results: Results, column: int) -> None:
     values, levels = results.few_values(column), results.columns.levels[column]
     if results.columns.is_date[column]:  # matplotlib also counts days from 1970
         locator = dates.AutoDateLocator(minticks=2, maxticks=max(4, style.room(axes) // 8))
+        shows_day = not results.columns.is_clock[column]
         axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=shows_day))
     elif levels:
         names = [literal(level, 14) for level in levels] * (len(levels) <= MOST_NAMED_LEVELS)
         crowded = len(names) * max(map(len, names), default=0) > style.room(axes)
@@ -190,7 +191,8 @@ def kernel(results: Results, program: Program) -> Chart:
     axes.axhline(0, color=style.GREY, linewidth=0.6)
     for share, colour, line in zip(KERNEL_SHARES, style.COLOURS, ("-", "--", "-.")):
         at = results.point_at(share)
-        place = (results.columns.texts(0, at)[0][:10] if results.columns.is_date[0]
+        shown = slice(11, 16) if results.columns.is_clock[0] else slice(10)  # the time, or the day
+        place = (results.columns.texts(0, at)[0][shown] if results.columns.is_date[0]
                  else number(at[0], digits_to_tell(results)))
         axes.plot(x, program.kernel(table, at), color=colour,
                   linestyle="-" if is_wavy(x) else line, linewidth=0.5 if is_wavy(x) else None,

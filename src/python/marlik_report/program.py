@@ -51,6 +51,7 @@ class Program:
     def __init__(self, marlik: str, results: Path, scratch: Path) -> None:
         self.marlik, self.results, self.scratch = marlik, operand(results), scratch
         self.predicts = True  # a process does not without its rows file
+        self.lines: dict[Path, str] = {}  # that hold the table, for a file that has others too
 
     @cached_property
     def columns(self) -> Columns:
@@ -68,6 +69,7 @@ class Program:
         """A command's CSV, in blocks of rows. Take the user's columns by position: it may rename
         them."""
         line = [self.marlik, command, self.results, operand(table), f"--model={model}", *options]
+        line += [f"--lines={self.lines[table]}"] if table in self.lines else []
         with tempfile.TemporaryFile() as stderr:
             with subprocess.Popen(line, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                                   stderr=stderr) as process:

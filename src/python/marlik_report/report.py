@@ -67,8 +67,8 @@ def refusing_damage(path: Path) -> Iterator[None]:
 
 
 def write_report(marlik: str, path: Path, data: Optional[Path], page: Optional[Path],
-                 folder: Optional[Path], formats: list[str]) -> list[str]:
-    """Returns what to tell the user."""
+                 folder: Optional[Path], formats: list[str], lines: Optional[str]) -> list[str]:
+    """`lines` are those of `data`. Returns what to tell the user."""
     # A letter with no font gets one remark below, and the page leaves it to the browser.
     warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
@@ -81,6 +81,7 @@ def write_report(marlik: str, path: Path, data: Optional[Path], page: Optional[P
         if folder:
             make_folder(folder)
         check_page(page, inputs)
+        program.lines = {data: lines} if data and lines else {}
         rows, remark = find_rows(results, program, data)
         lacking = use_style([results.target, *results.inputs,
                              *chain.from_iterable(results.columns.levels)])

@@ -1,6 +1,7 @@
 """The rows to plot. They are streamed: sums cover all of them, and a sample is kept."""
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Collection, Iterator, Optional
@@ -177,6 +178,8 @@ def find_rows(results: Results, program: Program,
     if not table and results.generated:
         return None, f"An updated file holds no generated rows, {advice}"
     table = table or Path(results.attrs["data_file"])
+    if not given and (lines := re.search(r"^  lines: (\S+)$", results.attrs["config"], re.M)):
+        program.lines[table] = lines[1]
     try:
         if not table.is_file():
             raise BadInput(f"{table} is not a regular file" if table.exists()
