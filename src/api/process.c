@@ -55,15 +55,15 @@ static marlik_status read_covariance(const marlik_covariance *given, ProcessSpec
     GIVEN(given);
     const double smoothness = given->smoothness;
     REQUIRE(given->n_inputs > 0, "covariance->n_inputs is %d", given->n_inputs);
-    REQUIRE((unsigned)given->form <= MARLIK_ISOTROPIC, "there is no form %d", given->form);
+    REQUIRE((unsigned)given->form <= MARLIK_ROUGH, "there is no form %d", given->form);
     REQUIRE(smoothness == 1.5 || smoothness == 2.5 || smoothness == INFINITY,
             "covariance->smoothness is %g", smoothness);
     REQUIRE(given->period == 0 || is_positive(given->period), "covariance->period is %g",
             given->period);
     REQUIRE(given->period == 0 || (unsigned)given->season_input < (unsigned)given->n_inputs,
             "covariance->season_input is %d", given->season_input);
-    static const CovarianceForm forms[] = {FORM_RADIAL, FORM_PRODUCT, FORM_TWO_SCALE, FORM_OBLIQUE,
-                                           FORM_ISOTROPIC};
+    static const CovarianceForm forms[] = {FORM_RADIAL,  FORM_PRODUCT,   FORM_TWO_SCALE,
+                                           FORM_OBLIQUE, FORM_ISOTROPIC, FORM_ROUGH};
     *spec = (ProcessSpec){.form = forms[given->form],
                           .smoothness = smoothness == 1.5   ? SMOOTHNESS_3_2
                                         : smoothness == 2.5 ? SMOOTHNESS_5_2

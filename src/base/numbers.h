@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -60,4 +61,14 @@ static inline bool are_finite(const double *values, int64_t count) {
         if (!isfinite(values[i]))
             return false;
     return true;
+}
+
+static inline int compare_doubles(const void *left, const void *right) {
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* From the least up. None may be NaN. */
+static inline void sort_doubles(double *values, int64_t count) {
+    qsort(values, (size_t)count, sizeof *values, compare_doubles);
 }

@@ -11,7 +11,6 @@
 #include "io/results/rows_file.h"
 #include "io/results/update.h"
 #include "io/whole_file.h"
-#include "model/dual/process.h"
 #include "predict/prediction.h"
 #include "rows/batches.h"
 #include "rows/median.h"
@@ -189,10 +188,11 @@ static bool add_block(Updater *updater, Error *error) {
         const marlik_status status =
             fitted_add_rows(fitted, (InputBlock){rows->x, count, updater->work}, rows->t, weights);
         if (status == MARLIK_TOO_LARGE)
-            return BAD_INPUT(error,
-                             "%s takes %s past the limit of %d rows for an exact gp; run a new job "
-                             "on all the rows",
-                             rows->data_path, fitted->model.label, MAX_PROCESS_ROWS);
+            return BAD_INPUT(
+                error,
+                "%s takes %s past the limit of %d rows that it can keep; run a new job "
+                "on all the rows",
+                rows->data_path, fitted->model.label, fitted->model.type->max_rows);
         TRY(succeeded(status, error));
     }
     return true;

@@ -1,5 +1,6 @@
 #include "covariance/covariance.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,6 +20,9 @@ static const struct {
     [FORM_TWO_SCALE] = {.first_term = TERM_RADIAL,
                         .has_fine_term = true,
                         .fine_smoothness = SMOOTHNESS_3_2},
+    [FORM_ROUGH] = {.first_term = TERM_RADIAL,
+                    .has_fine_term = true,
+                    .fine_smoothness = SMOOTHNESS_1_2},
     [FORM_OBLIQUE] = {.first_term = TERM_OBLIQUE},
     [FORM_ISOTROPIC] = {.first_term = TERM_ISOTROPIC, .lacks_intercepts = true},
 };
@@ -141,6 +145,39 @@ double covariance_at_zero(const Covariance *covariance) {
     for (int i = 0; i < covariance->n_terms; i++)
         sum += covariance_weight(covariance, &covariance->terms[i]);
     return sum;
+}
+
+/* Near 0, a correlation is 1 - curvature r^2 / 2. An exponential has a corner there, and takes the
+ * curvature that fits it at the usual distance between neighbours. */
+static double curvature_of(Smoothness smoothness) {
+    static const double curvatures[] = {[SMOOTHNESS_1_2] = 10,
+                                        [SMOOTHNESS_3_2] = 3,
+                                        [SMOOTHNESS_5_2] = 5. / 3,
+                                        [SMOOTHNESS_INFINITE] = 1};
+    return curvatures[smoothness];
+}
+
+/* Of a term in one input, without its weight. Slants and the season are left out. */
+static double term_curvature(const Covariance *covariance, const CovarianceTerm *term, int input) {
+    if (term->kind == TERM_INTERCEPT || term->kind == TERM_SEASON)
+        return term->kind == TERM_INTERCEPT && term->input == input ? 2 : 0;
+    const double *rate =
+        covariance->values + term->first + (term->kind == TERM_ISOTROPIC ? 0 : input);
+    const double share = term->kind == TERM_PRODUCT ? rate[covariance->n_inputs] : 1;
+    return share * curvature_of(term->smoothness) * square(*rate);
+}
+
+void covariance_stretch(const Covariance *covariance, double *stretch) {
+    const CovarianceTerm *terms = covariance->terms;
+    double most = DBL_MIN;
+    for (int d = 0; d < covariance->n_inputs; d++) {
+        stretch[d] = 0;
+        for (const CovarianceTerm *term = terms; term < terms + covariance->n_terms; term++)
+            stretch[d] += covariance_weight(covariance, term) * term_curvature(covariance, term, d);
+        most = fmax(most, stretch[d]);
+    }
+    for (int d = 0; d < covariance->n_inputs; d++)
+        stretch[d] = sqrt(stretch[d] / most);
 }
 
 /* sum Delta_d^2 into `out`, which is returned; or NULL if the covariance has no use for it. */

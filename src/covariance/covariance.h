@@ -4,6 +4,7 @@
  *   radial      k(r), with r^2 = sum (Delta_d / l_d)^2
  *   product     prod (1 - p_d + p_d k(Delta_d / l_d))
  *   two_scale   radial + w radial', the second with its own lengths and smoothness 3/2
+ *   rough       the same with smoothness 1/2, exp(-r), so that the function has no derivative
  *   oblique     k(|R y|), with y_d = Delta_d / l_d; R is symmetric, with ones on its diagonal and a
  *               slant for each pair of numbers, so that k can fall fastest in any direction
  *   isotropic   radial with one l for all inputs, which may then be any number
@@ -38,6 +39,10 @@ void covariance_measure(const Covariance *covariance, Points *points, double *ro
 
 /* k(x, x), which is the same at every x. */
 double covariance_at_zero(const Covariance *covariance);
+
+/* stretch[d] times Delta_d is how far input d moves two rows apart, as k falls with it. The largest
+ * is 1. */
+void covariance_stretch(const Covariance *covariance, double *stretch);
 
 /* k(a_i, b_j) into out (a->n x b->n). A NaN in a number gives NaN. */
 void covariance_between(const Covariance *covariance, const Points *a, const Points *b, double *out,

@@ -52,6 +52,14 @@ void LANES_NAME(pairs_fill)(const Covariance *covariance, const Points *rows, co
     }
 }
 
+void LANES_NAME(pairs_of_differences)(const Covariance *covariance, TileValues *differences,
+                                      int n_vectors, Lanes *k, TileValues *slopes) {
+    const double origin = 0;
+    PairTile tile = {
+        covariance, (double *)differences, &origin, PAIRS_TILE, 0, n_vectors, k, slopes, NULL};
+    sum_terms(&tile);
+}
+
 /* The running sums of tr(P K_i) and K_i a, for each theta. */
 typedef struct {
     TileValues *slopes;

@@ -11,9 +11,12 @@ typedef enum {
     FORM_PRODUCT,
     FORM_TWO_SCALE,
     FORM_OBLIQUE,
-    FORM_ISOTROPIC
+    FORM_ISOTROPIC,
+    FORM_ROUGH
 } CovarianceForm;
-typedef enum { SMOOTHNESS_3_2, SMOOTHNESS_5_2, SMOOTHNESS_INFINITE } Smoothness;
+
+/* Only a fine term has the last. */
+typedef enum { SMOOTHNESS_3_2, SMOOTHNESS_5_2, SMOOTHNESS_INFINITE, SMOOTHNESS_1_2 } Smoothness;
 
 typedef struct {
     CovarianceForm form;

@@ -60,8 +60,8 @@ double wave_isotropic(WaveMaker *maker, double *frequencies) {
     return wave_scale(maker, 0.9);
 }
 
-void waves_make(Waves *waves, const Covariance *covariance, uint64_t seed, int number,
-                double *frequencies) {
+static void waves_make(Waves *waves, const Covariance *covariance, uint64_t seed, int number,
+                       double *frequencies) {
     const int n_terms = covariance->n_terms, n_frequencies = covariance->n_inputs + 2;
     WaveMaker maker = {covariance, .random = random_stream(seed, RANDOM_WAVES, number, 0)};
     waves->seed = seed;
@@ -77,6 +77,25 @@ void waves_make(Waves *waves, const Covariance *covariance, uint64_t seed, int n
         waves->amplitudes[wave] = sqrt(2 * maker.power);
         waves->phases[wave] = random_uniform(&maker.random);
     }
+}
+
+static void fill_normals(Random random, int count, double *normals) {
+    for (int i = 0; i < count; i++)
+        normals[i] = random_normal(&random);
+}
+
+void waves_make_sets(Waves *sets, int n_sets, const Covariance *covariance, uint64_t seed,
+                     double *frequencies, double *level_normals, double *work) {
+    fill_normals(random_stream(seed, RANDOM_PROCESS, 0, STREAM_LEVELS), LEVEL_OFFSETS + N_WAVES,
+                 level_normals);
+    for (int64_t set = 0; set < n_sets; set++) {
+        sets[set].frequencies = frequencies + set * N_WAVES * (covariance->n_inputs + 2);
+        waves_make(&sets[set], covariance, seed, (int)set, work);
+    }
+}
+
+void waves_coefficients(uint64_t seed, int draw, int count, double *normals) {
+    fill_normals(random_stream(seed, RANDOM_PROCESS, draw, STREAM_COEFFICIENTS), count, normals);
 }
 
 /* Where this level of a category starts in level_normals. */

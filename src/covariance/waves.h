@@ -15,14 +15,19 @@ typedef struct {
     int number;
 } Waves;
 
-/* Draws the set of waves that the seed and `number` name. The caller allocates its frequencies.
- * `frequencies` is room for those of one wave. */
-void waves_make(Waves *waves, const Covariance *covariance, uint64_t seed, int number,
-                double *frequencies);
+/* Draws the sets of waves that the seed names, and the level_normals [LEVEL_OFFSETS + N_WAVES] that
+ * they share. `frequencies` is room for those of every set, and `work` for those of one wave. */
+void waves_make_sets(Waves *sets, int n_sets, const Covariance *covariance, uint64_t seed,
+                     double *frequencies, double *level_normals, double *work);
+
+/* The first `count` standard normal coefficients of a numbered draw. */
+void waves_coefficients(uint64_t seed, int draw, int count, double *normals);
+
+/* The random streams of a draw. */
+enum { STREAM_COEFFICIENTS, STREAM_NOISE, STREAM_LEVELS };
 
 /* Each wave at each point, into values (N_WAVES x points->n). Each level of a category takes its
- * phases from its own stretch of level_normals [LEVEL_OFFSETS + N_WAVES], which must be the same in
- * every call. */
+ * phases from its own stretch of level_normals. */
 void waves_evaluate(const Waves *waves, const Covariance *covariance, const double *level_normals,
                     const Points *points, double *values);
 

@@ -24,8 +24,8 @@ int entry_count_models(const ModelEntry *entry) {
     int64_t count = MAX(entry->shrinkages.count, 1);
     for (int p = 0; p < entry->n_parts; p++) {
         const PartEntry *part = &entry->parts[p];
-        const int lengths[] = {part->sizes.count, part->widths.count, part->periods.count,
-                               part->forms.count, part->smoothnesses.count};
+        const int lengths[] = {part->sizes.count, part->widths.count,       part->periods.count,
+                               part->forms.count, part->smoothnesses.count, part->neighbours.count};
         for (size_t i = 0; i < COUNT_OF(lengths); i++)
             count = MIN(count * MAX(lengths[i], 1), MAX_MODELS + 1);
     }

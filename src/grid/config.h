@@ -68,9 +68,9 @@ typedef struct {
     marlik_family family;
     Sizes sizes; /* of a process, its centres */
     Numbers widths, periods;
-    Names terms;               /* of a custom part */
-    Sizes forms, smoothnesses; /* of a process */
-    int interactions;          /* 0: no limit */
+    Names terms;                           /* of a custom part */
+    Sizes forms, smoothnesses, neighbours; /* of a process */
+    int interactions;                      /* 0: no limit */
     bool raw;
     PartLayout layout;
     Names inputs; /* none: all of the job's */

@@ -7,6 +7,7 @@
 #include "grid/labels.h"
 #include "grid/likeness.h"
 #include "grid/terms.h"
+#include "model/neighbours/posterior.h"
 #include "model/types.h"
 
 #define MAX_RAW_VALUE 1e140 /* whose square can still be summed over any number of rows */
@@ -55,6 +56,7 @@ static ProcessSpec pick_process(const PartEntry *entry, const PartInputs *select
     ProcessSpec process = {.n_inputs = selection->count, .inputs = selection->columns};
     process.period = pick(entry->periods, rest, 0);
     process.centres = pick_size(entry->sizes, rest, 0);
+    process.neighbours = pick_size(entry->neighbours, rest, 0);
     process.smoothness = pick_size(entry->smoothnesses, rest, SMOOTHNESS_5_2);
     process.form = pick_size(entry->forms, rest, FORM_RADIAL);
     return process;
@@ -130,8 +132,11 @@ static bool set_process(const Dataset *dataset, const PartEntry *entry, const Pa
     *process = pick_process(entry, selection, rest);
     process->season_input = find_time(process, dataset);
     model->spec.is_process = true;
-    model->size = model->n_basis =
-        (int)MIN(model->n_rows, process->centres > 0 ? process->centres : USUAL_CENTRES);
+    const int size = process->neighbours == AUTO ? MOST_NEIGHBOURS
+                     : process->neighbours > 0   ? process->neighbours
+                     : process->centres > 0      ? process->centres
+                                                 : USUAL_CENTRES;
+    model->size = model->n_basis = (int)MIN(model->n_rows, size);
     const marlik_part like = {MARLIK_FOURIER, 1, .period = process->period};
     TRY(check_part(&like, selection, dataset, model->where, error));
     return process->period == 0 || process->season_input >= 0 ||
@@ -148,6 +153,7 @@ static bool add_model(Expansion *expansion, const ModelEntry *entry, const Entry
                      .n_rows = dataset->train->n_rows,
                      dataset->n_inputs,
                      scales,
+                     .is_generated = dataset->generated,
                      .width = NAN,
                      .where = entry->where};
     double n_basis = 0;
@@ -168,6 +174,9 @@ static bool add_model(Expansion *expansion, const ModelEntry *entry, const Entry
             error, "%s: %s is past the limit of %d parameters to tune; give it fewer inputs%s",
             model->where, model->label, model->type->max_theta,
             is_process ? ", or 'form: isotropic'" : " or a lower degree, or another shrinkage");
+    if (model->type->max_rows > 0 && model->n_rows > model->type->max_rows)
+        return BAD_INPUT(error, "%s: %s is past the limit of %d rows; a gp on centres has none",
+                         model->where, model->label, model->type->max_rows);
     expansion->prints[grid->n_models++] =
         is_process ? process_fingerprint(model, columns)
                    : basis_fingerprint(model, columns, dataset->n_distinct);

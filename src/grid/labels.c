@@ -52,6 +52,8 @@ static void append_settings(Text *label, const Setting *settings, const void *re
         if (value == setting->usual)
             continue;
         append(label, "%s", setting->tag);
+        if (value == AUTO && setting->is_tag_auto)
+            continue;
         if (setting->choice || value == AUTO)
             append(label, "%s", setting->choice ? setting->choice((int)value) : "auto");
         else if (setting->type != SETTING_FLAG)

@@ -14,7 +14,7 @@
 enum { MAX_EVALUATIONS = 150, MAX_DAMPINGS = 60, MAX_STARTS = 12 };
 #define FIRST_RADIUS 1.5 /* the most that any entry of x moves in a step */
 #define MAX_RADIUS 3.0
-#define LEAST_GAIN 0.01       /* in nats: a step that promises less ends the search */
+#define LEAST_GAIN 0.01       /* as in ThetaStart */
 #define FIRST_NOISE_RATIO 0.1 /* of a cold start's lambda to the signal */
 #define LEAST_SECANT_SHARE 0.2
 #define LEAST_CURVATURE 1e-9
@@ -58,13 +58,17 @@ static bool lambda_is_fixed(const Tuner *self) {
     return self->prior.alpha > 0 && self->prior.beta > 0;
 }
 
-static double beta_at(const Tuner *self, double lambda, double misfit) {
-    const Totals *totals = &self->objective.totals;
-    if (self->prior.beta > 0)
-        return self->prior.beta;
-    if (self->prior.alpha > 0 && isfinite(lambda))
-        return self->prior.alpha / lambda;
+double tuner_best_beta(const Totals *totals, const marlik_prior *prior, double lambda,
+                       double misfit) {
+    if (prior->beta > 0)
+        return prior->beta;
+    if (prior->alpha > 0 && isfinite(lambda))
+        return prior->alpha / lambda;
     return totals->n > 0 ? fmin(totals->n / misfit, totals->max_beta) : totals->max_beta;
+}
+
+static double beta_at(const Tuner *self, double lambda, double misfit) {
+    return tuner_best_beta(&self->objective.totals, &self->prior, lambda, misfit);
 }
 
 static double least_ln_lambda(const Tuner *self, const SearchPoint *at) {
@@ -254,13 +258,13 @@ static marlik_status begin(Tuner *self, const ThetaStart *start) {
     return differentiate(self);
 }
 
-static marlik_status climb(Tuner *self, bool held, bool *converged) {
+static marlik_status climb(Tuner *self, const ThetaStart *start, bool *converged) {
     double radius = FIRST_RADIUS;
     bool accepted = true;
     while (self->evaluations < MAX_EVALUATIONS) {
-        choose_step(self, held, radius);
+        choose_step(self, start->held, radius);
         const double promised = predicted_gain(self), move = longest_move(self);
-        *converged = !(promised >= LEAST_GAIN);
+        *converged = !(promised >= fmax(start->least_gain, LEAST_GAIN));
         if (*converged)
             break;
         for (int i = 0; i < self->size; i++)
@@ -353,7 +357,7 @@ static marlik_status maximise(Tuner *self, const TunerObjective *objective,
         *tuned = result_without_signal(self, start, objective->total);
         return MARLIK_OK;
     }
-    PASS(climb(self, start->held, &converged));
+    PASS(climb(self, start, &converged));
     *tuned = result_here(self, converged);
     if (prior->alpha == 0) {
         const ThetaOptimum without = result_without_signal(self, start, objective->total);

@@ -44,6 +44,10 @@ static inline double tuner_log_likelihood(const Totals *totals, TunerValue value
            totals->offset;
 }
 
+/* At this lambda and S, unless the prior fixes it. */
+double tuner_best_beta(const Totals *totals, const marlik_prior *prior, double lambda,
+                       double misfit);
+
 /* Derivatives in x, whose size is dim theta + 1. */
 typedef struct {
     double *misfit;      /* of S */
@@ -68,6 +72,7 @@ typedef struct {
     double lambda;       /* 0 or infinite for a guess */
     bool held;           /* tune only alpha and beta */
     double least_noise;  /* the variance of the rounding in t, if t was shifted; or 0 */
+    double least_gain;   /* in nats: a step that promises less ends the search; 0 for the usual */
 } ThetaStart;
 
 typedef struct {

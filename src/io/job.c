@@ -12,6 +12,7 @@
 #include "io/data/nines.h"
 #include "io/data/notes.h"
 #include "io/data/useless.h"
+#include "io/room.h"
 #include "prepare/checks.h"
 #include "prepare/prepare.h"
 #include "rows/generate.h"
@@ -169,11 +170,21 @@ static bool load_rows(Loader *loader, Error *error) {
 }
 
 static void count_bytes(Dataset *dataset) {
+    dataset->held_bytes = dataset->reader_bytes = dataset->loading_bytes = 0;
     for (size_t i = 0; i < COUNT_OF(dataset->files) && dataset->files[i]; i++) {
         dataset->held_bytes += held_bytes(&dataset->files[i]->held);
         dataset->reader_bytes += file_rows_reader_bytes(dataset->files[i]);
         dataset->loading_bytes += dataset->files[i]->most_bytes;
     }
+}
+
+/* Making room may change how the rows are held. */
+static bool settle_memory(Job *job, int64_t memory, Error *error) {
+    const int64_t own = job->config.resources.memory;
+    count_bytes(&job->dataset);
+    TRY(room_for_neighbours(job, own > 0 ? own : memory, error));
+    count_bytes(&job->dataset);
+    return true;
 }
 
 bool job_load(const JobRequest *request, Job *job, Error *error) {
@@ -201,11 +212,10 @@ bool job_load_rows(Job *job, int64_t memory, const StandIn *target, RawGroups *g
 
 bool job_load_data(Job *job, int64_t memory, Referee *referee, Error *error) {
     Loader loader = loader_of(job, memory);
-    const bool ok =
-        load_rows(&loader, error) && prepare_job(&job->config, referee, &loader.train, &loader.test,
-                                                 &job->dataset, &job->grid, error);
-    if (ok)
-        count_bytes(&job->dataset);
+    const bool ok = load_rows(&loader, error) &&
+                    prepare_job(&job->config, referee, &loader.train, &loader.test, &job->dataset,
+                                &job->grid, error) &&
+                    settle_memory(job, memory, error);
     pool_release(&loader.train.groups.pool);
     pool_release(&loader.test.groups.pool);
     survey_free(&loader.train.survey);

@@ -92,6 +92,29 @@ bool fitted_predict_rows(Fitted *self, const RowSet *rows, double *means, double
     return true;
 }
 
+bool fitted_predict_absent(Fitted *self, const RowSet *set, Span rows, bool with_variances,
+                           AbsentRows *absent, Error *error) {
+    RowBlock *block = &self->stream.block;
+    RowSet whole = *set;
+    whole.replicate = FULL_DATA;
+    uint8_t counts[MAX_READ_ROWS];
+    row_set_counts(set, set->replicate, rows, counts);
+    TRY(row_set_read(&whole, rows, block, error));
+    int n = 0;
+    for (int i = 0; i < rows.count; i++) {
+        if (counts[i] > 0)
+            continue;
+        for (int64_t d = 0; d < self->model.n_inputs; d++)
+            block->x[d * block->capacity + n] = block->x[d * block->capacity + i];
+        block->t[n] = block->t[i];
+        block->weights[n] = block->weights[i];
+        absent->places[n++] = rows.first + i;
+    }
+    absent->count = n;
+    return n == 0 || self->model.type->held_out(self, n, absent->means,
+                                                with_variances ? absent->variances : NULL, error);
+}
+
 void fitted_keep_last_fit(Fitted *self, double *context) {
     if (self->found)
         self->context = memcpy(context, self->found, sizeof(double) * self->model.context_size);
@@ -158,9 +181,8 @@ bool fitted_restore(Fitted *self, const FitRemains *remains, Error *error) {
 }
 
 bool fitted_fit_whole(Fitted *self, double *context, Error *error) {
-    if (model_finds_columns(&self->model)) {
-        TRY(self->model.type->columns->find(&self->model, &self->settings, &self->train, context,
-                                            error));
+    if (self->model.type->find) {
+        TRY(self->model.type->find(&self->model, &self->settings, &self->train, context, error));
         self->context = context;
     }
     TRY(fitted_fit_rows(self, &self->train, error));

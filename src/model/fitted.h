@@ -70,6 +70,17 @@ bool fitted_fit_replicates(Fitted *self, Factor *factors, int count, Fit *record
 bool fitted_predict_rows(Fitted *self, const RowSet *rows, double *means, double *variances,
                          Error *error);
 
+typedef struct {
+    int count;
+    int64_t places[MAX_READ_ROWS];
+    double means[MAX_READ_ROWS], variances[MAX_READ_ROWS];
+} AbsentRows;
+
+/* The same at those of the rows that a replicate or a fold lacks. `rows` is at most a block. The
+ * absent ones are left in stream.block, with their own weights. */
+bool fitted_predict_absent(Fitted *self, const RowSet *set, Span rows, bool with_variances,
+                           AbsentRows *absent, Error *error);
+
 /* Frees the workspace, and keeps the last fit as the one to restore. */
 void fitted_keep_last_fit(Fitted *self, double *context);
 
@@ -105,6 +116,12 @@ bool fitted_fit_whole(Fitted *self, double *context, Error *error);
 
 /* From `fit` and `context`. */
 bool fitted_restore(Fitted *self, const FitRemains *remains, Error *error);
+
+/* Those that the posterior keeps: Fitted.rows, or without those the job's own. */
+static inline RowView fitted_rows(const Fitted *self) {
+    return self->rows.inputs.u ? process_view(&self->rows)
+                               : process_view_of_held(&self->model, self->train.source->held);
+}
 
 static inline const PosteriorType *posterior_type(const Fitted *self) {
     return self->model.type->posterior;

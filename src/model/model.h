@@ -3,6 +3,7 @@
  *   primal     a weight for each basis function, from the rows' factor         O(M^3) a fit
  *   dual       among the rows: an exact process, or a basis with M >= N        O(N^3)
  *   inducing   a process as a basis on inducing points, which we call centres  O(M^3)
+ *   neighbours a process in which each row depends on its nearest alone        O(N)
  *
  * Code outside this folder calls a type's operations, mostly through fitted.h, and reads its
  * flags. It never asks which type it has. A new type is one file, and a row in types.c. */
@@ -21,7 +22,7 @@ typedef struct Archive Archive;
 
 typedef struct {
     ModelSpec spec;
-    int n_basis;          /* M; for a process, its rows if it is exact, and else the most centres */
+    int n_basis;          /* M; of a process, its rows, or the most centres or neighbours */
     BasisOutline outline; /* of its parts */
 
     /* The data that it is for. */
@@ -31,6 +32,7 @@ typedef struct {
     /* Every fit will be to these same rows, and no estimator depends on the axes of the weights. A
      * plain model may then be fitted in the span of its rows. */
     bool may_span;
+    bool is_generated; /* its rows are made as they are read, and nothing holds them */
     /* If the inputs are the values of a caller's basis, that basis; otherwise NULL. */
     const marlik_basis *given_basis;
 
@@ -73,7 +75,8 @@ typedef struct {
 
 /* Rough seconds on one core, as in linalg/rates.h. */
 typedef struct {
-    double find_columns, open_columns;
+    double find_context, open_columns;
+    double term;           /* of a local model's evidence, for one row */
     double columns;        /* at one row, beyond reading it and writing them */
     double mean;           /* at one new row */
     double variance, draw; /* what a sweep with draws adds at one row: once, and for each draw */
@@ -83,7 +86,7 @@ typedef struct {
 
 /* Memory that is touched, beside the stream's own and any factor that is passed in. */
 typedef struct {
-    double find_columns;
+    double find_context;
     double columns, new_columns; /* at the training rows, and what other rows add */
     double fit;
     double held_out; /* a fit and its predictions */
@@ -94,9 +97,6 @@ typedef struct {
 
 /* The columns of a design matrix. Operations marked ? may be NULL. */
 typedef struct {
-    /* ? Reads the rows once, and fills the context from which the others work. */
-    bool (*find)(const Model *model, const FitSettings *settings, const RowSet *rows,
-                 double *context, Error *error);
     bool (*open)(RowStream *stream, Error *error);
     /* At the rows in stream->block, which are these of the set. `set` is NULL for any others. */
     bool (*evaluate)(RowStream *stream, const RowSet *set, Span rows, double *out, Error *error);
@@ -114,6 +114,23 @@ typedef struct {
     Fit *record;       /* gets the evidence, and the weights if there are columns; or NULL */
     int64_t set;       /* in the record */
 } FitRequest;
+
+/* A local model's evidence is a sum of one term for each row, and each of its predictions is a
+ * small fit of its own. So the fit to all rows can be cut into parts, and it is scored on a sample.
+ * The rows have been taken. */
+typedef struct {
+    int n_sums;
+    /* Adds to the sums. Parts that cover the rows cover each term once. */
+    marlik_status (*add_terms)(Fitted *self, Span part, double *sums);
+    /* As ModelType.fit, from the sums of every term. It leaves gamma at 0. */
+    marlik_status (*fit_sums)(Fitted *self, const FitSettings *settings, const FitRequest *request,
+                              const double *sums);
+    /* As ModelType.leave_one_out for part of a sample, with the variances times beta. */
+    marlik_status (*leave_out)(Fitted *self, const RowSet *sample, Span part, double *residuals,
+                               double *variances);
+    /* How many rows it can afford to predict in one pass. */
+    int64_t (*most_scored)(const double *context);
+} LocalType;
 
 /* What is left of the fit to all rows, beside its evidence and its context. */
 typedef struct {
@@ -202,13 +219,14 @@ typedef struct {
 
 struct ModelType {
     bool is_tuned;     /* it has more to tune than alpha and beta; its context is Hyperparameters */
-    bool searches;     /* `fit` does that tuning; otherwise finding the columns does */
+    bool searches;     /* `fit` does that tuning; otherwise `find` does */
     bool distributes;  /* a ScaLAPACK group can fit it, and nested models can share one factor */
     bool keeps_rows;   /* its posterior holds some of the user's rows, in Fitted.rows */
     bool levels_off;   /* far from the rows, its prediction returns to their mean */
     bool approximates; /* it stands in for an exact model, which it approaches as M grows */
     bool holds_phi;    /* it holds the basis at all rows as one matrix of N x M */
     int max_theta;     /* a model with a longer theta is refused */
+    int max_rows;      /* that its posterior can keep, if it keeps them all; or 0 */
     const char *size_noun; /* what n_basis counts, for messages */
 
     bool (*suits)(const Model *model);
@@ -224,8 +242,12 @@ struct ModelType {
     /* By running its allocations against the counting pool. */
     ModelBytes (*bytes)(const Model *model, const FitSettings *settings, Pool counter);
 
+    /* ? Reads the rows once, and fills the context from which all else works. */
+    bool (*find)(const Model *model, const FitSettings *settings, const RowSet *rows,
+                 double *context, Error *error);
     /* ? A type without columns needs `load`, and is scored from tables of its predictions. */
     const ColumnsType *columns;
+    const LocalType *local; /* ? It needs `find` and `load`. */
 
     /* Only allocates, so that a counting pool can run it. The result is Fitted.work. */
     void *(*work_new)(Pool *pool, const Model *model);
@@ -241,8 +263,8 @@ struct ModelType {
     /* These two describe the last fit. At the first rows of stream.block, the means and, unless
      * NULL, their variances without the noise. */
     bool (*held_out)(Fitted *self, int n_rows, double *means, double *variances, Error *error);
-    /* With `load`: each row's residual when it is predicted from the others, and its variance with
-     * the noise. */
+    /* With `load`, unless it is local: each row's residual when it is predicted from the others,
+     * and its variance with the noise. */
     marlik_status (*leave_one_out)(Fitted *self, double *residuals, double *variances);
 
     /* The evidence of all the rows when it is fitted again, prior and all, without each input d for
@@ -267,8 +289,9 @@ static inline bool model_is_ridge(const Model *model) {
     return !model->type->is_tuned && !model_reads_rows(model);
 }
 
-static inline bool model_finds_columns(const Model *model) {
-    return model->type->columns && model->type->columns->find;
+/* The training rows that a type without columns has in its table, at most. */
+static inline int model_table_rows(const Model *model) {
+    return (int)MIN(model->n_rows, MAX_SAMPLE_ROWS);
 }
 
 static inline const double *model_column_scales(const Model *model, const double *context) {

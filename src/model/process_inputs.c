@@ -3,6 +3,26 @@
 #include "base/status.h"
 #include "basis/scale.h"
 
+RowView process_view(const ProcessRows *rows) {
+    const Points *inputs = &rows->inputs;
+    return (RowView){
+        inputs->n,     inputs->n_inputs,         inputs->u, rows->targets, rows->weights,
+        .row_step = 1, .column_step = inputs->ld};
+}
+
+RowView process_view_of_held(const Model *model, const HeldRows *held) {
+    const ProcessSpec *spec = &model->spec.process;
+    const double *targets = held->values + model->n_inputs;
+    return (RowView){(int)held->n_rows,
+                     spec->n_inputs,
+                     held->values,
+                     targets,
+                     held->width > model->n_inputs + 1 ? targets + 1 : NULL,
+                     .row_step = held->width,
+                     .column_step = 1,
+                     .unmapped = {model->scales, spec->inputs}};
+}
+
 double process_given_period(const Model *model) {
     const ProcessSpec *spec = &model->spec.process;
     if (spec->period <= 0)
@@ -57,8 +77,8 @@ void process_add_points(const Model *model, const double *x, int64_t ld, int n_r
 
 ProcessTable process_table_new(Pool *pool, const Model *model, int max_rows) {
     return (ProcessTable){points_new(pool, max_rows, model->spec.process.n_inputs),
-                          POOL_NEW(pool, double, max_rows),
-                          .weights = POOL_NEW(pool, double, max_rows)};
+                          POOL_NEW(pool, double, max_rows), POOL_NEW(pool, double, max_rows),
+                          .max_rows = max_rows};
 }
 
 bool process_table_read(ProcessTable *table, const Model *model, const RowSet *set, Error *error) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/model.h"
+#include "model/row_view.h"
 
 /* Rows of weight 0 are left out, and a process numbers the others in their order. */
 typedef struct {
@@ -9,6 +10,9 @@ typedef struct {
     const double *targets;
     const double *weights; /* or NULL for 1 */
 } ProcessRows;
+
+RowView process_view(const ProcessRows *rows);
+RowView process_view_of_held(const Model *model, const HeldRows *held);
 
 /* The spec's period as a share of its input's range: 0 for none, and also for AUTO. */
 double process_given_period(const Model *model);
@@ -35,6 +39,7 @@ void process_add_points(const Model *model, const double *x, int64_t ld, int n_r
 typedef struct {
     Points inputs;
     double *targets, *weights;
+    int max_rows;
     int64_t n_present;
 } ProcessTable;
 

@@ -14,7 +14,8 @@ const char *shrinkage_name(int value) {
 }
 
 const char *form_name(int value) {
-    return (const char *[]){"radial", "product", "two_scale", "oblique", "isotropic", NULL}[value];
+    return (const char *[]){
+        "radial", "product", "two_scale", "oblique", "isotropic", "rough", NULL}[value];
 }
 
 const char *smoothness_name(int value) {
@@ -35,6 +36,8 @@ const Setting process_settings[] = {
     {"form", SETTING_CHOICE, PROCESS(form), "_", NAN, form_name},
     {"smoothness", SETTING_CHOICE, PROCESS(smoothness), "_", NAN, smoothness_name},
     {"centres", SETTING_INT, PROCESS(centres), "_c", 0},
+    {"neighbours", SETTING_INT, PROCESS(neighbours), "_nn", 0, .is_tag_auto = true,
+     .is_recent = true},
     {"period", SETTING_DOUBLE, PROCESS(period), "_p", 0},
     {0},
 };

@@ -23,6 +23,7 @@ typedef struct {
     int n_inputs;      /* at least 1 */
     const int *inputs; /* [n_inputs] column numbers, or NULL for all in order */
     int season_input;  /* among those */
+    int neighbours;    /* that a prediction takes, AUTO, or 0 if it is not on neighbours */
 } ProcessSpec;
 
 static inline int process_column(const ProcessSpec *process, int input) {
@@ -49,6 +50,8 @@ typedef struct {
     const char *tag;                  /* in a label, followed by the value unless it is a flag */
     double usual;                     /* the value that a label leaves out */
     const char *(*choice)(int value); /* the names of an enum, and NULL past the last */
+    bool is_tag_auto;                 /* in a label, the tag alone stands for AUTO */
+    bool is_recent;                   /* older files lack it */
 } Setting;
 
 /* Of a marlik_part, beside its family and its inputs. The size comes first. */

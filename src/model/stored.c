@@ -37,7 +37,8 @@ static void transfer_settings(Archive *archive, const Setting *settings, const v
             transfer_one(archive, (StoredField){STORED_ATTRIBUTE,
                                                 each->attribute,
                                                 {types[each->type], field, size},
-                                                .count = count});
+                                                .count = count,
+                                                .optional = each->is_recent});
     }
 }
 

@@ -55,7 +55,9 @@ bool row_stream_read(RowStream *stream, const RowSet *set, Span rows, Error *err
         wanted.x = NULL;
     TRY(row_set_read(set, rows, &wanted, error) && row_stream_evaluate(stream, set, rows, error));
     stream->weighted = set->weighted || row_set_has_counts(set);
-    stream->first_in_table = 1 + rows.first + (set->source == train ? 0 : train->n_rows);
+    stream->first_in_table =
+        1 + rows.first +
+        (set->source == train || !stream->model ? 0 : model_table_rows(stream->model));
     memcpy(stream->matrix + (int64_t)(stream->order - 1) * stream->ld, stream->block.t,
            sizeof(double) * rows.count);
     return true;

@@ -3,6 +3,7 @@
 /* A model has the first type that suits it. To add one, write its file and list it here. */
 #define MODEL_TYPES(ROW)                                                                           \
     ROW(process_type)                                                                              \
+    ROW(neighbours_type)                                                                           \
     ROW(inducing_type)                                                                             \
     ROW(shrunk_dual_type)                                                                          \
     ROW(shrunk_type)                                                                               \

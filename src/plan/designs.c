@@ -55,7 +55,8 @@ static void make_designs(Job *job, int grouped_from) {
         design->lead = plan->sorted_models[i];
         design->model = model;
         design->seconds = model.type->seconds(&model);
-        design->order = factor_order(model.type->columns ? model.n_columns : (int)model.n_rows);
+        design->order =
+            factor_order(model.type->columns ? model.n_columns : model_table_rows(&model));
         plan->design_of[design->lead] = plan->n_designs - 1;
     }
 }

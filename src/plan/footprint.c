@@ -37,10 +37,11 @@
 /* Open designs should offer each rank this much parallel work, or stages end with ranks idle. */
 enum { WIDTH_PER_RANK = 16 };
 
-/* Its factor and its context. */
+/* Its factor, its context, and what a local model leaves out. */
 static double lasting_bytes(const Design *design) {
     return (design_fits_rows(design) ? 0 : packed_bytes(design)) +
-           VALUE_BYTES * (double)design->model.context_size;
+           VALUE_BYTES * (double)design->model.context_size +
+           (design->model.type->local ? 2 * VALUE_BYTES * design->order : 0);
 }
 
 typedef struct {
@@ -57,8 +58,8 @@ static bool precedes(const Design *design, Stage first, Stage second) {
 
 /* What rank 0 holds during a stage: merged outputs, and those that have come ahead of their turn.
  */
-static double held_bytes(const Job *job, const Design *design, const StageBytes *bytes,
-                         Stage stage) {
+static double held_during(const Job *job, const Design *design, const StageBytes *bytes,
+                          Stage stage) {
     double held = 0;
     for (Stage other = 0; other < STAGE_COUNT; other++) {
         const StageSet served = stage_types[other]->served;
@@ -105,7 +106,7 @@ static DesignNeeds design_needs(const Job *job, const Machine *machine, const De
         if (design->stages[stage].n_tasks == 0)
             continue;
         const StageBytes own = bytes[stage];
-        const double held = held_bytes(job, design, bytes, stage);
+        const double held = held_during(job, design, bytes, stage);
         const int64_t others =
             design->stages[stage].n_tasks - 1 + runs_beside_another(design, stage);
         needs.held = fmax(needs.held, held);
@@ -203,7 +204,8 @@ static GridNeeds grid_needs(Job *job, const Machine *machine) {
         all.most.alone = fmax(all.most.alone, needs.alone - (design->grouped ? needs.held : 0));
         all.likeliest = fmax(all.likeliest, needs.fit);
         all.posterior = fmax(all.posterior, posterior_bytes(job, design));
-        all.columns = fmax(all.columns, MAX(design->order, design->model.n_basis));
+        all.columns = fmax(
+            all.columns, MAX(design->model.type->local ? 0 : design->order, design->model.n_basis));
         all.indexable &= design_is_indexable(job, design);
     }
     return all;

@@ -203,6 +203,9 @@ static void advise(Job *job, const Machine *machine, Footprint need, char *text,
         (void)snprintf(text, size,
                        "%s of that is results, so use fewer models, replicates or estimators",
                        bytes_text(need.results).text);
+    } else if (neediest(job)->type->local) {
+        (void)snprintf(text, size,
+                       "a gp on neighbours indexes every row, and one on centres does not");
     } else if (neediest(job)->type->is_tuned) {
         const double share = fmax(memory - need.fixed, 0) / (need.least - need.fixed);
         advise_on_tuned(neediest(job), share, text, size);

@@ -9,6 +9,7 @@
 /* Steps, as shares of an input's range. */
 #define FINE_STEP 1e-5
 #define COARSE_STEP 1e-3
+#define ROUGH_STEP 1e-2 /* of a function that has no derivative */
 
 /* A model's needs count from this probability on. */
 #define NOTABLE 0.01
@@ -36,6 +37,8 @@ struct Slopes {
 static double step_of(const Fitted *fitted) {
     if (!fitted->model.spec.is_process)
         return FINE_STEP;
+    if (fitted->model.spec.process.form == FORM_ROUGH)
+        return ROUGH_STEP;
     const double signal_to_noise = sqrt(fitted->fit.beta / fitted->fit.alpha);
     return fmin(FINE_STEP * fmax(signal_to_noise / 3, 1), COARSE_STEP);
 }

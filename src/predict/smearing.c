@@ -68,11 +68,6 @@ static void balance(const TransformType *g, const SmearingRows *rows, Moment mom
     }
 }
 
-static int by_value(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 Smearing smearing_fit(Transform transform, const SmearingRows *rows, double *work) {
     enum { MIN_ROWS = 5 };
     int64_t count = 0;
@@ -84,7 +79,7 @@ Smearing smearing_fit(Transform transform, const SmearingRows *rows, double *wor
         }
     if (transform == TRANSFORM_NONE || count < MIN_ROWS)
         return (Smearing){0};
-    qsort(work, (size_t)count, sizeof *work, by_value);
+    sort_doubles(work, count);
     Smearing smearing = {.widest = work[(int64_t)(SHARE_OF_ROWS * (double)(count - 1))]};
     const double most = MOST_GROWTH * fmax(squares / (double)count, 1);
     balance(&transform_types[transform], rows, FOR_MEAN, most, &smearing);

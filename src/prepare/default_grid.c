@@ -7,6 +7,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/neighbours/near_process.h"
 #include "prepare/default_inputs.h"
 #include "rows/survey.h"
 
@@ -297,25 +298,51 @@ static int count_centres(const Chooser *chooser, const Kind *kind) {
     return is_long(chooser) ? (leads ? affordable : affordable / 2) % USUAL_CENTRES : 0;
 }
 
-static void add_process(const Chooser *chooser, const Kind *kind) {
+static bool suits_process(const Chooser *chooser) {
     const InputProfile *inputs = &chooser->inputs;
+    return chooser->dataset->n_inputs > 1 ||
+           (inputs->n_numbers > 0 && inputs->fewest_values > COARSE_VALUES);
+}
+
+static PartEntry process_part(const Chooser *chooser, const Kind *kind, int centres) {
+    return (PartEntry){.family = FAMILY_PROCESS,
+                       .sizes = one_size(chooser, centres),
+                       .forms = one_size(chooser, kind->form),
+                       .smoothnesses = one_size(chooser, kind->smoothness)};
+}
+
+static void add_exact_or_on_centres(const Chooser *chooser, const Kind *kind, Cost cost) {
     const bool is_alone = chooser->dataset->n_inputs == 1;
-    if (is_alone ? inputs->n_numbers == 0 || inputs->fewest_values <= COARSE_VALUES
-                 : is_long(chooser) && !is_favoured(chooser))
-        return;
-    if (kind->form == FORM_OBLIQUE && !suits_oblique(chooser))
-        return;
-    PartEntry part = {.family = FAMILY_PROCESS,
-                      .sizes = one_size(chooser, count_centres(chooser, kind)),
-                      .forms = one_size(chooser, kind->form),
-                      .smoothnesses = one_size(chooser, kind->smoothness)};
-    const bool has_time = inputs->has_date || (is_alone && !chooser->logged);
+    PartEntry part = process_part(chooser, kind, count_centres(chooser, kind));
+    const bool has_time = chooser->inputs.has_date || (is_alone && !chooser->logged);
     if (kind->smoothness == SMOOTHNESS_5_2 && has_time) {
         part.periods = (Numbers){POOL_NEW(&chooser->config->pool, double, 1), 1};
         if (part.periods.items)
             part.periods.items[0] = AUTO;
     }
-    add_entry(chooser, part, SHRINKAGE_UNIFORM, COST_USUAL);
+    add_entry(chooser, part, SHRINKAGE_UNIFORM, cost);
+}
+
+static void add_process(const Chooser *chooser, const Kind *kind) {
+    const bool is_costly = is_long(chooser) && chooser->dataset->n_inputs > 1;
+    if (suits_process(chooser) && (is_favoured(chooser) || !is_costly) &&
+        (kind->form != FORM_OBLIQUE || suits_oblique(chooser)))
+        add_exact_or_on_centres(chooser, kind, COST_USUAL);
+}
+
+/* On a long table it is on neighbours. On others it differs little from two_scale, so it is tried
+ * only where the race has the rows to tell them apart. */
+static void add_rough_process(const Chooser *chooser, const Kind *kind) {
+    const int64_t n_rows = chooser->dataset->train->n_rows;
+    if (!suits_process(chooser) || n_rows < 2 * TELLING_ROWS || n_rows > MAX_NEIGHBOUR_ROWS)
+        return;
+    if (is_long(chooser)) {
+        PartEntry part = process_part(chooser, kind, 0);
+        part.neighbours = one_size(chooser, AUTO);
+        add_entry(chooser, part, SHRINKAGE_UNIFORM, COST_USUAL);
+    } else if (is_favoured(chooser)) {
+        add_exact_or_on_centres(chooser, kind, COST_HIGH);
+    }
 }
 
 /* ---- The table ---- */
@@ -338,6 +365,7 @@ static const Kind kinds[] = {
     {add_process, 1, 1, .form = FORM_RADIAL, SMOOTHNESS_INFINITE},
     {add_process, MAX_PRODUCT_INPUTS + 1, MAX_RADIAL_INPUTS, .form = FORM_RADIAL,
      SMOOTHNESS_INFINITE},
+    {add_rough_process, 1, MAX_TWO_SCALE_INPUTS, true, .form = FORM_ROUGH, SMOOTHNESS_5_2},
 };
 
 static bool suits(const Chooser *chooser, const Kind *kind) {

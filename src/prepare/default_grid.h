@@ -4,11 +4,12 @@
 #include "grid/grid.h"
 
 enum { MAX_CANDIDATES = 48 };
+enum { TELLING_ROWS = 250 }; /* the race goes on to so many, if the table has them */
 
 typedef enum {
     COST_SLIGHT, /* a ladder of textbook models, which always stays */
     COST_USUAL,  /* one tuned model, cut to a size that so many rows can afford */
-    COST_HIGH,   /* the same, uncut */
+    COST_HIGH,   /* the same uncut, or one that is seldom worth its cost */
 } Cost;
 
 typedef struct {
@@ -23,6 +24,10 @@ bool default_candidates(Config *config, Dataset *dataset, Candidates *candidates
 
 static inline bool entry_is_process(const ModelEntry *entry) {
     return entry->parts[0].family == FAMILY_PROCESS;
+}
+
+static inline bool entry_is_on_neighbours(const ModelEntry *entry) {
+    return entry->parts[0].neighbours.count > 0;
 }
 
 /* `replicates: auto` for such a grid: the usual number, or fewer where that would be slow. */

@@ -100,43 +100,23 @@ static Config config_of_heat(const Config *config, const Heat *heat) {
     return own;
 }
 
-typedef struct {
-    RowSource source;
-    const HeldRows *held;
-} HeldSource;
-
-static bool read_held(RowSource *source, Span rows, RowBlock *block, Error *error) {
-    (void)error;
-    const HeldRows *held = ((HeldSource *)source)->held;
-    for (int64_t i = 0; i < rows.count; i++)
-        block->weights[i] = 1;
-    held_read(held, rows, block->x, block->capacity, held->width);
-    return true;
-}
-
 /* The inputs keep the whole table's description, since one may be constant in the sample. */
 static bool describe(const Dataset *dataset, const HeldRows *held, Dataset *own, Error *error) {
     LOCAL_POOL pool = {0};
-    HeldSource rows = {{held->n_rows, dataset->n_inputs, read_held}, held};
+    RowSource rows = held_source(held, dataset->n_inputs);
     Survey survey = {0};
     *own = (Dataset){.weighted = dataset->weighted,
                      .n_inputs = dataset->n_inputs,
                      pool_copy(&pool, dataset->inputs, sizeof(Column) * dataset->n_inputs),
                      dataset->target,
                      .held_bytes = held_bytes(held)};
-    const bool ok =
-        succeeded(pool_status(&pool), error) && survey_source(&survey, &rows.source, error);
+    const bool ok = succeeded(pool_status(&pool), error) && survey_source(&survey, &rows, error);
     if (ok)
         survey_describe(&survey, NULL, own);
     survey_free(&survey);
     own->inputs = dataset->inputs;
     own->median_weight = own->mean_weight;
     return ok;
-}
-
-static int by_size(const void *first, const void *second) {
-    const double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
 }
 
 bool sample_stand_in_for_zero(const Sample *sample, int n_inputs, double *target, Error *error) {
@@ -149,7 +129,7 @@ bool sample_stand_in_for_zero(const Sample *sample, int n_inputs, double *target
         targets[i] = sample->values[i * sample->width + n_inputs];
         n_zeros += targets[i] == 0;
     }
-    qsort(targets, (size_t)n, sizeof *targets, by_size);
+    sort_doubles(targets, n);
     *target = targets[MIN(n_zeros + (n - n_zeros) / 4, n - 1)];
     return true;
 }

@@ -3,11 +3,11 @@
 #include <math.h>
 
 #include "model/inducing/centres.h"
+#include "model/neighbours/near_process.h"
 #include "prepare/default_grid.h"
 
 enum {
-    FEWEST_ROWS = 64,   /* of the first round */
-    TELLING_ROWS = 250, /* the race goes on to so many, if the table has them */
+    FEWEST_ROWS = 64, /* of the first round */
     MOST_ROWS = 1000,
     CENTRES_STEP = 100,
 };
@@ -38,6 +38,13 @@ static bool has_left(uint64_t left, int candidate) {
     return left >> candidate & 1;
 }
 
+/* What a process on neighbours sees, no sample shows. It goes straight to the job, where the check
+ * judges it on held-out rows. */
+static bool sits_out(const Track *self, const Field *field, int candidate) {
+    return has_left(field->left, candidate) ||
+           entry_is_on_neighbours(&self->candidates->entries[candidate]);
+}
+
 /* ---- One round ---- */
 
 /* On so few rows a process needs no centres. */
@@ -49,7 +56,7 @@ static bool run_heat(Track *self, Transform transform, Error *error) {
     Heat heat = {self->sample, transform, .entries = entries};
     heat.sample.n_rows = self->n_now;
     for (int c = 0; c < candidates->count; c++) {
-        if (has_left(field->left, c))
+        if (sits_out(self, field, c))
             continue;
         ModelEntry *entry = &entries[heat.n_entries++];
         *entry = candidates->entries[c];
@@ -65,7 +72,7 @@ static bool run_heat(Track *self, Transform transform, Error *error) {
     TRY(heat_run(race->referee, race->config, race->dataset, &heat, &result, error));
     for (int c = 0, next = 0; c < candidates->count; c++) {
         field->before[c] = field->now[c];
-        field->now[c] = has_left(field->left, c) ? (Standing){-INFINITY, 0} : standings[next++];
+        field->now[c] = sits_out(self, field, c) ? (Standing){-INFINITY, 0} : standings[next++];
     }
     field->score =
         standings[result.winner].log_evidence - (transform == TRANSFORM_NONE ? 0 : SCALE_LEAD);
@@ -140,7 +147,7 @@ static bool run_round(Track *self, double *gains, Error *error) {
     for (Field *field = fields; field < fields + TRANSFORM_AUTO; field++) {
         field->is_in &= !(best - field->score > FAR_BEHIND + allowance(self));
         for (int c = 0; field->is_in && c < self->candidates->count; c++)
-            field->left |= (uint64_t)must_leave(self, field, c) << c;
+            field->left |= (uint64_t)(!sits_out(self, field, c) && must_leave(self, field, c)) << c;
     }
     return true;
 }
@@ -152,7 +159,7 @@ static bool run_round(Track *self, double *gains, Error *error) {
 static void size_best_process(const Track *self, const Field *field) {
     double best = -INFINITY;
     for (int c = 0; c < self->candidates->count; c++) {
-        if (!entry_is_process(&self->candidates->entries[c]) || has_left(field->left, c) ||
+        if (!entry_is_process(&self->candidates->entries[c]) || sits_out(self, field, c) ||
             !(field->now[c].log_evidence > best))
             continue;
         best = field->now[c].log_evidence;
@@ -249,11 +256,17 @@ static bool describe_field(const Race *race, const Candidates *candidates, Error
 static bool enter_survivors(const Race *race, const Candidates *candidates, Error *error) {
     Config *config = race->config;
     const Verdicts *verdicts = &race->dataset->verdicts;
+    const int last = candidates->count - 1;
     TRY(describe_field(race, candidates, error));
     if (verdicts->race_hash == race->hash)
         give_centres(candidates, verdicts->best_process, verdicts->centres);
-    else /* the last process has the fewest, and so the most to gain */
-        give_centres(candidates, candidates->count - 1, USUAL_CENTRES);
+    else /* the last process on centres has the fewest, and so the most to gain */
+        give_centres(candidates, last - entry_is_on_neighbours(&candidates->entries[last]),
+                     USUAL_CENTRES);
+    if (race->dataset->train->n_rows > MAX_NEIGHBOUR_ROWS)
+        TRY(ADD_NOTE(race->dataset, error,
+                     "No gp on neighbours was tried, since it takes at most %d rows.",
+                     MAX_NEIGHBOUR_ROWS));
     config->entries = POOL_NEW(&config->pool, ModelEntry, candidates->count);
     TRY(succeeded(pool_status(&config->pool), error));
     for (int c = 0; c < candidates->count; c++)

@@ -140,6 +140,7 @@ static bool run_heat(const Trial *trial, const Panel *panel, Models models, Heat
             continue;
         if (candidates->costs[c] == COST_SLIGHT ||
             (models == PROCESSES && entry_is_process(entry) &&
+             entry->parts[0].forms.items[0] != FORM_ROUGH &&
              entry->parts[0].smoothnesses.items[0] == SMOOTHNESS_5_2))
             entries[heat.n_entries++] = *entry;
     }

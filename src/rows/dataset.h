@@ -7,6 +7,7 @@
 #include "rows/swept.h"
 
 enum { MAX_OUTLIERS = 5 };
+enum { ROOM_UNKNOWN, ROOM_ENOUGH, ROOM_LACKING };
 
 /* What the heats decided, as a checkpoint stores it. Each verdict carries the hash of the rows that
  * it was reached for, or 0 if it has not been reached. */
@@ -21,6 +22,8 @@ typedef struct {
     int64_t gain_rows;             /* on which that was measured */
     uint64_t left;                 /* a bit for each candidate that left */
     int64_t best_process, centres; /* that candidate, and the centres that it needs; or 0 */
+
+    int64_t room; /* for the default grid's model on neighbours */
 } Verdicts;
 
 /* The usable rows of a file as they were read, before any are set aside, merged or transformed. */

@@ -52,7 +52,8 @@ static bool read_truth(RowSource *source, Span rows, RowBlock *block, Error *err
 
 GeneratedRows generated_rows(const Generator *generator, uint64_t seed, int64_t replicate) {
     const int n_inputs = generator->function == GENERATE_FRIEDMAN ? FRIEDMAN_INPUTS : 1;
-    return (GeneratedRows){{generator->rows, n_inputs, read_set}, generator, seed, replicate};
+    return (GeneratedRows){
+        {generator->rows, n_inputs, .read = read_set}, generator, seed, replicate};
 }
 
 GeneratedRows generated_truth(const Generator *generator, uint64_t seed) {

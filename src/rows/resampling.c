@@ -98,6 +98,7 @@ void resampling_counts(const Resampling *self, int64_t replicate, Span rows, uin
 /* A sample takes a random row from each stretch, since evenly spaced rows could keep step with a
  * pattern in the file. */
 int64_t row_set_row(const RowSet *set, int64_t i) {
+    i = row_set_place(set, i);
     if (set->n_sampled == 0)
         return i;
     const int64_t run = set->in_pairs ? 2 : 1, number = i / run;
@@ -106,6 +107,25 @@ int64_t row_set_row(const RowSet *set, int64_t i) {
                   end = MIN((int64_t)((double)(number + 1) * stretch), set->source->n_rows);
     Random random = random_stream(0, RANDOM_SAMPLE, FULL_DATA, (uint64_t)number);
     return first + (int64_t)(random_uniform(&random) * (double)(end - first - run + 1)) + i % run;
+}
+
+void row_set_counts(const RowSet *set, int64_t replicate, Span rows, uint8_t *counts) {
+    enum { WINDOW = 16 * BOOTSTRAP_BLOCK }; /* as quick as a few single rows */
+    if (!row_set_is_sample(set)) {
+        resampling_counts(&set->resampling, replicate, rows, counts);
+        return;
+    }
+    const Span all = {0, set->source->n_rows};
+    const int64_t size = all.count < 256 * row_set_all(set).count ? WINDOW : 2;
+    uint8_t drawn[WINDOW] = {0};
+    Span window = {0};
+    for (int64_t i = 0; i < rows.count; i++) {
+        const int64_t row = row_set_row(set, rows.first + i);
+        if (row >= window.first + window.count)
+            resampling_counts(&set->resampling, replicate, window = span_part(all, row, size),
+                              drawn);
+        counts[i] = drawn[row - window.first];
+    }
 }
 
 static bool read_sample(const RowSet *set, Span rows, const RowBlock *block, Error *error) {
@@ -119,7 +139,7 @@ static bool read_sample(const RowSet *set, Span rows, const RowBlock *block, Err
 
 bool row_set_read(const RowSet *set, Span rows, RowBlock *block, Error *error) {
     const Resampling *resampling = &set->resampling;
-    if (set->n_sampled > 0) {
+    if (row_set_is_sample(set)) {
         TRY(read_sample(set, rows, block, error));
     } else if (set->replicate > FULL_DATA && resampling->generator) {
         GeneratedRows fresh =
@@ -132,7 +152,7 @@ bool row_set_read(const RowSet *set, Span rows, RowBlock *block, Error *error) {
         block->t[i] -= set->origin;
     if (row_set_has_counts(set)) {
         uint8_t counts[MAX_READ_ROWS] = {0};
-        resampling_counts(resampling, set->replicate, rows, counts);
+        row_set_counts(set, set->replicate, rows, counts);
         for (int i = 0; i < rows.count; i++)
             block->weights[i] *= counts[i];
     }

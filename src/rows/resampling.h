@@ -49,6 +49,7 @@ typedef struct {
     int64_t replicate; /* or FULL_DATA, or a fold_set */
     int64_t n_sampled; /* 0 for all rows */
     bool in_pairs;     /* the sample takes two consecutive rows at a time, and n_sampled is even */
+    int64_t stride;    /* if it is over 1, only every so many pairs of all those are taken */
 } RowSet;
 
 /* All of a source's rows, as they are. */
@@ -60,8 +61,13 @@ static inline bool row_set_has_counts(const RowSet *set) {
     return set->replicate < FULL_DATA || (set->replicate > FULL_DATA && !set->resampling.generator);
 }
 
+static inline bool row_set_is_sample(const RowSet *set) {
+    return set->n_sampled > 0 || set->stride > 1;
+}
+
 static inline Span row_set_all(const RowSet *set) {
-    return (Span){0, set->n_sampled > 0 ? set->n_sampled : set->source->n_rows};
+    const int64_t n = set->n_sampled > 0 ? set->n_sampled : set->source->n_rows;
+    return (Span){0, set->stride > 1 ? 2 * divide_up(n / 2, set->stride) : n};
 }
 
 /* The longest array over rows that may be sent or saved. */
@@ -73,8 +79,22 @@ static inline RowSet row_set_sample(RowSet set, int64_t n_rows) {
     return set;
 }
 
+/* A part of the set, of about so many rows at most. */
+static inline RowSet row_set_thinned(RowSet set, double n_rows) {
+    set.stride = (int64_t)ceil((double)row_set_all(&set).count / n_rows);
+    return set;
+}
+
+/* Where the set's i-th row was before it was thinned. */
+static inline int64_t row_set_place(const RowSet *set, int64_t i) {
+    return set->stride > 1 ? i / 2 * 2 * set->stride + i % 2 : i;
+}
+
 /* Which row of its source the set's i-th is. */
 int64_t row_set_row(const RowSet *set, int64_t i);
+
+/* As resampling_counts, for rows of the set. */
+void row_set_counts(const RowSet *set, int64_t replicate, Span rows, uint8_t *counts);
 
 enum { MAX_READ_ROWS = 1024 };
 

@@ -26,6 +26,22 @@ int64_t row_block_copy_targets(const RowBlock *block, Span rows, double *targets
     return n_present;
 }
 
+static bool read_held(RowSource *source, Span span, RowBlock *block, Error *error) {
+    (void)error;
+    const HeldRows *held = source->held;
+    held_read(held, span, block->x, block->capacity, block->x ? source->n_inputs : 0);
+    const double *target = held->values + span.first * held->width + source->n_inputs;
+    for (int64_t i = 0; i < span.count; i++) {
+        block->t[i] = target[i * held->width];
+        block->weights[i] = held->width > source->n_inputs + 1 ? target[i * held->width + 1] : 1;
+    }
+    return true;
+}
+
+RowSource held_source(const HeldRows *held, int n_inputs) {
+    return (RowSource){held->n_rows, n_inputs, read_held, held};
+}
+
 static bool read_array(RowSource *source, Span rows, RowBlock *block, Error *error) {
     (void)error;
     const ArrayRows *self = (const ArrayRows *)source;
@@ -45,5 +61,5 @@ static bool read_array(RowSource *source, Span rows, RowBlock *block, Error *err
 
 ArrayRows array_rows(int64_t n_rows, int n_inputs, const double *x, int64_t ld, const double *t,
                      const double *weights) {
-    return (ArrayRows){{n_rows, n_inputs, read_array}, x, t, weights, .ld = ld};
+    return (ArrayRows){{n_rows, n_inputs, .read = read_array}, x, t, weights, .ld = ld};
 }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/pool.h"
+#include "rows/held.h"
 
 /* Where rows are read to. */
 typedef struct {
@@ -18,7 +19,11 @@ typedef struct RowSource {
     int64_t n_rows;
     int n_inputs;
     bool (*read)(struct RowSource *self, Span rows, RowBlock *block, Error *error);
+    const HeldRows *held; /* the inputs, the target and any weights, if it is held_source */
 } RowSource;
+
+/* The rows must outlive it. */
+RowSource held_source(const HeldRows *held, int n_inputs);
 
 /* Room for `capacity` rows in one piece: the inputs, then the target, then the weights. */
 RowBlock row_block_create(Pool *pool, int64_t capacity, int n_inputs);

@@ -44,7 +44,8 @@ StageBytes factor_pass_bytes(const Job *job, const Machine *machine, const Desig
 }
 
 static StageSet waits_for(const Design *design) {
-    return waits_for_factor(design) & ~STAGE_BIT(STAGE_FACTOR);
+    (void)design;
+    return STAGE_BIT(STAGE_FACTOR) - 1;
 }
 
 /* GRAM takes the same blocks. Where it is tried they are sized for it, and it merges by addition.
@@ -63,6 +64,8 @@ static void choose(const Job *job, Design *design, double task_seconds) {
 }
 
 static StagePlan plan(const Job *job, const Design *design) {
+    if (design_fits_rows(design))
+        return (StagePlan){0};
     return (StagePlan){ONE_BLOCK,
                        blocks_of(job->dataset.train->n_rows, design->blocking.factor_rows),
                        factor_seconds(job, design), .fallback = design->blocking.try_gram};

@@ -4,9 +4,8 @@
 
 #include "stage/stage.h"
 
-#define FACTOR_STAGES                                                                              \
-    (STAGE_BIT(STAGE_FEATURES) | STAGE_BIT(STAGE_GRAM) | STAGE_BIT(STAGE_ROOT) |                   \
-     STAGE_BIT(STAGE_FACTOR))
+/* All that come before FIT. */
+#define FACTOR_STAGES (STAGE_BIT(STAGE_FIT) - 1)
 
 /* Of all rows, by each route. */
 double gram_seconds(const Job *job, const Design *design);

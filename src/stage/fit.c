@@ -6,6 +6,7 @@
 
 #include "stage/factor.h"
 #include "stage/group_shape.h"
+#include "stage/held_out.h"
 #include "stage/pass/lms.h"
 
 static FitShape detailed_shape(const Job *job, int model) {
@@ -99,12 +100,35 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
 }
 
 static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
+    if (state->left_out.values)
+        return payload_append(payload, &state->left_out, error) &&
+               payload_append(payload, &state->merged[STAGE_TERMS], error);
     return design_fits_rows(state->design) ||
            factor_of_model(state, state->design->models[spans.outer.first], payload, error);
 }
 
+static bool tabulate_test_rows(TaskRun *run, double *table) {
+    if (!run->job->dataset.test)
+        return true;
+    const RowSet test = job_test_rows(run->job, run->design, run->context);
+    return fitted_predict_rows(&run->fitted, &test, table + model_table_rows(&run->design->model),
+                               NULL, run->error);
+}
+
+/* A replicate is scored only on the rows that it lacks. */
+static bool tabulate_absent_rows(TaskRun *run, int64_t replicate, double *table) {
+    RowSet scored = job_scored_rows(run->job, run->design, run->context);
+    scored.replicate = replicate;
+    FOR_PARTS (rows, row_set_all(&scored), run->fitted.stream.capacity) {
+        AbsentRows absent;
+        TRY(fitted_predict_absent(&run->fitted, &scored, rows, false, &absent, run->error));
+        for (int i = 0; i < absent.count; i++)
+            table[absent.places[i]] = absent.means[i];
+    }
+    return true;
+}
+
 bool fit_to_rows(TaskRun *run, const RowSet *rows, Fit *record, int64_t set) {
-    const Job *job = run->job;
     Fitted *fitted = &run->fitted;
     const bool is_replicate = rows->replicate != FULL_DATA;
     TRY(fitted_take_rows(fitted, rows, run->error) &&
@@ -112,32 +136,68 @@ bool fit_to_rows(TaskRun *run, const RowSet *rows, Fit *record, int64_t set) {
     if (fitted->model.type->columns)
         return true;
     double *table = fit_predictions(record, set);
-    if (!is_replicate || !job->dataset.test)
+    if (!is_replicate)
         TRY(fitted_predict_rows(fitted, &fitted->train, table, NULL, run->error));
-    if (!job->dataset.test)
-        return true;
-    const RowSet test = job_test_rows(job, run->design);
-    return fitted_predict_rows(fitted, &test, table + fitted->model.n_rows, NULL, run->error);
+    else if (!run->job->dataset.test)
+        TRY(tabulate_absent_rows(run, rows->replicate, table));
+    return tabulate_test_rows(run, table);
 }
 
-/* A row left out has the variance 1 / (beta c slack). */
-static bool sum_left_out_errors(TaskRun *run, ResidualSums *sums) {
+/* From the errors of the scored rows when each is left out, whose variances are 1 / (beta c slack)
+ * times `unit`. A local model's table and gamma come from them too. */
+static bool sum_left_out_errors(TaskRun *run, HeldOutErrors errors, double unit,
+                                const FitOutput *output) {
     Fitted *fitted = &run->fitted;
-    const Span all = row_set_all(&fitted->train);
-    double *errors = POOL_NEW(&run->pool, double, all.count),
-           *variances = POOL_NEW(&run->pool, double, all.count);
-    TRY(run_has_memory(run) &&
-        succeeded(fitted->model.type->leave_one_out(fitted, errors, variances), run->error));
+    const RowSet scored = job_scored_rows(run->job, run->design, run->context);
+    const bool is_local = fitted->model.type->local != NULL;
+    const double beta = fitted->fit.beta, factor = sample_factor(&scored);
     RowBlock *block = &fitted->stream.block;
-    const double beta = fitted->fit.beta;
-    FOR_PARTS (rows, all, block->capacity) {
-        TRY(row_set_read(&fitted->train, rows, block, run->error));
-        for (int64_t i = 0, row = rows.first; i < rows.count; i++, row++) {
-            const double slack = 1 / (beta * block->weights[i] * variances[row]);
-            residuals_add(sums, row, block->weights[i], errors[row] * slack, slack, beta);
+    double leverages = 0;
+    FOR_PARTS (rows, row_set_all(&scored), block->capacity) {
+        TRY(row_set_read(&scored, rows, block, run->error));
+        for (int64_t i = 0, at = rows.first; i < rows.count; i++, at++) {
+            const int64_t place = row_set_place(&scored, at);
+            const double slack = unit / (beta * block->weights[i] * errors.variances[place]);
+            const double residual = errors.residuals[place] * slack;
+            residuals_add(output->residuals, row_set_row(&scored, at), block->weights[i], residual,
+                          slack, beta);
+            leverages += 1 - slack;
+            if (is_local)
+                fit_predictions(&output->fit, 0)[at] = block->t[i] - residual;
         }
     }
+    output->residuals->squared_error *= factor;
+    output->residuals->sum_z *= factor;
+    const bool is_flat = fitted->settings.prior.intercept == MARLIK_INTERCEPT_FLAT;
+    if (is_local && isfinite(fitted->fit.alpha))
+        output->fit.details->gamma = fmax(factor * leverages - is_flat, 0);
     return true;
+}
+
+static bool fit_whole_rows(TaskRun *run, FitOutput *output) {
+    Fitted *fitted = &run->fitted;
+    const int64_t n = fitted->model.n_rows;
+    const HeldOutErrors errors = {NULL, n, POOL_NEW(&run->pool, double, n),
+                                  POOL_NEW(&run->pool, double, n)};
+    TRY(run_has_memory(run) && fit_to_rows(run, &fitted->train, &output->fit, 0) &&
+        succeeded(fitted->model.type->leave_one_out(fitted, errors.residuals, errors.variances),
+                  run->error) &&
+        sum_left_out_errors(run, errors, 1, output));
+    fitted_keep_last_fit(fitted, output->context);
+    return true;
+}
+
+/* The input is what ERRORS found, and then what TERMS did. */
+static bool fit_to_sums(TaskRun *run, FitOutput *output) {
+    Fitted *fitted = &run->fitted;
+    const double *sums = run->input->values + held_out_size(run->job);
+    return fitted_take_rows(fitted, &fitted->train, run->error) &&
+           succeeded(fitted->model.type->local->fit_sums(
+                         fitted, &fitted->settings, &(FitRequest){.record = &output->fit}, sums),
+                     run->error) &&
+           sum_left_out_errors(run, held_out_view(run->job, run->input->values), fitted->fit.beta,
+                               output) &&
+           tabulate_test_rows(run, fit_predictions(&output->fit, 0));
 }
 
 /* A search's workspace is freed before the posterior is made. */
@@ -162,13 +222,9 @@ static bool run_task(TaskRun *run) {
     const int model = run->design->models[run->spans.outer.first];
     FitOutput output = fit_output_view(run->job, model, run->output->values);
     Fitted *fitted = run_open_model(run, model);
-    if (model_reads_rows(&fitted->model)) {
-        TRY(fit_to_rows(run, &fitted->train, &output.fit, 0) &&
-            sum_left_out_errors(run, output.residuals));
-        fitted_keep_last_fit(fitted, output.context);
-    } else {
-        TRY(fit_to_factor(run, &output));
-    }
+    TRY(fitted->model.type->local          ? fit_to_sums(run, &output)
+        : model_reads_rows(&fitted->model) ? fit_whole_rows(run, &output)
+                                           : fit_to_factor(run, &output));
     fitted_close(fitted);
     pool_release(&run->pool);
     return lms_fill(run->job, model, (Span){FULL_DATA, 1}, &output.fit, run->error);

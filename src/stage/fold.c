@@ -23,8 +23,11 @@ double fold_seconds(const Job *job, const Design *design, int64_t n_fits) {
     const double each =
         (design_fits_rows(design) ? 0 : factor_seconds(job, design)) +
         design->model.type->fit_seconds(&design->model, &(FitSettings){0}, fitted, true);
-    return (double)n_fits * each +
-           level_3_seconds((double)n_rows * size * design->order, size, 120);
+    const double predicting =
+        design->model.type->local
+            ? (double)held_out_rows(job) * design->seconds.mean
+            : level_3_seconds((double)n_rows * size * design->order, size, 120);
+    return (double)n_fits * each + predicting;
 }
 
 static StagePlan plan(const Job *job, const Design *design) {
@@ -48,47 +51,33 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
     return (StageBytes){0, output, output + fit_to_rows_bytes(job, design, fitting), output};
 }
 
-/* Closes up the rows of the block that have a count of 0, and lists them. */
-static int keep_held_out(RowBlock *block, int n_inputs, Span rows, const uint8_t *counts,
-                         int64_t *listed) {
-    int n = 0;
-    for (int i = 0; i < rows.count; i++) {
-        if (counts[i] > 0)
-            continue;
-        for (int64_t d = 0; d < n_inputs; d++)
-            block->x[d * block->capacity + n] = block->x[d * block->capacity + i];
-        block->t[n] = block->t[i];
-        block->weights[n] = block->weights[i];
-        listed[n++] = rows.first + i;
-    }
-    return n;
-}
-
 bool fold_add_errors(TaskRun *run, const RowSet *fold, HeldOutErrors errors) {
-    const Job *job = run->job;
-    const RowSet all = job_rows(job, FULL_DATA), sample = held_out_sample(job);
+    const RowSet sample = held_out_sample(run->job);
+    RowSet scored = job_scored_rows(run->job, run->design, run->context);
+    scored.resampling = fold->resampling;
+    scored.replicate = fold->replicate;
     Fitted *fitted = run_open_model(run, run->model);
     TRY(fitted_fit_rows(fitted, fold, run->error));
-    RowBlock *block = &fitted->stream.block;
+    const RowBlock *block = &fitted->stream.block;
     int64_t next = 0; /* in the sample */
-    FOR_PARTS (rows, row_set_all(&all), block->capacity) {
-        uint8_t counts[MAX_READ_ROWS];
-        int64_t listed[MAX_READ_ROWS];
-        double means[MAX_READ_ROWS], variances[MAX_READ_ROWS];
-        resampling_counts(&fold->resampling, fold->replicate, rows, counts);
-        TRY(row_set_read(&all, rows, block, run->error));
-        const int n = keep_held_out(block, job->dataset.n_inputs, rows, counts, listed);
-        TRY(n == 0 || fitted->model.type->held_out(fitted, n, means, variances, run->error));
-        for (int i = 0; i < n; i++) {
-            *errors.squared_error += block->weights[i] * square(block->t[i] - means[i]);
-            while (next + 1 < errors.n_sampled && row_set_row(&sample, next) < listed[i])
+    FOR_PARTS (rows, row_set_all(&scored), block->capacity) {
+        AbsentRows absent;
+        TRY(fitted_predict_absent(fitted, &scored, rows, true, &absent, run->error));
+        for (int i = 0; i < absent.count; i++) {
+            const int64_t row = row_set_row(&scored, absent.places[i]);
+            const double residual = block->t[i] - absent.means[i];
+            *errors.squared_error += block->weights[i] * square(residual);
+            while (next + 1 < errors.n_sampled && row_set_row(&sample, next) < row)
                 next++;
-            if (row_set_row(&sample, next) != listed[i])
+            if (row_set_row(&sample, next) != row)
                 continue;
-            errors.residuals[next] = block->t[i] - means[i];
-            errors.variances[next] = variances[i] + 1 / (fitted->fit.beta * block->weights[i]);
+            errors.residuals[next] = residual;
+            errors.variances[next] =
+                absent.variances[i] + 1 / (fitted->fit.beta * block->weights[i]);
         }
     }
+    *errors.squared_error *= sample_factor(&scored);
+    held_out_mark_skipped(&scored, errors);
     return true;
 }
 

@@ -6,13 +6,6 @@
 
 #define HELD_OUT_STAGES (STAGE_BIT(STAGE_FOLD) | STAGE_BIT(STAGE_LEAVE_OUT))
 
-/* In pairs, so that it shows whether the errors of consecutive rows run together. */
-static inline RowSet held_out_sample(const Job *job) {
-    RowSet sample = row_set_sample(job_rows(job, FULL_DATA), MAX_SAMPLE_ROWS);
-    sample.in_pairs = true;
-    return sample;
-}
-
 static inline int64_t held_out_rows(const Job *job) {
     return MIN(job->dataset.train->n_rows, MAX_SAMPLE_ROWS);
 }
@@ -31,6 +24,18 @@ static inline int64_t held_out_size(const Job *job) {
 static inline HeldOutErrors held_out_view(const Job *job, double *values) {
     const int64_t n = held_out_rows(job);
     return (HeldOutErrors){values, n, values + 1, values + 1 + n};
+}
+
+/* Sets NaN at the rows that a thinned sample skips. */
+static inline void held_out_mark_skipped(const RowSet *sample, HeldOutErrors errors) {
+    for (int64_t i = 0; sample->stride > 1 && i < errors.n_sampled; i++)
+        if (i / 2 % sample->stride != 0 || i / 2 == errors.n_sampled / 2)
+            errors.residuals[i] = errors.variances[i] = NAN;
+}
+
+/* Takes a sum over a set to one over all the training rows. */
+static inline double sample_factor(const RowSet *set) {
+    return (double)set->source->n_rows / (double)row_set_all(set).count;
 }
 
 /* What the other folds say of each row. Without folds, the other rows stand for them. */

@@ -5,7 +5,7 @@
 enum { MAX_CONDENSED_ORDER = 256 };
 
 static int64_t test_rows(const Job *job, const Design *design) {
-    const RowSet set = job_test_rows(job, design);
+    const RowSet set = job_test_rows(job, design, NULL);
     return row_set_all(&set).count;
 }
 
@@ -48,7 +48,7 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
 }
 
 static bool run_task(TaskRun *run) {
-    const RowSet set = job_test_rows(run->job, run->design);
+    const RowSet set = job_test_rows(run->job, run->design, run->context);
     const int order = job_order(
         run->job, run->design->models[run->spans.outer.first + run->spans.outer.count - 1]);
     return scorer_run(run, &set,

@@ -12,9 +12,10 @@
  * decides what its tasks mean. Checkpoints hold it as it is in memory. */
 typedef struct {
     int64_t lead, n_models, grouped;
-    int64_t try_gram; /* the full data's factor may come from its Gram matrix */
-    int64_t whitened; /* the replicates' factors may come through linalg/whitening.h */
-    int64_t factor_rows, resample_rows, resample_replicates, replicates;
+    int64_t try_gram;    /* the full data's factor may come from its Gram matrix */
+    int64_t whitened;    /* the replicates' factors may come through linalg/whitening.h */
+    int64_t factor_rows; /* of a task of GRAM, FACTOR or TERMS */
+    int64_t resample_rows, resample_replicates, replicates;
     int64_t score_models, score_rows, holdout_rows;
 } Blocking;
 
@@ -96,8 +97,16 @@ static inline double job_origin(const Job *job) {
 /* The training rows: a replicate of them, or FULL_DATA. */
 RowSet job_rows(const Job *job, int64_t replicate);
 
-/* All of them, but at most MAX_SAMPLE_ROWS for a model that is scored from a table. */
-RowSet job_test_rows(const Job *job, const Design *design);
+/* The rows of the held-out errors. They are in pairs, so that it shows whether the errors of
+ * consecutive rows run together. */
+RowSet held_out_sample(const Job *job);
+
+/* The training rows on which a design is scored: all of them, unless its model is local. */
+RowSet job_scored_rows(const Job *job, const Design *design, const double *context);
+
+/* All of them, but at most MAX_SAMPLE_ROWS for a model that is scored from a table. A local one may
+ * afford fewer, once its context is given. */
+RowSet job_test_rows(const Job *job, const Design *design, const double *context);
 
 /* Whether the tasks that fit it read the rows themselves, and FIT finds its leave-one-out errors.
  */
@@ -107,9 +116,9 @@ static inline bool design_fits_rows(const Design *design) {
 
 /* The stage that finds the model's context, which every later one is sent; or STAGE_COUNT. */
 static inline Stage context_stage(const Design *design) {
-    return model_finds_columns(&design->model) ? STAGE_FEATURES
-           : design->model.type->searches      ? STAGE_FIT
-                                               : STAGE_COUNT;
+    return design->model.type->find       ? STAGE_FEATURES
+           : design->model.type->searches ? STAGE_FIT
+                                          : STAGE_COUNT;
 }
 
 static inline const Design *job_design(const Job *job, int model) {

@@ -3,7 +3,8 @@
  *     e = residual / slack,    s^2 = 1 / (beta c slack),    slack = 1 - leverage
  *
  * No rank holds the posterior of a grouped model, so its rows take the mean leverage: gamma / N,
- * and 1 / N for a flat intercept. */
+ * and 1 / N for a flat intercept. A local model's errors are known from ERRORS, and are passed on.
+ */
 #include <cblas.h>
 
 #include "stage/factor.h"
@@ -19,12 +20,12 @@ typedef struct {
 } FullFit;
 
 /* A leverage costs M^2, so a wide model takes only every so many pairs of the sample. */
-static int64_t stride_of(const Job *job, const Design *design, int model) {
+static RowSet rows_taken(const Job *job, const Design *design, int model) {
     enum { LEAST_ROWS = 500 };
     const double affordable = fmax(4e9 / square(job_order(job, model)), LEAST_ROWS);
     if (design_fits_rows(design) || design->model.type->columns->are_listed)
-        return 1;
-    return (int64_t)ceil((double)held_out_rows(job) / affordable);
+        return held_out_sample(job);
+    return row_set_thinned(held_out_sample(job), affordable);
 }
 
 static StageSet waits_for(const Design *design) {
@@ -36,8 +37,10 @@ static StagePlan plan(const Job *job, const Design *design) {
     if (design_needs_folds(job, design) || design->stages[STAGE_FOLD].n_tasks > 0)
         return (StagePlan){0};
     const double order = design->order;
-    const double rows = (double)held_out_rows(job) / (double)stride_of(job, design, design->lead);
-    const double seconds = model_reads_rows(&design->model)
+    const RowSet taken = rows_taken(job, design, design->lead);
+    const double rows = (double)row_set_all(&taken).count;
+    const double seconds = design->model.type->local ? 0
+                           : model_reads_rows(&design->model)
                                ? job_fit_seconds(job, design->lead, rows, true)
                                : level_3_seconds(rows * square(order), order, 120);
     return (StagePlan){ONE_BLOCK, ONE_BLOCK, seconds, .fallback = true};
@@ -71,6 +74,11 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
 static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
     (void)spans;
     const marlik_evidence *fit = state->fit;
+    if (state->left_out.values) {
+        TRY(payload_append(payload, &state->left_out, error));
+        const HeldOutErrors errors = held_out_view(state->job, payload->values);
+        cblas_dscal((int)errors.n_sampled, 1 / fit->beta, errors.variances, 1);
+    }
     if (model_reads_rows(&state->design->model))
         return true;
     TRY(payload_create(payload, DOUBLES_IN(FullFit), error));
@@ -119,29 +127,6 @@ static bool make_posterior(TaskRun *run, bool has_fit_output, double *given, Pos
                      run->error);
 }
 
-/* The place in the sample of the i-th row that is taken. */
-static int64_t strided_place(int64_t i, int64_t stride) {
-    return i / 2 * 2 * stride + i % 2;
-}
-
-static int64_t count_strided(int64_t n_sampled, int64_t stride) {
-    return stride == 1 ? n_sampled : 2 * divide_up(n_sampled / 2, stride);
-}
-
-/* Into the stream: these of the rows that are taken. */
-static bool read_strided(TaskRun *run, Span rows, int64_t stride) {
-    const RowSet sample = held_out_sample(run->job);
-    const RowBlock *block = &run->stream.block;
-    if (stride == 1)
-        return row_stream_read(&run->stream, &sample, rows, run->error);
-    for (int64_t i = 0; i < rows.count; i++) {
-        RowBlock one = {block->capacity, block->x + i, block->t + i, block->weights + i};
-        TRY(row_set_read(&sample, (Span){strided_place(rows.first + i, stride), 1}, &one,
-                         run->error));
-    }
-    return row_stream_evaluate(&run->stream, NULL, rows, run->error);
-}
-
 static double mean_leverage(const Fitted *fitted) {
     const bool is_flat = fitted->settings.prior.intercept == MARLIK_INTERCEPT_FLAT;
     return (fitted->fit.gamma + is_flat) / (double)fitted->model.n_rows;
@@ -152,15 +137,14 @@ static double mean_leverage(const Fitted *fitted) {
 static bool leave_rows_out(TaskRun *run, const Posterior *posterior, HeldOutErrors errors) {
     const Fitted *fitted = &run->fitted;
     const double *scales = model_column_scales(&fitted->model, run->context);
-    const int64_t stride = stride_of(run->job, run->design, run->model);
+    const RowSet taken = rows_taken(run->job, run->design, run->model);
     RowStream *stream = &run->stream;
     TRY(run_open_stream(run, run->model));
-    for (int64_t i = 0; i < errors.n_sampled; i++)
-        errors.residuals[i] = errors.variances[i] = NAN;
-    FOR_PARTS (rows, ((Span){0, count_strided(errors.n_sampled, stride)}), stream->capacity) {
+    held_out_mark_skipped(&taken, errors);
+    FOR_PARTS (rows, row_set_all(&taken), stream->capacity) {
         const int n = (int)rows.count;
         double misses[MAX_READ_ROWS], leverages[MAX_READ_ROWS];
-        TRY(read_strided(run, rows, stride));
+        TRY(row_stream_read(stream, &taken, rows, run->error));
         append_values(misses, stream->block.t, n);
         row_stream_predict(stream, n, posterior->n_weights, posterior->weights, -1, misses);
         for (int64_t j = 1; scales && j < posterior->n_weights; j++)
@@ -168,7 +152,7 @@ static bool leave_rows_out(TaskRun *run, const Posterior *posterior, HeldOutErro
         if (posterior->root)
             posterior_leverages(posterior, stream->matrix, n, stream->ld, leverages);
         for (int i = 0; i < n; i++) {
-            const int64_t at = strided_place(rows.first + i, stride);
+            const int64_t at = row_set_place(&taken, rows.first + i);
             const double weight = stream->block.weights[i];
             const double slack =
                 1 - (posterior->root ? weight * leverages[i] : mean_leverage(fitted));
@@ -181,6 +165,10 @@ static bool leave_rows_out(TaskRun *run, const Posterior *posterior, HeldOutErro
 
 static bool run_task(TaskRun *run) {
     const HeldOutErrors errors = held_out_view(run->job, run->output->values);
+    if (run->design->model.type->local) {
+        append_values(run->output->values, run->input->values, run->output->count);
+        return true;
+    }
     if (model_reads_rows(&run->design->model))
         return refit(run, errors);
     FullFit *given = (FullFit *)run->input->values;

@@ -4,8 +4,13 @@
 #include "stage/pass/scorer.h"
 #include "stage/resample.h"
 
+static int64_t most_rows(const Job *job, const Design *design) {
+    const RowSet set = job_scored_rows(job, design, NULL);
+    return row_set_all(&set).count;
+}
+
 static double work_seconds(const Job *job, const Design *design) {
-    const double rows = (double)job->dataset.train->n_rows,
+    const double rows = (double)most_rows(job, design),
                  n_scored = (double)scored_replicates(job, STAGE_SCORE);
     double seconds = stream_seconds(job, design, rows) + rows * n_scored * COUNT_SECONDS;
     for (int i = 0; i < design->n_models; i++) {
@@ -21,14 +26,13 @@ static void choose(const Job *job, Design *design, double task_seconds) {
     const int64_t values = MAX(score_input_size(job, design, design->lead, STAGE_SCORE),
                                score_input_size(job, design, design->lead, STAGE_HOLDOUT));
     design->blocking.score_models = MAX(1, MIN(design->n_models, MAX_PAYLOAD / values));
-    design->blocking.score_rows =
-        scores_row_block(job, design, STAGE_SCORE, job->dataset.train->n_rows,
-                         work_seconds(job, design), task_seconds);
+    design->blocking.score_rows = scores_row_block(job, design, STAGE_SCORE, most_rows(job, design),
+                                                   work_seconds(job, design), task_seconds);
 }
 
 static StagePlan plan(const Job *job, const Design *design) {
     return (StagePlan){blocks_of(design->n_models, design->blocking.score_models),
-                       blocks_of(job->dataset.train->n_rows, design->blocking.score_rows),
+                       blocks_of(most_rows(job, design), design->blocking.score_rows),
                        .seconds = work_seconds(job, design)};
 }
 
@@ -47,7 +51,7 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
 }
 
 static bool run_task(TaskRun *run) {
-    const RowSet set = job_rows(run->job, FULL_DATA);
+    const RowSet set = job_scored_rows(run->job, run->design, run->context);
     return scorer_run(run, &set, false);
 }
 

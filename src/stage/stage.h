@@ -20,6 +20,7 @@ typedef struct {
     const Job *job;
     const Design *design;
     Payload factor, context; /* the packed factor, and the model's; both outlive its tasks */
+    Payload left_out;        /* a local model's HeldOutErrors, which do so too */
     Payload merged[STAGE_COUNT];
     ModelState *models; /* [design->n_models] before the ranking */
 

@@ -7,6 +7,8 @@
     ROW(STAGE_GRAM, gram_stage)                                                                    \
     ROW(STAGE_ROOT, root_stage)                                                                    \
     ROW(STAGE_FACTOR, factor_stage)                                                                \
+    ROW(STAGE_TERMS, terms_stage)                                                                  \
+    ROW(STAGE_ERRORS, errors_stage)                                                                \
     ROW(STAGE_FIT, fit_stage)                                                                      \
     ROW(STAGE_RESAMPLE, resample_stage)                                                            \
     ROW(STAGE_REFIT, refit_stage)                                                                  \

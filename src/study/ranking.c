@@ -287,16 +287,32 @@ static void judge_examined(Ranking *self) {
         self->models[model].passed_over = results->passed_over[model];
 }
 
+/* A local model's evidence takes fewer neighbours than its predictions do, so only held-out rows
+ * can compare it with the rest. This is the likeliest of those, or -1 if no model is local. */
+static int rival_of_local(const Ranking *self) {
+    const marlik_evidence *fits = self->results.fits;
+    int rival = -1;
+    bool any = false;
+    for (int model = 0; model < self->job->grid.n_models; model++)
+        if (self->models[model].type->local)
+            any = true;
+        else if (rival < 0 || fits[model].log_evidence > fits[rival].log_evidence)
+            rival = model;
+    return any ? rival : -1;
+}
+
 /* Without the check, only the winner is examined, so that the summary can say if it would fail. */
 static bool ask_for_errors(Ranking *self, StageSet *asked) {
     const Results *results = &self->results;
     const int smoother =
         check_interpolates(&self->check, results->best_model) ? self->check.smoother : -1;
+    const int rival = rival_of_local(self);
     bool any = false;
     for (int model = 0; model < self->job->grid.n_models; model++) {
-        const bool is_wanted =
-            model == results->best_model || model == self->check.linear ||
-            (self->job->config.check && (results->kept[model] || model == smoother));
+        const bool is_rival =
+            model == smoother || model == rival || self->models[model].type->local;
+        const bool is_wanted = model == results->best_model || model == self->check.linear ||
+                               (self->job->config.check && (results->kept[model] || is_rival));
         if (!is_wanted || self->examined[model])
             continue;
         asked[model] = HELD_OUT_STAGES;

@@ -50,7 +50,7 @@ static int round_of(const Study *self, Task task) {
     return examines ? task.lead : design_round(self, task.lead);
 }
 
-static int64_t held_bytes(const Study *self, int round) {
+static int64_t round_bytes(const Study *self, int round) {
     return is_examination(self, round) ? 0 : self->states[round].design->held_bytes;
 }
 
@@ -60,7 +60,7 @@ static bool open_round(Study *self, int round) {
     for (; at > 0 && self->open[at - 1] > round; at--)
         self->open[at] = self->open[at - 1];
     self->open[at] = round;
-    self->open_bytes += held_bytes(self, round);
+    self->open_bytes += round_bytes(self, round);
     return true;
 }
 
@@ -70,7 +70,7 @@ static void close_round(Study *self, int round) {
     while (self->open[at] != round)
         at++;
     memmove(self->open + at, self->open + at + 1, sizeof(int) * (--self->n_open - at));
-    self->open_bytes -= held_bytes(self, round);
+    self->open_bytes -= round_bytes(self, round);
 }
 
 static bool ensure_open(Study *self, int round, Error *error) {
@@ -113,6 +113,7 @@ void study_free(Study *self) {
     for (int d = 0; self->designs && d < self->job->plan.n_designs; d++) {
         payload_free(&self->designs[d].factor);
         payload_free(&self->designs[d].context);
+        payload_free(&self->designs[d].left_out);
     }
     matrices_free(&self->matrices);
     ranking_free(&self->ranking);
@@ -169,7 +170,7 @@ static bool next_among(Study *self, StageSet stages, bool for_group, bool may_op
         return true;
     const int round = next_unopened(self);
     return may_open && !for_group && round >= 0 &&
-           self->open_bytes + held_bytes(self, round) <= self->job->plan.open_bytes &&
+           self->open_bytes + round_bytes(self, round) <= self->job->plan.open_bytes &&
            open_round(self, round) && progress_next(&self->progress[round], stages, false, task);
 }
 
@@ -213,6 +214,7 @@ static void plan_examination(Study *self, int model) {
                            design->design,
                            design->factor,
                            design->context,
+                           design->left_out,
                            .model = model,
                            .fit = &ranking->results.fits[model],
                            .weights = ranking->results.weights[model],

@@ -52,7 +52,7 @@ bool upgrade_output(const DesignState *state, Task task, int layout, Payload *ou
         return true;
     if (stage_types[task.stage]->after_ranking)
         return state->design->n_models == 1 && has_each_error(state->job, task, output);
-    if (!found || !model->type->is_tuned || !model_finds_columns(model) ||
+    if (!found || !model->type->is_tuned || !model->type->find ||
         (task.stage != STAGE_FIT && task.stage != STAGE_REFIT))
         return true;
     const int64_t n_sets = task_spans(state->job, task).inner.count;

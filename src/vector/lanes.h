@@ -12,6 +12,7 @@
 #include <immintrin.h>
 #define LANES 8
 #elif defined(__AVX2__)
+#include <immintrin.h>
 #define LANES 4
 #else
 #define LANES 2
@@ -49,6 +50,8 @@ LANES_INLINE Lanes lanes_select(Mask mask, Lanes yes, Lanes no) {
 LANES_INLINE Lanes lanes_min(Lanes a, Lanes b) {
 #if LANES == 8
     return _mm512_min_pd(a, b);
+#elif LANES == 4
+    return _mm256_min_pd(a, b);
 #else
     return lanes_select(a < b, a, b);
 #endif
@@ -57,6 +60,8 @@ LANES_INLINE Lanes lanes_min(Lanes a, Lanes b) {
 LANES_INLINE Lanes lanes_max(Lanes a, Lanes b) {
 #if LANES == 8
     return _mm512_max_pd(a, b);
+#elif LANES == 4
+    return _mm256_max_pd(a, b);
 #else
     return lanes_select(a > b, a, b);
 #endif

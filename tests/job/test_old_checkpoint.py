@@ -174,11 +174,11 @@ def test_a_resumed_job_takes_the_verdicts_from_its_checkpoint(version):
     job = "run", write_csv({"x": x, "t": t}), "--target", "t", "--set", "replicates=0", "-o", OUTPUT
     saved = stopped(*job)
     text, request, rest = split_config(saved)
-    choices = list(struct.unpack_from("<Q6qdQqdqQ2q", rest, 48))
+    choices = list(struct.unpack_from("<Q6qdQqdqQ3q", rest, 48))
     assert choices[1:3] == [1, 9] and choices[9] == 2  # one line, the ninth; the logarithm
     choices[7], choices[10] = 7.5, 1234  # figures that no heat would find again
     text = f"# marlik {version}\n" + text.split("\n", 1)[1] if version else text
-    verdicts = origin_record(-4, struct.pack("<Q6qdQqdqQ2q", *choices), request)
+    verdicts = origin_record(-4, struct.pack("<Q6qdQqdqQ3q", *choices), request)
     CHECKPOINT.write_bytes(saved[:FILE_HEADER] + config_record(text, request) + verdicts
                            + rest[len(verdicts):])
     process = marlik(*job)

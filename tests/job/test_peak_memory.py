@@ -46,11 +46,12 @@ def test_a_large_job_is_planned_closely(ranks, rows, config):
 @pytest.mark.parametrize("rows, inputs, model", [
     (900, 2, {"family": "gp"}),
     (2000, 2, {"family": "gp", "centres": 600, "smoothness": 1.5}),
+    (150_000, 3, {"family": "gp", "neighbours": 20}),
     (1500, 2, family("gaussian", 350, shrinkage="relevance")),
     (200, 6, family("legendre", 9, shrinkage="relevance")),
     (150, 6, family("legendre", 9, shrinkage="sparse")),
     (500, 2, family("gaussian", 5000))],
-    ids=["process", "centres", "relevance", "relevance among rows", "sparse", "span"])
+    ids=["process", "centres", "neighbours", "relevance", "relevance among rows", "sparse", "span"])
 def test_the_plan_bounds_every_route_with_its_folds_calibration_and_effects(rows, inputs, model):
     config = {"data": file_of(rows, inputs), "models": [model], "replicates": 1, "folds": 2}
     planned, peak = planned_and_peak(config, 1)

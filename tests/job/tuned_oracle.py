@@ -9,6 +9,7 @@ import re
 import numpy as np
 
 CORRELATIONS = {
+    0.5: lambda r: np.exp(-r),
     1.5: lambda r: (1 + 3 ** 0.5 * r) * np.exp(-3 ** 0.5 * r),
     2.5: lambda r: (1 + 5 ** 0.5 * r + 5 * r * r / 3) * np.exp(-5 ** 0.5 * r),
     "infinite": lambda r: np.exp(-r * r / 2)}
@@ -48,8 +49,8 @@ def process_covariance(model, theta, u, other):
         total = k(np.linalg.norm(y @ (turn + np.triu(turn, 1).T), axis=-1))
     else:
         total = k(np.linalg.norm(scaled("ln_length"), axis=-1))
-    if model["form"] == "two_scale":
-        total += np.exp(theta["ln_fine_weight"]) * CORRELATIONS[1.5](
+    if fine := {"two_scale": 1.5, "rough": 0.5}.get(model["form"]):
+        total += np.exp(theta["ln_fine_weight"]) * CORRELATIONS[fine](
             np.linalg.norm(scaled("ln_fine_length"), axis=-1))
     if "period" in model:
         weight, width, memory = (np.exp(theta[f"ln_season_{name}(x_1)"])

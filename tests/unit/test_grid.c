@@ -60,7 +60,7 @@ static marlik_scale scale_of(const Trial *trial, int column, bool logged) {
 }
 
 static void make_table(Trial *trial, const char *pattern, int n_inputs, int64_t n_rows) {
-    *trial = (Trial){{n_rows, n_inputs, read_rows}, .pattern = pattern};
+    *trial = (Trial){{n_rows, n_inputs, .read = read_rows}, .pattern = pattern};
     Dataset *dataset = &trial->dataset;
     *dataset =
         (Dataset){&trial->source, .n_inputs = n_inputs, .n_distinct = MIN(n_rows, DISTINCT_LIMIT)};
@@ -326,18 +326,33 @@ static void models_leave_only_if_far_behind_and_not_catching_up(UNUSED_STATE) {
     make_table(&trial, "u", 3, 520);
     race_with(&trial, (Script){.courses = {{"legendre_2_rel", 0, 0.02, 5}}});
     assert_non_null(find_model(&trial, "legendre_1_rel"));
-    assert_int_equal(trial.dataset.notes.count, 0);
+    assert_non_null(strstr(trial.dataset.notes.items[0], "left: gp_rough_2.5.")); /* it must lead */
 
     race_with(&trial,
               (Script){.courses = {{"legendre_2_rel", 0, 1, 5}, {"gp_product_1.5", -200, 1.1, 5}}});
     assert_true(find_model(&trial, "gp_product_1.5") && find_model(&trial, "polynomial_0"));
     assert_true(!find_model(&trial, "legendre_1_rel") && !find_model(&trial, "gp_two_scale_2.5"));
-    assert_non_null(strstr(trial.dataset.notes.items[0], "legendre_1_rel, "));
+    assert_non_null(strstr(trial.dataset.notes.items[1], "legendre_1_rel, "));
 
     /* The check may pass over one that interpolates, and another must then be there. */
     race_with(&trial, (Script){.courses = {{"gp_product_1.5", 0, 5, 290}}});
     assert_non_null(find_model(&trial, "legendre_1_rel"));
     end(&trial);
+}
+
+static void rough_is_tried_where_the_race_can_tell_and_on_neighbours_when_long(UNUSED_STATE) {
+    static const int64_t all_rows[] = {499, 500, 2000, 2001, 100000000, 100000001};
+    for (size_t r = 0; r < COUNT_OF(all_rows); r++) {
+        Trial trial;
+        make_table(&trial, "u", 2, all_rows[r]);
+        assert_true(expand(&trial, ""));
+        assert_int_equal(find_model(&trial, "gp_rough_2.5") != NULL, r == 1 || r == 2);
+        assert_int_equal(find_model(&trial, "gp_rough_2.5_nn") != NULL, r == 3 || r == 4);
+        assert_int_equal(trial.dataset.notes.count, r == 5);
+        assert_int_equal(expand(&trial, "{family: gp, neighbours: 20}"), r < 5);
+        assert_true(r < 5 || strstr(trial.error.message, "past the limit of 100000000 rows"));
+        end(&trial);
+    }
 }
 
 static void what_the_sample_needs_is_never_cut(UNUSED_STATE) {
@@ -410,6 +425,7 @@ int main(void) {
         cmocka_unit_test(default_grids_suit_every_shape),
         cmocka_unit_test(many_inputs_still_get_curves),
         cmocka_unit_test(models_leave_only_if_far_behind_and_not_catching_up),
+        cmocka_unit_test(rough_is_tried_where_the_race_can_tell_and_on_neighbours_when_long),
         cmocka_unit_test(what_the_sample_needs_is_never_cut),
         cmocka_unit_test(with_more_rows_replicates_give_way),
         cmocka_unit_test(inputs_with_few_values_get_few_functions),

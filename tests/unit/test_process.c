@@ -53,8 +53,8 @@ static Covariance *at_prior_mean(CovarianceSpec spec) {
     return covariance;
 }
 
-/* Each of the fifteen kinds, with a category and a season, at a theta of no special value. */
-enum { N_KINDS = 15 };
+/* Each of the eighteen kinds, with a category and a season, at a theta of no special value. */
+enum { N_KINDS = 18 };
 static Covariance *kind_of(int kind) {
     Covariance *covariance =
         at_prior_mean((CovarianceSpec){kind / 3, kind % 3, D, last_is_category, 1, 0.37});
@@ -73,6 +73,8 @@ static Process *new_process(int n, int n_inputs) {
 }
 
 static double correlation(int smoothness, double r) {
+    if (smoothness == SMOOTHNESS_1_2)
+        return exp(-r);
     if (smoothness == SMOOTHNESS_3_2)
         return (1 + sqrt(3) * r) * exp(-sqrt(3) * r);
     if (smoothness == SMOOTHNESS_5_2)
@@ -97,6 +99,8 @@ static double by_formula(int kind, const Covariance *covariance, const double *d
     }
     if (kind / 3 == FORM_ISOTROPIC)
         k = radial(kind % 3, delta, (double[]){theta[0], theta[0], theta[0]});
+    if (kind / 3 == FORM_ROUGH)
+        k += exp(theta[D]) * radial(SMOOTHNESS_1_2, delta, theta + D + 1);
     if (kind / 3 == FORM_TWO_SCALE)
         k += exp(theta[D]) * radial(SMOOTHNESS_3_2, delta, theta + D + 1);
     for (int d = 0; kind / 3 == FORM_PRODUCT && d < D; d++) {

@@ -57,7 +57,7 @@ static inline double radial_ln_length(const Covariance *covariance) {
 
 /* Of a finite smoothness. */
 static inline double matern_nu(Smoothness smoothness) {
-    return smoothness == SMOOTHNESS_3_2 ? 1.5 : 2.5;
+    return smoothness == SMOOTHNESS_1_2 ? 0.5 : smoothness == SMOOTHNESS_3_2 ? 1.5 : 2.5;
 }
 
 /* For draw_wave. Short waves are rare, yet only they tell close rows apart, so they are importance

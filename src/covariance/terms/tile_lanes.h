@@ -26,6 +26,10 @@ struct PairTile {
 extern const TermType LANES_NAME(radial_term), LANES_NAME(oblique_term), LANES_NAME(product_term),
     LANES_NAME(intercept_term), LANES_NAME(season_term), LANES_NAME(isotropic_term);
 
+/* k, and unless NULL its slopes, for pairs of any rows, given their differences by input. */
+void LANES_NAME(pairs_of_differences)(const Covariance *covariance, TileValues *differences,
+                                      int n_vectors, Lanes *k, TileValues *slopes);
+
 LANES_INLINE Lanes difference_of(Lanes rows, double z, bool is_category) {
     const Lanes delta = rows - z;
     return is_category ? lanes_select(delta == 0, delta, lanes_of(1)) : delta;
@@ -63,6 +67,8 @@ LANES_INLINE Lanes correlation_exponent(Smoothness smoothness, Lanes r, Lanes r2
 LANES_INLINE Correlation correlation_at(Smoothness smoothness, Lanes s, Lanes decay) {
     if (smoothness == SMOOTHNESS_INFINITE)
         return (Correlation){decay, decay};
+    if (smoothness == SMOOTHNESS_1_2) /* at s = 0, `fall` only multiplies zeros */
+        return (Correlation){decay, decay / (s + 1e-150)};
     if (smoothness == SMOOTHNESS_3_2)
         return (Correlation){(1 + s) * decay, 3 * decay};
     return (Correlation){(1 + s + s * s * (1. / 3)) * decay, (5. / 3) * (1 + s) * decay};
@@ -77,19 +83,33 @@ LANES_INLINE void tile_decays(const PairTile *tile, const Lanes *s, Lanes *decay
     }
 }
 
-/* From r^2, the term's weight times its Correlation, into tile->k and fall. */
+/* The smoothness is a constant in each use, so that the loops do not test it. */
+LANES_INLINE void correlate_at(const PairTile *tile, Smoothness smoothness, double weight,
+                               const Lanes *r2, Lanes *fall) {
+    const int n_vectors = tile->n_vectors;
+    Lanes *k = tile->k;
+    TileValues s, decays;
+    for (int v = 0; v < n_vectors; v++)
+        s[v] = correlation_exponent(smoothness, lanes_sqrt(r2[v]), r2[v]);
+    tile_decays(tile, s, decays);
+    for (int v = 0; v < n_vectors; v++)
+        k[v] = weight * correlation_at(smoothness, s[v], decays[v]).k;
+    for (int v = 0; tile->slopes && v < n_vectors; v++)
+        fall[v] = weight * correlation_at(smoothness, s[v], decays[v]).fall;
+}
+
+/* From r^2, the term's weight times its Correlation, into tile->k, and for slopes `fall`. */
 LANES_INLINE void tile_correlate(const PairTile *tile, const CovarianceTerm *term, const Lanes *r2,
                                  Lanes *fall) {
     const double weight = covariance_weight(tile->covariance, term);
-    TileValues s, decays;
-    for (int v = 0; v < tile->n_vectors; v++)
-        s[v] = correlation_exponent(term->smoothness, lanes_sqrt(r2[v]), r2[v]);
-    tile_decays(tile, s, decays);
-    for (int v = 0; v < tile->n_vectors; v++) {
-        const Correlation c = correlation_at(term->smoothness, s[v], decays[v]);
-        tile->k[v] = weight * c.k;
-        fall[v] = weight * c.fall;
-    }
+    if (term->smoothness == SMOOTHNESS_1_2)
+        correlate_at(tile, SMOOTHNESS_1_2, weight, r2, fall);
+    else if (term->smoothness == SMOOTHNESS_3_2)
+        correlate_at(tile, SMOOTHNESS_3_2, weight, r2, fall);
+    else if (term->smoothness == SMOOTHNESS_5_2)
+        correlate_at(tile, SMOOTHNESS_5_2, weight, r2, fall);
+    else
+        correlate_at(tile, SMOOTHNESS_INFINITE, weight, r2, fall);
 }
 
 LANES_INLINE void tile_scale_slopes(const PairTile *tile, int first, int count,

@@ -142,10 +142,20 @@ static const char *model_subject(const void *record) {
     return form->sum.count > 0 ? "a sum" : family_name(form->part.family);
 }
 
+static bool has_any(Sizes sizes) {
+    for (int i = 0; i < sizes.count; i++)
+        if (sizes.items[i] != 0)
+            return true;
+    return false;
+}
+
 static bool finish_model(const ConfigReader *reader, const Node *map, void *record) {
     const ModelForm *form = record;
     if (form->part.family == FAMILY_PROCESS)
-        return true;
+        return !has_any(form->part.sizes) || !has_any(form->part.neighbours) ||
+               BAD_NODE(
+                   node_find(map, "neighbours"), reader->error,
+                   "a gp takes centres or neighbours, not both; list it twice to compare them");
     for (int i = 0; i < form->part.periods.count; i++)
         if (form->part.periods.items[i] <= 0)
             return BAD_NODE(node_find(map, "period"), reader->error,
@@ -187,6 +197,8 @@ static const Key model_keys[] = {
      .choice = smoothness_name},
     {"centres", &type_choices, PART(sizes), ALSO_PROCESS, .fallback = "auto", .min = 1,
      .max = MAX_CENTRES, .zero_word = "auto"},
+    {"neighbours", &type_choices, PART(neighbours), ALSO_PROCESS, .fallback = "none", .terse = true,
+     .min = 1, .max = MAX_CENTRES, .zero_word = "none", .takes_auto = true},
     {"period", &type_numbers, PART(periods), ALSO_PROCESS, POSITIVE, .zero_word = "none",
      .takes_auto = true},
     {"interactions", &type_integer, PART(interactions), .fallback = "all", .terse = true, .min = 1,

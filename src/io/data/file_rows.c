@@ -297,18 +297,6 @@ static bool read_slabs(RowSource *source, Span span, RowBlock *block, Error *err
     return true;
 }
 
-static bool read_held(RowSource *source, Span span, RowBlock *block, Error *error) {
-    (void)error;
-    const FileRows *rows = (const FileRows *)source;
-    held_read(&rows->held, span, block->x, block->capacity, block->x ? source->n_inputs : 0);
-    const double *target = rows->held.values + span.first * rows->held.width + source->n_inputs;
-    for (int64_t i = 0; i < span.count; i++) {
-        block->t[i] = target[i * rows->held.width];
-        block->weights[i] = rows->weighted ? target[i * rows->held.width + 1] : 1;
-    }
-    return true;
-}
-
 bool file_rows_sift(FileRows *rows, Survey *survey, LeftOut *left_out, Error *error) {
     TRY(survey_begin(survey, rows->source.n_inputs, error));
     *left_out = (LeftOut){.gaps = POOL_NEW(&survey->pool, int64_t, width_of(rows)),
@@ -331,13 +319,16 @@ void file_rows_adopt(FileRows *rows, HeldRows held, int n_inputs, bool weighted)
     file_rows_free(rows);
     rows->held = held;
     rows->weighted = weighted;
-    rows->source = (RowSource){held.n_rows, n_inputs, read_held};
+    rows->source = held_source(&rows->held, n_inputs);
 }
 
 bool file_rows_settle(FileRows *rows, Error *error) {
+    const int64_t most = MOST_HELD_HDF5 / (int)sizeof(double) / width_of(rows);
+    return (rows->table->hdf5 && rows->source.n_rows > most) || file_rows_hold(rows, error);
+}
+
+bool file_rows_hold(FileRows *rows, Error *error) {
     const int width = width_of(rows);
-    if (rows->table->hdf5 && rows->source.n_rows > MOST_HELD_HDF5 / (int)sizeof(double) / width)
-        return true;
     /* Text is packed in place: the usable rows never overtake the raw ones, nor outgrow them. */
     HeldRows usable = {
         .values = rows->held.values, .capacity = rows->held.capacity, .width = width};
@@ -436,6 +427,6 @@ bool file_rows_reopen(const char *path, const Column *columns, const FileRows *s
     if (rows->n_slabs != shape->n_slabs)
         return report_change(path, error);
     memcpy(rows->slabs, slabs, (rows->n_slabs + 1) * sizeof(Slab));
-    rows->source = (RowSource){slabs[rows->n_slabs].first_usable, n_inputs, read_slabs};
+    rows->source = (RowSource){slabs[rows->n_slabs].first_usable, n_inputs, .read = read_slabs};
     return true;
 }

@@ -73,6 +73,9 @@ bool file_rows_sift(FileRows *rows, Survey *survey, LeftOut *left_out, Error *er
 /* After sifting: holds the usable rows in memory, unless they are long and in HDF5. */
 bool file_rows_settle(FileRows *rows, Error *error);
 
+/* The same however long they are, for rows that are not yet held. */
+bool file_rows_hold(FileRows *rows, Error *error);
+
 /* Takes these usable rows over, in place of any others. */
 void file_rows_adopt(FileRows *rows, HeldRows held, int n_inputs, bool weighted);
 

@@ -71,11 +71,6 @@ static bool is_counter_name(const TableColumn *column) {
     return found;
 }
 
-static int by_value(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* Row numbers are distinct whole numbers. A name such as "index" could also be that of a
  * measurement, so then they must span less than twice the number of rows. An unnamed first column
  * holds R's or pandas' row labels even if they repeat. */
@@ -85,7 +80,7 @@ static bool is_row_numbers(const FileRows *rows, int input, const RawValues *raw
     const bool may_repeat = column->unnamed && rows->table->selected[input] == 0;
     if (!raw->firsts || raw->min < 0)
         return false;
-    qsort(raw->firsts, count, sizeof *raw->firsts, by_value);
+    sort_doubles(raw->firsts, count);
     for (int64_t i = 0; i < count; i++)
         if (raw->firsts[i] != floor(raw->firsts[i]) ||
             (i > 0 && raw->firsts[i] == raw->firsts[i - 1] && !may_repeat))

@@ -117,28 +117,48 @@ static StoreGroup enter_model(RowsFile *file, const Fitted *fitted) {
     return store_enter(root, name);
 }
 
+enum { PIECE_ROWS = 1 << 17 };
+enum { TARGETS = -1, WEIGHTS = -2 };
+
+/* An input, or one of those two. It goes in pieces, since the rows may be many. */
+static void put_column(Stream *stream, const RowView *view, int column, int *rows, double *values) {
+    FOR_PARTS (piece, ((Span){0, view->n_rows}), PIECE_ROWS) {
+        for (int i = 0; i < piece.count; i++) {
+            rows[i] = (int)piece.first + i;
+            if (column < 0)
+                values[i] = (column == TARGETS ? row_view_target : row_view_weight)(view, rows[i]);
+        }
+        if (column >= 0)
+            row_view_gather(view, column, rows, (int)piece.count, values);
+        stream_put(stream, MAX(column, -1), piece);
+    }
+}
+
 bool put_process_rows(RowsFile *file, Store *results, Fitted *fitted) {
     if (!file->is_open && !results->failed)
         start_writing(file, results);
-    TRY(!results->failed);
-    const ProcessRows *rows = &fitted->rows;
-    const int n = rows->inputs.n;
+    const RowView view = fitted_rows(fitted);
     LOCAL_POOL pool = {0};
-    double *u = POOL_NEW(&pool, double, (int64_t)n * rows->inputs.n_inputs);
-    for (int input = 0; u && input < rows->inputs.n_inputs; input++)
-        memcpy(u + (int64_t)input * n, points_column(&rows->inputs, input), sizeof(double) * n);
-    const Variable variables[] = {
-        {"u", VALUES(u), "input row", "inputs, mapped onto their ranges"},
-        {"t", VALUES(rows->targets), "row", "target"},
-        {"weight", VALUES(rows->weights), "row", "row weight"},
-        {0},
-    };
+    int *rows = POOL_NEW(&pool, int, PIECE_ROWS);
+    double *values = POOL_NEW(&pool, double, PIECE_ROWS);
+    TRY(have_memory(results, &pool));
     StoreGroup group = enter_model(file, fitted);
-    store_dimension(&group, "input", rows->inputs.n_inputs, NO_VALUES, "input of the model");
-    store_dimension(&group, "row", n, NO_VALUES, "row or centre");
-    store_put(&group, variables);
+    store_dimension(&group, "input", view.n_inputs, NO_VALUES, "input of the model");
+    store_dimension(&group, "row", view.n_rows, NO_VALUES, "row or centre");
+    Stream stream = store_begin(
+        &group, (Variable){"u", VALUES(values), "input row", "inputs, mapped onto their ranges"});
+    for (int input = 0; input < view.n_inputs; input++)
+        put_column(&stream, &view, input, rows, values);
+    stream_end(&stream);
+    const Variable others[] = {{"t", VALUES(values), "row", "target"},
+                               {"weight", VALUES(values), "row", "row weight"}};
+    for (int i = 0; view.targets && i < (view.weights ? 2 : 1); i++) {
+        stream = store_begin(&group, others[i]);
+        put_column(&stream, &view, i == 0 ? TARGETS : WEIGHTS, rows, values);
+        stream_end(&stream);
+    }
     store_leave(&group);
-    return store_note(results, !group.store->failed) && have_memory(results, &pool);
+    return store_note(results, !group.store->failed);
 }
 
 bool rows_file_close(RowsFile *file) {
@@ -208,10 +228,10 @@ static bool start_reading(RowsFile *file, Store *results, const char *label) {
                      results->path);
 }
 
-static void get_rows(StoreGroup *group, ProcessRows *rows) {
+static void get_rows(StoreGroup *group, int max_rows, ProcessRows *rows) {
     Store *store = group->store;
     const int n_inputs = rows->inputs.n_inputs;
-    const int64_t count = store_count(group, "u", (int64_t)MAX_PROCESS_ROWS * n_inputs);
+    const int64_t count = store_count(group, "u", (int64_t)max_rows * n_inputs);
     const int n = (int)(count / n_inputs);
     double *u = POOL_NEW(store->pool, double, count), *t = POOL_NEW(store->pool, double, n);
     rows->inputs = points_new(store->pool, n, n_inputs);
@@ -236,7 +256,7 @@ bool get_process_rows(RowsFile *file, Store *results, Fitted *fitted) {
     TRY(!results->failed);
     TRY(file->is_open || store_note(results, start_reading(file, results, fitted->model.label)));
     StoreGroup group = enter_model(file, fitted);
-    get_rows(&group, &fitted->rows);
+    get_rows(&group, MAX(fitted->model.type->max_rows, MAX_PROCESS_ROWS), &fitted->rows);
     store_leave(&group);
     return store_note(results, !group.store->failed) && have_memory(results, results->pool);
 }

@@ -7,8 +7,6 @@
 
 #include "vector/random.h"
 
-enum { STREAM_COEFFICIENTS, STREAM_NOISE, STREAM_LEVELS };
-
 ProcessDraws process_draws_new(Pool *pool, int max_rows, int n_inputs, int count) {
     const int n_sets = MIN(MIN(count, MAX_WAVE_SETS), MAX(MAX_SETS_BY_INPUTS / n_inputs, 1));
     return (ProcessDraws){
@@ -22,11 +20,6 @@ ProcessDraws process_draws_new(Pool *pool, int max_rows, int n_inputs, int count
     };
 }
 
-static void fill_normals(Random random, int count, double *normals) {
-    for (int i = 0; i < count; i++)
-        normals[i] = random_normal(&random);
-}
-
 /* f for a block of points, into out (points x draws). A shared w0 is part of it. */
 static void draw_prior(const ProcessDraws *draws, const Points *block, double *out, int64_t ld) {
     const Process *process = draws->process;
@@ -37,8 +30,7 @@ static void draw_prior(const ProcessDraws *draws, const Points *block, double *o
                        draws->values);
         for (int k = set; k < draws->count; k += draws->n_sets) {
             double normals[N_WAVES + 1];
-            fill_normals(random_stream(draws->seed, RANDOM_PROCESS, k, STREAM_COEFFICIENTS),
-                         N_WAVES + 1, normals);
+            waves_coefficients(draws->seed, k, N_WAVES + 1, normals);
             for (int i = 0; i < block->n; i++)
                 out[k * ld + i] = shared ? normals[N_WAVES] : 0;
             cblas_dgemv(CblasColMajor, CblasTrans, N_WAVES, block->n, sd, draws->values, N_WAVES,
@@ -48,15 +40,11 @@ static void draw_prior(const ProcessDraws *draws, const Points *block, double *o
 }
 
 void process_draws_start(ProcessDraws *draws, Process *process, uint64_t seed) {
-    const int64_t n = process->inputs.n, set_size = N_WAVES * (process->inputs.n_inputs + 2);
+    const int64_t n = process->inputs.n;
     draws->process = process;
     draws->seed = seed;
-    fill_normals(random_stream(seed, RANDOM_PROCESS, 0, STREAM_LEVELS), LEVEL_OFFSETS + N_WAVES,
-                 draws->level_normals);
-    for (int set = 0; set < draws->n_sets; set++) {
-        draws->sets[set].frequencies = draws->frequencies + set * set_size;
-        waves_make(&draws->sets[set], &process->covariance, seed, set, draws->values);
-    }
+    waves_make_sets(draws->sets, draws->n_sets, &process->covariance, seed, draws->frequencies,
+                    draws->level_normals, draws->values);
     for (int first = 0; first < n; first += PROCESS_BLOCK) {
         const Points block = points_view(&process->inputs, first, MIN(PROCESS_BLOCK, n - first));
         draw_prior(draws, &block, draws->at_rows + first, n);

@@ -1,18 +1,28 @@
 /* An evaluation costs N^3, so a cold search starts on a sample of a few hundred rows, and doubles
- * it each time that it converges. From the prior's mean it can stop where fine detail passes for
- * noise, so it also tries two other starts while the sample is small. */
+ * it each time that it converges. It tries the other starts while the sample is small. */
 #include "model/dual/process.h"
+
+#include <string.h>
 
 #include "base/status.h"
 
 enum { FIRST_SAMPLE = 400, TWO_SCALE_SAMPLE = 1000 };
 
-/* Another start: each ln l and ln w this far below its prior mean, and this share of noise. */
-typedef struct {
-    double shorter, fainter, noise;
-} Restart;
-
-static const Restart short_lengths = {2.5, 4, 1e-2}, little_noise = {1, 4, 3e-4};
+ThetaStart process_restart(const Covariance *covariance, Restart restart, double typical_weight,
+                           double *theta) {
+    /* Each ln l and ln w is this far below its prior mean, and the noise has this share. */
+    static const struct {
+        double shorter, fainter, noise;
+    } starts[] = {[SHORT_LENGTHS] = {2.5, 4, 1e-2}, [LITTLE_NOISE] = {1, 4, 3e-4}};
+    for (int i = 0; i < covariance->n_theta; i++) {
+        const CovarianceParameter *parameter = &covariance->parameters[i];
+        theta[i] =
+            parameter->prior_mean - (parameter->kind == PARAMETER_LENGTH   ? starts[restart].shorter
+                                     : parameter->kind == PARAMETER_WEIGHT ? starts[restart].fainter
+                                                                           : 0);
+    }
+    return (ThetaStart){.theta = theta, .lambda = starts[restart].noise * typical_weight};
+}
 
 Process process_new(Pool *pool, int max_rows, int n_inputs, int max_theta) {
     return (Process){
@@ -23,9 +33,7 @@ Process process_new(Pool *pool, int max_rows, int n_inputs, int max_theta) {
         .weights = POOL_NEW(pool, double, max_rows),
         .cross = POOL_NEW(pool, double, (int64_t)max_rows *PROCESS_BLOCK),
         .work = POOL_NEW(pool, double, covariance_work_size(max_rows, max_theta)),
-        .theta_mean = POOL_NEW(pool, double, max_theta),
-        .theta_sd = POOL_NEW(pool, double, max_theta),
-        .theta_rate = POOL_NEW(pool, double, max_theta),
+        .prior_values = POOL_NEW(pool, double, 3 * (int64_t)max_theta),
         .order = POOL_NEW(pool, int, max_rows),
     };
 }
@@ -43,17 +51,20 @@ static void differentiate(void *context, double *w, const double *a, double *tra
                         products, process->work);
 }
 
-static CovarianceProvider provider_of(Process *process) {
-    const Covariance *covariance = &process->covariance;
-    for (int i = 0; i < covariance->n_theta; i++) {
-        process->theta_mean[i] = covariance->parameters[i].prior_mean;
-        process->theta_sd[i] = covariance->parameters[i].prior_sd;
-        process->theta_rate[i] = covariance->parameters[i].kind == PARAMETER_LENGTH
-                                     ? -2
-                                     : covariance->parameters[i].kind != PARAMETER_SLANT;
+ThetaPrior process_theta_prior(const Covariance *covariance, double *room) {
+    const int64_t n = covariance->n_theta;
+    double *mean = room, *sd = room + n, *rate = room + 2 * n;
+    for (int i = 0; i < n; i++) {
+        const CovarianceParameter *parameter = &covariance->parameters[i];
+        mean[i] = parameter->prior_mean;
+        sd[i] = parameter->prior_sd;
+        rate[i] = parameter->kind == PARAMETER_LENGTH ? -2 : parameter->kind != PARAMETER_SLANT;
     }
-    const ThetaPrior prior = {covariance->n_theta, process->theta_mean, process->theta_sd,
-                              process->theta_rate};
+    return (ThetaPrior){covariance->n_theta, mean, sd, rate};
+}
+
+static CovarianceProvider provider_of(Process *process) {
+    const ThetaPrior prior = process_theta_prior(&process->covariance, process->prior_values);
     return (CovarianceProvider){process, prior, fill, differentiate};
 }
 
@@ -122,15 +133,9 @@ static marlik_status search_again(Process *process, const marlik_prior *prior, R
                                   ThetaOptimum *tuned, bool *is_fitted) {
     Covariance *covariance = &process->covariance;
     double first_theta[MAX_COVARIANCE_THETA], theta[MAX_COVARIANCE_THETA];
-    for (int i = 0; i < covariance->n_theta; i++) {
-        const CovarianceParameter *parameter = &covariance->parameters[i];
-        first_theta[i] = covariance->theta[i];
-        theta[i] = parameter->prior_mean - (parameter->kind == PARAMETER_LENGTH   ? restart.shorter
-                                            : parameter->kind == PARAMETER_WEIGHT ? restart.fainter
-                                                                                  : 0);
-    }
+    memcpy(first_theta, covariance->theta, sizeof(double) * covariance->n_theta);
     ThetaOptimum second;
-    const ThetaStart start = {.theta = theta, .lambda = restart.noise * typical_weight(process)};
+    const ThetaStart start = process_restart(covariance, restart, typical_weight(process), theta);
     PASS(search(process, prior, &start, &second));
     *is_fitted = second.score > tuned->score;
     if (*is_fitted)
@@ -168,9 +173,9 @@ static marlik_status search_cold(Process *process, const ProcessRows *rows,
         PASS(search(process, prior, &start, tuned));
         is_fitted = true;
         if (halvings == first)
-            PASS(search_again(process, prior, short_lengths, tuned, &is_fitted));
+            PASS(search_again(process, prior, SHORT_LENGTHS, tuned, &is_fitted));
         if (halvings == second)
-            PASS(search_again(process, prior, little_noise, tuned, &is_fitted));
+            PASS(search_again(process, prior, LITTLE_NOISE, tuned, &is_fitted));
         start = tuner_warm_start(tuned);
     }
     return is_fitted ? MARLIK_OK : search(process, prior, &start, tuned);

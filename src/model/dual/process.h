@@ -18,12 +18,21 @@ typedef struct {
     double least_noise;    /* of the start, for every search that follows from it */
     double *cross;         /* [max_rows x PROCESS_BLOCK] */
     double *squares;       /* room for inputs.squares, or NULL if they are not kept */
-    double *work, *theta_mean, *theta_sd, *theta_rate;
+    double *work, *prior_values;
     int *order;
 } Process;
 
 /* Takes from the pool; check it afterwards. It does not set `squares`. */
 Process process_new(Pool *pool, int max_rows, int n_inputs, int max_theta);
+
+/* `room` is for 3 dim theta values. */
+ThetaPrior process_theta_prior(const Covariance *covariance, double *room);
+
+/* From the prior's mean a search can stop where fine detail passes for noise, so a cold one tries
+ * these starts too. The start's theta is written to `theta`. */
+typedef enum { SHORT_LENGTHS, LITTLE_NOISE, N_RESTARTS } Restart;
+ThetaStart process_restart(const Covariance *covariance, Restart restart, double typical_weight,
+                           double *theta);
 
 /* Tunes theta and whichever of alpha and beta is 0, and fits at the result. A start of {0} is cold.
  * tuned->theta is process->covariance.theta, and `evaluations` counts those on all the rows. */

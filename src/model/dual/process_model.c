@@ -193,8 +193,8 @@ static bool constant_evidence(const Fitted *self, const Model *model, const RowS
            succeeded(factor_evidence(&self->settings, &factor, log_evidence), error);
 }
 
-bool process_without(Pool *pool, const Fitted *self, const RowSet *rows, const bool *omitted,
-                     SmallerProcess *smaller, Error *error) {
+bool process_shrink(Pool *pool, const Fitted *self, const RowSet *rows, const bool *omitted,
+                    SmallerProcess *smaller, Error *error) {
     int *inputs = POOL_NEW(pool, int, self->model.spec.process.n_inputs);
     double *context = POOL_NEW(pool, double, DOUBLES_IN(Hyperparameters) + MAX_COVARIANCE_THETA);
     TRY(succeeded(pool_status(pool), error));
@@ -202,16 +202,24 @@ bool process_without(Pool *pool, const Fitted *self, const RowSet *rows, const b
     *smaller = (SmallerProcess){self->model, .found = start};
     Model *model = &smaller->model;
     model->spec.process = spec_without(&self->model.spec.process, omitted, inputs, &start->period);
+    return model->spec.process.n_inputs == 0
+               ? constant_evidence(self, model, rows, &smaller->log_evidence, error)
+               : succeeded(inherit_theta(self, model, start), error);
+}
+
+bool process_without(Pool *pool, const Fitted *self, const RowSet *rows, const bool *omitted,
+                     SmallerProcess *smaller, Error *error) {
+    Model *model = &smaller->model;
+    TRY(process_shrink(pool, self, rows, omitted, smaller, error));
     if (model->spec.process.n_inputs == 0)
-        return constant_evidence(self, model, rows, &smaller->log_evidence, error);
+        return true;
     *model = process_on_rows(model, row_set_all(rows).count);
     model->holds_theta = false;
-    Fitted refit = fitted_open(model, &self->settings, rows, context);
-    const bool done =
-        succeeded(inherit_theta(self, model, start), error) && fitted_fit_rows(&refit, rows, error);
+    Fitted refit = fitted_open(model, &self->settings, rows, (double *)smaller->found);
+    const bool done = fitted_fit_rows(&refit, rows, error);
     smaller->log_evidence = refit.fit.log_evidence;
     if (done)
-        fitted_keep_last_fit(&refit, context);
+        fitted_keep_last_fit(&refit, (double *)smaller->found);
     fitted_close(&refit);
     return done;
 }
@@ -244,6 +252,7 @@ const ModelType process_type = {
     .keeps_rows = true,
     .levels_off = true,
     .max_theta = MAX_COVARIANCE_THETA,
+    .max_rows = MAX_PROCESS_ROWS,
     .size_noun = "centres",
     .suits = suits,
     .shape = shape,

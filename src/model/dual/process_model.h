@@ -13,9 +13,14 @@ Covariance process_outline(const Model *model);
 
 typedef struct {
     Model model; /* if it has no inputs, the evidence is a constant's and `found` is not set */
-    const Hyperparameters *found;
+    Hyperparameters *found;
     double log_evidence;
 } SmallerProcess;
+
+/* The model without some inputs, at the theta that it inherits. Only a constant gets its evidence,
+ * on these rows. Arrays come from the pool. */
+bool process_shrink(Pool *pool, const Fitted *self, const RowSet *rows, const bool *omitted,
+                    SmallerProcess *smaller, Error *error);
 
 /* As ModelType.without, but as an exact process on these rows. Arrays come from the pool. */
 bool process_without(Pool *pool, const Fitted *self, const RowSet *rows, const bool *omitted,

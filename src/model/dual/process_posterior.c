@@ -247,25 +247,36 @@ static void add_kernel(Fitted *self, InputBlock rows, double *values, double *er
 
 /* ---- More rows ---- */
 
-/* Only collects them. MARLIK_TOO_LARGE past MAX_PROCESS_ROWS in all. */
-static marlik_status add_rows(Fitted *self, InputBlock rows, const double *t,
-                              const double *weights) {
-    ProcessPosterior *own = self->posterior;
-    const Process *process = &own->process;
-    ProcessTable *all = &own->added;
-    if (!all->targets) {
-        *all = process_table_new(&self->pool, &self->model, MAX_PROCESS_ROWS);
-        PASS(pool_status(&self->pool));
-        points_append(&all->inputs, &process->inputs, NULL, process->inputs.n);
-        memcpy(all->targets, process->targets, sizeof(double) * all->inputs.n);
-        memcpy(all->weights, process->weights, sizeof(double) * all->inputs.n);
+/* Copies the rows into a table with room for so many. */
+static marlik_status copy_rows(Fitted *self, ProcessRows rows, int room, ProcessTable *copy) {
+    *copy = process_table_new(&self->pool, &self->model, room);
+    PASS(pool_status(&self->pool));
+    points_append(&copy->inputs, &rows.inputs, NULL, rows.inputs.n);
+    for (int i = 0; i < rows.inputs.n; i++) {
+        copy->targets[i] = rows.targets[i];
+        copy->weights[i] = rows.weights ? rows.weights[i] : 1;
     }
-    if (rows.n > MAX_PROCESS_ROWS - all->inputs.n)
+    return MARLIK_OK;
+}
+
+marlik_status process_collect_rows(Fitted *self, ProcessTable *all, InputBlock rows,
+                                   const double *t, const double *weights) {
+    const ProcessRows earlier = all->targets ? process_table_rows(all) : self->rows;
+    const int needed = earlier.inputs.n + rows.n;
+    if (needed > self->model.type->max_rows)
         return MARLIK_TOO_LARGE;
+    if (needed > all->max_rows)
+        PASS(copy_rows(self, earlier, needed + (all->targets ? needed : needed / 8), all));
     memcpy(all->targets + all->inputs.n, t, sizeof(double) * rows.n);
     memcpy(all->weights + all->inputs.n, weights, sizeof(double) * rows.n);
     process_add_points(&self->model, rows.x, NEW_ROWS, rows.n, &all->inputs);
     return MARLIK_OK;
+}
+
+static marlik_status add_rows(Fitted *self, InputBlock rows, const double *t,
+                              const double *weights) {
+    return process_collect_rows(self, &((ProcessPosterior *)self->posterior)->added, rows, t,
+                                weights);
 }
 
 /* t'Pt, where Pt is alpha times the dual weights, and beta c (t - w0) if alpha is infinite. */

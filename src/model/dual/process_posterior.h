@@ -14,6 +14,11 @@ void process_weigh_inputs(const Covariance *covariance, const Points *rows, Kern
 void process_mark_inputs(const Fitted *self, bool *needed);
 void process_save_theta(const Fitted *self, Archive *archive);
 
+/* For PosteriorType.add_rows: appends them to `all`, which starts as zeros and then takes
+ * Fitted.rows first. MARLIK_TOO_LARGE past the type's max_rows. */
+marlik_status process_collect_rows(Fitted *self, ProcessTable *all, InputBlock rows,
+                                   const double *t, const double *weights);
+
 /* Adds to each draw, at these points, a deviate times the root of that point's variance. `work` is
  * a block with a column for each draw. */
 void process_add_deviates(ProcessDraws *draws, const Points *points, const double *variances,

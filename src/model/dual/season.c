@@ -57,16 +57,11 @@ static double root_weight(const ProcessRows *rows, int i) {
     return rows->weights ? sqrt(rows->weights[i]) : 1;
 }
 
-static int ascending(const void *a, const void *b) {
-    const double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 /* Sets the times, and returns the most cycles that the closest tenth of their gaps can show. */
 static double map_times(SeasonWork *work, const double *u, int n) {
     double *sorted = work->trend;
     memcpy(sorted, u, sizeof(double) * n);
-    qsort(sorted, n, sizeof *sorted, ascending);
+    sort_doubles(sorted, n);
     const double first = sorted[0], range = sorted[n - 1] - first;
     int n_gaps = 0;
     for (int i = 1; i < n; i++)
@@ -74,7 +69,7 @@ static double map_times(SeasonWork *work, const double *u, int n) {
             sorted[n_gaps++] = sorted[i] - sorted[i - 1];
     if (n_gaps < MIN_ROWS - 1)
         return 0;
-    qsort(sorted, n_gaps, sizeof *sorted, ascending);
+    sort_doubles(sorted, n_gaps);
     for (int i = 0; i < n; i++)
         work->times[i] = (u[i] - first) / range;
     work->range = range;

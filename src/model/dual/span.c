@@ -90,8 +90,7 @@ static bool expand(RowStream *stream, const double *weights, double *expanded, E
     return true;
 }
 
-static const ColumnsType columns = {find_columns, basis_columns_open, evaluate, expand,
-                                    .are_listed = true};
+static const ColumnsType columns = {basis_columns_open, evaluate, expand, .are_listed = true};
 
 /* ---- The posterior ---- */
 
@@ -217,15 +216,15 @@ static void shape(Model *model) {
 
 static ModelSeconds seconds(const Model *model) {
     ModelSeconds cost = plain_seconds(model);
-    cost.find_columns = row_span_seconds(model->n_basis, (double)model->n_rows);
+    cost.find_context = row_span_seconds(model->n_basis, (double)model->n_rows);
     return cost;
 }
 
 static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool counter) {
     ModelBytes need = plain_bytes(model, settings, counter);
     const double phi = BYTES_OF(counter, phi_new, model, model->n_rows);
-    need.find_columns = phi + BYTES_OF(counter, row_span_new, model->n_basis, (int)model->n_rows);
-    need.new_columns = need.find_columns + BYTES_OF(counter, phi_new, model, PROJECTED_ROWS);
+    need.find_context = phi + BYTES_OF(counter, row_span_new, model->n_basis, (int)model->n_rows);
+    need.new_columns = need.find_context + BYTES_OF(counter, phi_new, model, PROJECTED_ROWS);
     need.without = BYTES_OF(counter, basis_without_reserve, model, settings);
     need.sweep = need.save = phi + BYTES_OF(counter, span_posterior_reserve, model);
     return need;
@@ -257,6 +256,7 @@ const ModelType span_type = {
     .fit_seconds = plain_fit_seconds,
     .replicate_seconds = plain_replicate_seconds,
     .bytes = bytes,
+    .find = find_columns,
     .columns = &columns,
     .work_new = plain_work_new,
     .fit = plain_fit,

@@ -114,7 +114,7 @@ static bool evaluate(RowStream *stream, const RowSet *set, Span rows, double *ou
     return true;
 }
 
-static const ColumnsType columns = {find_columns, open_columns, .evaluate = evaluate};
+static const ColumnsType columns = {open_columns, .evaluate = evaluate};
 
 /* ---- The type ---- */
 
@@ -140,7 +140,7 @@ static ModelSeconds seconds(const Model *model) {
     const Covariance covariance = process_outline(model);
     const double m = model->n_basis, order = factor_order(model->n_basis);
     return (ModelSeconds){
-        .find_columns = process_type.fit_seconds(&exact, NULL, (double)exact.n_rows, false) +
+        .find_context = process_type.fit_seconds(&exact, NULL, (double)exact.n_rows, false) +
                         centres_choose_seconds(&covariance, model->n_basis),
         .open_columns = level_3_seconds(square(order) * (order / 3 + 200), order, 200),
         .columns = centres_features_seconds(&covariance, model->n_basis),
@@ -155,7 +155,7 @@ static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool co
     ModelBytes need = plain_bytes(model, settings, counter);
     const double tuning = process_type.bytes(&exact, settings, counter).fit;
     need.without = fmax(tuning, inducing_without_bytes(model, settings, counter));
-    need.find_columns = fmax(tuning, BYTES_OF(counter, choosing_new, model));
+    need.find_context = fmax(tuning, BYTES_OF(counter, choosing_new, model));
     need.columns = BYTES_OF(counter, features_new, model);
     return need;
 }
@@ -207,6 +207,7 @@ const ModelType inducing_type = {
     .fit_seconds = plain_fit_seconds,
     .replicate_seconds = plain_replicate_seconds,
     .bytes = bytes,
+    .find = find_columns,
     .columns = &columns,
     .work_new = plain_work_new,
     .fit = fit,

@@ -1,21 +1,15 @@
 #include "predict/effects/surface.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/status.h"
-
-static int ascending(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
 
 InputSample input_sample_new(Pool *pool, const Model *model, int n_rows, const double *x) {
     const int64_t n_inputs = model->n_inputs;
     double *sorted = POOL_NEW(pool, double, n_rows *n_inputs);
     for (int64_t input = 0; sorted && input < n_inputs; input++) {
         memcpy(sorted + input * n_rows, x + input * n_rows, sizeof(double) * n_rows);
-        qsort(sorted + input * n_rows, (size_t)n_rows, sizeof(double), ascending);
+        sort_doubles(sorted + input * n_rows, n_rows);
     }
     return (InputSample){n_rows, (int)n_inputs, model->scales, x, sorted};
 }

@@ -33,7 +33,7 @@ int64_t ensemble_weights_size(const Job *job, int model) {
 static bool trace_curves(const Job *job, int model, RowStream *stream, const double *weights,
                          const Ensemble *ensemble, Error *error) {
     const int n_values = job_fit_shape(job, model, 1).n_values;
-    const RowSet set = job_test_rows(job, job_design(job, model));
+    const RowSet set = job_test_rows(job, job_design(job, model), NULL);
     FOR_PARTS (block, row_set_all(&set), stream->capacity) {
         const int64_t first = block.first;
         TRY(row_stream_read(stream, &set, block, error));

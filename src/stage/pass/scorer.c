@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "stage/fit.h"
+#include "stage/held_out.h"
 #include "stage/pass/leave_one_out.h"
 #include "vector/tally.h"
 
@@ -134,7 +135,7 @@ static void score_model(Scorer *self, Scored *model, Span rows, bool last) {
         double train_error = 0;
         for (int i = 0; i < n; i++)
             train_error += stream->block.weights[i] * square(self->errors[i]);
-        sums->train_error += train_error;
+        sums->train_error += train_error * sample_factor(self->set);
         if (model->input.replicates)
             score_replicates(self,
                              model->input.replicates + estimate * self->n_replicates * n_values,
@@ -164,8 +165,7 @@ static void score_block(Scorer *self, Span block, const uint8_t *counts) {
 static bool score_each_row(Scorer *self, Span rows) {
     FOR_PARTS (counted, rows, self->count_rows) {
         for (int64_t r = 0; self->counts && r < self->n_replicates; r++)
-            resampling_counts(&self->set->resampling, r, counted,
-                              self->counts + r * self->count_rows);
+            row_set_counts(self->set, r, counted, self->counts + r * self->count_rows);
         FOR_PARTS (block, counted, self->stream->capacity) {
             TRY(row_stream_read(self->stream, self->set, block, self->run->error));
             score_block(self, block,
@@ -229,7 +229,9 @@ static void open_models(Scorer *self, Stage stage, const int *models, Pool *root
 }
 
 bool scorer_run(TaskRun *run, const RowSet *set, bool condensed) {
-    const Span span = run->spans.outer, rows = run->spans.inner;
+    const Span span = run->spans.outer;
+    /* A thinned set ends before the rows that were planned. */
+    const Span rows = span_part(row_set_all(set), run->spans.inner.first, run->spans.inner.count);
     const int *models = run->design->models + span.first;
     TRY(run_open_stream(run, models[span.count - 1]));
 

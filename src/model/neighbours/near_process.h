@@ -1,0 +1,27 @@
+/* A Gaussian process on many rows, of which any one calculation uses only the nearest. */
+#pragma once
+
+#include "model/neighbours/tree.h"
+#include "model/process_inputs.h"
+
+enum { MAX_NEIGHBOUR_ROWS = 100000000 };
+
+/* Variances are in units of 1 / alpha, so a row of weight c has the noise lambda / c. */
+typedef struct {
+    RowView rows;
+    Covariance covariance;
+    double lambda;
+    double firmness; /* the prior precision of w0: 0 if it is flat, and infinite if there is none */
+    double *stretch; /* [n_inputs] of the distance that chooses the neighbours */
+    RowTree *tree;
+} NearProcess;
+
+/* Only allocates, for searches of up to max_count rows. */
+NearProcess near_process_new(Pool *pool, int max_rows, int n_inputs, int max_count);
+
+/* An infinite lambda becomes one so large that the signal is lost in rounding. */
+void near_process_set_noise(NearProcess *self, double lambda, marlik_intercept intercept);
+
+/* Plants the tree with the rows whose keys are below `end`, at the distance that the covariance now
+ * implies. Returns how many those are. */
+int near_process_plant(NearProcess *self, uint64_t end);

@@ -1,0 +1,23 @@
+/* Tunes theta and lambda on a fixed sample of the terms, whose neighbours come from all the rows.
+ */
+#pragma once
+
+#include "model/neighbours/terms.h"
+
+enum { TUNING_TERMS = 4000 };
+
+typedef struct TermTuner TermTuner;
+
+/* NULL if the pool is exhausted. */
+TermTuner *term_tuner_new(Pool *pool, int n_inputs, int max_theta);
+
+/* Takes about so many terms, with the neighbours that the process's covariance now implies. */
+TunerObjective term_tuner_objective(TermTuner *self, NearProcess *process, int n_terms,
+                                    marlik_intercept intercept);
+
+/* The process has its rows and its covariance, and is left at the result. A start without theta is
+ * cold. The evidence is that of the sample. */
+marlik_status term_tuner_run(TermTuner *self, NearProcess *process, const marlik_prior *prior,
+                             const ThetaStart *start, ThetaOptimum *tuned);
+
+double term_tuner_seconds(const Covariance *covariance, double n_rows, bool warm);
