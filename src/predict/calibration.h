@@ -45,6 +45,7 @@ typedef struct {
     double gain;            /* nats over the plain predictive, after the charges */
     double nu, tau, offset; /* nu may be infinite; the offset is b_0 */
     double typical_scale;   /* the geometric mean of calibration_scale over the rows */
+    double tested_leverage; /* as in gaps.h; 0 if it is not known */
     int n_inputs;           /* 0 if tau is 0 */
     CalibratedInput inputs[CALIBRATION_MAX_INPUTS];
 } Calibration;

@@ -34,18 +34,25 @@ static double gap_variance(const SweptInput *swept, double x) {
 void gaps_widen(const FittedSet *set, const Fitted *fitted, InputBlock rows, Predicted out,
                 int n_draws) {
     const SweptInputs *swept = &set->swept;
-    for (int row = 0; swept->count > 0 && row < rows.n; row++) {
+    const Calibration *calibration = &set->calibration;
+    const double far_scale =
+        fmax(calibration->typical_scale, 1 / calibration_tail_factor(calibration));
+    for (int row = 0; (swept->count > 0 || calibration->adopted) && row < rows.n; row++) {
         double variance = 0;
         for (const SweptInput *each = swept->inputs; each < swept->inputs + swept->count; each++)
             variance += gap_variance(each, rows.x[each->column * NEW_ROWS + row]);
-        const double scale = calibration_scale(&set->calibration, rows.x + row, NEW_ROWS);
-        const double least = fitted->fit.beta * variance / square(scale), own = out.leverages[row];
-        if (!(least > own))
+        const double own = out.leverages[row], tested = calibration->tested_leverage;
+        const double untested = tested > 0 ? fmax(own - tested, 0) : 0;
+        if (variance == 0 && untested == 0)
             continue;
-        out.leverages[row] = least;
+        const double scale = calibration_scale(calibration, rows.x + row, NEW_ROWS);
+        const double gain = square(far_scale / scale);
+        const double leverage =
+            fmax(fitted->fit.beta * variance / square(scale), own + (gain - 1) * untested);
+        out.leverages[row] = leverage;
         for (int k = 0; own > 0 && k < n_draws; k++) {
             double *value = &out.draws[k * NEW_ROWS + row];
-            *value = out.means[row] + (*value - out.means[row]) * sqrt(least / own);
+            *value = out.means[row] + (*value - out.means[row]) * sqrt(leverage / own);
         }
     }
 }

@@ -1,14 +1,16 @@
-/* Between the values of a swept input, a model's variance is at least
+/* A model's variance in two kinds of place that its held-out rows did not test.
  *
- *     sum over those inputs of   gap_variance * 4u(1 - u),     u the share of the way across the
- * gap
+ * Between the values of a swept input, with u the share of the way across the gap, it is at least
+ * gap_variance * 4u(1 - u), summed over such inputs.
  *
- * which is 0 at the values seen, and outside their range. */
+ * Far from the rows, the part of it past Calibration.tested_leverage takes the typical scale, and
+ * is never narrowed. Held-out rows showed where the noise is large, not how fast the function
+ * drifts. */
 #pragma once
 
 #include "predict/fitted_set.h"
 
-/* Raises the leverages so that this holds once they are calibrated, and widens the draws alike. */
+/* Changes the leverages so that those hold once they are calibrated, and scales the draws alike. */
 void gaps_widen(const FittedSet *set, const Fitted *fitted, InputBlock rows, Predicted out,
                 int n_draws);
 

@@ -5,10 +5,10 @@
 
 enum { OUTPUT_SIZE = (sizeof(Calibration) + sizeof(double) - 1) / sizeof(double) };
 
-/* Flags, as doubles. */
 typedef struct {
     double has_noise;         /* the errors of an exact fit are rounding, unless it interpolates */
     double may_change_spread; /* not if beta is fixed, or stated errors suffice */
+    double beta;
 } Allowance;
 
 static StageSet waits_for(const Design *design) {
@@ -79,7 +79,8 @@ static bool input(const DesignState *state, TaskSpans spans, Payload *payload, E
     TRY(payload_create(payload, DOUBLES_IN(Allowance), error));
     *(Allowance *)payload->values = (Allowance){fit->status != MARLIK_FIT_EXACT || interpolates,
                                                 config->calibrate && config->prior.beta == 0 &&
-                                                    fit->beta != config->prior.max_beta};
+                                                    fit->beta != config->prior.max_beta,
+                                                fit->beta};
     return payload_append(payload, state->errors, error) &&
            payload_append(payload, state->baseline, error);
 }
@@ -118,7 +119,31 @@ static double serial_correlation(const Job *job, HeldOutErrors errors) {
     return correlation > fmax(0.3, 3.7 / sqrt(n_pairs + 1)) ? correlation : 0;
 }
 
-static bool fit_spread(Calibrator *self, int model, HeldOutErrors errors, bool may_change,
+/* Twice the leverage that 95% of the held-out rows stay under. */
+static double tested_leverage(Calibrator *self, HeldOutErrors errors, double beta) {
+    int64_t n = 0;
+    for (int64_t i = 0; i < self->n_rows; i++)
+        if (isfinite(errors.variances[i]))
+            self->scratch[n++] = beta * errors.variances[i] - 1 / self->rows.weights[i];
+    sort_doubles(self->scratch, n);
+    return n > 0 ? fmax(2 * self->scratch[n * 19 / 20], 0) : 0;
+}
+
+/* Into self->scratch. A target on a bound may have been cut off there, so a tiny residual does not
+ * show that the errors are tiny. It counts as half an sd. */
+static const double *telling_residuals(Calibrator *self, HeldOutErrors errors) {
+    const Bounds ends = bounds_ends(self->units.bounds);
+    double (*const forward)(double) = transform_types[self->units.transform].forward;
+    for (int64_t i = 0; i < self->n_rows; i++) {
+        const double t = self->rows.t[i], least = sqrt(errors.variances[i]) / 2;
+        const bool is_cut = t == forward(ends.low) || t == forward(ends.high);
+        self->scratch[i] =
+            is_cut && fabs(errors.residuals[i]) < least ? least : errors.residuals[i];
+    }
+    return self->scratch;
+}
+
+static bool fit_spread(Calibrator *self, int model, HeldOutErrors errors, const Allowance *allowed,
                        Calibration *calibration, Error *error) {
     const Job *job = self->job;
     const int64_t degrees =
@@ -128,7 +153,7 @@ static bool fit_spread(Calibrator *self, int model, HeldOutErrors errors, bool m
                               self->rows.x,
                               self->n_rows,
                               job->grid.models[model].scales,
-                              errors.residuals,
+                              telling_residuals(self, errors),
                               errors.variances,
                               (double)degrees,
                               held_out_redundancy(job, errors)};
@@ -137,7 +162,8 @@ static bool fit_spread(Calibrator *self, int model, HeldOutErrors errors, bool m
     const bool narrows_noise =
         dataset_group_input(&job->dataset) >= 0 &&
         calibration->typical_scale * calibration_tail_factor(calibration) < 1;
-    if (!may_change || narrows_noise)
+    calibration->tested_leverage = tested_leverage(self, errors, allowed->beta);
+    if (!allowed->may_change_spread || narrows_noise)
         *calibration = (Calibration){.held_out = calibration->held_out};
     return true;
 }
@@ -195,8 +221,7 @@ static bool run_task(TaskRun *run) {
     TRY(run_has_memory(run) && read_rows(&self, run->error));
 
     const bool has_spread = allowed->has_noise && !self.units.is_two_valued;
-    TRY(!has_spread ||
-        fit_spread(&self, run->model, errors, allowed->may_change_spread, calibration, run->error));
+    TRY(!has_spread || fit_spread(&self, run->model, errors, allowed, calibration, run->error));
     for (int64_t i = 0; i < self.n_rows; i++)
         self.sds[i] = isfinite(errors.residuals[i])
                           ? sqrt(errors.variances[i]) * calibration_tail_factor(calibration) *

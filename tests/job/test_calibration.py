@@ -29,7 +29,8 @@ def covered(results, rows):
 
 def calibration_of(results):
     """Its attributes, and its factor on the spread as a function of x."""
-    attributes = {name: results.all_attrs[f"calibration@{name}"] for name in ("offset", "nu")}
+    attributes = {name: results.all_attrs[f"calibration@{name}"]
+                  for name in ("offset", "nu", "typical_scale", "tested_leverage")}
     low, high = (results[f"calibration/scale_{end}"][0] for end in ("min", "max"))
 
     def scale(x):
@@ -85,14 +86,34 @@ def test_only_the_spread_changes():
     before, after = (predict(each.path, new, "--model=best", "--draws=1")
                      for each in (plain, mended))
     attributes, scale = calibration_of(mended)
-    student = stats.t(min(attributes["nu"], 299), before["mean"], scale(new["x"]) * before["sd"])
-    growth = scale(new["x"]) / np.sqrt(1 - 2 / attributes["nu"])
+    tails, beta = (1 - 2 / attributes["nu"]) ** -0.5, plain["beta"][plain.attrs["best_model"]]
+    untested = np.maximum(before["sd_model"] ** 2 - attributes["tested_leverage"] / beta, 0)
+    assert list(untested > 0) == [True, False, False, False, False, False, True]
+    spread = {name: np.sqrt(scale(new["x"]) ** 2 * (before[name] ** 2 - untested)
+                            + max(attributes["typical_scale"], 1 / tails) ** 2 * untested)
+              for name in ("sd", "sd_model")}
+    student = stats.t(min(attributes["nu"], 299), before["mean"], spread["sd"])
     assert_array_equal([after["mean"], after["median"]], [before["mean"]] * 2)
     assert_allclose(student.cdf([after["lower"], after["upper"]]).T, [[0.025, 0.975]] * 7,
                     rtol=1e-9)
     assert_allclose(after["log_density"], student.logpdf(new["t"]), rtol=1e-9)
-    for name, centre in ("sd", 0), ("sd_model", 0), ("draw_1", before["mean"]):
-        assert_allclose(after[name] - centre, growth * (before[name] - centre), rtol=1e-9)
+    for name, scaled in spread.items():
+        assert_allclose(after[name], tails * scaled, rtol=1e-9)
+    assert_allclose((after["draw_1"] - before["mean"]) / after["sd_model"],
+                    (before["draw_1"] - before["mean"]) / before["sd_model"], rtol=1e-9)
+
+
+def test_targets_cut_off_at_a_bound_do_not_shrink_the_error_bars():
+    """Where all of a process's neighbours lie on the bound, its errors are exactly 0."""
+    def clipped(count, seed):
+        a, b, noise = np.random.default_rng(seed).random((3, count))
+        return {"a": a, "b": b, "t": np.clip(8 * (a + b - 1.3) + noise, 0, None)}
+    data = {"file": write_csv(clipped(1000, 1)), "target": "t", "bounds": [0, None]}
+    results = run_job({"data": data, "models": [{"family": "gp", "neighbours": 20}],
+                       "replicates": 0, "effects": False})
+    fresh = clipped(2000, 2)
+    assert results.all_attrs["calibration@typical_scale"] > 0.3
+    assert covered(results, fresh).mean() > 0.92
 
 
 def test_textbook_data_and_a_fixed_beta_are_left_alone():

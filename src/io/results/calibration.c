@@ -31,6 +31,7 @@ static void transfer(StoreGroup *group, const Calibration *calibration, Transfer
         {"tau", .values = FIELD(calibration, tau)},
         {"offset", .values = FIELD(calibration, offset)},
         {"typical_scale", .values = FIELD(calibration, typical_scale)},
+        {"tested_leverage", .values = FIELD(calibration, tested_leverage), .optional = true},
         {0},
     };
     move(group, attributes);
