@@ -284,3 +284,30 @@ def test_a_transformed_fit_without_its_outlier():
     rows = Drawn().rows
     assert rows.fitted and rows.count == 59
     assert_allclose(rows.z, rows.residual * np.sqrt(results["beta"]), rtol=0.02)
+
+
+def test_coordinates_get_a_map_and_neighbours_show_the_rows_that_they_keep():
+    lat, depth, lon, noise = np.random.default_rng(3).uniform(1, 2, (4, 300))
+    columns = {"Lat (deg)": 50 + lat, "depth": depth, "site_lon": lon,
+               "t": np.exp(np.sin(4 * lon) + lat + 0.05 * noise)}
+    file_job(columns, [{"family": "gp", "neighbours": 20, "log": ["depth"]}], {"transform": "log"},
+             effects=False)
+    os.remove("data.csv")
+    drawn = Drawn()
+    assert_allclose(np.c_[drawn.rows.x, drawn.rows.t][np.argsort(drawn.rows.t)],
+                    np.transpose([*columns.values()])[np.argsort(columns["t"])])
+    mean, sd = (axes.collections[0] for axes in drawn.axes("map")[:2])
+    corners = mean.get_coordinates()
+    across, up = ((corners[1:, 1:] + corners[:-1, :-1]) / 2).reshape(-1, 2).T
+    errors = np.log(mean.get_array().ravel()) - (np.sin(4 * across) + up - 50 + 0.075)
+    assert np.sqrt(np.mean(errors ** 2)) < 0.02
+    assert 0 < np.median(sd.get_array() / mean.get_array()) < 0.02
+    assert (drawn.axes("map")[0].get_xlabel(), drawn.axes("map")[0].get_ylabel()) == (
+        "site_lon", "Lat (deg)")
+
+
+@pytest.mark.parametrize("names, has_map", [("ab", True), ("abc", False), ("xyz", True)])
+def test_two_inputs_get_a_map(names, has_map):
+    x = np.random.default_rng(3).random((len(names), 30))
+    file_job({**dict(zip(names, x)), "t": x.sum(axis=0)}, [{"family": "linear"}])
+    assert ("map" in Drawn().charts) == has_map

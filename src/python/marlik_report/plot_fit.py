@@ -21,29 +21,30 @@ MOST_NAMED_LEVELS = 16
 KERNEL_SHARES = (0.2, 0.5, 0.8)
 
 
-def label_input_axis(axes: Axes, results: Results, column: int) -> None:
-    """Call after drawing."""
-    axes.set_xlabel(literal(results.inputs[column], style.room(axes)))
+def label_input_axis(axes: Axes, results: Results, column: int, upright: bool = False) -> None:
+    """Call after drawing. Only a number or a date may be upright."""
+    axis, set_scale = (axes.yaxis, axes.set_yscale) if upright else (axes.xaxis, axes.set_xscale)
+    axis.set_label_text(literal(results.inputs[column], style.room(axes)))
     values, levels = results.few_values(column), results.columns.levels[column]
     if results.columns.is_date[column]:  # matplotlib also counts days from 1970
         locator = dates.AutoDateLocator(minticks=2, maxticks=max(4, style.room(axes) // 8))
         shows_day = not results.columns.is_clock[column]
-        axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=shows_day))
+        axis.set_major_locator(locator)
+        axis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=shows_day))
     elif levels:
         names = [literal(level, 14) for level in levels] * (len(levels) <= MOST_NAMED_LEVELS)
         crowded = len(names) * max(map(len, names), default=0) > style.room(axes)
         axes.set_xticks(range(len(names)), names, rotation=90 * crowded)
         axes.set_xlim(-0.6, len(levels) - 0.4)
     elif values is not None:
-        axes.set_xticks(values, [style.plain_tick(value) for value in values])
+        axis.set_ticks(values, [style.plain_tick(value) for value in values])
     elif results.log_unit[column]:
-        axes.set_xscale("symlog", linthresh=results.log_unit[column], linscale=0.5)
-        axes.xaxis.get_major_locator().set_params(numticks=max(3, style.room(axes) // 8))
-        axes.xaxis.set_major_formatter(style.plain_tick)
+        set_scale("symlog", linthresh=results.log_unit[column], linscale=0.5)
+        axis.get_major_locator().set_params(numticks=max(3, style.room(axes) // 8))
+        axis.set_major_formatter(style.plain_tick)
     elif results.logged[column]:
-        axes.set_xscale("log")
-        style.label_log_axis(axes.xaxis)
+        set_scale("log")
+        style.label_log_axis(axis)
 
 
 def draw_rows(axes: Axes, rows: Rows, x: np.ndarray, y: np.ndarray, label: str = "_",

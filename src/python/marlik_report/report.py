@@ -11,7 +11,7 @@ from typing import Iterator, Optional
 
 import numpy as np
 
-from . import plot_effects, plot_evidence, plot_fit, plot_loss, plot_textbook
+from . import plot_effects, plot_evidence, plot_fit, plot_loss, plot_map, plot_textbook
 from .failure import BadInput
 from .output import check_output, check_page, make_folder, permissions_of, write_whole
 from .page import page_html
@@ -28,6 +28,7 @@ def draw_charts(results: Results, program: Program, rows: Optional[Rows]) -> lis
     charts = [
         plot_fit.fit_curve(results, program, rows) if alone and program.predicts
         else plot_effects.effects(results, program, rows),
+        plot_map.map_chart(results, program, rows),
         plot_effects.shares(results),
         plot_fit.predicted_against_observed(results, rows) if rows and not alone else None,
         plot_fit.residuals(results, rows) if rows else None,

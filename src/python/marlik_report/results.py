@@ -124,6 +124,15 @@ class Results:
             return np.exp(np.log(low) + shares * (np.log(high) - np.log(low)))
         return low + shares * (high - low)
 
+    def unmapped(self, column: int, u: np.ndarray) -> np.ndarray:
+        """An input's values, from those that a process keeps."""
+        if self.columns.levels[column]:
+            return u
+        low, high = (np.atleast_1d(self.posterior.attrs[f"scale_{end}"])[column]
+                     for end in ("min", "max"))
+        scaled, unit = low + u * (high - low), self.log_unit[column]
+        return unit * np.sinh(scaled) if unit else np.exp(scaled) if self.logged[column] else scaled
+
     def few_values(self, column: int) -> Optional[np.ndarray]:
         """The levels of a category, or the values of a number that is known to have few."""
         if self.columns.levels[column]:

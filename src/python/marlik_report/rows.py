@@ -2,10 +2,11 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Collection, Iterator, Optional
 
+import h5py
 import numpy as np
 import xarray as xr
 
@@ -41,14 +42,15 @@ class Rows:
     coverage: float  # of the 95% predictive interval
     held_out_coverage: float  # of those from the other rows; NaN if that cannot be told
     fitted: bool = False  # known to be the rows that the job fitted
+    is_searched: bool = True  # all were predicted, and not only the sample
 
     @property
     def described(self) -> str:
         all_rows = f"the {counted(self.count, 'fitted row' if self.fitted else 'row')}"
         if self.at_random.sum() == self.count:
             return all_rows
-        return (f"a random {self.at_random.sum():,} of {all_rows}, and the {N_EXTREMES} with the "
-                "largest residuals (rings)")
+        extremes = f", and the {N_EXTREMES} with the largest residuals (rings)"
+        return f"a random {self.at_random.sum():,} of {all_rows}" + extremes * self.is_searched
 
 
 def predicted_blocks(results: Results, program: Program, table: Path) -> Iterator[np.ndarray]:
@@ -140,6 +142,32 @@ def stored_table(results: Results, program: Program) -> Optional[Path]:
         for first in range(0, columns[0].shape[0], step)))
 
 
+def sample_of_neighbours(results: Results, program: Program) -> Rows:
+    """A process on neighbours is slow to predict every row, and keeps them all. So a sample is
+    taken from those. Inputs that the model lacks stay in the middle of their ranges."""
+    attrs, path = results.posterior.attrs, results.path.resolve()
+    if "rows_file" in results.attrs:
+        path = path.with_suffix(".rows.h5") if path.suffix == ".h5" else Path(f"{path}.rows")
+    with h5py.File(path, "r") as file:
+        group = file.get("rows", file)[results.label]
+        count = len(group["t"])
+        chosen = np.sort(np.random.default_rng(1).choice(count, min(count, MOST_SAMPLED), False))
+        u, t = [each[chosen] for each in group["u"]], group["t"][:][chosen]
+        weights = group["weight"][:][chosen] if "weight" in group else np.ones(len(t))
+    x = np.tile(results.point_at(0.5), (len(t), 1))
+    for column, values in zip(np.atleast_1d(attrs.get("part_inputs", range(len(u)))), u):
+        x[:, column] = results.unmapped(column, values)
+    t, gain = {"ln": (np.exp(t), np.exp(t)), "sqrt": (t * t, 2 * t), "": (t, 1)}[results.symbol]
+    columns = {**dict(zip(results.inputs, x.T)), results.target: t}
+    if "weights_column" in results.attrs:
+        columns[results.attrs["weights_column"]] = weights
+    elif "sigma_column" in results.attrs:
+        columns[results.attrs["sigma_column"]] = gain * weights ** -0.5
+    table = program.write_table(list(columns), [np.column_stack(list(columns.values()))])
+    return replace(read_rows(results, program, table), count=count, fitted=True,
+                   is_searched=False)
+
+
 def are_fitted(results: Results, rows: Rows) -> bool:
     """Whether they have the job's total weight, which merging copies keeps, and its error."""
     total = results.attrs["n_rows"] * results.attrs["mean_weight"]
@@ -169,6 +197,8 @@ def find_rows(results: Results, program: Program,
         except BadInput as error:
             program.predicts = False
             return None, f"The plots that need predictions are left out: {error}."
+    if "neighbours_used" in results.posterior.attrs and not given:
+        return sample_of_neighbours(results, program), None
     table = given or stored_table(results, program)
     if table and not given:
         rows = read_rows(results, program, table)
