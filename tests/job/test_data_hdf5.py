@@ -105,13 +105,13 @@ def test_long_data_with_gaps_is_read_in_slabs_to_the_same_bits_on_any_ranks():
     t, w = 2 * x + RANDOM.standard_normal(n, dtype="f4"), RANDOM.integers(1, 4, n, dtype="i1")
     x[::1001], w[5000:70000], t[-1], t[1_234_567] = np.nan, 0, np.nan, 99
     usable = ~np.isnan(x + t) & (w > 0)
-    write_hdf5({"x": x, "t": t, "w": w})
+    write_hdf5({"x": np.nan_to_num(x, nan=-9999), "t": t, "w": w})
     write_hdf5({"x": x[usable], "t": t[usable], "w": w[usable]}, "dense.h5")
     config = {**job(weights="w"), "output": {}}
     results = run_job(config, ranks=2)
     assert_identical(results, run_job({**config, "data": job("dense.h5", weights="w")["data"]},
                                       name="other"),
-                     ignore=["diagnosis/place", "finding_text", "@notes"])
+                     ignore=["diagnosis/place", "finding_text", "@notes", "@missing_codes"])
     slope = np.polyfit(x[usable].astype(float), t[usable].astype(float), 1,
                        w=np.sqrt(w[usable].astype(float)))[0]
     assert results[f"posterior/{results.best}/weights"][1] == pytest.approx(slope, rel=1e-5)
