@@ -186,11 +186,10 @@ static void advise_centres(Summary *summary) {
         return;
     SAY(summary, NUMBERS(size), "%s is approximated on %.0f centres, and may miss finer detail.",
         summary->label[summary->facts.best_model], size);
-    if (more > size)
-        SAY(summary, NUMBERS(NAN),
-            "To try more, give it 'centres: %.0f' in the output of 'marlik show RESULTS --config', "
-            "and run that.",
-            more);
+    SAY(summary, NUMBERS(NAN),
+        "To mend that, give it %s in the output of 'marlik show RESULTS --config', and run that.",
+        more > size ? pool_printf(&summary->pool, "'centres: %.0f'", more)
+                    : "'neighbours: auto' in place of its centres");
 }
 
 /* The key of the best model's size, in quotes. */
