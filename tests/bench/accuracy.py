@@ -8,7 +8,6 @@ lists, with CatBoost's error. That is the RMSE over all splits, in units of the 
 """
 
 import argparse
-import os
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
@@ -16,7 +15,7 @@ import numpy as np
 
 from held_out import (Bounded, Score, add_program_option, default_job, finish, mean_of,
                       parse_options, read_csv, rows_of, side_by_side, target_of)
-from measure import ROOT
+from measure import DATA
 
 
 class Goal(NamedTuple):
@@ -77,12 +76,11 @@ def measure_suite(catboost: dict[str, float],
 
 
 def main() -> None:
-    data = Path(os.environ.get("MARLIK_DATA", ROOT.parent / "shared" / "data"))
     place = argparse.ArgumentParser(add_help=False)  # comes first, as it decides the tables' names
     place.add_argument("--suite", action="store_true", help="ordinary tables, against CatBoost")
     place.add_argument("--folder", type=Path, help="default: uci or suite in $MARLIK_DATA")
     chosen, _ = place.parse_known_args()
-    folder = chosen.folder or data / ("suite" if chosen.suite else "uci")
+    folder = chosen.folder or DATA / ("suite" if chosen.suite else "uci")
     catboost = {}
     if chosen.suite:
         if not (folder / "index.csv").is_file():

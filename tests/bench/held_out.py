@@ -40,9 +40,12 @@ class Job(NamedTuple):
         run_marlik(folder / "test.csv", "predict", self.results.filename,
                    write_table(test, folder / "test.h5"), program=self.program)
         predicted, t = read_csv(folder / "test.csv"), target_of(test)
+        lower, upper = predicted["lower"], predicted["upper"]
+        misses = np.maximum(lower - t, 0) + np.maximum(t - upper, 0)
         return Score(float(np.sqrt(np.mean((predicted["mean"] - t) ** 2))),
                      float(np.mean(predicted.get("log_density", math.nan))),
-                     float(np.mean((predicted["lower"] <= t) & (t <= predicted["upper"]))),
+                     float(np.mean((lower <= t) & (t <= upper))),
+                     float(np.mean(upper - lower + 2 / 0.05 * misses)),
                      self.cpu_seconds, self.results["label"].asstr()[self.best])
 
 
@@ -50,6 +53,7 @@ class Score(NamedTuple):
     rmse: float
     log_density: float  # the mean; NaN if `predict` gives none
     coverage: float  # of the 95% interval
+    interval_score: float  # of Gneiting and Raftery (2007)
     cpu_seconds: float  # of the job
     best: str
 
@@ -137,8 +141,8 @@ def mean_of(scores: Sequence[Score]) -> Score:
     """Its `best` is the commonest, with its count."""
     labels = [each.best for each in scores]
     label = max(labels, key=labels.count)
-    rmse, log_density, coverage, seconds = np.array([each[:-1] for each in scores]).mean(axis=0)
-    return Score(rmse, log_density, coverage, seconds, f"{label} ({labels.count(label)})")
+    means = np.array([each[:-1] for each in scores]).mean(axis=0)
+    return Score._make([*means, f"{label} ({labels.count(label)})"])
 
 
 def side_by_side(work: Callable[[Item], Outcome], items: Iterable[Item],

@@ -15,6 +15,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 MARLIK = Path(os.environ.get("MARLIK_PROGRAM", ROOT / "build" / "marlik")).resolve()
+DATA = Path(os.environ.get("MARLIK_DATA", ROOT.parent / "shared" / "data"))  # public tables
 
 # These let mpirun start as root and keep it on loopback. None of them tunes it.
 MPI_SETTINGS = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",

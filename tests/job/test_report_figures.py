@@ -301,7 +301,7 @@ def test_coordinates_get_a_map_and_neighbours_show_the_rows_that_they_keep():
     across, up = ((corners[1:, 1:] + corners[:-1, :-1]) / 2).reshape(-1, 2).T
     errors = np.log(mean.get_array().ravel()) - (np.sin(4 * across) + up - 50 + 0.075)
     assert np.sqrt(np.mean(errors ** 2)) < 0.02
-    assert 0 < np.median(sd.get_array() / mean.get_array()) < 0.02
+    assert 0 < np.ma.median(sd.get_array() / mean.get_array()) < 0.02
     assert (drawn.axes("map")[0].get_xlabel(), drawn.axes("map")[0].get_ylabel()) == (
         "site_lon", "Lat (deg)")
 
