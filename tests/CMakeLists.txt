@@ -48,6 +48,12 @@ if(MARLIK_SANITIZE)
   # These check digits, along paths that other tests take too.
   set_tests_properties(job.test_evidence_accuracy job.test_evidence_search job.test_example_configs
                        job.test_invariance PROPERTIES DISABLED TRUE)
+  # In these, the cases of a test differ in their numbers, and hardly in the code that they reach.
+  foreach(name bootstrap_fits bounds check default_grid_cases dependent_rows effects false_alarms
+               far_targets groups isotropic logarithms loss_terms outliers predict resume transform
+               tuned tuned_jobs)
+    set_property(TEST job.test_${name} APPEND PROPERTY ENVIRONMENT MARLIK_FIRST_CASES=1)
+  endforeach()
 endif()
 # The longest start first.
 set_tests_properties(job.test_false_alarms job.test_default_grid_cases job.test_groups

@@ -13,7 +13,7 @@ typedef enum {
     MARLIK_TWO_SCALE,
     MARLIK_OBLIQUE,
     MARLIK_ISOTROPIC, /* one length for all inputs, which may be any number */
-    MARLIK_ROUGH,
+    MARLIK_ROUGH,     /* two scales, of which the fine one has no derivative */
 } marlik_form;
 
 typedef struct {

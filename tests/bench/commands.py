@@ -17,7 +17,7 @@ from grid_cases import friedman_rows
 from held_out import Bounded, write_table
 from measure import MARLIK, ROOT, hardware, print_table, time_job
 from scaling import MEGABYTES, figure
-from speed_tuned import DATA
+from speed_tuned import UCI
 
 SECONDS = {"s": 1.0, "min": 60.0, "h": 3600.0}
 MODELS = [{"family": "linear"},
@@ -115,7 +115,7 @@ def growth(jobs: Jobs) -> Iterator[Bounded]:
 
 
 def concrete(jobs: Jobs) -> Iterator[Bounded]:
-    config = {"data": {"file": str(DATA / "concrete.csv"), "target": "strength"}}
+    config = {"data": {"file": str(UCI / "concrete.csv"), "target": "strength"}}
     pairs = [[jobs.run("default, concrete", config, ranks)["run"].seconds for ranks in (1, 2)]
              for _ in range(3)]
     ratio = Bounded(float(np.median([one / two for one, two in pairs])), least=1.7)
@@ -124,7 +124,7 @@ def concrete(jobs: Jobs) -> Iterator[Bounded]:
 
 
 def protein(jobs: Jobs) -> Iterator[Bounded]:
-    path = DATA / "protein.csv"
+    path = UCI / "protein.csv"
     jobs.run("default, protein", {"data": {"file": str(path),
                                            "target": pd.read_csv(path, nrows=1).columns[-1]}})
     yield from ()

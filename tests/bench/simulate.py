@@ -31,7 +31,7 @@ from typing import Any, Callable, NamedTuple
 from held_out import Bounded
 from measure import MARLIK, hardware, print_table, write_workload
 from speed import WORKLOADS
-from speed_tuned import DATA
+from speed_tuned import UCI
 
 SIMULATION = MARLIK.parent / "tests" / "libsimulation.so"
 RANKS_PER_NODE = 32
@@ -74,7 +74,7 @@ SHAPES = {
     "triples": Shape([16, 128, 1024], TARGET, lambda folder, ranks: write_subsets(
         folder, "tall", 1_000_000, 2000, math.ceil(1.1 * ranks))),
     "concrete": Shape([128], 0.85, lambda folder, _: write_job(
-        folder, {"file": str(DATA / "concrete.csv"), "target": "strength"}, replicates=2000)),
+        folder, {"file": str(UCI / "concrete.csv"), "target": "strength"}, replicates=2000)),
     "tiny": Shape([16, 1024], 0.8,
                   lambda folder, _: write_subsets(folder, "small", 200, 5000, 100)),
     "long": Shape([1024], 0.8, lambda folder, _: write_subsets(folder, "tall", 10 ** 8, 2000, 10)),

@@ -22,14 +22,14 @@ from threadpoolctl import threadpool_limits
 
 from grid_cases import friedman_rows, spectra_rows
 from held_out import Bounded, Table, read_csv, run_marlik, write_table
-from measure import MARLIK, ROOT, hardware, print_table, time_job, time_marlik
+from measure import DATA, MARLIK, hardware, print_table, time_job, time_marlik
 from simulators import SIMULATORS
 
 Array = np.ndarray[Any, Any]
 Rows = Iterator[list[object]]
 CORES = 2
 ONE_FIT = {"replicates": 0, "folds": 0, "calibrate": False, "effects": False}
-DATA = Path(os.environ.get("MARLIK_DATA", ROOT.parent / "shared" / "data")) / "uci"
+UCI = DATA / "uci"
 PENALTIES = np.exp(np.linspace(-26, 7, 56))  # as shares of the largest eigenvalue
 
 
@@ -181,7 +181,7 @@ WORKLOADS = {work.__name__: work
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"any of {', '.join(WORKLOADS)}; default all")
-    parser.add_argument("--folder", type=Path, default=DATA,
+    parser.add_argument("--folder", type=Path, default=UCI,
                         help="holds concrete.csv and concrete.test.txt, as for accuracy.py")
     parser.add_argument("--earlier", type=Path, help="a release of marlik, for default_job")
     parser.add_argument("--smt", type=Path, help="a Python that has SMT, for borehole")

@@ -26,6 +26,14 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def pytest_collection_modifyitems(items):
+    if os.environ.get("MARLIK_FIRST_CASES") == "1":
+        firsts = {}
+        for item in items:
+            firsts.setdefault(item.function, item)
+        items[:] = firsts.values()
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("rate") and os.environ.get("MARLIK_SANITIZED") == "1":
         pytest.skip("a rate, which the sanitizers need not repeat")

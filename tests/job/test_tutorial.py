@@ -6,6 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -75,6 +76,16 @@ def test_the_simulators_optimum():
     follow("Finding a simulator's optimum")
     runs = pd.read_csv("reactor.csv")
     assert len(runs) == 25 and runs["yield"].max() == pytest.approx(80, abs=0.01)
+
+
+def test_the_map():
+    follow("A map")
+    spots, k = table("predict", "survey.h5", "spots.csv").reset_index(), np.arange(1, 13)
+    along = np.outer(spots["east"], np.cos(2.4 * k)) + np.outer(spots["north"], np.sin(2.4 * k))
+    truth = 20 + np.sin(1.4 ** k / 3 * along + k) @ (5 / 1.4 ** k)
+    assert (abs(spots["mean"] - truth) < 2.5 * spots["sd_model"]).all()
+    assert list(spots["sd_model"]) == pytest.approx([0.13, 1.4], rel=0.1)
+    assert 'id="map"' in Path("survey.html").read_text(encoding="utf-8")
 
 
 def test_the_manual_has_no_broken_link():

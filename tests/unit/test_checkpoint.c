@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "io/checkpoint/checkpoint.h"
+#include "stage/task.h"
 
 enum { HEADER_BYTES = 56, RECORD_BYTES = 48, N_SMALL = 3 };
 
@@ -191,10 +192,17 @@ static void no_file_is_made_without_records_or_without_the_claim(void **state) {
     checkpoint_close(checkpoint);
 }
 
+static void every_stage_has_a_number_of_its_own(UNUSED_STATE) {
+    for (int stage = 0; stage < STAGE_COUNT; stage++)
+        assert_int_equal(task_from_disk(task_to_disk((Task){.stage = (int16_t)stage})).stage,
+                         stage);
+}
+
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_folder, leave_folder)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_stage_has_a_number_of_its_own),
         IN_FOLDER(a_cut_at_any_byte_costs_only_the_tail),
         IN_FOLDER(a_flipped_bit_is_never_read_as_data),
         IN_FOLDER(records_of_any_size_come_back_in_order),

@@ -335,24 +335,23 @@ static marlik_status evidence_on_sample(Fitted *self, double *log_evidence) {
 }
 
 /* Tuning on a sample can cost all the rows more than an idle input gains them, so the evidence is
- * the greater of those at the inherited theta and at a new one. */
-static marlik_status judge_smaller(Fitted *self, double with_on_sample, double with,
-                                   double *log_evidence) {
-    double context[DOUBLES_IN(Hyperparameters) + MAX_COVARIANCE_THETA];
-    const double *const candidates[] = {self->context, context};
-    PASS(tune(self, false,
-              memcpy(context, self->context, sizeof(double) * self->model.context_size)));
+ * the greater of those at the inherited theta and at a new one. `own` is the context of `self`. */
+static marlik_status judge_smaller(Fitted *self, Hyperparameters *own, double with_on_sample,
+                                   double with, double *log_evidence) {
+    const size_t size = sizeof(double) * self->model.context_size;
+    double tuned[DOUBLES_IN(Hyperparameters) + MAX_COVARIANCE_THETA];
+    PASS(tune(self, false, memcpy(tuned, own, size)));
     const double loss = with_on_sample - self->fit.log_evidence;
     *log_evidence = with - loss * fmax((double)self->model.n_rows / TUNING_TERMS, 1);
     if (loss > PLAIN_LOSS)
         return MARLIK_OK;
-    *log_evidence = -INFINITY;
-    for (size_t i = 0; i < COUNT_OF(candidates) && *log_evidence < with; i++) {
-        self->context = candidates[i];
-        PASS(fit_to_terms(self, &self->settings, &(FitRequest){0}, 1));
-        *log_evidence = fmax(*log_evidence, self->fit.log_evidence);
-    }
-    self->context = candidates[0];
+    PASS(fit_to_terms(self, &self->settings, &(FitRequest){0}, 1));
+    *log_evidence = self->fit.log_evidence;
+    if (*log_evidence >= with)
+        return MARLIK_OK;
+    memcpy(own, tuned, size);
+    PASS(fit_to_terms(self, &self->settings, &(FitRequest){0}, 1));
+    *log_evidence = fmax(*log_evidence, self->fit.log_evidence);
     return MARLIK_OK;
 }
 
@@ -373,8 +372,10 @@ static bool without(Fitted *self, const FitRemains *remains, const bool *omitted
     shape(&smaller.model);
     Fitted refit =
         fitted_open(&smaller.model, &self->settings, &self->train, (const double *)smaller.found);
-    done = done && fitted_take_rows(&refit, &self->train, error) &&
-           succeeded(judge_smaller(&refit, with, self->fit.log_evidence, log_evidence), error);
+    done =
+        done && fitted_take_rows(&refit, &self->train, error) &&
+        succeeded(judge_smaller(&refit, smaller.found, with, self->fit.log_evidence, log_evidence),
+                  error);
     fitted_close(&refit);
     return done;
 }

@@ -65,7 +65,7 @@ static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *e
     return true;
 }
 
-const StageType errors_stage = {.id = 31,
+const StageType errors_stage = {.id = 41,
                                 .waits_for = waits_for,
                                 .plan = plan,
                                 .output_size = output_size,

@@ -54,7 +54,7 @@ static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *e
     return true;
 }
 
-const StageType terms_stage = {.id = 30,
+const StageType terms_stage = {.id = 40,
                                .ordered = true,
                                .waits_for = waits_for,
                                .choose = choose,
