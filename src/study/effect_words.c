@@ -77,8 +77,10 @@ static const char *place(const Curve *curve, const CurvePoint *point) {
     const JobFacts *facts = &curve->summary->facts;
     const double min = facts->input_min[curve->column], max = facts->input_max[curve->column];
     const double range = max - min;
+    const bool is_logged = curve->summary->is_logged && curve->summary->is_logged[curve->column];
+    const bool is_about_0 = !is_logged && fabs(point->x) < range / 500;
     if (facts->input_kinds[curve->column] != COLUMN_DATE)
-        return text_rounded(curve->pool, point->x, range / 50);
+        return text_rounded(curve->pool, is_about_0 ? 0 : point->x, range / 50);
     const double steps_a_day = range > 20 ? 1 : range > 0.02 ? 24 * 60 : 24 * 60 * 60;
     const double days = round(point->x * steps_a_day) / steps_a_day;
     return pool_printf(curve->pool, "%s", date_text_of_input(days, min, max).text);
