@@ -7,7 +7,6 @@
 
 #include "base/date.h"
 #include "io/results/curve.h"
-#include "io/results/read.h"
 #include "io/table/levels.h"
 #include "io/table/text/cell.h"
 #include "predict/curve_prediction.h"
@@ -62,15 +61,11 @@ static bool load_models(marlik_results *results, const char *path, const char *m
                         Error *error) {
     StoredCurve *curve = &results->curve;
     Pool *pool = &results->set.pool;
-    TRY(curve_read(path, curve, error));
-    if (curve_is_stored(curve)) {
-        TRY(curve_read_models(path, model, curve, error));
-        results->facts = curve->facts;
+    TRY(curve_read_models(path, 0, model, &results->facts, &results->set, curve, error));
+    if (curve_is_stored(curve))
         results->curves = curve_predictor_new(pool, &curve->results.components, curve->sets, 0, 0);
-    } else {
-        TRY(fitted_set_read(path, 0, model, &results->facts, &results->set, error));
+    else
         results->predictor = predictor_new(pool, &results->set, 0, 0);
-    }
     return true;
 }
 

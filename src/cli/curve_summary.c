@@ -1,55 +1,74 @@
 #include "cli/curve_summary.h"
 
-#include <inttypes.h>
+#include <stdio.h>
 
 #include "cli/commands.h"
-#include "cli/terminal.h"
 #include "cli/text_table.h"
 #include "io/results/read.h"
+#include "study/curve.h"
 
-static double r_squared(double rmse, double baseline_rmse) {
-    return 1 - square(rmse / baseline_rmse);
-}
-
-static void print_components(StoredCurve *curve) {
-    const CurveResults *results = &curve->results;
-    const int count = results->components.count;
-    TextTable table = {&curve->pool, .most_rows = count + 1};
+void components_print(Summary *summary) {
+    const CurveResults *curve = summary->curve;
+    const int count = curve->components.count;
+    Pool *pool = &summary->pool;
+    TextTable table = {pool, count + 1, .last_left = 1};
     text_table_column(&table, "component");
     for (int k = 0; k < count; k++)
-        text_table_text(&table, pool_printf(&curve->pool, "%d", k + 1));
-    text_table_column(&table, "R2");
-    for (int k = 0; k < count; k++)
-        text_table_number(&table,
-                          r_squared(results->score_rmse[k], results->score_baseline_rmse[k]), 3);
+        text_table_text(&table, pool_printf(pool, "%d", k + 1));
     text_table_column(&table, "best model");
     for (int k = 0; k < count; k++)
         text_table_text(&table, curve->models[k]);
+    text_table_column(&table, "variance");
+    for (int k = 0; k < count; k++)
+        text_table_text(&table, pool_printf(pool, "%.3g%%", 100 * curve->captured[k]));
+    text_table_column(&table, "predicted");
+    for (int k = 0; k < count; k++)
+        text_table_number(&table, 1 - square(curve->score_rmse[k] / curve->score_baseline_rmse[k]),
+                          3);
     text_table_print(&table);
+    printf("variance: its share of the targets'; predicted: R² of its scores on held-out rows\n"
+           "'marlik show RESULTS --component K' gives the job of one component.\n");
 }
 
-bool curve_summary_print(StoredCurve *curve, Error *error) {
-    const CurveResults *results = &curve->results;
-    const JobFacts *facts = &curve->facts;
-    terminal_say(stdout, "%s: %" PRId64 " rows, %d targets", results->name, facts->n_rows,
-                 results->components.n_targets);
-    if (facts->notes)
-        terminal_say_lines(stdout, facts->notes);
-    printf("\nNew curves are predicted to within %.3g (RMS), against %.3g from the mean curve.\n\n",
-           results->rmse, results->baseline_rmse);
-    print_components(curve);
-    return succeeded(pool_status(&curve->pool), error) && finish_output(error);
+typedef struct {
+    const char *target, *model;
+    double rmse, baseline_rmse;
+} TargetLine;
+
+static bool read_line(const char *path, Pool *pool, TargetLine *line, Error *error) {
+    Summary summary;
+    const bool ok = summary_read(path, 0, &summary, error) &&
+                    (!summary.curve || BAD_INPUT(error, "%s has been replaced", path));
+    if (ok)
+        *line = (TargetLine){pool_printf(pool, "%s", summary.facts.target),
+                             pool_printf(pool, "%s", summary.label[summary.facts.best_model]),
+                             summary.held_out_rmse, summary.baseline_rmse};
+    pool_release(&summary.pool);
+    return ok;
 }
 
 bool target_lines_print(Names paths, Error *error) {
-    for (int i = 0; i < paths.count; i++) {
-        Summary summary;
-        const bool ok = summary_read(paths.items[i], 0, &summary, error);
-        if (ok)
-            terminal_say(stdout, "%s  %s  %s", summary.facts.target,
-                         summary.label[summary.facts.best_model], paths.items[i]);
-        pool_release(&summary.pool);
-        TRY(ok);
-    }
-    return finish_output(error);
+    LOCAL_POOL pool = {0};
+    TargetLine *lines = POOL_NEW(&pool, TargetLine, paths.count);
+    for (int i = 0; i < paths.count; i++)
+        TRY(succeeded(pool_status(&pool), error) &&
+            read_line(paths.items[i], &pool, &lines[i], error));
+    TextTable table = {&pool, paths.count + 1, .last_left = 1};
+    text_table_column(&table, "target");
+    for (int i = 0; i < paths.count; i++)
+        text_table_text(&table, lines[i].target);
+    text_table_column(&table, "best model");
+    for (int i = 0; i < paths.count; i++)
+        text_table_text(&table, lines[i].model);
+    text_table_column(&table, "held-out RMSE");
+    for (int i = 0; i < paths.count; i++)
+        text_table_number(&table, lines[i].rmse, SIGNIFICANT);
+    text_table_column(&table, "from the mean");
+    for (int i = 0; i < paths.count; i++)
+        text_table_number(&table, lines[i].baseline_rmse, SIGNIFICANT);
+    text_table_column(&table, "results");
+    for (int i = 0; i < paths.count; i++)
+        text_table_text(&table, paths.items[i]);
+    text_table_print(&table);
+    return succeeded(pool_status(&pool), error) && finish_output(error);
 }

@@ -1,6 +1,7 @@
 #include "stage/effects/effects.h"
 #include "cli/commands.h"
 #include "cli/csv_output.h"
+#include "cli/target_shares.h"
 #include "cli/terminal.h"
 #include "cli/text_table.h"
 #include "io/results/read.h"
@@ -50,7 +51,7 @@ static bool print_table(Summary *summary, Error *error) {
     text_table_print(&table);
     TRY(succeeded(pool_status(&summary->pool), error));
     terminal_say(stdout, "evidence: nats lost when %s is fitted again without the input",
-                 summary->label[summary->facts.best_model]);
+                 summary->curve ? "each component" : summary->label[summary->facts.best_model]);
     if (has_shares)
         terminal_say(stdout,
                      "main, total: its share of the variance of the fitted %s, alone and with "
@@ -67,7 +68,8 @@ static bool print_table(Summary *summary, Error *error) {
 }
 
 static bool refuse(const char *path, const Summary *summary, Error *error) {
-    const char *label = summary->label[summary->facts.best_model];
+    const char *label =
+        summary->curve ? "for one of its components" : summary->label[summary->facts.best_model];
     if (summary->facts.n_rows_added > 0 || summary->facts.format_version == 1)
         return BAD_INPUT(error, "%s has no effects, as it is from %s; run the job again", path,
                          summary->facts.n_rows_added > 0 ? "an update" : "an earlier marlik");
@@ -77,18 +79,28 @@ static bool refuse(const char *path, const Summary *summary, Error *error) {
                      path, label, MAX_EXPLAINED_BASIS, MAX_UNGROUPED_BASIS);
 }
 
+static bool print_effects(const char *path, Summary *summary, bool by_target, bool csv,
+                          Error *error) {
+    if (by_target && !summary->curve)
+        return BAD_INPUT(
+            error, "--by-target is for targets that were fitted --together, and %s has one", path);
+    if (summary->effects.count == 0)
+        return refuse(path, summary, error);
+    if (by_target)
+        return target_shares_print(summary, csv, error);
+    return csv ? put_csv(&summary->effects, error) : print_table(summary, error);
+}
+
 static ExitCode effects_main(int argc, char **argv) {
     const char *path = NULL;
-    bool csv = false;
-    const Option options[] = {{"csv", .flag = &csv}, {0}};
+    bool csv = false, by_target = false;
+    const Option options[] = {{"csv", .flag = &csv}, {"by-target", .flag = &by_target}, {0}};
     const Operand operands[] = {{"a results file", &path}, {0}};
     Error error;
     Summary summary = {0};
     const bool ok = parse_arguments(argc, argv, options, operands, &error) &&
                     summary_read(path, 0, &summary, &error) &&
-                    (summary.effects.count > 0 || refuse(path, &summary, &error)) &&
-                    (csv ? put_csv(&summary.effects, &error) : print_table(&summary, &error)) &&
-                    finish_output(&error);
+                    print_effects(path, &summary, by_target, csv, &error) && finish_output(&error);
     pool_release(&summary.pool);
     return ok ? EXIT_DONE : report_error(&error);
 }
@@ -96,10 +108,11 @@ static ExitCode effects_main(int argc, char **argv) {
 const Command effects_command = {
     "effects",
     "print how much each input matters",
-    "usage: marlik effects RESULTS [--csv]\n\n"
+    "usage: marlik effects RESULTS [--by-target] [--csv]\n\n"
     "For each input of the best model: the evidence that is lost without it, and its main and "
     "total\n"
     "Sobol shares of the fitted function's variance, with 95% intervals.\n\n"
-    "  --csv  the same at full precision, and in_set: 1 for the inputs that together suffice\n",
+    "  --by-target  after --together, the shares of each target in place of the whole curve's\n"
+    "  --csv        at full precision, and with in_set: 1 for the inputs that together suffice\n",
     effects_main,
 };

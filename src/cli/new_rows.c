@@ -145,10 +145,9 @@ static bool check_output(const NewRows *rows, Error *error) {
 
 bool new_rows_open_results(NewRows *rows, const char *choice, Error *error) {
     const char *path = rows->results_path;
-    TRY(!rows->takes_curves || curve_read(path, &rows->curve, error));
-    rows->facts = rows->curve.facts;
-    TRY(curve_is_stored(&rows->curve) && rows->component == 0
-            ? curve_read_models(path, choice, &rows->curve, error)
+    TRY(rows->takes_curves
+            ? curve_read_models(path, rows->component, choice, &rows->facts, &rows->stored,
+                                &rows->curve, error)
             : fitted_set_read(path, rows->component, choice, &rows->facts, &rows->stored, error));
     return check_output(rows, error);
 }

@@ -106,6 +106,16 @@ static bool load_and_claim(Run *run, JobRequest request, Referee *referee, bool 
     return true;
 }
 
+static void suggest_together(Run *run) {
+    enum { MANY_TARGETS = 10 };
+    const TargetList *targets = &run->series->targets;
+    if (targets->chosen == 0 && targets->outputs.count >= MANY_TARGETS)
+        progress_say(&run->progress,
+                     "This is %d jobs, one for each target. If they form a curve, --together fits "
+                     "them as one.",
+                     targets->outputs.count);
+}
+
 static bool load(Run *run, Referee *referee, int argc, char **argv, Error *error) {
     run->provenance.command = quote_command(argc, argv, &run->pool);
     bool overwrite = false, quiet = false;
@@ -117,6 +127,7 @@ static bool load(Run *run, Referee *referee, int argc, char **argv, Error *error
     run->progress = progress_create(quiet);
     const double start = clock_now();
     TRY(is_curve(run) || load_and_claim(run, request, referee, overwrite, error));
+    suggest_together(run);
     if (is_curve(run) && !run->destination->is_finished)
         TRY(curve_job_next(&run->series->curve, referee, &run->crew.job, error) &&
             destination_turn_to(run->destination, run->crew.job.config.component, error));

@@ -38,32 +38,23 @@ static bool put_findings(const Summary *summary, CsvOutput *output, Error *error
     return true;
 }
 
-/* A curve has a config of its own, beside those of its components. */
-static bool show_config(const char *path, int component, Error *error) {
-    StoredCurve curve;
-    Summary summary = {0};
-    bool ok = curve_read(path, &curve, error);
-    const bool of_curve = curve_is_stored(&curve) && component == 0;
-    ok = ok && (of_curve || summary_read(path, component, &summary, error));
-    if (ok)
-        terminal_say_lines(stdout, of_curve ? curve.facts.config : summary.facts.config);
-    pool_release(&summary.pool);
-    curve_free(&curve);
-    return ok && finish_output(error);
-}
-
 static bool show(const char *path, int component, bool csv, bool findings, bool config,
                  Error *error) {
     if (csv + findings + config > 1)
         return BAD_INPUT(error, "show takes %s or %s, not both", csv ? "--csv" : "--findings",
                          config ? "--config" : "--findings");
-    if (!csv && !findings)
-        return (config ? show_config : summary_print)(path, component, error);
+    if (!csv && !findings && !config)
+        return summary_print(path, component, error);
     Summary summary;
     CsvOutput output = {0};
-    const bool ok = summary_read(path, component, &summary, error) &&
-                    csv_output_open(&output, NULL, error) &&
-                    (csv ? put_models : put_findings)(&summary, &output, error);
+    bool ok =
+        summary_read(path, component, &summary, error) &&
+        (!csv || !summary.curve || curve_refuse(path, summary.curve->components.count, error)) &&
+        csv_output_open(&output, NULL, error);
+    if (ok && config)
+        terminal_say_lines(stdout, summary.facts.config);
+    else if (ok)
+        ok = (csv ? put_models : put_findings)(&summary, &output, error);
     pool_release(&summary.pool);
     return csv_output_close(&output, ok && finish_output(error), error);
 }

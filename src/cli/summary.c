@@ -190,7 +190,7 @@ static bool print_summary(Summary *summary, Error *error) {
     print_paragraph(summary, "effects");
     print_paragraph(summary, "model");
     printf("\n");
-    print_models(summary);
+    (summary->curve ? components_print : print_models)(summary);
     print_cautions(summary);
     if (summary->facts.notes) {
         printf("\n");
@@ -210,14 +210,9 @@ static bool print_summary(Summary *summary, Error *error) {
 }
 
 bool summary_print(const char *path, int component, Error *error) {
-    StoredCurve curve;
-    Summary summary = {0};
-    bool ok = curve_read(path, &curve, error);
-    if (ok && curve_is_stored(&curve) && component == 0)
-        ok = curve_summary_print(&curve, error);
-    else
-        ok = ok && summary_read(path, component, &summary, error) && print_summary(&summary, error);
+    Summary summary;
+    const bool ok =
+        summary_read(path, component, &summary, error) && print_summary(&summary, error);
     pool_release(&summary.pool);
-    curve_free(&curve);
     return ok;
 }

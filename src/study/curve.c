@@ -73,6 +73,9 @@ static Effect sum_effect(const CurveStudy *self, int column, const CurveShares *
                 continue;
             whole.evidence += part->evidence;
             whole.in_set |= part->in_set;
+            if (part->in_set) /* each component is one more chance for an idle input */
+                whole.set_evidence = fmax(whole.set_evidence,
+                                          part->set_evidence - log(self->results.components.count));
             widen(&whole.main, part->main, shares->weights[k]);
             widen(&whole.total, part->total, shares->weights[k]);
         }
@@ -117,23 +120,25 @@ static bool explain(CurveStudy *self, const Dataset *whole, Error *error) {
 
 /* ---- The components ---- */
 
-/* Without held-out rows, the fitted noise stands for the error, and nothing is known to be idle. */
-static void add_errors(CurveStudy *self, int index, const Job *job, const Results *results) {
+static bool has_signal(const Results *results) {
     const int best = results->best_model;
     const HeldOutFacts *held_out = &results->calibration.held_out;
-    self->results.score_rmse[index] = results->calibrations[best] ? held_out->rmse : NAN;
-    self->results.score_baseline_rmse[index] =
-        results->calibrations[best] ? held_out->baseline_rmse : NAN;
-    if (!results->calibrations[best]) {
-        self->results.rmse = self->results.baseline_rmse = NAN;
-        self->errors += 1 / (results->fits[best].beta * job->dataset.mean_weight);
-        return;
-    }
-    self->errors += square(held_out->rmse);
-    self->baseline_errors += square(held_out->baseline_rmse);
-    const bool is_idle =
-        results->verdicts[best].beats_constant == 0 || held_out->rmse >= held_out->baseline_rmse;
-    self->n_idle = is_idle ? self->n_idle + 1 : 0;
+    return effects_have_signal(results->fits[best].log_evidence - results->constant_log_evidence,
+                               results->verdicts[best].beats_constant) &&
+           (!results->calibrations[best] || held_out->rmse < held_out->baseline_rmse);
+}
+
+/* Without held-out rows, the fitted noise stands for the error. */
+static void add_errors(CurveStudy *self, int index, const Job *job, const Results *results) {
+    const int best = results->best_model;
+    const HeldOutFacts held_out = results->calibrations[best]
+                                      ? results->calibration.held_out
+                                      : (HeldOutFacts){.rmse = NAN, .baseline_rmse = NAN};
+    self->results.score_rmse[index] = held_out.rmse;
+    self->results.score_baseline_rmse[index] = held_out.baseline_rmse;
+    self->errors += isnan(held_out.rmse) ? 1 / (results->fits[best].beta * job->dataset.mean_weight)
+                                         : square(held_out.rmse);
+    self->n_idle = has_signal(results) ? 0 : self->n_idle + 1;
 }
 
 static void conclude(CurveStudy *self, double rest) {
@@ -143,12 +148,14 @@ static void conclude(CurveStudy *self, double rest) {
     double squares = 0;
     for (int j = 0; j < n_targets; j++)
         squares += principal->squares[j];
-    for (int k = 0; k < results->components.count; k++)
+    double errors = rest, baseline_errors = rest;
+    for (int k = 0; k < results->components.count; k++) {
         results->captured[k] = principal->captured[k] / squares;
-    if (isnan(results->rmse))
-        return;
-    results->rmse = sqrt((self->errors + rest) / n_targets);
-    results->baseline_rmse = sqrt((self->baseline_errors + rest) / n_targets);
+        errors += square(results->score_rmse[k]);
+        baseline_errors += square(results->score_baseline_rmse[k]);
+    }
+    results->rmse = sqrt(errors / n_targets);
+    results->baseline_rmse = sqrt(baseline_errors / n_targets);
 }
 
 bool curve_study_accept(CurveStudy *self, const Dataset *whole, const Job *job,

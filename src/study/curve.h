@@ -8,12 +8,13 @@
 #include "study/results.h"
 
 /* What is known of the whole curve. Errors are root mean squares over the targets. */
-typedef struct {
+typedef struct CurveResults {
     const char *name; /* such as "B000 to B099" */
     const char *config;
     Components components;
-    double captured[MAX_COMPONENTS]; /* each one's share of the targets' variance */
-    double rmse, baseline_rmse;      /* on held-out rows, of the fit and of the mean curve */
+    double captured[MAX_COMPONENTS];    /* each one's share of the targets' variance */
+    const char *models[MAX_COMPONENTS]; /* the label of each one's best, as the file has it */
+    double rmse, baseline_rmse;         /* on held-out rows, of the fit and of the mean curve */
     double score_rmse[MAX_COMPONENTS], score_baseline_rmse[MAX_COMPONENTS]; /* of each one's job */
     Effects effects;      /* without the curves of each input */
     double *main, *total; /* [effects.count][n_targets] the shares of each target */
@@ -25,8 +26,8 @@ typedef struct {
     CurveResults results;
     bool is_done;
 
-    double errors, baseline_errors; /* held-out mean squares, summed over the components */
-    int n_idle;                     /* of the latest components, those that have no signal */
+    double errors; /* mean squares, summed over the components */
+    int n_idle;    /* of the latest components, those that have no signal */
     bool lacks_effects;
     ChosenInputs chosen;
     InputSample sample;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "study/findings_check.h"
+#include "study/findings_curve.h"
 #include "study/findings_effects.h"
 #include "study/findings_estimators.h"
 #include "study/findings_model.h"
@@ -128,11 +129,23 @@ static void find_uneven_spread(Summary *summary) {
         advice_on_spread(summary));
 }
 
-/* In the order of the summary. Each function says nothing unless its finding applies. */
-static const struct {
+/* Its function says nothing unless the finding applies. */
+typedef struct {
     const char *topic, *code;
     void (*find)(Summary *summary);
-} FINDINGS[] = {
+} FindingKind;
+
+/* Both in the order of the summary. */
+static const FindingKind CURVE_FINDINGS[] = {
+    {"answer", "accuracy", find_accuracy},
+    {"answer", "no_signal", find_flat_curve},
+    {"inputs", "effect", find_curve_effects},
+    {"effects", "more_inputs", find_more_curve_inputs},
+    {"effects", "dependent_inputs", find_dependent_inputs},
+    {"model", "components", find_components},
+    {"grid", "updated", find_update},
+};
+static const FindingKind FINDINGS[] = {
     {"answer", "accuracy", find_accuracy},
     {"answer", "no_signal", find_no_signal},
     {"answer", "sweep_gaps", find_sweep_gaps},
@@ -175,12 +188,14 @@ static const struct {
 };
 
 void findings_derive(Summary *summary) {
-    for (size_t row = 0; row < COUNT_OF(FINDINGS); row++) {
+    const FindingKind *kinds = summary->curve ? CURVE_FINDINGS : FINDINGS;
+    const size_t count = summary->curve ? COUNT_OF(CURVE_FINDINGS) : COUNT_OF(FINDINGS);
+    for (size_t row = 0; row < count; row++) {
         const int first = summary->n_findings;
-        FINDINGS[row].find(summary);
+        kinds[row].find(summary);
         for (int i = first; i < summary->n_findings; i++) {
-            summary->findings[i].topic = FINDINGS[row].topic;
-            summary->findings[i].code = FINDINGS[row].code;
+            summary->findings[i].topic = kinds[row].topic;
+            summary->findings[i].code = kinds[row].code;
         }
     }
 }

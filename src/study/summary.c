@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "study/curve.h"
+
 ModelColumn summary_column(const Summary *summary, const char *name) {
     for (int c = 0; c < summary->n_columns; c++)
         if (strcmp(summary->columns[c].name, name) == 0)
@@ -33,6 +35,8 @@ bool summary_is_passed_over(const Summary *summary, int model) {
 }
 
 bool summary_shows_signal(const Summary *summary) {
+    if (summary->curve)
+        return !(summary->curve->rmse * CHECK_MARGIN > summary->curve->baseline_rmse);
     return effects_have_signal(summary_lead_over_constant(summary),
                                summary_of_best(summary, "beats_constant"));
 }

@@ -43,6 +43,8 @@ typedef struct {
 
 typedef struct {
     JobFacts facts;
+    const struct CurveResults
+        *curve; /* of targets fitted together, which have no models; or NULL */
     int n_models, n_columns;
     ModelColumn *columns; /* every variable by model, in the file's order */
     const char **label;   /* these four columns are always there */

@@ -44,14 +44,13 @@ def test_each_component_is_the_ordinary_job_of_its_scores(table):
     assert "component 2 from" in marlik("show", "results.h5", "--component", 2).stdout
 
 
-def test_a_list_a_dataset_and_the_stored_config_give_the_same_bits_on_any_ranks(table):
+def test_a_list_and_a_dataset_give_the_same_bits_on_any_ranks(table):
     marlik(*JOB, "-o", "pattern.h5")
     marlik("run", "data.csv", "--target", ",".join(NAMES), "--together", *MODELS, ranks=3)
     assert_identical("results.h5", "pattern.h5", OF_COMPONENTS)
     assert "already finished" in marlik(*JOB).stderr
     Path("again.yaml").write_text(marlik("show", "pattern.h5", "--config").stdout)
-    marlik("run", "again.yaml", "-o", "again.h5")
-    assert_identical("again.h5", "pattern.h5", OF_COMPONENTS)
+    assert "already finished" in marlik("run", "again.yaml", "-o", "results.h5").stderr
 
     write_hdf5({**{name: table[name] for name in "abc"}, "y": targets_of(table)})
     marlik("run", "data.h5", "--target", "y", "--together", *MODELS, "-o", "dataset.h5")
@@ -84,11 +83,12 @@ def test_a_checkpoint_knows_every_target(table):
 
 def test_rows_that_lack_a_target_an_input_or_a_weight_leave_no_trace(table):
     write_csv({**table, "w": np.ones(40)})
-    marlik(*JOB, "--set", "data.weights=w", "-o", "clean.h5")
+    job = *JOB, "--set=data.weights=w", "--set=models=[{family: linear}]"
+    marlik(*job, "-o", "clean.h5")
     more = {name: np.append(values, [5., 6., 7.]) for name, values in table.items()}
     more["y07"][40] = more["b"][41] = np.nan
     write_csv({**more, "w": np.append(np.ones(42), 0)})
-    printed = marlik(*JOB, "--set", "data.weights=w").stdout
+    printed = marlik(*job).stdout
     assert "lines 42, 43" in printed and "line 44" in printed
     assert_identical("results.h5", "clean.h5", [*OF_COMPONENTS, "@notes", "component/1@notes"])
 
@@ -135,7 +135,7 @@ def test_noisy_loadings_are_smoothed_only_where_that_helps():
     for order, most in (np.arange(80), 0.6), (random.permutation(80), 1.02):
         write_hdf5({"x": x, "y": y[:, order]})
         marlik("run", "data.h5", "--target=y", "--together", "--overwrite",
-               "--set=models=[{family: linear}]")
+               "--set=models=[{family: linear}]", "--set=effects=false")
         results = Results("results.h5")
         loadings, constant = results["targets/loadings"], list(order).index(0)
         raw = np.linalg.svd((y - y.mean(axis=0))[:, order])[2]

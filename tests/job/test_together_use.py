@@ -1,5 +1,6 @@
 """Using a curve: predict, update, effects, the library and the report."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -10,8 +11,11 @@ from numpy.testing import assert_allclose
 from scipy.stats import norm
 
 from curve_rows import JOB, MODELS, NAMES, TIMES, curves, printed, runs, targets_of
-from harness import Results, marlik, refused, write_csv
+from harness import MARLIK, Results, marlik, refused, write_csv
 from package import in_process, marlik as package, mpi_settings  # noqa: F401
+from reports import Program, report, style
+from marlik_report.plot_curves import curve_charts  # reports.py has found the package
+from marlik_report.results import CurveResults
 
 
 @pytest.fixture(scope="module")
@@ -119,6 +123,47 @@ def test_an_update_tells_of_a_shape_that_the_components_lack(results):
     assert "components lack" in marlik("update", "results.h5", "new.csv", "-o", "more.h5").stdout
 
 
+def test_the_shares_are_those_of_the_simulator():
+    """y = a (t + c t^4) + b^2 sin 3t, with the inputs spread as in the table."""
+    a, b, c = (runs(40, 1)[name] for name in "abc")
+    main = np.array([a.var() * (TIMES + c.mean() * TIMES ** 4) ** 2,
+                     (b ** 2).var() * np.sin(3 * TIMES) ** 2, a.mean() ** 2 * c.var() * TIMES ** 8])
+    joint = a.var() * c.var() * TIMES ** 8
+    variance = main.sum(axis=0) + joint
+    reach = 0.005 + 4 * 0.01 / np.sqrt(40 * variance[1:])  # of the quadrature, and of the noise
+    by_target = printed("effects", "results.h5", "--by-target", "--csv")
+    whole = printed("effects", "results.h5", "--csv").set_index("input").sort_index()
+    for name, truth in ("main", main), ("total", main + np.outer([1, 0, 1], joint)):
+        found = by_target.pivot(index="input", columns="target", values=name).to_numpy()
+        assert np.isnan(found[:, 0]).all(), "a constant target has no shares"
+        assert (np.abs(found[:, 1:] - truth[:, 1:] / variance[1:]) < reach).all()
+        assert_allclose(whole[name], truth.sum(axis=1) / variance.sum(), atol=0.01)
+        assert whole[name].between(whole[f"{name}_lower"], whole[f"{name}_upper"]).all()
+    assert len(marlik("effects", "results.h5", "--by-target").stdout.splitlines()) == len(NAMES) + 2
+
+
+def test_the_summary_is_short_and_the_report_draws_it(results):
+    summary = marlik("show", "results.h5").stdout
+    assert len(summary.splitlines()) < 25 and "5 principal components" in summary
+    assert f"within {results.attrs['held_out_rmse']:.2g} (RMS)" in summary
+    assert re.search(r"^a +greatest at y11 .* clear", summary, re.MULTILINE)
+    assert re.search(r"^b +greatest at y06 ", summary, re.MULTILINE)
+
+    program = Program(str(MARLIK), Path("results.h5"), Path())
+    stored = CurveResults(Path("results.h5"), program.findings())
+    style.use_style([])
+    charts, remark = curve_charts(stored, program, None)
+    moves, shares, observed = (chart.figure.axes for chart in charts)
+    assert remark is None and len(observed) == 6 and moves[0].get_title("left") == "a"
+    low, high = results["inputs/min"], results["inputs/max"]
+    point = low + [0.9, 0.5, 0.5] * (high - low)
+    assert_allclose(moves[0].lines[2].get_ydata(), curves(*point), atol=0.02)
+    assert_allclose(shares[0].lines[0].get_ydata(), 100 * results["targets/total"][0])
+    Path("results.rows.h5").unlink(missing_ok=True)
+    assert report("results.h5") == 0
+    assert "greatest at y11" in Path("results.html").read_text("utf-8")
+
+
 def test_commands_for_one_target_say_what_to_do():
     for command in (["solve", "data.csv", "--for", "a"], ["next"], ["show", "--formula"],
                     ["show", "--csv"], ["kernel", "data.csv", "--at", "0,0,0"],
@@ -141,6 +186,7 @@ def test_python_has_the_numbers_of_the_command():
     expected = printed("predict", "results.h5", write_csv(dict(new), "new.csv"), "--draws=2")
     pd.testing.assert_frame_equal(found.reset_index(drop=True), expected, check_exact=True,
                                   check_dtype=False)
+    assert len(study.effects_by_target) == 3 * len(NAMES) and len(study.effects) == 3
     assert "observed" not in study.predict([0, 0, 0])
     apart = package.run(frame, "y1?", inputs=["a"], models=[{"family": "linear"}], ranks=1)
     assert [(name, each.path.name) for name, each in apart.items()] == [

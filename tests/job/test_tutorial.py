@@ -88,6 +88,17 @@ def test_the_map():
     assert 'id="map"' in Path("survey.html").read_text(encoding="utf-8")
 
 
+def test_the_simulator_of_a_curve():
+    """One compartment, of half a litre for each kilogram."""
+    follow("A simulator that gives a curve")
+    hours, rate = np.arange(1, 25), 4 / 35
+    truth = 250 / 35 / (1 - rate) * (np.exp(-rate * hours) - np.exp(-hours))
+    found = table("predict", "doses.h5", "patient.csv")
+    assert list(found["mean"]) == pytest.approx(truth, abs=0.03)
+    shares = table("effects", "doses.h5", "--by-target", "--csv").query("input == 'clearance'")
+    assert list(shares["total"][["h01", "h24"]]) == pytest.approx([0, 0.84], abs=0.03)
+
+
 def test_the_manual_has_no_broken_link():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)

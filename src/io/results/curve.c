@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "io/results/parts.h"
-#include "io/results/read.h"
 #include "io/table/format.h"
+#include "study/findings.h"
 
 static StoreGroup enter_component(Store *store, int component) {
     char name[32];
@@ -13,22 +13,31 @@ static StoreGroup enter_component(Store *store, int component) {
     return store_enter(&store->root, name);
 }
 
-StoreGroup open_job(Store *store, const char *path, int component, Pool *pool, Error *error) {
-    store_open(store, path, pool, error);
-    if (!store_has(&store->root, "targets")) {
-        store_note(store, component == 0 || store->failed ||
-                              BAD_INPUT(error, "%s has one target, and so no components", path));
+bool curve_refuse(const char *path, int n_components, Error *error) {
+    return BAD_INPUT(error,
+                     "%s holds targets that were fitted together, and this is for one target: "
+                     "show, kernel and basis take --component K, from 1 to %d; for solve, next or "
+                     "a target's own formula, fit that target alone",
+                     path, n_components);
+}
+
+bool holds_curve(const Store *store) {
+    return store_has(&store->root, "targets");
+}
+
+StoreGroup enter_job(Store *store, int component) {
+    const char *path = store->path;
+    if (!holds_curve(store)) {
+        if (!store->failed && component > 0)
+            store_note(store,
+                       BAD_INPUT(store->error, "%s has one target, and so no components", path));
         return store_enter(&store->root, ".");
     }
     const int count = (int)store_count(&store->root, "targets/component", MAX_COMPONENTS);
     if (!store->failed && component > count)
-        store_note(store, BAD_INPUT(error, "%s has components 1 to %d only", path, count));
+        store_note(store, BAD_INPUT(store->error, "%s has components 1 to %d only", path, count));
     if (!store->failed && component == 0)
-        store_note(store, BAD_INPUT(error,
-                                    "%s holds targets that were fitted together, and this needs "
-                                    "one: show, kernel and basis take --component K, from 1 to %d; "
-                                    "for solve, next and --formula, fit that target alone",
-                                    path, count));
+        store_note(store, curve_refuse(path, count, store->error));
     return enter_component(store, component);
 }
 
@@ -40,15 +49,14 @@ typedef struct {
     Variable variables[N_TARGET_VARIABLES + 1];
 } TargetVariables;
 
-static TargetVariables target_variables(const StoredCurve *curve) {
-    const CurveResults *results = &curve->results;
+static TargetVariables target_variables(const CurveResults *results) {
     const Components *components = &results->components;
     return (TargetVariables){{
         {"mean", VALUES(components->means), "target", "mean over the rows"},
         {"loadings", VALUES(components->loadings), "component target", "principal components"},
         {"rest_variance", VALUES(components->rest), "target", "variance that they leave out"},
         {"captured", VALUES(results->captured), "component", "share of the targets' variance"},
-        {"model", VALUES(curve->models), "component", "label of the best model"},
+        {"model", VALUES(results->models), "component", "label of the best model"},
         {"held_out_rmse", VALUES(results->score_rmse), "component", "held-out error of its scores"},
         {"baseline_rmse", VALUES(results->score_baseline_rmse), "component", "that of a constant"},
         {"main", VALUES(results->main), "input target", "share of the variance, by itself"},
@@ -72,26 +80,37 @@ typedef struct {
     const Provenance *provenance;
 } FinishedCurve;
 
-/* What is said of the rows holds for the curve, but the race was the first component's own. */
-static const char *notes_of_curve(const char *notes, Pool *pool) {
-    const char *kept = NULL;
+static const char *add_line(const char *text, const char *line, Pool *pool) {
+    return text && line ? pool_printf(pool, "%s\n%s", text, line) : line;
+}
+
+/* From the first component. What it says of the rows holds for the curve, and so do the cautions
+ * that its held-out error is too good. But the race was its own. */
+static const char *notes_of_curve(const Summary *first, Pool *pool) {
+    const char *notes = first->facts.notes, *kept = NULL;
     for (char *rest = notes ? pool_printf(pool, "%s", notes) : NULL; rest;) {
         const char *line = strsep(&rest, "\n");
         if (!strstr(line, " in the race"))
-            kept = kept ? pool_printf(pool, "%s\n%s", kept, line) : line;
+            kept = add_line(kept, line, pool);
     }
+    for (const Finding *each = first->findings; each < first->findings + first->n_findings; each++)
+        if (strcmp(each->code, "sweep_gaps") == 0 || strcmp(each->code, "dependent_rows") == 0)
+            kept = add_line(kept, pool_printf(pool, "Component 1: %s", each->text), pool);
     return kept;
 }
 
 /* Reads the components back, so that a job and an update describe them in one way. */
 static void describe_components(Store *store, StoredCurve *curve) {
     store->writing = false;
-    for (int k = curve->results.components.count - 1; k >= 0; k--) {
+    for (int k = 0; k < curve->results.components.count; k++) {
         StoreGroup group = enter_component(store, k + 1);
         Summary summary = {0};
         get_summary(&group, &summary);
-        curve->facts = summary.facts;
-        curve->models[k] = store->failed ? NULL : summary.label[summary.facts.best_model];
+        if (k == 0 && !store->failed) {
+            curve->facts = summary.facts;
+            curve->facts.notes = notes_of_curve(&summary, store->pool);
+        }
+        curve->results.models[k] = store->failed ? NULL : summary.label[summary.facts.best_model];
         pool_release(&summary.pool);
         store_leave(&group);
     }
@@ -100,7 +119,6 @@ static void describe_components(Store *store, StoredCurve *curve) {
     facts->best_model = -1;
     facts->target = curve->results.name;
     facts->config = curve->results.config;
-    facts->notes = notes_of_curve(facts->notes, store->pool);
     facts->batches = NULL;
     facts->restraint_sd = 0;
     facts->calibration = (Calibration){0};
@@ -120,7 +138,7 @@ static void put_targets(StoreGroup *root, const StoredCurve *curve) {
     if (effects->count > 0)
         store_dimension(&group, "input", effects->count, FIELD(effects->inputs, name),
                         "input name");
-    const TargetVariables list = target_variables(curve);
+    const TargetVariables list = target_variables(&curve->results);
     store_put(&group, list.variables);
     store_leave(&group);
 }
@@ -153,9 +171,8 @@ bool curve_file_finish(WholeFile *file, const CurveResults *results, const Prove
 
 /* ---- Reading ---- */
 
-static void get_targets(StoreGroup *root, StoredCurve *curve) {
+static void get_targets(StoreGroup *root, CurveResults *results) {
     Store *store = root->store;
-    CurveResults *results = &curve->results;
     Components *components = &results->components;
     StoreGroup group = store_enter(root, "targets");
     const int64_t n_targets = store_count(&group, "target", TABLE_MAX_COLUMNS);
@@ -170,7 +187,7 @@ static void get_targets(StoreGroup *root, StoredCurve *curve) {
     results->main = n_shares > 0 ? POOL_NEW(store->pool, double, n_shares) : NULL;
     results->total = n_shares > 0 ? POOL_NEW(store->pool, double, n_shares) : NULL;
     store_get(&group, "target", VALUES(components->names), n_targets);
-    const TargetVariables list = target_variables(curve);
+    const TargetVariables list = target_variables(results);
     for (const Variable *each = list.variables; each->name; each++) {
         const int64_t size = (strstr(each->by, "input") ? results->effects.count : 1) *
                              (strstr(each->by, "component") ? count : 1) *
@@ -181,33 +198,62 @@ static void get_targets(StoreGroup *root, StoredCurve *curve) {
     store_leave(&group);
 }
 
-bool curve_read(const char *path, StoredCurve *curve, Error *error) {
-    *curve = (StoredCurve){0};
-    Store store;
-    store_open(&store, path, &curve->pool, error);
-    StoreGroup *root = &store.root;
-    if (!store_has(root, "targets"))
-        return store_close(&store);
-    get_facts(root, &curve->facts);
-    curve->results.name = curve->facts.target;
-    curve->results.config = curve->facts.config;
-    transfer_errors(root, &curve->results, store_get_attributes);
-    get_effects(root, &curve->facts, &curve->results.effects);
-    get_targets(root, curve);
-    curve->keeps_rows = store_has(root, "rows");
+static void get_curve(StoreGroup *root, JobFacts *facts, CurveResults *results) {
+    get_facts(root, facts);
+    results->name = facts->target;
+    results->config = facts->config;
+    transfer_errors(root, results, store_get_attributes);
+    get_effects(root, facts, &results->effects);
+    get_targets(root, results);
+}
+
+/* After an update, the errors are still those of the first job. */
+void get_curve_summary(StoreGroup *root, Summary *summary) {
+    CurveResults *results = POOL_NEW(&summary->pool, CurveResults, 1);
+    if (!have_memory(root->store, &summary->pool))
+        return;
+    get_curve(root, &summary->facts, results);
     if (store_has_attribute(root, "rows_file"))
-        store_get_attribute(root, "rows_file", FIELD(curve, rows_file));
+        store_get_attribute(root, "rows_file", FIELD(summary, rows_file));
+    summary->curve = results;
+    summary->effects = results->effects;
+    summary->held_out_rmse = summary->facts.n_rows_added > 0 ? NAN : results->rmse;
+    summary->baseline_rmse = results->baseline_rmse;
+    if (!root->store->failed)
+        findings_derive(summary);
+    have_memory(root->store, &summary->pool);
+}
+
+static void open_curve(Store *store, const char *path, StoredCurve *curve, Error *error) {
+    *curve = (StoredCurve){0};
+    store_open(store, path, &curve->pool, error);
+    if (!holds_curve(store))
+        return;
+    get_curve(&store->root, &curve->facts, &curve->results);
+    curve->keeps_rows = store_has(&store->root, "rows");
+}
+
+bool curve_read(const char *path, StoredCurve *curve, Error *error) {
+    Store store;
+    open_curve(&store, path, curve, error);
     return store_close(&store);
 }
 
-bool curve_read_models(const char *path, const char *choice, StoredCurve *curve, Error *error) {
-    for (int k = 0; k < curve->results.components.count; k++) {
-        JobFacts facts;
-        TRY(fitted_set_read(path, k + 1, choice, &facts, &curve->sets[k], error));
-        if (facts.n_inputs != curve->facts.n_inputs)
-            return BAD_INPUT(error, "%s is damaged: its components differ in their inputs", path);
+bool curve_read_models(const char *path, int component, const char *choice, JobFacts *facts,
+                       FittedSet *stored, StoredCurve *curve, Error *error) {
+    *stored = (FittedSet){0};
+    Store store;
+    open_curve(&store, path, curve, error);
+    if (component > 0 || !curve_is_stored(curve)) {
+        get_fitted_set(&store, component, choice, facts, stored);
+        return store_close(&store);
     }
-    return true;
+    for (int k = 0; k < curve->results.components.count && !store.failed; k++) {
+        get_fitted_set(&store, k + 1, choice, facts, &curve->sets[k]);
+        store_check(&store, facts->n_inputs == curve->facts.n_inputs, "inputs");
+    }
+    *facts = curve->facts;
+    return store_close(&store);
 }
 
 void curve_mark_inputs(const StoredCurve *curve, bool *needed) {

@@ -15,10 +15,8 @@ bool curve_file_finish(WholeFile *file, const CurveResults *results, const Prove
 typedef struct {
     JobFacts facts; /* best_model is -1 */
     CurveResults results;
-    const char *models[MAX_COMPONENTS]; /* the label of each component's best */
-    const char *rows_file;              /* or NULL */
-    bool keeps_rows;                    /* those of its processes are in the file itself */
-    FittedSet sets[MAX_COMPONENTS];     /* after curve_read_models */
+    bool keeps_rows;                /* those of its processes are in the file itself */
+    FittedSet sets[MAX_COMPONENTS]; /* after curve_read_models */
     Pool pool;
 } StoredCurve;
 
@@ -27,11 +25,16 @@ typedef struct {
 bool curve_read(const char *path, StoredCurve *curve, Error *error);
 void curve_free(StoredCurve *curve);
 
-/* After that: fitted_set_read for each component. */
-bool curve_read_models(const char *path, const char *choice, StoredCurve *curve, Error *error);
+/* curve_read and fitted_set_read in one, for a command that takes either kind of file. Component 0
+ * of a curve gives the curve's facts, fills its sets, and leaves `stored` empty. */
+bool curve_read_models(const char *path, int component, const char *choice, JobFacts *facts,
+                       FittedSet *stored, StoredCurve *curve, Error *error);
 
 /* fitted_set_mark_inputs for those of its sets that were read. */
 void curve_mark_inputs(const StoredCurve *curve, bool *needed);
+
+/* Always false, for a command that needs one target. */
+bool curve_refuse(const char *path, int n_components, Error *error);
 
 static inline bool curve_is_stored(const StoredCurve *curve) {
     return curve->results.components.count > 0;

@@ -157,7 +157,8 @@ bool coefficients_read(const char *path, int component, Pool *pool, Coefficients
                        Error *error) {
     *formula = (Coefficients){.digits = DBL_DECIMAL_DIG}; /* older files do not say */
     Store store;
-    StoreGroup job = open_job(&store, path, component, pool, error);
+    store_open(&store, path, pool, error);
+    StoreGroup job = enter_job(&store, component);
     if (!store_has(&job, "coefficients")) {
         store_leave(&job);
         return store_close(&store);

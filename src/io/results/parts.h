@@ -6,6 +6,7 @@
 #include "io/results/store.h"
 #include "plan/plan.h"
 #include "predict/coefficients.h"
+#include "predict/fitted_set.h"
 #include "study/results.h"
 #include "study/summary.h"
 
@@ -93,6 +94,14 @@ bool write_results_file(const char *path, struct WholeFile **curve, RowsFile row
 bool whole_file_finish(struct WholeFile *file, Contents *contents, const void *context,
                        Error *error);
 
-/* Opens a file, and enters the group of one job: for component 0, the root. A curve has no job
- * there, and fails as bad input. Leave the group and close the store in any case. */
-StoreGroup open_job(Store *store, const char *path, int component, Pool *pool, Error *error);
+/* fitted_set_read from an open file, whose pool then becomes the set's. */
+void get_fitted_set(Store *store, int component, const char *choice, JobFacts *facts,
+                    FittedSet *stored);
+
+/* Whether the file is of targets that were fitted together, and if so its root's summary. */
+bool holds_curve(const Store *store);
+void get_curve_summary(StoreGroup *root, Summary *summary);
+
+/* The group of one job: for component 0, the root. A curve has no job there, and fails as bad
+ * input. Leave the group in any case. */
+StoreGroup enter_job(Store *store, int component);

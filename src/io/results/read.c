@@ -179,7 +179,12 @@ void get_summary(StoreGroup *root, Summary *summary) {
 bool summary_read(const char *path, int component, Summary *summary, Error *error) {
     *summary = (Summary){0};
     Store store;
-    StoreGroup job = open_job(&store, path, component, &summary->pool, error);
+    store_open(&store, path, &summary->pool, error);
+    if (component == 0 && holds_curve(&store)) {
+        get_curve_summary(&store.root, summary);
+        return store_close(&store);
+    }
+    StoreGroup job = enter_job(&store, component);
     get_summary(&job, summary);
     store_leave(&job);
     return store_close(&store);
@@ -244,11 +249,10 @@ static void get_models(StoreGroup *root, int component, const char *choice, cons
     store_leave(&posteriors);
 }
 
-bool fitted_set_read(const char *path, int component, const char *choice, JobFacts *facts,
-                     FittedSet *stored, Error *error) {
-    *stored = (FittedSet){0};
-    Store store;
-    StoreGroup job = open_job(&store, path, component, &stored->pool, error);
+void get_fitted_set(Store *store, int component, const char *choice, JobFacts *facts,
+                    FittedSet *stored) {
+    store->pool = &stored->pool;
+    StoreGroup job = enter_job(store, component);
     get_facts(&job, facts);
     stored->n_inputs = facts->n_inputs;
     stored->median_weight = facts->median_weight;
@@ -257,13 +261,21 @@ bool fitted_set_read(const char *path, int component, const char *choice, JobFac
     stored->input_min = facts->input_min;
     stored->input_max = facts->input_max;
     stored->units = (OwnUnits){facts->transform, facts->bounds, facts->is_two_valued, 0};
-    if (!store.failed && !has_models(&job))
-        store_note(&store,
-                   BAD_INPUT(error,
+    if (!store->failed && !has_models(&job))
+        store_note(store,
+                   BAD_INPUT(store->error,
                              "%s holds no fitted model, as its job had keep_models: none; run the "
                              "job again with --set output.keep_models=plausible",
-                             path));
+                             store->path));
     get_models(&job, component, choice, facts, stored);
     store_leave(&job);
+}
+
+bool fitted_set_read(const char *path, int component, const char *choice, JobFacts *facts,
+                     FittedSet *stored, Error *error) {
+    *stored = (FittedSet){0};
+    Store store;
+    store_open(&store, path, &stored->pool, error);
+    get_fitted_set(&store, component, choice, facts, stored);
     return store_close(&store);
 }

@@ -1,5 +1,6 @@
 /* Reading a results file. One that is foreign, damaged or of a newer format is bad input.
- * `component` is one of a curve's, from 1, or 0 for a file with one target. */
+ * `component` is one of a curve's, from 1, or 0 for the root. Only summary_read takes the root of a
+ * curve. */
 #pragma once
 
 #include "predict/coefficients.h"

@@ -4,12 +4,12 @@ import base64
 import html
 import io
 from pathlib import Path
-from typing import Iterable, Iterator
+from typing import Iterable, Iterator, Union
 
 from . import summary
-from .results import Results
+from .results import CurveResults, Results, ResultsFile
 from .style import WIDTH, Chart
-from .text import printable
+from .text import counted, printable
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 OF_THE_ANSWER, OF_TRUST = ("fit", "effects", "shares"), ("predicted", "residuals")
@@ -54,7 +54,8 @@ def chart_html(chart: Chart, figure_number: int) -> str:
             "</figure></section>")
 
 
-def parts(results: Results, remarks: list[str], charts: list[Chart]) -> Iterator[str]:
+def opening(results: ResultsFile, notes: list[str], figures: dict[str, str]) -> Iterator[str]:
+    """Up to the answer's figures, which it takes out of `figures`."""
     yield '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
     yield f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
     yield '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -66,9 +67,20 @@ def parts(results: Results, remarks: list[str], charts: list[Chart]) -> Iterator
     if inputs:
         yield f'<div id="inputs">{table_html(inputs)}</div>'
     yield bullets(summary.reasons(results), "findings")
-    yield bullets([summary.extent(results), *remarks], "note")
-    figures = {chart.name: chart_html(chart, number) for number, chart in enumerate(charts, 1)}
+    yield bullets(notes, "note")
     yield from (figures.pop(name) for name in OF_THE_ANSWER if name in figures)
+
+
+def of_curve(results: CurveResults, remarks: list[str], figures: dict[str, str]) -> Iterator[str]:
+    yield from opening(results, [counted(results.attrs["n_rows"], "row"), *remarks], figures)
+    yield '<section id="trust"><h2>How far to trust it</h2>'
+    yield bullets(summary.cautions(results), "findings")
+    yield table_html(summary.component_table(results)) + "</section>"
+    yield from figures.values()
+
+
+def of_target(results: Results, remarks: list[str], figures: dict[str, str]) -> Iterator[str]:
+    yield from opening(results, [summary.extent(results), *remarks], figures)
     formula = summary.formula_table(results)
     if formula:
         yield f'<section id="formula"><h2>The formula</h2>{table_html(formula)}</section>'
@@ -79,6 +91,9 @@ def parts(results: Results, remarks: list[str], charts: list[Chart]) -> Iterator
     estimators = summary.estimator_table(results)
     yield (table_html(estimators) if estimators else "") + "</section>"
     yield from figures.values()
+
+
+def closing(results: ResultsFile) -> Iterator[str]:
     yield '<section id="provenance"><h2>Provenance</h2><dl>'
     for heading, value in summary.provenance(results).items():
         yield element("dt", heading) + element("dd", value)
@@ -86,5 +101,9 @@ def parts(results: Results, remarks: list[str], charts: list[Chart]) -> Iterator
     yield f"</dl><h3>The resolved config</h3><pre>{config}</pre></section></body></html>\n"
 
 
-def page_html(results: Results, remarks: list[str], charts: list[Chart]) -> str:
-    return "\n".join(parts(results, remarks, charts))
+def page_html(results: Union[Results, CurveResults], remarks: list[str],
+              charts: list[Chart]) -> str:
+    figures = {chart.name: chart_html(chart, number) for number, chart in enumerate(charts, 1)}
+    body = (of_curve(results, remarks, figures) if isinstance(results, CurveResults)
+            else of_target(results, remarks, figures))
+    return "\n".join([*body, *closing(results)])

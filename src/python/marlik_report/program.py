@@ -65,9 +65,9 @@ class Program:
         return pd.read_csv(io.StringIO(done.stdout.decode(errors="replace")), index_col="code")
 
     def blocks(self, command: str, table: Path, n_inputs: int, *options: str,
-               model: str = "best") -> Iterator[pd.DataFrame]:
+               model: str = "best", unread: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
         """A command's CSV, in blocks of rows. Take the user's columns by position: it may rename
-        them."""
+        them. Those of its own that are text must be `unread`."""
         line = [self.marlik, command, self.results, operand(table), f"--model={model}", *options]
         line += [f"--lines={self.lines[table]}"] if table in self.lines else []
         with tempfile.TemporaryFile() as stderr:
@@ -78,6 +78,7 @@ class Program:
                     for block in pd.read_csv(process.stdout, encoding_errors="replace",
                                              dtype=dict.fromkeys(self.columns.of_text, str),
                                              keep_default_na=False, na_values=[""],
+                                             usecols=lambda name: name not in unread,
                                              chunksize=block_rows(n_inputs)):
                         hidden = self.columns.hidden
                         if hidden and block.columns[n_inputs - 1] not in (hidden, f"data_{hidden}"):

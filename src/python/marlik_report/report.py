@@ -7,7 +7,7 @@ import warnings
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Iterator, Optional
+from typing import Iterator, Optional, Union
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from . import plot_effects, plot_evidence, plot_fit, plot_loss, plot_map, plot_t
 from .failure import BadInput
 from .output import check_output, check_page, make_folder, permissions_of, write_whole
 from .page import page_html
+from .plot_curves import curve_charts
 from .program import Program
-from .results import Results
+from .results import CurveResults, Results
 from .rows import Rows, find_rows
 from .style import Chart, use_style
 from .text import counted
@@ -75,7 +76,10 @@ def write_report(marlik: str, path: Path, data: Optional[Path], page: Optional[P
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch, np.errstate(all="ignore"), refusing_damage(path):
         program = Program(marlik, path, Path(scratch))
-        results = Results(path, program.findings())
+        findings = program.findings()
+        results: Union[Results, CurveResults] = (
+            CurveResults(path, findings) if "components" in findings.index
+            else Results(path, findings))
         named = (path, data, results.attrs.get("data_file"), results.attrs.get("test_file"))
         inputs = [Path(each) for each in named if each]
         page = page or path.with_suffix(".html")
@@ -83,10 +87,13 @@ def write_report(marlik: str, path: Path, data: Optional[Path], page: Optional[P
             make_folder(folder)
         check_page(page, inputs)
         program.lines = {data: lines} if data and lines else {}
-        rows, remark = find_rows(results, program, data)
         lacking = use_style([results.target, *results.inputs,
                              *chain.from_iterable(results.columns.levels)])
-        charts = draw_charts(results, program, rows)
+        if isinstance(results, CurveResults):
+            charts, remark = curve_charts(results, program, data)
+        else:
+            rows, remark = find_rows(results, program, data)
+            charts = draw_charts(results, program, rows)
         remarks = [remark] if remark else []
         content = page_html(results, remarks, charts).encode()
         limit = permissions_of(path, data)

@@ -17,37 +17,18 @@ TRANSFORMS: dict[str, tuple[str, Callable[[np.ndarray], np.ndarray]]] = {
     "none": ("", np.asarray), "sqrt": ("sqrt", np.sqrt), "log": ("ln", np.log)}
 
 
-class Results:
+class ResultsFile:
+    """What every results file has, whether of one target or of a curve."""
+
     def __init__(self, path: Path, findings: pd.DataFrame) -> None:
         self.path, self.findings = path, findings
-        self.is_exact = "exact_fit" in findings.index
         self.root = self.required("/")
         self.attrs = self.root.attrs
-        if "loo_mse" in self and "cv_mse" not in self:  # format 1
-            self.root["cv_mse"] = self.root["loo_mse"]
-        self.best = int(self.attrs["best_model"])
-        self.labels = [str(label) for label in self["label"]]
-        self.label = self.labels[self.best]
-        self.target = str(self.attrs["target"])
+        self.target = self.modelled_target = str(self.attrs["target"])
         inputs = self.required("inputs")
         self.inputs = [str(name) for name in inputs["input"].values]
         self.input_min, self.input_max = inputs["min"].values, inputs["max"].values
-        self.has_models = "keep_models" not in self.attrs
-        self.posterior = (self.required(f"posterior/{self.label}") if self.has_models
-                          else xr.Dataset(attrs=self.attrs))
-        self.logged = np.atleast_1d(
-            self.posterior.attrs.get("scale_log", np.zeros(len(self.inputs)))).astype(bool)
-        self.log_unit = np.atleast_1d(  # c of asinh(x/c), or 0 for ln x
-            self.posterior.attrs.get("scale_log_unit", np.zeros(len(self.logged))))
-        self.estimators = self.group("estimators")
         self.columns, self.effects = Columns(path), self.group("effects")
-        self.symbol, self.modelled = TRANSFORMS[self.attrs.get("transform", "none")]
-        self.modelled_target = f"{self.symbol}({self.target})" if self.symbol else self.target
-        self.ensemble = self.group("ensemble")
-        self.n_replicates = int(self.root.sizes.get("replicate", 0))
-        self.generated = "data_file" not in self.attrs
-        self.updated = self.attrs["n_rows_added"] > 0
-        self.below_best = self["log_evidence"] - self.of_best("log_evidence")
 
     def has(self, name: str) -> bool:
         with h5py.File(self.path, "r") as file:
@@ -64,6 +45,49 @@ class Results:
         if group is None:
             raise BadInput(f"{self.path} is damaged: it has no /{name}")
         return group
+
+
+class CurveResults(ResultsFile):
+    """Of targets that were fitted together."""
+
+    def __init__(self, path: Path, findings: pd.DataFrame) -> None:
+        super().__init__(path, findings)
+        self.targets = self.required("targets")
+        self.names = [str(name) for name in self.targets["target"].values]
+        self.leading_inputs = (np.arange(len(self.inputs)) if self.effects is None
+                               else self.effects["column"].values)
+
+    def point_at(self, share: float) -> np.ndarray:
+        point = self.input_min + share * (self.input_max - self.input_min)
+        return np.where(list(map(bool, self.columns.levels)), np.round(point), point)
+
+
+class Results(ResultsFile):
+    """Of one target."""
+
+    def __init__(self, path: Path, findings: pd.DataFrame) -> None:
+        super().__init__(path, findings)
+        self.is_exact = "exact_fit" in findings.index
+        if "loo_mse" in self and "cv_mse" not in self:  # format 1
+            self.root["cv_mse"] = self.root["loo_mse"]
+        self.best = int(self.attrs["best_model"])
+        self.labels = [str(label) for label in self["label"]]
+        self.label = self.labels[self.best]
+        self.has_models = "keep_models" not in self.attrs
+        self.posterior = (self.required(f"posterior/{self.label}") if self.has_models
+                          else xr.Dataset(attrs=self.attrs))
+        self.logged = np.atleast_1d(
+            self.posterior.attrs.get("scale_log", np.zeros(len(self.inputs)))).astype(bool)
+        self.log_unit = np.atleast_1d(  # c of asinh(x/c), or 0 for ln x
+            self.posterior.attrs.get("scale_log_unit", np.zeros(len(self.logged))))
+        self.estimators = self.group("estimators")
+        self.symbol, self.modelled = TRANSFORMS[self.attrs.get("transform", "none")]
+        self.modelled_target = f"{self.symbol}({self.target})" if self.symbol else self.target
+        self.ensemble = self.group("ensemble")
+        self.n_replicates = int(self.root.sizes.get("replicate", 0))
+        self.generated = "data_file" not in self.attrs
+        self.updated = self.attrs["n_rows_added"] > 0
+        self.below_best = self["log_evidence"] - self.of_best("log_evidence")
 
     def __contains__(self, name: str) -> bool:
         return name in self.root

@@ -12,7 +12,7 @@ import xarray as xr
 
 from .failure import BadInput
 from .program import Program, block_rows
-from .results import Results
+from .results import Results, ResultsFile
 from .text import counted
 
 MOST_SAMPLED = 5000
@@ -185,6 +185,14 @@ def without_outliers(results: Results, program: Program, table: Path, rows: Rows
     return rest if are_fitted(results, rest) else rows
 
 
+def job_table(results: ResultsFile, program: Program) -> Path:
+    """The job's data file, of which the program then reads the job's lines."""
+    table = Path(results.attrs["data_file"])
+    if lines := re.search(r"^  lines: (\S+)$", results.attrs["config"], re.M):
+        program.lines[table] = lines[1]
+    return table
+
+
 def find_rows(results: Results, program: Program,
               given: Optional[Path]) -> tuple[Optional[Rows], Optional[str]]:
     """The rows of `given`, or else the job's, and a remark if they are not the fitted ones."""
@@ -207,9 +215,7 @@ def find_rows(results: Results, program: Program,
     advice = "so the plots of rows are left out. --data FILE supplies them."
     if not table and results.generated:
         return None, f"An updated file holds no generated rows, {advice}"
-    table = table or Path(results.attrs["data_file"])
-    if not given and (lines := re.search(r"^  lines: (\S+)$", results.attrs["config"], re.M)):
-        program.lines[table] = lines[1]
+    table = table or job_table(results, program)
     try:
         if not table.is_file():
             raise BadInput(f"{table} is not a regular file" if table.exists()

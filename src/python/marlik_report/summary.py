@@ -6,7 +6,7 @@ from typing import Optional
 import numpy as np
 
 from .plot_loss import bias_name, sweeps_of
-from .results import Results
+from .results import CurveResults, Results, ResultsFile
 from .text import NO_VALUE, counted, fixed, number, percent
 
 MOST_RANKED, MOST_TERMS = 10, 16
@@ -37,7 +37,7 @@ def listed(names: list[str], noun: str) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def title(results: Results) -> str:
+def title(results: ResultsFile) -> str:
     return f"{results.target} from {listed(results.inputs, 'input')}"
 
 
@@ -48,28 +48,28 @@ def extent(results: Results) -> str:
     return " · ".join(counts)
 
 
-def sentences(results: Results, *topics: str) -> list[str]:
+def sentences(results: ResultsFile, *topics: str) -> list[str]:
     findings = results.findings
     return [text for topic in topics for text in findings["text"][findings["topic"] == topic]]
 
 
-def answer(results: Results) -> str:
+def answer(results: ResultsFile) -> str:
     """How well new rows are predicted or, where that is not known, which model is best."""
     return " ".join(sentences(results, "answer") or sentences(results, "model")[:1])
 
 
-def reasons(results: Results) -> list[str]:
+def reasons(results: ResultsFile) -> list[str]:
     """What follows the answer: more on the inputs, and the best model and why it won."""
     return [text for text in sentences(results, "effects", "model") if text != answer(results)]
 
 
-def cautions(results: Results) -> list[str]:
+def cautions(results: ResultsFile) -> list[str]:
     """An indented one is a detail."""
     topics = [topic for topic in results.findings["topic"].unique() if topic not in OPENING]
     return sentences(results, *topics) + results.attrs.get("notes", "").splitlines()
 
 
-def input_table(results: Results) -> Optional[Table]:
+def input_table(results: ResultsFile) -> Optional[Table]:
     lines = results.findings[results.findings.index == "effect"]
     if lines.empty:
         return None
@@ -125,6 +125,17 @@ def ranking_table(results: Results) -> Table:
     return Table(columns, note)
 
 
+def component_table(results: CurveResults) -> Table:
+    parts = results.targets
+    predicted = 1 - (parts["held_out_rmse"].values / parts["baseline_rmse"].values) ** 2
+    return Table({"component": [str(each) for each in parts["component"].values],
+                  "best model": [str(label) for label in parts["model"].values],
+                  "variance": [f"{number(100 * share)}%" for share in parts["captured"].values],
+                  "predicted": [fixed(value, 3) for value in predicted]},
+                 "Each component's share of the targets' variance, and the R² of its scores on "
+                 "held-out rows. 'marlik show RESULTS --component K' gives the job of one.")
+
+
 def estimator_table(results: Results) -> Optional[Table]:
     if results.estimators is None:
         return None
@@ -149,7 +160,7 @@ def estimator_table(results: Results) -> Optional[Table]:
                     "its least training error; choosing λ takes replicates."))
 
 
-def provenance(results: Results) -> dict[str, str]:
+def provenance(results: ResultsFile) -> dict[str, str]:
     facts = {"results": str(results.path.resolve())}
     facts.update({heading: str(results.attrs[name]) for name, heading in PROVENANCE.items()
                   if name in results.attrs})
