@@ -188,6 +188,9 @@ def test_python_has_the_numbers_of_the_command():
                                   check_dtype=False)
     assert len(study.effects_by_target) == 3 * len(NAMES) and len(study.effects) == 3
     assert "observed" not in study.predict([0, 0, 0])
+    x, answers = np.zeros(3), np.empty(8)  # room for one target, which the library must not overrun
+    assert package.library.library().marlik_results_predict_groups(
+        study._predictor().handle, x.ctypes.data, 1, 1, None, None, None, answers.ctypes.data) == 2
     apart = package.run(frame, "y1?", inputs=["a"], models=[{"family": "linear"}], ranks=1)
     assert [(name, each.path.name) for name, each in apart.items()] == [
         ("y10", "results.y10.h5"), ("y11", "results.y11.h5")]
