@@ -117,6 +117,7 @@ Verdict check_model(const Check *self, int model) {
             continue;
         const Comparison found = compare(self, own, other);
         const bool is_reference = rival == THE_CONSTANT || rival == self->linear ||
+                                  self->job->grid.models[model].type->local ||
                                   (rival == self->smoother && check_interpolates(self, model));
         bool fails = found.ratio > margin && (is_reference || found.z > CHECK_Z);
         if (rival == THE_CONSTANT && !isnan(found.ratio)) {

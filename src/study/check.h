@@ -3,7 +3,8 @@
  * spikes. A model fails the check if its held-out RMSE is over CHECK_MARGIN times
  *
  *   - that of the constant or of the linear model;
- *   - if it interpolates, that of the likeliest model that does not; or
+ *   - if it interpolates, that of the likeliest model that does not;
+ *   - if it is local, and so has only a rough evidence, that of any other model; or
  *   - that of any other model, by a paired z above CHECK_Z.
  *
  * Folds flatter a tuned model, whose theta has seen every row. So one that is not clearly better

@@ -46,7 +46,7 @@ def test_a_large_job_is_planned_closely(ranks, rows, config):
 @pytest.mark.parametrize("rows, inputs, model", [
     (900, 2, {"family": "gp"}),
     (2000, 2, {"family": "gp", "centres": 600, "smoothness": 1.5}),
-    (150_000, 3, {"family": "gp", "neighbours": 20}),
+    (400_000, 3, {"family": "gp", "neighbours": 20}),
     (1500, 2, family("gaussian", 350, shrinkage="relevance")),
     (200, 6, family("legendre", 9, shrinkage="relevance")),
     (150, 6, family("legendre", 9, shrinkage="sparse")),

@@ -63,9 +63,7 @@ static Process *exact_process(const NearProcess *near, const ProcessRows *rows, 
 }
 
 static TermWalk walk_of(NearProcess *process, Span part) {
-    Points *point = POOL_NEW(&pool, Points, 1);
-    *point = points_new(&pool, 1, D);
-    return (TermWalk){process, point, part, .stride = 1};
+    return (TermWalk){process, part, .stride = 1};
 }
 
 static void keys_can_be_undone(UNUSED_STATE) {

@@ -83,11 +83,11 @@ LocalPrediction local_predict(LocalFit *self, const Points *point, Eligible elig
                              fmax(left + self->pull * unmatched, 0) / process->lambda};
 }
 
-LocalPrediction local_predict_row(LocalFit *self, int row, Eligible eligible, int count,
-                                  Points *room) {
-    row_view_points(&self->process->rows, &row, 1, room);
+LocalPrediction local_predict_row(LocalFit *self, int row, Eligible eligible, int count) {
+    Points *point = &self->process->point;
+    row_view_points(&self->process->rows, &row, 1, point);
     eligible.except = row;
-    return local_predict(self, room, eligible, count);
+    return local_predict(self, point, eligible, count);
 }
 
 void local_weights(const LocalFit *self, double *weights) {

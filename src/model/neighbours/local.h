@@ -25,9 +25,8 @@ typedef struct {
 /* At the first of the points. NaN if one of its inputs is not finite. */
 LocalPrediction local_predict(LocalFit *self, const Points *point, Eligible eligible, int count);
 
-/* The same at one of the rows, from the others that are eligible. `room` is for one point. */
-LocalPrediction local_predict_row(LocalFit *self, int row, Eligible eligible, int count,
-                                  Points *room);
+/* The same at one of the rows, from the others that are eligible. */
+LocalPrediction local_predict_row(LocalFit *self, int row, Eligible eligible, int count);
 
 /* Each neighbour's weight in the last mean. */
 void local_weights(const LocalFit *self, double *weights);

@@ -4,7 +4,8 @@
 
 NearProcess near_process_new(Pool *pool, int max_rows, int n_inputs, int max_count) {
     return (NearProcess){.stretch = POOL_NEW(pool, double, n_inputs),
-                         .tree = tree_new(pool, max_rows, n_inputs, max_count)};
+                         tree_new(pool, max_rows, n_inputs, max_count),
+                         points_new(pool, 1, n_inputs)};
 }
 
 void near_process_set_noise(NearProcess *self, double lambda, marlik_intercept intercept) {

@@ -7,13 +7,16 @@
 enum { MAX_NEIGHBOUR_ROWS = 100000000 };
 
 /* Variances are in units of 1 / alpha, so a row of weight c has the noise lambda / c. */
-typedef struct {
+typedef struct NearProcess {
     RowView rows;
     Covariance covariance;
     double lambda;
     double firmness; /* the prior precision of w0: 0 if it is flat, and infinite if there is none */
     double *stretch; /* [n_inputs] of the distance that chooses the neighbours */
     RowTree *tree;
+    Points point; /* room for one */
+    /* Another process on the same rows, whose neighbours this one's terms take; or NULL. */
+    struct NearProcess *guide;
 } NearProcess;
 
 /* Only allocates, for searches of up to max_count rows. */

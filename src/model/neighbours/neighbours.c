@@ -114,7 +114,7 @@ static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool co
     return (ModelBytes){.find_context = tuning,
                         .fit = fit,
                         .held_out = fit,
-                        .without = tuning,
+                        .without = tuning + fit,
                         .sweep = copy + neighbours_sweep_bytes(model, counter),
                         .save = copy};
 }
@@ -203,7 +203,7 @@ static double expected_error(Fitted *self, int count) {
     for (int64_t i = 0; i < row_set_all(&probes).count; i++) {
         const int row = (int)row_set_row(&probes, i);
         sum += 1 + row_view_weight(&work->process.rows, row) *
-                       local_predict_row(&work->local, row, ANY_ROW, count, &work->block).leverage;
+                       local_predict_row(&work->local, row, ANY_ROW, count).leverage;
     }
     return sum;
 }
@@ -242,8 +242,7 @@ static bool find(const Model *model, const FitSettings *settings, const RowSet *
 static marlik_status sum_terms(Fitted *self, Span part, uint32_t stride, TermSums *sums) {
     NeighbourWork *work = self->work;
     PASS(hold_theta(self));
-    terms_sum(&(TermWalk){&work->process, &work->block, part, .stride = stride}, work->term_work,
-              sums);
+    terms_sum(&(TermWalk){&work->process, part, .stride = stride}, work->term_work, sums);
     return MARLIK_OK;
 }
 
@@ -316,8 +315,8 @@ static marlik_status leave_out(Fitted *self, const RowSet *sample, Span part, do
     (void)near_process_plant(&work->process, ALL_KEYS);
     for (int64_t i = 0; i < part.count; i++) {
         const int row = (int)row_set_row(sample, part.first + i);
-        const LocalPrediction at = local_predict_row(
-            &work->local, row, ANY_ROW, neighbours_in_use(self->context), &work->block);
+        const LocalPrediction at =
+            local_predict_row(&work->local, row, ANY_ROW, neighbours_in_use(self->context));
         residuals[i] = row_view_target(view, row) - at.mean;
         variances[i] = at.leverage + 1 / row_view_weight(view, row);
     }
@@ -326,32 +325,45 @@ static marlik_status leave_out(Fitted *self, const RowSet *sample, Span part, do
 
 /* ---- Without some inputs ---- */
 
-static marlik_status evidence_on_sample(Fitted *self, double *log_evidence) {
-    double context[DOUBLES_IN(Hyperparameters) + MAX_COVARIANCE_THETA];
-    PASS(tune(self, true,
-              memcpy(context, self->context, sizeof(double) * self->model.context_size)));
-    *log_evidence = self->fit.log_evidence;
+static marlik_status fit_sample(Fitted *self) {
+    double room[DOUBLES_IN(Hyperparameters) + MAX_COVARIANCE_THETA];
+    return tune(self, true, memcpy(room, self->context, sizeof(double) * self->model.context_size));
+}
+
+static marlik_status fit_all_terms(Fitted *self) {
+    return fit_to_terms(self, &self->settings, &(FitRequest){0}, 1);
+}
+
+/* Both models take the neighbours of the smaller, since a change of neighbours alone moves the
+ * evidence by more than a weak input does. */
+static marlik_status compare(marlik_status (*fit_one)(Fitted *), Fitted *whole, Fitted *smaller,
+                             double *loss) {
+    ((NeighbourWork *)whole->work)->process.guide = &((NeighbourWork *)smaller->work)->process;
+    PASS(fit_one(smaller));
+    PASS(fit_one(whole));
+    *loss = whole->fit.log_evidence - smaller->fit.log_evidence;
     return MARLIK_OK;
 }
 
-/* Tuning on a sample can cost all the rows more than an idle input gains them, so the evidence is
- * the greater of those at the inherited theta and at a new one. `own` is the context of `self`. */
-static marlik_status judge_smaller(Fitted *self, Hyperparameters *own, double with_on_sample,
-                                   double with, double *log_evidence) {
-    const size_t size = sizeof(double) * self->model.context_size;
-    double tuned[DOUBLES_IN(Hyperparameters) + MAX_COVARIANCE_THETA];
-    PASS(tune(self, false, memcpy(tuned, own, size)));
-    const double loss = with_on_sample - self->fit.log_evidence;
-    *log_evidence = with - loss * fmax((double)self->model.n_rows / TUNING_TERMS, 1);
-    if (loss > PLAIN_LOSS)
+/* Tuning on a sample can cost all the rows more than a weak input gains them. So a small loss is
+ * the lesser of those at a new theta and at the inherited one. `own` is the smaller's context. */
+static marlik_status find_loss(Fitted *whole, Fitted *smaller, Hyperparameters *own, double *loss) {
+    const size_t size = sizeof(double) * smaller->model.context_size;
+    double inherited[DOUBLES_IN(Hyperparameters) + MAX_COVARIANCE_THETA], other = 0;
+    Hyperparameters *start = memcpy(inherited, own, size);
+    PASS(tune(smaller, false, own));
+    PASS(compare(fit_sample, whole, smaller, loss));
+    if (*loss > PLAIN_LOSS) {
+        *loss *= fmax((double)whole->model.n_rows / TUNING_TERMS, 1);
         return MARLIK_OK;
-    PASS(fit_to_terms(self, &self->settings, &(FitRequest){0}, 1));
-    *log_evidence = self->fit.log_evidence;
-    if (*log_evidence >= with)
+    }
+    PASS(compare(fit_all_terms, whole, smaller, loss));
+    if (*loss <= 0)
         return MARLIK_OK;
-    memcpy(own, tuned, size);
-    PASS(fit_to_terms(self, &self->settings, &(FitRequest){0}, 1));
-    *log_evidence = fmax(*log_evidence, self->fit.log_evidence);
+    start->laplace = own->laplace;
+    memcpy(own, start, size);
+    PASS(compare(fit_all_terms, whole, smaller, &other));
+    *loss = fmin(*loss, other);
     return MARLIK_OK;
 }
 
@@ -364,19 +376,17 @@ static bool without(Fitted *self, const FitRemains *remains, const bool *omitted
     *log_evidence = smaller.log_evidence;
     if (smaller.model.spec.process.n_inputs == 0)
         return true;
-    double with = 0;
-    Fitted whole = fitted_open(&self->model, &self->settings, &self->train, self->context);
-    bool done = fitted_take_rows(&whole, &self->train, error) &&
-                succeeded(evidence_on_sample(&whole, &with), error);
-    fitted_close(&whole);
     shape(&smaller.model);
+    Fitted whole = fitted_open(&self->model, &self->settings, &self->train, self->context);
     Fitted refit =
         fitted_open(&smaller.model, &self->settings, &self->train, (const double *)smaller.found);
-    done =
-        done && fitted_take_rows(&refit, &self->train, error) &&
-        succeeded(judge_smaller(&refit, smaller.found, with, self->fit.log_evidence, log_evidence),
-                  error);
+    double loss = 0;
+    const bool done = fitted_take_rows(&whole, &self->train, error) &&
+                      fitted_take_rows(&refit, &self->train, error) &&
+                      succeeded(find_loss(&whole, &refit, smaller.found, &loss), error);
+    *log_evidence = self->fit.log_evidence - loss;
     fitted_close(&refit);
+    fitted_close(&whole);
     return done;
 }
 

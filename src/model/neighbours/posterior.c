@@ -262,8 +262,8 @@ static marlik_status finish_rows(Fitted *self) {
     self->rows = process_table_rows(&own->added);
     PASS(plant(self));
     for (const RowView *view = &own->process.rows; earlier.end < view->n_rows; earlier.end++) {
-        const LocalPrediction at = local_predict_row(&own->local, earlier.end, earlier,
-                                                     neighbours_in_use(self->context), &own->block);
+        const LocalPrediction at =
+            local_predict_row(&own->local, earlier.end, earlier, neighbours_in_use(self->context));
         const double precision =
             self->fit.beta / (at.leverage + 1 / row_view_weight(view, earlier.end));
         const double misfit = precision * square(row_view_target(view, earlier.end) - at.mean);

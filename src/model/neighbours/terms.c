@@ -6,6 +6,10 @@
 
 enum { LAST_TREE_ROWS = 128, AT_ONCE = 64 };
 
+static NearProcess *finder_of(const TermWalk *walk) {
+    return walk->process->guide ? walk->process->guide : walk->process;
+}
+
 /* False if the last tree is done. */
 static bool plant_next(TermWalk *walk) {
     const int64_t n_all = walk->process->rows.n_rows;
@@ -13,7 +17,7 @@ static bool plant_next(TermWalk *walk) {
     walk->n_halvings += walk->has_begun;
     walk->has_begun = true;
     const uint64_t end = ALL_KEYS >> walk->n_halvings;
-    const int64_t n = near_process_plant(walk->process, end);
+    const int64_t n = near_process_plant(finder_of(walk), end);
     walk->first_key = n_all >> walk->n_halvings > LAST_TREE_ROWS ? (uint32_t)(end / 2) : 0;
     walk->position = (int)(n * walk->part.first / n_all);
     walk->end = (int)(n * (walk->part.first + walk->part.count) / n_all);
@@ -21,7 +25,7 @@ static bool plant_next(TermWalk *walk) {
 }
 
 int terms_walk(TermWalk *walk, int most, Term *terms) {
-    NearProcess *process = walk->process;
+    NearProcess *process = finder_of(walk);
     int count = 0;
     while (count < most && (walk->position < walk->end || plant_next(walk))) {
         if (walk->position == walk->end)
@@ -32,8 +36,8 @@ int terms_walk(TermWalk *walk, int most, Term *terms) {
         if (earlier.before < walk->first_key || earlier.before % walk->stride != 0)
             continue;
         int *rows = terms[count++].rows;
-        row_view_points(&process->rows, &row, 1, walk->point);
-        for (int i = tree_find(process->tree, walk->point, earlier, TERM_NEIGHBOURS, rows);
+        row_view_points(&process->rows, &row, 1, &process->point);
+        for (int i = tree_find(process->tree, &process->point, earlier, TERM_NEIGHBOURS, rows);
              i < TERM_ROWS; i++)
             rows[i] = row;
     }

@@ -20,7 +20,6 @@ typedef struct {
 /* Goes through terms, in an order that keeps neighbours together. */
 typedef struct {
     NearProcess *process; /* its tree is planted again and again */
-    Points *point;        /* room for one */
     Span part;            /* of rows.n_rows: parts that cover those cover each term once */
     uint32_t stride;      /* takes a random one in so many terms */
 

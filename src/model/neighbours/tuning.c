@@ -23,7 +23,6 @@ struct TermTuner {
     Tuner *tuner;
     NearProcess *process;
     marlik_intercept intercept;
-    Points point;
     int n_terms;
     Term *terms;
     Whitened *whitened;
@@ -35,7 +34,6 @@ struct TermTuner {
 
 TermTuner *term_tuner_new(Pool *pool, int n_inputs, int max_theta) {
     const TermTuner parts = {.tuner = tuner_new(pool, max_theta),
-                             .point = points_new(pool, 1, n_inputs),
                              .terms = POOL_NEW(pool, Term, MOST_TERMS),
                              .whitened = POOL_NEW(pool, Whitened, MOST_TERMS),
                              .work = terms_work_new(pool, n_inputs, max_theta),
@@ -134,7 +132,6 @@ TunerObjective term_tuner_objective(TermTuner *self, NearProcess *process, int n
                                     marlik_intercept intercept) {
     const RowView *rows = &process->rows;
     TermWalk walk = {process,
-                     &self->point,
                      {0, rows->n_rows},
                      .stride = (uint32_t)MAX(lround((double)rows->n_rows / n_terms), 1)};
     self->process = process;
