@@ -354,7 +354,7 @@ static marlik_status find_loss(Fitted *whole, Fitted *smaller, Hyperparameters *
     PASS(tune(smaller, false, own));
     PASS(compare(fit_sample, whole, smaller, loss));
     if (*loss > PLAIN_LOSS) {
-        *loss *= fmax((double)whole->model.n_rows / TUNING_TERMS, 1);
+        *loss *= (double)whole->model.n_rows / tuning_terms((double)whole->model.n_rows);
         return MARLIK_OK;
     }
     PASS(compare(fit_all_terms, whole, smaller, loss));

@@ -11,13 +11,20 @@
 #include "model/dual/process.h"
 
 /* A sample is random in size, so there is room for more than the mean. */
-enum { MOST_TERMS = 2 * TUNING_TERMS, AT_ONCE = 256, ROUNDED_ROWS = 512 };
+enum { TERMS_ROOM = 2 * MOST_TERMS, AT_ONCE = 256, ROUNDED_ROWS = 512 };
 
 /* Chance alone gains half a nat for each parameter, so less is not worth a step. */
 #define EARLY_GAIN 1.0
 #define LAST_GAIN 0.25
 
-static const int round_terms[] = {TUNING_TERMS / 8, TUNING_TERMS / 4, TUNING_TERMS};
+enum { LAST_ROUND = 2, FIRST_TERMS = 500 };
+
+static double round_terms(int round, double n_rows) {
+    const double last = tuning_terms(n_rows);
+    return round == LAST_ROUND
+               ? last
+               : fmin(round == 0 ? FIRST_TERMS : fmax(last / 4, 2 * FIRST_TERMS), last);
+}
 
 struct TermTuner {
     Tuner *tuner;
@@ -34,8 +41,8 @@ struct TermTuner {
 
 TermTuner *term_tuner_new(Pool *pool, int n_inputs, int max_theta) {
     const TermTuner parts = {.tuner = tuner_new(pool, max_theta),
-                             .terms = POOL_NEW(pool, Term, MOST_TERMS),
-                             .whitened = POOL_NEW(pool, Whitened, MOST_TERMS),
+                             .terms = POOL_NEW(pool, Term, TERMS_ROOM),
+                             .whitened = POOL_NEW(pool, Whitened, TERMS_ROOM),
                              .work = terms_work_new(pool, n_inputs, max_theta),
                              .p = POOL_NEW(pool, double, (int64_t)AT_ONCE *(max_theta + 1)),
                              .q = POOL_NEW(pool, double, (int64_t)AT_ONCE *(max_theta + 1)),
@@ -128,7 +135,7 @@ static marlik_status slopes(void *context, TunerSlopes *out) {
     return MARLIK_OK;
 }
 
-TunerObjective term_tuner_objective(TermTuner *self, NearProcess *process, int n_terms,
+TunerObjective term_tuner_objective(TermTuner *self, NearProcess *process, double n_terms,
                                     marlik_intercept intercept) {
     const RowView *rows = &process->rows;
     TermWalk walk = {process,
@@ -136,7 +143,7 @@ TunerObjective term_tuner_objective(TermTuner *self, NearProcess *process, int n
                      .stride = (uint32_t)MAX(lround((double)rows->n_rows / n_terms), 1)};
     self->process = process;
     self->intercept = intercept;
-    self->n_terms = terms_walk(&walk, MOST_TERMS, self->terms);
+    self->n_terms = terms_walk(&walk, TERMS_ROOM, self->terms);
     self->sums = (TermSums){0};
     terms_add(&self->sums, rows, self->terms, self->whitened, self->n_terms);
     const double mean =
@@ -177,12 +184,11 @@ static marlik_status search(TermTuner *self, const TunerObjective *objective,
 
 marlik_status term_tuner_run(TermTuner *self, NearProcess *process, const marlik_prior *prior,
                              const ThetaStart *start, ThetaOptimum *tuned) {
-    const size_t last = COUNT_OF(round_terms) - 1;
     ThetaStart next = *start;
-    for (size_t round = start->theta ? last : 0; round <= last; round++) {
-        const TunerObjective objective =
-            term_tuner_objective(self, process, round_terms[round], prior->intercept);
-        next.least_gain = round < last ? EARLY_GAIN : LAST_GAIN;
+    for (int round = start->theta ? LAST_ROUND : 0; round <= LAST_ROUND; round++) {
+        const TunerObjective objective = term_tuner_objective(
+            self, process, round_terms(round, process->rows.n_rows), prior->intercept);
+        next.least_gain = round < LAST_ROUND ? EARLY_GAIN : LAST_GAIN;
         PASS(search(self, &objective, prior, next, round == 0 ? N_RESTARTS : 0, tuned));
         next = tuner_warm_start(tuned);
         next.least_noise = start->least_noise;
@@ -194,11 +200,10 @@ marlik_status term_tuner_run(TermTuner *self, NearProcess *process, const marlik
 double term_tuner_seconds(const Covariance *covariance, double n_rows, bool warm) {
     const double evaluation = term_seconds(covariance, false) + term_seconds(covariance, true);
     double seconds = 0;
-    for (size_t round = warm ? COUNT_OF(round_terms) - 1 : 0; round < COUNT_OF(round_terms);
-         round++)
+    for (int round = warm ? LAST_ROUND : 0; round <= LAST_ROUND; round++)
         seconds +=
             8 * tree_plant_seconds(n_rows) +
-            fmin(round_terms[round], n_rows) *
+            round_terms(round, n_rows) *
                 (tree_find_seconds(covariance->n_inputs, TERM_NEIGHBOURS) +
                  (round > 0 ? 1 : 1 + N_RESTARTS) * tuner_evaluations(round > 0) * evaluation);
     return seconds;

@@ -4,7 +4,12 @@
 
 #include "model/neighbours/terms.h"
 
-enum { TUNING_TERMS = 4000 };
+/* A third of the rows, within these limits. With fewer, a few odd rows would decide theta. */
+enum { FEWEST_TERMS = 4000, MOST_TERMS = 16000 };
+
+static inline double tuning_terms(double n_rows) {
+    return fmin(fmax(n_rows / 3, fmin(n_rows, FEWEST_TERMS)), MOST_TERMS);
+}
 
 typedef struct TermTuner TermTuner;
 
@@ -12,7 +17,7 @@ typedef struct TermTuner TermTuner;
 TermTuner *term_tuner_new(Pool *pool, int n_inputs, int max_theta);
 
 /* Takes about so many terms, with the neighbours that the process's covariance now implies. */
-TunerObjective term_tuner_objective(TermTuner *self, NearProcess *process, int n_terms,
+TunerObjective term_tuner_objective(TermTuner *self, NearProcess *process, double n_terms,
                                     marlik_intercept intercept);
 
 /* The process has its rows and its covariance, and is left at the result. A start without theta is
