@@ -9,6 +9,9 @@
 /* Of a run's own variance, as the least noise. It keeps rounding from growing as C is lowered. */
 #define JITTER 1e-8
 
+/* A model less probable than this, beside the best, hardly changes the correlations. */
+#define LEAST_SHARE 0.1
+
 /* A run this near an earlier choice waits until no other is left. A model that is sure of its
  * optimum would otherwise put a whole batch on one spot, and learn nothing if it is wrong. */
 #define CROWDED 0.02
@@ -74,40 +77,68 @@ static int by_score(const void *left, const void *right) {
 
 /* ---- The covariance ---- */
 
-/* C between two spans of entrants that fit one block together, into out (one x other). The models
- * give the correlations, and the sds are those of `predict`. */
-static marlik_status fill_covariance(Chooser *self, Span one, Span other, double *out) {
-    const Entrant *entrants[NEW_ROWS];
-    double weights[NEW_ROWS] = {0}, scales[NEW_ROWS];
-    const int n_one = (int)one.count, count = n_one + (int)other.count;
-    for (int i = 0; i < count; i++) {
-        entrants[i] = &self->entrants[i < n_one ? one.first + i : other.first + i - n_one];
-        candidate_place(self->candidates, entrants[i]->row, self->x + i, weights + i);
-    }
+/* C among some entrants. The models give the correlations, and the sds are those of `predict`. */
+typedef struct {
+    int count, members[NEW_ROWS];
     JointPrediction joint;
-    PASS(joint_predictor_run(self->joint, self->x, weights, count, &joint));
-    for (int i = 0; i < count; i++) {
-        const double variance = joint_covariance_at(&joint, i, i);
-        scales[i] = variance > 0 ? 1 / sqrt(variance) : 0;
+    double scales[NEW_ROWS]; /* 1 / the sd in `joint` */
+} Gathering;
+
+static marlik_status gather(Chooser *self, Span one, Span other, Gathering *all) {
+    double weights[NEW_ROWS] = {0};
+    all->count = (int)(one.count + other.count);
+    for (int i = 0; i < all->count; i++) {
+        all->members[i] = (int)(i < one.count ? one.first + i : other.first + i - one.count);
+        candidate_place(self->candidates, self->entrants[all->members[i]].row, self->x + i,
+                        weights + i);
     }
-    for (int b = n_one; b < count; b++)
-        for (int a = 0; a < n_one; a++) {
-            const double correlation = scales[a] * joint_covariance_at(&joint, a, b) * scales[b];
-            out[(int64_t)(b - n_one) * self->n + a] =
-                entrants[a]->sd * fmax(-1, fmin(correlation, 1)) * entrants[b]->sd;
-        }
+    PASS(joint_predictor_run(self->joint, self->x, weights, all->count, &all->joint));
+    for (int i = 0; i < all->count; i++) {
+        const double variance = joint_covariance_at(&all->joint, i, i);
+        all->scales[i] = variance > 0 ? 1 / sqrt(variance) : 0;
+    }
     return MARLIK_OK;
 }
 
+/* Writes column b to its members' places in a column of C. */
+static void scatter(const Chooser *self, const Gathering *all, int b, double *column) {
+    const double sd = self->entrants[all->members[b]].sd;
+    for (int a = 0; a < all->count; a++) {
+        const double correlation =
+            all->scales[a] * joint_covariance_at(&all->joint, a, b) * all->scales[b];
+        column[all->members[a]] =
+            self->entrants[all->members[a]].sd * MAX(-1, MIN(correlation, 1)) * sd;
+    }
+}
+
+static marlik_status fill_between(Chooser *self, Span one, Span other) {
+    Gathering all;
+    PASS(gather(self, one, other, &all));
+    for (int b = 0; b < all.count; b++)
+        scatter(self, &all, b, self->covariance + (int64_t)all.members[b] * self->n);
+    return MARLIK_OK;
+}
+
+/* From every pair of half blocks. */
 static marlik_status fill_whole_covariance(Chooser *self) {
-    const int64_t n = self->n;
-    FOR_PARTS (columns, ((Span){0, n}), NEW_ROWS / 2)
-        FOR_PARTS (rows, ((Span){columns.first, n - columns.first}), NEW_ROWS / 2)
-            PASS(fill_covariance(self, rows, columns,
-                                 self->covariance + columns.first * n + rows.first));
-    for (int64_t j = 0; j < n; j++)
-        for (int64_t i = 0; i < j; i++)
-            self->covariance[j * n + i] = self->covariance[i * n + j];
+    enum { HALF = NEW_ROWS / 2 };
+    const Span all = {0, self->n};
+    if (all.count > 0 && all.count <= HALF)
+        return fill_between(self, all, (Span){0, 0});
+    FOR_PARTS (one, all, HALF)
+        FOR_PARTS (other, ((Span){0, one.first}), HALF)
+            PASS(fill_between(self, one, other));
+    return MARLIK_OK;
+}
+
+/* In small blocks, since all but one column of each is thrown away. */
+static marlik_status fill_column(Chooser *self, int64_t index, double *column) {
+    enum { BLOCK = 96 };
+    FOR_PARTS (rows, ((Span){0, self->n}), BLOCK - 1) {
+        Gathering all;
+        PASS(gather(self, (Span){index, 1}, rows, &all));
+        scatter(self, &all, 0, column);
+    }
     return MARLIK_OK;
 }
 
@@ -118,8 +149,7 @@ static marlik_status condition_on(Chooser *self, int64_t index, int64_t n_earlie
     if (self->covariance) {
         cblas_dcopy(n, self->covariance + index * n, 1, fall, 1);
     } else {
-        FOR_PARTS (rows, ((Span){0, n}), NEW_ROWS - 1)
-            PASS(fill_covariance(self, rows, (Span){index, 1}, fall + rows.first));
+        PASS(fill_column(self, index, fall));
         cblas_dgemv(CblasColMajor, CblasNoTrans, n, (int)n_earlier, -1, self->falls, n,
                     self->falls + index, n, 1, fall, 1);
     }
@@ -186,7 +216,7 @@ static int take_best(Chooser *self) {
 marlik_status next_choose(const FittedSet *set, Aim aim, const Candidates *candidates, int count,
                           int *chosen, int *n_chosen) {
     LOCAL_POOL pool = {0};
-    Chooser self = {aim, candidates, joint_predictor_new(&pool, set),
+    Chooser self = {aim, candidates, joint_predictor_new(&pool, set, LEAST_SHARE),
                     .x = POOL_NEW(&pool, double, (int64_t)set->n_inputs *NEW_ROWS)};
     PASS(admit_entrants(&self, &pool, set));
     self.falls = POOL_NEW(&pool, double, (int64_t)self.n *count);

@@ -27,9 +27,14 @@ struct Predictor {
     double *own_draws;         /* a block of one model's draws */
     Component *components;     /* [n_models] */
     double *model_shares;      /* of each one's variance, the part that is not noise */
+    double least_probability;  /* a model takes part if it has more */
 };
 
 static const Prediction NO_PREDICTION = {NAN, NAN, NAN, NAN, NAN, NAN, NAN, false};
+
+static bool takes_part(const Predictor *predictor, int model) {
+    return predictor->set->models[model].probability > predictor->least_probability;
+}
 
 static bool is_complete(const double *x, int n_inputs, int row) {
     for (int input = 0; input < n_inputs; input++)
@@ -185,8 +190,10 @@ static double modelled_weight(const Predictor *predictor, int row, double weight
     double sum = 0, total = 0;
     for (int m = 0; m < set->n_models; m++) {
         const double mean = predictor->means[m * NEW_ROWS + row];
-        sum += isfinite(mean) ? set->models[m].probability * mean : 0;
-        total += isfinite(mean) ? set->models[m].probability : 0;
+        if (!takes_part(predictor, m) || !isfinite(mean))
+            continue;
+        sum += set->models[m].probability * mean;
+        total += set->models[m].probability;
     }
     const TransformType *g = &transform_types[set->of_sigma];
     return g->reweigh(g->back(sum / total), weight);
@@ -202,7 +209,7 @@ static Prediction mix(Predictor *predictor, const double *x, int row, double t, 
     double total = 0, reach = 0;
     for (int m = 0; m < set->n_models; m++) {
         const Fitted *model = &set->models[m];
-        if (model->probability == 0)
+        if (!takes_part(predictor, m))
             continue;
         const bool lacks_term =
             isnan(predictor->means[m * NEW_ROWS + row]) && fitted_undefined_term(model, x, row);
@@ -281,7 +288,7 @@ void predictor_run(Predictor *predictor, const double *x, const double *t, const
                    int n_rows, Prediction *predictions, double *draws) {
     const FittedSet *set = predictor->set;
     for (int m = 0; m < set->n_models; m++)
-        if (set->models[m].probability > 0)
+        if (takes_part(predictor, m))
             predict_model(predictor, m, (InputBlock){x, n_rows, predictor->work}, draws);
     mix_rows(predictor, x, t, weights, n_rows, predictions, draws);
 }
@@ -293,10 +300,12 @@ struct JointPredictor {
     double *own, *mixed; /* covariances: one model's, and the mixture's */
 };
 
-JointPredictor *joint_predictor_new(Pool *pool, const FittedSet *set) {
+JointPredictor *joint_predictor_new(Pool *pool, const FittedSet *set, double least_share) {
     const JointPredictor self = {predictor_on_modelled_scale(pool, set),
                                  POOL_NEW(pool, double, NEW_ROWS *NEW_ROWS),
                                  POOL_NEW(pool, double, NEW_ROWS *NEW_ROWS)};
+    if (self.predictor)
+        self.predictor->least_probability = least_share * fitted_set_best(set)->probability;
     return POOL_COPY(pool, self);
 }
 
@@ -338,11 +347,11 @@ marlik_status joint_predictor_run(JointPredictor *self, const double *x, const d
     joint->n_rows = n_rows;
     joint->covariance = memset(self->mixed, 0, sizeof(double) * n_rows * n_rows);
     for (int m = 0; m < set->n_models; m++)
-        if (set->models[m].probability > 0)
+        if (takes_part(self->predictor, m))
             PASS(add_own_covariance(self, m, (InputBlock){x, n_rows, self->predictor->work}));
     mix_rows(self->predictor, x, NULL, weights, n_rows, joint->rows, NULL);
     for (int m = 0; m < set->n_models; m++)
-        if (set->models[m].probability > 0)
+        if (takes_part(self->predictor, m))
             add_spread_of_means(self, m, joint);
     return MARLIK_OK;
 }

@@ -44,8 +44,9 @@ static inline double joint_covariance_at(const JointPrediction *joint, int a, in
 
 typedef struct JointPredictor JointPredictor;
 
-/* As predictor_new and predictor_run. */
-JointPredictor *joint_predictor_new(Pool *pool, const FittedSet *set);
+/* As predictor_new and predictor_run. It leaves out models whose probability is no more than
+ * `least_share` of the best's. */
+JointPredictor *joint_predictor_new(Pool *pool, const FittedSet *set, double least_share);
 marlik_status joint_predictor_run(JointPredictor *self, const double *x, const double *weights,
                                   int n_rows, JointPrediction *joint);
 

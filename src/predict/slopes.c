@@ -44,7 +44,7 @@ static double step_of(const Fitted *fitted) {
 }
 
 Slopes *slopes_new(Pool *pool, const FittedSet *set) {
-    Slopes self = {set, joint_predictor_new(pool, set), POOL_NEW(pool, bool, set->n_inputs),
+    Slopes self = {set, joint_predictor_new(pool, set, 0), POOL_NEW(pool, bool, set->n_inputs),
                    FINE_STEP, .x = POOL_NEW(pool, double, (int64_t)set->n_inputs *NEW_ROWS)};
     if (pool->exhausted)
         return NULL;
