@@ -1,3 +1,4 @@
+#!/bin/sh
 # A made-up simulator. Reads CSV with a header, and prints temperature, minutes and yield.
 LC_ALL=C awk -F, 'NR > 1 {
     heat = ($1 - 360) / 45; time = log($2 / 25) + 0.9 * heat

@@ -43,8 +43,12 @@ static bool read_candidates(Next *next, Error *error) {
     return all->count > 0 || BAD_INPUT(error, "%s has no rows to choose from", rows->data_path);
 }
 
-/* Runs belong to a new group, unless the group is an input. The seed changes as rows are added, so
- * that each round of a study has fresh candidates. */
+/* It changes as rows are added, so that each round of a study has fresh candidates. */
+static uint64_t seed_of(const Next *next) {
+    return (uint64_t)next->rows.facts.n_rows;
+}
+
+/* Runs belong to a new group, unless the group is an input. */
 static bool generate_candidates(Next *next, Error *error) {
     const JobFacts *facts = &next->rows.facts;
     FittedSet *set = &next->rows.stored;
@@ -52,16 +56,16 @@ static bool generate_candidates(Next *next, Error *error) {
     TRY(succeeded(pool_status(&set->pool), error));
     for (int input = 0; input < facts->n_inputs; input++)
         fixed[input] = input < facts_named_inputs(facts) ? NAN : NO_GROUP;
-    return succeeded(candidates_generate(&set->pool, set, next->aim, fixed, (uint64_t)facts->n_rows,
-                                         &next->candidates),
-                     error);
+    return succeeded(
+        candidates_generate(&set->pool, set, next->aim, fixed, seed_of(next), &next->candidates),
+        error);
 }
 
 static bool choose(Next *next, Error *error) {
     const NewRows *rows = &next->rows;
     TRY(rows->data_path ? read_candidates(next, error) : generate_candidates(next, error));
     TRY(succeeded(next_choose(&rows->stored, next->aim, &next->candidates, (int)next->count,
-                              next->chosen, &next->n_chosen),
+                              seed_of(next), next->chosen, &next->n_chosen),
                   error));
     return next->n_chosen > 0 ||
            BAD_INPUT(error,

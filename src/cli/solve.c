@@ -67,11 +67,21 @@ static bool choose_input(Solve *solve, const char *name, Error *error) {
                      facts->target, name);
 }
 
+/* To the second, unless the input spans so little that fractions matter. */
+static double rounded_date(const JobFacts *facts, int input, double days) {
+    const double seconds_a_day = 86400;
+    const bool is_long = facts->input_max[input] - facts->input_min[input] > 1;
+    return facts->input_kinds[input] == COLUMN_DATE && is_long
+               ? round(days * seconds_a_day) / seconds_a_day
+               : days;
+}
+
 static bool put_solution(Solve *solve, Solution solution, Error *error) {
     const double cells[] = {solution.value, solution.lower, solution.upper};
     csv_put_number(&solve->output, (double)solve->n_done);
     for (size_t i = 0; i < COUNT_OF(cells); i++)
-        new_rows_put_value(&solve->rows, &solve->output, solve->input, cells[i]);
+        new_rows_put_value(&solve->rows, &solve->output, solve->input,
+                           rounded_date(&solve->rows.facts, solve->input, cells[i]));
     return csv_end_row(&solve->output, error);
 }
 
@@ -154,7 +164,8 @@ static void print_remarks(Solve *solve) {
                     name, short_text(facts, input, facts->input_min[input]).text,
                     short_text(facts, input, facts->input_max[input]).text, facts->target));
     if (solve->unreached.count > 0)
-        terminal_say(stderr, "There, the %s of %s runs only from %.6g to %.6g.",
+        terminal_say(stderr, "For %s, the %s of %s runs only from %.6g to %.6g.",
+                     solve->unreached.count == 1 ? "that row" : "the first",
                      facts->is_two_valued ? "mean" : "median", facts->target,
                      solve->first_unreached.least, solve->first_unreached.greatest);
     say(rows, solve->ambiguous, "Several solutions, each on a line of its own");
@@ -162,6 +173,7 @@ static void print_remarks(Solve *solve) {
         pool_printf(pool, "The interval is cut off where the fitted range of %s ends", name));
     say(rows, solve->extrapolated,
         "Solved with another input outside its fitted range, or at a new level");
+    new_rows_print_remarks(rows);
 }
 
 static ExitCode solve_main(int argc, char **argv) {
@@ -184,8 +196,6 @@ static ExitCode solve_main(int argc, char **argv) {
     ok = csv_output_close(&solve.output, ok, &error);
     if (ok)
         print_remarks(&solve);
-    if (ok)
-        new_rows_print_remarks(rows);
     new_rows_close(rows);
     return ok ? EXIT_DONE : report_error(&error);
 }

@@ -12,13 +12,13 @@
 /* A model less probable than this, beside the best, hardly changes the correlations. */
 #define LEAST_SHARE 0.1
 
-/* A run this near an earlier choice waits until no other is left. A model that is sure of its
- * optimum would otherwise put a whole batch on one spot, and learn nothing if it is wrong. */
-#define CROWDED 0.02
+/* As a share of an input's range. */
+#define LEAST_SPACING 0.02
 
 typedef struct {
     int row;         /* among the candidates */
-    double mean, sd; /* signed so that less is better; the function's sd before any choice */
+    double mean;     /* signed so that less is better; 0 for learning */
+    double sd;       /* s before any choice */
     double variance; /* s^2 after the choices so far */
     double noise, score;
     enum { FREE, NEAR_A_RUN, TAKEN } state;
@@ -29,6 +29,7 @@ typedef struct {
     const Candidates *candidates;
     JointPredictor *joint;
     double *x; /* a block */
+    Random random;
     int n;
     Entrant *entrants;
     double *covariance; /* [n x n] for learning; C after the choices so far */
@@ -45,17 +46,38 @@ static double log_improvement(double z) {
     return log(z * erfc(-z / M_SQRT2) / 2 + exp(log_density));
 }
 
-static void score_improvements(Chooser *self) {
-    Entrant *const end = self->entrants + self->n;
+static double best_so_far(const Chooser *self) {
     double best = INFINITY;
-    for (const Entrant *each = self->entrants; each < end; each++)
+    for (const Entrant *each = self->entrants; each < self->entrants + self->n; each++)
         best = fmin(best, each->mean + sqrt(each->variance));
-    for (Entrant *each = self->entrants; each < end; each++) {
+    return best;
+}
+
+static void score_improvements(Chooser *self) {
+    const double best = best_so_far(self);
+    for (Entrant *each = self->entrants; each < self->entrants + self->n; each++) {
         const double s = sqrt(each->variance), whole = sqrt(each->variance + each->noise);
         const double worth = each->variance / (whole * (whole + sqrt(each->noise)));
         each->score =
             s > 0 ? log(s) + log_improvement((best - each->mean) / s) + log(worth) : -INFINITY;
     }
+}
+
+/* A model that is too stiff takes its misfit for noise, and would ask for the same runs in every
+ * round. So some are drawn at random: for learning in proportion to s^2, and for an optimum by a
+ * draw of their result, with the noise and a margin. */
+static void score_by_chance(Chooser *self) {
+    enum { MARGIN = 3 };
+    for (Entrant *each = self->entrants; each < self->entrants + self->n; each++) {
+        const double reach = MARGIN * sqrt(each->variance + each->noise);
+        each->score = self->aim == AIM_LEARN ? each->variance / -log(random_uniform(&self->random))
+                                             : reach * random_normal(&self->random) - each->mean;
+    }
+}
+
+/* Every fourth run, and the third too where the noise may well be misfit. */
+static bool is_left_to_chance(int n_earlier, const Entrant *last) {
+    return n_earlier % 4 == 3 || (n_earlier % 4 == 2 && last->noise > square(last->sd));
 }
 
 static void score_learning(Chooser *self) {
@@ -94,7 +116,7 @@ static marlik_status gather(Chooser *self, Span one, Span other, Gathering *all)
     }
     PASS(joint_predictor_run(self->joint, self->x, weights, all->count, &all->joint));
     for (int i = 0; i < all->count; i++) {
-        const double variance = joint_covariance_at(&all->joint, i, i);
+        const double variance = all->joint.covariance[i * (all->count + 1)];
         all->scales[i] = variance > 0 ? 1 / sqrt(variance) : 0;
     }
     return MARLIK_OK;
@@ -105,7 +127,7 @@ static void scatter(const Chooser *self, const Gathering *all, int b, double *co
     const double sd = self->entrants[all->members[b]].sd;
     for (int a = 0; a < all->count; a++) {
         const double correlation =
-            all->scales[a] * joint_covariance_at(&all->joint, a, b) * all->scales[b];
+            all->scales[a] * all->joint.covariance[b * all->count + a] * all->scales[b];
         column[all->members[a]] =
             self->entrants[all->members[a]].sd * MAX(-1, MIN(correlation, 1)) * sd;
     }
@@ -196,40 +218,65 @@ static marlik_status admit_entrants(Chooser *self, Pool *pool, const FittedSet *
     return MARLIK_OK;
 }
 
+/* A run nearer than this to an earlier choice waits until no other is left. A model that is sure of
+ * its optimum would otherwise put a whole batch on one spot, and learn nothing if it is wrong.
+ *
+ * Near an optimum, a bowl rises as distance^2, so this is where it rises above the noise. But the
+ * batch may crowd out no more than half of the space, and for learning that alone counts. */
+static double spacing_after(const Chooser *self, const Entrant *run, int count) {
+    double least = INFINITY, greatest = -INFINITY;
+    for (const Entrant *each = self->entrants; each < self->entrants + self->n; each++) {
+        least = fmin(least, each->mean);
+        greatest = fmax(greatest, each->mean);
+    }
+    int n_numbers = 0;
+    for (int d = 0; d < self->candidates->n_inputs; d++)
+        n_numbers += self->candidates->axes[d].n_levels == 0;
+    const double blurred = greatest > least ? sqrt(sqrt(run->noise) / (greatest - least)) : 1;
+    return fmin(fmax(blurred, LEAST_SPACING), pow(0.5 / count, 1.0 / MAX(n_numbers, 1)) / 2);
+}
+
 /* Takes the best of those that are left, and its copies with it. -1 if none is left. */
-static int take_best(Chooser *self) {
+static int take_best(Chooser *self, int count) {
     Entrant *entrants = self->entrants;
     int best = 0;
     for (int i = 1; i < self->n; i++)
         best = by_score(&entrants[i], &entrants[best]) < 0 ? i : best;
     if (self->n == 0 || entrants[best].state == TAKEN)
         return -1;
+    const double spacing = spacing_after(self, &entrants[best], count);
     for (Entrant *each = entrants; each < entrants + self->n; each++) {
         const double distance =
             candidates_distance(self->candidates, each->row, entrants[best].row);
-        if (distance < CROWDED && each->state != TAKEN)
+        if (distance < spacing && each->state != TAKEN)
             each->state = distance == 0 ? TAKEN : NEAR_A_RUN;
     }
     return best;
 }
 
 marlik_status next_choose(const FittedSet *set, Aim aim, const Candidates *candidates, int count,
-                          int *chosen, int *n_chosen) {
+                          uint64_t seed, int *chosen, int *n_chosen) {
     LOCAL_POOL pool = {0};
     Chooser self = {aim, candidates, joint_predictor_new(&pool, set, LEAST_SHARE),
-                    .x = POOL_NEW(&pool, double, (int64_t)set->n_inputs *NEW_ROWS)};
+                    .x = POOL_NEW(&pool, double, (int64_t)set->n_inputs *NEW_ROWS),
+                    .random = random_stream(seed, RANDOM_EVALUATION, -1, 1)};
     PASS(admit_entrants(&self, &pool, set));
     self.falls = POOL_NEW(&pool, double, (int64_t)self.n *count);
     self.covariance = aim == AIM_LEARN ? POOL_NEW(&pool, double, (int64_t)self.n *self.n) : NULL;
     PASS(pool_status(&pool));
     if (aim == AIM_LEARN)
         PASS(fill_whole_covariance(&self));
+    const Entrant *last = NULL;
     for (*n_chosen = 0; *n_chosen < count;) {
-        (aim == AIM_LEARN ? score_learning : score_improvements)(&self);
-        const int best = take_best(&self);
+        if (last && is_left_to_chance(*n_chosen, last))
+            score_by_chance(&self);
+        else
+            (aim == AIM_LEARN ? score_learning : score_improvements)(&self);
+        const int best = take_best(&self, count);
         if (best < 0)
             break;
-        chosen[(*n_chosen)++] = self.entrants[best].row;
+        last = &self.entrants[best];
+        chosen[(*n_chosen)++] = last->row;
         if (*n_chosen < count)
             PASS(condition_on(&self, best, *n_chosen - 1));
     }

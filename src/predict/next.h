@@ -6,7 +6,8 @@
  *   to minimise   expected improvement (Jones 1998), times 1 - sqrt(v / (s^2 + v)) (Huang 2006)
  *
  * The improvement is on the least mean + s among the candidates. That stands for the best run so
- * far, which a results file need not hold, and which noise would flatter. */
+ * far, which a results file need not hold, and which noise would flatter. One or two runs in four
+ * are instead drawn at random, among those that are most in doubt or might be the best. */
 #pragma once
 
 #include "predict/candidates.h"
@@ -18,4 +19,4 @@ enum { MAX_TO_LEARN = 1024, MAX_TO_OPTIMISE = 2048 };
 
 /* Lists up to `count` different candidates that have a prediction, in the order of choosing. */
 marlik_status next_choose(const FittedSet *set, Aim aim, const Candidates *candidates, int count,
-                          int *chosen, int *n_chosen);
+                          uint64_t seed, int *chosen, int *n_chosen);

@@ -1,6 +1,5 @@
 #include "predict/prediction.h"
 
-#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -280,7 +279,8 @@ static void mix_rows(Predictor *predictor, const double *x, const double *t, con
         predictions[row] = is_complete(x, set->n_inputs, row)
                                ? mix(predictor, x, row, t ? t[row] : NAN, weight, scale)
                                : NO_PREDICTION;
-        finish_draws(predictor, row, scale, draws);
+        if (draws)
+            finish_draws(predictor, row, scale, draws);
     }
 }
 
@@ -295,23 +295,39 @@ void predictor_run(Predictor *predictor, const double *x, const double *t, const
 
 /* ---- Several rows jointly ---- */
 
+/* Less probable models need not be stored, so they must not gain by tempering. */
+#define LEAST_TEMPERED 1e-3
+
 struct JointPredictor {
     Predictor *predictor;
-    double *own, *mixed; /* covariances: one model's, and the mixture's */
+    double *own, *mixed, *tempered; /* covariances: one model's, and those of JointPrediction */
+    double tempered_total;
 };
 
+static double tempered_weight(double probability) {
+    return probability < LEAST_TEMPERED ? probability : cbrt(probability);
+}
+
 JointPredictor *joint_predictor_new(Pool *pool, const FittedSet *set, double least_share) {
-    const JointPredictor self = {predictor_on_modelled_scale(pool, set),
-                                 POOL_NEW(pool, double, NEW_ROWS *NEW_ROWS),
-                                 POOL_NEW(pool, double, NEW_ROWS *NEW_ROWS)};
+    enum { SIZE = NEW_ROWS * NEW_ROWS };
+    JointPredictor self = {predictor_on_modelled_scale(pool, set), POOL_NEW(pool, double, SIZE),
+                           POOL_NEW(pool, double, SIZE), .tempered = POOL_NEW(pool, double, SIZE)};
+    for (int m = 0; m < set->n_models; m++)
+        self.tempered_total += tempered_weight(set->models[m].probability);
     if (self.predictor)
         self.predictor->least_probability = least_share * fitted_set_best(set)->probability;
     return POOL_COPY(pool, self);
 }
 
-/* A model adds nothing at a row where it has no answer. */
-static void add_finite(double *sum, double value) {
-    *sum += isfinite(value) ? value : 0;
+/* Adds self->own for this model. It adds nothing at a row where it has no answer. */
+static void add_own(JointPredictor *self, int model, int n_rows) {
+    const double probability = self->predictor->set->models[model].probability;
+    const double share = tempered_weight(probability) / self->tempered_total;
+    for (int i = 0; i < n_rows * n_rows; i++) {
+        const double value = isfinite(self->own[i]) ? self->own[i] : 0;
+        self->mixed[i] += probability * value;
+        self->tempered[i] += share * value;
+    }
 }
 
 static marlik_status add_own_covariance(JointPredictor *self, int model, InputBlock rows) {
@@ -325,20 +341,19 @@ static marlik_status add_own_covariance(JointPredictor *self, int model, InputBl
         out.leverages[row] = variance < 0 ? 0 : fitted->fit.beta * variance;
     }
     adjust(predictor, fitted, rows, out, 0);
-    for (int i = 0; i < rows.n * rows.n; i++)
-        add_finite(&self->mixed[i], fitted->probability * self->own[i]);
+    add_own(self, model, rows.n);
     return MARLIK_OK;
 }
 
 /* What comes of the models' disagreeing. */
 static void add_spread_of_means(JointPredictor *self, int model, const JointPrediction *joint) {
-    const double probability = self->predictor->set->models[model].probability;
+    const double *means = self->predictor->means + model * NEW_ROWS;
     const int n = joint->n_rows;
-    double offsets[NEW_ROWS] = {0};
-    for (int row = 0; row < n; row++)
-        add_finite(&offsets[row],
-                   self->predictor->means[model * NEW_ROWS + row] - joint->rows[row].mean);
-    cblas_dger(CblasColMajor, n, n, probability, offsets, 1, offsets, 1, self->mixed, n);
+    for (int b = 0; b < n; b++)
+        for (int a = 0; a < n; a++)
+            self->own[b * n + a] =
+                (means[a] - joint->rows[a].mean) * (means[b] - joint->rows[b].mean);
+    add_own(self, model, n);
 }
 
 marlik_status joint_predictor_run(JointPredictor *self, const double *x, const double *weights,
@@ -346,6 +361,7 @@ marlik_status joint_predictor_run(JointPredictor *self, const double *x, const d
     const FittedSet *set = self->predictor->set;
     joint->n_rows = n_rows;
     joint->covariance = memset(self->mixed, 0, sizeof(double) * n_rows * n_rows);
+    joint->tempered = memset(self->tempered, 0, sizeof(double) * n_rows * n_rows);
     for (int m = 0; m < set->n_models; m++)
         if (takes_part(self->predictor, m))
             PASS(add_own_covariance(self, m, (InputBlock){x, n_rows, self->predictor->work}));

@@ -36,11 +36,10 @@ typedef struct {
     /* [n_rows x n_rows] of the mixture's function, until the next run. It is not calibrated,
      * restrained or clipped, so take its correlations, and each row's sd_model. */
     const double *covariance;
+    /* The same if each model counted as the cube root of its probability. The evidence favours the
+     * simplest model that fits, which is too sure of what the rows cannot resolve. */
+    const double *tempered;
 } JointPrediction;
-
-static inline double joint_covariance_at(const JointPrediction *joint, int a, int b) {
-    return joint->covariance[b * joint->n_rows + a];
-}
 
 typedef struct JointPredictor JointPredictor;
 

@@ -9,10 +9,14 @@
 /* Steps, as shares of an input's range. */
 #define FINE_STEP 1e-5
 #define COARSE_STEP 1e-3
+#define ROUGH_STEP 1e-2 /* of a process that has no derivative */
 #define ROUGH_STEP 1e-2 /* of a function that has no derivative */
 
 /* A model's needs count from this probability on. */
 #define NOTABLE 0.01
+
+/* On the sd, so that an improbable polynomial cannot run away with it. */
+#define MOST_TEMPERING 3
 
 /* Pairs in one call. More would spend their time on covariances between pairs. */
 enum { MAX_PAIRS = 32 };
@@ -37,6 +41,8 @@ struct Slopes {
 static double step_of(const Fitted *fitted) {
     if (!fitted->model.spec.is_process)
         return FINE_STEP;
+    if (fitted->model.spec.process.form == FORM_ROUGH)
+        return ROUGH_STEP;
     if (fitted->model.spec.process.form == FORM_ROUGH)
         return ROUGH_STEP;
     const double signal_to_noise = sqrt(fitted->fit.beta / fitted->fit.alpha);
@@ -70,25 +76,27 @@ static double own_gain(const FittedSet *set, const Prediction *modelled, double 
     return up > 0 ? (own_mean(set, modelled, up) - own_mean(set, modelled, -up)) / (2 * up) : 1;
 }
 
+/* Of g[1] y_2 - g[0] y_1, from the covariance of the pair at `c`, whose columns lie ld apart. */
+static double variance_of_change(const double *c, int ld, const double g[2]) {
+    return square(g[0]) * c[0] - 2 * g[0] * g[1] * c[1] + square(g[1]) * c[ld + 1];
+}
+
 static void finish_pair(const Slopes *self, const JointPrediction *joint, int pair) {
     const FittedSet *set = self->set;
-    const int first = 2 * pair, input = self->inputs[pair];
+    const int first = 2 * pair, input = self->inputs[pair], ld = joint->n_rows;
     const Prediction *low = &joint->rows[first], *high = low + 1;
     const double *x = self->x + (int64_t)input * NEW_ROWS + first, step = x[1] - x[0];
     const double slope = (own_mean(set, high, 0) - own_mean(set, low, 0)) / step;
 
     const double reach = fmax(low->sd_model, 1e-6 * fabs(low->mean));
-    const double g_low = own_gain(set, low, reach), g_high = own_gain(set, high, reach);
-    const double c_low = joint_covariance_at(joint, first, first);
-    const double c_high = joint_covariance_at(joint, first + 1, first + 1);
-    const double plain = square(g_low) * c_low + square(g_high) * c_high -
-                         2 * g_low * g_high * joint_covariance_at(joint, first, first + 1);
-    const double widening =
-        c_low + c_high > 0 ? (square(low->sd_model) + square(high->sd_model)) / (c_low + c_high)
-                           : 1;
-    const double variance = widening * fmax(plain, g_low * g_high * self->rounding) / square(step);
-    const double in_gap = g_low * g_high * gaps_slope_variance(set, input, (x[0] + x[1]) / 2);
-    const double sd = sqrt(fmax(variance, in_gap));
+    const double g[2] = {own_gain(set, low, reach), own_gain(set, high, reach)};
+    const double *c = joint->covariance + first * (ld + 1), sum = c[0] + c[ld + 1];
+    const double plain = fmax(variance_of_change(c, ld, g), g[0] * g[1] * self->rounding);
+    const double tempered = variance_of_change(joint->tempered + first * (ld + 1), ld, g);
+    const double change = fmin(fmax(tempered, plain), square(MOST_TEMPERING) * plain);
+    const double calibrated = sum > 0 ? (square(low->sd_model) + square(high->sd_model)) / sum : 1;
+    const double in_gap = g[0] * g[1] * gaps_slope_variance(set, input, (x[0] + x[1]) / 2);
+    const double sd = sqrt(fmax(calibrated * change / square(step), in_gap));
     if (isfinite(slope) && isfinite(sd) && low->partial == high->partial) {
         *self->slopes[pair] = slope;
         *self->sds[pair] = sd;

@@ -4,7 +4,8 @@
  *     slope = (m_2 - m_1) / step
  *     sd^2  = (g_1^2 C_11 - 2 g_1 g_2 C_12 + g_2^2 C_22) / step^2,      g = dm / dy
  *
- * C is scaled to the sd_model of `predict`, and so follows the calibration. */
+ * C is JointPrediction.tempered, without which only 81% to 94% of true slopes lie within 1.96 sd.
+ * It is scaled as sd_model is in `predict`, and so follows the calibration. */
 #pragma once
 
 #include "predict/prediction.h"

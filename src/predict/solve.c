@@ -3,8 +3,6 @@
  * and all rows take each step together. */
 #include "predict/solve.h"
 
-#include <string.h>
-
 #include "base/status.h"
 #include "predict/prediction.h"
 
@@ -74,7 +72,8 @@ static bool is_scanned(const FittedSet *set, const Fitted *fitted) {
 static int count_nodes(const FittedSet *set) {
     int64_t width = 1;
     for (const Fitted *each = set->models; each < set->models + set->n_models; each++)
-        width += is_scanned(set, each) ? each->work_width : 0;
+        if (is_scanned(set, each)) /* a local model is fitted anew at each node */
+            width += posterior_type(each)->is_local ? SCAN_WORK : each->work_width;
     return set->n_inputs == 1 ? MOST_NODES
                               : (int)MAX(LEAST_NODES, MIN(SCAN_WORK / width, MOST_NODES));
 }
@@ -212,7 +211,7 @@ static bool repeats_inputs(const Solver *self, int row) {
 
 /* Asks for the ends and the turns, between which the median is taken to rise or fall steadily. */
 static void outline(Solver *self, int row) {
-    bool is_wanted[MOST_NODES];
+    bool is_wanted[MOST_NODES] = {0};
     for (int i = 0; i < self->n_nodes; i++)
         is_wanted[i] = i == 0 || i == self->n_nodes - 1 || is_turn(&self->nodes[row][i]);
     for (int i = 0; i < self->n_nodes; i++)

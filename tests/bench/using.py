@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """`predict --slopes`, `solve` and `next` after the default job, on functions that are known.
 
-slopes    the share of true slopes within 1.96 sd, on smooth random curves with noise
-solve     the share of fresh readings whose true input lies in an interval, among those solved
+coverage  on smooth random curves with noise, the share of true slopes within 1.96 sd, and of fresh
+          readings whose true input lies in an interval, among those that are solved
 optimum   the trials in which six batches of four runs, after 5 for each input, came within 0.005
 learning  the error after three batches of four, over that after as many from a Latin hypercube
 speed     the CPU seconds of each command, after a fit to 1,000 rows and on 1,000 new ones
@@ -76,8 +76,8 @@ def coverage(kind: Kind, seed: int, settings: Sequence[str] = (),
     inside = ((x.T > fitted.min(axis=1)) & (x.T < fitted.max(axis=1))).all(axis=1)
     x, fresh = x[:, inside], rows_of(fresh, inside)
     with default_job(train, [*QUICK, *settings], program) as job:
-        predicted, solved = use(job, "predict", fresh, "--slopes")[0], use(
-            job, "solve", fresh, "--for", "x0")[0]
+        predicted = use(job, "predict", fresh, "--slopes")[0]
+        solved = use(job, "solve", fresh, "--for", "x0")[0]
     slopes = [abs(predicted[f"slope_x{d}"] - curve.slope(x, d)) <= 1.96
               * predicted[f"slope_x{d}_sd"] for d in range(kind.inputs)]
     row = solved["row"].astype(int) - 1
@@ -167,15 +167,15 @@ def measure_speed(options: argparse.Namespace) -> Rows:
     for inputs in 1, 3, 8:
         curve = Curve(Kind(1000, inputs), 0)
         train, fresh = curve.draw(1000)[1], curve.draw(1000)[1]
-        for models in [], ["models=[{family: gp}]"]:
+        for is_exact in False, True:
+            models = ["models=[{family: gp}]"] * is_exact
             with default_job(train, [*QUICK, *models, *options.settings]) as job:
-                case = f"{inputs} inputs, {'an exact gp' if models else 'the default grid'}"
-                for command, rows, *more in (("predict", fresh, "--slopes"),
-                                             ("solve", fresh, "--for", "x0"),
-                                             ("next", None, "-n", "4"),
-                                             ("next", None, "-n", "4", "--minimise")):
-                    yield ["speed", f"{' '.join([command, *more])}: {case}",
-                           Bounded(use(job, command, rows, *more)[1], most=1, form=".2f")]
+                case = f"{inputs} inputs, {'an exact gp' if is_exact else 'the default grid'}"
+                for command in ("predict --slopes", "solve --for x0", "next -n 4",
+                                "next -n 4 --minimise"):
+                    name, *more = command.split()
+                    seconds = use(job, name, None if name == "next" else fresh, *more)[1]
+                    yield ["speed", f"{command}: {case}", Bounded(seconds, most=1, form=".2f")]
 
 
 PARTS: dict[str, Callable[[argparse.Namespace], Rows]] = {

@@ -104,7 +104,7 @@ BASES = [
 ]
 PROCESSES = [
     {"family": "gp", "form": "radial", "smoothness": [1.5, 2.5, "infinite"], "log": ["b"]},
-    {"family": "gp", "form": ["product", "two_scale", "oblique", "isotropic"]},
+    {"family": "gp", "form": ["product", "two_scale", "oblique", "isotropic", "rough"]},
     {"family": "gp", "period": 60, "inputs": ["a"]},
     {"family": "gp", "centres": 12},
 ]

@@ -109,7 +109,8 @@ def test_a_stated_error_is_carried_through_the_transform(name):
         marlik("update", f"{job}.h5", write_csv(added, "more.csv"), "-o", f"{job}_2.h5")
     new = {"x": np.array([0.1, 0.9]), "u": np.array([0.3, 2])}
     found = predict("job_2.h5", new, "--model", "best")
-    plain = predict("plain_2.h5", {**new, "u": new["u"] * slope(found["median"])}, "--model", "best")
+    plain = predict("plain_2.h5", {**new, "u": new["u"] * slope(found["median"])},
+                    "--model", "best")
     for column in "lower", "median", "upper":
         assert_allclose(found[column], back(plain[column]), rtol=1e-7)
 

@@ -75,7 +75,7 @@ def test_reading_the_curve_backwards():
 def test_the_simulators_optimum():
     follow("Finding a simulator's optimum")
     runs = pd.read_csv("reactor.csv")
-    assert len(runs) == 25 and runs["yield"].max() == pytest.approx(80, abs=0.01)
+    assert len(runs) == 34 and runs["yield"].max() == pytest.approx(80, abs=0.01)
 
 
 def test_the_map():

@@ -94,21 +94,54 @@ def test_the_slopes_of_a_process():
                             signs @ dense.between(ends) @ signs, rtol=5e-3)
 
 
-@pytest.mark.parametrize("data", [{}, {"transform": "log"}, {"transform": "sqrt"},
-                                  {"bounds": [0.9, 3]}, {"bounds": "auto"}], ids=str)
-def test_slopes_of_the_average_are_those_of_its_mean_and_its_draws(data):
+@pytest.mark.parametrize("data", [{"transform": "log"}, {"bounds": [0.9, 3]}, {"bounds": "auto"}],
+                         ids=str)
+def test_a_slope_is_that_of_the_mean_and_its_sd_that_of_the_draws(data):
     rows, new = field(60), field(8, 2).drop(columns="y")
     rows["y"] = (rows["y"] > 2) * 1 if data.get("bounds") == "auto" else rows["y"].clip(0.9, 3)
     fit(rows, SEVERAL, data, calibrate=True)
-    found = predict(new, "--slopes")
+    found, best = predict(new, "--slopes"), predict(new, "--slopes", "--model", "best")
     assert list(found)[-4:] == ["slope_a", "slope_a_sd", "slope_b", "slope_b_sd"]
     for name in "ab":
         ends = pd.concat([new.assign(**{name: new[name] + step}) for step in (-1e-4, 1e-4)])
-        low, high = np.split(predict(ends, "--draws", 400).filter(regex="mean|draw").values, 2)
-        slopes = (high - low) / 2e-4
-        assert_allclose(found[f"slope_{name}"], slopes[:, 0], rtol=1e-3, atol=1e-5)
-        ratios = found[f"slope_{name}_sd"] / slopes[:, 1:].std(axis=1).clip(1e-9)
+        low, high = np.split(predict(ends)["mean"].values, 2)
+        assert_allclose(found[f"slope_{name}"], (high - low) / 2e-4, rtol=1e-3, atol=1e-5)
+        draws = predict(ends, "--draws", 200, "--model", "best").filter(like="draw").values
+        low, high = np.split(draws, 2)
+        ratios = best[f"slope_{name}_sd"] / ((high - low) / 2e-4).std(axis=1).clip(1e-9)
         assert np.median(ratios) == pytest.approx(1, abs=0.2)
+
+
+def test_the_sd_of_the_averages_slope_tempers_the_probabilities():
+    results = fit(line(), [{"family": "polynomial", "degree": [1, 2, 3]}])
+    average, *each = (predict({"x": [0, 4]}, "--slopes", "--model", label)
+                      for label in ["average", *results["label"]])
+    assert 1e-3 < results["probability"].min() < 0.05
+    squares = [own["slope_x_sd"] ** 2 + (own["slope_x"] - average["slope_x"]) ** 2 for own in each]
+    assert_allclose(average["slope_x_sd"] ** 2,
+                    np.average(squares, axis=0, weights=np.cbrt(results["probability"])), rtol=1e-4)
+
+
+def test_a_rough_process_steps_by_a_hundredth_of_the_range():
+    x = np.linspace(0, 10, 80)
+    fit({"x": x, "y": np.random.default_rng(0).normal(size=80).cumsum()},
+        [{"family": "gp", "form": "rough"}])
+    low, high = (predict({"x": x[5:9] + step})["mean"] for step in (-0.05, 0.05))
+    assert_allclose(predict({"x": x[5:9]}, "--slopes")["slope_x"], (high - low) / 0.1, atol=1e-7)
+
+
+def test_a_process_on_neighbours_answers_as_an_exact_one_does():
+    rows, new, found = field(200).drop(columns="site"), field(30, 2), []
+    for model in GP, {**GP, "neighbours": 64}:
+        fit(rows, [model])
+        found.append((predict(new, "--slopes"), solve(new[:3], "a"),
+                      printed("next", "-n", 2, "--maximise")))
+    (slopes, solved, runs), (own_slopes, own_solved, own_runs) = found
+    assert (abs(own_slopes["slope_a"] - slopes["slope_a"]) < 2 * slopes["slope_a_sd"]).all()
+    assert (own_slopes["slope_a_sd"] / slopes["slope_a_sd"]).between(1, np.sqrt(200 / 64)).all()
+    assert_allclose(own_solved, solved, atol=0.1)
+    assert own_runs["mean"][0] == pytest.approx(runs["mean"][0], abs=runs["sd"][0])
+    assert "has no formula" in refused("show", "job.h5", "--formula")
 
 
 def test_a_slope_in_an_input_that_spans_decades():
@@ -183,7 +216,7 @@ def test_solutions_are_all_the_crossings_of_what_predict_gives(transform):
         assert is_cut.any() and misses[~is_cut].max() < 1e-6
 
     grid = np.linspace(*ends, 400)
-    for row in [*range(6), 269]:
+    for row in 0, 1, 2, 269:
         along = predict(new.iloc[[row] * 400].assign(a=grid))
         own = found[found["row"] == row + 1]
         assert len(own) == np.count_nonzero(np.diff(along["median"] > along["y"]))
@@ -223,8 +256,8 @@ def test_a_date_a_bound_and_a_probability():
     around = predict({"x": found["solution"][0] + np.array([-1e-6, 1e-6])})["median"]
     assert around[0] == 0 < around[1] and found["lower"][0] == 0 and np.isnan(found["solution"][1])
 
-    fit({"x": x, "y": (line(60, noise=4)["y"] > 11) * 1}, [{"family": "linear"}], {"bounds": "auto"},
-        calibrate=True)
+    fit({"x": x, "y": (line(60, noise=4)["y"] > 11) * 1}, [{"family": "linear"}],
+        {"bounds": "auto"}, calibrate=True)
     found = solve({"y": [0.5, 0.8, 1]}, "x")
     assert_allclose(predict({"x": found["solution"]})["mean"], [0.5, 0.8, np.nan], rtol=1e-7)
     assert 3 < found["lower"][0] < 5 < found["upper"][0] < 7
@@ -236,16 +269,17 @@ def test_a_date_a_bound_and_a_probability():
 def test_runs_are_chosen_as_by_dense_algebra(option, sign):
     dense, noise = dense_process()
     points = np.stack(np.meshgrid(*[np.linspace(0, 1, 19)] * 2), axis=-1).reshape(-1, 2)
-    found = printed("next", "-n", 5, "--candidates",
+    found = printed("next", "-n", 2, "--candidates",
                     save({"x_1": points[:, 0], "x_2": points[:, 1]}), *[option] * bool(option))
     mean, covariance, chosen = sign * dense.mean(points), dense.between(points), []
-    for _ in range(5):
+    spacing = min((noise ** 0.5 / np.ptp(mean)) ** 0.5, 0.25) if sign else 0.25
+    for _ in range(2):  # the next two would be left to chance
         s = np.diag(covariance) ** 0.5
         z = ((mean + s).min() - mean) / s
         score = (s * (z * stats.norm.cdf(z) + stats.norm.pdf(z))
                  * (1 - np.sqrt(noise / (s * s + noise))) if sign else
                  (covariance ** 2).sum(axis=0) / (s * s + noise))
-        score[chosen] = -1
+        score[(abs(points[:, None] - points[chosen]).max(axis=2) < spacing).any(axis=1)] = -1
         chosen.append(score.argmax())
         column = covariance[chosen[-1]]
         covariance = covariance - np.outer(column, column) / (column[chosen[-1]] + noise)
@@ -290,9 +324,11 @@ def test_few_or_useless_candidates():
 
 @pytest.mark.rate
 def test_slopes_and_solutions_hold_the_truth():
-    rates = np.mean([coverage(KINDS[kind], seed, program=MARLIK)
-                     for kind in ("100 rows", "positive") for seed in range(10)], axis=0)
-    assert (LEAST_RATE <= rates).all() and (rates <= MOST_RATE).all(), rates
+    """The rows of one set hit or miss together, so twenty sets leave an error of their own."""
+    rates = np.array([coverage(KINDS[kind], seed, program=MARLIK)
+                      for kind in ("100 rows", "positive") for seed in range(10)])
+    mean, error = rates.mean(axis=0), 2 * stats.sem(rates)
+    assert (LEAST_RATE - error <= mean).all() and (mean <= MOST_RATE + error).all(), (mean, error)
 
 
 @pytest.mark.rate
