@@ -9,7 +9,6 @@
 /* Steps, as shares of an input's range. */
 #define FINE_STEP 1e-5
 #define COARSE_STEP 1e-3
-#define ROUGH_STEP 1e-2 /* of a process that has no derivative */
 #define ROUGH_STEP 1e-2 /* of a function that has no derivative */
 
 /* A model's needs count from this probability on. */
@@ -41,8 +40,6 @@ struct Slopes {
 static double step_of(const Fitted *fitted) {
     if (!fitted->model.spec.is_process)
         return FINE_STEP;
-    if (fitted->model.spec.process.form == FORM_ROUGH)
-        return ROUGH_STEP;
     if (fitted->model.spec.process.form == FORM_ROUGH)
         return ROUGH_STEP;
     const double signal_to_noise = sqrt(fitted->fit.beta / fitted->fit.alpha);

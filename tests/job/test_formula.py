@@ -121,6 +121,7 @@ def test_a_high_degree_keeps_its_digits_and_a_long_sum_compiles():
     rows = pd.DataFrame({"x": x, "y": np.abs(x - 19150) / 100})
     fit(rows, [{"family": "legendre", "degree": 60}])
     check(rows[::20])
+    assert "cancel" in refused("show", "job.h5", "--coefficients", "--model", "best")
     fit(rows, [{"family": "gaussian", "count": 3200, "width": 30}])
     shown = marlik("show", "job.h5", "--formula").stdout
     assert_allclose(in_python(shown, {"x": x[:2]}, 2), predict(rows[:2])["median"], rtol=1e-8)
