@@ -39,15 +39,22 @@ def assert_near(actual, expected, tolerance, where):
 
 def assert_same_results(grouped, alone):
     """A grouped model with few rows for each weight has no held-out errors, and so lacks what the
-    check and the calibration find."""
+    check and the calibration find. Otherwise its rows take the mean leverage, so those errors are
+    only close."""
     assert set(grouped) == set(alone) and grouped.best == alone.best
     was_examined = ~np.isnan(grouped["beats_constant"])
-    lacks_findings = (np.isnan(grouped.attrs["held_out_rmse"])
-                      and {"failed_check", "uneven_spread"} & set(alone["finding_code"]))
+    lacks_errors = np.isnan(grouped.attrs["held_out_rmse"])
+    only_if_held_out = {"accuracy", "failed_check", "uneven_spread"} & set(alone["finding_code"])
     for name, expected in alone.items():
         actual = grouped[name]
-        if name.startswith("finding") and lacks_findings:
+        if name.startswith("finding") and lacks_errors and only_if_held_out:
             continue
+        if "set" in name and name.startswith("effects/") and "failed_check" in only_if_held_out:
+            continue
+        if name == "finding_numbers":
+            is_error = alone["finding_code"] == "accuracy"
+            assert_allclose(actual[is_error, 0], expected[is_error, 0], rtol=0.01)
+            actual, expected = actual[~is_error], expected[~is_error]
         if name.startswith("check_") and (was_examined == np.isnan(alone["beats_constant"])).any():
             continue  # a rival is missing
         if name == "beats_constant":

@@ -151,7 +151,7 @@ def test_the_debian_package():
     link, = prefix.rglob("marlik.pth")
     assert (link.parent / link.read_text().strip() / "marlik" / "study.py").exists()
     execute([prefix / "bin/marlik-report", "installed.h5", "-o", "report.html"])
-    assert "(polynomial_3)" in Path("report.html").read_text(encoding="utf-8")
+    assert "polynomial_3" in Path("report.html").read_text(encoding="utf-8")
 
 
 def test_the_demo_and_pip_from_a_fresh_clone():

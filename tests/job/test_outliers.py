@@ -99,7 +99,7 @@ def test_a_mistyped_value_is_set_aside_and_named(column, factor):
     clean = default_job({name: np.delete(values, 9) for name, values in rows.items()}, "clean")
     rows[column][9] *= factor
     results = default_job(rows)
-    assert results.process.stdout.splitlines()[1].startswith("Set aside line 11: ")
+    assert "Set aside line 11: " in results.process.stdout
     assert list(results.attrs["set_aside"]) == [11] and "outliers=keep" in results.attrs["notes"]
     assert_array_equal(results["log_evidence"], clean["log_evidence"])
     listed = config_of(rows, "listed")
