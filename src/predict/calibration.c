@@ -105,6 +105,8 @@ static double choose_inputs(CalibrationWork *work, const HeldOutRows *rows, Cali
     const double charge = takes_all ? 0 : log(rows->n_inputs);
     for (int input = 0; input < rows->n_inputs; input++)
         work->strength[input] = takes_all ? INFINITY : strength_of(work, rows, input);
+    if (rows->group_input)
+        work->strength[*rows->group_input] = 0;
     while (result->n_inputs < MIN(rows->n_inputs, CALIBRATION_MAX_INPUTS)) {
         int strongest = 0;
         for (int input = 1; input < rows->n_inputs; input++)

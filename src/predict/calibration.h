@@ -59,6 +59,7 @@ typedef struct {
     const double *residuals, *variances;
     double degrees_of_freedom; /* of the plain predictive's Student's t; may be infinite */
     double redundancy;         /* each row counts as 1 less this, if they are not independent */
+    const int *group_input;    /* if any: new groups lie anywhere along it, so it is not used */
 } HeldOutRows;
 
 typedef struct CalibrationWork CalibrationWork;

@@ -148,6 +148,7 @@ static bool fit_spread(Calibrator *self, int model, HeldOutErrors errors, const 
     const Job *job = self->job;
     const int64_t degrees =
         job->dataset.train->n_rows - (job->config.prior.intercept == MARLIK_INTERCEPT_FLAT);
+    const int group_input = dataset_group_input(&job->dataset);
     const HeldOutRows rows = {(int)self->n_rows,
                               job->dataset.n_inputs,
                               self->rows.x,
@@ -156,12 +157,12 @@ static bool fit_spread(Calibrator *self, int model, HeldOutErrors errors, const 
                               telling_residuals(self, errors),
                               errors.variances,
                               (double)degrees,
-                              held_out_redundancy(job, errors)};
+                              held_out_redundancy(job, errors),
+                              group_input >= 0 ? &group_input : NULL};
     TRY(succeeded(calibration_fit(self->work, &rows, calibration), error));
     /* Errors on new groups are mostly in their levels, and cannot show that the noise is less. */
     const bool narrows_noise =
-        dataset_group_input(&job->dataset) >= 0 &&
-        calibration->typical_scale * calibration_tail_factor(calibration) < 1;
+        group_input >= 0 && calibration->typical_scale * calibration_tail_factor(calibration) < 1;
     calibration->tested_leverage = tested_leverage(self, errors, allowed->beta);
     if (!allowed->may_change_spread || narrows_noise)
         *calibration = (Calibration){.held_out = calibration->held_out};

@@ -55,7 +55,7 @@ static Sample sample_new(int n_rows, int n_inputs, Noise *noise, uint64_t seed) 
             sqrt(sample.variances[i]) * noise(&seed, x[(n_inputs - 1) * n_rows + i]);
     }
     sample.rows = (HeldOutRows){n_rows,           n_inputs,         x,        n_rows, sample.scales,
-                                sample.residuals, sample.variances, INFINITY, 0};
+                                sample.residuals, sample.variances, INFINITY, 0,      NULL};
     return sample;
 }
 
