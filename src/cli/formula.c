@@ -119,9 +119,9 @@ static void print_key(const Printer *self) {
 }
 
 static bool refuse(const char *path, const char *label, const char *reason, Error *error) {
-    return BAD_INPUT(
-        error, "%s %s; name another model with --model, or see 'marlik show %s --coefficients'",
-        label, reason, path);
+    return BAD_INPUT(error,
+                     "%s %s; name another model with --model, or use 'marlik predict %s DATA'",
+                     label, reason, path);
 }
 
 static bool print(Printer *self, const char *path, Error *error) {

@@ -55,7 +55,7 @@ void find_calibrated_size(Summary *summary) {
     const Calibration *calibration = &summary->facts.calibration;
     if (calibration->adopted && calibration->n_inputs == 0 && isinf(calibration->nu))
         SAY(summary, NUMBERS(calibration->typical_scale),
-            "Held-out errors are %.2g times as large as the model expects, and the error bars "
+            "Held-out errors are %.3g times as large as the model expects, and the error bars "
             "follow them.",
             calibration->typical_scale);
 }

@@ -148,7 +148,7 @@ def predicted_against_observed(results: Results, rows: Rows) -> Chart:
                    f"{number(rows.rmse)}, and the 95% predictive interval holds "
                    f"{percent(rows.coverage)} of the rows.")
         caption += " A fit flatters its own rows." * rows.fitted
-    if rows.fitted and np.isfinite(results.of_best("cv_mse")):
+    if rows.fitted and "cv_mse" in results and np.isfinite(results.of_best("cv_mse")):
         caption += f" The cross-validated RMSE is {number(np.sqrt(results.of_best('cv_mse')))}."
     return Chart("predicted", "Predicted against observed", caption, figure)
 
