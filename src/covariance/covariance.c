@@ -167,13 +167,28 @@ static double term_curvature(const Covariance *covariance, const CovarianceTerm 
     return share * curvature_of(term->smoothness) * square(*rate);
 }
 
-void covariance_stretch(const Covariance *covariance, double *stretch) {
+static int emphasis_on(const Covariance *covariance, const CovarianceTerm *term) {
+    if (term->kind == TERM_INTERCEPT)
+        return EMPHASIS_LEVELS;
+    return term->kind == TERM_RADIAL && term > covariance->terms ? EMPHASIS_COARSE : 0;
+}
+
+int covariance_emphases(const Covariance *covariance) {
+    int bits = 0;
+    for (int i = 0; i < covariance->n_terms; i++)
+        bits |= emphasis_on(covariance, &covariance->terms[i]);
+    return bits;
+}
+
+void covariance_stretch(const Covariance *covariance, int emphasis, double *stretch) {
+    static const double factors[] = {1, [EMPHASIS_COARSE] = 0, [EMPHASIS_LEVELS] = 1000};
     const CovarianceTerm *terms = covariance->terms;
     double most = DBL_MIN;
     for (int d = 0; d < covariance->n_inputs; d++) {
         stretch[d] = 0;
         for (const CovarianceTerm *term = terms; term < terms + covariance->n_terms; term++)
-            stretch[d] += covariance_weight(covariance, term) * term_curvature(covariance, term, d);
+            stretch[d] += factors[emphasis & emphasis_on(covariance, term)] *
+                          covariance_weight(covariance, term) * term_curvature(covariance, term, d);
         most = fmax(most, stretch[d]);
     }
     for (int d = 0; d < covariance->n_inputs; d++)

@@ -40,9 +40,19 @@ void covariance_measure(const Covariance *covariance, Points *points, double *ro
 /* k(x, x), which is the same at every x. */
 double covariance_at_zero(const Covariance *covariance);
 
+/* Bits that change how the terms count in a distance. */
+enum {
+    EMPHASIS_COARSE = 1, /* leaves out the fine term, which may be little more than noise */
+    EMPHASIS_LEVELS = 2, /* puts a level's own rows first, as only they tell its intercept */
+    ALL_EMPHASES = 3,
+};
+
+/* Those that have an effect on this covariance. */
+int covariance_emphases(const Covariance *covariance);
+
 /* stretch[d] times Delta_d is how far input d moves two rows apart, as k falls with it. The largest
  * is 1. */
-void covariance_stretch(const Covariance *covariance, double *stretch);
+void covariance_stretch(const Covariance *covariance, int emphasis, double *stretch);
 
 /* k(a_i, b_j) into out (a->n x b->n). A NaN in a number gives NaN. */
 void covariance_between(const Covariance *covariance, const Points *a, const Points *b, double *out,

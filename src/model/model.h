@@ -68,7 +68,10 @@ typedef struct {
     double status;    /* a marlik_fit_status, of the search for theta */
     double period;    /* of a process's season, as a share of its input's range; or 0 */
     double n_centres; /* that were chosen */
-    double lack;      /* centres_usual_lack */
+    union {
+        double lack;     /* on centres: centres_usual_lack */
+        double emphasis; /* on neighbours: as covariance_stretch takes it */
+    };
     double n_theta;
     double theta[]; /* with room for Model.n_theta; the type's own values follow */
 } Hyperparameters;

@@ -4,6 +4,14 @@
 #include "basis/scale.h"
 #include "covariance/points.h"
 
+/* Rows with the same inputs, taken as one. */
+typedef struct {
+    int row, count;        /* the first of them, and how many there are */
+    double weight, target; /* sum c, and the weighted mean of t */
+    double log_weights;    /* sum ln c */
+    double scatter;        /* sum c (t - target)^2 */
+} Site;
+
 typedef struct {
     int n_rows, n_inputs;
     const double *inputs, *targets;
@@ -13,6 +21,7 @@ typedef struct {
 
     double origin;         /* is taken off every target */
     const uint8_t *counts; /* of each row in a replicate or a fold, or NULL for 1 */
+    const Site *sites;     /* if not NULL, these are its rows */
 } RowView;
 
 static inline const double *row_view_column(const RowView *view, int input) {
@@ -33,7 +42,7 @@ static inline void row_view_gather(const RowView *view, int input, const int *ro
     const double *column = row_view_column(view, input);
     const marlik_scale *given = row_view_scale(view, input);
     for (int i = 0; i < count; i++)
-        u[i] = column[rows[i] * view->row_step];
+        u[i] = column[(view->sites ? view->sites[rows[i]].row : rows[i]) * view->row_step];
     if (!given)
         return;
     const marlik_scale scale = *given;
@@ -50,10 +59,20 @@ static inline void row_view_points(const RowView *view, const int *rows, int cou
 }
 
 static inline double row_view_target(const RowView *view, int row) {
-    return view->targets[row * view->row_step] - view->origin;
+    return view->sites ? view->sites[row].target
+                       : view->targets[row * view->row_step] - view->origin;
 }
 
 static inline double row_view_weight(const RowView *view, int row) {
+    if (view->sites)
+        return view->sites[row].weight;
     return (view->weights ? view->weights[row * view->row_step] : 1) *
            (view->counts ? view->counts[row] : 1);
+}
+
+static inline Site row_view_site(const RowView *view, int row) {
+    if (view->sites)
+        return view->sites[row];
+    const double weight = row_view_weight(view, row);
+    return (Site){row, 1, weight, row_view_target(view, row), log(weight), 0};
 }

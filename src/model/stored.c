@@ -103,16 +103,16 @@ static void transfer_terms(Archive *archive, int p, const marlik_part *part) {
 
 static void transfer_process(Archive *archive, const Model *model, const Hyperparameters *found) {
     const ProcessSpec *spec = &model->spec.process;
+    transfer_settings(archive, process_settings, spec, sizeof *spec, 0);
     const StoredField fields[] = {
         ATTRIBUTE("exact", FIELD(model, is_dual)),
         ATTRIBUTE("part_inputs", VALUES(spec->inputs), .count = spec->n_inputs),
         ATTRIBUTE("season_input", FIELD(spec, season_input)),
         ATTRIBUTE("season_period", FIELD(found, period)),
-        ATTRIBUTE("usual_lack", FIELD(found, lack)),
+        ATTRIBUTE(spec->neighbours ? "emphasis" : "usual_lack", FIELD(found, lack)),
         {0},
     };
     archive->walk(archive, fields);
-    transfer_settings(archive, process_settings, spec, sizeof *spec, 0);
 }
 
 /* ---- Writing ---- */
@@ -247,7 +247,9 @@ static bool get_process(Archive *archive, Model *model, Hyperparameters *found) 
                                           spec->season_input < spec->n_inputs),
                    "the season");
     model->n_basis = model->size;
-    return archive->check(archive, found->lack >= 0, "usual_lack");
+    return archive->check(archive, found->lack >= 0, "usual_lack") &&
+           archive->check(archive, !spec->neighbours || found->emphasis <= ALL_EMPHASES,
+                          "emphasis");
 }
 
 /* Of no parameters, if the file has none. NULL after a failure. */

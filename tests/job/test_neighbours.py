@@ -246,6 +246,29 @@ def test_awkward_rows_are_fitted_as_well_as_by_the_exact_process(name):
     assert all(np.isfinite(found[name]).all() for name in ("mean", "sd", "draw_1"))
 
 
+def test_repeats_do_not_crowd_out_the_rows_around_them():
+    """At 25 points, so every term and every prediction can see all the rows."""
+    columns = {name: np.tile(each[:25], N // 25) for name, each in rows().items()}
+    columns["t"] += 0.1 * np.random.default_rng(5).normal(size=N)
+    results = fit(columns, [MODEL], effects=False)
+    oracle, between = Oracle(results, columns), rows(20, seed=1)
+    dense = oracle.exact(np.arange(N))
+    assert_allclose(evidence_at_theta(results, LABEL), dense.log_evidence, rtol=1e-8)
+    assert_allclose(predict(results.path, between)["mean"], dense.mean(oracle.mapped(between)),
+                    rtol=0, atol=1e-7)
+
+
+def test_a_levels_own_rows_come_first_among_its_neighbours():
+    random = np.random.default_rng(6)
+    level, x = random.integers(0, 40, N), random.random(N)
+    t = random.normal(0, 0.7, 40)[level] + 3 * np.sin(12 * x) + 0.1 * random.normal(size=N)
+    with open("levels.csv", "w", newline="") as file:
+        csv.writer(file).writerows([("site", "x", "t"), *zip((f"s{k}" for k in level), x, t)])
+    results = run_job({"data": {"file": "levels.csv", "target": "t"}, "replicates": 0,
+                       "models": [{**ROUGH, "neighbours": 128}], "effects": False})
+    assert results["loo_mse"][0] < 0.3 ** 2
+
+
 def test_centres_and_neighbours_do_not_go_together():
     config = {"data": {"file": write_csv(rows(20)), "target": "t"},
               "models": [{**MODEL, "centres": 10}]}

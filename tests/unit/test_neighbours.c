@@ -41,7 +41,7 @@ static ProcessRows make_rows(int n, uint64_t seed) {
 static NearProcess *near_process(const ProcessRows *rows, int form, int intercept) {
     NearProcess *process = POOL_NEW(&pool, NearProcess, 1);
     *process = near_process_new(&pool, rows->inputs.n, D, MOST_FOUND);
-    process->rows = process_view(rows);
+    near_process_take_rows(process, process_view(rows));
     const CovarianceSpec spec = {form, form % 3, D, {.scales = scales}, 1, 0.37};
     assert_ok(covariance_init(&process->covariance, &spec));
     double theta[MOST_THETA];
@@ -171,6 +171,37 @@ static void with_every_row_a_prediction_is_exact(UNUSED_STATE) {
     }
 }
 
+/* 38 rows at 31 sites, so every term has all the earlier ones. */
+static void pooled_rows_give_the_exact_evidence_and_errors(UNUSED_STATE) {
+    enum { N = 38 };
+    const ProcessRows rows = make_rows(N, 8);
+    for (int intercept = 0; intercept < N_INTERCEPTS; intercept++) {
+        NearProcess *process = near_process(&rows, FORM_ROUGH, intercept);
+        LocalFit local = local_fit_new(&pool, process, D, N);
+        LocalPrediction unpooled[N];
+        assert_int_equal(near_process_plant(process, ALL_KEYS), N);
+        for (int row = 0; row < N; row++)
+            unpooled[row] = local_predict_row(&local, row, ANY_ROW, N);
+        near_process_pool(process);
+        assert_int_equal(near_process_plant(process, ALL_KEYS), TERM_ROWS);
+        for (int row = 0; row < N; row++) {
+            const LocalPrediction pooled = local_predict_row(&local, row, ANY_ROW, N);
+            assert_close(pooled.mean, unpooled[row].mean, 1e-10);
+            assert_close(pooled.leverage, unpooled[row].leverage, 1e-10);
+        }
+        TermSums sums = {0};
+        FOR_PARTS (part, ((Span){0, N}), 11) {
+            TermWalk walk = walk_of(process, part);
+            terms_sum(&walk, terms_work_new(&pool, D, MOST_THETA), &sums);
+        }
+        TunerValue value = terms_value(&sums, process);
+        value.log_det += terms_intercept_log_det(&sums, process);
+        const Totals totals = terms_totals(&sums, intercept);
+        assert_close(tuner_log_likelihood(&totals, value, 1),
+                     exact_process(process, &rows, intercept)->log_evidence, 1e-10);
+    }
+}
+
 /* S, and D with the tuner's share of the noise. */
 static TunerValue value_at(const TunerObjective *objective, const double *x, int last) {
     const PriorScale scale = objective->prepare(objective->context, x);
@@ -185,6 +216,8 @@ static void slopes_match_differences(UNUSED_STATE) {
     const ProcessRows rows = make_rows(N, 6);
     for (int form = 0; form < N_FORMS; form++) {
         NearProcess *process = near_process(&rows, form, form % N_INTERCEPTS);
+        if (form % 2)
+            near_process_pool(process);
         const TunerObjective objective = term_tuner_objective(term_tuner_new(&pool, D, MOST_THETA),
                                                               process, N, form % N_INTERCEPTS);
         const int last = process->covariance.n_theta;
@@ -231,6 +264,7 @@ int main(void) {
         cmocka_unit_test_teardown(parts_find_the_terms_of_the_whole, release),
         cmocka_unit_test_teardown(with_every_earlier_row_the_evidence_is_exact, release),
         cmocka_unit_test_teardown(with_every_row_a_prediction_is_exact, release),
+        cmocka_unit_test_teardown(pooled_rows_give_the_exact_evidence_and_errors, release),
         cmocka_unit_test_teardown(slopes_match_differences, release),
         cmocka_unit_test_teardown(every_build_measures_a_leaf_alike, release),
     };

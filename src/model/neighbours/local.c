@@ -84,10 +84,18 @@ LocalPrediction local_predict(LocalFit *self, const Points *point, Eligible elig
 }
 
 LocalPrediction local_predict_row(LocalFit *self, int row, Eligible eligible, int count) {
-    Points *point = &self->process->point;
-    row_view_points(&self->process->rows, &row, 1, point);
-    eligible.except = row;
-    return local_predict(self, point, eligible, count);
+    NearProcess *process = self->process;
+    row_view_points(&process->given, &row, 1, &process->point);
+    eligible.except = process->rows.sites ? sites_find(&process->sites, &process->given, row) : row;
+    if (!process->rows.sites || process->rows.sites[eligible.except].count == 1)
+        return local_predict(self, &process->point, eligible, count);
+    Site *site = &process->sites.sites[eligible.except];
+    const Site whole = *site;
+    site_remove_row(site, &process->given, row);
+    eligible.except = -1;
+    const LocalPrediction found = local_predict(self, &process->point, eligible, count);
+    *site = whole;
+    return found;
 }
 
 void local_weights(const LocalFit *self, double *weights) {

@@ -25,7 +25,7 @@ typedef struct {
 /* At the first of the points. NaN if one of its inputs is not finite. */
 LocalPrediction local_predict(LocalFit *self, const Points *point, Eligible eligible, int count);
 
-/* The same at one of the rows, from the others that are eligible. */
+/* The same at one of the given rows, from the others that are eligible. */
 LocalPrediction local_predict_row(LocalFit *self, int row, Eligible eligible, int count);
 
 /* Each neighbour's weight in the last mean. */

@@ -1,6 +1,8 @@
 /* A process on neighbours, which uses every row. Its context is its Hyperparameters, where
  * n_centres is the number of neighbours that a prediction takes. Later fits hold theta and lambda.
  */
+#include "model/neighbours/neighbours.h"
+
 #include <string.h>
 
 #include "base/status.h"
@@ -17,8 +19,7 @@ enum {
     FEWEST_SCORED = 2000,
 };
 
-#define ENOUGH 1.01     /* the error with fewer neighbours may be this many times the best */
-#define PLAIN_LOSS 30.0 /* nats on the tuning sample, past which no pass need confirm a loss */
+#define ENOUGH 1.01 /* the error with fewer neighbours may be this many times the best */
 
 typedef struct {
     NearProcess process;
@@ -29,6 +30,10 @@ typedef struct {
     ProcessTable copy; /* of generated rows, which nothing holds */
     double share;      /* of the rows that are present */
 } NeighbourWork;
+
+NearProcess *neighbours_process(const Fitted *self) {
+    return &((NeighbourWork *)self->work)->process;
+}
 
 static bool suits(const Model *model) {
     return model->spec.is_process && model->spec.process.neighbours != 0;
@@ -123,23 +128,25 @@ static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool co
 
 static bool load(Fitted *self, const RowSet *set, Error *error) {
     NeighbourWork *work = self->work;
-    RowView *view = &work->process.rows;
+    RowView view;
     if (!set->source->held) {
         TRY(process_table_read(&work->copy, &self->model, set, error));
         const ProcessRows rows = process_table_rows(&work->copy);
-        *view = process_view(&rows);
+        view = process_view(&rows);
     } else {
-        *view = process_view_of_held(&self->model, set->source->held);
-        view->origin = set->origin;
+        view = process_view_of_held(&self->model, set->source->held);
+        view.origin = set->origin;
     }
-    self->n_present = view->n_rows;
+    self->n_present = view.n_rows;
     if (row_set_has_counts(set)) {
         resampling_counts(&set->resampling, set->replicate, row_set_all(set), work->counts);
-        view->counts = work->counts;
-        for (int row = 0; row < view->n_rows; row++)
+        view.counts = work->counts;
+        for (int row = 0; row < view.n_rows; row++)
             self->n_present -= work->counts[row] == 0;
     }
-    work->share = set->replicate > FULL_DATA ? (double)self->n_present / view->n_rows : 1;
+    work->share = set->replicate > FULL_DATA ? (double)self->n_present / view.n_rows : 1;
+    near_process_take_rows(&work->process, view);
+    near_process_pool(&work->process);
     return true;
 }
 
@@ -147,6 +154,7 @@ static bool load(Fitted *self, const RowSet *set, Error *error) {
 static marlik_status hold_theta(Fitted *self) {
     NeighbourWork *work = self->work;
     const Hyperparameters *found = fitted_hyperparameters(self);
+    work->process.emphasis = (int)found->emphasis;
     near_process_set_noise(&work->process, found->lambda / work->share,
                            self->settings.prior.intercept);
     return process_tuned_covariance(&self->model, found, &work->process.covariance);
@@ -170,15 +178,14 @@ static bool find_period(const Fitted *self, double *period, Error *error) {
     return succeeded(season_find(&work, &rows, kinds, spec->season_input, period), error);
 }
 
-/* From found->period, and from its theta and lambda unless it has no theta. Sets self->fit to that
- * of the tuning sample. */
-static marlik_status tune(Fitted *self, bool held, Hyperparameters *found) {
-    NearProcess *process = &((NeighbourWork *)self->work)->process;
+marlik_status neighbours_tune(Fitted *self, bool held, Hyperparameters *found) {
+    NearProcess *process = neighbours_process(self);
     ThetaStart start = {.held = held, .least_noise = self->settings.least_noise};
     PASS(process_covariance(&self->model, found->period, &process->covariance));
     if (found->n_theta > 0) {
         covariance_set(&process->covariance, start.theta = found->theta);
         start.lambda = found->lambda;
+        process->emphasis = (int)found->emphasis;
     }
     LOCAL_POOL pool = {0};
     TermTuner *tuner = term_tuner_new(&pool, process->rows.n_inputs, self->model.n_theta);
@@ -187,6 +194,7 @@ static marlik_status tune(Fitted *self, bool held, Hyperparameters *found) {
     PASS(term_tuner_run(tuner, process, &self->settings.prior, &start, &tuned));
     self->fit = tuned.evidence;
     found->lambda = tuned.evidence.alpha / tuned.evidence.beta;
+    found->emphasis = process->emphasis;
     found->laplace = tuned.laplace;
     found->status = tuned.evidence.status;
     found->n_theta = process->covariance.n_theta;
@@ -202,7 +210,7 @@ static double expected_error(Fitted *self, int count) {
     double sum = 0;
     for (int64_t i = 0; i < row_set_all(&probes).count; i++) {
         const int row = (int)row_set_row(&probes, i);
-        sum += 1 + row_view_weight(&work->process.rows, row) *
+        sum += 1 + row_view_weight(&work->process.given, row) *
                        local_predict_row(&work->local, row, ANY_ROW, count).leverage;
     }
     return sum;
@@ -212,7 +220,7 @@ static double expected_error(Fitted *self, int count) {
 static int choose_count(Fitted *self) {
     if (self->model.spec.process.neighbours != AUTO)
         return self->model.n_basis;
-    (void)near_process_plant(&((NeighbourWork *)self->work)->process, ALL_KEYS);
+    (void)near_process_plant(neighbours_process(self), ALL_KEYS);
     int count = FEWEST_NEIGHBOURS;
     for (double error = expected_error(self, count); count < MOST_NEIGHBOURS; count *= 2) {
         const double next = expected_error(self, 2 * count);
@@ -230,7 +238,7 @@ static bool find(const Model *model, const FitSettings *settings, const RowSet *
     found->n_theta = 0;
     const bool done = fitted_take_rows(&self, rows, error) &&
                       find_period(&self, &found->period, error) &&
-                      succeeded(tune(&self, false, found), error);
+                      succeeded(neighbours_tune(&self, false, found), error);
     if (done)
         found->n_centres = choose_count(&self);
     fitted_close(&self);
@@ -252,7 +260,7 @@ static marlik_status add_terms(Fitted *self, Span part, double *sums) {
 
 static marlik_status fit_sums(Fitted *self, const FitSettings *settings, const FitRequest *request,
                               const double *values) {
-    NearProcess *process = &((NeighbourWork *)self->work)->process;
+    NearProcess *process = neighbours_process(self);
     const Hyperparameters *found = fitted_hyperparameters(self);
     const TermSums *sums = (const TermSums *)values;
     PASS(hold_theta(self));
@@ -272,8 +280,8 @@ static marlik_status fit_sums(Fitted *self, const FitSettings *settings, const F
     return fitted_record(self, settings, request, NULL);
 }
 
-static marlik_status fit_to_terms(Fitted *self, const FitSettings *settings,
-                                  const FitRequest *request, int64_t stride) {
+marlik_status neighbours_fit_terms(Fitted *self, const FitSettings *settings,
+                                   const FitRequest *request, int64_t stride) {
     union {
         TermSums sums;
         double values[DOUBLES_IN(TermSums)];
@@ -286,7 +294,9 @@ static marlik_status fit_to_terms(Fitted *self, const FitSettings *settings,
 }
 
 static marlik_status fit(Fitted *self, const FitSettings *settings, const FitRequest *request) {
-    return fit_to_terms(self, settings, request, divide_up(self->n_present, LATER_TERMS));
+    const int n_terms = neighbours_process(self)->rows.n_rows;
+    return neighbours_fit_terms(self, settings, request,
+                                divide_up(MIN(self->n_present, n_terms), LATER_TERMS));
 }
 
 /* A replicate keeps those of a point's neighbours that are present. */
@@ -310,7 +320,7 @@ static bool held_out(Fitted *self, int n_rows, double *means, double *variances,
 static marlik_status leave_out(Fitted *self, const RowSet *sample, Span part, double *residuals,
                                double *variances) {
     NeighbourWork *work = self->work;
-    const RowView *view = &work->process.rows;
+    const RowView *view = &work->process.given;
     PASS(hold_theta(self));
     (void)near_process_plant(&work->process, ALL_KEYS);
     for (int64_t i = 0; i < part.count; i++) {
@@ -321,73 +331,6 @@ static marlik_status leave_out(Fitted *self, const RowSet *sample, Span part, do
         variances[i] = at.leverage + 1 / row_view_weight(view, row);
     }
     return MARLIK_OK;
-}
-
-/* ---- Without some inputs ---- */
-
-static marlik_status fit_sample(Fitted *self) {
-    double room[DOUBLES_IN(Hyperparameters) + MAX_COVARIANCE_THETA];
-    return tune(self, true, memcpy(room, self->context, sizeof(double) * self->model.context_size));
-}
-
-static marlik_status fit_all_terms(Fitted *self) {
-    return fit_to_terms(self, &self->settings, &(FitRequest){0}, 1);
-}
-
-/* Both models take the neighbours of the smaller, since a change of neighbours alone moves the
- * evidence by more than a weak input does. */
-static marlik_status compare(marlik_status (*fit_one)(Fitted *), Fitted *whole, Fitted *smaller,
-                             double *loss) {
-    ((NeighbourWork *)whole->work)->process.guide = &((NeighbourWork *)smaller->work)->process;
-    PASS(fit_one(smaller));
-    PASS(fit_one(whole));
-    *loss = whole->fit.log_evidence - smaller->fit.log_evidence;
-    return MARLIK_OK;
-}
-
-/* Tuning on a sample can cost all the rows more than a weak input gains them. So a small loss is
- * the lesser of those at a new theta and at the inherited one. `own` is the smaller's context. */
-static marlik_status find_loss(Fitted *whole, Fitted *smaller, Hyperparameters *own, double *loss) {
-    const size_t size = sizeof(double) * smaller->model.context_size;
-    double inherited[DOUBLES_IN(Hyperparameters) + MAX_COVARIANCE_THETA], other = 0;
-    Hyperparameters *start = memcpy(inherited, own, size);
-    PASS(tune(smaller, false, own));
-    PASS(compare(fit_sample, whole, smaller, loss));
-    if (*loss > PLAIN_LOSS) {
-        *loss *= (double)whole->model.n_rows / tuning_terms((double)whole->model.n_rows);
-        return MARLIK_OK;
-    }
-    PASS(compare(fit_all_terms, whole, smaller, loss));
-    if (*loss <= 0)
-        return MARLIK_OK;
-    start->laplace = own->laplace;
-    memcpy(own, start, size);
-    PASS(compare(fit_all_terms, whole, smaller, &other));
-    *loss = fmin(*loss, other);
-    return MARLIK_OK;
-}
-
-static bool without(Fitted *self, const FitRemains *remains, const bool *omitted,
-                    double *log_evidence, Error *error) {
-    (void)remains;
-    LOCAL_POOL pool = {0};
-    SmallerProcess smaller;
-    TRY(process_shrink(&pool, self, &self->train, omitted, &smaller, error));
-    *log_evidence = smaller.log_evidence;
-    if (smaller.model.spec.process.n_inputs == 0)
-        return true;
-    shape(&smaller.model);
-    Fitted whole = fitted_open(&self->model, &self->settings, &self->train, self->context);
-    Fitted refit =
-        fitted_open(&smaller.model, &self->settings, &self->train, (const double *)smaller.found);
-    double loss = 0;
-    const bool done = fitted_take_rows(&whole, &self->train, error) &&
-                      fitted_take_rows(&refit, &self->train, error) &&
-                      succeeded(find_loss(&whole, &refit, smaller.found, &loss), error);
-    *log_evidence = self->fit.log_evidence - loss;
-    fitted_close(&refit);
-    fitted_close(&whole);
-    return done;
 }
 
 /* Rows that the job holds are used where they lie. */
@@ -417,7 +360,7 @@ const ModelType neighbours_type = {
     .load = load,
     .fit = fit,
     .held_out = held_out,
-    .without = without,
+    .without = neighbours_without,
     .restore = restore,
     .posterior = &neighbours_posterior,
 };

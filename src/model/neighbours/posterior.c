@@ -30,7 +30,7 @@ static void take_room(Pool *pool, NeighbourPosterior *own, int n_rows, int n_inp
     own->block = points_new(pool, NEW_ROWS, n_inputs);
 }
 
-static marlik_status plant(Fitted *self) {
+static marlik_status take_rows(Fitted *self) {
     NeighbourPosterior *own = self->posterior;
     NearProcess *process = &own->process;
     const RowView rows = fitted_rows(self);
@@ -38,18 +38,25 @@ static marlik_status plant(Fitted *self) {
     PASS(pool_status(&self->pool));
     PASS(
         process_tuned_covariance(&self->model, fitted_hyperparameters(self), &process->covariance));
-    process->rows = rows;
+    near_process_take_rows(process, rows);
+    process->emphasis = (int)fitted_hyperparameters(self)->emphasis;
     near_process_set_noise(process, self->fit.alpha / self->fit.beta,
                            self->settings.prior.intercept);
-    (void)near_process_plant(process, ALL_KEYS);
     return MARLIK_OK;
+}
+
+static void pool_and_plant(NeighbourPosterior *own) {
+    near_process_pool(&own->process);
+    (void)near_process_plant(&own->process, ALL_KEYS);
 }
 
 static marlik_status prepare(Fitted *self) {
     self->posterior = POOL_NEW(&self->pool, NeighbourPosterior, 1);
     self->work_width = neighbours_in_use(self->context) + 2; /* as the kernel's process needs */
     PASS(pool_status(&self->pool));
-    return plant(self);
+    PASS(take_rows(self));
+    pool_and_plant(self->posterior);
+    return MARLIK_OK;
 }
 
 static NeighbourPosterior *map_block(Fitted *self, InputBlock rows) {
@@ -260,7 +267,8 @@ static marlik_status finish_rows(Fitted *self) {
     Eligible earlier = ANY_ROW;
     earlier.end = self->rows.inputs.n;
     self->rows = process_table_rows(&own->added);
-    PASS(plant(self));
+    PASS(take_rows(self));
+    (void)near_process_plant(&own->process, ALL_KEYS);
     for (const RowView *view = &own->process.rows; earlier.end < view->n_rows; earlier.end++) {
         const LocalPrediction at =
             local_predict_row(&own->local, earlier.end, earlier, neighbours_in_use(self->context));
@@ -270,6 +278,7 @@ static marlik_status finish_rows(Fitted *self) {
         self->chi2 += misfit;
         self->fit.log_evidence += (log(precision / (2 * M_PI)) - misfit) / 2;
     }
+    pool_and_plant(own);
     return MARLIK_OK;
 }
 

@@ -12,13 +12,14 @@ static NearProcess *finder_of(const TermWalk *walk) {
 
 /* False if the last tree is done. */
 static bool plant_next(TermWalk *walk) {
-    const int64_t n_all = walk->process->rows.n_rows;
+    const int64_t n_all = walk->process->given.n_rows;
     TRY(!walk->has_begun || walk->first_key > 0);
     walk->n_halvings += walk->has_begun;
     walk->has_begun = true;
     const uint64_t end = ALL_KEYS >> walk->n_halvings;
     const int64_t n = near_process_plant(finder_of(walk), end);
-    walk->first_key = n_all >> walk->n_halvings > LAST_TREE_ROWS ? (uint32_t)(end / 2) : 0;
+    walk->first_key =
+        walk->process->rows.n_rows >> walk->n_halvings > LAST_TREE_ROWS ? (uint32_t)(end / 2) : 0;
     walk->position = (int)(n * walk->part.first / n_all);
     walk->end = (int)(n * (walk->part.first + walk->part.count) / n_all);
     return true;
@@ -52,14 +53,14 @@ double *terms_work_new(Pool *pool, int n_inputs, int n_theta) {
 void terms_add(TermSums *sums, const RowView *rows, const Term *terms, const Whitened *whitened,
                int count) {
     for (int i = 0; i < count; i++) {
-        const int row = terms[i].rows[TERM_NEIGHBOURS];
-        const double c = row_view_weight(rows, row), t = row_view_target(rows, row);
-        sums->n_rows++;
+        const Site site = row_view_site(rows, terms[i].rows[TERM_NEIGHBOURS]);
+        const double c = site.weight, t = site.target;
+        sums->n_rows += site.count;
         sums->weights += c;
-        sums->log_weights += log(c);
+        sums->log_weights += site.log_weights;
         sums->targets += c * t;
-        sums->squares += c * t * t;
-        sums->t_t += square(whitened[i].t);
+        sums->squares += c * t * t + site.scatter;
+        sums->t_t += square(whitened[i].t) + site.scatter;
         sums->t_one += whitened[i].t * whitened[i].one;
         sums->one_one += square(whitened[i].one);
         sums->log_det += whitened[i].log_variance;

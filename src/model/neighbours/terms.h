@@ -20,7 +20,7 @@ typedef struct {
 /* Goes through terms, in an order that keeps neighbours together. */
 typedef struct {
     NearProcess *process; /* its tree is planted again and again */
-    Span part;            /* of rows.n_rows: parts that cover those cover each term once */
+    Span part;            /* of given.n_rows: parts that cover those cover each term once */
     uint32_t stride;      /* takes a random one in so many terms */
 
     /* Start as zeros. The tree holds the rows with keys below 2^(32 - n_halvings). */

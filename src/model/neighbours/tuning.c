@@ -17,6 +17,8 @@ enum { TERMS_ROOM = 2 * MOST_TERMS, AT_ONCE = 256, ROUNDED_ROWS = 512 };
 #define EARLY_GAIN 1.0
 #define LAST_GAIN 0.25
 
+#define EMPHASIS_CHARGE 3.0 /* nats for each departure from the plain distance */
+
 enum { LAST_ROUND = 2, FIRST_TERMS = 500 };
 
 static double round_terms(int round, double n_rows) {
@@ -68,7 +70,8 @@ static PriorScale prepare(void *context, const double *theta) {
     Covariance *covariance = &self->process->covariance;
     covariance_set(covariance, theta);
     const double trace = ROUNDED_ROWS * covariance_at_zero(covariance);
-    return (PriorScale){signal_of(self), 8 * DBL_EPSILON * trace * typical_weight(self)};
+    const double term_weight = typical_weight(self) * self->sums.n_rows / self->n_terms;
+    return (PriorScale){signal_of(self), 8 * DBL_EPSILON * trace * term_weight};
 }
 
 static TunerValue value(void *context, double lambda) {
@@ -139,7 +142,7 @@ TunerObjective term_tuner_objective(TermTuner *self, NearProcess *process, doubl
                                     marlik_intercept intercept) {
     const RowView *rows = &process->rows;
     TermWalk walk = {process,
-                     {0, rows->n_rows},
+                     {0, process->given.n_rows},
                      .stride = (uint32_t)MAX(lround((double)rows->n_rows / n_terms), 1)};
     self->process = process;
     self->intercept = intercept;
@@ -150,8 +153,8 @@ TunerObjective term_tuner_objective(TermTuner *self, NearProcess *process, doubl
         intercept == MARLIK_INTERCEPT_FLAT ? self->sums.targets / self->sums.weights : 0;
     double total = 0;
     for (int i = 0; i < self->n_terms; i++) {
-        const int row = self->terms[i].rows[TERM_NEIGHBOURS];
-        total += row_view_weight(rows, row) * square(row_view_target(rows, row) - mean);
+        const Site site = row_view_site(rows, self->terms[i].rows[TERM_NEIGHBOURS]);
+        total += site.weight * square(site.target - mean) + site.scatter;
     }
     return (TunerObjective){self,  terms_totals(&self->sums, intercept), total, prepare, value,
                             slopes};
@@ -182,10 +185,38 @@ static marlik_status search(TermTuner *self, const TunerObjective *objective,
     return MARLIK_OK;
 }
 
+/* Any neighbours give a proper density, so the evidence can choose the distance too. */
+static marlik_status choose_emphasis(TermTuner *self, NearProcess *process,
+                                     const marlik_prior *prior, ThetaStart start) {
+    const int possible = covariance_emphases(&process->covariance);
+    double theta[MAX_COVARIANCE_THETA], best = -INFINITY;
+    start.theta = memcpy(theta, start.theta, sizeof(double) * process->covariance.n_theta);
+    start.held = true;
+    int chosen = 0;
+    for (int emphasis = 0; possible > 0 && emphasis <= possible; emphasis++) {
+        if (emphasis & ~possible)
+            continue;
+        process->emphasis = emphasis;
+        const TunerObjective objective = term_tuner_objective(
+            self, process, round_terms(1, process->rows.n_rows), prior->intercept);
+        ThetaOptimum end;
+        PASS(search(self, &objective, prior, start, 0, &end));
+        const double score = end.score - EMPHASIS_CHARGE * __builtin_popcount(emphasis);
+        if (score > best) {
+            best = score;
+            chosen = emphasis;
+        }
+    }
+    process->emphasis = chosen;
+    return MARLIK_OK;
+}
+
 marlik_status term_tuner_run(TermTuner *self, NearProcess *process, const marlik_prior *prior,
                              const ThetaStart *start, ThetaOptimum *tuned) {
     ThetaStart next = *start;
     for (int round = start->theta ? LAST_ROUND : 0; round <= LAST_ROUND; round++) {
+        if (round > 0 && !start->theta)
+            PASS(choose_emphasis(self, process, prior, next));
         const TunerObjective objective = term_tuner_objective(
             self, process, round_terms(round, process->rows.n_rows), prior->intercept);
         next.least_gain = round < LAST_ROUND ? EARLY_GAIN : LAST_GAIN;

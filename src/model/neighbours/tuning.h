@@ -21,7 +21,7 @@ TunerObjective term_tuner_objective(TermTuner *self, NearProcess *process, doubl
                                     marlik_intercept intercept);
 
 /* The process has its rows and its covariance, and is left at the result. A start without theta is
- * cold. The evidence is that of the sample. */
+ * cold, and chooses the emphasis too. The evidence is that of the sample. */
 marlik_status term_tuner_run(TermTuner *self, NearProcess *process, const marlik_prior *prior,
                              const ThetaStart *start, ThetaOptimum *tuned);
 
