@@ -81,8 +81,7 @@ const Command basis_command = {
     "usage: marlik basis RESULTS DATA [OPTION]...\n\n"
     "Prints CSV: the inputs of each row of DATA, and the value there of each basis function.\n\n"
     "  --model CHOICE     best (the default), or a model's label\n"
-    "  --component K      after --together, the component whose job is meant\n"
-    LINES_HELP
+    "  --component K      after --together, the component whose job is meant\n" LINES_HELP
     "  -o, --output FILE  write to FILE instead of standard output\n",
     basis_main,
 };

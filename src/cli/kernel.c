@@ -133,8 +133,7 @@ const Command kernel_command = {
     "training rows, the sum of the kernel times the target is the predictive mean at X.\n\n"
     "  --at X[,X...]      the point: one value for each input, in the job's order\n"
     "  --model CHOICE     best (the default), average, or a model's label\n"
-    "  --component K      after --together, the component whose job is meant\n"
-    LINES_HELP
+    "  --component K      after --together, the component whose job is meant\n" LINES_HELP
     "  -o, --output FILE  write to FILE instead of standard output\n",
     kernel_main,
 };

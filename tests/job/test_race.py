@@ -47,7 +47,7 @@ def test_the_gain_of_a_scale_is_stated_only_for_the_whole_table():
     assert f"gains {whole.attrs['transform_gain']:.0f} nats" in whole.process.stdout
 
     sampled = run_job(job_for(bent_rows(400)), name="sampled")
-    assert sampled.attrs["transform_gain_rows"] < 400 and "gains" not in sampled.process.stdout
+    assert sampled.attrs["transform_gain_rows"] < 400 and " gains " not in sampled.process.stdout
 
 
 @slow

@@ -265,7 +265,7 @@ marlik_status process_collect_rows(Fitted *self, ProcessTable *all, InputBlock r
     const int needed = earlier.inputs.n + rows.n;
     if (needed > self->model.type->max_rows)
         return MARLIK_TOO_LARGE;
-    if (needed > all->max_rows)
+    if (!all->targets || needed > all->max_rows)
         PASS(copy_rows(self, earlier, needed + (all->targets ? needed : needed / 8), all));
     memcpy(all->targets + all->inputs.n, t, sizeof(double) * rows.n);
     memcpy(all->weights + all->inputs.n, weights, sizeof(double) * rows.n);

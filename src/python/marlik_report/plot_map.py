@@ -45,7 +45,9 @@ def choose_axes(results: Results) -> tuple[Optional[list[int]], Optional[float]]
 def typical_point(results: Results, rows: Optional[Rows]) -> np.ndarray:
     """The median of each number and the commonest level of each category, if the rows are known."""
     point = results.point_at(0.5)
-    for column, values in enumerate(rows.x.T if rows else ()):
+    if not rows:
+        return point
+    for column, values in enumerate(rows.x.T):
         seen, counts = np.unique(values, return_counts=True)
         point[column] = seen[counts.argmax()] if results.is_discrete(column) else np.median(values)
     return point
