@@ -71,7 +71,8 @@ static bool refuse(const char *path, const Summary *summary, Error *error) {
     const char *label =
         summary->curve ? "for one of its components" : summary->label[summary->facts.best_model];
     if (summary->facts.n_rows_added > 0 || summary->facts.format_version == 1)
-        return BAD_INPUT(error, "%s has no effects, as it is from %s; run the job again", path,
+        return BAD_INPUT(error,
+                         "%s has no effects, as it is from %s; run a new job on all the rows", path,
                          summary->facts.n_rows_added > 0 ? "an update" : "an earlier marlik");
     return BAD_INPUT(error,
                      "%s has no effects: either the job had effects: false, or its best model, %s, "

@@ -115,7 +115,24 @@ static double noise_variance(Centred a, const Principal *found) {
     return left / ((double)(a.n_rows - 1 - count) * (a.n_targets - count));
 }
 
-/* A constant target has no noise, and stays as it is. A is centred again, on the new mean. */
+/* A constant target has no noise and is no part of the curve, so it stays as it is. */
+static bool smooth_varying(double *values, const Principal *found, double variance, Error *error) {
+    const int n_targets = found->components.n_targets;
+    LOCAL_POOL pool = {0};
+    double *varying = POOL_NEW(&pool, double, n_targets);
+    TRY(succeeded(pool_status(&pool), error));
+    int count = 0;
+    for (int j = 0; j < n_targets; j++)
+        if (found->squares[j] > 0)
+            varying[count++] = values[j];
+    TRY(count < 3 || smooth_values(varying, count, variance, error));
+    for (int j = n_targets - 1; j >= 0; j--)
+        if (found->squares[j] > 0)
+            values[j] = varying[--count];
+    return true;
+}
+
+/* A is centred again, on the new mean. */
 static bool smooth(Centred a, const double *weights, Principal *found, Error *error) {
     Components *components = &found->components;
     const double noise = noise_variance(a, found);
@@ -125,17 +142,13 @@ static bool smooth(Centred a, const double *weights, Principal *found, Error *er
     LOCAL_POOL pool = {0};
     const double *raw = pool_copy(&pool, means, sizeof *means * a.n_targets);
     TRY(succeeded(pool_status(&pool), error));
-    TRY(smooth_values(means, a.n_targets, noise / total, error));
-    for (int j = 0; j < a.n_targets; j++)
-        means[j] = found->squares[j] > 0 ? means[j] : raw[j];
+    TRY(smooth_varying(means, found, noise / total, error));
     for (int64_t i = 0; i < a.n_rows; i++)
         for (int j = 0; j < a.n_targets; j++)
             a.values[i * a.n_targets + j] += sqrt(weights[i]) * (raw[j] - means[j]);
     for (int k = 0; k < components->count; k++) {
         double *loadings = components_loadings(components, k);
-        TRY(smooth_values(loadings, a.n_targets, noise / found->captured[k], error));
-        for (int j = 0; j < a.n_targets; j++)
-            loadings[j] = found->squares[j] > 0 ? loadings[j] : 0;
+        TRY(smooth_varying(loadings, found, noise / found->captured[k], error));
         if (!orthonormalise(components, k))
             components->count = k;
     }

@@ -134,8 +134,7 @@ void find_stand_ins(Summary *summary) {
         members.names, members.count == 1 ? "is" : "are", others,
         stand_ins.count == 1 ? "carries" : "carry");
     if (replaceable.count > 0)
-        SAY(summary, numbers,
-            "The best model has them all, and may split the effect of %s among them.",
+        SAY(summary, numbers, "Predictions may split the effect of %s among them.",
             replaceable.names);
 }
 

@@ -142,3 +142,18 @@ def test_noisy_loadings_are_smoothed_only_where_that_helps():
         assert miss(loadings, order) < most * miss(raw, order)
         assert loadings @ loadings.T == pytest.approx(np.eye(len(loadings)), abs=1e-12)
         assert not loadings[:, constant].any() and results["targets/mean"][constant] == 0
+
+
+def test_a_constant_target_changes_no_other(table):
+    marlik(*JOB)
+    plain = Results("results.h5")
+    write_csv({**table, NAMES[-1] + "0": np.full(40, -7.0)})
+    marlik(*JOB, "--overwrite")
+    longer = Results("results.h5")
+    assert longer["targets/mean"] == pytest.approx([*plain["targets/mean"], -7])
+
+
+def test_the_line_of_a_wrong_cell_is_named(table):
+    table[NAMES[3]][7] = 50
+    write_csv(table)
+    assert "Check line 9 for a wrong value" in marlik(*JOB).stdout

@@ -99,6 +99,19 @@ static const char *notes_of_curve(const Summary *first, Pool *pool) {
     return kept;
 }
 
+/* A wrong cell can take a component to itself, so any of them may be the one to show it. */
+static const char *add_extreme_row(const char *notes, const Summary *component, int k, Pool *pool) {
+    for (int i = 0; i < component->n_findings; i++)
+        if (strcmp(component->findings[i].code, "outliers") == 0)
+            return add_line(notes,
+                            pool_printf(pool,
+                                        "Check %s for a wrong value: it is far from its prediction "
+                                        "in component %d, and may spoil the whole fit.",
+                                        component->diagnosis.places[0], k + 1),
+                            pool);
+    return notes;
+}
+
 /* Reads the components back, so that a job and an update describe them in one way. */
 static void describe_components(Store *store, StoredCurve *curve) {
     store->writing = false;
@@ -109,6 +122,7 @@ static void describe_components(Store *store, StoredCurve *curve) {
         if (k == 0 && !store->failed) {
             curve->facts = summary.facts;
             curve->facts.notes = notes_of_curve(&summary, store->pool);
+            curve->facts.notes = add_extreme_row(curve->facts.notes, &summary, k, store->pool);
         }
         curve->results.models[k] = store->failed ? NULL : summary.label[summary.facts.best_model];
         pool_release(&summary.pool);
