@@ -210,8 +210,9 @@ static bool take_instant(const char **at, DateReading *reading, double *seconds)
     if ((*at)[n_digits] == ':') {
         /* 45:30 and 1:23.4 are likelier minutes and seconds, so neither is read. */
         const bool has_seconds = strchr(*at + n_digits + 1, ':');
+        const bool has_fraction = strchr(*at, '.');
         return take_time(at, seconds) &&
-               (has_seconds || (*seconds <= DAY_SECONDS && fmod(*seconds, 60) == 0));
+               (has_seconds || (*seconds <= DAY_SECONDS && !has_fraction));
     }
     return take_day(at, reading) &&
            (!take_char(at, "T :") ||

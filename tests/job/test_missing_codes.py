@@ -86,3 +86,11 @@ def test_the_input_that_costs_most_rows_is_offered_for_exclusion():
     assert "13 rows lack only 'a b'. To fit them too, use --exclude 'a b'." in run_job(
         config).attrs["notes"]
     assert run_job(config, "--exclude", "a b").attrs["n_rows"] == 15 + 13
+
+
+def test_a_code_among_dates_in_digits_leaves_them_dates():
+    days = np.datetime64("2024-01-20") + np.arange(30)
+    stamps = [int(str(day).replace("-", "")) for day in days]
+    with open("data.csv", "w") as file:
+        file.write("day,t\n99999999,0\n" + "".join(f"{day},{t}\n" for day, t in zip(stamps, T)))
+    assert run_job(job("data.csv", missing=[99999999]))["train_mse"][0] < 1.5

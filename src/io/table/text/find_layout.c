@@ -130,7 +130,7 @@ static bool has_stamps(const LineSample *sample, int column) {
     for (const SampledLine *entry = sample->entries + sample->first_row;
          entry < sample->entries + sample->count; entry++) {
         const double value = column < entry->record.n_used ? entry->cells[column].value : NAN;
-        if (isnan(value) || missing_is_nines(value) ||
+        if (isnan(value) || missing_count_nines(value) >= 3 ||
             !layout_fits(&sample->layout, &entry->record))
             continue;
         if (isnan(date_of_stamp(value)))

@@ -1,5 +1,6 @@
 #include "io/table/text/next_row.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -136,20 +137,49 @@ static bool judge_odd_line(Table *table, Error *error) {
 }
 
 /* Of rows that sum up the others. The first TOTALS are seldom the labels of a real row. */
-static const char *const labels[] = {
-    "total", "totals",  "total:",  "grand total", "sum",
-    "mean",  "average", "avg",     "median",      "sd",
-    "s.d.",  "std",     "std dev", "stdev",       "standard deviation",
-    "se",    "sem",     "var",     "variance",    "cv",
-    "min",   "max",     "n",       "count",       "25%",
-    "50%",   "75%",     "range",   "iqr"};
-enum { TOTALS = 9 };
+static const char *const labels[] = {"total",
+                                     "totals",
+                                     "grand total",
+                                     "sum",
+                                     "mean",
+                                     "average",
+                                     "avg",
+                                     "median",
+                                     "sd",
+                                     "std",
+                                     "std dev",
+                                     "stdev",
+                                     "standard deviation",
+                                     "se",
+                                     "sem",
+                                     "var",
+                                     "variance",
+                                     "cv",
+                                     "min",
+                                     "max",
+                                     "n",
+                                     "count",
+                                     "25%",
+                                     "50%",
+                                     "75%",
+                                     "range",
+                                     "iqr"};
+enum { TOTALS = 8 };
+
+/* In any case, and with any dots and colons, as in "Std. Dev.:". */
+static bool spells(const char *text, const char *label) {
+    for (;; text++, label++) {
+        text += strspn(text, ".:");
+        if (tolower((unsigned char)*text) != *label || !*label)
+            return !*text && !*label;
+    }
+}
 
 /* COUNT_OF(labels) if it is none. This is asked of every row, so a number is dismissed at once. */
 static size_t find_label(const char *text) {
     size_t label = *text > '9' || strchr(text, '%') ? 0 : COUNT_OF(labels);
     while (label < COUNT_OF(labels) &&
-           ((*text | 0x20) != *labels[label] || strcasecmp(text, labels[label]) != 0))
+           ((*text | 0x20) != *labels[label] || !spells(text, labels[label])))
         label++;
     return label;
 }
