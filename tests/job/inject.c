@@ -2,7 +2,8 @@
  *
  *   INJECT=ACTION:MOMENT  the action is a signal's number, `stall` or `no_memory`; the moment is
  *                         `start`, `rename` (the end of the final write), `second_rename` (of a
- *                         second file), `unlink` (of the checkpoint) or a task's number, from 1
+ *                         second file), `replaced` (the removal of the old rows), `unlink` (of the
+ *                         checkpoint) or a task's number, from 1
  *   INJECT_RANK           only on this rank
  *   INJECT_TASK_MS        every task takes this much longer
  *   INJECT_CLAIM_ERRORS   so many readings of the claim fail with EIO
@@ -96,6 +97,8 @@ int rename(const char *from, const char *to) {
 int unlink(const char *path) {
     if (strstr(path, ".checkpoint"))
         reach("unlink");
+    if (strstr(path, ".replaced"))
+        reach("replaced");
     return unlinkat(AT_FDCWD, path, 0);
 }
 

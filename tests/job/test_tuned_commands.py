@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from harness import Results, marlik, refused, write_csv
+from harness import SANITIZED, Results, marlik, refused, write_csv
 from injection import inject
 from predictions import fit, predict, table
+from reports import Drawn
 
 GP = {"family": "gp", "log": "x0"}
 FORMS = {  # the model, and how many inputs it has
@@ -273,17 +274,32 @@ def test_the_kernel_of_a_noise_free_fit_is_right_or_absent():
     assert "too little noise" in marlik("kernel", exact.path, "job.csv", "--at", "1.5,1.5").stderr
 
 
-def test_a_kill_between_the_two_files_loses_nothing():
-    old, x, t, c = fitted("exact")
+@pytest.mark.parametrize("moment", ["rename", "second_rename", "replaced"])
+def test_a_kill_between_the_two_files_loses_nothing(moment):
+    x, t, c = make_rows(N, 2, 0)
+    fit(columns(x, t, c), [{**GP, "neighbours": 10}], folds=0, effects=False)
+    before = predict("job.h5", columns(x))["mean"]
+    job, sign = ("run", "job.yaml", "-o", "job.h5"), -1 if moment == "replaced" else 1
+    write_csv(columns(x, -t, c), "job.csv")
+    for _ in range(1 + (moment == "second_rename")):
+        marlik(*job, "--overwrite", env=inject(signal.SIGKILL, moment), code=-signal.SIGKILL)
+    assert_allclose(predict("job.h5", columns(x))["mean"], sign * before)
+    if not SANITIZED:
+        assert_allclose(np.sort(Drawn("job.h5").rows.t), np.sort(sign * t))
+
+    write_csv(columns(x, sign * t, c), "job.csv")
+    assert "already finished" in marlik(*job).stderr
+    assert not Path("job.rows.h5.replaced").exists()
+    assert_allclose(np.sort(Results("job.rows.h5")[f"{Results('job.h5').best}/t"]),
+                    np.sort(sign * t))
+
+
+def test_a_job_that_was_killed_between_the_two_files_finishes():
+    _, x, t, c = fitted("exact")
     before = predict("job.h5", columns(x))["mean"]
     write_csv(columns(x, -t, c), "job.csv")
     again = "run", "job.yaml", "-o", "job.h5", "--overwrite"
-
-    for moment in "rename", "second_rename", "second_rename":
-        marlik(*again, env=inject(signal.SIGKILL, moment), code=-signal.SIGKILL)
-        assert Results("job.h5").attrs["identity"] == old.attrs["identity"]
-        assert_array_equal(predict("job.h5", columns(x))["mean"], before)
-
+    marlik(*again, env=inject(signal.SIGKILL, "second_rename"), code=-signal.SIGKILL)
     marlik(*again)
     assert_allclose(predict("job.h5", columns(x))["mean"], -before)
     assert sorted(path.name for path in Path().glob("job.*h5*")) == ["job.h5", "job.rows.h5"]

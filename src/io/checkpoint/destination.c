@@ -125,6 +125,7 @@ bool destination_open(Destination *destination, const Job *job, const char *conf
     if (!claim_take(path, LEASE_SECONDS, &destination->claim, error))
         return destination->is_finished;
     TRY(check_existing(destination, job, overwrite, error)); /* the last holder may have ended */
+    rows_file_settle(path);
     TRY(check_rows_file(destination, job, overwrite, error));
     return check_checkpoint(destination, job, overwrite, error);
 }

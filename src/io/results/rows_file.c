@@ -79,6 +79,17 @@ bool rows_file_check(const char *results_path, const char *identity, bool overwr
                      path, results_path);
 }
 
+void rows_file_settle(const char *results_path) {
+    LOCAL_POOL pool = {0};
+    const char *path = rows_file_path(results_path, &pool), *replaced = replaced_path(path, &pool);
+    if (!replaced || access(replaced, F_OK) != 0 || !attribute_of(results_path, "config", &pool))
+        return;
+    if (has_identity(replaced, attribute_of(results_path, "rows_identity", &pool), &pool))
+        (void)rename(replaced, path); /* if they stay, they are still found */
+    else if (!pool.exhausted && identity_of(replaced, &pool))
+        (void)unlink(replaced);
+}
+
 /* ---- Writing ---- */
 
 static const char *base_name(const char *path) {
@@ -185,6 +196,7 @@ bool publish_with_rows(const RowsFile *file, const char *temporary, const char *
                        Error *error) {
     const char *rows_path = rows_file_path(path, pool), *replaced = replaced_path(rows_path, pool);
     TRY(succeeded(pool_status(pool), error));
+    rows_file_settle(path);
     TRY(!file->temporary || rows_file_check(path, file->identity, true, error));
     const bool is_in_use = access(rows_path, F_OK) == 0 &&
                            has_identity(rows_path, attribute_of(path, "rows_identity", pool), pool);

@@ -142,13 +142,26 @@ def stored_table(results: Results, program: Program) -> Optional[Path]:
         for first in range(0, columns[0].shape[0], step)))
 
 
+def rows_file(results: Results) -> Path:
+    """The file that holds the rows of these results. A kill during --overwrite can leave them
+    under a second name, and another job's under the first."""
+    path = results.path.resolve()
+    if "rows_file" not in results.attrs:
+        return path
+    path = path.with_suffix(".rows.h5") if path.suffix == ".h5" else Path(f"{path}.rows")
+    replaced = Path(f"{path}.replaced")
+    if h5py.is_hdf5(replaced):
+        with h5py.File(replaced, "r") as file:
+            if file.attrs.get("identity") == results.attrs["rows_identity"]:
+                return replaced
+    return path
+
+
 def sample_of_neighbours(results: Results, program: Program) -> Rows:
     """A process on neighbours is slow to predict every row, and keeps them all. So a sample is
     taken from those. Inputs that the model lacks stay in the middle of their ranges."""
-    attrs, path = results.posterior.attrs, results.path.resolve()
-    if "rows_file" in results.attrs:
-        path = path.with_suffix(".rows.h5") if path.suffix == ".h5" else Path(f"{path}.rows")
-    with h5py.File(path, "r") as file:
+    attrs = results.posterior.attrs
+    with h5py.File(rows_file(results), "r") as file:
         group = file.get("rows", file)[results.label]
         count = len(group["t"])
         chosen = np.sort(np.random.default_rng(1).choice(count, min(count, MOST_SAMPLED), False))
