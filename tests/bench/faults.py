@@ -1,5 +1,6 @@
-"""Kills a running job again and again, resumes it on changing numbers of ranks, and compares
-every results file that appears with that of an undisturbed run."""
+"""Kills small jobs again and again as they overwrite another job's results, and resumes them on
+changing numbers of ranks. After each kill, the results and their rows must be the earlier ones or
+an undisturbed run's, bit for bit, and no task that was saved may be lost."""
 
 import argparse
 import ctypes
@@ -7,7 +8,9 @@ import itertools
 import json
 import os
 import random
+import re
 import select
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -15,14 +18,14 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Callable
+from typing import Callable, NamedTuple, Optional
 
 import h5py
 import numpy as np
 
 from measure import MARLIK, MPI_SETTINGS, print_table, write_workload
 
-PHASES = ["computing", "checkpointing", "final write"]
+PHASES = ["starting", "computing", "checkpointing", "writing", "renaming"]
 VICTIMS = ["worker", "rank 0", "mpirun"]
 TIMEOUT = 300
 # With no grace period, the survivors of a kill get no time to save either.
@@ -45,198 +48,265 @@ def kill(handle: int) -> None:
     system_call(PIDFD_SEND_SIGNAL, handle, signal.SIGKILL, 0, 0)
 
 
-def files_of(results: Path) -> list[Path]:
-    return [path for path in (results, results.with_suffix(".rows.h5")) if path.exists()]
+def rows_of(results: Path, ending: str = "") -> Path:
+    return results.with_suffix(f".rows.h5{ending}")
 
 
 def read_numbers(results: Path) -> Numbers:
-    """Those of the rows file too."""
+    """Those of its own rows file too, if that can be found."""
     numbers: Numbers = {}
 
     def keep(name: str, item: object) -> None:
         if isinstance(item, h5py.Dataset):
             values = np.asarray(item[()])
-            numbers[f"{path.name}:{name}"] = (repr(values.tolist()).encode()
-                                              if item.dtype == object else values.tobytes())
-    for path in files_of(results):
+            numbers[f"{'rows_of' in item.file.attrs}:{name}"] = (
+                repr(values.tolist()).encode() if item.dtype == object else values.tobytes())
+    with h5py.File(results, "r") as file:
+        file.visititems(keep)
+        identity = file.attrs.get("rows_identity")
+    for path in filter(Path.exists, (rows_of(results), rows_of(results, ".replaced"))):
         with h5py.File(path, "r") as file:
-            file.visititems(keep)
+            if file.attrs["identity"] == identity:
+                file.visititems(keep)
     return numbers
 
 
-def size_of(path: Path) -> int:
+def stamp_of(path: Path) -> Optional[tuple[int, int]]:
     try:
-        return path.stat().st_size
+        status = path.stat()
     except FileNotFoundError:
-        return -1
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+class Job(NamedTuple):
+    """A config, and what an undisturbed run of it gave."""
+    config: Path
+    results: Path
+    starting: float  # seconds until the first task, the race included
+    computing: float
 
 
 class Run:
-    """One start of the job, held until it begins to compute."""
+    """One start of a job."""
 
     def __init__(self, config: Path, folder: Path, n_ranks: int):
-        self.output = folder / "results.h5"
+        self.output, self.log = folder / "results.h5", folder / "log"
         # Open MPI's own files go where they are removed even after a kill.
         scratch = {"TMPDIR": str(folder), "OMPI_MCA_btl_vader_backing_directory": str(folder),
                    "OMPI_MCA_osc_sm_backing_directory": str(folder)}
-        self.process = subprocess.Popen(
-            ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(n_ranks), str(MARLIK),
-             "run", str(config), "-o", str(self.output)],
-            env={**os.environ, **MPI_SETTINGS, **SETTINGS, **scratch}, stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, bufsize=0)
-        self.log = b""
-        assert self.process.stderr
-        for line in self.process.stderr:
-            self.log += line
-            if line.startswith(b"Fitting"):
-                break
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(n_ranks), str(MARLIK),
+                 "run", str(config), "-o", str(self.output), "--overwrite"],
+                env={**os.environ, **MPI_SETTINGS, **SETTINGS, **scratch},
+                stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=log)
+        self.began = time.perf_counter()
+        self.ranks: dict[int, int] = {}
+        self.wait_until(lambda: self.open_ranks() == n_ranks, 0.005)
         self.began = time.perf_counter()
 
-    def open_ranks(self) -> dict[int, int]:
-        """A pidfd for each rank that is still there, which no other process can come to share."""
-        ranks = {}
+    def open_ranks(self) -> int:
+        """Takes a pidfd for each rank, which no other process can come to share. Counts them."""
         for children in Path(f"/proc/{self.process.pid}/task").glob("*/children"):
             try:
                 for pid in children.read_text().split():
                     variables = Path(f"/proc/{pid}/environ").read_bytes()
-                    rank = variables.split(b"\0OMPI_COMM_WORLD_RANK=")[1].split(b"\0")[0]
-                    ranks[int(rank)] = system_call(PIDFD_OPEN, int(pid), 0)
+                    rank = int(variables.split(b"\0OMPI_COMM_WORLD_RANK=")[1].split(b"\0")[0])
+                    if rank not in self.ranks:
+                        self.ranks[rank] = system_call(PIDFD_OPEN, int(pid), 0)
             except (OSError, IndexError):
                 continue
-        return ranks
+        return len(self.ranks)
 
-    def wait_until(self, condition: Callable[[], bool]) -> None:
-        while not condition() and self.process.poll() is None:
+    def wait_until(self, condition: Callable[[], bool], pause: float = 2e-4) -> bool:
+        """False if the run ends first."""
+        while self.process.poll() is None:
+            if condition():
+                return True
             if time.perf_counter() - self.began > TIMEOUT:
                 self.process.terminate()
-                raise SystemExit("the job hangs")
-            time.sleep(1e-4)
+                raise SystemExit(f"the job hangs:\n{self.log.read_text()}")
+            time.sleep(pause)
+        return False
+
+    def is_fitting(self) -> bool:
+        return "Fitting" in self.log.read_text()
+
+    def wait_for_change(self, path: Path) -> bool:
+        before = stamp_of(path)
+        return self.wait_until(lambda: stamp_of(path) not in (None, before))
 
     def finish(self) -> int:
-        self.wait_until(lambda: False)
-        self.log += self.process.communicate()[1]
+        self.wait_until(lambda: False, 0.005)
         return self.process.returncode
 
+    def finish_undisturbed(self) -> None:
+        if self.finish() != 0:
+            raise SystemExit(f"a run that was left alone failed:\n{self.log.read_text()}")
 
-def await_phase(run: Run, phase: str, seconds: float, chance: random.Random) -> bool:
+    def await_ranks(self) -> None:
+        """Those of a killed mpirun may still be at work, and even finish."""
+        for handle in self.ranks.values():
+            if not select.select([handle], [], [], TIMEOUT)[0]:
+                kill(handle)
+                raise SystemExit("a rank outlived its mpirun")
+            os.close(handle)
+
+    def tasks_found(self) -> dict[int, int]:
+        """For each component that the log tells of. A kill may have cut off the last count."""
+        parts = self.log.read_text().split("Fitting")[1:]
+        found = [re.search(r"Resuming from .*: (\d+) tasks? found", part) for part in parts]
+        return {k: int(match[1]) if match else 0 for k, match in enumerate(found)
+                if match or k + 1 < len(parts) or self.process.returncode == 0}
+
+
+def await_phase(run: Run, phase: str, job: Job, chance: random.Random) -> bool:
     """Returns at a random moment of the phase, or False if that was missed."""
-    checkpoint, temporary = Path(f"{run.output}.checkpoint"), Path(f"{run.output}.tmp")
-    left_over = size_of(temporary)
-    if phase == "final write":
-        run.wait_until(lambda: size_of(temporary) not in (-1, left_over))
+    if phase == "starting":
+        time.sleep(chance.uniform(0, job.starting))
+        return run.process.poll() is None
+    run.wait_until(run.is_fitting, 0.002)
+    if phase == "renaming":
+        return run.wait_until(rows_of(run.output, ".replaced").exists, 1e-4)
+    if phase == "writing":
+        seen = run.wait_for_change(Path(f"{run.output}.tmp"))
         time.sleep(chance.uniform(0, 0.01))
-        return temporary.exists()
-    time.sleep(chance.uniform(0, seconds / 3))
-    if phase == "checkpointing":
-        before = size_of(checkpoint)
-        run.wait_until(lambda: size_of(checkpoint) != before)
-    return size_of(temporary) == left_over and not run.output.exists()
+        return seen
+    before, end = stamp_of(run.output), time.perf_counter() + chance.uniform(0, job.computing / 2)
+    return (run.wait_until(lambda: time.perf_counter() > end, 0.002)
+            and (phase == "computing" or run.wait_for_change(Path(f"{run.output}.checkpoint")))
+            and stamp_of(run.output) == before)
 
 
-def kill_series(config: Path, expected: Numbers, seconds: float, kills: list[tuple[str, str]],
-                seed: int) -> Tally:
+def kill_series(job: Job, earlier: Path, kills: list[tuple[str, str]], seed: int) -> Tally:
+    """Runs the job to its end over the earlier results, until the kills are spent."""
     chance = random.Random(seed)
     tally: Tally = Counter()
-    handles: list[int] = []
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        while True:
-            needs_worker = kills and kills[-1][1] == "worker"
-            n_ranks = chance.choice([2, 3, 4] if needs_worker else [1, 2, 3, 5])
-            run = Run(config, folder, n_ranks)
-            ranks = run.open_ranks()
-            handles += ranks.values()
-            if not kills or not await_phase(run, kills[-1][0], seconds, chance):
-                if run.finish() != 0:
-                    raise SystemExit(f"a run that was left alone failed:\n{run.log.decode()}")
-            elif strike(run, ranks, kills[-1][1], chance):
-                tally[kills.pop()] += 1
-            tally["seen", "torn"] += b"torn" in run.log
-            if run.output.exists():
-                tally["seen", "results"] += 1
-                tally["seen", "wrong"] += read_numbers(run.output) != expected
-                # The ranks of a killed mpirun may still be at work.
-                handles = await_exits(handles)
-                for path in files_of(run.output):
-                    path.unlink()
-                if not kills:
-                    return tally
-            elif len(handles) > 200:
-                handles = await_exits(handles)
+    while kills:
+        with tempfile.TemporaryDirectory() as folder:
+            output = Path(folder, "results.h5")
+            shutil.copy(earlier, output)
+            shutil.copy(rows_of(earlier), rows_of(output))
+            tally += kill_until_finished(job, output, kills, chance)
+    return tally
 
 
-def strike(run: Run, ranks: dict[int, int], victim: str, chance: random.Random) -> bool:
+def kill_until_finished(job: Job, output: Path, kills: list[tuple[str, str]],
+                        chance: random.Random) -> Tally:
+    tally: Tally = Counter()
+    old_numbers, old_results, old_rows = (read_numbers(output), stamp_of(output),
+                                          stamp_of(rows_of(output)))
+    saved: dict[int, int] = {}
+    while stamp_of(output) == old_results:
+        needs_worker = kills and kills[-1][1] == "worker"
+        n_ranks = chance.choice([2, 3, 4] if needs_worker else [1, 2, 3, 5])
+        run = Run(job.config, output.parent, n_ranks)
+        if not kills or not await_phase(run, kills[-1][0], job, chance):
+            run.finish_undisturbed()
+        elif strike(run, kills[-1][1], chance):
+            tally[kills.pop()] += 1
+        run.await_ranks()
+        if stamp_of(output) == old_results:
+            tally["seen", "between"] += stamp_of(rows_of(output)) != old_rows
+            tally["seen", "wrong"] += read_numbers(output) != old_numbers
+        log, found = run.log.read_text(), run.tasks_found()
+        tally["seen", "torn"] += "torn" in log
+        tally["seen", "resumed"] += any(found.values())
+        if "Not using" in log or any(count < saved.get(k, 0) for k, count in found.items()):
+            tally["seen", "lost"] += 1
+            print(f"An earlier run found {saved} tasks, by component. Then:\n{log}")
+        saved |= found
+    tally["seen", "results"] += 1
+    tally["seen", "wrong"] += read_numbers(output) != read_numbers(job.results)
+    return tally
+
+
+def strike(run: Run, victim: str, chance: random.Random) -> bool:
     """Whether the kill ended the run."""
     try:
         if victim == "mpirun":
             run.process.kill()
         else:
-            rank = 0 if victim == "rank 0" else chance.choice([r for r in ranks if r > 0])
-            kill(ranks[rank])
+            rank = 0 if victim == "rank 0" else chance.choice([r for r in run.ranks if r > 0])
+            kill(run.ranks[rank])
     except (LookupError, ProcessLookupError):
         pass  # it has just ended by itself
     return run.finish() != 0
 
 
-def await_exits(handles: list[int]) -> list[int]:
-    for handle in handles:
-        if not select.select([handle], [], [], TIMEOUT)[0]:
-            kill(handle)
-            raise SystemExit("a rank outlived its mpirun")
-        os.close(handle)
-    return []
+def earlier_job(data: Path) -> dict[str, object]:
+    return {"data": write_workload(data, 30, 1), "models": [{"family": "gp"}], "replicates": 0}
 
 
-def plain_job(data: Path) -> dict[str, object]:
-    return {"data": write_workload(data, 400, 1), "replicates": 300,
-            "models": [{"family": "legendre", "degree": "1..12"},
-                       {"family": "gaussian", "count": "3..20"}]}
-
-
-def tuned_job(data: Path) -> dict[str, object]:
-    """The default grid, with folds and a rows file. Its race takes the target's logarithm."""
-    source = write_workload(data, 80, 2)
+def race_job(data: Path) -> dict[str, object]:
+    """The default grid, with folds. Its race takes the target's logarithm."""
+    source = write_workload(data, 60, 1)
     with h5py.File(data, "r+") as file:
-        file["t"][:] = np.exp(file["t"])
-    return {"data": source, "replicates": 6, "folds": 3}
+        file["t"][:] = np.exp(2 * file["t"][:])
+    return {"data": source, "replicates": 4, "folds": 2}
 
 
-JOBS = {"plain": plain_job, "tuned": tuned_job}
+def neighbours_job(data: Path) -> dict[str, object]:
+    return {"data": write_workload(data, 600, 2), "replicates": 4, "folds": 2,
+            "models": [{"family": "gp", "neighbours": 12}, {"family": "legendre", "degree": 2}]}
+
+
+def curve_job(data: Path) -> dict[str, object]:
+    source = write_workload(data, 40, 2)
+    with h5py.File(data, "r+") as file:
+        x, noise = file["x"][:], np.random.default_rng(1).standard_normal((40, 8))
+        file["y"] = np.sin(3 * x) @ np.vander(np.linspace(-1, 1, 8), 2).T + 0.01 * noise
+    return {"data": {**source, "target": "/y", "together": True}, "replicates": 4,
+            "models": [{"family": "gp"}, {"family": "legendre", "degree": "1..3"}]}
+
+
+JOBS = {"race": race_job, "neighbours": neighbours_job, "curve": curve_job}
+
+
+def run_undisturbed(make: Callable[[Path], dict[str, object]], folder: Path) -> Job:
+    folder.mkdir()
+    config = folder / "job.yaml"
+    config.write_text(json.dumps({**make(folder / "data.h5"), "output": {"keep_models": "all"},
+                                  "resources": {"checkpoint_every": 0.001}}))
+    run = Run(config, folder, 2)
+    run.wait_until(run.is_fitting, 0.002)
+    fitting = time.perf_counter()
+    run.wait_until(run.output.exists, 0.002)
+    computing = time.perf_counter() - fitting
+    run.finish_undisturbed()
+    run.await_ranks()
+    return Job(config, run.output, fitting - run.began, computing)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--grid", choices=JOBS, default="plain")
-    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--grid", choices=JOBS, nargs="+", default=list(JOBS))
+    parser.add_argument("--kills", type=int, default=200, help="in all, shared among the grids")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=2, help="how many to run side by side")
     options = parser.parse_args()
-    kinds = [(PHASES[i % 3], VICTIMS[(i + i // 3) % 3]) for i in range(9)]
-    kills = list(itertools.islice(itertools.cycle(kinds), options.kills))
+    kills = list(itertools.islice(zip(itertools.cycle(PHASES), itertools.cycle(VICTIMS)),
+                                  options.kills))
     random.Random(options.seed).shuffle(kills)
 
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        config = folder / "job.yaml"
-        config.write_text(json.dumps({
-            **JOBS[options.grid](folder / "data.h5"),
-            "resources": {"checkpoint_every": 0.001}, "output": {"keep_models": "all"}}))
-        run = Run(config, folder, 2)
-        run.wait_until(Path(f"{run.output}.tmp").exists)
-        seconds = time.perf_counter() - run.began
-        if run.finish() != 0:
-            raise SystemExit(run.log.decode())
-        expected = read_numbers(run.output)
-        with ProcessPoolExecutor(options.jobs) as pool:
-            series = [pool.submit(kill_series, config, expected, seconds, kills[i::options.jobs],
-                                  1000 * options.seed + i) for i in range(options.jobs)]
-            tally: Tally = sum((each.result() for each in series), Counter())
+    with tempfile.TemporaryDirectory() as name, ProcessPoolExecutor(options.jobs) as pool:
+        earlier = run_undisturbed(earlier_job, Path(name, "earlier")).results
+        jobs = [run_undisturbed(JOBS[grid], Path(name, grid)) for grid in options.grid]
+        jobs *= options.jobs
+        series = [pool.submit(kill_series, job, earlier, kills[i::len(jobs)],
+                              1000 * options.seed + i) for i, job in enumerate(jobs)]
+        tally: Tally = sum((each.result() for each in series), Counter())
 
     print_table(["kills of", *PHASES],
                 [[victim, *(tally[phase, victim] for phase in PHASES)] for victim in VICTIMS])
-    print(f"{options.kills} kills, {tally['seen', 'wrong']} wrong or unreadable of "
-          f"{tally['seen', 'results']} results files; {tally['seen', 'torn']} torn checkpoints")
-    raise SystemExit(tally["seen", "wrong"] > 0)
+    seen = {key: tally["seen", key]
+            for key in ("wrong", "results", "between", "lost", "resumed", "torn")}
+    print(f"{options.kills} kills,",
+          "{wrong} wrong of {results} new results and {between} earlier ones caught between the "
+          "renames; {lost} of {resumed} resumed runs lost a saved task; {torn} torn "
+          "checkpoints".format_map(seen))
+    raise SystemExit(seen["wrong"] + seen["lost"] > 0)
 
 
 if __name__ == "__main__":
