@@ -35,6 +35,13 @@ static bool put_csv(const Effects *effects, Error *error) {
     return csv_output_close(&output, ok, error);
 }
 
+static void explain_no_shares(FILE *stream, const Effects *effects) {
+    if (effects->dependent)
+        terminal_say(
+            stream, "There are no shares, since %s can largely be predicted from the other inputs.",
+            effects->dependent);
+}
+
 static bool print_table(Summary *summary, Error *error) {
     const Effects *effects = &summary->effects;
     const bool has_shares = !isnan(effects->inputs[0].total.value);
@@ -57,10 +64,7 @@ static bool print_table(Summary *summary, Error *error) {
                      "main, total: its share of the variance of the fitted %s, alone and with "
                      "interactions; 95%% intervals",
                      target);
-    if (effects->dependent)
-        terminal_say(
-            stdout, "There are no shares, since %s can largely be predicted from the other inputs.",
-            effects->dependent);
+    explain_no_shares(stdout, effects);
     if (effects->count == MAX_EFFECTS && summary->facts.n_inputs > MAX_EFFECTS)
         printf("These are the %d of %d inputs that matter most.\n", MAX_EFFECTS,
                summary->facts.n_inputs);
@@ -87,8 +91,10 @@ static bool print_effects(const char *path, Summary *summary, bool by_target, bo
             error, "--by-target is for targets that were fitted --together, and %s has one", path);
     if (summary->effects.count == 0)
         return refuse(path, summary, error);
-    if (by_target)
-        return target_shares_print(summary, csv, error);
+    if (by_target) {
+        explain_no_shares(csv ? stderr : stdout, &summary->effects);
+        return (summary->effects.dependent && !csv) || target_shares_print(summary, csv, error);
+    }
     return csv ? put_csv(&summary->effects, error) : print_table(summary, error);
 }
 

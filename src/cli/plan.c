@@ -48,7 +48,7 @@ static bool forecast_job(Forecast *self, TargetList *targets, int argc, char **a
     const double start = clock_now();
     TRY(job_load_resuming(&request, NULL, &self->job, error));
     if (self->job.config.data.together)
-        TRY(curve_job_load(&self->curve, &self->job.config, request.memory, error) &&
+        TRY(curve_job_load(&self->curve, &self->job, request.memory, NULL, error) &&
             curve_job_next(&self->curve, NULL, &self->job, error));
     self->reading = clock_now() - start;
 

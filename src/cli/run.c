@@ -94,7 +94,7 @@ static bool load_and_claim(Run *run, JobRequest request, Referee *referee, bool 
     Job *job = &run->crew.job;
     TRY(job_load_resuming(&request, referee, job, error));
     if (job->config.data.together)
-        TRY(curve_job_load(&run->series->curve, &job->config, request.memory, error));
+        TRY(curve_job_load(&run->series->curve, job, request.memory, referee, error));
     Config *config = &owner(run)->config;
     TRY(follow_links(&config->output.file, &config->pool, error));
     TRY(run->series->targets.chosen > 0 || check_later_targets(request, error));

@@ -331,6 +331,7 @@ static bool update_curve(Updater updater, const Output *output, CurveResults cur
         ok = update_job(updater, output, &file, error);
     curve.effects.count = 0;
     curve.main = curve.total = NULL;
+    curve.greatest_at = NULL;
     ok = ok && curve_file_finish(file, &curve, &(Provenance){.command = output->command}, error);
     whole_file_discard(file);
     whole_file_free(file);

@@ -8,7 +8,9 @@
 #include "io/data/target_rows.h"
 #include "io/job.h"
 #include "io/results/curve.h"
+#include "prepare/outliers.h"
 #include "prepare/prepare.h"
+#include "prepare/spoilt_runs.h"
 
 /* ---- The whole curve ---- */
 
@@ -58,13 +60,15 @@ static bool note_mixed_units(CurveJob *self, Error *error) {
                     names[pair[1]]);
 }
 
-static bool find_components(CurveJob *self, Error *error) {
+static bool find_components(CurveJob *self, Referee *referee, Error *error) {
     Dataset *dataset = &self->whole.dataset;
     const DataConfig *data = &self->whole.config.data;
     double *weights = POOL_NEW(&dataset->pool, double, dataset->train->n_rows);
     TRY(succeeded(pool_status(&dataset->pool), error));
     TRY(keep_usable(&self->targets, dataset->files[0], weights, error));
     dataset->target.missing_limit = nines_limit_of_curves(&self->targets);
+    TRY(spoilt_runs_find(&self->whole.config, referee, &self->train, &self->targets, weights,
+                         dataset, error));
     TRY(principal_find(&self->targets, weights, &dataset->pool, &self->principal, error));
     self->principal.components.names = data->targets.items;
     self->study.principal = &self->principal;
@@ -74,10 +78,10 @@ static bool find_components(CurveJob *self, Error *error) {
     return note_mixed_units(self, error);
 }
 
-bool curve_job_load(CurveJob *self, Config *config, int64_t memory, Error *error) {
+bool curve_job_load(CurveJob *self, Job *job, int64_t memory, Referee *referee, Error *error) {
     Job *whole = &self->whole;
-    whole->config = *config;
-    *config = (Config){0};
+    *whole = *job;
+    *job = (Job){0};
     DataConfig *data = &whole->config.data;
     Pool *pool = &whole->dataset.pool;
     /* The search for components needs a second copy. */
@@ -88,16 +92,17 @@ bool curve_job_load(CurveJob *self, Config *config, int64_t memory, Error *error
                                                              names.items[names.count - 1]),
                               hash_curves(&self->targets, pool), self->targets.n_rows};
     TRY(succeeded(pool_status(pool), error));
-    TRY(job_load_rows(whole, memory, &stand_in, &self->groups, error));
+    TRY(job_load_rows(whole, memory, &stand_in, &self->train, error));
     data->exclude = (Names){0}; /* the inputs are now named */
-    return find_components(self, error);
+    return find_components(self, referee, error);
 }
 
 void curve_job_free(CurveJob *self) {
     whole_file_free(self->file);
     pool_release(&self->study.pool);
     held_free(&self->targets);
-    pool_release(&self->groups.pool);
+    pool_release(&self->train.groups.pool);
+    survey_free(&self->train.survey);
     job_free(&self->whole);
     *self = (CurveJob){0};
 }
@@ -133,6 +138,7 @@ static bool describe_component(const Job *whole, int number, Job *job, Error *er
     config->pool = (Pool){0};
     config->component = number;
     config->data.together = false;
+    config->data.outliers = OUTLIERS_KEEP; /* all must have the same rows */
     config->data.targets = (Names){0};
     config->data.target = pool_printf(&dataset->pool, "component %d", number);
     dataset->target.name = config->data.target;
@@ -149,16 +155,18 @@ bool curve_job_next(CurveJob *self, Referee *referee, Job *job, Error *error) {
     const int index = self->study.results.components.count;
     Dataset *dataset = &job->dataset;
     TRY(describe_component(&self->whole, index + 1, job, error));
+    dataset->verdicts = self->whole.dataset.verdicts;
     TRY(origin_recall(job, error));
     FileRows *rows = dataset->files[0];
     TRY(copy_rows(self, index, rows, error));
     dataset->train = &rows->source;
     LoadedRows train = {dataset->train, &file_rows_store, job->config.data.file, rows->row_word,
-                        .groups = self->groups};
+                        .groups = self->train.groups};
     bool ok = survey_source(&train.survey, dataset->train, error);
     if (ok)
         dataset->batch = survey_batch(&train.survey);
-    ok = ok &&
+    const Revision spoilt = outliers_revision(&self->whole.dataset.verdicts);
+    ok = ok && (spoilt.n_lines == 0 || train.store->revise(&train, spoilt, error)) &&
          prepare_job(&job->config, referee, &train, &(LoadedRows){0}, dataset, &job->grid, error);
     survey_free(&train.survey);
     dataset->held_bytes = held_bytes(&rows->held);

@@ -10,15 +10,16 @@
 /* Starts as {0}, and must not be moved. */
 typedef struct {
     Job whole; /* its config and its rows, whose target is a hash of the curve; it has no grid */
-    RawGroups groups;
+    LoadedRows train;
     HeldRows targets; /* of those rows */
     Principal principal;
     CurveStudy study;
     WholeFile *file; /* from the first component's results to the last's */
 } CurveJob;
 
-/* Takes the config over. `memory` is as in JobRequest. Call curve_job_free in any case. */
-bool curve_job_load(CurveJob *self, Config *config, int64_t memory, Error *error);
+/* Takes over a job from job_load_resuming. `memory` and `referee` are as in job_load_data. Call
+ * curve_job_free in any case. */
+bool curve_job_load(CurveJob *self, Job *job, int64_t memory, Referee *referee, Error *error);
 void curve_job_free(CurveJob *self);
 
 /* The job of the next component, as job_load_resuming would give it. It points into the curve's. */

@@ -198,15 +198,14 @@ static Loader loader_of(Job *job, int64_t memory) {
     return (Loader){&job->config, &job->dataset, .memory = memory / 4 * 3};
 }
 
-bool job_load_rows(Job *job, int64_t memory, const StandIn *target, RawGroups *groups,
+bool job_load_rows(Job *job, int64_t memory, const StandIn *target, LoadedRows *train,
                    Error *error) {
     Loader loader = loader_of(job, memory);
     loader.stand_in = target;
     const bool ok = load_training_file(&loader, error);
     if (ok)
         survey_describe(&loader.train.survey, NULL, &job->dataset);
-    *groups = loader.train.groups;
-    survey_free(&loader.train.survey);
+    *train = loader.train;
     return ok;
 }
 

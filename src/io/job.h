@@ -24,8 +24,8 @@ typedef struct {
 } StandIn;
 
 /* The first half of job_load_data, for a file: its usable rows, described but not prepared. The
- * caller releases the pool of `groups`. */
-bool job_load_rows(Job *job, int64_t memory, const StandIn *target, RawGroups *groups,
+ * caller frees the survey of `train`, and the pool of its groups. */
+bool job_load_rows(Job *job, int64_t memory, const StandIn *target, LoadedRows *train,
                    Error *error);
 
 /* For messages: "line 12" of a text file, or "row 12" of other data, counted from 1. Works in the

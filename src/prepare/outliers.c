@@ -8,11 +8,9 @@
 
 #include "prepare/suspects.h"
 
-#define HARM M_SQRT2   /* the growth of the others' errors, or of their error bars */
-#define CLEAR_GAP 2.0  /* an outlier's residual is so many times the largest of the others' */
-#define GROSS_GAP 50.0 /* no long tail, and no feature of a function, explains this */
+#define HARM M_SQRT2 /* the growth of the others' errors, or of their error bars */
 
-enum { ROWS_PER_OUTLIER = 20, MOST_TAIL_ROWS = 20, FEWEST_TAIL_ROWS = 3 };
+enum { MOST_TAIL_ROWS = 20, FEWEST_TAIL_ROWS = 3 };
 
 /* ---- The verdict ---- */
 
@@ -177,6 +175,22 @@ static int by_number(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
+bool outliers_record(const LoadedRows *train, RowList found, Dataset *dataset, Error *error) {
+    qsort(found.rows, (size_t)found.count, sizeof *found.rows, by_number);
+    dataset->verdicts = (Verdicts){dataset->hash, .n_outliers = found.count};
+    for (int k = 0; k < found.count; k++)
+        TRY(train->store->line_of(train, found.rows[k], &dataset->verdicts.outlier_lines[k],
+                                  error));
+    return true;
+}
+
+Revision outliers_revision(const Verdicts *verdicts) {
+    Revision revision = {.n_lines = (int)verdicts->n_outliers};
+    for (int k = 0; k < revision.n_lines; k++)
+        revision.lines[k] = verdicts->outlier_lines[k];
+    return revision;
+}
+
 static bool choose_outliers(Config *config, Referee *referee, LoadedRows *train, Dataset *dataset,
                             Error *error) {
     LOCAL_POOL pool = {0};
@@ -191,11 +205,8 @@ static bool choose_outliers(Config *config, Referee *referee, LoadedRows *train,
     TRY(found->count == 0 || trial->share < 1 ||
         (trial_seat(trial, &(RowList){0}, found, error) &&
          find_growth(trial, &trial->whole, &self.panel, PROCESSES, &growth, error)));
-    qsort(found->rows, (size_t)found->count, sizeof *found->rows, by_number);
-    dataset->verdicts = (Verdicts){dataset->hash, found->count, .growth = growth.errors};
-    for (int k = 0; k < found->count; k++)
-        TRY(train->store->line_of(train, found->rows[k], &dataset->verdicts.outlier_lines[k],
-                                  error));
+    TRY(outliers_record(train, *found, dataset, error));
+    dataset->verdicts.growth = growth.errors;
     return true;
 }
 
@@ -230,9 +241,7 @@ bool outliers_set_aside(Config *config, Referee *referee, LoadedRows *train, Dat
         verdicts->n_outliers = 0;
         TRY(!searches || choose_outliers(config, referee, train, dataset, error));
     }
-    Revision revision = {.n_lines = (int)verdicts->n_outliers};
-    for (int k = 0; k < revision.n_lines; k++)
-        revision.lines[k] = verdicts->outlier_lines[k];
+    const Revision revision = outliers_revision(verdicts);
     return revision.n_lines == 0 ||
            (note_outliers(train, dataset, error) && train->store->revise(train, revision, error));
 }

@@ -19,10 +19,10 @@ typedef struct {
 } Centred;
 
 /* A constant target keeps its very value, and becomes a column of zeros. */
-static bool centre(const HeldRows *targets, const double *weights, Centred a, Principal *found,
+static bool centre(const double **curves, const double *weights, Centred a, Principal *found,
                    Error *error) {
     const int64_t n_targets = a.n_targets;
-    const double *first = targets->values;
+    const double *first = curves[0];
     double *means = found->components.means, total = 0;
     LOCAL_POOL pool = {0};
     double *low = pool_copy(&pool, first, sizeof *first * n_targets);
@@ -31,7 +31,7 @@ static bool centre(const HeldRows *targets, const double *weights, Centred a, Pr
     for (int64_t i = 0; i < a.n_rows; i++) {
         total += weights[i];
         for (int64_t j = 0; j < n_targets; j++) {
-            const double value = first[i * n_targets + j];
+            const double value = curves[i][j];
             means[j] += weights[i] * (value - first[j]);
             low[j] = MIN(low[j], value);
             high[j] = MAX(high[j], value);
@@ -42,7 +42,7 @@ static bool centre(const HeldRows *targets, const double *weights, Centred a, Pr
     for (int64_t i = 0; i < a.n_rows; i++)
         for (int64_t j = 0, at = i * n_targets; j < n_targets; j++, at++) {
             if (!is_constant_range(low[j], high[j]))
-                a.values[at] = sqrt(weights[i]) * (first[at] - means[j]);
+                a.values[at] = sqrt(weights[i]) * (curves[i][j] - means[j]);
             found->squares[j] += square(a.values[at]);
         }
     return true;
@@ -169,11 +169,21 @@ static void deflate(Centred a, double *u, Principal *found) {
     }
 }
 
-bool principal_find(const HeldRows *targets, const double *weights, Pool *pool, Principal *found,
-                    Error *error) {
+bool principal_find(const HeldRows *targets, const double *row_weights, Pool *pool,
+                    Principal *found, Error *error) {
     if (targets->n_rows > INT32_MAX)
         return succeeded(MARLIK_TOO_LARGE, error);
-    const int n_rows = (int)targets->n_rows, n_targets = targets->width;
+    LOCAL_POOL scratch = {0};
+    const double **curves = POOL_NEW(&scratch, const double *, targets->n_rows);
+    double *weights = POOL_NEW(&scratch, double, targets->n_rows);
+    TRY(succeeded(pool_status(&scratch), error));
+    const int n_targets = targets->width;
+    int n_rows = 0;
+    for (int64_t i = 0; i < targets->n_rows; i++) {
+        curves[n_rows] = targets->values + i * n_targets;
+        weights[n_rows] = row_weights[i];
+        n_rows += row_weights[i] > 0;
+    }
     /* The mean takes one row, and the rest needs another. */
     const int most = MIN(MIN(MAX(n_rows - 2, 1), n_targets), MAX_COMPONENTS);
     const int64_t order = MIN(n_rows, n_targets);
@@ -182,12 +192,11 @@ bool principal_find(const HeldRows *targets, const double *weights, Pool *pool, 
                          n_rows,
                          .squares = POOL_NEW(pool, double, n_targets),
                          .left = POOL_NEW(pool, double, (int64_t)most *n_targets)};
-    LOCAL_POOL scratch = {0};
     const Centred a = {POOL_NEW(&scratch, double, (int64_t)n_rows *n_targets), n_rows, n_targets};
     double *vectors = POOL_NEW(&scratch, double, order *most);
     double *u = POOL_NEW(&scratch, double, n_rows);
     TRY(succeeded(pool_status(pool), error) && succeeded(pool_status(&scratch), error));
-    TRY(centre(targets, weights, a, found, error) && solve_gram(a, most, vectors, error));
+    TRY(centre(curves, weights, a, found, error) && solve_gram(a, most, vectors, error));
     for (int64_t k = most - 1; k >= 0; k--) {
         if (order == n_rows)
             memcpy(u, vectors + k * order, sizeof *u * n_rows);

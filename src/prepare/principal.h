@@ -16,7 +16,8 @@ typedef struct {
     double *left;                    /* [count][n_targets] the squares that remain after each */
 } Principal;
 
-/* `weights` has one for each row. Arrays come from the pool; the names and `rest` are left NULL. */
+/* `weights` has one for each row, and 0 leaves it out. Arrays come from the pool; the names and
+ * `rest` are left NULL. */
 bool principal_find(const HeldRows *targets, const double *weights, Pool *pool, Principal *found,
                     Error *error);
 

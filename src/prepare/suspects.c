@@ -4,7 +4,7 @@
 
 enum { BLOCK = 256 };
 
-static void rank(Ranks *ranks, double value, int64_t row) {
+void ranks_add(Ranks *ranks, double value, int64_t row) {
     const double distance = (value - ranks->centre) / ranks->unit;
     for (int k = MAX_OUTLIERS; k >= 0 && distance > ranks->distances[k]; k--) {
         if (k < MAX_OUTLIERS) {
@@ -73,7 +73,7 @@ bool rank_columns(const Trial *trial, Ranks *ends, Error *error) {
         TRY(dataset->train->read(dataset->train, rows, &block, error));
         for (int e = 0; e < n_ends; e++)
             for (int64_t i = 0; ends[e].unit != 0 && i < rows.count; i++)
-                rank(&ends[e], block.x[e / 2 * block.capacity + i], rows.first + i);
+                ranks_add(&ends[e], block.x[e / 2 * block.capacity + i], rows.first + i);
     }
     return true;
 }
@@ -81,7 +81,7 @@ bool rank_columns(const Trial *trial, Ranks *ends, Error *error) {
 Ranks rank_residuals(const Trial *trial, const TrialFit *fit) {
     Ranks ranks = {BY_RESIDUAL, .unit = 1};
     for (int i = 0; i < trial->n_others; i++)
-        rank(&ranks, fabs(fit->residuals[i]), trial->rows.numbers[i]);
+        ranks_add(&ranks, fabs(fit->residuals[i]), trial->rows.numbers[i]);
     return ranks;
 }
 

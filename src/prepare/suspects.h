@@ -20,6 +20,8 @@ typedef struct {
     int64_t rows[MAX_OUTLIERS + 1];
 } Ranks;
 
+void ranks_add(Ranks *ranks, double value, int64_t row);
+
 /* The lower and upper end of each input, and then of the target, over the whole table. */
 bool rank_columns(const Trial *trial, Ranks *ends, Error *error);
 

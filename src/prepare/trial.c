@@ -49,6 +49,11 @@ double trial_target(const Trial *trial, int row) {
     return *target_of(&trial->rows, row);
 }
 
+void trial_take_targets(Trial *trial, const double *targets) {
+    for (int64_t i = 0; i < trial->rows.n_rows; i++)
+        *target_of(&trial->rows, i) = targets[trial->rows.numbers[i]];
+}
+
 bool row_list_has(const RowList *list, int64_t row) {
     for (int k = 0; k < list->count; k++)
         if (list->rows[k] == row)
@@ -72,6 +77,7 @@ bool trial_seat(Trial *trial, const RowList *absent, const RowList *suspects, Er
     for (int k = 0; k < suspects->count; k++, n++) {
         RowBlock place = {1, row_of(rows, n), target_of(rows, n), weight_of(rows, n)};
         TRY(source->read(source, (Span){suspects->rows[k], 1}, &place, error));
+        rows->numbers[n] = suspects->rows[k];
     }
     rows->n_rows = n;
     return true;

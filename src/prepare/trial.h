@@ -42,6 +42,9 @@ bool trial_seat(Trial *trial, const RowList *absent, const RowList *suspects, Er
 
 double trial_target(const Trial *trial, int row);
 
+/* Gives the seated rows other targets, from one for each of the dataset's rows. */
+void trial_take_targets(Trial *trial, const double *targets);
+
 /* The panel of a table that had only the other rows. */
 bool trial_panel_of_others(const Trial *trial, Panel *panel, Error *error);
 

@@ -82,17 +82,36 @@ static Effect sum_effect(const CurveStudy *self, int column, const CurveShares *
     return whole;
 }
 
-static Effect explain_input(const CurveStudy *self, int column, double *main, double *total) {
+/* The target whose variance owes the most to the input. A share alone would be greatest where the
+ * curve hardly varies. A noisy target moves far by chance, so it is measured against its errors. */
+static int most_affected(const CurveStudy *self, const CurveShares *shares, double mean_weight) {
     const Components *components = &self->results.components;
-    CurveShares shares = {NAN, NAN, main, total, {0}};
+    int found = -1;
+    double most = 0, typical = 0;
+    for (int j = 0; j < components->n_targets; j++)
+        typical += shares->variance_along[j] / components->n_targets;
+    for (int j = 0; j < components->n_targets; j++) {
+        double errors = components->rest[j] / mean_weight;
+        for (int k = 0; k < components->count; k++)
+            errors += self->errors[k] * square(components_loadings(components, k)[j]);
+        const double size =
+            shares->total_along[j] * shares->variance_along[j] / fmax(errors, typical);
+        found = size > most ? j : found;
+        most = fmax(most, size);
+    }
+    return found;
+}
+
+static Effect explain_input(const CurveStudy *self, int column, CurveShares *shares) {
+    const Components *components = &self->results.components;
     int place = 0;
     while (self->chosen.inputs[place] != column)
         place++;
     for (int j = 0; j < components->n_targets; j++)
-        main[j] = total[j] = NAN;
+        shares->main_along[j] = shares->total_along[j] = NAN;
     if (!self->results.effects.dependent)
-        curve_shares(components, self->means, place, &shares);
-    return sum_effect(self, column, &shares);
+        curve_shares(components, self->means, place, shares);
+    return sum_effect(self, column, shares);
 }
 
 /* The second pass puts the targets' shares in the order that the first has found. */
@@ -104,12 +123,16 @@ static bool explain(CurveStudy *self, const Dataset *whole, Error *error) {
     effects->set_loss = effects->centre = NAN;
     results->main = POOL_NEW(&self->pool, double, effects->count *n_targets);
     results->total = POOL_NEW(&self->pool, double, effects->count *n_targets);
+    results->greatest_at = POOL_NEW(&self->pool, int, effects->count);
+    double *variances = POOL_NEW(&self->pool, double, n_targets);
     TRY(succeeded(pool_status(&self->pool), error));
     for (int pass = 0; pass < 2; pass++) {
         for (int i = 0; i < effects->count; i++) {
             const int column = pass == 0 ? self->chosen.inputs[i] : effects->inputs[i].column;
-            effects->inputs[i] = explain_input(self, column, results->main + i * n_targets,
-                                               results->total + i * n_targets);
+            CurveShares shares = {NAN, NAN, results->main + i * n_targets,
+                                  results->total + i * n_targets, .variance_along = variances};
+            effects->inputs[i] = explain_input(self, column, &shares);
+            results->greatest_at[i] = most_affected(self, &shares, whole->mean_weight);
             effects->inputs[i].name = whole->inputs[column].name;
         }
         if (pass == 0)
@@ -128,6 +151,15 @@ static bool has_signal(const Results *results) {
            (!results->calibrations[best] || held_out->rmse < held_out->baseline_rmse);
 }
 
+/* Whether it lies on under a tenth of the targets. If those are only noisy, later components may
+ * still hold the signal of the rest. */
+static bool is_narrow(const Components *components, int index) {
+    double concentration = 0;
+    for (int j = 0; j < components->n_targets; j++)
+        concentration += square(square(components_loadings(components, index)[j]));
+    return concentration * components->n_targets > 10;
+}
+
 /* Without held-out rows, the fitted noise stands for the error. */
 static void add_errors(CurveStudy *self, int index, const Job *job, const Results *results) {
     const int best = results->best_model;
@@ -136,9 +168,11 @@ static void add_errors(CurveStudy *self, int index, const Job *job, const Result
                                       : (HeldOutFacts){.rmse = NAN, .baseline_rmse = NAN};
     self->results.score_rmse[index] = held_out.rmse;
     self->results.score_baseline_rmse[index] = held_out.baseline_rmse;
-    self->errors += isnan(held_out.rmse) ? 1 / (results->fits[best].beta * job->dataset.mean_weight)
-                                         : square(held_out.rmse);
-    self->n_idle = has_signal(results) ? 0 : self->n_idle + 1;
+    self->errors[index] = isnan(held_out.rmse)
+                              ? 1 / (results->fits[best].beta * job->dataset.mean_weight)
+                              : square(held_out.rmse);
+    self->n_idle =
+        has_signal(results) ? 0 : self->n_idle + !is_narrow(&self->results.components, index);
 }
 
 static void conclude(CurveStudy *self, double rest) {
@@ -174,8 +208,11 @@ bool curve_study_accept(CurveStudy *self, const Dataset *whole, const Job *job,
     add_errors(self, index, job, results);
     const double rest =
         principal_rest(self->principal, taken->count, taken->rest) / whole->mean_weight;
-    self->is_done = taken->count == all->count || self->n_idle == MOST_IDLE ||
-                    rest < SLIGHT_REST * self->errors;
+    double errors = 0;
+    for (int k = 0; k < taken->count; k++)
+        errors += self->errors[k];
+    self->is_done =
+        taken->count == all->count || self->n_idle == MOST_IDLE || rest < SLIGHT_REST * errors;
     if (!self->is_done)
         return true;
     conclude(self, rest);

@@ -18,6 +18,7 @@ typedef struct CurveResults {
     double score_rmse[MAX_COMPONENTS], score_baseline_rmse[MAX_COMPONENTS]; /* of each one's job */
     Effects effects;      /* without the curves of each input */
     double *main, *total; /* [effects.count][n_targets] the shares of each target */
+    int *greatest_at;     /* [effects.count] the target that owes most to each, or -1 */
 } CurveResults;
 
 /* Starts as {principal}. Release its pool, which owns the results. */
@@ -26,8 +27,8 @@ typedef struct {
     CurveResults results;
     bool is_done;
 
-    double errors; /* mean squares, summed over the components */
-    int n_idle;    /* of the latest components, those that have no signal */
+    double errors[MAX_COMPONENTS]; /* mean squares */
+    int n_idle;                    /* of the latest components, those that have no signal */
     bool lacks_effects;
     ChosenInputs chosen;
     InputSample sample;

@@ -13,35 +13,10 @@ void find_flat_curve(Summary *summary) {
             "fit is not clearly better than the mean curve.");
 }
 
-/* Of the curve's variance, what component k holds and the inputs explain. */
-static double explained_by(const CurveResults *curve, int k) {
-    const double left = square(curve->score_rmse[k] / curve->score_baseline_rmse[k]);
-    return curve->captured[k] * (isnan(left) ? 1 : fmax(1 - left, 0));
-}
-
-/* The target whose variance owes the most to the input, or -1 if there are no shares. A share alone
- * would be greatest where the curve hardly varies. */
-static int most_affected(const CurveResults *curve, const double *shares) {
-    const Components *components = &curve->components;
-    int found = -1;
-    double most = 0;
-    for (int j = 0; j < components->n_targets; j++) {
-        double variance = 0;
-        for (int k = 0; k < components->count; k++)
-            variance += explained_by(curve, k) * square(components_loadings(components, k)[j]);
-        if (shares[j] * variance > most) {
-            most = shares[j] * variance;
-            found = j;
-        }
-    }
-    return found;
-}
-
 static const char *where_it_acts(Summary *summary, int place) {
     const CurveResults *curve = summary->curve;
-    const int target =
-        most_affected(curve, curve->total + (int64_t)place * curve->components.n_targets);
-    return target < 0
+    const int target = curve->greatest_at[place];
+    return target < 0 || target >= curve->components.n_targets
                ? "matters"
                : pool_printf(&summary->pool, "greatest at %s", curve->components.names[target]);
 }

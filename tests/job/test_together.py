@@ -1,12 +1,13 @@
 """Targets that form a curve: one job, whose components are ordinary jobs."""
 
+import re
 import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from curve_rows import JOB, MODELS, NAMES, runs, targets_of
+from curve_rows import JOB, MODELS, NAMES, TIMES, runs, targets_of
 from harness import (PROVENANCE, SOURCES, Results, assert_identical, marlik, refused, write_csv,
                      write_hdf5)
 from injection import CHECKPOINT, inject, tasks_found
@@ -153,7 +154,53 @@ def test_a_constant_target_changes_no_other(table):
     assert longer["targets/mean"] == pytest.approx([*plain["targets/mean"], -7])
 
 
-def test_the_line_of_a_wrong_cell_is_named(table):
-    table[NAMES[3]][7] = 50
+LINES = "--set=models=[{family: linear}]", "--set=data.outliers=auto"
+
+
+def test_a_wrong_cell_and_a_failed_run_are_set_aside(table):
+    table[NAMES[3]][7] = 1e30
+    for name in NAMES:
+        table[name][20] = 0
     write_csv(table)
-    assert "Check line 9 for a wrong value" in marlik(*JOB).stdout
+    job = *JOB, *LINES, "--set=resources.checkpoint_every=0"
+    marlik(*job, env=inject(signal.SIGUSR1, 2), code=75)
+    said = " ".join(marlik(*job).stdout.split())
+    assert "line 9: it jumps to 1e+30 at 'y03'" in said and "line 22: it stays at 0" in said
+    assert "already in" in refused("update", "results.h5", "data.csv", "-o", "twice.h5")
+    kept = marlik(*job, "--set=data.outliers=keep", "-o", "kept.h5").stdout
+    assert "40 rows" in kept and "Check line 9 for a wrong value" in kept
+    write_csv({name: np.delete(values, [7, 20]) for name, values in table.items()})
+    marlik(*job, "-o", "clean.h5")
+    for name in "targets/mean", "targets/loadings", "targets/total", "component/2/log_evidence":
+        np.testing.assert_array_equal(Results("results.h5")[name], Results("clean.h5")[name])
+
+
+def test_the_default_job_finds_a_wrong_cell_of_a_constant_target(table):
+    write_csv({"a": table["a"], "y0": np.eye(40)[5] * 9, "y1": table["a"], "y2": -table["a"]})
+    assert "Set aside line 7" in marlik("run", "data.csv", "--target=y*", "--together").stdout
+
+
+def test_true_extreme_runs_stay(table):
+    """One run is ten times any other, and in another table two are exactly 0."""
+    a, peak = np.append(table["a"][:-1], 1.5), np.exp(-((TIMES - TIMES[5]) / 0.05) ** 2)
+    for sizes in np.exp(5 * a + 0.1 * table["b"]), np.maximum(a - np.sort(a)[1], 0):
+        write_csv({"a": a, "b": table["b"], **dict(zip(NAMES, np.outer(peak, sizes)))})
+        assert "40 rows" in marlik(*JOB, *LINES, "--overwrite").stdout
+
+
+def test_noisy_targets_hide_no_input_and_are_not_where_it_acts():
+    random = np.random.default_rng(0)
+    x, along = random.uniform(-1, 1, (60, 2)), np.arange(1, 101)
+    y = x * [1, 0.7] @ np.exp(-((along - [[30], [70]]) / 10) ** 2)
+    y += np.where(along % 45 == 5, 1.7, 0.02) * random.standard_normal(y.shape)
+    write_hdf5({"x": x, "y": y})
+    said = marlik("run", "data.h5", "--target=y", "--together", *LINES).stdout
+    places = dict(re.findall(r"(x_\d) +greatest at y_(\d+)", said))
+    assert [int(places["x_1"]), int(places["x_2"])] == pytest.approx([30, 70], abs=2)
+
+
+def test_shares_by_target_say_why_there_are_none(table):
+    write_csv({**table, "d": table["a"] + 0.05 * table["c"] ** 2})
+    marlik(*JOB, *LINES)
+    assert "no shares, since" in marlik("effects", "results.h5", "--by-target").stdout
+    assert "no shares, since" in marlik("effects", "results.h5", "--by-target", "--csv").stderr

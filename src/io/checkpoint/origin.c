@@ -74,8 +74,8 @@ static void recall_verdicts(const char *path, Job *job) {
     bool found = false;
     Error ignored;
     const Payload *stored = &record.output;
-    if (path &&
-        checkpoint_peek(path, job->config.component, RECORD_VERDICTS, &record, &found, &ignored) &&
+    const int component = job->config.data.together ? 1 : job->config.component;
+    if (path && checkpoint_peek(path, component, RECORD_VERDICTS, &record, &found, &ignored) &&
         found && record.layout == job->config.request_hash &&
         (stored->count == DOUBLES_IN(Verdicts) || stored->count == FORMAT_2_VERDICTS)) {
         Verdicts verdicts = {0};
@@ -106,14 +106,13 @@ static bool load_as_before(const char *path, const char *text, int64_t memory, R
 bool job_load_resuming(const JobRequest *request, Referee *referee, Job *job, Error *error) {
     *job = (Job){0};
     TRY(config_load(request, &job->config, error));
-    if (job->config.data.together)
-        return true;
-    Pool pool = {0};
+    LOCAL_POOL pool = {0};
     const char *path = checkpoint_beside(&job->config, &pool);
     recall_verdicts(path, job);
+    if (job->config.data.together)
+        return true;
     const char *text = earlier_config(path, &job->config, &pool);
     const bool is_as_before = text && load_as_before(path, text, request->memory, referee, job);
-    pool_release(&pool);
     if (!text || is_as_before)
         return is_as_before || job_load_data(job, request->memory, referee, error);
     job_free(job);

@@ -27,7 +27,7 @@ static bool is_asked(const Node *map, const char *key) {
     return node && !node_is_null(node) && strcmp(node->text, "auto") != 0;
 }
 
-/* Scores have no logarithm and no bounds, and every component must be fitted to the same rows. */
+/* Scores have no logarithm and no bounds. */
 bool targets_finish_curve(const ConfigReader *reader, const Node *map, Config *config) {
     DataConfig *data = &config->data;
     const Node *keys = node_find(map, "data");
@@ -43,7 +43,6 @@ bool targets_finish_curve(const ConfigReader *reader, const Node *map, Config *c
                         "targets that are fitted together do not take '%s'", refused);
     data->transform = TRANSFORM_NONE;
     data->bounds = (Bounds){0, 0};
-    data->outliers = OUTLIERS_KEEP;
     config->replicates = is_asked(map, "replicates") ? config->replicates : 0;
     return true;
 }

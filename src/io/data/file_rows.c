@@ -129,7 +129,7 @@ bool file_rows_read_raw(FileRows *rows, int64_t index, int64_t *n_rows, Error *e
     return true;
 }
 
-static void list_row(RowList *list, int64_t line) {
+static void list_row(ListedRows *list, int64_t line) {
     if (list->count < LISTED_LINES)
         list->lines[list->count] = line;
     list->count++;

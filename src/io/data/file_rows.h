@@ -37,10 +37,10 @@ enum { LISTED_LINES = 5 };
 
 typedef struct {
     int64_t count, lines[LISTED_LINES];
-} RowList;
+} ListedRows;
 
 typedef struct {
-    RowList missing, weightless;
+    ListedRows missing, weightless;
     int first_gap; /* the selected column of the first missing value */
     int64_t *gaps; /* by selected column: the missing cells of those rows; the survey owns these */
     int64_t *lone_gaps; /* the same, but only in rows that have their target and weight */

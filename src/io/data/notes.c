@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static bool add_row_list(Dataset *dataset, const RowList *list, const char *kind,
+static bool add_row_list(Dataset *dataset, const ListedRows *list, const char *kind,
                          const char *reason, const char *row_word, const char *more, Error *error) {
     if (list->count == 0)
         return true;

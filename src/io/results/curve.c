@@ -43,7 +43,7 @@ StoreGroup enter_job(Store *store, int component) {
 
 /* ---- Tables for both directions ---- */
 
-enum { N_TARGET_VARIABLES = 9 };
+enum { N_TARGET_VARIABLES = 10 };
 
 typedef struct {
     Variable variables[N_TARGET_VARIABLES + 1];
@@ -61,6 +61,7 @@ static TargetVariables target_variables(const CurveResults *results) {
         {"baseline_rmse", VALUES(results->score_baseline_rmse), "component", "that of a constant"},
         {"main", VALUES(results->main), "input target", "share of the variance, by itself"},
         {"total", VALUES(results->total), "input target", "the same, with interactions"},
+        {"greatest_at", VALUES(results->greatest_at), "input", "target it moves most, or -1"},
     }};
 }
 
@@ -99,15 +100,15 @@ static const char *notes_of_curve(const Summary *first, Pool *pool) {
     return kept;
 }
 
-/* A wrong cell can take a component to itself, so any of them may be the one to show it. */
-static const char *add_extreme_row(const char *notes, const Summary *component, int k, Pool *pool) {
+/* A wrong cell that was kept takes the first component to itself, if it is gross. */
+static const char *add_extreme_row(const char *notes, const Summary *component, Pool *pool) {
     for (int i = 0; i < component->n_findings; i++)
         if (strcmp(component->findings[i].code, "outliers") == 0)
             return add_line(notes,
                             pool_printf(pool,
                                         "Check %s for a wrong value: it is far from its prediction "
-                                        "in component %d, and may spoil the whole fit.",
-                                        component->diagnosis.places[0], k + 1),
+                                        "in component 1, and may spoil the whole fit.",
+                                        component->diagnosis.places[0]),
                             pool);
     return notes;
 }
@@ -122,7 +123,7 @@ static void describe_components(Store *store, StoredCurve *curve) {
         if (k == 0 && !store->failed) {
             curve->facts = summary.facts;
             curve->facts.notes = notes_of_curve(&summary, store->pool);
-            curve->facts.notes = add_extreme_row(curve->facts.notes, &summary, k, store->pool);
+            curve->facts.notes = add_extreme_row(curve->facts.notes, &summary, store->pool);
         }
         curve->results.models[k] = store->failed ? NULL : summary.label[summary.facts.best_model];
         pool_release(&summary.pool);
@@ -200,6 +201,7 @@ static void get_targets(StoreGroup *root, CurveResults *results) {
                                POOL_NEW(store->pool, double, n_targets)};
     results->main = n_shares > 0 ? POOL_NEW(store->pool, double, n_shares) : NULL;
     results->total = n_shares > 0 ? POOL_NEW(store->pool, double, n_shares) : NULL;
+    results->greatest_at = n_shares > 0 ? POOL_NEW(store->pool, int, results->effects.count) : NULL;
     store_get(&group, "target", VALUES(components->names), n_targets);
     const TargetVariables list = target_variables(results);
     for (const Variable *each = list.variables; each->name; each++) {

@@ -68,6 +68,8 @@ void curve_shares(const Components *components, double *const *means, int place,
             v[k] = components_loadings(components, k)[j];
         shares->main_along[j] = quadratic(sums.main, v, count);
         shares->total_along[j] = quadratic(sums.total, v, count);
-        divide(quadratic(sums.variance, v, count), &shares->main_along[j], &shares->total_along[j]);
+        const double own = quadratic(sums.variance, v, count);
+        shares->variance_along[j] = own / CURVE_SHARE_POINTS;
+        divide(own, &shares->main_along[j], &shares->total_along[j]);
     }
 }

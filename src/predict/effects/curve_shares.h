@@ -12,6 +12,7 @@ typedef struct {
     double main, total;               /* of the whole curve */
     double *main_along, *total_along; /* [n_targets], which the caller provides */
     double weights[MAX_COMPONENTS];   /* each component's part in the variance of the fit */
+    double *variance_along;           /* [n_targets] of the fit */
 } CurveShares;
 
 /* means[k] is what effects_means gave for component k, and `place` is the input's among those
