@@ -16,21 +16,29 @@ pytestmark = pytest.mark.skipif(SANITIZED, reason="other tests take these paths"
 NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
 
 
-def follow(heading):
-    """Runs a section's commands, and checks each quoted line, with its numbers to a tenth."""
-    page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
-    section = page.split(f"## {heading}\n")[1].split("\n## ")[0]
-    commands, quoted = ("".join(re.findall(rf"^```{kind}\n(.*?)^```", section, re.M | re.S))
-                        for kind in ("sh", "text"))
-    shutil.copytree(ROOT / "docs/tutorial", ".", dirs_exist_ok=True)
-    printed = execute(["sh", "-ec", commands], env={"PATH": f"{BUILD}:{os.environ['PATH']}"}).stdout
+def blocks(kind, text):
+    return "".join(re.findall(rf"^```{kind}\n(.*?)^```", text, re.M | re.S))
 
+
+def assert_quotes(text, printed):
+    """Each line of output that the text quotes was printed, with its numbers to a tenth."""
     def parts(line):
         return re.sub(NUMBER, "#", line).split(), list(map(float, re.findall(NUMBER, line)))
-    for line in quoted.splitlines():
+    for line in blocks("text", text).splitlines():
         words, numbers = parts(line)
         assert (words, pytest.approx(numbers, rel=0.1)) in map(parts, printed.splitlines()), (
             f"{line}\nis not in\n{printed}")
+
+
+def follow(heading):
+    """Runs a section's commands, checks what it quotes, and returns what they print."""
+    page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    section = page.split(f"## {heading}\n")[1].split("\n## ")[0]
+    shutil.copytree(ROOT / "docs/tutorial", ".", dirs_exist_ok=True)
+    printed = execute(["sh", "-ec", blocks("sh", section)],
+                      env={"PATH": f"{BUILD}:{os.environ['PATH']}"}).stdout
+    assert_quotes(section, printed)
+    return printed
 
 
 def table(*command):
@@ -39,7 +47,7 @@ def table(*command):
 
 def test_the_field_table():
     """yield = 2 + 3 (1 - exp(-nitrogen/70)) + 0.004 rain + 0.8 in the south + 0.3 noise"""
-    follow("A field table")
+    assert_quotes((ROOT / "README.md").read_text(encoding="utf-8"), follow("A field table"))
     found = table("predict", "plots.h5", "new.csv").iloc[0]
     assert list(found[["mean", "lower", "upper"]]) == pytest.approx([7.2, 6.7, 7.8], abs=0.07)
     assert found["mean"] == pytest.approx(7.26, abs=2 * found["sd_model"])
@@ -100,7 +108,7 @@ def test_the_simulator_of_a_curve():
 
 
 def test_the_manual_has_no_broken_link():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]:
         prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / (name or page.name)
