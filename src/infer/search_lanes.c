@@ -145,14 +145,16 @@ static void climb_peaks(Search *self) {
     }
 }
 
-/* Polishes every peak within two grid steps of `centre`. */
+/* Polishes every peak within two grid steps of `centre`. On a plateau, rounding alone changes the
+ * sign of the slope. */
 static void search_finely(Search *self, Mask active, double centre) {
     Lanes low = {0}, low_slope = {0};
     for (int step = -2 * FINE_STEPS; step <= 2 * FINE_STEPS; step++) {
         const Lanes high =
             lanes_max(lanes_of(centre * exp2((double)step / FINE_STEPS)), self->floor);
         const Lanes slope = profile_tangent(&self->profile, high).slope;
-        const Mask peak = active & (low_slope > 0) & (slope <= 0);
+        const Mask peak =
+            active & (low_slope > 0) & (slope <= 0) & (low_slope - slope > self->tolerance);
         if (lanes_any(peak))
             polish(self, peak, low, high, high, (slope - low_slope) / (high - low));
         low = high;

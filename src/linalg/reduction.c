@@ -201,10 +201,9 @@ marlik_status reduction_compute(Reduction *self, const Problem *problem, Spectru
     return MARLIK_OK;
 }
 
-/* y = H0 H1 ... y, for reflectors stored below the diagonal. dormqr would build block reflectors,
- * which one vector does not repay. */
-static void apply_reflectors(const double *reflectors, int ld, const double *tau, int count,
-                             double *y, int length) {
+/* dormqr would build block reflectors, which one vector does not repay. */
+void apply_reflectors(const double *reflectors, int ld, const double *tau, int count, double *y,
+                      int length) {
     for (int j = count - 1; j >= 0; j--) {
         const double *tail = reflectors + (int64_t)j * ld + j + 1;
         const double step = tau[j] * (y[j] + cblas_ddot(length - j - 1, tail, 1, y + j + 1, 1));

@@ -30,6 +30,10 @@ marlik_status reduction_compute(Reduction *self, const Problem *problem, Spectru
 /* (w0, w) of the last problem, for 0 < lambda <= infinity. */
 marlik_status reduction_weights(Reduction *self, double lambda, double *weights);
 
+/* y = H0 H1 ... y, for reflectors that LAPACK left below the diagonal. */
+void apply_reflectors(const double *reflectors, int ld, const double *tau, int count, double *y,
+                      int length);
+
 /* Ridge weights by QR of [A b; sqrt(lambda) I 0], which is accurate whatever the sizes of the
  * columns. For 0 < lambda < infinity. The first
  * cols rows of z (order cols + 1) become those of the triangular factor, and w [cols] the penalised

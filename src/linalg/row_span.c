@@ -55,8 +55,8 @@ static marlik_status factor_sorted(RowSpan *self, SpanWork *work) {
     return MARLIK_OK;
 }
 
-marlik_status row_span_compress(RowSpan *self, const double *phi, int n_rows, int64_t ld,
-                                double *psi, int64_t ld_psi) {
+static marlik_status compress(RowSpan *self, const double *phi, int n_rows, int64_t ld, double *psi,
+                              int64_t ld_psi, bool forms_span) {
     const int m = self->n_basis, n = self->rank = n_rows;
     LOCAL_POOL pool = {0};
     SpanWork work = span_work_new(&pool, m, n);
@@ -64,15 +64,18 @@ marlik_status row_span_compress(RowSpan *self, const double *phi, int n_rows, in
     for (int j = 0; j < m; j++)
         work.functions[j] = (ColumnNorm){scale_of(self, j) * cblas_dnrm2(n, phi + j * ld, 1), j};
     sort_by_norm(work.functions, m);
-    for (int j = 0; j < m; j++) {
-        const int from = work.functions[j].index;
+    FOR_PARTS (band, ((Span){0, m}), PANEL)
         for (int64_t i = 0; i < n; i++)
-            self->v[i * m + j] = scale_of(self, from) * phi[from * ld + i];
-    }
+            for (int64_t j = band.first; j < band.first + band.count; j++) {
+                const int from = work.functions[j].index;
+                self->v[i * m + j] = scale_of(self, from) * phi[from * ld + i];
+            }
     PASS(factor_sorted(self, &work));
     for (int64_t j = 0; j < n; j++)
         for (int64_t i = 0; i < n; i++)
             psi[j * ld_psi + work.pivots[i] - 1] = j <= i ? self->v[i * m + j] : 0;
+    if (!forms_span)
+        return MARLIK_OK;
     PASS_LAPACK(LAPACKE_dorgqr_work(LAPACK_COL_MAJOR, m, n, n, self->v, m, work.tau, work.lapack,
                                     work.n_lapack));
     for (int64_t i = 0; i < n; i++) {
@@ -81,6 +84,15 @@ marlik_status row_span_compress(RowSpan *self, const double *phi, int n_rows, in
             self->v[i * m + work.functions[j].index] = work.column[j];
     }
     return MARLIK_OK;
+}
+
+marlik_status row_span_compress(RowSpan *self, const double *phi, int n_rows, int64_t ld,
+                                double *psi, int64_t ld_psi) {
+    return compress(self, phi, n_rows, ld, psi, ld_psi, true);
+}
+
+marlik_status row_span_features(RowSpan *room, const double *phi, int n_rows, double *psi) {
+    return compress(room, phi, n_rows, n_rows, psi, n_rows, false);
 }
 
 /* |phi|^2 - |psi|^2 would leave rounding error at a training row, where the lack is 0. */

@@ -22,6 +22,9 @@ RowSpan row_span_new(Pool *pool, int n_basis, int max_rank);
 marlik_status row_span_compress(RowSpan *self, const double *phi, int n_rows, int64_t ld,
                                 double *psi, int64_t ld_psi);
 
+/* The same features alone, in half the time. Both leading dimensions are n_rows. */
+marlik_status row_span_features(RowSpan *room, const double *phi, int n_rows, double *psi);
+
 /* The features psi (n_rows x rank) of any rows phi. Unless `lack` is NULL, it gets each row's
  * Nystrom residual. phi is destroyed if there is a `lack`, or if there are scales. */
 void row_span_project(const RowSpan *self, double *phi, int n_rows, int ld, double *psi, int ld_psi,

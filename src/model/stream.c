@@ -51,7 +51,8 @@ bool row_stream_evaluate(RowStream *stream, const RowSet *set, Span rows, Error 
 bool row_stream_read(RowStream *stream, const RowSet *set, Span rows, Error *error) {
     const RowSource *train = stream->train.source;
     RowBlock wanted = stream->block;
-    if (columns_of(stream) && columns_of(stream)->are_listed && set->replicate > FULL_DATA)
+    if (columns_of(stream) && columns_of(stream)->are_listed && set->source == train &&
+        !row_set_is_sample(set))
         wanted.x = NULL;
     TRY(row_set_read(set, rows, &wanted, error) && row_stream_evaluate(stream, set, rows, error));
     stream->weighted = set->weighted || row_set_has_counts(set);

@@ -28,7 +28,8 @@ static void generate(const GeneratedRows *set, RandomPurpose purpose, bool even,
         for (int d = 0; d < set->source.n_inputs; d++) {
             const double u = even ? (double)(rows.first + i) / last_row : random_uniform(&random);
             x[d] = u == 1 ? high : fmin(low + u * (high - low), high);
-            block->x[d * block->capacity + i] = x[d];
+            if (block->x)
+                block->x[d * block->capacity + i] = x[d];
         }
         block->t[i] = truth(set->generator, x) + (noise > 0 ? noise * random_normal(&random) : 0);
         block->weights[i] = 1;

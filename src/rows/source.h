@@ -9,7 +9,7 @@
 /* Where rows are read to. */
 typedef struct {
     int64_t capacity; /* the leading dimension of x */
-    double *x;        /* [capacity x n_inputs]; NULL asks a file's source to skip the inputs */
+    double *x;        /* [capacity x n_inputs]; NULL asks the source to skip the inputs */
     double *t, *weights;
 } RowBlock;
 

@@ -1,10 +1,13 @@
 /* REFIT: a block of replicates -> each model's Fit to them, one after another. For a whitened
  * design the input is its factor, then any sums from RESAMPLE, and if it is padded the full data's
  * lambda. */
+#include <string.h>
+
 #include "linalg/batch.h"
 #include "stage/factor.h"
 #include "stage/fit.h"
 #include "stage/group_shape.h"
+#include "stage/pass/among_rows.h"
 #include "stage/pass/lms.h"
 #include "stage/pass/whitened_grams.h"
 #include "stage/resample.h"
@@ -57,6 +60,8 @@ static StageSet waits_for(const Design *design) {
 
 /* Of all replicates; *fixed is what every task pays beside. */
 static double work_seconds(const Job *job, const Design *design, double *fixed) {
+    if (among_rows_suits(job, design))
+        return (double)job->config.replicates * among_rows_seconds(job, design, fixed);
     const ResampleSeconds cost = resample_seconds(job, design);
     const double order = design->order;
     double each =
@@ -83,7 +88,8 @@ static void choose(const Job *job, Design *design, double task_seconds) {
     /* A longer task would only make Q again. */
     if (design->blocking.whitened && !is_summed(design) && !holds_all_of_q(job, design))
         count = MAX(count, divide_up(n_replicates, whitened_max_replicates(design->order)));
-    const bool many = n_replicates >= 2 * count * REPLICATE_MULTIPLE;
+    const bool many =
+        n_replicates >= 2 * count * REPLICATE_MULTIPLE && !among_rows_suits(job, design);
     design->blocking.replicates = block_size(n_replicates, count, many ? REPLICATE_MULTIPLE : 1);
 }
 
@@ -135,8 +141,10 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
     }
     if (design->blocking.whitened)
         need.input = (double)(1 + (is_summed(design) ? size : 0)) * packed_bytes(design);
-    need.task = need.input + need.output + lms + stream_bytes(job, design) + design->bytes.fit +
-                BYTES_OF(machine_counter(machine), refit_new, job, design, size, NULL);
+    const double by_factors =
+        design->bytes.fit + BYTES_OF(machine_counter(machine), refit_new, job, design, size, NULL);
+    need.task = need.input + need.output + lms + stream_bytes(job, design) +
+                fmax(by_factors, among_rows_bytes(job, machine, design));
     return need;
 }
 
@@ -206,18 +214,14 @@ static bool refit_to_rows(TaskRun *run) {
     return true;
 }
 
-static bool run_task(TaskRun *run) {
-    const Job *job = run->job;
+/* `done` is NULL, or marks the replicates to leave alone. */
+static bool refit_to_factors(TaskRun *run, Fit *fits, const bool *done) {
     const Design *design = run->design;
-    Fitted *fitted = run_open_model(run, design->lead);
-    if (design_fits_rows(design))
-        return refit_to_rows(run);
-
-    const Span replicates = run->spans.inner, all = {0, replicates.count};
-    Refit self = refit_new(&run->pool, job, design, replicates.count, &run->stream);
+    Fitted *fitted = &run->fitted;
+    const Span all = {0, run->spans.inner.count};
+    Refit self = refit_new(&run->pool, run->job, design, all.count, &run->stream);
     self.run = run;
-    Fit *fits = POOL_NEW(&run->pool, Fit, design->n_models);
-    TRY(run_has_memory(run) && run_open_stream(run, design->lead));
+    TRY(run_has_memory(run));
     if (design->blocking.whitened)
         TRY(succeeded(whitening_start(&self.grams.whitening, run->input->values, &self.work),
                       run->error));
@@ -225,7 +229,28 @@ static bool run_task(TaskRun *run) {
         fitted->expected_lambda = run->input->values[run->input->count - 1];
         whitening_pad(&self.grams.whitening, fitted->expected_lambda);
     }
+    FOR_PARTS (batch, all, done ? 1 : batch_size(design, all.count)) {
+        if (done && done[batch.first])
+            continue;
+        TRY(factor_batch(&self, batch));
+        for (int m = 0; m < design->n_models; m++)
+            TRY(fitted_fit_replicates(fitted, self.factors, (int)batch.count, &fits[m], batch.first,
+                                      run->error));
+    }
+    return true;
+}
 
+static bool run_task(TaskRun *run) {
+    const Job *job = run->job;
+    const Design *design = run->design;
+    run_open_model(run, design->lead);
+    if (design_fits_rows(design))
+        return refit_to_rows(run);
+
+    const Span replicates = run->spans.inner;
+    Fit *fits = POOL_NEW(&run->pool, Fit, design->n_models);
+    bool *done = POOL_NEW(&run->pool, bool, replicates.count);
+    TRY(run_has_memory(run) && run_open_stream(run, design->lead));
     double *values = run->output->values;
     for (int m = 0; m < design->n_models; m++) {
         const FitShape shape = job_fit_shape(job, design->models[m], replicates.count);
@@ -233,13 +258,10 @@ static bool run_task(TaskRun *run) {
         values += fit_size(shape);
         TRY(lms_fill(job, design->models[m], replicates, &fits[m], run->error));
     }
-    FOR_PARTS (batch, all, batch_size(design, replicates.count)) {
-        TRY(factor_batch(&self, batch));
-        for (int m = 0; m < design->n_models; m++)
-            TRY(fitted_fit_replicates(fitted, self.factors, (int)batch.count, &fits[m], batch.first,
-                                      run->error));
-    }
-    return true;
+    if (!among_rows_suits(job, design))
+        return refit_to_factors(run, fits, NULL);
+    TRY(among_rows_fit(run, fits, done));
+    return !memchr(done, false, (size_t)replicates.count) || refit_to_factors(run, fits, done);
 }
 
 static void copy_sets(const DesignState *state, Span replicates, double *output, bool into_output) {

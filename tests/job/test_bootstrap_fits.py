@@ -44,6 +44,18 @@ def test_row_weights_and_priors(rows, prior, seed):
 
 
 @pytest.mark.parametrize("seed", seeds(1))
+@pytest.mark.parametrize("intercept", ["flat", "shared", "none"])
+def test_more_functions_than_rows_of_which_two_nearly_coincide(intercept, seed):
+    """The Gram matrix of the rows serves only the replicates that lack one of the two."""
+    x, t = sine_rows(60, 0.2, inputs=14, seed=seed)
+    x[1] = x[0] + 1e-7 * (x[2] - x[0])
+    c = np.random.default_rng(seed).uniform(0.2, 5, 60)
+    trial = Trial(x, t, [family("legendre", 2)], c, {"intercept": intercept}, replicates=9,
+                  seed=seed)
+    trial.check_evidence().check_out_of_bag()
+
+
+@pytest.mark.parametrize("seed", seeds(1))
 @pytest.mark.parametrize("rows", [120, 9001])
 def test_inputs_with_few_levels_make_the_basis_singular(rows, seed):
     x, t = sine_rows(rows, 0.2, inputs=2, seed=seed)

@@ -10,6 +10,7 @@
 #include "linalg/gram.h"
 #include "linalg/gram_root.h"
 #include "linalg/reduction.h"
+#include "linalg/row_gram.h"
 #include "linalg/whitening.h"
 #include "rows/bootstrap.h"
 #include "vector/tally.h"
@@ -285,6 +286,50 @@ static void routes_through_normal_equations_equal_qr_or_decline(UNUSED_STATE) {
     }
 }
 
+static void draws_from_the_gram_matrix_of_the_rows_equal_qr_or_are_declined(UNUSED_STATE) {
+    const Shape cases[] = {{INDEPENDENT, 70, 300, 0.3},
+                           {INDEPENDENT, 80, 80, 1e-3},
+                           {POWERS, 70, 90, 0.1},
+                           {TWINS, 70, 90, 0.1}};
+    const marlik_prior priors[] = {flat,
+                                   {MARLIK_INTERCEPT_FLAT, .beta = 10},
+                                   {MARLIK_INTERCEPT_SHARED, .beta = 10},
+                                   {MARLIK_INTERCEPT_NONE, .beta = 10}};
+    for (size_t i = 0; i < COUNT_OF(cases) * COUNT_OF(priors); i++) {
+        const Shape shape = cases[i % COUNT_OF(cases)];
+        const marlik_prior *prior = &priors[i / COUNT_OF(cases)];
+        const int n = shape.n_rows, order = factor_order(shape.n_basis);
+        Pool pool = {0};
+        const double *z = rows_of(&pool, shape, i);
+        RowGram *gram = row_gram_new(&pool, n, shape.n_basis);
+        memcpy(row_gram_rows(gram), z, sizeof *z * n * order);
+        row_gram_start(gram, prior->intercept);
+        for (int replicate = 0; replicate < 3; replicate++) {
+            uint8_t counts[80];
+            double row_weights[80];
+            bootstrap_counts(1, replicate, n, (Span){0, n}, counts);
+            Factor direct = factor_by_qr(&pool, shape, z, counts);
+            for (int row = 0; row < n; row++) {
+                row_weights[row] = counts[row];
+                direct.sum_log_weights += log(MAX(counts[row], 1));
+            }
+            Spectrum spectrum;
+            bool trusted = false;
+            assert_int_equal(row_gram_reduce(gram, row_weights, &spectrum, &trusted), MARLIK_OK);
+            assert_int_equal(trusted, shape.columns == INDEPENDENT);
+            if (!trusted)
+                continue;
+            const Fit fit = {spectrum_maximise(&spectrum, prior, spectrum_work_new(&pool, n)),
+                             POOL_NEW(&pool, double, order)};
+            assert_int_equal(
+                row_gram_weights(gram, fit.evidence.alpha / fit.evidence.beta, fit.weights),
+                MARLIK_OK);
+            assert_same_fit(fit, fit_by(&pool, ROUTE_BIDIAGONAL, &direct, prior), shape, z);
+        }
+        pool_release(&pool);
+    }
+}
+
 /* Two or three singular values, weighted so that their peaks merge into nearly flat shoulders. */
 static void the_search_is_never_below_a_dense_scan(UNUSED_STATE) {
     enum { LENGTH = 3 };
@@ -338,6 +383,7 @@ int main(void) {
         cmocka_unit_test(gram_matrices_by_pattern_are_exact),
         cmocka_unit_test(a_penalty_hides_the_rounding_of_a_gram_matrix_or_is_declined),
         cmocka_unit_test(routes_through_normal_equations_equal_qr_or_decline),
+        cmocka_unit_test(draws_from_the_gram_matrix_of_the_rows_equal_qr_or_are_declined),
         cmocka_unit_test(the_search_is_never_below_a_dense_scan),
         cmocka_unit_test(tallies_count_only_rows_left_out),
     };

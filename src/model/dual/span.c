@@ -14,8 +14,8 @@ static double *phi_new(Pool *pool, const Model *model, int64_t n_rows) {
     return POOL_NEW(pool, double, n_rows * model->n_basis);
 }
 
-/* Spans the training rows, from the pool, and unless it is NULL writes their features to psi. The
- * same rows always give the same bits. */
+/* Spans the training rows, from the pool; or, unless psi is NULL, only writes their features there.
+ * The same rows always give the same bits. */
 static bool span_create(Pool *pool, const Model *model, marlik_basis *basis, const RowSet *train,
                         RowSpan *span, double *psi, Error *error) {
     const int n_rows = (int)model->n_rows;
@@ -24,7 +24,9 @@ static bool span_create(Pool *pool, const Model *model, marlik_basis *basis, con
     double *phi = phi_new(&own, model, n_rows);
     return succeeded(pool_status(pool), error) && succeeded(pool_status(&own), error) &&
            basis_read_rows(model, basis, train, phi, NULL, NULL, error) &&
-           succeeded(row_span_compress(span, phi, n_rows, n_rows, psi ? psi : phi, n_rows), error);
+           succeeded(psi ? row_span_features(span, phi, n_rows, psi)
+                         : row_span_compress(span, phi, n_rows, n_rows, phi, n_rows),
+                     error);
 }
 
 void span_posterior_reserve(Pool *counter, const Model *model) {

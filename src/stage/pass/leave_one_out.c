@@ -45,8 +45,9 @@ bool leave_one_out_finish(LeaveOneOut *self, HardRowSolver *solve, void *context
     FOR_PARTS (hard, all, hard_rows_at_once(self->shape.n_weights - 1))
         TRY(solve(self, hard, context, error));
     const RowSet set = job_rows(self->job, FULL_DATA);
+    RowBlock without_inputs = {block->capacity, NULL, block->t, block->weights};
     for (int h = 0; h < self->n_hard; h++) {
-        TRY(row_set_read(&set, (Span){self->hard_rows[h], 1}, block, error));
+        TRY(row_set_read(&set, (Span){self->hard_rows[h], 1}, &without_inputs, error));
         residuals_add(self->sums, self->hard_rows[h], block->weights[0],
                       self->hard_residuals[h] / sqrt(block->weights[0]), self->hard_slacks[h],
                       self->shape.beta);
