@@ -19,9 +19,8 @@ GramWork gram_work_new(Pool *pool, int order, const double *rows, int max_rows) 
         .order = order,
         .panel_rows = panel_rows,
         .rows = rows,
-        .patterns = POOL_NEW(pool, uint64_t, max_rows),
-        .keys = POOL_NEW(pool, int, max_rows),
-        .sorted = POOL_NEW(pool, int, max_rows),
+        .sorted = POOL_NEW(pool, uint64_t, max_rows),
+        .keys = POOL_NEW(pool, uint16_t, max_rows),
         .buckets = POOL_NEW(pool, int, gram_bucket_count(grams_at_once(max_rows)) + 1),
         .panel = POOL_NEW(pool, double, (int64_t)panel_rows *(order + 3 * MAX_LANES)),
     };

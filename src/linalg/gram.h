@@ -28,15 +28,16 @@ static inline int gram_bucket_count(int n_grams) {
 typedef struct {
     int order, panel_rows;
     const double *rows; /* row-major, padded with zeros to gram_stride */
-    uint64_t *patterns; /* each row's counts, one a byte */
-    int *keys, *sorted, *buckets;
+    uint64_t *sorted;   /* each row's counts, one a byte, and above them its number */
+    uint16_t *keys;
+    int *buckets;
     double *panel;
 } GramWork;
 
 /* How many Gram matrices are best made in one pass over this many rows. */
 int grams_at_once(int64_t n_rows);
 
-/* For up to max_rows rows, which the caller keeps at `rows`. */
+/* For up to max_rows <= 65,536 rows, which the caller keeps at `rows`. */
 GramWork gram_work_new(Pool *pool, int order, const double *rows, int max_rows);
 
 /* For each g below n_grams, at most grams_at_once(max_rows), adds the sum over i of

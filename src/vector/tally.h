@@ -13,12 +13,20 @@ typedef struct {
     int64_t ld_counts;
 } Tile;
 
-/* shifts (rows x replicates) = a replicate's prediction - the full fit's, and errors = the full
- * fit's prediction - the target. Adds shift and shift^2 to each row's `sums` and `squares`, and
- * share * (error + shift)^2 to each replicate's influence. */
+/* Each replicate's prediction less the full fit's: `values` (rows x replicates), or with `weights`
+ * the product of `values` (rows x n_weights) and those (n_weights x replicates). */
+typedef struct {
+    const double *values;
+    int64_t ld;
+    const double *weights;
+    int n_weights;
+} Shifts;
+
+/* errors = the full fit's prediction - the target. Adds shift and shift^2 to each row's `sums` and
+ * `squares`, and share * (error + shift)^2 to each replicate's influence. */
 LANES_DECLARE(void, tally_shifts,
-              (const Tile *tile, const double *shifts, int64_t ld, const double *errors,
-               const double *shares, double *sums, double *squares, double *influences));
+              (const Tile *tile, Shifts shifts, const double *errors, const double *shares,
+               double *sums, double *squares, double *influences));
 
 /* Takes the rows' values off the influence of each replicate that they count in. */
 LANES_DECLARE(void, tally_deduct, (const Tile *tile, const double *values, double *influences));

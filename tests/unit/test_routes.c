@@ -364,10 +364,14 @@ static void tallies_count_only_rows_left_out(UNUSED_STATE) {
     const double shifts[2 * MAX_LANES] = {1, 2, 3, [MAX_LANES] = 4, 5, 6};
     const double errors[MAX_LANES] = {1, 1, -1}, shares[MAX_LANES] = {1, 2, 3};
     const Tile tile = {3, 2, counts, MAX_LANES};
-    for (int build = 0; build < N_BUILDS; build++) {
+    const double columns[2 * MAX_LANES] = {1, 1, 1, [MAX_LANES] = 0, 1, 2},
+                             weights[] = {1, 1, 4, 1};
+    const Shifts forms[] = {{shifts, .ld = MAX_LANES}, {columns, MAX_LANES, weights, 2}};
+    for (int i = 0; i < 2 * N_BUILDS; i++) {
+        const int build = i / 2;
         double sums[MAX_LANES] = {0}, squares[MAX_LANES] = {0}, influences[2] = {0};
         BUILD_OF(tally_shifts, build)
-        (&tile, shifts, MAX_LANES, errors, shares, sums, squares, influences);
+        (&tile, forms[i % 2], errors, shares, sums, squares, influences);
         BUILD_OF(tally_deduct, build)(&tile, shares, influences);
         assert_memory_equal(sums, ((double[]){1, 5, 9}), 3 * sizeof(double));
         assert_memory_equal(squares, ((double[]){1, 25, 45}), 3 * sizeof(double));

@@ -10,7 +10,7 @@
 #include "stage/pass/leave_one_out.h"
 #include "vector/tally.h"
 
-enum { TILE_REPLICATES = 64, COUNTS_BYTES = 4 << 20 };
+enum { TILE_REPLICATES = 64, COUNTS_BYTES = 4 << 20, MAX_TALLIED_WEIGHTS = 48 };
 
 typedef struct {
     ScoreInput input;
@@ -84,24 +84,41 @@ static void find_shares(Scorer *self) {
     }
 }
 
+/* The tally reads whole vectors of rows. */
+static void clear_padding(const Scorer *self, double *columns, int count) {
+    const int n = self->block.n_rows, padding = (int)round_up(n, MAX_LANES) - n;
+    for (int64_t j = 0; padding > 0 && j < count; j++)
+        memset(columns + j * self->stream->ld + n, 0, sizeof(double) * padding);
+}
+
+/* With few weights, a product of matrices would spend half of its time on moving them. */
+static Shifts shifts_of(Scorer *self, const double *weights, int n_values, int n_replicates) {
+    const RowStream *stream = self->stream;
+    if (self->run->design->model.type->columns && n_values <= MAX_TALLIED_WEIGHTS) {
+        clear_padding(self, stream->matrix, n_values);
+        return (Shifts){stream->matrix, stream->ld, weights, n_values};
+    }
+    clear_padding(self, self->shifts, n_replicates);
+    row_stream_predict_all(stream, self->block.n_rows, n_values, weights, n_replicates,
+                           self->shifts, stream->ld);
+    return (Shifts){self->shifts, .ld = stream->ld};
+}
+
 static void score_replicates(Scorer *self, const double *weights, int n_values,
                              EstimateSums *sums) {
     const RowStream *stream = self->stream;
     const int n = self->block.n_rows;
-    const size_t padding = sizeof(double) * (round_up(n, MAX_LANES) - n);
     memset(self->sums, 0, sizeof(double) * stream->ld);
     memset(self->squares, 0, sizeof(double) * stream->ld);
-    memset(self->errors + n, 0, padding);
+    clear_padding(self, self->errors, 1);
     for (int64_t first = 0; first < self->n_replicates; first += TILE_REPLICATES) {
         Tile tile = self->block;
         tile.n_replicates = (int)MIN(TILE_REPLICATES, self->n_replicates - first);
         tile.counts = tile.counts ? tile.counts + first * tile.ld_counts : NULL;
-        for (int64_t r = 0; first == 0 && padding > 0 && r < tile.n_replicates; r++)
-            memset(self->shifts + r * stream->ld + n, 0, padding);
-        row_stream_predict_all(stream, n, n_values, weights + first * n_values, tile.n_replicates,
-                               self->shifts, stream->ld);
+        const Shifts shifts =
+            shifts_of(self, weights + first * n_values, n_values, tile.n_replicates);
         LANES_PICK(tally_shifts)
-        (&tile, self->shifts, stream->ld, self->errors, self->shares, self->sums, self->squares,
+        (&tile, shifts, self->errors, self->shares, self->sums, self->squares,
          sums->influences + first);
     }
     /* The variance of generated sets has divisor k, as in [3.47]. */
