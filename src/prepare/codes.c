@@ -17,8 +17,8 @@ typedef struct {
     double low, high; /* of the other values */
 } ColumnEnds;
 
-static double if_all_nines(double value) {
-    return missing_count_nines(value) > 1 ? value : NAN;
+static double if_code(double value) {
+    return missing_code_digits(value) > 1 ? value : NAN;
 }
 
 static bool is_candidate(const ColumnEnds *column) {
@@ -28,11 +28,11 @@ static bool is_candidate(const ColumnEnds *column) {
 static void tally(ColumnEnds *column, const double *values, Span span) {
     for (int64_t i = 0; i < span.count; i++) {
         Code *code = &column->ends[values[i] == column->ends[1].value];
-        if (values[i] != code->value) {
+        if (values[i] == code->value) {
+            code->first_row = code->count++ == 0 ? span.first + i : code->first_row;
+        } else if (isnan(if_code(values[i]))) { /* or one code would hide another */
             column->low = MIN(column->low, values[i]);
             column->high = MAX(column->high, values[i]);
-        } else if (code->count++ == 0) {
-            code->first_row = span.first + i;
         }
     }
 }
@@ -73,8 +73,8 @@ bool codes_note(LoadedRows *rows, Dataset *dataset, Error *error) {
     bool any = false;
     for (int c = 0; c <= n_inputs; c++) {
         columns[c] = (ColumnEnds){.low = INFINITY, .high = -INFINITY};
-        columns[c].ends[0].value = if_all_nines(survey->columns[c].min);
-        columns[c].ends[1].value = if_all_nines(survey->columns[c].max);
+        columns[c].ends[0].value = if_code(survey->columns[c].min);
+        columns[c].ends[1].value = if_code(survey->columns[c].max);
         any |= is_candidate(&columns[c]);
     }
     TRY(!any || tally_columns(rows->source, &survey->block, columns, error));

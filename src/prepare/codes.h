@@ -4,7 +4,7 @@
 
 #include "prepare/loaded_rows.h"
 
-/* Adds a note for each input or target whose least or greatest value is all nines, and is farther
- * from the other values than those are from each other. The rows stay in. Reads them again only if
- * the survey found such a value. */
+/* Adds a note for each input or target whose least or greatest value looks like a code, and is
+ * farther from the other values than those are from each other. The rows stay in. Reads them again
+ * only if the survey found such a value. */
 bool codes_note(LoadedRows *rows, Dataset *dataset, Error *error);

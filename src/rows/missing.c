@@ -4,13 +4,17 @@
 #include <stdio.h>
 #include <string.h>
 
-int missing_count_nines(double value) {
+int missing_code_digits(double value) {
     const double size = fabs(value);
-    if (!(size >= 9 && size < 1e15) || size < 0.89 * pow(10, ceil(log10(size))))
+    if (!(size >= 9 && size < 1e15) || size < 0.76 * pow(10, ceil(log10(size))))
         return 0; /* far quicker than printing it */
     char text[32];
     (void)snprintf(text, sizeof text, "%.*g", size < 1e7 && size == (float)size ? 7 : 15, size);
     const int length = (int)strlen(text);
+    const int like = (int)strspn(text, (char[]){*text, 0});
+    if (size == floor(size) &&
+        (like == length || (*text == '9' && like == length - 1 && text[like] >= '7')))
+        return length;
     return (int)strspn(text, "9.") == length ? length - (strchr(text, '.') != NULL) : 0;
 }
 

@@ -7,19 +7,20 @@
 enum { MAX_MISSING_CODES = 16 };
 
 typedef struct {
-    /* The codes are negative numbers of three or more nines, below a limit that each column has.
-     * `codes` then only records those that were found. */
+    /* The codes are negative, of three or more missing_code_digits, and below a limit that each
+     * column has. `codes` then only records those that were found. */
     bool is_auto;
     int count;
     double codes[MAX_MISSING_CODES];
 } MissingCodes;
 
-/* How many digits a number such as -99.9 has, or 0 unless all are nines. It may have been rounded
- * to single precision. */
-int missing_count_nines(double value);
+/* How many digits a number has, or 0 unless it looks like a code: all nines, as -99.9 is, even if
+ * rounded to single precision; or a whole number that goes with those, as 8888, 777, 998 and 997
+ * do. */
+int missing_code_digits(double value);
 
 static inline bool missing_is_nines(double value) {
-    return value < -9 && missing_count_nines(value) >= 3;
+    return value < -9 && missing_code_digits(value) >= 3;
 }
 
 /* That limit, for a column whose other values have this range: 0 if none of them is negative, and

@@ -23,6 +23,8 @@ def coded(values, codes):
 
 @pytest.mark.parametrize("x, missing, n_missing", [
     (coded(X, [-9999, -999, -99.9]), "auto", 3),
+    (coded(X, [-9999, -8888, -997]), "auto", 3),
+    (coded(X - 10, [-9999, -8888]), "auto", 2),
     (np.float32(coded(X, [-999.99])), "auto", 1),
     (coded(X - 10, [-999, -9.99]), "auto", 1),  # only the first is ten ranges away
     (coded(100 * X - 1000, [-999, -9999]), "auto", 0),
@@ -94,3 +96,16 @@ def test_a_code_among_dates_in_digits_leaves_them_dates():
     with open("data.csv", "w") as file:
         file.write("day,t\n99999999,0\n" + "".join(f"{day},{t}\n" for day, t in zip(stamps, T)))
     assert run_job(job("data.csv", missing=[99999999]))["train_mse"][0] < 1.5
+
+
+def test_a_second_code_does_not_hide_the_first():
+    notes = run_job(job(write_csv({"x": coded(X, [8888, 9999]), "t": T}))).attrs["notes"]
+    assert "Check 'x': it is 9999 in 1 row" in notes
+
+
+@pytest.mark.parametrize("typo", [20241301, 2024011, 202400111])
+def test_a_mistyped_date_in_digits_is_refused(typo):
+    days = "".join(f"{day},{t}\n" for day, t in zip([*range(20240101, 20240111), typo], T))
+    with open("data.csv", "w") as file:
+        file.write("day,t\n" + days)
+    assert f":12: column 'day': '{typo}' is not a date" in refused("run", "data.csv", "--target=t")

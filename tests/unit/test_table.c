@@ -227,6 +227,7 @@ static void damaged_rows(UNUSED_STATE) {
     REFUSES("n,x,t\na,1,2\nb,3,4\nTotal,4,6\n", ":4: the last row seems to be a total");
     REFUSES("n,x,t\na,1,2\nb,3,4\nAverage,2,3\n", ":4: the last row seems to be a total or mean");
     REFUSES("n,x,t\na,1,2\nb,3,4\nMean:,2,3\nStd. Dev.,1,1\n", ":4: the last rows");
+    REFUSES("n,x,t\na,1,2\nb,3,4\nTotal,4,6\nPercent,40,60\n", ":4: the last rows");
     READS("n,x,t\ntotal,1.5,2\ntotal,3,-4\n", CLEAN);
     REFUSES("", "empty");
 }

@@ -50,7 +50,7 @@ static bool note_codes(const MissingCodes *found, const char *where, bool has_mo
     for (int i = 0, length = 0; i < found->count; i++) {
         missing_record(&dataset->missing, found->codes[i]);
         length += snprintf(codes + length, sizeof codes - length, "%s%.*g", i ? " and " : "",
-                           missing_count_nines(found->codes[i]), found->codes[i]);
+                           missing_code_digits(found->codes[i]), found->codes[i]);
     }
     return ADD_NOTE(dataset, error,
                     "Took %s as missing in %s%s. If such values are real, set data.missing to [].",

@@ -124,20 +124,23 @@ static bool check_preamble(LineSample *sample, int top, const Scanner *scanner, 
                      scanner_advise_lines(scanner, run.last_line).text);
 }
 
-/* Whether every number of the column, but for codes such as -9999, is a date such as 20241231. */
+/* Whether every number of the column, but for codes such as -9999, is a date such as 20241231.
+ * Among days, a few may be mistyped, and are refused when read. Months are too like other numbers.
+ */
 static bool has_stamps(const LineSample *sample, int column) {
-    bool any = false;
+    int n_dates = 0, n_days = 0, n_others = 0;
     for (const SampledLine *entry = sample->entries + sample->first_row;
          entry < sample->entries + sample->count; entry++) {
         const double value = column < entry->record.n_used ? entry->cells[column].value : NAN;
-        if (isnan(value) || missing_count_nines(value) >= 3 ||
+        if (isnan(value) || missing_code_digits(value) >= 3 ||
             !layout_fits(&sample->layout, &entry->record))
             continue;
-        if (isnan(date_of_stamp(value)))
-            return false;
-        any = true;
+        const bool is_date = !isnan(date_of_stamp(value));
+        n_dates += is_date;
+        n_days += is_date && value > 1e7;
+        n_others += !is_date;
     }
-    return any;
+    return n_others == 0 ? n_dates > 0 : n_days >= 5 && n_others <= 1 + n_days / 20;
 }
 
 static bool finish(LineSample *sample, const Scanner *scanner, Pool *pool, Error *error) {

@@ -8,7 +8,7 @@
 
 #include "io/table/text/values.h"
 
-enum { MOST_FOOTER_LINES = 1000 };
+enum { MOST_FOOTER_LINES = 1000, MOST_OTHER_LABELS = 3 };
 
 static bool holds_values(const TableColumn *column) {
     return !column->undecided && column->likely != COLUMN_CATEGORY &&
@@ -189,8 +189,10 @@ static void count_row(RowsSoFar *so_far, const Scanner *scanner) {
     so_far->count++;
     so_far->last_line = scanner->next.line;
     so_far->n_totals += label < TOTALS;
-    if (label == COUNT_OF(labels) || so_far->summary.labels >> label & 1)
-        so_far->summary.n_totals = so_far->summary.labels = 0;
+    if (label == COUNT_OF(labels)
+            ? so_far->summary.n_totals == 0 || ++so_far->summary.n_others > MOST_OTHER_LABELS
+            : so_far->summary.labels >> label & 1)
+        so_far->summary.n_others = so_far->summary.n_totals = so_far->summary.labels = 0;
     if (label == COUNT_OF(labels))
         return;
     if (so_far->summary.labels == 0)
@@ -202,7 +204,7 @@ static void count_row(RowsSoFar *so_far, const Scanner *scanner) {
 /* Labels such as Mean and SD that only the last rows have mark a spreadsheet's sums, not levels. */
 static bool check_summary(const Table *table, Error *error) {
     const RowsSoFar *so_far = &table->text->so_far;
-    const int n_rows = __builtin_popcount(so_far->summary.labels);
+    const int64_t n_rows = __builtin_popcount(so_far->summary.labels) + so_far->summary.n_others;
     const int64_t line = so_far->summary.first_line;
     if (so_far->n_totals == 0 || so_far->n_totals > so_far->summary.n_totals ||
         n_rows == so_far->count)

@@ -26,9 +26,10 @@ typedef struct {
     int64_t no_footer_before; /* a line that is known to be a row */
 
     int64_t n_totals; /* rows with a label such as Total or Mean */
-    /* The last rows, if each has a label such as those or SD, and no two the same. */
+    /* The last rows, if each has a label such as those or SD, and no two the same. Below a total, a
+     * few may have any label. */
     struct {
-        int64_t first_line, n_totals;
+        int64_t first_line, n_totals, n_others;
         uint32_t labels; /* a bit for each */
     } summary;
 } RowsSoFar;
