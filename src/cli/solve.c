@@ -27,7 +27,7 @@ static int input_named(const JobFacts *facts, const char *name) {
             count++;
         }
     }
-    return count == 1 ? found : -1;
+    return count == 1 && strcmp(name, facts->target) != 0 ? found : -1;
 }
 
 /* The first few inputs that are not categories. NULL if the pool is exhausted. */

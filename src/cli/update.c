@@ -174,6 +174,7 @@ static bool add_block(Updater *updater, Error *error) {
             }
             facts->input_min[input] = fmin(facts->input_min[input], value);
             facts->input_max[input] = fmax(facts->input_max[input], value);
+            facts->input_is_whole[input] &= value == floor(value);
         }
         updater->log_slopes += g->log_slope(rows->t[row]);
         updater->squared_scales +=

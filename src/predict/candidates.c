@@ -74,7 +74,9 @@ static double value_at(const Proposer *self, int input, double position) {
     const double value = fitted_set_value_at(set, input, &self->made->axes[input], position);
     const double unit =
         fitted_set_value_at(set, input, &self->made->axes[input], position + RESOLUTION) - value;
-    const double brief = position > 0 ? round_to_unit(value, unit) : value;
+    double brief = position > 0 ? round_to_unit(value, unit) : value;
+    if (set->input_is_whole && set->input_is_whole[input])
+        brief = round(brief) + 0.0; /* never -0 */
     return fmin(fmax(brief, set->input_min[input]), set->input_max[input]);
 }
 

@@ -16,6 +16,9 @@ typedef struct {
     double *means;      /* [n_targets] */
     double *loadings;   /* [count][n_targets] V, whose rows are orthonormal */
     double *rest;       /* [n_targets] the variance of rest_j, for a row of weight 1 */
+    double *noise;      /* [n_targets] the same, with that of the components that have no signal */
+    double weight;      /* of the rows that they were found from */
+    double squares[MAX_COMPONENTS]; /* of those rows' scores, weighted */
 } Components;
 
 static inline double *components_loadings(const Components *self, int index) {

@@ -5,6 +5,13 @@
 
 #define GAUSSIAN_95 1.959963984540054
 
+enum { ERROR_FREEDOM = 20 }; /* the smoothed mean and loadings have about so many degrees */
+
+/* Along the targets, a smooth error that is standard normal at each. */
+typedef struct {
+    double size, rate, phase;
+} Wave;
+
 struct CurvePredictor {
     const Components *components;
     const FittedSet *sets;
@@ -12,6 +19,7 @@ struct CurvePredictor {
     Predictor *predictors[MAX_COMPONENTS];
     Prediction *scores[MAX_COMPONENTS]; /* [NEW_ROWS] */
     double *draws[MAX_COMPONENTS];      /* a block of n_draws columns */
+    Wave *waves; /* [n_draws][count + 1] for the loadings, and then the mean */
     Slopes *finders[MAX_COMPONENTS];
     double *slopes[MAX_COMPONENTS], *sds[MAX_COMPONENTS]; /* blocks with a column for each input */
 };
@@ -26,6 +34,14 @@ CurvePredictor *curve_predictor_new(Pool *pool, const Components *components, co
         self.scores[k] = POOL_NEW(pool, Prediction, NEW_ROWS);
         self.draws[k] = POOL_NEW(pool, double, (int64_t)n_draws *NEW_ROWS);
     }
+    const int64_t n_waves = (int64_t)n_draws * (components->count + 1);
+    const double fastest = M_PI * fmin((double)ERROR_FREEDOM / components->n_targets, 1);
+    Random random = random_stream(seed, RANDOM_EVALUATION, -1, 0);
+    self.waves = POOL_NEW(pool, Wave, n_waves);
+    for (int64_t i = 0; self.waves && i < n_waves; i++) {
+        const double a = random_normal(&random), b = random_normal(&random);
+        self.waves[i] = (Wave){hypot(a, b), fastest * random_uniform(&random), atan2(a, b)};
+    }
     return POOL_COPY(pool, self);
 }
 
@@ -39,9 +55,12 @@ void curve_predictor_run(CurvePredictor *self, const double *x, const double *we
 
 Prediction curve_prediction(const CurvePredictor *self, int row, int target, double t) {
     const Components *components = self->components;
-    const double rest = components->rest[target] / self->weights[row];
-    double mean = components->means[target], variance = rest, uncertainty = 0;
-    double reach = square(GAUSSIAN_95) * rest; /* squared, until the end */
+    double leverage = 1 / components->weight;
+    for (int k = 0; k < components->count; k++)
+        leverage += square(self->scores[k][row].mean) / components->squares[k];
+    double mean = components->means[target], uncertainty = components->noise[target] * leverage;
+    double variance = components->rest[target] / self->weights[row] + uncertainty;
+    double reach = square(GAUSSIAN_95) * variance; /* squared, until the end */
     bool partial = false;
     for (int k = 0; k < components->count; k++) {
         const double loading = components_loadings(components, k)[target];
@@ -82,15 +101,26 @@ void curve_slope(const CurvePredictor *self, int row, int target, int input, dou
     for (int k = 0; k < self->components->count; k++) {
         const double loading = components_loadings(self->components, k)[target];
         *slope += loading * self->slopes[k][at];
-        variance += square(loading * self->sds[k][at]);
+        variance += square(loading * self->sds[k][at]) + self->components->noise[target] *
+                                                             square(self->slopes[k][at]) /
+                                                             self->components->squares[k];
     }
     *sd = sqrt(variance);
 }
 
+static double wave_at(Wave wave, int target) {
+    return wave.size * sin(wave.rate * target + wave.phase);
+}
+
 double curve_draw(const CurvePredictor *self, int row, int target, int draw) {
     const Components *components = self->components;
+    const Wave *waves = self->waves + (int64_t)draw * (components->count + 1);
     double value = components->means[target];
-    for (int k = 0; k < components->count; k++)
+    double error = wave_at(waves[components->count], target) / sqrt(components->weight);
+    for (int k = 0; k < components->count; k++) {
         value += components_loadings(components, k)[target] * self->draws[k][draw * NEW_ROWS + row];
-    return value;
+        error +=
+            wave_at(waves[k], target) * self->scores[k][row].mean / sqrt(components->squares[k]);
+    }
+    return value + sqrt(components->noise[target]) * error;
 }

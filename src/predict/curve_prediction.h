@@ -1,8 +1,10 @@
 /* Whole curves at new rows, from the predictions of their components, which are independent:
  *
- *     mean_j = m_j + sum_k V_kj f_k          variance_j = sum_k V_kj^2 s_k^2 + rest_j
+ *     mean_j = m_j + sum_k V_kj f_k          variance_j = sum_k V_kj^2 s_k^2 + rest_j + noise_j h
  *
- * The components' 95% intervals add as their sds do, which keeps their heavier tails. */
+ * m_j and V_kj are a regression of target j on the scores, and h is its leverage at f. So noise_j h
+ * is their own error, which is taken as it was before they were smoothed. The components' 95%
+ * intervals add as their sds do, which keeps their heavier tails. */
 #pragma once
 
 #include "predict/components.h"

@@ -13,6 +13,7 @@ typedef struct {
     Transform of_sigma;   /* the target's, if a new row's weight is of a stated error; else none */
     double restraint_sd;  /* the target's, if the average is restrained (restraint.h); or 0 */
     const double *input_min, *input_max; /* the range that it is restrained beyond */
+    const bool *input_is_whole;          /* or NULL */
     OwnUnits units;
     Calibration calibration;   /* of the whole set: the best model's, or that of its only one */
     Calibration *calibrations; /* [n_models] each one's own, for `update` to pass on */

@@ -37,6 +37,7 @@ static bool centre(const double **curves, const double *weights, Centred a, Prin
             high[j] = MAX(high[j], value);
         }
     }
+    found->components.weight = total;
     for (int64_t j = 0; j < n_targets; j++)
         means[j] = first[j] + means[j] / total;
     for (int64_t i = 0; i < a.n_rows; i++)
@@ -89,7 +90,7 @@ static bool orthonormalise(const Components *components, int k) {
 /* Leaves the weighted scores of component k in `u`. */
 static void capture(Centred a, int k, double *u, Principal *found) {
     multiply(a, true, components_loadings(&found->components, k), u);
-    found->captured[k] = cblas_ddot(a.n_rows, u, 1, u, 1);
+    found->components.squares[k] = cblas_ddot(a.n_rows, u, 1, u, 1);
 }
 
 /* Takes A'u as the next loadings, and overwrites `u`. False if they capture only rounding. */
@@ -98,7 +99,7 @@ static bool add_component(Centred a, double *u, Principal *found) {
     multiply(a, false, u, components_loadings(&found->components, k));
     TRY(orthonormalise(&found->components, k));
     capture(a, k, u, found);
-    TRY(found->captured[k] > NEGLIGIBLE * found->captured[0]);
+    TRY(found->components.squares[k] > NEGLIGIBLE * found->components.squares[0]);
     found->components.count++;
     return true;
 }
@@ -111,7 +112,7 @@ static double noise_variance(Centred a, const Principal *found) {
     for (int j = 0; j < a.n_targets; j++)
         left += found->squares[j];
     for (int k = 0; k < count; k++)
-        left -= found->captured[k];
+        left -= found->components.squares[k];
     return left / ((double)(a.n_rows - 1 - count) * (a.n_targets - count));
 }
 
@@ -136,19 +137,17 @@ static bool smooth_varying(double *values, const Principal *found, double varian
 static bool smooth(Centred a, const double *weights, Principal *found, Error *error) {
     Components *components = &found->components;
     const double noise = noise_variance(a, found);
-    double total = 0, *means = components->means;
-    for (int i = 0; i < a.n_rows; i++)
-        total += weights[i];
+    double *means = components->means;
     LOCAL_POOL pool = {0};
     const double *raw = pool_copy(&pool, means, sizeof *means * a.n_targets);
     TRY(succeeded(pool_status(&pool), error));
-    TRY(smooth_varying(means, found, noise / total, error));
+    TRY(smooth_varying(means, found, noise / components->weight, error));
     for (int64_t i = 0; i < a.n_rows; i++)
         for (int j = 0; j < a.n_targets; j++)
             a.values[i * a.n_targets + j] += sqrt(weights[i]) * (raw[j] - means[j]);
     for (int k = 0; k < components->count; k++) {
         double *loadings = components_loadings(components, k);
-        TRY(smooth_varying(loadings, found, noise / found->captured[k], error));
+        TRY(smooth_varying(loadings, found, noise / found->components.squares[k], error));
         if (!orthonormalise(components, k))
             components->count = k;
     }

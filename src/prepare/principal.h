@@ -11,9 +11,8 @@
 typedef struct {
     Components components; /* all that could be fitted; none if every target is constant */
     int64_t n_rows;
-    double *squares;                 /* [n_targets] weighted sums, about each target's mean */
-    double captured[MAX_COMPONENTS]; /* the part of all those squares that lies along each */
-    double *left;                    /* [count][n_targets] the squares that remain after each */
+    double *squares; /* [n_targets] weighted sums, about each target's mean */
+    double *left;    /* [count][n_targets] the squares that remain after each */
 } Principal;
 
 /* `weights` has one for each row, and 0 leaves it out. Arrays come from the pool; the names and

@@ -26,6 +26,7 @@ typedef struct {
     marlik_scale log_scale; /* of its logarithm; `log` is false for a category or a date */
     Grouping grouping;
     double missing_limit; /* as in rows/missing.h */
+    bool is_whole;        /* every value is a whole number */
 } Column;
 
 /* Whether values vary by no more than the rounding of a few operations. Whole numbers that a double

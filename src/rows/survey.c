@@ -48,7 +48,11 @@ static Moments moments_of(const double *values, int64_t count) {
         squares[0] += squares[k];
     }
     const double shift = sums[0] / (double)count;
-    return (Moments){low[0], high[0], origin + shift, fmax(0, squares[0] - shift * sums[0])};
+    int64_t n_whole = 0;
+    while (n_whole < count && values[n_whole] == floor(values[n_whole]))
+        n_whole++;
+    return (Moments){low[0], high[0], origin + shift, fmax(0, squares[0] - shift * sums[0]),
+                     n_whole < count};
 }
 
 /* The pairwise update of Chan, Golub and LeVeque (1979). */
@@ -60,6 +64,7 @@ static void moments_merge(Moments *total, int64_t n_total, Moments part, int64_t
     const double share = (double)n_part / (double)(n_total + n_part), gap = part.mean - total->mean;
     total->min = fmin(total->min, part.min);
     total->max = fmax(total->max, part.max);
+    total->has_fractions |= part.has_fractions;
     total->mean += gap * share;
     total->squares += part.squares + square(gap) * share * (double)n_total;
 }
@@ -169,6 +174,7 @@ void survey_outline_logarithm(Column *column) {
 static void describe_column(Moments x, int64_t n_rows, Column *column) {
     column->scale = (marlik_scale){x.min, x.max, x.mean, sqrt(x.squares / (double)n_rows),
                                    .n_levels = column->levels.count};
+    column->is_whole = !x.has_fractions;
     survey_outline_logarithm(column);
 }
 

@@ -7,6 +7,7 @@
 typedef struct {
     double min, max, mean;
     double squares; /* of the deviations from the mean */
+    bool has_fractions;
 } Moments;
 
 typedef struct {

@@ -97,6 +97,24 @@ static bool read_rows(Calibrator *self, Error *error) {
     return true;
 }
 
+static bool is_sorted(const double *values, int64_t count) {
+    bool rises = false, falls = false;
+    for (int64_t i = 1; i < count; i++) {
+        rises |= values[i] > values[i - 1];
+        falls |= values[i] < values[i - 1];
+    }
+    return rises != falls;
+}
+
+/* Then residuals run together however independent the rows are. A series that only grows is not
+ * meant, as its time is sorted too. */
+static bool is_sorted_by_target(const Calibrator *self) {
+    for (int d = 0; d < self->job->dataset.n_inputs; d++)
+        if (is_sorted(self->rows.x + d * self->n_rows, self->n_rows))
+            return false;
+    return is_sorted(self->rows.t, self->n_rows);
+}
+
 /* The correlation of the residuals, in sds, of rows that are neighbours in the file, if it is large
  * and past chance at 1e-4. */
 static double serial_correlation(const Job *job, HeldOutErrors errors) {
@@ -234,7 +252,7 @@ static bool run_task(TaskRun *run) {
         calibration->odds = fit_odds(&self, errors, baseline);
 
     HeldOutFacts *facts = &calibration->held_out;
-    if (allowed->has_noise && !job->dataset.groups)
+    if (allowed->has_noise && !job->dataset.groups && !is_sorted_by_target(&self))
         facts->serial_correlation = serial_correlation(job, errors);
     facts->rmse = own_rmse(&self, calibration, errors.residuals);
     facts->baseline_rmse = baseline_rmse(&self, baseline);

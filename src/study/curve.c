@@ -171,8 +171,11 @@ static void add_errors(CurveStudy *self, int index, const Job *job, const Result
     self->errors[index] = isnan(held_out.rmse)
                               ? 1 / (results->fits[best].beta * job->dataset.mean_weight)
                               : square(held_out.rmse);
-    self->n_idle =
-        has_signal(results) ? 0 : self->n_idle + !is_narrow(&self->results.components, index);
+    const Components *taken = &self->results.components;
+    for (int j = 0; !has_signal(results) && j < taken->n_targets; j++)
+        taken->noise[j] += job->dataset.mean_weight * self->errors[index] *
+                           square(components_loadings(taken, index)[j]);
+    self->n_idle = has_signal(results) ? 0 : self->n_idle + !is_narrow(taken, index);
 }
 
 static void conclude(CurveStudy *self, double rest) {
@@ -180,11 +183,13 @@ static void conclude(CurveStudy *self, double rest) {
     CurveResults *results = &self->results;
     const int n_targets = results->components.n_targets;
     double squares = 0;
-    for (int j = 0; j < n_targets; j++)
+    for (int j = 0; j < n_targets; j++) {
         squares += principal->squares[j];
+        results->components.noise[j] += results->components.rest[j];
+    }
     double errors = rest, baseline_errors = rest;
     for (int k = 0; k < results->components.count; k++) {
-        results->captured[k] = principal->captured[k] / squares;
+        results->captured[k] = principal->components.squares[k] / squares;
         errors += square(results->score_rmse[k]);
         baseline_errors += square(results->score_baseline_rmse[k]);
     }
@@ -200,6 +205,7 @@ bool curve_study_accept(CurveStudy *self, const Dataset *whole, const Job *job,
     if (index == 0) {
         *taken = *all;
         taken->rest = POOL_NEW(&self->pool, double, all->n_targets);
+        taken->noise = POOL_NEW(&self->pool, double, all->n_targets);
         TRY(succeeded(pool_status(&self->pool), error));
     }
     taken->count = index + 1;

@@ -27,6 +27,7 @@ typedef struct {
     ColumnKind *input_kinds;       /* [n_inputs] */
     Names *input_levels;           /* [n_inputs] */
     double *input_min, *input_max; /* [n_inputs] the training range */
+    bool *input_is_whole;          /* [n_inputs] as in Column */
     Grouping grouping;             /* whether the groups have a random intercept */
     int group_input;               /* and if so, which input that is */
     MissingCodes missing;

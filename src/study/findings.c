@@ -137,8 +137,8 @@ typedef struct {
 
 /* Both in the order of the summary. */
 static const FindingKind CURVE_FINDINGS[] = {
-    {"answer", "accuracy", find_accuracy},
     {"answer", "no_signal", find_flat_curve},
+    {"answer", "accuracy", find_accuracy},
     {"inputs", "effect", find_curve_effects},
     {"effects", "more_inputs", find_more_curve_inputs},
     {"effects", "dependent_inputs", find_dependent_inputs},
@@ -146,8 +146,8 @@ static const FindingKind CURVE_FINDINGS[] = {
     {"grid", "updated", find_update},
 };
 static const FindingKind FINDINGS[] = {
-    {"answer", "accuracy", find_accuracy},
     {"answer", "no_signal", find_no_signal},
+    {"answer", "accuracy", find_accuracy},
     {"answer", "sweep_gaps", find_sweep_gaps},
     {"inputs", "effect", find_effects},
     {"inputs", "inputs_that_matter", find_inputs_that_matter},

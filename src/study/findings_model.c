@@ -60,7 +60,8 @@ static const char *basis_in_words(Summary *summary) {
         if (summary_best_is(summary, "family", KINDS[k].family))
             return KINDS[k].has_degree
                        ? pool_printf(&summary->pool, "%s of degree %.0f", KINDS[k].words,
-                                     summary_of_best(summary, "size"))
+                                     summary->n_kept > 0 ? summary->kept_degree
+                                                         : summary_of_best(summary, "size"))
                        : KINDS[k].words;
     return "a sum of basis functions";
 }
@@ -85,10 +86,12 @@ static const char *model_in_words(Summary *summary) {
         return "a constant";
     if (isinf(summary_of_best(summary, "alpha")))
         return "one that shrinks to a constant";
-    const char *prior = summary_best_is(summary, "shrinkage", "relevance") ? " with tuned priors"
-                        : summary_best_is(summary, "shrinkage", "sparse")
-                            ? " with only some of its terms"
-                            : "";
+    const char *prior =
+        summary_best_is(summary, "shrinkage", "relevance") ? " with tuned priors"
+        : summary->n_kept > 0 ? pool_printf(&summary->pool, ", keeping %d of %.0f possible terms",
+                                            summary->n_kept, summary_of_best(summary, "n_basis"))
+        : summary_best_is(summary, "shrinkage", "sparse") ? " with only some of its terms"
+                                                          : "";
     return pool_printf(&summary->pool, "%s%s%s", basis_in_words(summary), prior,
                        logarithms_in_words(summary));
 }
@@ -101,6 +104,8 @@ void find_best_model(Summary *summary) {
         "The %s model is %s (%s).", summary->n_models > 1 ? "best" : "only",
         model_in_words(summary), summary->label[best]);
 }
+
+#define NEAR_TIE 1.0 /* nats */
 
 static int count_ranked(const Summary *summary) {
     int count = summary->n_models;
@@ -118,6 +123,8 @@ void find_trade(Summary *summary) {
     Pool *pool = &summary->pool;
     const int best = summary->order[0], next = summary->order[1];
     const double gain = fit[best] - fit[next], price = occam[next] - occam[best];
+    if (!(gain - price >= NEAR_TIE)) /* no part explains a lead that hardly exists */
+        return;
     const bool is_close = fabs(gain - price) < 10; /* then both need a decimal */
     const char *fits = fabs(gain) < least
                            ? "as well as"
@@ -128,10 +135,9 @@ void find_trade(Summary *summary) {
             ? "the same"
             : pool_printf(pool, "%.*f%s %s", fabs(price) < 10 || is_close, fabs(price),
                           fabs(gain) < least ? " nats" : "", price > 0 ? "more" : "less");
-    if (fmax(fabs(gain), fabs(price)) >= least)
-        SAY(summary, NUMBERS(next, gain, price),
-            "It fits %s the next, %s, %s pays %s for its flexibility.", fits, summary->label[next],
-            gain < -least && price < -least ? "but" : "and", pays);
+    SAY(summary, NUMBERS(next, gain, price),
+        "It fits %s the next, %s, %s pays %s for its flexibility.", fits, summary->label[next],
+        fabs(gain) >= least && fabs(price) >= least && gain * price > 0 ? "but" : "and", pays);
 }
 
 void find_lead(Summary *summary) {
@@ -201,6 +207,12 @@ static const char *size_key(Summary *summary) {
     return "the sizes of its parts";
 }
 
+/* An even or an odd function skips every other degree. */
+static bool has_terms_to_spare(const Summary *summary) {
+    return summary->n_kept > 0 && 2 * summary->n_kept < summary_of_best(summary, "n_basis") &&
+           summary->kept_degree < summary_of_best(summary, "size") - 1;
+}
+
 void find_edge(Summary *summary) {
     if (!(summary_of_best(summary, "at_edge") > 0) || summary_is_exact(summary))
         return;
@@ -208,7 +220,7 @@ void find_edge(Summary *summary) {
         advise_centres(summary);
         return;
     }
-    if (!summary_shows_signal(summary))
+    if (!summary_shows_signal(summary) || has_terms_to_spare(summary))
         return;
     SAY(summary, NUMBERS(summary_of_best(summary, "size")),
         "%s is the largest of its family in the grid, so a larger one may do better.",

@@ -57,8 +57,9 @@ typedef struct {
     bool *is_logged;       /* [n_inputs] by the best model; NULL if it is not stored */
     const char *rows_file; /* or NULL */
     int season_column;
-    double season_length; /* of the best model, in that input's units; 0 for none */
-    double usual_lack;    /* of the best model, as in Hyperparameters; 0 if it has no centres */
+    double season_length;    /* of the best model, in that input's units; 0 for none */
+    double usual_lack;       /* of the best model, as in Hyperparameters; 0 if it has no centres */
+    int n_kept, kept_degree; /* of the best model, as in KeptTerms */
     StoredDiagnosis diagnosis;
     Effects effects;
     EstimatorTable estimators;

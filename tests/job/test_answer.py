@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import binom, norm
 
 from bases import family
-from harness import assert_identical, run_job, write_table
+from harness import assert_identical, marlik, refused, run_job, write_table
 from oracle import Evidence
 from predictions import predict
 
@@ -157,7 +157,7 @@ def test_information_that_is_spread_over_many_inputs():
 def test_no_input_matters_to_a_model_that_does_not_beat_a_constant():
     columns = {**twins(9), "y": np.random.default_rng(1).normal(size=80)}
     results = run_job(job(columns))
-    assert said(results, "no_signal") and not members(results) and not lines(results)
+    assert results["finding_code"][0] == "no_signal" and not members(results) and not lines(results)
 
 
 @pytest.mark.rate
@@ -201,6 +201,9 @@ def test_the_evidence_is_the_fit_plus_the_occam_factor(weighted, transform):
     best, second = np.argsort(-results["log_evidence"])[:2]
     gain, saving = (results[name][best] - results[name][second]
                     for name in ("log_likelihood", "occam_factor"))
+    if gain + saving < 1:
+        assert not said(results, "trade"), "neither part explains a near tie"
+        return
     trade, = said(results, "trade")
     assert f"{abs(gain):.1f} nats {'better' if gain > 0 else 'worse'} than the next" in trade
     assert f"pays {abs(saving):.1f} {'less' if saving > 0 else 'more'}" in trade
@@ -239,3 +242,35 @@ def test_the_advice_on_centres_can_be_followed_and_helps():
         advice = re.search(r"'centres: (\d+)'", results.process.stdout)
         centres = advice and int(advice[1])
     assert 1 < len(evidences) < 5 and evidences[-1] > evidences[0] + 10
+
+
+@pytest.mark.parametrize("keep", ["plausible", "none"])
+def test_a_sparse_model_is_described_by_the_terms_that_it_keeps(keep):
+    x = np.linspace(-1, 1, 80)
+    for y, is_at_edge in (x ** 2, False), (np.polynomial.legendre.legval(x, np.eye(9)[8]), True):
+        y = y + noise(np.random.default_rng(1), 80, 0.02)
+        results = run_job(job({"x": x, "y": y}, [family("legendre", [1, 8], shrinkage="sparse")],
+                              output={"keep_models": keep}))
+        assert f"degree {8 if is_at_edge else 2}, keeping 1 of 8" in said(results, "best_model")[0]
+        assert bool(said(results, "at_edge")) == is_at_edge
+
+
+def test_rows_that_are_sorted_by_the_target_are_still_independent():
+    random = np.random.default_rng(1)
+    x = random.normal(size=300)
+    y = x + noise(random, 300, 1.5)
+    assert not said(run_job(job({"x": x[np.argsort(y)], "y": np.sort(y)})), "dependent_rows")
+    growth = {"x": np.arange(300) / 7, "y": np.cumsum(random.random(300))}
+    assert said(run_job(job(growth)), "dependent_rows")
+
+
+def test_next_keeps_to_whole_numbers_and_solve_knows_the_target():
+    random = np.random.default_rng(1)
+    x, on, count = random.random(40), random.integers(0, 2, 40), random.integers(1, 5, 40)
+    y = x + on + count + noise(random, 40, 0.1)
+    path = run_job(job({"Y": x, "on": on, "count": count, "y": y}, [{"family": "gp"}])).path
+    for aim in [], ["--maximise"]:
+        runs = np.loadtxt(marlik("next", path, "-n", 8, *aim).stdout.splitlines()[1:], delimiter=",")
+        assert set(runs[:, 1]) <= {0, 1} and set(runs[:, 2]) <= {1, 2, 3, 4}
+        assert (runs[:, 0] % 1).any()
+    assert "'y' is the target" in refused("solve", path, "data.csv", "--for", "y")

@@ -59,11 +59,15 @@ def test_a_curve_is_the_sum_of_its_components(results):
         return np.transpose([part[column] for part in parts])
     close = dict(rtol=1e-4, atol=1e-6)
     assert_allclose(by_row(found, "mean"), results["targets/mean"] + of_parts("mean") @ v, **close)
+    rest, y = results["targets/rest_variance"], targets_of(runs(40, 1))
+    noise = rest + results["targets/held_out_rmse"][3:] ** 2 @ v[3:] ** 2
+    squares = (((y - y.mean(axis=0)) @ v.T) ** 2).sum(axis=0)
+    leverage = 1 / 40 + of_parts("mean") ** 2 @ (1 / squares)
     assert_allclose(by_row(found, "sd") ** 2,
-                    of_parts("sd") ** 2 @ v ** 2 + results["targets/rest_variance"], rtol=1e-3)
+                    of_parts("sd") ** 2 @ v ** 2 + rest + np.outer(leverage, noise), rtol=1e-3)
     assert_allclose(by_row(found, "slope_a"), of_parts("slope_a") @ v, **close)
-    assert_allclose(by_row(found, "slope_b_sd") ** 2, of_parts("slope_b_sd") ** 2 @ v ** 2,
-                    rtol=1e-2)
+    assert_allclose(by_row(found, "slope_b_sd") ** 2, of_parts("slope_b_sd") ** 2 @ v ** 2
+                    + np.outer(of_parts("slope_b") ** 2 @ (1 / squares), noise), rtol=1e-2)
     constant = found[found["target"] == NAMES[0]]
     assert (constant[["mean", "lower", "upper"]] == 1).all(axis=None)
 
@@ -76,6 +80,8 @@ def test_new_curves_are_found_and_covered(results):
     assert_allclose(by_row(found, "mean"), curves(new["a"], new["b"], new["c"]), atol=0.06)
     varies = found[found["target"] != NAMES[0]]
     assert 0.92 < varies["observed"].between(varies["lower"], varies["upper"]).mean() < 0.98
+    misses = np.abs(by_row(found, "mean") - curves(new["a"], new["b"], new["c"]))
+    assert (misses < 1.96 * by_row(found, "sd_model"))[:, 1:].mean() > 0.9
     assert_allclose(varies["log_density"],
                     norm.logpdf(varies["observed"], varies["mean"], varies["sd"]))
 
@@ -88,7 +94,6 @@ def test_draws_are_whole_curves(results):
     assert second.filter(regex="mean|draw").isna().all(axis=None)
     draws = first.filter(like="draw_").to_numpy().T - first["mean"].to_numpy()
     v = results["targets/loadings"]
-    assert_allclose(draws @ v.T @ v, draws, atol=1e-3 * draws.std())
     assert_allclose(draws.std(axis=0), first["sd_model"], rtol=0.1, atol=1e-12)
     assert np.abs(np.corrcoef(v[:3] @ draws.T) - np.eye(3)).max() < 0.1
 

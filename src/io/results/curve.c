@@ -43,7 +43,7 @@ StoreGroup enter_job(Store *store, int component) {
 
 /* ---- Tables for both directions ---- */
 
-enum { N_TARGET_VARIABLES = 10 };
+enum { N_TARGET_VARIABLES = 12 };
 
 typedef struct {
     Variable variables[N_TARGET_VARIABLES + 1];
@@ -55,7 +55,9 @@ static TargetVariables target_variables(const CurveResults *results) {
         {"mean", VALUES(components->means), "target", "mean over the rows"},
         {"loadings", VALUES(components->loadings), "component target", "principal components"},
         {"rest_variance", VALUES(components->rest), "target", "variance that they leave out"},
+        {"noise_variance", VALUES(components->noise), "target", "that and the idle components'"},
         {"captured", VALUES(results->captured), "component", "share of the targets' variance"},
+        {"score_squares", VALUES(components->squares), "component", "weighted sum over the rows"},
         {"model", VALUES(results->models), "component", "label of the best model"},
         {"held_out_rmse", VALUES(results->score_rmse), "component", "held-out error of its scores"},
         {"baseline_rmse", VALUES(results->score_baseline_rmse), "component", "that of a constant"},
@@ -69,6 +71,7 @@ static void transfer_errors(StoreGroup *root, const CurveResults *results, Trans
     const Attribute attributes[] = {
         {"held_out_rmse", .values = FIELD(results, rmse)},
         {"baseline_rmse", .values = FIELD(results, baseline_rmse)},
+        {"curve_weight", .values = FIELD(results, components.weight)},
         {0},
     };
     transfer(root, attributes);
@@ -198,7 +201,8 @@ static void get_targets(StoreGroup *root, CurveResults *results) {
                                POOL_NEW(store->pool, const char *, n_targets),
                                POOL_NEW(store->pool, double, n_targets),
                                POOL_NEW(store->pool, double, count *n_targets),
-                               POOL_NEW(store->pool, double, n_targets)};
+                               .rest = POOL_NEW(store->pool, double, n_targets),
+                               .noise = POOL_NEW(store->pool, double, n_targets)};
     results->main = n_shares > 0 ? POOL_NEW(store->pool, double, n_shares) : NULL;
     results->total = n_shares > 0 ? POOL_NEW(store->pool, double, n_shares) : NULL;
     results->greatest_at = n_shares > 0 ? POOL_NEW(store->pool, int, results->effects.count) : NULL;
@@ -218,9 +222,9 @@ static void get_curve(StoreGroup *root, JobFacts *facts, CurveResults *results) 
     get_facts(root, facts);
     results->name = facts->target;
     results->config = facts->config;
-    transfer_errors(root, results, store_get_attributes);
     get_effects(root, facts, &results->effects);
     get_targets(root, results);
+    transfer_errors(root, results, store_get_attributes);
 }
 
 /* After an update, the errors are still those of the first job. */

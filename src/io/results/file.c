@@ -8,6 +8,7 @@
 #include "io/config/config.h"
 #include "io/permissions.h"
 #include "io/results/parts.h"
+#include "model/primal/terms.h"
 #include "rows/batches.h"
 #include "study/coefficients.h"
 #include "study/rare_levels.h"
@@ -62,6 +63,7 @@ static bool gather_facts(const Job *job, const Results *results, Pool *pool, Job
         .input_kinds = POOL_NEW(pool, ColumnKind, dataset->n_inputs),
         .input_levels = POOL_NEW(pool, Names, dataset->n_inputs),
         .input_min = POOL_NEW(pool, double, dataset->n_inputs),
+        .input_is_whole = POOL_NEW(pool, bool, dataset->n_inputs),
         .input_max = POOL_NEW(pool, double, dataset->n_inputs),
     };
     TRY(succeeded(pool_status(pool), error));
@@ -73,6 +75,7 @@ static bool gather_facts(const Job *job, const Results *results, Pool *pool, Job
         facts->input_kinds[input] = dataset->inputs[input].kind;
         facts->input_levels[input] = dataset->inputs[input].levels;
         facts->input_min[input] = dataset->inputs[input].scale.min;
+        facts->input_is_whole[input] = dataset->inputs[input].is_whole;
         facts->input_max[input] = dataset->inputs[input].scale.max;
     }
     return config_format(&job->config, CONFIG_WHOLE, pool, &facts->config, error);
@@ -165,10 +168,21 @@ static void put_best_traits(StoreGroup *root, const FinishedJob *finished) {
     const Hyperparameters *found =
         best->model.spec.is_process ? fitted_hyperparameters(best) : NULL;
     const double length = found ? process_season(&best->model, found, &column) : 0;
+    KeptTerms kept = {0};
+    if (best->model.spec.shrinkage == SHRINKAGE_SPARSE) {
+        Fitted fitted;
+        if (store_note(root->store,
+                       restore_kept(finished->job, finished->results, finished->results->best_model,
+                                    false, &fitted, root->store->error)))
+            kept = basis_kept_terms(&fitted);
+        fitted_close(&fitted);
+    }
     const Attribute attributes[] = {
         {"keep_models", .values = VALUES(&keep_models)},
         {"degrees_of_freedom", .values = FIELD(best, degrees_of_freedom)},
         {"usual_lack", .values = found ? FIELD(found, lack) : NO_VALUES},
+        {"n_kept", .values = kept.count > 0 ? VALUES(&kept.count) : NO_VALUES},
+        {"kept_degree", .values = kept.count > 0 ? VALUES(&kept.degree) : NO_VALUES},
         {"season_column", .values = length > 0 ? VALUES(&column) : NO_VALUES},
         {"season_length", .values = length > 0 ? VALUES(&length) : NO_VALUES},
         {0},

@@ -34,6 +34,7 @@ void put_inputs(StoreGroup *root, const JobFacts *facts) {
     const Variable variables[] = {
         {"min", VALUES(facts->input_min), "input", "lower end of the training range"},
         {"max", VALUES(facts->input_max), "input", "upper end of the training range"},
+        {"whole", VALUES(facts->input_is_whole), "input", "1 if every value is a whole number"},
         {"kind", VALUES(kinds), "input", "number, category, or date in days since 1970"},
         {"n_levels", FIELD(facts->input_levels, count), "input", "number of levels of a category"},
         {0},
@@ -99,9 +100,12 @@ void get_inputs(StoreGroup *root, JobFacts *facts) {
     facts->input_levels = POOL_NEW(store->pool, Names, count);
     facts->input_min = POOL_NEW(store->pool, double, count);
     facts->input_max = POOL_NEW(store->pool, double, count);
+    facts->input_is_whole = POOL_NEW(store->pool, bool, count);
     store_get(&group, "input", VALUES(facts->input_names), count);
     store_get(&group, "min", VALUES(facts->input_min), count);
     store_get(&group, "max", VALUES(facts->input_max), count);
+    if (store_has(&group, "whole"))
+        store_get(&group, "whole", VALUES(facts->input_is_whole), count);
     if (have_memory(store, store->pool) && store_has(&group, "kind") && get_kinds(&group, facts) &&
         store_has_attribute(&group, "group_input"))
         get_grouping(&group, facts);

@@ -118,6 +118,8 @@ static void get_traits(StoreGroup *group, Summary *summary) {
         {"season_column", FIELD(summary, season_column), .optional = true},
         {"season_length", FIELD(summary, season_length), .optional = true},
         {"usual_lack", FIELD(summary, usual_lack), .optional = true},
+        {"n_kept", FIELD(summary, n_kept), .optional = true},
+        {"kept_degree", FIELD(summary, kept_degree), .optional = true},
         {"scale_log", VALUES(summary->is_logged), n_inputs, .optional = true},
         {0},
     };
@@ -258,6 +260,7 @@ void get_fitted_set(Store *store, int component, const char *choice, JobFacts *f
     stored->median_weight = facts->median_weight;
     stored->of_sigma = facts->sigma ? facts->transform : TRANSFORM_NONE;
     stored->swept = facts->swept;
+    stored->input_is_whole = facts->input_is_whole;
     stored->input_min = facts->input_min;
     stored->input_max = facts->input_max;
     stored->units = (OwnUnits){facts->transform, facts->bounds, facts->is_two_valued, 0};

@@ -161,18 +161,35 @@ int basis_count_features(const Fitted *self, Archive *archive) {
     return archive->check(archive, has_all, "weights") ? (int)count - 1 : -1;
 }
 
+KeptTerms basis_kept_terms(const Fitted *self) {
+    const BasisPosterior *of = basis_posterior_of(self);
+    KeptTerms kept = {of->terms ? of->posterior.n_weights - 1 : 0, 0};
+    for (int k = 0; k < kept.count; k++) {
+        TermAnatomy term;
+        basis_term_anatomy(self->basis, of->terms[k], &term);
+        int degree = 0;
+        for (int i = 0; i < term.n_inputs; i++)
+            degree += term.levels[i] < 0 ? term.degrees[i] : 0;
+        kept.degree = MAX(kept.degree, MAX(degree, 1));
+    }
+    return kept;
+}
+
 static void save(const Fitted *self, Archive *archive) {
     const BasisPosterior *of = basis_posterior_of(self);
     const int n_basis = self->model.n_basis;
     int *places = of->terms ? POOL_NEW(archive->pool, int, n_basis + 1) : NULL;
     basis_put_weights(self, archive);
     if (places) {
+        KeptTerms kept = basis_kept_terms(self);
         for (int j = 1; j <= n_basis; j++)
             places[j] = -1;
         for (int k = 1; k < of->posterior.n_weights; k++)
             places[of->terms[k - 1] + 1] = k;
         archive->walk(archive, (StoredField[]){VARIABLE("feature_of_weight", places, "weight",
                                                         "-1 for a term that is left out"),
+                                               ATTRIBUTE("n_kept", VALUES(&kept.count)),
+                                               ATTRIBUTE("kept_degree", VALUES(&kept.degree)),
                                                {0}});
         basis_put_features(self, archive);
     }

@@ -26,6 +26,13 @@ const char **basis_term_names(const Fitted *self, const char *const *input_names
                               const Names *levels, Pool *pool);
 const double *basis_full_weights(const Fitted *self, Pool *pool);
 
+/* Of a sparse model: how many terms it keeps, and their highest total degree. Zeros for any other.
+ */
+typedef struct {
+    int count, degree;
+} KeptTerms;
+KeptTerms basis_kept_terms(const Fitted *self);
+
 /* Operations of any PosteriorType whose Fitted.posterior is a BasisSpace. */
 marlik_status basis_prepare(Fitted *self);
 void basis_predict(Fitted *self, InputBlock rows, Predicted out);
