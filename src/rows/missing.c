@@ -26,7 +26,8 @@ static bool is_listed(const MissingCodes *missing, double value) {
 }
 
 bool missing_is_code(const MissingCodes *missing, double limit, double value) {
-    return missing->is_auto ? value < limit && missing_is_nines(value) : is_listed(missing, value);
+    return missing->is_auto ? value < limit && missing_is_repeated(value)
+                            : is_listed(missing, value);
 }
 
 void missing_blank(const MissingCodes *missing, double limit, double *values, int64_t count) {

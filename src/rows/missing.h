@@ -7,7 +7,7 @@
 enum { MAX_MISSING_CODES = 16 };
 
 typedef struct {
-    /* The codes are negative, of three or more missing_code_digits, and below a limit that each
+    /* The codes are those of missing_is_repeated, below a limit that each
      * column has. `codes` then only records those that were found. */
     bool is_auto;
     int count;
@@ -19,8 +19,14 @@ typedef struct {
  * do. */
 int missing_code_digits(double value);
 
-static inline bool missing_is_nines(double value) {
+static inline bool missing_looks_like_code(double value) {
     return value < -9 && missing_code_digits(value) >= 3;
+}
+
+/* One such as -998 is too like a measurement to be taken as missing. */
+static inline bool missing_is_repeated(double value) {
+    return missing_looks_like_code(value) && (int64_t)value % 100 != -98 &&
+           (int64_t)value % 100 != -97;
 }
 
 /* That limit, for a column whose other values have this range: 0 if none of them is negative, and

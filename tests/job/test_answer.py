@@ -270,7 +270,8 @@ def test_next_keeps_to_whole_numbers_and_solve_knows_the_target():
     y = x + on + count + noise(random, 40, 0.1)
     path = run_job(job({"Y": x, "on": on, "count": count, "y": y}, [{"family": "gp"}])).path
     for aim in [], ["--maximise"]:
-        runs = np.loadtxt(marlik("next", path, "-n", 8, *aim).stdout.splitlines()[1:], delimiter=",")
+        printed = marlik("next", path, "-n", 8, *aim).stdout
+        runs = np.loadtxt(printed.splitlines()[1:], delimiter=",")
         assert set(runs[:, 1]) <= {0, 1} and set(runs[:, 2]) <= {1, 2, 3, 4}
         assert (runs[:, 0] % 1).any()
     assert "'y' is the target" in refused("solve", path, "data.csv", "--for", "y")

@@ -23,7 +23,7 @@ def coded(values, codes):
 
 @pytest.mark.parametrize("x, missing, n_missing", [
     (coded(X, [-9999, -999, -99.9]), "auto", 3),
-    (coded(X, [-9999, -8888, -997]), "auto", 3),
+    (coded(X, [-9999, -8888, -777]), "auto", 3),
     (coded(X - 10, [-9999, -8888]), "auto", 2),
     (np.float32(coded(X, [-999.99])), "auto", 1),
     (coded(X - 10, [-999, -9.99]), "auto", 1),  # only the first is ten ranges away
@@ -101,6 +101,8 @@ def test_a_code_among_dates_in_digits_leaves_them_dates():
 def test_a_second_code_does_not_hide_the_first():
     notes = run_job(job(write_csv({"x": coded(X, [8888, 9999]), "t": T}))).attrs["notes"]
     assert "Check 'x': it is 9999 in 1 row" in notes
+    notes = run_job(job(write_csv({"x": coded(X, [-998, -999]), "t": T}))).attrs["notes"]
+    assert "Took -999 as missing" in notes and "Check 'x': it is -998 in 1 row" in notes
 
 
 @pytest.mark.parametrize("typo", [20241301, 2024011, 202400111])

@@ -34,10 +34,10 @@ def test_each_sentence_appears_alone(sentence, t, models, prior):
 
 def test_outliers_and_missing_rows_are_named_by_line():
     t = X + 0.01 * NOISE
-    t[[5, 40]] = np.nan, -990
+    t[[5, 40]] = np.nan, -998
     results = fit({"x": X, "t": t}, [family("legendre", 1)])
     text = marlik("show", results.path).stdout
-    assert "extreme leave-one-out" in text and re.search(r"line 42: t is 990\.\d below", text)
+    assert "extreme leave-one-out" in text and re.search(r"line 42: t is 998\.\d below", text)
     assert "far from constant" not in text
     assert results.attrs["notes"] in text and "line 7" in text
 

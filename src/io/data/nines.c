@@ -13,9 +13,9 @@ typedef struct {
 
 static void tally_values(NinesTally *tally, const double *values, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
-        if (missing_is_nines(values[i])) {
+        if (missing_is_repeated(values[i])) {
             missing_record(&tally->nines, values[i]);
-        } else {
+        } else if (!missing_looks_like_code(values[i])) {
             tally->min = fmin(tally->min, values[i]);
             tally->max = fmax(tally->max, values[i]);
         }
@@ -66,7 +66,7 @@ bool nines_find(FileRows *rows, const Survey *survey, Dataset *dataset, bool *fo
     for (int place = 0; table->missing.is_auto && place <= survey->n_inputs; place++) {
         TableColumn *column = &table->columns[table->selected[place]];
         if (column->kind == COLUMN_NUMBER && column->missing_limit == -INFINITY &&
-            missing_is_nines(survey->columns[place].min))
+            missing_is_repeated(survey->columns[place].min))
             tallies[count++] = (NinesTally){place, column, .min = INFINITY, .max = -INFINITY};
     }
     TRY(tally_rows(rows, tallies, count, error));
