@@ -37,6 +37,12 @@ def long_file():
             "replicates": 3, "models": [{"family": "legendre", "degree": "1..3"}]}
 
 
+def many_inputs():
+    x, t = noisy(100, 120)
+    return {"data": {"file": write_hdf5({"x": x, "t": t}), "target": "/t", "inputs": ["/x"]},
+            "replicates": 60, "models": [{"family": "linear"}], "estimators": ESTIMATORS[1:2]}
+
+
 def generated():
     return {"data": {"generate": {"function": "sine", "rows": 25, "noise": 0.3}},
             "replicates": 150, "estimators": ESTIMATORS,
@@ -50,7 +56,7 @@ def three_rows():
             "replicates": 0, "models": [{"family": "polynomial", "degree": 1}]}
 
 
-@pytest.mark.parametrize("make", [text_file, long_file, generated, three_rows])
+@pytest.mark.parametrize("make", [text_file, long_file, many_inputs, generated, three_rows])
 def test_any_number_of_ranks_gives_the_same_bits(make):
     config = make()
     alone = run_job(config)

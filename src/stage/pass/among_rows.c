@@ -7,8 +7,8 @@
 #include "linalg/row_gram.h"
 #include "stage/resample.h"
 
-/* With fewer inputs, some rows lie so close together that their Gram matrix is declined. */
-enum { MIN_INPUTS = 8 };
+/* With fewer inputs, rows lie so close together that their Gram matrix is often declined. */
+enum { MIN_INPUTS = 5 };
 
 bool among_rows_suits(const Job *job, const Design *design) {
     const Model *model = &design->model;
