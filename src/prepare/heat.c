@@ -94,6 +94,7 @@ static Config config_of_heat(const Config *config, const Heat *heat) {
                   .name = config->name,
                   .origins = config->origins};
     own.data.test = own.data.group_by = NULL;
+    own.data.together = false;         /* a heat has one target */
     own.data.random_intercept = false; /* the inputs already hold it */
     own.data.transform = heat->transform;
     own.resources.group_size = 1;

@@ -166,6 +166,8 @@ def test_a_wrong_cell_and_a_failed_run_are_set_aside(table):
     marlik(*job, env=inject(signal.SIGUSR1, 2), code=75)
     said = " ".join(marlik(*job).stdout.split())
     assert "line 9: it jumps to 1e+30 at 'y03'" in said and "line 22: it stays at 0" in said
+    marlik(*job, "-o", "ranks.h5", ranks=2)
+    assert_identical("results.h5", "ranks.h5", OF_COMPONENTS)
     assert "already in" in refused("update", "results.h5", "data.csv", "-o", "twice.h5")
     kept = marlik(*job, "--set=data.outliers=keep", "-o", "kept.h5").stdout
     assert "40 rows" in kept and "Check line 9 for a wrong value" in kept
