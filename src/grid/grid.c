@@ -7,6 +7,7 @@
 #include "grid/labels.h"
 #include "grid/likeness.h"
 #include "grid/terms.h"
+#include "infer/tuner.h"
 #include "model/neighbours/posterior.h"
 #include "model/types.h"
 
@@ -299,5 +300,6 @@ FitSettings config_fit_settings(const Config *config, const Dataset *dataset, co
                          model_is_ridge(model) ? config->n_estimators : 0,
                          model->n_rows,
                          spec_is_raw(&model->spec),
-                         least_noise_of(config_origin(config, dataset), dataset->mean_weight)};
+                         least_noise_of(config_origin(config, dataset), dataset->mean_weight),
+ config->is_heat ? ROUGH_LEEWAY : 0};
 }

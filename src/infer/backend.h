@@ -20,6 +20,7 @@ typedef struct {
     int64_t n_rows;     /* of the full data */
     bool raw;           /* whether columns may differ hugely in size */
     double least_noise; /* the variance of the rounding in t, if t was shifted; or 0 */
+    double leeway;      /* as in ThetaStart, for the first search */
 } FitSettings;
 
 static inline double least_noise_of(double origin, double mean_weight) {

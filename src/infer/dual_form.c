@@ -9,8 +9,12 @@
 #include "base/numbers.h"
 #include "base/status.h"
 #include "linalg/dense.h"
+#include "vector/random.h"
 
 enum { MAX_FACTOR_ATTEMPTS = 12 };
+
+/* k probes cost 2 k N^2 flops, where the inverse costs 2 N^3 / 3. */
+enum { FEWEST_PROBES = 24, MOST_PROBES = 256, ROWS_PER_PROBE = 5 };
 
 struct DualForm {
     Tuner *tuner;
@@ -23,9 +27,10 @@ struct DualForm {
     double origin;    /* the mean target under a flat intercept, else 0 */
     double signal, lambda, alpha, beta;
     double *root;     /* K, then L */
-    double *inverse;  /* P */
-    double *diagonal; /* of P, if `inverted` */
-    bool inverted;
+    double *inverse;  /* P, or an estimate */
+    double *diagonal; /* of that */
+    bool inverted;    /* `diagonal` is exact, and of the last `value` */
+    double *probes;
     double *unit, ones_norm; /* u, and |L^-1 1| */
     double *mean_weights;    /* B^-1 1 / 1'B^-1 1, which give w0 from the targets; or 0 */
     double *dual, w0;
@@ -41,6 +46,7 @@ DualForm *dual_form_new(Pool *pool, int max_rows, int max_theta) {
         .root = POOL_NEW(pool, double, n *n),
         .inverse = POOL_NEW(pool, double, n *n),
         .diagonal = POOL_NEW(pool, double, n),
+        .probes = POOL_NEW(pool, double, n *MIN(n / ROWS_PER_PROBE, MOST_PROBES)),
         .unit = POOL_NEW(pool, double, n),
         .mean_weights = POOL_NEW(pool, double, n),
         .dual = POOL_NEW(pool, double, n),
@@ -154,6 +160,27 @@ static void invert(DualForm *self) {
     self->inverted = true;
 }
 
+/* Hutchinson's estimate: P is the mean of y y', for y = L^-T (I - u u') z and random signs z. From
+ * k of those, the optimum loses 1 / 2k nats for each parameter. */
+static void probe_inverse(DualForm *self, int count) {
+    const int n = self->n;
+    Random random = random_stream(0, RANDOM_PROBES, -1, 0);
+    for (int64_t j = 0; j < count; j++) {
+        random_signs(&random, n, self->probes + j * n);
+        project(self, self->probes + j * n);
+    }
+    solve(self, CblasTrans, self->probes, count);
+    dense_square(dense_lower(self->inverse, n, n), DENSE_SET, 1.0 / count,
+                 dense_of(self->probes, n, count, n));
+    cblas_dcopy(n, self->inverse, n + 1, self->diagonal, 1);
+}
+
+/* 0 if the inverse itself is cheaper. */
+static int count_probes(int n_rows, int n_theta, double leeway) {
+    const double needed = fmax(ceil((n_theta + 1) / (2 * leeway)), FEWEST_PROBES);
+    return needed <= MIN(n_rows / ROWS_PER_PROBE, MOST_PROBES) ? (int)needed : 0;
+}
+
 /* The signal is linear in K, so the slope of ln(lambda + signal) is tr(W dK) for some W. Adding W
  * to P lets one pass find it with the slope of D, which is tr(P dK). */
 static void add_noise_share(DualForm *self) {
@@ -169,7 +196,11 @@ static marlik_status slopes(void *context, TunerSlopes *out) {
     DualForm *self = context;
     const int n = self->n, last = self->covariance.prior.size, size = last + 1;
     const double lambda = self->lambda;
-    invert(self);
+    const int n_probes = count_probes(n, last, out->leeway);
+    if (n_probes > 0)
+        probe_inverse(self, n_probes);
+    else
+        invert(self);
     add_noise_share(self);
     self->covariance.differentiate(self->covariance.context, self->inverse, self->dual,
                                    out->penalty, self->products);

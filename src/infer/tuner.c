@@ -14,7 +14,8 @@
 enum { MAX_EVALUATIONS = 150, MAX_DAMPINGS = 60, MAX_STARTS = 12 };
 #define FIRST_RADIUS 1.5 /* the most that any entry of x moves in a step */
 #define MAX_RADIUS 3.0
-#define LEAST_GAIN 0.01       /* as in ThetaStart */
+#define SHORT_STEP 0.8 /* of the radius */
+#define LEAST_GAIN 0.01       /* nats: a step that promises less is not taken */
 #define FIRST_NOISE_RATIO 0.1 /* of a cold start's lambda to the signal */
 #define LEAST_SECANT_SHARE 0.2
 #define LEAST_CURVATURE 1e-9
@@ -32,6 +33,8 @@ struct Tuner {
     marlik_prior prior;
     int size, evaluations;
     SearchPoint here, trial;
+    bool is_current; /* the objective was last evaluated at `here` */
+    double narrowing;
     TunerSlopes slopes;
     double *gradient, *curvature; /* of the score at `here`; minus its Hessian, lower triangle */
     double *step, *fall, *root;
@@ -159,10 +162,7 @@ static void apply_secant(Tuner *self) {
     }
 }
 
-static marlik_status accept_trial(Tuner *self) {
-    const SearchPoint left = self->here;
-    self->here = self->trial;
-    self->trial = left;
+static marlik_status follow_step(Tuner *self) {
     memcpy(self->fall, self->gradient, sizeof(double) * self->size);
     PASS(differentiate(self));
     cblas_daxpy(self->size, -1, self->gradient, 1, self->fall, 1);
@@ -258,35 +258,10 @@ static marlik_status begin(Tuner *self, const ThetaStart *start) {
     return differentiate(self);
 }
 
-static marlik_status climb(Tuner *self, const ThetaStart *start, bool *converged) {
-    double radius = FIRST_RADIUS;
-    bool accepted = true;
-    while (self->evaluations < MAX_EVALUATIONS) {
-        choose_step(self, start->held, radius);
-        const double promised = predicted_gain(self), move = longest_move(self);
-        *converged = !(promised >= fmax(start->least_gain, LEAST_GAIN));
-        if (*converged)
-            break;
-        for (int i = 0; i < self->size; i++)
-            self->trial.x[i] = self->here.x[i] + self->step[i];
-        prepare(self, &self->trial);
-        evaluate(self, &self->trial);
-        const double kept = (self->trial.score - self->here.score) / promised;
-        radius = kept > 0.6 ? fmin(2 * radius, MAX_RADIUS) : kept > 0.2 ? radius : move / 2.5;
-        accepted = kept > 0 && isfinite(kept);
-        if (accepted)
-            PASS(accept_trial(self));
-    }
-    if (accepted)
-        return MARLIK_OK;
-    prepare(self, &self->here);
-    evaluate(self, &self->here);
-    return differentiate(self);
-}
-
-/* ln p(theta) + (dim / 2) ln 2 pi - (1/2) ln |H|, with H the curvature in theta when lambda is
- * kept at its best. H is a Schur complement, so |H| = |whole curvature| / its entry for lambda. */
-static double laplace_term(Tuner *self) {
+/* Laplace's method adds ln p(theta) + (dim / 2) ln 2 pi - (1/2) ln |H| to the evidence, with H the
+ * curvature in theta when lambda is kept at its best. This is the log of the prior's volume over
+ * the posterior's. H is a Schur complement, so |H| = |whole curvature| / its entry for lambda. */
+static double narrowing_here(Tuner *self) {
     const int last = self->size - 1;
     const bool follows = !lambda_is_fixed(self) && !is_at_floor(self);
     const int n = last + follows;
@@ -298,14 +273,57 @@ static double laplace_term(Tuner *self) {
     double narrowing = follows ? -log(self->curvature[n * n - 1] + damping) / 2 : 0;
     for (int i = 0; i < n; i++)
         narrowing += log(self->root[i * (n + 1)] * (i < last ? self->theta_prior.sd[i] : 1));
-    return self->here.log_prior - fmax(narrowing, 0);
+    return fmax(narrowing, 0);
+}
+
+/* Moves there if that gains anything, and returns the gain. */
+static double try_step(Tuner *self) {
+    const SearchPoint left = self->here;
+    for (int i = 0; i < self->size; i++)
+        self->trial.x[i] = left.x[i] + self->step[i];
+    prepare(self, &self->trial);
+    evaluate(self, &self->trial);
+    const double gain = self->trial.score - left.score;
+    self->is_current = gain > 0 && isfinite(gain);
+    if (self->is_current) {
+        self->here = self->trial;
+        self->trial = left;
+    }
+    return gain;
+}
+
+static marlik_status climb(Tuner *self, const ThetaStart *start, bool *converged) {
+    double radius = FIRST_RADIUS, promised = 0;
+    self->is_current = true;
+    while (self->evaluations < MAX_EVALUATIONS) {
+        choose_step(self, start->held, radius);
+        promised = predicted_gain(self);
+        /* A step that nears the radius is on a slope or a plateau, however little it promises. */
+        const double move = longest_move(self);
+        *converged = !(promised >= LEAST_GAIN) ||
+                     (promised < start->leeway && move < SHORT_STEP * fmin(radius, FIRST_RADIUS));
+        if (*converged)
+            break;
+        const double kept = try_step(self) / promised;
+        radius = kept > 0.6 ? fmin(2 * radius, MAX_RADIUS) : kept > 0.2 ? radius : move / 2.5;
+        if (self->is_current)
+            PASS(follow_step(self));
+    }
+    self->narrowing = narrowing_here(self);
+    if (*converged && promised >= LEAST_GAIN)
+        (void)try_step(self);
+    if (!self->is_current) {
+        prepare(self, &self->here);
+        evaluate(self, &self->here);
+    }
+    return MARLIK_OK;
 }
 
 static ThetaOptimum result_here(Tuner *self, bool converged) {
     const SearchPoint *here = &self->here;
     const bool exact = self->prior.beta == 0 &&
                        (is_at_floor(self) || here->beta >= self->objective.totals.max_beta);
-    const double laplace = laplace_term(self), alpha = exp(here->x[self->size - 1]) * here->beta;
+    const double laplace = here->log_prior - self->narrowing, alpha = exp(here->x[self->size - 1]) * here->beta;
     return (ThetaOptimum){
         .evidence = {.log_evidence = here->log_likelihood + laplace,
                      .alpha = self->prior.alpha > 0 ? self->prior.alpha : alpha,
@@ -344,6 +362,7 @@ static marlik_status maximise(Tuner *self, const TunerObjective *objective,
     self->prior = *prior;
     self->size = theta_prior->size + 1;
     self->evaluations = 0;
+    self->slopes.leeway = start->leeway / 2;
     const Totals *totals = &self->objective.totals;
     const bool varies = objective->total * totals->max_beta > totals->n;
     if (totals->n == 0 || (!varies && prior->alpha == 0)) {

@@ -54,6 +54,7 @@ typedef struct {
     double *penalty;     /* of D + ln(1 + signal / lambda) */
     double *information; /* [size x size], lower triangle: (dB_i a)' P (dB_j a) */
     double gamma;        /* -dD / d ln lambda [3.91] */
+    double leeway;       /* given: the nats that an estimate of `penalty` may cost the optimum */
 } TunerSlopes;
 
 /* Each `value` follows one `prepare`, and each `slopes` one `value`. */
@@ -72,8 +73,15 @@ typedef struct {
     double lambda;       /* 0 or infinite for a guess */
     bool held;           /* tune only alpha and beta */
     double least_noise;  /* the variance of the rounding in t, if t was shifted; or 0 */
-    double least_gain;   /* in nats: a step that promises less ends the search; 0 for the usual */
+    /* In nats, or 0. A step that promises less is the last, and no slopes are taken after it. So
+     * gamma and the curvature are those of the point before. */
+    double leeway;
 } ThetaStart;
+
+/* Chance alone gains half a nat for each parameter. So a search that is one of many, or that only
+ * gives another its start, need not be exact. */
+#define ROUGH_LEEWAY 1.0
+#define USUAL_LEEWAY 0.5
 
 typedef struct {
     /* log_evidence has theta integrated out. The status is `no_signal` if the search did not beat
@@ -91,8 +99,7 @@ typedef struct Tuner Tuner;
 Tuner *tuner_new(Pool *pool, int max_theta);
 
 /* Holds prior->alpha and prior->beta unless they are 0. If the resulting alpha is finite, the
- * objective's last `value` and `slopes` were at the result. start->theta may be an earlier result.
- */
+ * objective's last `value` was at the result. start->theta may be an earlier result. */
 marlik_status tuner_maximise(Tuner *self, const TunerObjective *objective,
                              const ThetaPrior *theta_prior, const marlik_prior *prior,
                              const ThetaStart *start, ThetaOptimum *tuned);

@@ -138,8 +138,9 @@ marlik_status fitted_column_posterior(const Fitted *self, Pool *pool, Factor *fa
 
 ThetaStart fitted_theta_start(const Fitted *self) {
     const Hyperparameters *full = fitted_hyperparameters(self);
-    ThetaStart start = {.least_noise = self->settings.least_noise};
+    ThetaStart start = {.least_noise = self->settings.least_noise, self->settings.leeway};
     if (full) {
+        start.leeway = fmax(start.leeway, USUAL_LEEWAY);
         start.theta = full->n_theta > 0 ? full->theta : NULL;
         start.lambda = full->lambda;
         start.held = self->model.holds_theta;

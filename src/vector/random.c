@@ -35,6 +35,16 @@ double random_normal(Random *random) {
     return radius * cos(2 * M_PI * random_uniform(random));
 }
 
+void random_signs(Random *random, int count, double *signs) {
+    enum { BITS = 48 }; /* of each uniform variate */
+    uint64_t bits = 0;
+    for (int i = 0; i < count; i++, bits >>= 1) {
+        if (i % BITS == 0)
+            bits = (uint64_t)ldexp(random_uniform(random), BITS);
+        signs[i] = bits & 1 ? 1 : -1;
+    }
+}
+
 /* Walks up the distribution function: quick when few successes are expected. */
 static int64_t binomial_by_inversion(Random *random, int64_t trials, double p) {
     double mass = exp((double)trials * log1p(-p)), left = random_uniform(random);

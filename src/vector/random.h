@@ -15,6 +15,7 @@ typedef enum {
     RANDOM_SAMPLE,     /* the fixed samples of long data */
     RANDOM_WAVES,      /* what the drawn functions of a Gaussian process are made of */
     RANDOM_UNSEEN,     /* drawn effects of levels that training never saw */
+    RANDOM_PROBES,     /* signs that estimate a trace */
 } RandomPurpose;
 
 typedef struct {
@@ -28,4 +29,5 @@ Random random_stream(uint64_t seed, RandomPurpose purpose, int64_t replicate, ui
 void random_run(Random *random, uint32_t words[4][PHILOX_RUN]);
 double random_uniform(Random *random); /* in (0, 1) */
 double random_normal(Random *random);
+void random_signs(Random *random, int count, double *signs); /* each 1 or -1 */
 int64_t random_binomial(Random *random, int64_t trials, double probability);

@@ -135,7 +135,8 @@ static marlik_status search_again(Process *process, const marlik_prior *prior, R
     double first_theta[MAX_COVARIANCE_THETA], theta[MAX_COVARIANCE_THETA];
     memcpy(first_theta, covariance->theta, sizeof(double) * covariance->n_theta);
     ThetaOptimum second;
-    const ThetaStart start = process_restart(covariance, restart, typical_weight(process), theta);
+    ThetaStart start = process_restart(covariance, restart, typical_weight(process), theta);
+    start.leeway = ROUGH_LEEWAY;
     PASS(search(process, prior, &start, &second));
     *is_fitted = second.score > tuned->score;
     if (*is_fitted)
@@ -159,7 +160,7 @@ static int little_noise_halvings(const Covariance *covariance, int n_rows) {
 }
 
 static marlik_status search_cold(Process *process, const ProcessRows *rows,
-                                 const marlik_prior *prior, ThetaOptimum *tuned) {
+                                 const marlik_prior *prior, double leeway, ThetaOptimum *tuned) {
     const int n = process->inputs.n, first = count_halvings(n, FIRST_SAMPLE);
     const int second = little_noise_halvings(&process->covariance, n);
     ThetaStart start = {0};
@@ -170,6 +171,7 @@ static marlik_status search_cold(Process *process, const ProcessRows *rows,
             load_listed(process, rows, n >> halvings);
         else
             PASS(load_rows(process, rows));
+        start.leeway = ROUGH_LEEWAY;
         PASS(search(process, prior, &start, tuned));
         is_fitted = true;
         if (halvings == first)
@@ -178,7 +180,8 @@ static marlik_status search_cold(Process *process, const ProcessRows *rows,
             PASS(search_again(process, prior, LITTLE_NOISE, tuned, &is_fitted));
         start = tuner_warm_start(tuned);
     }
-    return is_fitted ? MARLIK_OK : search(process, prior, &start, tuned);
+    start.leeway = leeway;
+    return is_fitted && leeway > 0 ? MARLIK_OK : search(process, prior, &start, tuned);
 }
 
 marlik_status process_tune(Process *process, const Covariance *covariance, const ProcessRows *rows,
@@ -188,7 +191,7 @@ marlik_status process_tune(Process *process, const Covariance *covariance, const
     process->least_noise = start->least_noise;
     PASS(load_rows(process, rows));
     PASS(start->theta || start->held ? search(process, prior, start, tuned)
-                                     : search_cold(process, rows, prior, tuned));
+                                     : search_cold(process, rows, prior, start->leeway, tuned));
     process->prior =
         (marlik_prior){prior->intercept, tuned->evidence.alpha, .beta = tuned->evidence.beta};
     process->log_evidence = tuned->evidence.log_evidence - tuned->laplace;

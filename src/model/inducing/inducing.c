@@ -68,6 +68,7 @@ static bool find_columns(const Model *model, const FitSettings *settings, const 
     const Model exact = tuning_model(model);
     const RowSet sample = row_set_sample(*rows, TUNING_ROWS);
     Fitted tuned = fitted_open(&exact, settings, &sample, NULL);
+    tuned.settings.leeway = USUAL_LEEWAY;
     const bool done = fitted_fit_rows(&tuned, &sample, error);
     if (done)
         fitted_keep_last_fit(&tuned, context);

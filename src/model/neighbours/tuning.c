@@ -13,10 +13,6 @@
 /* A sample is random in size, so there is room for more than the mean. */
 enum { TERMS_ROOM = 2 * MOST_TERMS, AT_ONCE = 256, ROUNDED_ROWS = 512 };
 
-/* Chance alone gains half a nat for each parameter, so less is not worth a step. */
-#define EARLY_GAIN 1.0
-#define LAST_GAIN 0.25
-
 #define EMPHASIS_CHARGE 3.0 /* nats for each departure from the plain distance */
 
 enum { LAST_ROUND = 2, FIRST_TERMS = 500 };
@@ -219,7 +215,7 @@ marlik_status term_tuner_run(TermTuner *self, NearProcess *process, const marlik
             PASS(choose_emphasis(self, process, prior, next));
         const TunerObjective objective = term_tuner_objective(
             self, process, round_terms(round, process->rows.n_rows), prior->intercept);
-        next.least_gain = round < LAST_ROUND ? EARLY_GAIN : LAST_GAIN;
+        next.leeway = round < LAST_ROUND ? ROUGH_LEEWAY : USUAL_LEEWAY;
         PASS(search(self, &objective, prior, next, round == 0 ? N_RESTARTS : 0, tuned));
         next = tuner_warm_start(tuned);
         next.least_noise = start->least_noise;
