@@ -301,5 +301,5 @@ FitSettings config_fit_settings(const Config *config, const Dataset *dataset, co
                          model->n_rows,
                          spec_is_raw(&model->spec),
                          least_noise_of(config_origin(config, dataset), dataset->mean_weight),
- config->is_heat ? ROUGH_LEEWAY : 0};
+                         config->is_heat ? ROUGH_LEEWAY : 0};
 }

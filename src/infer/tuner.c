@@ -14,7 +14,7 @@
 enum { MAX_EVALUATIONS = 150, MAX_DAMPINGS = 60, MAX_STARTS = 12 };
 #define FIRST_RADIUS 1.5 /* the most that any entry of x moves in a step */
 #define MAX_RADIUS 3.0
-#define SHORT_STEP 0.8 /* of the radius */
+#define SHORT_STEP 0.8        /* of the radius */
 #define LEAST_GAIN 0.01       /* nats: a step that promises less is not taken */
 #define FIRST_NOISE_RATIO 0.1 /* of a cold start's lambda to the signal */
 #define LEAST_SECANT_SHARE 0.2
@@ -61,8 +61,8 @@ static bool lambda_is_fixed(const Tuner *self) {
     return self->prior.alpha > 0 && self->prior.beta > 0;
 }
 
-double tuner_best_beta(const Totals *totals, const marlik_prior *prior, double lambda,
-                       double misfit) {
+static double best_beta(const Totals *totals, const marlik_prior *prior, double lambda,
+                        double misfit) {
     if (prior->beta > 0)
         return prior->beta;
     if (prior->alpha > 0 && isfinite(lambda))
@@ -70,8 +70,17 @@ double tuner_best_beta(const Totals *totals, const marlik_prior *prior, double l
     return totals->n > 0 ? fmin(totals->n / misfit, totals->max_beta) : totals->max_beta;
 }
 
+marlik_evidence tuner_evidence_at(const Totals *totals, const marlik_prior *prior, double lambda,
+                                  TunerValue value) {
+    double beta = best_beta(totals, prior, lambda, value.misfit);
+    if (prior->max_beta > 0 && prior->beta == 0)
+        beta = fmin(beta, prior->max_beta);
+    return (marlik_evidence){tuner_log_likelihood(totals, value, beta),
+                             prior->alpha > 0 ? prior->alpha : lambda * beta, .beta = beta};
+}
+
 static double beta_at(const Tuner *self, double lambda, double misfit) {
-    return tuner_best_beta(&self->objective.totals, &self->prior, lambda, misfit);
+    return best_beta(&self->objective.totals, &self->prior, lambda, misfit);
 }
 
 static double least_ln_lambda(const Tuner *self, const SearchPoint *at) {
@@ -323,7 +332,8 @@ static ThetaOptimum result_here(Tuner *self, bool converged) {
     const SearchPoint *here = &self->here;
     const bool exact = self->prior.beta == 0 &&
                        (is_at_floor(self) || here->beta >= self->objective.totals.max_beta);
-    const double laplace = here->log_prior - self->narrowing, alpha = exp(here->x[self->size - 1]) * here->beta;
+    const double laplace = here->log_prior - self->narrowing,
+                 alpha = exp(here->x[self->size - 1]) * here->beta;
     return (ThetaOptimum){
         .evidence = {.log_evidence = here->log_likelihood + laplace,
                      .alpha = self->prior.alpha > 0 ? self->prior.alpha : alpha,

@@ -44,9 +44,9 @@ static inline double tuner_log_likelihood(const Totals *totals, TunerValue value
            totals->offset;
 }
 
-/* At this lambda and S, unless the prior fixes it. */
-double tuner_best_beta(const Totals *totals, const marlik_prior *prior, double lambda,
-                       double misfit);
+/* Of a fit that holds lambda, with beta at its best unless the prior fixes it. gamma is 0. */
+marlik_evidence tuner_evidence_at(const Totals *totals, const marlik_prior *prior, double lambda,
+                                  TunerValue value);
 
 /* Derivatives in x, whose size is dim theta + 1. */
 typedef struct {

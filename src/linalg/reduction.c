@@ -16,14 +16,12 @@ enum {
     PANEL = 64,
 };
 #define MAX_NORM_RATIO 100.0
-#define ROUNDING (8 * DBL_EPSILON) /* of an eigenvalue of A'A, as a share of the largest */
 
 typedef enum { BY_BIDIAGONAL, BY_TRIDIAGONAL, BY_JACOBI } Decomposition;
 
 struct Reduction {
     Route route;
-    double expected_lambda; /* or 0 */
-    Decomposition method;   /* of the last problem */
+    Decomposition method; /* of the last problem */
     Problem problem;
     Spectrum spectrum;
     int ld;         /* of `matrix`, for the last problem */
@@ -57,10 +55,6 @@ Reduction *reduction_new(Pool *pool, int max_cols, int64_t max_rows, Route route
         .factor_work = factor_work_new(pool, (int)jacobi_side),
     };
     return POOL_COPY(pool, parts);
-}
-
-void reduction_expect_penalty(Reduction *self, double lambda) {
-    self->expected_lambda = lambda;
 }
 
 static const double *column_of(const Problem *problem, int j) {
@@ -116,9 +110,7 @@ static marlik_status bidiagonalise(Reduction *self) {
 }
 
 /* The chain is the Cholesky factor of the tridiagonal form of [b A]'[b A]. That takes half the
- * flops and a quarter of the memory traffic of dgebrd, but squares the condition number.
- *
- * Adding s to A'A's diagonal moves the evidence by M s / lambda at most, and keeps it positive. */
+ * flops and a quarter of the memory traffic of dgebrd, but squares the condition number. */
 static marlik_status try_tridiagonalise(Reduction *self, bool *trusted) {
     const int cols = self->problem.cols, n = self->ld = cols + 1;
     double *z = self->matrix, *b = z + (int64_t)cols * n;
@@ -127,17 +119,12 @@ static marlik_status try_tridiagonalise(Reduction *self, bool *trusted) {
     cblas_dscal(n, b_scale, b, 1);
     const double smallest = smallest_eigenvalue(z, n, n, self->vector);
     const double largest = largest_eigenvalue(z, n, n, self->vector), rows = self->problem.totals.n;
-    const bool is_accurate = smallest > 0 && largest < gram_condition_limit(rows, 1) * smallest;
-    const double shift = is_accurate ? 0 : ROUNDING * largest;
-    *trusted = is_accurate || (cols * shift < PENALISED_TOLERANCE * self->expected_lambda &&
-                               rows * shift < PENALISED_TOLERANCE * square(b[cols]));
+    *trusted = smallest > 0 && largest < gram_condition_limit(rows, 1) * smallest;
     if (!*trusted)
         return MARLIK_OK;
 
     double *d = self->diagonal, *e = self->coupling;
     gram_of_triangle(z, n); /* reversed, which puts b first */
-    for (int64_t j = 1; j < n; j++)
-        z[j * (n + 1)] += shift;
     PASS_LAPACK(LAPACKE_dsytrd_work(LAPACK_COL_MAJOR, 'L', n, z, n, d, e, self->left_tau,
                                     self->work, self->work_size));
     d[0] = sqrt(d[0]);

@@ -15,11 +15,6 @@ typedef struct Reduction Reduction;
 /* Workspace for problems of up to max_cols columns. NULL if the pool is exhausted. */
 Reduction *reduction_new(Pool *pool, int max_cols, int64_t max_rows, Route route);
 
-/* Promises that later problems are fitted only at a penalty near `lambda`, and need their evidence
- * only to PENALISED_TOLERANCE. An ill-conditioned A'A may then be tridiagonalised too. A job of
- * 2,000 centres on 5,100 smooth rows, with 30 replicates, gains 1.8 times over dgebrd. */
-void reduction_expect_penalty(Reduction *self, double lambda);
-
 /* Whether the columns differ so much in size that a normwise stable method can lose the small ones.
  */
 bool problem_is_graded(const Problem *problem);

@@ -28,8 +28,8 @@ struct Fitted {
     bool lacks_levels; /* that set is a fold, and the rows that it holds out are of new groups */
     Hyperparameters *found;     /* [model.context_size] by the last search */
     Posterior column_posterior; /* if the last fit had to make it */
-    double expected_lambda;     /* as in reduction_expect_penalty, or 0 */
-    Pool last_set, last_fit;    /* what lasts only until the next */
+    double full_lambda; /* of the fit to all rows, for the replicates of a type that approximates */
+    Pool last_set, last_fit; /* what lasts only until the next */
 
     /* The posterior. */
     void *posterior;

@@ -1,26 +1,25 @@
 #include "prepare/race.h"
 
 #include <math.h>
+#include <string.h>
 
-#include "model/inducing/centres.h"
 #include "model/neighbours/near_process.h"
-#include "prepare/default_grid.h"
+#include "prepare/default_centres.h"
 
 enum {
     FEWEST_ROWS = 64, /* of the first round */
     MOST_ROWS = 1000,
-    CENTRES_STEP = 100,
 };
 
-#define CLEAR_LEAD 3.0       /* nats */
-#define SCALE_LEAD 6.0       /* nats, which one of two wrong scales gains under 0.5% of the time */
-#define FAR_BEHIND 10.0      /* nats, where a model's probability is under 1e-4 */
-#define CENTRES_PER_WEIGHT 3 /* what they leave out is then a few percent of the noise */
+#define CLEAR_LEAD 3.0  /* nats */
+#define SCALE_LEAD 6.0  /* nats, which one of two wrong scales gains under 0.5% of the time */
+#define FAR_BEHIND 10.0 /* nats, where a model's probability is under 1e-4 */
 
 typedef struct {
     bool is_in;
-    uint64_t left; /* a bit for each candidate */
-    Standing now[MAX_CANDIDATES], before[MAX_CANDIDATES];
+    uint64_t left;                                        /* a bit for each candidate */
+    Standing now[MAX_CANDIDATES], before[MAX_CANDIDATES]; /* NaN for those that did not run */
+    int winner;
     double score; /* its winner's evidence, less SCALE_LEAD under a transform */
 } Field;
 
@@ -30,39 +29,41 @@ typedef struct {
     Sample sample;
     int64_t n_table;         /* distinct rows, as far as the sample tells */
     int64_t n_now, n_before; /* rows of this round and the last, or 0 */
+    bool is_last;
     Field fields[TRANSFORM_AUTO];
     Verdicts *verdicts;
 } Track;
 
-static bool has_left(uint64_t left, int candidate) {
-    return left >> candidate & 1;
+static uint64_t bit_of(int candidate) {
+    return (uint64_t)1 << candidate;
 }
 
-/* What a process on neighbours sees, no sample shows. It goes straight to the job, where the check
- * judges it on held-out rows. */
-static bool sits_out(const Track *self, const Field *field, int candidate) {
-    return has_left(field->left, candidate) ||
-           entry_is_on_neighbours(&self->candidates->entries[candidate]);
+static bool is_among(uint64_t set, int candidate) {
+    return set & bit_of(candidate);
 }
 
 /* ---- One round ---- */
 
-/* On so few rows a process needs no centres. */
-static bool run_heat(Track *self, Transform transform, Error *error) {
+/* On so few rows a process needs neither centres nor neighbours. */
+static bool run_heat(Track *self, Transform transform, uint64_t entrants, Error *error) {
     const Candidates *candidates = self->candidates;
     Field *field = &self->fields[transform];
     ModelEntry entries[MAX_CANDIDATES];
     PartEntry processes[MAX_CANDIDATES];
+    int numbers[MAX_CANDIDATES];
     Heat heat = {self->sample, transform, .entries = entries};
     heat.sample.n_rows = self->n_now;
     for (int c = 0; c < candidates->count; c++) {
-        if (sits_out(self, field, c))
+        field->before[c] = field->now[c];
+        field->now[c] = (Standing){NAN, 0};
+        if (!is_among(entrants, c))
             continue;
+        numbers[heat.n_entries] = c;
         ModelEntry *entry = &entries[heat.n_entries++];
         *entry = candidates->entries[c];
         if (entry_is_process(entry)) {
             processes[c] = entry->parts[0];
-            processes[c].sizes = (Sizes){0};
+            processes[c].sizes = processes[c].neighbours = (Sizes){0};
             entry->parts = &processes[c];
         }
     }
@@ -70,13 +71,31 @@ static bool run_heat(Track *self, Transform transform, Error *error) {
     const Race *race = self->race;
     HeatResult result = {.standings = standings};
     TRY(heat_run(race->referee, race->config, race->dataset, &heat, &result, error));
-    for (int c = 0, next = 0; c < candidates->count; c++) {
-        field->before[c] = field->now[c];
-        field->now[c] = sits_out(self, field, c) ? (Standing){-INFINITY, 0} : standings[next++];
-    }
+    for (int e = 0; e < heat.n_entries; e++)
+        field->now[numbers[e]] = standings[e];
+    field->winner = numbers[result.winner];
     field->score =
         standings[result.winner].log_evidence - (transform == TRANSFORM_NONE ? 0 : SCALE_LEAD);
     return true;
+}
+
+/* A scale that is behind is tried only with the cheap candidates, its own last winner and that of
+ * the leading scale. Processes on neighbours meet once, in the last round, if there are several. */
+static uint64_t choose_entrants(const Track *self, const Field *field, const Field *leader) {
+    const Candidates *candidates = self->candidates;
+    uint64_t entrants = 0, local = 0;
+    for (int c = 0; c < candidates->count; c++) {
+        const bool is_local = entry_is_on_neighbours(&candidates->entries[c]);
+        const bool is_usual =
+            field == leader || self->n_before == 0 || candidates->costs[c] == COST_SLIGHT;
+        local |= is_local ? bit_of(c) : 0;
+        entrants |= is_usual && !is_local ? bit_of(c) : 0;
+    }
+    if (field != leader)
+        entrants |= bit_of(field->winner) | bit_of(leader->winner);
+    else if (self->is_last && self->race->config->n_entries == 0 && __builtin_popcountll(local) > 1)
+        entrants |= local;
+    return entrants & ~field->left;
 }
 
 /* The nats that chance, or a model that gains with rows, may yet make up. */
@@ -90,18 +109,25 @@ static bool interpolates(const Track *self, Standing standing) {
 }
 
 /* The check may yet pass over a model that interpolates, so it ousts only its like. A process sees
- * detail that no small sample shows, so there only another process ousts it. */
+ * detail that no small sample shows, so there only another process ousts it. Processes gain alike
+ * with rows, so one that is losing ground to another needs no allowance. What a process on
+ * neighbours sees, no sample shows at all, so the best of those stays for the check to judge. */
 static bool ousts(const Track *self, const Field *field, int rival, int own) {
     const ModelEntry *entries = self->candidates->entries;
+    const double lead = field->now[rival].log_evidence - field->now[own].log_evidence;
+    if (entry_is_on_neighbours(&entries[own]) || entry_is_on_neighbours(&entries[rival]))
+        return entry_is_on_neighbours(&entries[own]) && entry_is_on_neighbours(&entries[rival]) &&
+               lead > 0;
     if (interpolates(self, field->now[rival]) && !interpolates(self, field->now[own]))
         return false;
-    if (entry_is_process(&entries[own]) && !entry_is_process(&entries[rival]) &&
-        self->n_table > 4 * self->n_now)
+    const bool are_processes = entry_is_process(&entries[own]) && entry_is_process(&entries[rival]);
+    if (entry_is_process(&entries[own]) && !are_processes && self->n_table > 4 * self->n_now)
         return false;
-    const double lead = field->now[rival].log_evidence - field->now[own].log_evidence;
     const double earlier = field->before[rival].log_evidence - field->before[own].log_evidence;
-    return lead > FAR_BEHIND && (self->n_now == self->n_table ||
-                                 (self->n_before > 0 && lead - earlier > allowance(self)));
+    const double growth = isnan(earlier) ? lead / 2 : lead - earlier;
+    const double needed = are_processes && self->is_last ? 0 : allowance(self);
+    return lead > FAR_BEHIND &&
+           (self->n_now == self->n_table || (self->n_before > 0 && growth > needed));
 }
 
 /* A candidate of high cost must lead all of the usual cost, once the sample can tell. */
@@ -135,8 +161,18 @@ static int count_scales(const Track *self) {
 /* gains[g] is of each scale over none, in the last round that had both. */
 static bool run_round(Track *self, double *gains, Error *error) {
     Field *fields = self->fields;
-    for (Transform g = 0; g < TRANSFORM_AUTO; g++)
-        TRY(!fields[g].is_in || run_heat(self, g, error));
+    const Transform leader = leading_scale(self);
+    for (int i = 0; i < TRANSFORM_AUTO; i++) {
+        const Transform g = (leader + i) % TRANSFORM_AUTO;
+        TRY(!fields[g].is_in ||
+            run_heat(self, g, choose_entrants(self, &fields[g], &fields[leader]), error));
+    }
+    /* A scale that takes the lead in the last round has yet to try its whole field. */
+    Field *winner = &fields[leading_scale(self)];
+    if (self->is_last && winner != &fields[leader] && self->n_before > 0) {
+        memcpy(winner->now, winner->before, sizeof winner->now);
+        TRY(run_heat(self, leading_scale(self), choose_entrants(self, winner, winner), error));
+    }
     if (fields[TRANSFORM_NONE].is_in && count_scales(self) > 1) {
         for (Transform g = TRANSFORM_NONE + 1; g < TRANSFORM_AUTO; g++)
             gains[g] = fields[g].score + SCALE_LEAD - fields[TRANSFORM_NONE].score;
@@ -147,28 +183,27 @@ static bool run_round(Track *self, double *gains, Error *error) {
     for (Field *field = fields; field < fields + TRANSFORM_AUTO; field++) {
         field->is_in &= !(best - field->score > FAR_BEHIND + allowance(self));
         for (int c = 0; field->is_in && c < self->candidates->count; c++)
-            field->left |= (uint64_t)(!sits_out(self, field, c) && must_leave(self, field, c)) << c;
+            field->left |= must_leave(self, field, c) ? bit_of(c) : 0;
     }
     return true;
 }
 
 /* ---- All rounds ---- */
 
-/* The weights are taken to grow as the root of the rows, up to TUNING_ROWS. A function that needs
- * half of the usual centres is rough, and gains from every one. */
-static void size_best_process(const Track *self, const Field *field) {
+static void record_processes(const Track *self, const Field *field) {
+    Verdicts *verdicts = self->verdicts;
     double best = -INFINITY;
-    for (int c = 0; c < self->candidates->count; c++) {
-        if (!entry_is_process(&self->candidates->entries[c]) || sits_out(self, field, c) ||
-            !(field->now[c].log_evidence > best))
+    verdicts->last_rows = self->n_before;
+    for (int c = 0, next = 0; c < self->candidates->count; c++) {
+        if (!entry_may_have_centres(&self->candidates->entries[c]))
             continue;
-        best = field->now[c].log_evidence;
-        const double centres =
-            CENTRES_PER_WEIGHT * field->now[c].gamma * sqrt(TUNING_ROWS / (double)self->n_before);
-        self->verdicts->best_process = c;
-        self->verdicts->centres = 2 * centres > USUAL_CENTRES
-                                      ? USUAL_CENTRES
-                                      : CENTRES_STEP * lround(centres / CENTRES_STEP);
+        const Standing standing = field->now[c];
+        verdicts->process_gammas[next++] =
+            (uint16_t)(isnan(standing.log_evidence) ? (double)self->n_before : standing.gamma);
+        if (!is_among(field->left, c) && standing.log_evidence > best) {
+            best = standing.log_evidence;
+            verdicts->best_process = c;
+        }
     }
 }
 
@@ -193,6 +228,7 @@ static bool run_rounds(const Race *race, const Candidates *candidates, Error *er
     double gains[TRANSFORM_AUTO] = {0};
     for (int halvings = MAX(ilogb((double)last / FEWEST_ROWS), 0); halvings >= 0; halvings--) {
         self.n_now = last >> halvings;
+        self.is_last = halvings == 0;
         if (!needs_round(&self))
             break;
         TRY(run_round(&self, gains, error));
@@ -205,27 +241,18 @@ static bool run_rounds(const Race *race, const Candidates *candidates, Error *er
     verdicts->gain_rows *= winner != TRANSFORM_NONE;
     verdicts->left = self.fields[winner].left;
     if (self.n_before > 0)
-        size_best_process(&self, &self.fields[winner]);
+        record_processes(&self, &self.fields[winner]);
     verdicts->race_hash = race->hash;
     return true;
 }
 
 /* ---- The job that follows ---- */
 
-static void give_centres(const Candidates *candidates, int64_t process, int64_t centres) {
-    if (process < 0 || process >= candidates->count ||
-        !entry_is_process(&candidates->entries[process]))
-        return;
-    int *size = candidates->entries[process].parts[0].sizes.items;
-    if (*size > 0 && centres > *size)
-        *size = centres < USUAL_CENTRES ? (int)centres : 0;
-}
-
 static bool note_leavers(const Grid *grid, Dataset *dataset, Error *error) {
     const char *list = "";
     int count = 0;
     for (const Model *model = grid->models; list && model < grid->models + grid->n_models; model++)
-        if (has_left(dataset->verdicts.left, model->entry))
+        if (is_among(dataset->verdicts.left, model->entry))
             list = pool_printf(&dataset->pool, "%s%s%s", list, count++ ? ", " : "", model->label);
     TRY(succeeded(pool_status(&dataset->pool), error));
     return count == 0 ||
@@ -256,13 +283,8 @@ static bool describe_field(const Race *race, const Candidates *candidates, Error
 static bool enter_survivors(const Race *race, const Candidates *candidates, Error *error) {
     Config *config = race->config;
     const Verdicts *verdicts = &race->dataset->verdicts;
-    const int last = candidates->count - 1;
     TRY(describe_field(race, candidates, error));
-    if (verdicts->race_hash == race->hash)
-        give_centres(candidates, verdicts->best_process, verdicts->centres);
-    else /* the last process on centres has the fewest, and so the most to gain */
-        give_centres(candidates, last - entry_is_on_neighbours(&candidates->entries[last]),
-                     USUAL_CENTRES);
+    default_centres_allot(candidates, race->dataset, verdicts->race_hash == race->hash);
     if (race->dataset->train->n_rows > MAX_NEIGHBOUR_ROWS)
         TRY(ADD_NOTE(race->dataset, error,
                      "No gp on neighbours was tried, since it takes at most %d rows.",
@@ -270,7 +292,7 @@ static bool enter_survivors(const Race *race, const Candidates *candidates, Erro
     config->entries = POOL_NEW(&config->pool, ModelEntry, candidates->count);
     TRY(succeeded(pool_status(&config->pool), error));
     for (int c = 0; c < candidates->count; c++)
-        if (!has_left(verdicts->left, c))
+        if (!is_among(verdicts->left, c))
             config->entries[config->n_entries++] = candidates->entries[c];
     return true;
 }
@@ -285,7 +307,7 @@ bool race_run(const Race *race, Error *error) {
     if (!is_known) {
         verdicts->race_hash = verdicts->left = 0;
         verdicts->transform = __builtin_ctz(race->scales);
-        verdicts->gain_rows = verdicts->best_process = verdicts->centres = 0;
+        verdicts->gain_rows = verdicts->last_rows = 0;
         verdicts->gain = verdicts->transform == TRANSFORM_NONE ? 0 : NAN;
     }
     Candidates candidates;

@@ -6,7 +6,7 @@
 #include "rows/missing.h"
 #include "rows/swept.h"
 
-enum { MAX_OUTLIERS = 5 };
+enum { MAX_OUTLIERS = 5, MAX_RACED_PROCESSES = 16 };
 enum { ROOM_UNKNOWN, ROOM_ENOUGH, ROOM_LACKING };
 
 /* What the heats decided, as a checkpoint stores it. Each verdict carries the hash of the rows that
@@ -18,10 +18,13 @@ typedef struct {
 
     uint64_t race_hash;
     int64_t transform;
-    double gain;                   /* of that transform, in nats */
-    int64_t gain_rows;             /* on which that was measured */
-    uint64_t left;                 /* a bit for each candidate that left */
-    int64_t best_process, centres; /* that candidate, and the centres that it needs; or 0 */
+    double gain;       /* of that transform, in nats */
+    int64_t gain_rows; /* on which that was measured */
+    uint64_t left;     /* a bit for each candidate that left */
+    /* In the last round: its rows, or 0; the candidate that is the best process; and gamma of each
+     * process, in their order. */
+    int64_t last_rows, best_process;
+    uint16_t process_gammas[MAX_RACED_PROCESSES];
 
     int64_t room; /* for the default grid's model on neighbours */
 } Verdicts;

@@ -1,6 +1,6 @@
 /* REFIT: a block of replicates -> each model's Fit to them, one after another. For a whitened
- * design the input is its factor, then any sums from RESAMPLE, and if it is padded the full data's
- * lambda. */
+ * design the input is its factor, and then any sums from RESAMPLE. If the replicates hold lambda,
+ * it ends with that. */
 #include <string.h>
 
 #include "linalg/batch.h"
@@ -22,10 +22,8 @@ static bool is_summed(const Design *design) {
     return design->blocking.resample_rows > 0;
 }
 
-/* A replicate may leave out every row near some inducing point, which makes its Gram matrix
- * singular. Padding avoids the fallback to QR, which takes several times as long. */
-static bool is_padded(const Design *design) {
-    return design->blocking.whitened && design->model.type->approximates;
+static bool holds_lambda(const Design *design) {
+    return design->model.type->approximates;
 }
 
 /* Factors that a task holds at once: a vector's worth, unless they are large. */
@@ -52,7 +50,7 @@ static int64_t fits_size(const Job *job, const Design *design, int64_t n_replica
 }
 
 static StageSet waits_for(const Design *design) {
-    if (design->model.type->searches || is_padded(design))
+    if (design->model.type->searches || holds_lambda(design))
         return FACTOR_STAGES | STAGE_BIT(STAGE_FIT) | STAGE_BIT(STAGE_RESAMPLE);
     return design->blocking.whitened ? FACTOR_STAGES | STAGE_BIT(STAGE_RESAMPLE)
                                      : STAGE_BIT(STAGE_FEATURES);
@@ -149,15 +147,15 @@ static StageBytes bytes(const Job *job, const Machine *machine, const Design *de
 }
 
 static bool input(const DesignState *state, TaskSpans spans, Payload *payload, Error *error) {
-    if (!state->design->blocking.whitened)
-        return true;
-    const int64_t size = state->factor.count,
+    const int64_t size = state->design->blocking.whitened ? state->factor.count : 0,
                   n_sums = is_summed(state->design) ? spans.inner.count * size : 0;
-    TRY(payload_create(payload, size + n_sums + is_padded(state->design), error));
+    if (size == 0 && !holds_lambda(state->design))
+        return true;
+    TRY(payload_create(payload, size + n_sums + holds_lambda(state->design), error));
     double *end = append_values(payload->values, state->factor.values, size);
     if (n_sums > 0)
         resample_sums(state, spans.inner, end);
-    if (is_padded(state->design)) {
+    if (holds_lambda(state->design)) {
         const Fit full = fit_output_view(state->job, state->design->lead,
                                          state->models->merged[STAGE_FIT].values)
                              .fit;
@@ -225,10 +223,12 @@ static bool refit_to_factors(TaskRun *run, Fit *fits, const bool *done) {
     if (design->blocking.whitened)
         TRY(succeeded(whitening_start(&self.grams.whitening, run->input->values, &self.work),
                       run->error));
-    if (is_padded(design)) {
-        fitted->expected_lambda = run->input->values[run->input->count - 1];
-        whitening_pad(&self.grams.whitening, fitted->expected_lambda);
-    }
+    if (holds_lambda(design))
+        fitted->full_lambda = run->input->values[run->input->count - 1];
+    /* A replicate may leave out every row near some inducing point, which makes its Gram matrix
+     * singular. Padding avoids the fallback to QR, which takes several times as long. */
+    if (holds_lambda(design) && design->blocking.whitened)
+        whitening_pad(&self.grams.whitening, fitted->full_lambda);
     FOR_PARTS (batch, all, done ? 1 : batch_size(design, all.count)) {
         if (done && done[batch.first])
             continue;

@@ -24,8 +24,11 @@
 #define INTAKE_SECONDS 80e-9   /* of rank 0, to receive, add and save a value, with a margin */
 #define COARSE_STEP 0x1p-30    /* entries of Q'CQ are about 1 at most */
 #define FINE_STEP 0x1p-70
-#define TOTALS_SCALE 0x1p-24    /* brings a factor's count and sum of logs into that range */
-#define MIN_ROWS_PER_COLUMN 2.5 /* for whitening */
+#define TOTALS_SCALE 0x1p-24 /* brings a factor's count and sum of logs into that range */
+
+/* For whitening. A padded design needs only as many rows in each replicate as it has columns. */
+#define MIN_ROWS_PER_COLUMN 2.5
+#define MIN_PADDED_ROWS_PER_COLUMN 1.65
 
 /* Limits on the number of Gram entries summed over replicates; rank 0 holds two doubles for each.
  * On long data the time saved is worth the higher limit, which fits 20 replicates of 2,000 inducing
@@ -60,8 +63,10 @@ double resample_choose(const Job *job, Design *design, double task_seconds) {
     const int64_t n_rows = job->dataset.train->n_rows, n_replicates = job->config.replicates;
     /* Whitening would turn a constant target's column of zeros into rounding noise. */
     const bool varies = job->dataset.target.scale.min < job->dataset.target.scale.max;
+    const double least_rows = order * (design->model.type->approximates ? MIN_PADDED_ROWS_PER_COLUMN
+                                                                        : MIN_ROWS_PER_COLUMN);
     design->blocking.whitened = varies && !design_fits_rows(design) && !job->dataset.generated &&
-                                n_replicates > 1 && (double)n_rows >= MIN_ROWS_PER_COLUMN * order;
+                                n_replicates > 1 && (double)n_rows >= least_rows;
     const int64_t most_sums = n_rows < LONG_ROWS ? MAX_GRAM_SUMS : MAX_LONG_GRAM_SUMS;
     if (!design->blocking.whitened || n_replicates * factor_packed_size(order) > most_sums)
         return task_seconds;

@@ -54,8 +54,10 @@ static double squared_norm(const PrimalForm *self, int64_t column) {
 static PriorScale prepare(void *context, const double *theta) {
     PrimalForm *self = context;
     const Problem *problem = &self->problem;
-    self->v[0] = 1;
-    traits_variances(self->traits, theta, self->v + 1 - problem->first, self->centre);
+    for (int j = 0; j < self->n; j++)
+        self->v[j] = 1;
+    if (self->traits)
+        traits_variances(self->traits, theta, self->v + 1 - problem->first, self->centre);
     double centred = 0, taken_off = 0;
     for (int64_t j = 0; j < self->n; j++) {
         centred += self->v[j] * squared_norm(self, j);
@@ -184,9 +186,8 @@ TunerObjective primal_form_objective(PrimalForm *self, const Problem *problem,
     self->traits = traits;
     const int n = self->n = problem->cols, ld = self->ld = n + 1;
     problem_triangle(problem, self->root, ld);
-    memcpy(self->gram, self->root, sizeof(double) * ld * ld);
-    cblas_dtrmm(CblasColMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, ld, ld, 1,
-                self->root, ld, self->gram, ld);
+    dense_square(dense_upper(self->gram, ld, ld), DENSE_SET, 1,
+                 dense_transposed(dense_upper(self->root, ld, ld)));
     return (TunerObjective){self, problem->totals, squared_norm(self, n), prepare, value, slopes};
 }
 

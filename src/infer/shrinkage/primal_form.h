@@ -9,7 +9,8 @@ typedef struct PrimalForm PrimalForm;
 /* NULL if the pool is exhausted. */
 PrimalForm *primal_form_new(Pool *pool, int max_basis, int max_theta);
 
-/* The problem is of a Factor, and has at least one column. */
+/* The problem is of a Factor, and has at least one column. Without traits every v_j is 1, and there
+ * are no slopes. */
 TunerObjective primal_form_objective(PrimalForm *self, const Problem *problem,
                                      const TraitTable *traits);
 

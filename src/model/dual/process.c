@@ -8,6 +8,9 @@
 
 enum { FIRST_SAMPLE = 400, TWO_SCALE_SAMPLE = 1000 };
 
+/* Past this, the last hundredths of a nat would take as long as all the rest. */
+enum { MOST_POLISHED_ROWS = 500 };
+
 ThetaStart process_restart(const Covariance *covariance, Restart restart, double typical_weight,
                            double *theta) {
     /* Each ln l and ln w is this far below its prior mean, and the noise has this share. */
@@ -128,9 +131,9 @@ static double typical_weight(const Process *process) {
     return exp(sum / process->inputs.n);
 }
 
-/* Keeps the better end in `tuned`, and says whether the model is now fitted there. */
+/* Keeps the better end in `tuned`. The model may be left fitted at the other. */
 static marlik_status search_again(Process *process, const marlik_prior *prior, Restart restart,
-                                  ThetaOptimum *tuned, bool *is_fitted) {
+                                  ThetaOptimum *tuned) {
     Covariance *covariance = &process->covariance;
     double first_theta[MAX_COVARIANCE_THETA], theta[MAX_COVARIANCE_THETA];
     memcpy(first_theta, covariance->theta, sizeof(double) * covariance->n_theta);
@@ -138,8 +141,7 @@ static marlik_status search_again(Process *process, const marlik_prior *prior, R
     ThetaStart start = process_restart(covariance, restart, typical_weight(process), theta);
     start.leeway = ROUGH_LEEWAY;
     PASS(search(process, prior, &start, &second));
-    *is_fitted = second.score > tuned->score;
-    if (*is_fitted)
+    if (second.score > tuned->score)
         *tuned = second;
     else
         covariance_set(covariance, first_theta);
@@ -164,24 +166,24 @@ static marlik_status search_cold(Process *process, const ProcessRows *rows,
     const int n = process->inputs.n, first = count_halvings(n, FIRST_SAMPLE);
     const int second = little_noise_halvings(&process->covariance, n);
     ThetaStart start = {0};
-    bool is_fitted = true;
     shuffle_rows(process->order, n);
-    for (int halvings = first; halvings >= 0; halvings--) {
+    for (int halvings = first; halvings >= second || halvings > 0; halvings--) {
         if (halvings > 0)
             load_listed(process, rows, n >> halvings);
         else
             PASS(load_rows(process, rows));
         start.leeway = ROUGH_LEEWAY;
         PASS(search(process, prior, &start, tuned));
-        is_fitted = true;
         if (halvings == first)
-            PASS(search_again(process, prior, SHORT_LENGTHS, tuned, &is_fitted));
+            PASS(search_again(process, prior, SHORT_LENGTHS, tuned));
         if (halvings == second)
-            PASS(search_again(process, prior, LITTLE_NOISE, tuned, &is_fitted));
+            PASS(search_again(process, prior, LITTLE_NOISE, tuned));
         start = tuner_warm_start(tuned);
     }
-    start.leeway = leeway;
-    return is_fitted && leeway > 0 ? MARLIK_OK : search(process, prior, &start, tuned);
+    if (second > 0)
+        PASS(load_rows(process, rows));
+    start.leeway = fmax(leeway, n > MOST_POLISHED_ROWS ? USUAL_LEEWAY / 2 : 0);
+    return search(process, prior, &start, tuned);
 }
 
 marlik_status process_tune(Process *process, const Covariance *covariance, const ProcessRows *rows,

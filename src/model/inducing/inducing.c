@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/status.h"
+#include "infer/shrinkage/primal_form.h"
 #include "model/dual/process_model.h"
 #include "model/inducing/centres.h"
 #include "model/inducing/inducing_posterior.h"
@@ -151,10 +152,23 @@ static ModelSeconds seconds(const Model *model) {
     };
 }
 
+static double fit_seconds(const Model *model, const FitSettings *settings, double n_rows,
+                          bool warm) {
+    return warm ? primal_form_seconds(model->n_columns, 0)
+                : plain_fit_seconds(model, settings, n_rows, warm);
+}
+
+/* Only replicates need it, so the first of them fills it in. */
+static void *work_new(Pool *pool, const Model *model) {
+    (void)model;
+    return POOL_NEW(pool, PrimalForm *, 1);
+}
+
 static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool counter) {
     const Model exact = tuning_model(model);
     ModelBytes need = plain_bytes(model, settings, counter);
     const double tuning = process_type.bytes(&exact, settings, counter).fit;
+    need.fit = fmax(need.fit, BYTES_OF(counter, primal_form_new, model->n_columns, 0));
     need.without = fmax(tuning, inducing_without_bytes(model, settings, counter));
     need.find_context = fmax(tuning, BYTES_OF(counter, choosing_new, model));
     need.columns = BYTES_OF(counter, features_new, model);
@@ -170,11 +184,37 @@ static marlik_status fit(Fitted *self, const FitSettings *settings, const FitReq
     return MARLIK_OK;
 }
 
+/* Tuning lambda again would take a reduction, which costs several times all the rest. As on
+ * neighbours, it grows with the counts, whose mean over the rows present is above 1. */
+static marlik_status fit_replicate(Fitted *self, PrimalForm *form, const Factor *factor,
+                                   Fit *record, int64_t set) {
+    const FitSettings *settings = &self->settings;
+    const marlik_prior prior = fit_prior(settings, factor->n_rows);
+    const Problem problem = problem_of(factor, self->model.n_columns, prior.intercept);
+    const double lambda = self->full_lambda * (double)settings->n_rows / (double)factor->n_rows;
+    TunerObjective objective = primal_form_objective(form, &problem, NULL);
+    TunerValue value = {objective.total, 0};
+    double *weights = fit_weights(record, 0, set);
+    if (isfinite(lambda)) {
+        (void)objective.prepare(form, NULL);
+        value = objective.value(form, lambda);
+        memcpy(weights + problem.first, primal_form_mean(form), sizeof(double) * problem.cols);
+    }
+    problem_set_intercept(&problem, weights);
+    totals_limit_beta(&objective.totals, settings->least_noise);
+    marlik_evidence evidence = tuner_evidence_at(&objective.totals, &prior, lambda, value);
+    evidence.log_evidence += fitted_hyperparameters(self)->laplace;
+    return fit_record(settings, factor->n_rows, &evidence, record, set);
+}
+
 static marlik_status fit_replicates(Fitted *self, const Factor *factors, int count, Fit *record,
                                     int64_t first) {
-    PASS(plain_fit_replicates(self, factors, count, record, first));
+    PrimalForm **form = self->work;
+    if (!*form)
+        *form = primal_form_new(&self->pool, self->model.n_columns, 0);
+    PASS(pool_status(&self->pool));
     for (int i = 0; i < count; i++)
-        record->log_evidence[first + i] += fitted_hyperparameters(self)->laplace;
+        PASS(fit_replicate(self, *form, &factors[i], record, first + i));
     return MARLIK_OK;
 }
 
@@ -205,12 +245,12 @@ const ModelType inducing_type = {
     .shape = shape,
     .count_functions = count_functions,
     .seconds = seconds,
-    .fit_seconds = plain_fit_seconds,
+    .fit_seconds = fit_seconds,
     .replicate_seconds = plain_replicate_seconds,
     .bytes = bytes,
     .find = find_columns,
     .columns = &columns,
-    .work_new = plain_work_new,
+    .work_new = work_new,
     .fit = fit,
     .fit_replicates = fit_replicates,
     .held_out = plain_held_out,

@@ -17,6 +17,8 @@ enum {
     PROBES = 128,         /* rows on which the number of neighbours is chosen */
     LATER_TERMS = 100000, /* a replicate or a fold estimates its evidence from about so many */
     FEWEST_SCORED = 2000,
+    MOST_IN_REPLICATE =
+        162, /* of 256; twice as many gain a percent or two, at five times the cost */
 };
 
 #define ENOUGH 1.01 /* the error with fewer neighbours may be this many times the best */
@@ -268,15 +270,12 @@ static marlik_status fit_sums(Fitted *self, const FitSettings *settings, const F
     const marlik_prior prior = fit_prior(settings, self->n_present);
     Totals totals = terms_totals(sums, prior.intercept);
     totals_limit_beta(&totals, settings->least_noise);
-    if (prior.max_beta > 0)
-        totals.max_beta = fmin(totals.max_beta, prior.max_beta);
     TunerValue value = terms_value(sums, process);
     value.log_det += terms_intercept_log_det(sums, process);
     const double lambda = isinf(found->lambda) ? INFINITY : process->lambda;
-    const double beta = tuner_best_beta(&totals, &prior, lambda, value.misfit);
-    self->fit = (marlik_evidence){tuner_log_likelihood(&totals, value, beta) + found->laplace,
-                                  prior.alpha > 0 ? prior.alpha : lambda * beta, beta,
-                                  .status = (marlik_fit_status)found->status};
+    self->fit = tuner_evidence_at(&totals, &prior, lambda, value);
+    self->fit.log_evidence += found->laplace;
+    self->fit.status = (marlik_fit_status)found->status;
     return fitted_record(self, settings, request, NULL);
 }
 
@@ -304,7 +303,9 @@ static bool held_out(Fitted *self, int n_rows, double *means, double *variances,
     (void)error;
     NeighbourWork *work = self->work;
     const RowBlock *block = &self->stream.block;
-    const int count = (int)ceil(work->share * neighbours_in_use(self->context));
+    int count = (int)ceil(work->share * neighbours_in_use(self->context));
+    if (work->share < 1 && self->model.spec.process.neighbours == AUTO)
+        count = MIN(count, MOST_IN_REPLICATE);
     work->block.n = 0;
     process_add_points(&self->model, block->x, block->capacity, n_rows, &work->block);
     for (int i = 0; i < n_rows; i++) {

@@ -109,8 +109,6 @@ marlik_status plain_fit_replicates(Fitted *self, const Factor *factors, int coun
     if (!fitter->reduction) {
         *fitter = fitter_new(&self->pool, &self->settings, self->model.n_columns);
         PASS(pool_status(&self->pool));
-        if (self->expected_lambda > 0)
-            reduction_expect_penalty(fitter->reduction, self->expected_lambda);
     }
     return fitter_sets(fitter, factors, count, record, first);
 }

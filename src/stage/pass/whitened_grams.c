@@ -8,6 +8,9 @@
 enum { CHUNK_BYTES = 32 << 20, MAX_CHUNK_ROWS = 32768, GRAMS_BYTES = 48 << 20 };
 
 int whitened_chunk_rows(int order, int64_t n_rows) {
+    /* To hold all of Q, and so make it only once, is worth as much memory as the Gram matrices. */
+    if (n_rows <= (int64_t)MAX_GRAMS_AT_ONCE * order + order)
+        return (int)MIN(n_rows, MAX_CHUNK_ROWS);
     const int64_t fitting = CHUNK_BYTES / ((int64_t)sizeof(double) * gram_stride(order));
     const int64_t most = MIN(round_up(fitting + 1, MAX_READ_ROWS), MAX_CHUNK_ROWS);
     const int64_t even = divide_up(n_rows, divide_up(n_rows, most));
