@@ -321,6 +321,19 @@ void dual_form_predict(const DualForm *self, double *cross, int n_new, const dou
     }
 }
 
+void dual_form_whiten_targets(const DualForm *self, double *targets, int count, double *offsets) {
+    const int n = self->n;
+    cblas_dgemv(CblasColMajor, CblasTrans, n, count, 1, targets, n, self->mean_weights, 1, 0,
+                offsets, 1);
+    if (isinf(self->alpha)) {
+        memset(targets, 0, sizeof(double) * n * count);
+        return;
+    }
+    solve(self, CblasNoTrans, targets, count);
+    for (int64_t j = 0; j < count; j++)
+        project(self, targets + j * n);
+}
+
 /* With k whitened, a flat intercept adds the product of what it leaves open at the two rows. */
 void dual_form_covariance(const DualForm *self, double *cross, int n_new, double *covariance) {
     const int n = self->n;

@@ -58,6 +58,10 @@ DualWeights dual_form_weights(const DualForm *self);
 void dual_form_predict(const DualForm *self, double *cross, int n_new, const double *own,
                        double *means, double *variances);
 
+/* For other targets at the same rows (N x count, overwritten). Their mean at x is then offsets[j] +
+ * column j times the column that dual_form_predict, with variances, leaves in `cross`. */
+void dual_form_whiten_targets(const DualForm *self, double *targets, int count, double *offsets);
+
 /* From cross as above and covariance (n_new x n_new) = K(x, x'), which becomes the posterior's. */
 void dual_form_covariance(const DualForm *self, double *cross, int n_new, double *covariance);
 

@@ -270,14 +270,16 @@ void weight_space_put_mean(const Fitted *self, Archive *archive, int order, cons
 }
 
 void weight_space_put_matrices(const Fitted *self, Archive *archive, int order, const int *places) {
+    enum { MOST_WITH_COVARIANCE = 501 }; /* for centres, whose weights mean nothing to people */
     const Posterior *posterior = &weight_space(self)->of.posterior;
+    const bool is_lean = self->model.type->approximates && order > MOST_WITH_COVARIANCE;
     const StoredField fields[] = {
         DIMENSION("weight_2", order, "weight number"),
         {STORED_ROOT, "precision_factor", NO_VALUES, order, "weight weight_2",
          "lower triangular L; the posterior precision is beta L L'", .posterior = posterior,
          .places = places},
-        {STORED_COVARIANCE, "covariance", NO_VALUES, order, "weight weight_2",
-         "posterior covariance", .posterior = posterior, .places = places},
+        {is_lean ? STORED_END : STORED_COVARIANCE, "covariance", NO_VALUES, order,
+         "weight weight_2", "posterior covariance", .posterior = posterior, .places = places},
         {0},
     };
     archive->walk(archive, fields);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "model/inducing/centres.h"
+#include "model/dual/process.h"
 
 enum {
     CENTRES_PER_WEIGHT = 3, /* what they leave out is then a few percent of the noise */

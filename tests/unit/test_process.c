@@ -459,17 +459,17 @@ static void draws_follow_the_posterior_in_any_blocks(UNUSED_STATE) {
     const ProcessRows rows = make_rows(ROWS, D, 0.1, 15);
     const Points pair = make_rows(2, D, 0, 16).inputs, second = points_view(&pair, 1, 1);
     Process *process = new_process(ROWS, D);
-    ProcessDraws draws = process_draws_new(&pool, ROWS, D, DRAWS),
-                 few = process_draws_new(&pool, ROWS, D, 3);
+    ProcessDraws draws = process_draws_new(&pool, ROWS, D, DRAWS, false),
+                 few = process_draws_new(&pool, ROWS, D, 3, false);
     for (int kind = 0; kind < N_KINDS; kind++) {
         for (int d = 0; d < D; d++)
             points_column(&pair, d)[1] = points_column(&pair, d)[0] + (d == 2 ? kind == 7 : 0.06);
         assert_ok(process_fit(process, kind_of(kind), &rows, &(marlik_prior){0, 0.7, .beta = 80}));
-        double both[DRAWS][2], alone[3], squares = 0, products = 0;
+        double both[DRAWS][2], alone[3], variances[2], squares = 0, products = 0;
         process_draws_start(&draws, process, 17 + kind);
-        process_draw(&draws, &pair, both[0], 2);
+        process_draw(&draws, &pair, variances, both[0], 2);
         process_draws_start(&few, process, 17 + kind);
-        process_draw(&few, &second, alone, 1);
+        process_draw(&few, &second, variances, alone, 1);
         assert_close(alone[2], both[2][1], 1e-10);
         for (int k = 0; k < DRAWS; k++) {
             squares += (square(both[k][0]) + square(both[k][1])) / 2;

@@ -54,9 +54,12 @@ static void make_diagonal_positive(double *column, int64_t j, double *signs) {
 /* Writes the transpose of the source into rows and columns `block` of a matrix of zeros. */
 static void put_matrix(StoreGroup *group, Variable variable, MatrixSource *source, int model,
                        PosteriorMatrix matrix, int64_t order, Span block) {
-    enum { SLAB_VALUES = 1 << 19 };
+    enum { SLAB_VALUES = 1 << 19, TILE = 128 };
     Store *store = group->store;
-    const int64_t height = MIN(order, divide_up(SLAB_VALUES, order));
+    if (matrix == MATRIX_ROOT && order > TILE && order * TILE <= SLAB_VALUES)
+        variable.tile = divide_up(order, divide_up(order, TILE));
+    const int64_t height =
+        variable.tile ? variable.tile : MIN(order, divide_up(SLAB_VALUES, order));
     Pool pool = {0};
     double *columns = POOL_NEW(&pool, double, height *block.count);
     double *slab = POOL_NEW(&pool, double, height *order);
@@ -71,11 +74,12 @@ static void put_matrix(StoreGroup *group, Variable variable, MatrixSource *sourc
             break;
         for (int64_t j = 0; matrix == MATRIX_ROOT && j < span.count; j++)
             make_diagonal_positive(columns + j * block.count, span.first + j, signs);
-        memset(slab, 0, (size_t)(height * order) * sizeof *slab);
+        const int64_t width = variable.tile ? end : order;
+        memset(slab, 0, (size_t)(height * width) * sizeof *slab);
         for (int64_t j = 0; j < span.count; j++)
-            memcpy(slab + (from - first + j) * order + block.first, columns + j * block.count,
-                   (size_t)block.count * sizeof *slab);
-        stream_put(&stream, -1, (Span){first, end - first});
+            memcpy(slab + (from - first + j) * width + block.first, columns + j * block.count,
+                   (size_t)MIN(block.count, width - block.first) * sizeof *slab);
+        stream_put_block(&stream, (Span){first, end - first}, (Span){0, width});
     }
     stream_end(&stream);
     pool_release(&pool);

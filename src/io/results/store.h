@@ -22,6 +22,9 @@ typedef struct {
     Values values;  /* row-major */
     const char *by; /* its dimensions, with a space between them */
     const char *long_name;
+    /* If not 0, it is a lower triangular matrix that is stored in square chunks of this side. Those
+     * above the diagonal take no room, and read as zeros. */
+    int64_t tile;
 } Variable;
 
 typedef struct {
@@ -96,11 +99,13 @@ typedef struct {
     Values values;
     int rank;
     hsize_t shape[STORE_MAX_RANK];
+    int64_t tile;
 } Stream;
 
 Stream store_begin(StoreGroup *group, Variable variable);
 /* Writes `span` of the second dimension at `index` of the first, or of the first if index is -1. */
 void stream_put(Stream *stream, int64_t index, Span span);
+void stream_put_block(Stream *stream, Span rows, Span columns);
 void stream_end(Stream *stream);
 
 /* ---- Reading ---- */

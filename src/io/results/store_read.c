@@ -9,14 +9,17 @@ typedef struct {
     herr_t (*read)(hid_t id, hid_t type, void *values);
 } ObjectCalls;
 
-/* The index of chunks has no checksum, and HDF5 reads a chunk that it cannot find as zeros. */
+/* The index of chunks has no checksum, and HDF5 reads a chunk that it cannot find as zeros. Only a
+ * triangular matrix, as in Variable.tile, may lack some. */
 static bool has_every_chunk(hid_t id) {
     hsize_t shape[H5S_MAX_RANK], chunk[H5S_MAX_RANK], at[H5S_MAX_RANK] = {0}, bytes = 0;
     const hid_t creation = H5Dget_create_plist(id), space = H5Dget_space(id);
     const int rank = H5Pget_chunk(creation, H5S_MAX_RANK, chunk); /* negative without chunks */
     bool found = H5Sget_simple_extent_dims(space, shape, NULL) >= 0;
+    const bool is_triangular = rank == 2 && shape[0] == shape[1] && chunk[0] == chunk[1];
     for (int axis = 0; found && rank > 0 && axis < rank;) {
-        found = H5Dget_chunk_storage_size(id, at, &bytes) >= 0 && bytes > 0;
+        found = (is_triangular && at[1] > at[0]) ||
+                (H5Dget_chunk_storage_size(id, at, &bytes) >= 0 && bytes > 0);
         for (axis = 0; axis < rank && (at[axis] += chunk[axis]) >= shape[axis]; axis++)
             at[axis] = 0;
     }

@@ -63,7 +63,7 @@ static bool ask_for_checksums(const Stream *stream, hid_t creation) {
     int64_t room = CHUNK_VALUES;
     for (int axis = stream->rank - 1; axis >= 0; axis--) {
         const int64_t size = (int64_t)stream->shape[axis], n_chunks = divide_up(size, room);
-        chunk[axis] = (hsize_t)divide_up(size, n_chunks);
+        chunk[axis] = (hsize_t)(stream->tile ? stream->tile : divide_up(size, n_chunks));
         room = MAX(room / size, 1);
     }
     return H5Pset_chunk(creation, stream->rank, chunk) >= 0 && H5Pset_fletcher32(creation) >= 0;
@@ -161,7 +161,7 @@ static const Dimension *next_dimension(const StoreGroup *group, const char **nam
 
 Stream store_begin(StoreGroup *group, Variable variable) {
     Store *store = group->store;
-    Stream stream = {store, H5I_INVALID_HID, .values = variable.values};
+    Stream stream = {store, H5I_INVALID_HID, .values = variable.values, .tile = variable.tile};
     if (store->failed)
         return stream;
     const Dimension *axes[STORE_MAX_RANK] = {NULL};
@@ -181,6 +181,10 @@ Stream store_begin(StoreGroup *group, Variable variable) {
 
 void stream_put(Stream *stream, int64_t index, Span span) {
     put_slab(stream, index < 0 ? &span : (Span[]){{index, 1}, span}, index < 0 ? 1 : 2);
+}
+
+void stream_put_block(Stream *stream, Span rows, Span columns) {
+    put_slab(stream, (Span[]){rows, columns}, 2);
 }
 
 void stream_end(Stream *stream) {

@@ -7,8 +7,9 @@
 
 #include "vector/random.h"
 
-ProcessDraws process_draws_new(Pool *pool, int max_rows, int n_inputs, int count) {
-    const int n_sets = MIN(MIN(count, MAX_WAVE_SETS), MAX(MAX_SETS_BY_INPUTS / n_inputs, 1));
+ProcessDraws process_draws_new(Pool *pool, int max_rows, int n_inputs, int count, bool for_sweeps) {
+    const int n_sets = MIN(MIN(count, for_sweeps ? SWEPT_WAVE_SETS : MAX_WAVE_SETS),
+                           MAX(MAX_SETS_BY_INPUTS / n_inputs, 1));
     return (ProcessDraws){
         .count = count,
         .n_sets = n_sets,
@@ -16,6 +17,7 @@ ProcessDraws process_draws_new(Pool *pool, int max_rows, int n_inputs, int count
         .frequencies = POOL_NEW(pool, double, (int64_t)n_sets *N_WAVES *(n_inputs + 2)),
         .level_normals = POOL_NEW(pool, double, LEVEL_OFFSETS + N_WAVES),
         .at_rows = POOL_NEW(pool, double, (int64_t)max_rows *count),
+        .offsets = POOL_NEW(pool, double, count),
         .values = POOL_NEW(pool, double, MAX(N_WAVES * PROCESS_BLOCK, n_inputs + 2)),
     };
 }
@@ -55,20 +57,23 @@ void process_draws_start(ProcessDraws *draws, Process *process, uint64_t seed) {
             draws->at_rows[k * n + i] +=
                 random_normal(&random) / sqrt(process->prior.beta * process->weights[i]);
     }
+    dual_form_whiten_targets(process->model, draws->at_rows, draws->count, draws->offsets);
 }
 
-void process_draw(ProcessDraws *draws, const Points *points, double *deviates, int ld) {
+void process_draw(ProcessDraws *draws, const Points *points, double *variances, double *deviates,
+                  int ld) {
     Process *process = draws->process;
     const int n = process->inputs.n;
     for (int first = 0; first < points->n; first += PROCESS_BLOCK) {
         const Points block = points_view(points, first, MIN(PROCESS_BLOCK, points->n - first));
-        double means[PROCESS_BLOCK], variances[PROCESS_BLOCK], *out = deviates + first;
-        process_predict(process, &block, means, variances);
-        process_equivalent_kernel(process, &block, process->cross);
+        double means[PROCESS_BLOCK], *own = variances + first, *out = deviates + first;
+        process_predict(process, &block, means, own);
         draw_prior(draws, &block, out, ld);
         cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, block.n, draws->count, n, -1,
                     process->cross, n, draws->at_rows, n, 1, out, ld);
-        for (int i = 0; i < block.n; i++)
-            cblas_dscal(draws->count, variances[i] > 0 ? 1 / sqrt(variances[i]) : 0, out + i, ld);
+        for (int i = 0; i < block.n; i++) {
+            cblas_daxpy(draws->count, -1, draws->offsets, 1, out + i, ld);
+            cblas_dscal(draws->count, own[i] > 0 ? 1 / sqrt(own[i]) : 0, out + i, ld);
+        }
     }
 }

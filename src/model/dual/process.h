@@ -7,6 +7,9 @@
 
 enum { MAX_PROCESS_ROWS = 10000, PROCESS_BLOCK = 256 };
 
+/* Past so many rows, later fits hold theta. On centres it is tuned on a fixed sample of so many. */
+enum { TUNING_ROWS = 2000 };
+
 typedef struct {
     int max_rows;
     DualForm *model; /* its dual weights and leave-one-out errors are the process's */

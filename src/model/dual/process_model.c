@@ -7,6 +7,8 @@
 #include "model/dual/process_posterior.h"
 #include "model/dual/season.h"
 
+#define PLAIN_LOSS 10.0 /* nats */
+
 typedef struct {
     Process process;
     SeasonWork season;
@@ -22,7 +24,8 @@ static void shape(Model *model) {
     model->n_columns = 0;
     model->n_theta = (int)MIN(process_count_theta(model), INT32_MAX);
     model->context_size = DOUBLES_IN(Hyperparameters) + model->n_theta;
-    model->holds_theta = model->n_rows >= (int64_t)ROWS_TO_HOLD_THETA * model->n_theta;
+    model->holds_theta = model->n_rows > TUNING_ROWS ||
+                         model->n_rows >= (int64_t)ROWS_TO_HOLD_THETA * model->n_theta;
     model->needs_folds = !model->holds_theta;
 }
 
@@ -90,9 +93,9 @@ static ModelBytes bytes(const Model *model, const FitSettings *settings, Pool co
     (void)settings;
     const int n_rows = (int)model->n_rows;
     const double fit = BYTES_OF(counter, work_new, model);
-    const double sweep =
-        fit - VALUE_BYTES * square(n_rows) +
-        BYTES_OF(counter, process_draws_new, n_rows, model->spec.process.n_inputs, MAX_SWEPT_DRAWS);
+    const double sweep = fit - VALUE_BYTES * square(n_rows) +
+                         BYTES_OF(counter, process_draws_new, n_rows, model->spec.process.n_inputs,
+                                  MAX_SWEPT_DRAWS, true);
     return (ModelBytes){.fit = fit, .held_out = fit, .without = fit, .sweep = sweep};
 }
 
@@ -207,8 +210,9 @@ bool process_shrink(Pool *pool, const Fitted *self, const RowSet *rows, const bo
                : succeeded(inherit_theta(self, model, start), error);
 }
 
-bool process_without(Pool *pool, const Fitted *self, const RowSet *rows, const bool *omitted,
-                     SmallerProcess *smaller, Error *error) {
+/* As ModelType.without, but as an exact process on these rows. */
+static bool process_without(Pool *pool, const Fitted *self, const RowSet *rows, const bool *omitted,
+                            SmallerProcess *smaller, Error *error) {
     Model *model = &smaller->model;
     TRY(process_shrink(pool, self, rows, omitted, smaller, error));
     if (model->spec.process.n_inputs == 0)
@@ -224,12 +228,39 @@ bool process_without(Pool *pool, const Fitted *self, const RowSet *rows, const b
     return done;
 }
 
+static bool evidence_on_sample(const Fitted *self, const RowSet *sample, double *log_evidence,
+                               Error *error) {
+    Model exact = process_on_rows(&self->model, row_set_all(sample).count);
+    exact.holds_theta = false; /* so that it pays for theta */
+    Fitted fitted = fitted_open(&exact, &self->settings, sample, self->context);
+    const bool done = fitted_fit_rows(&fitted, sample, error);
+    *log_evidence = fitted.fit.log_evidence;
+    fitted_close(&fitted);
+    return done;
+}
+
+bool process_try_without(Pool *pool, const Fitted *self, int64_t n_rows, const bool *omitted,
+                         SmallerProcess *smaller, bool *is_settled, Error *error) {
+    const RowSet sample = row_set_sample(self->train, n_rows);
+    double with = 0;
+    TRY(evidence_on_sample(self, &sample, &with, error) &&
+        process_without(pool, self, &sample, omitted, smaller, error));
+    const double loss = with - smaller->log_evidence;
+    const double share = (double)row_set_all(&sample).count / (double)self->model.n_rows;
+    smaller->log_evidence = self->fit.log_evidence - loss / share;
+    *is_settled = loss > PLAIN_LOSS || share == 1;
+    return true;
+}
+
 static bool without(Fitted *self, const FitRemains *remains, const bool *omitted,
                     double *log_evidence, Error *error) {
     (void)remains;
     LOCAL_POOL pool = {0};
     SmallerProcess smaller;
-    TRY(process_without(&pool, self, &self->train, omitted, &smaller, error));
+    bool is_settled = false;
+    if (self->model.n_rows > TUNING_ROWS)
+        TRY(process_try_without(&pool, self, GLANCE_ROWS, omitted, &smaller, &is_settled, error));
+    TRY(is_settled || process_without(&pool, self, &self->train, omitted, &smaller, error));
     *log_evidence = smaller.log_evidence;
     return true;
 }

@@ -22,6 +22,10 @@ typedef struct {
 bool process_shrink(Pool *pool, const Fitted *self, const RowSet *rows, const bool *omitted,
                     SmallerProcess *smaller, Error *error);
 
-/* As ModelType.without, but as an exact process on these rows. Arrays come from the pool. */
-bool process_without(Pool *pool, const Fitted *self, const RowSet *rows, const bool *omitted,
-                     SmallerProcess *smaller, Error *error);
+/* Most inputs of a long table show their worth on so few rows. */
+enum { GLANCE_ROWS = 600 };
+
+/* As ModelType.without, but by the exact process on a sample of at most n_rows. A loss that is
+ * plain there grows with the rows, so it is scaled to them, and that settles it. */
+bool process_try_without(Pool *pool, const Fitted *self, int64_t n_rows, const bool *omitted,
+                         SmallerProcess *smaller, bool *is_settled, Error *error);

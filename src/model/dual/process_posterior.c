@@ -72,16 +72,16 @@ static void fill_features(Fitted *self, InputBlock rows) {
 static marlik_status start_draws(Fitted *self, const DrawRequest *request) {
     ProcessPosterior *own = self->posterior;
     own->draws = process_draws_new(&self->pool, own->process.inputs.n, own->covariance.n_inputs,
-                                   request->count);
+                                   request->count, request->for_sweeps);
     own->deviates = POOL_NEW(&self->pool, double, (int64_t)request->count *NEW_ROWS);
     PASS(pool_status(&self->pool));
     process_draws_start(&own->draws, &own->process, request->own_seed);
     return MARLIK_OK;
 }
 
-void process_add_deviates(ProcessDraws *draws, const Points *points, const double *variances,
-                          double *work, double *values) {
-    process_draw(draws, points, work, NEW_ROWS);
+void process_add_deviates(ProcessDraws *draws, const Points *points, double *own,
+                          const double *variances, double *work, double *values) {
+    process_draw(draws, points, own, work, NEW_ROWS);
     for (int row = 0; row < points->n; row++)
         cblas_dscal(draws->count, sqrt(variances[row]), work + row, NEW_ROWS);
     for (int64_t k = 0; k < draws->count; k++)
@@ -91,13 +91,14 @@ void process_add_deviates(ProcessDraws *draws, const Points *points, const doubl
 /* From the features in the work. `draws` may be NULL. */
 static void find_spread(ProcessPosterior *own, InputBlock rows, double *variances, double *draws) {
     double means[NEW_ROWS];
-    process_predict(&own->process, &own->block, means, variances);
-    if (!draws)
+    if (!draws) {
+        process_predict(&own->process, &own->block, means, variances);
         return;
+    }
     features_combine(rows, own->weights, count_features(own), means);
     for (int64_t k = 0; k < own->draws.count; k++)
         memcpy(draws + k * NEW_ROWS, means, sizeof(double) * rows.n);
-    process_add_deviates(&own->draws, &own->block, variances, own->deviates, draws);
+    process_add_deviates(&own->draws, &own->block, variances, variances, own->deviates, draws);
 }
 
 static void predict(Fitted *self, InputBlock rows, Predicted out) {

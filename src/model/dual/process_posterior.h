@@ -19,7 +19,8 @@ void process_save_theta(const Fitted *self, Archive *archive);
 marlik_status process_collect_rows(Fitted *self, ProcessTable *all, InputBlock rows,
                                    const double *t, const double *weights);
 
-/* Adds to each draw, at these points, a deviate times the root of that point's variance. `work` is
- * a block with a column for each draw. */
-void process_add_deviates(ProcessDraws *draws, const Points *points, const double *variances,
-                          double *work, double *values);
+/* Adds to each draw, at these points, a deviate times the root of that point's variance. `own`
+ * first gets the variances of the drawn process, and may be `variances` itself. `work` is a block
+ * with a column for each draw. */
+void process_add_deviates(ProcessDraws *draws, const Points *points, double *own,
+                          const double *variances, double *work, double *values);

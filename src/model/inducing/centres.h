@@ -7,9 +7,6 @@
 
 #include "model/dual/process.h"
 
-/* Theta is tuned on a fixed sample of so many rows. */
-enum { TUNING_ROWS = 2000 };
-
 enum { MAX_CENTRES = 10000, MAX_CENTRE_SAMPLE = 20000 };
 
 typedef struct {

@@ -47,14 +47,15 @@ static double added_variance(const Fitted *self, int row) {
 
 static void predict(Fitted *self, InputBlock rows, Predicted out) {
     InducingSpace *own = self->posterior;
-    double variances[NEW_ROWS];
+    double variances[NEW_ROWS], lacking[NEW_ROWS];
     weight_space_predict(self, rows, out);
     for (int row = 0; row < rows.n; row++) {
         variances[row] = added_variance(self, row);
         out.leverages[row] += self->fit.beta * variances[row];
     }
     if (out.draws)
-        process_add_deviates(&own->draws, &own->block, variances, own->deviates, out.draws);
+        process_add_deviates(&own->draws, &own->block, lacking, variances, own->deviates,
+                             out.draws);
 }
 
 /* The added variance has the correlations of k(x, x') - psi(x)'psi(x'), as it has in a draw. */
@@ -87,7 +88,7 @@ static marlik_status start_draws(Fitted *self, const DrawRequest *request) {
         return MARLIK_OK;
     own->lacking =
         process_new(&self->pool, points->n, points->n_inputs, own->centres.covariance.n_theta);
-    own->draws = process_draws_new(&self->pool, points->n, points->n_inputs, request->count);
+    own->draws = process_draws_new(&self->pool, points->n, points->n_inputs, request->count, false);
     own->deviates = POOL_NEW(&self->pool, double, (int64_t)request->count *NEW_ROWS);
     PASS(pool_status(&self->pool));
     PASS(centres_lacking_process(&own->centres, &own->lacking));

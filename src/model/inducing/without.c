@@ -7,8 +7,6 @@
 #include "model/dual/process_model.h"
 #include "model/inducing/centres.h"
 
-#define PLAIN_LOSS 10.0 /* nats */
-
 typedef struct {
     Points left; /* the centres, without the omitted inputs */
     Centres centres;
@@ -79,29 +77,17 @@ static marlik_status factor_smaller(const Fitted *self, const SmallerProcess *sm
     return factor_of_terms(&maker, &rows, NULL, n_features, NULL, factor);
 }
 
-static bool evidence_on_sample(const Fitted *self, const RowSet *sample, double *log_evidence,
-                               Error *error) {
-    Model exact = process_on_rows(&self->model, row_set_all(sample).count);
-    exact.holds_theta = false; /* so that it pays for theta */
-    Fitted fitted = fitted_open(&exact, &self->settings, sample, self->context);
-    const bool done = fitted_fit_rows(&fitted, sample, error);
-    *log_evidence = fitted.fit.log_evidence;
-    fitted_close(&fitted);
-    return done;
-}
-
 bool inducing_without(const Fitted *self, const Points *centres, const Factor *factor,
                       const bool *omitted, double *log_evidence, Error *error) {
-    const RowSet sample = row_set_sample(self->train, TUNING_ROWS);
     LOCAL_POOL pool = {0};
     SmallerProcess smaller;
-    double with = 0;
-    TRY(evidence_on_sample(self, &sample, &with, error) &&
-        process_without(&pool, self, &sample, omitted, &smaller, error));
-    const double loss = with - smaller.log_evidence;
-    const double share = (double)row_set_all(&sample).count / (double)self->model.n_rows;
-    *log_evidence = self->fit.log_evidence - loss / share;
-    if (loss > PLAIN_LOSS || share == 1)
+    bool is_settled = false;
+    if (self->model.n_rows > TUNING_ROWS)
+        TRY(process_try_without(&pool, self, GLANCE_ROWS, omitted, &smaller, &is_settled, error));
+    TRY(is_settled ||
+        process_try_without(&pool, self, TUNING_ROWS, omitted, &smaller, &is_settled, error));
+    *log_evidence = smaller.log_evidence;
+    if (is_settled)
         return true;
     Factor own = factor_new(&pool, factor_order(centres->n));
     TRY(succeeded(pool_status(&pool), error) &&

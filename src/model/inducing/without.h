@@ -1,6 +1,5 @@
 /* The evidence of a process on centres without some inputs, at a cost that does not grow with the
- * rows. The exact process is tuned again on its sample. A loss that is plain there grows in
- * proportion to the rows, and is scaled to them. Any other is measured on all of them:
+ * rows. A loss that process_try_without does not settle is measured on all of them:
  *
  * The model's functions are psi(x)'w, which take the values L w at its centres Z. The smaller
  * process has features F at Z, so its function F v is interpolated by w = L^-1 F v. That makes it a
