@@ -110,7 +110,7 @@ static bool interpolates(const Track *self, Standing standing) {
 
 /* The check may yet pass over a model that interpolates, so it ousts only its like. A process sees
  * detail that no small sample shows, so there only another process ousts it. Processes gain alike
- * with rows, so one that is losing ground to another needs no allowance. What a process on
+ * with rows, so one that is losing ground to another needs less allowance. What a process on
  * neighbours sees, no sample shows at all, so the best of those stays for the check to judge. */
 static bool ousts(const Track *self, const Field *field, int rival, int own) {
     const ModelEntry *entries = self->candidates->entries;
@@ -125,7 +125,7 @@ static bool ousts(const Track *self, const Field *field, int rival, int own) {
         return false;
     const double earlier = field->before[rival].log_evidence - field->before[own].log_evidence;
     const double growth = isnan(earlier) ? lead / 2 : lead - earlier;
-    const double needed = are_processes && self->is_last ? 0 : allowance(self);
+    const double needed = allowance(self) / (are_processes && self->is_last ? 3 : 1);
     return lead > FAR_BEHIND &&
            (self->n_now == self->n_table || (self->n_before > 0 && growth > needed));
 }

@@ -56,16 +56,15 @@ static void put_matrix(StoreGroup *group, Variable variable, MatrixSource *sourc
                        PosteriorMatrix matrix, int64_t order, Span block) {
     enum { SLAB_VALUES = 1 << 19, TILE = 128 };
     Store *store = group->store;
-    if (matrix == MATRIX_ROOT && order > TILE && order * TILE <= SLAB_VALUES)
-        variable.tile = divide_up(order, divide_up(order, TILE));
-    const int64_t height =
-        variable.tile ? variable.tile : MIN(order, divide_up(SLAB_VALUES, order));
+    const bool is_tiled = matrix == MATRIX_ROOT && order > TILE && order * TILE <= SLAB_VALUES;
+    const int64_t height = is_tiled ? divide_up(order, divide_up(order, TILE))
+                                    : MIN(order, divide_up(SLAB_VALUES, order));
     Pool pool = {0};
     double *columns = POOL_NEW(&pool, double, height *block.count);
     double *slab = POOL_NEW(&pool, double, height *order);
     double *signs = POOL_NEW(&pool, double, block.count);
     variable.values = VALUES(slab);
-    Stream stream = store_begin(group, variable);
+    Stream stream = store_begin_tiled(group, variable, is_tiled ? height : 0);
     for (int64_t first = 0; first < order && have_memory(store, &pool); first += height) {
         const int64_t end = MIN(first + height, order), from = MAX(first, block.first);
         const Span span = {from - block.first, MIN(end, block.first + block.count) - from};
@@ -74,7 +73,7 @@ static void put_matrix(StoreGroup *group, Variable variable, MatrixSource *sourc
             break;
         for (int64_t j = 0; matrix == MATRIX_ROOT && j < span.count; j++)
             make_diagonal_positive(columns + j * block.count, span.first + j, signs);
-        const int64_t width = variable.tile ? end : order;
+        const int64_t width = is_tiled ? end : order;
         memset(slab, 0, (size_t)(height * width) * sizeof *slab);
         for (int64_t j = 0; j < span.count; j++)
             memcpy(slab + (from - first + j) * width + block.first, columns + j * block.count,

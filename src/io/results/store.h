@@ -22,9 +22,6 @@ typedef struct {
     Values values;  /* row-major */
     const char *by; /* its dimensions, with a space between them */
     const char *long_name;
-    /* If not 0, it is a lower triangular matrix that is stored in square chunks of this side. Those
-     * above the diagonal take no room, and read as zeros. */
-    int64_t tile;
 } Variable;
 
 typedef struct {
@@ -102,7 +99,14 @@ typedef struct {
     int64_t tile;
 } Stream;
 
-Stream store_begin(StoreGroup *group, Variable variable);
+/* If `tile` is not 0, it is a lower triangular matrix, stored in square chunks of that side. Those
+ * above the diagonal need not be written: they take no room, and read as zeros. */
+Stream store_begin_tiled(StoreGroup *group, Variable variable, int64_t tile);
+
+static inline Stream store_begin(StoreGroup *group, Variable variable) {
+    return store_begin_tiled(group, variable, 0);
+}
+
 /* Writes `span` of the second dimension at `index` of the first, or of the first if index is -1. */
 void stream_put(Stream *stream, int64_t index, Span span);
 void stream_put_block(Stream *stream, Span rows, Span columns);

@@ -10,7 +10,7 @@ typedef struct {
 } ObjectCalls;
 
 /* The index of chunks has no checksum, and HDF5 reads a chunk that it cannot find as zeros. Only a
- * triangular matrix, as in Variable.tile, may lack some. */
+ * triangular matrix, from store_begin_tiled, may lack some. */
 static bool has_every_chunk(hid_t id) {
     hsize_t shape[H5S_MAX_RANK], chunk[H5S_MAX_RANK], at[H5S_MAX_RANK] = {0}, bytes = 0;
     const hid_t creation = H5Dget_create_plist(id), space = H5Dget_space(id);

@@ -159,9 +159,9 @@ static const Dimension *next_dimension(const StoreGroup *group, const char **nam
     return found;
 }
 
-Stream store_begin(StoreGroup *group, Variable variable) {
+Stream store_begin_tiled(StoreGroup *group, Variable variable, int64_t tile) {
     Store *store = group->store;
-    Stream stream = {store, H5I_INVALID_HID, .values = variable.values, .tile = variable.tile};
+    Stream stream = {store, H5I_INVALID_HID, .values = variable.values, .tile = tile};
     if (store->failed)
         return stream;
     const Dimension *axes[STORE_MAX_RANK] = {NULL};
