@@ -12,6 +12,7 @@
 #include "io/checkpoint/origin.h"
 #include "io/curve_job.h"
 #include "io/job.h"
+#include "plan/disk.h"
 #include "plan/footprint.h"
 #include "plan/wall_time.h"
 #include "stage/group_shape.h"
@@ -20,6 +21,7 @@
 #define MEBIBYTE 1048576.0
 #define MEMORY_MARGIN 1.1 /* for the launcher, which shares the allocation */
 #define TIME_MARGIN 3.0   /* for a slower CPU */
+#define CURVE_BYTES 64.0  /* of a target, for each component and each input */
 enum { MAX_RANKS = 1 << 20, LEAST_MINUTES = 10, MEMORY_STEP = 50 };
 
 typedef struct {
@@ -91,6 +93,7 @@ static int64_t most_later_tasks(const Plan *plan) {
     }
     return of_all + of_best;
 }
+
 static bool awaits_race(const Job *job) {
     return !job->config.lists_models && job->dataset.verdicts.race_hash == 0;
 }
@@ -114,6 +117,7 @@ static void print_work(const Job *job) {
     printf("tasks       %" PRId64, job->plan.n_tasks);
     printf(later > 0 ? ", and up to %" PRId64 " after the ranking\n" : "\n", later);
     printf("ranks       %d\n", job->plan.n_ranks);
+    printf("most ranks  %d; more would gain little\n", most_useful_ranks(job));
 }
 
 static void print_groups(const Plan *plan) {
@@ -127,6 +131,15 @@ static void print_groups(const Plan *plan) {
         printf("groups      %d of %d ranks (%d x %d), for %d model%s with M of %d or more\n",
                plan->n_groups, plan->group_size, grid_rows, plan->group_size / grid_rows, n_grouped,
                n_grouped == 1 ? "" : "s", plan->grouped_from);
+}
+
+/* The components share both files, and the results also hold a loading of each for each target. */
+static void print_disk(const Job *job, const Components *components) {
+    const double n_jobs = MAX(components->count, 1);
+    const double results = n_jobs * results_bytes(job) +
+                           CURVE_BYTES * (n_jobs + job->dataset.n_inputs) * components->n_targets;
+    printf("disk        at most %s, of which %s is the results, and the rest a checkpoint\n",
+           bytes_text(results + n_jobs * checkpoint_bytes(job)).text, bytes_text(results).text);
 }
 
 static void print_duration(double seconds) {
@@ -150,6 +163,7 @@ static void print_time(const Forecast *self, double seconds) {
            : awaits_race(job)        ? ", as the race decides\n"
                                      : "\n");
 }
+
 static void print_sbatch(const Plan *plan, double seconds) {
     const double mebibytes = MEMORY_MARGIN * (double)plan->peak_bytes / MEBIBYTE;
     const int64_t minutes = LEAST_MINUTES + (int64_t)(TIME_MARGIN * seconds / 60);
@@ -171,6 +185,7 @@ static bool print_forecast(const Forecast *self, Error *error) {
     printf("memory      %s a rank, of %s allowed by %s\n",
            bytes_text((double)job->plan.peak_bytes).text,
            bytes_text((double)self->limit.bytes).text, self->limit.source);
+    print_disk(job, components);
     print_time(self, seconds);
     print_sbatch(&job->plan, seconds);
     return finish_output(error);
@@ -197,7 +212,7 @@ static ExitCode plan_main(int argc, char **argv) {
 
 const Command plan_command = {
     .name = "plan",
-    .summary = "check a job, and print its tasks, memory, rough time and #SBATCH lines",
+    .summary = "check a job, and print its tasks, memory, disk, rough time and #SBATCH lines",
     .help =
         "usage: marlik plan CONFIG.yaml [OPTION]...\n"
         "       marlik plan DATA --target NAME [OPTION]...\n\n"

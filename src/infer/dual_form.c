@@ -384,5 +384,8 @@ void dual_form_leave_one_out(DualForm *self, double *residuals, double *variance
 
 double dual_form_seconds(int n_rows, int n_theta) {
     const double n = n_rows, size = n_theta + 1;
-    return n * (n * (n + size + 300) + size * size) / PEAK_RATE + tuner_step_seconds(n_theta);
+    const int n_probes = count_probes(n_rows, n_theta, USUAL_LEEWAY / 2);
+    const double inverting = n_probes > 0 ? 2.0 * n_probes : 2 * n / 3;
+    return n * (n * (n / 3 + inverting + size + 300) + size * size) / PEAK_RATE +
+           tuner_step_seconds(n_theta);
 }

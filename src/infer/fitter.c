@@ -121,12 +121,12 @@ marlik_status fit_with_posterior(Pool *pool, const FitSettings *settings, const 
     return MARLIK_OK;
 }
 
-marlik_status factor_evidence(const FitSettings *settings, const Factor *factor,
+marlik_status factor_evidence(const FitSettings *settings, const Factor *factor, int n_basis,
                               double *log_evidence) {
     FitSettings own = *settings;
     own.n_estimators = 0;
     own.n_rows = factor->n_rows;
-    const Problem problem = problem_of(factor, factor_basis(factor->order), own.prior.intercept);
+    const Problem problem = problem_of(factor, n_basis, own.prior.intercept);
     LOCAL_POOL pool = {0};
     Fitter fitter = fitter_new(&pool, &own, problem.n_basis);
     fitter.backend.omits_mean = true;

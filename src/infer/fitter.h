@@ -32,6 +32,7 @@ marlik_status fitter_sets(Fitter *self, const Factor *factors, int count, Fit *f
 marlik_status fit_with_posterior(Pool *pool, const FitSettings *settings, const Problem *problem,
                                  Fit *fit, Posterior *posterior);
 
-/* Only the greatest evidence of a factor's columns, whose rows are all that there are. */
-marlik_status factor_evidence(const FitSettings *settings, const Factor *factor,
+/* Only the greatest evidence of a factor's first n_basis functions, whose rows are all that there
+ * are. */
+marlik_status factor_evidence(const FitSettings *settings, const Factor *factor, int n_basis,
                               double *log_evidence);

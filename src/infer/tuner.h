@@ -111,7 +111,7 @@ static inline ThetaStart tuner_warm_start(const ThetaOptimum *tuned) {
 
 /* The usual number of evaluations, and the optimiser's own time for each. */
 static inline int tuner_evaluations(bool warm) {
-    return warm ? 8 : 14;
+    return warm ? 4 : 10;
 }
 
 static inline double tuner_step_seconds(int n_theta) {

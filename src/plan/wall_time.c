@@ -1,17 +1,21 @@
 #include "plan/wall_time.h"
 
+#include <limits.h>
 #include <math.h>
 
 #include "plan/designs.h"
+#include "plan/disk.h"
 #include "stage/factor.h"
 #include "stage/group_shape.h"
 #include "vector/dispatch.h"
 
 #define START_SECONDS 0.3
-#define AVX512_SHARE 0.7      /* of the stages' seconds, which are those of a core without it */
-#define LATENCY 3e-6          /* seconds for one step of a collective call */
-#define CALLS_PER_COLUMN 40   /* collective calls in a fit, mostly in pdgebrd */
-#define VALUE_SECONDS 4e-9    /* to move a value between ranks, or to the results file */
+#define AVX512_SHARE 0.7     /* of the stages' seconds, which are those of a core without it */
+#define LATENCY 3e-6         /* seconds for one step of a collective call */
+#define CALLS_PER_COLUMN 40  /* collective calls in a fit, mostly in pdgebrd */
+#define VALUE_SECONDS 4e-9   /* to move a value between ranks, or to the results file */
+#define INTAKE_SECONDS 10e-9 /* of rank 0, to take in a value, save it and pass it on */
+#define USEFUL_GAIN 1.25
 #define GROUP_EFFICIENCY 0.75 /* of ScaLAPACK's local arithmetic, against LAPACK's */
 
 /* On a group, for work that takes `seconds` on one core and passes over the rows n_sets times. */
@@ -62,10 +66,18 @@ static double writing_seconds(const Job *job, const Design *design) {
     return file + group_seconds(job, design, factor_seconds(job, design) + 2 * root, 1);
 }
 
-double wall_seconds(const Job *job, bool with_tuned) {
+/* Every output passes through rank 0, however many ranks make them. */
+static double intake_seconds(const Job *job, const Design *design) {
+    double values = 0;
+    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
+        values += design->stages[stage].fallback ? 0 : stage_output_values(job, design, stage);
+    return values * INTAKE_SECONDS;
+}
+
+static double seconds_on(const Job *job, bool with_tuned, int n_ranks) {
     const Plan *plan = &job->plan;
     const Design *widest = plan->designs + plan->n_designs - 1;
-    double work = plan->seconds, span = 0, group_work = 0, group_span = 0;
+    double work = plan->seconds, span = 0, group_work = 0, group_span = 0, intake = 0;
     for (const Design *design = plan->designs; design < plan->designs + plan->n_designs; design++) {
         if (design->model.type->is_tuned && !with_tuned) {
             work -= design_seconds(design);
@@ -73,6 +85,7 @@ double wall_seconds(const Job *job, bool with_tuned) {
         }
         widest = design->order >= widest->order ? design : widest;
         span = fmax(span, design_span(job, design));
+        intake += intake_seconds(job, design);
         for (Stage stage = 0; stage < STAGE_COUNT; stage++) {
             const StagePlan *tasks = &design->stages[stage];
             if (!is_on_group(design, stage) || tasks->n_tasks == 0)
@@ -91,11 +104,24 @@ double wall_seconds(const Job *job, bool with_tuned) {
         for (Stage stage = 0; stage < STAGE_COUNT; stage++)
             if (stage_types[stage]->after_ranking && (with_tuned || !design->model.type->is_tuned))
                 seconds += makespan(design->stages[stage].seconds, stage_span(job, design, stage),
-                                    plan->n_ranks);
+                                    n_ranks);
         after = job->config.output.keep_models == KEEP_ALL ? after + seconds : fmax(after, seconds);
     }
     /* The groups come first, and their ranks then join the others. */
     const double share = HAVE_AVX512 ? AVX512_SHARE : 1;
     return START_SECONDS + makespan(group_work, group_span, MAX(plan->n_groups, 1)) +
-           share * (after + makespan(work, span, plan->n_ranks)) + writing_seconds(job, widest);
+           share * after + fmax(share * makespan(work, span, n_ranks), intake) +
+           writing_seconds(job, widest);
+}
+
+double wall_seconds(const Job *job, bool with_tuned) {
+    return seconds_on(job, with_tuned, job->plan.n_ranks);
+}
+
+int most_useful_ranks(const Job *job) {
+    const double least = seconds_on(job, true, INT_MAX);
+    int n_ranks = job->plan.group_size;
+    while (n_ranks < INT_MAX / 2 && seconds_on(job, true, n_ranks) > USEFUL_GAIN * least)
+        n_ranks *= 2;
+    return n_ranks;
 }

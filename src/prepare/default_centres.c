@@ -8,16 +8,26 @@
 
 enum {
     CENTRES_PER_WEIGHT = 3, /* what they leave out is then a few percent of the noise */
+    CENTRES_STEP = 100,
     FEWEST_CENTRES = 300,
+    FEWEST_AFFORDED = 500,
     MOST_EXACT_ROWS = 3300,
     ROWS_PER_CENTRE = 3, /* with fewer, the exact process is quicker */
 };
 
-/* A function that needs half of the usual centres is rough, and gains from every one. */
-static double earned_by_best(double gamma, double raced_rows) {
+#define CENTRES_WORK 2.5e11 /* N M^2, of a pass over the rows */
+
+int affordable_centres(int64_t n_rows) {
+    const int steps = (int)sqrt(CENTRES_WORK / (double)n_rows) / CENTRES_STEP;
+    return MIN(MAX(steps * CENTRES_STEP, FEWEST_AFFORDED), USUAL_CENTRES);
+}
+
+/* A function that needs half of the usual centres is rough, and gains from every one. But past
+ * twice what the rows afford, neighbours give that detail for far less. */
+static double earned_by_best(double gamma, double raced_rows, int64_t n_rows) {
     const double centres = CENTRES_PER_WEIGHT * gamma * sqrt(TUNING_ROWS / raced_rows);
-    return 2 * centres > USUAL_CENTRES ? USUAL_CENTRES
-                                       : CENTRES_STEP * round(centres / CENTRES_STEP);
+    const double most = MIN(2 * affordable_centres(n_rows), USUAL_CENTRES);
+    return 2 * centres > USUAL_CENTRES ? most : CENTRES_STEP * round(centres / CENTRES_STEP);
 }
 
 static int count_centres(double afforded, double most_weights, int64_t n_rows) {
@@ -43,8 +53,8 @@ void default_centres_allot(const Candidates *candidates, const Dataset *dataset,
         const double rows = has_raced ? (double)verdicts->last_rows : TUNING_ROWS;
         const double gamma = has_raced ? verdicts->process_gammas[next++] : TUNING_ROWS;
         const bool is_best = c == (has_raced ? verdicts->best_process : last);
-        const double afforded =
-            fmax(*size > 0 ? *size : USUAL_CENTRES, is_best ? earned_by_best(gamma, rows) : 0);
+        const double afforded = fmax(*size > 0 ? *size : USUAL_CENTRES,
+                                     is_best ? earned_by_best(gamma, rows, n_rows) : 0);
         *size = count_centres(afforded, gamma * (double)n_rows / rows, n_rows);
     }
 }

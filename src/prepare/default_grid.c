@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "model/neighbours/near_process.h"
+#include "prepare/default_centres.h"
 #include "prepare/default_inputs.h"
 #include "rows/survey.h"
 
@@ -16,7 +17,6 @@ enum {
     TUNED_TERMS = 500,
     MOST_TUNED_TERMS = 1500,
     TUNED_TERMS_PER_ROW = 15,
-    FEWEST_LEADING_CENTRES = 500,
     MAX_PLAIN_DEGREE = 12,
     MAX_TUNED_DEGREE = 16,
     MAX_ADDITIVE_DEGREE = 8,
@@ -29,9 +29,7 @@ enum {
     MAX_RADIAL_INPUTS = MAX_COVARIANCE_THETA - SEASON_THETA,
 };
 
-/* Sizes are cut to keep the work under these. */
-#define SERIES_WORK 3e8     /* N^2 M, among the rows */
-#define CENTRES_WORK 2.5e11 /* N M^2, of a pass over the rows */
+#define SERIES_WORK 3e8 /* N^2 M, under which a series is kept */
 
 static const int ladder[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16, 24, 32, 48, 64};
 
@@ -285,15 +283,13 @@ static bool suits_oblique(const Chooser *chooser) {
            (is_long(chooser) ? chooser->inputs.n_collinear > 0 : chooser->config->component > 0);
 }
 
-/* One process gets as many centres as CENTRES_WORK allows, and the others half as many, at a
+/* One process gets as many centres as the rows afford, and the others half as many, at a
  * quarter of the cost. 0 stands for the usual number. */
 static int count_centres(const Chooser *chooser, const Kind *kind) {
     const bool leads =
         is_favoured(chooser) &&
         (suits_oblique(chooser) ? kind->form == FORM_OBLIQUE : kind->smoothness == SMOOTHNESS_5_2);
-    const int steps =
-        (int)sqrt(CENTRES_WORK / (double)chooser->dataset->train->n_rows) / CENTRES_STEP;
-    const int affordable = MIN(MAX(steps * CENTRES_STEP, FEWEST_LEADING_CENTRES), USUAL_CENTRES);
+    const int affordable = affordable_centres(chooser->dataset->train->n_rows);
     return is_long(chooser) ? (leads ? affordable : affordable / 2) % USUAL_CENTRES : 0;
 }
 

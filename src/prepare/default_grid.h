@@ -3,7 +3,7 @@
 
 #include "grid/grid.h"
 
-enum { MAX_CANDIDATES = 48, CENTRES_STEP = 100 };
+enum { MAX_CANDIDATES = 48 };
 enum { TELLING_ROWS = 250 }; /* the race goes on to so many, if the table has them */
 
 typedef enum {

@@ -3,8 +3,8 @@
 #include "prepare/default_grid.h"
 
 #include "linalg/rates.h"
-#define BUDGET 12.0
-#define PRESENT_SHARE 0.632 /* of the rows, in a bootstrap draw */
+
+#define BUDGET 5.0
 
 static const int counts[] = {USUAL_REPLICATES, 100, 50, 20};
 

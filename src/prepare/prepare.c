@@ -57,6 +57,7 @@ static bool choose_scale_and_models(Preparation *self, Error *error) {
     describe_rows(self);
     return true;
 }
+
 static bool expand_grid(const Preparation *self, Error *error) {
     for (int e = 0; e < self->config->n_entries; e++)
         TRY(self->config->entries[e].log.count == 0 || survey_logarithms(self->dataset, error));

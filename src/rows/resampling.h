@@ -5,6 +5,8 @@
 
 #include "rows/generator.h"
 
+#define PRESENT_SHARE 0.632 /* of the rows, in a bootstrap draw */
+
 /* The counts of the first replicates, kept as they are drawn, since every design needs the same.
  * For one thread at a time. A job of 18 small Gaussian bases on 100,000 rows, with 500 replicates,
  * gains 1.7 times on one rank. */

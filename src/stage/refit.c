@@ -66,8 +66,12 @@ static double work_seconds(const Job *job, const Design *design, double *fixed) 
         design->blocking.whitened ? level_3_seconds(4 * order * square(order) / 3, order, 100) : 0;
     for (int i = 0; i < design->n_models; i++)
         each += job_fit_seconds(job, design->models[i], resample_present_rows(job), true);
-    if (!design->model.type->columns)
-        each += job_fit_shape(job, design->lead, 1).n_values * design->seconds.mean;
+    if (!design->model.type->columns) { /* it predicts the test rows, or those that it lacks */
+        const RowSet test = job_test_rows(job, design, NULL);
+        each += design->seconds.mean *
+                (job->dataset.test ? (double)row_set_all(&test).count
+                                   : (1 - PRESENT_SHARE) * model_table_rows(&design->model));
+    }
     *fixed = cost.setup + (is_summed(design) ? 0 : cost.whiten);
     return (double)job->config.replicates * (each + (is_summed(design) ? 0 : cost.each));
 }

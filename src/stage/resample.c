@@ -35,8 +35,11 @@
  * points. */
 enum { MAX_GRAM_SUMS = 32 << 20, MAX_LONG_GRAM_SUMS = 48 << 20, LONG_ROWS = 200000 };
 
+/* Every output goes to the checkpoint, so a process on centres gets few blocks of rows. */
+enum { MAX_SAVED_SUMS = 48 << 20 };
+
 double resample_present_rows(const Job *job) {
-    return (job->dataset.generated ? 1 : 0.632) * (double)job->dataset.train->n_rows;
+    return (job->dataset.generated ? 1 : PRESENT_SHARE) * (double)job->dataset.train->n_rows;
 }
 
 ResampleSeconds resample_seconds(const Job *job, const Design *design) {
@@ -85,7 +88,9 @@ double resample_choose(const Job *job, Design *design, double task_seconds) {
     const double length = fmax(task_seconds, fmin(needed, longest));
     const int64_t wanted =
         task_count(cost.whiten + (double)size * cost.each, (cost.setup + transfer) / 2, length);
-    const int64_t count = MIN(wanted, divide_up(n_rows, chunk));
+    const int64_t saved = divide_up(MAX_SAVED_SUMS, n_replicates * factor_packed_size(order));
+    const int64_t count = MIN(MIN(wanted, divide_up(n_rows, chunk)),
+                              design->model.type->approximates ? MAX(saved, 2) : wanted);
     if (count < 2)
         return task_seconds;
     if (cost.setup + cost.whiten <= FIXED_SHARE * length)

@@ -27,5 +27,6 @@ bool baseline_evidence(const Job *job, const double *packed, int n_basis, double
         TRY(factor_rows(job, &factor, &work, error));
     }
     *sum_log_weights = factor.sum_log_weights;
-    return succeeded(factor_evidence(&settings, &factor, log_evidence), error);
+    return succeeded(factor_evidence(&settings, &factor, factor_basis(factor.order), log_evidence),
+                     error);
 }

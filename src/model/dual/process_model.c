@@ -52,7 +52,8 @@ static double fit_seconds(const Model *model, const FitSettings *settings, doubl
     (void)settings;
     const Covariance covariance = process_outline(model);
     const bool seeks = !warm && model->spec.process.period == AUTO;
-    return process_tune_seconds(&covariance, (int)ceil(n_rows), warm) +
+    const double share = warm && model->holds_theta ? 0.5 : 1;
+    return share * process_tune_seconds(&covariance, (int)ceil(n_rows), warm) +
            (seeks ? season_seconds((int)n_rows) : 0);
 }
 
@@ -193,7 +194,7 @@ static bool constant_evidence(const Fitted *self, const Model *model, const RowS
     TRY(succeeded(pool_status(&pool), error) && process_table_read(&table, model, set, error));
     const RowTargets rows = {table.inputs.n, table.targets, table.weights};
     return succeeded(factor_of_rows(&maker, NULL, 0, 0, &rows, &factor), error) &&
-           succeeded(factor_evidence(&self->settings, &factor, log_evidence), error);
+           succeeded(factor_evidence(&self->settings, &factor, 0, log_evidence), error);
 }
 
 bool process_shrink(Pool *pool, const Fitted *self, const RowSet *rows, const bool *omitted,

@@ -7,6 +7,9 @@
 #include "model/dual/process_model.h"
 #include "model/inducing/centres.h"
 
+/* The first centres make a model of their own, on which the two are compared. */
+enum { MOST_COMPARED = 1000 };
+
 typedef struct {
     Points left; /* the centres, without the omitted inputs */
     Centres centres;
@@ -89,21 +92,27 @@ bool inducing_without(const Fitted *self, const Points *centres, const Factor *f
     *log_evidence = smaller.log_evidence;
     if (is_settled)
         return true;
-    Factor own = factor_new(&pool, factor_order(centres->n));
+    const Points first = points_view(centres, 0, MIN(centres->n, MOST_COMPARED));
+    Factor own = factor_new(&pool, factor_order(first.n));
+    double with = 0, without = 0;
     TRY(succeeded(pool_status(&pool), error) &&
-        succeeded(factor_smaller(self, &smaller, centres, factor, omitted, &own), error) &&
-        succeeded(factor_evidence(&self->settings, &own, log_evidence), error));
-    *log_evidence += smaller.model.spec.process.n_inputs > 0 ? smaller.found->laplace : 0;
+        succeeded(factor_smaller(self, &smaller, &first, factor, omitted, &own), error) &&
+        succeeded(factor_evidence(&self->settings, &own, factor_basis(own.order), &without),
+                  error) &&
+        succeeded(factor_evidence(&self->settings, factor, first.n, &with), error));
+    with += fitted_hyperparameters(self)->laplace;
+    without += smaller.model.spec.process.n_inputs > 0 ? smaller.found->laplace : 0;
+    *log_evidence = self->fit.log_evidence - (with - without);
     return true;
 }
 
 double inducing_without_seconds(const Model *model) {
-    const double m = model->n_basis;
-    return level_3_seconds(4 * m * m * m, m, 200) + qr_seconds(m, m) + reduction_seconds(m, m);
+    const double m = MIN(model->n_basis, MOST_COMPARED);
+    return level_3_seconds(4 * m * m * m, m, 200) + qr_seconds(m, m) + 2 * reduction_seconds(m, m);
 }
 
 double inducing_without_bytes(const Model *model, const FitSettings *settings, Pool counter) {
-    const int m = model->n_basis, order = factor_order(m);
+    const int m = MIN(model->n_basis, MOST_COMPARED), order = factor_order(m);
     const double making = BYTES_OF(counter, interpolation_new, m, model->spec.process.n_inputs) +
                           BYTES_OF(counter, factor_maker_new, order);
     return BYTES_OF(counter, factor_new, order) +

@@ -137,7 +137,9 @@ static bool fit_terms(Omission *self, const Factor *whole, double *log_evidence,
                                                &work.factor),
                                error));
     if (!work.solver)
-        return succeeded(factor_evidence(settings, &work.factor, log_evidence), error);
+        return succeeded(
+            factor_evidence(settings, &work.factor, factor_basis(work.factor.order), log_evidence),
+            error);
     if (!shape.is_dual)
         rows = rotated_from_factor(&work.factor, self->n_terms);
     const ThetaStart cold = {.least_noise = settings->least_noise};
