@@ -117,7 +117,7 @@ static void print_work(const Job *job) {
     printf("tasks       %" PRId64, job->plan.n_tasks);
     printf(later > 0 ? ", and up to %" PRId64 " after the ranking\n" : "\n", later);
     printf("ranks       %d\n", job->plan.n_ranks);
-    printf("most ranks  %d; more would gain little\n", most_useful_ranks(job));
+    printf("useful      up to %d ranks; more would gain little\n", most_useful_ranks(job));
 }
 
 static void print_groups(const Plan *plan) {

@@ -66,12 +66,11 @@ static double work_seconds(const Job *job, const Design *design, double *fixed) 
         design->blocking.whitened ? level_3_seconds(4 * order * square(order) / 3, order, 100) : 0;
     for (int i = 0; i < design->n_models; i++)
         each += job_fit_seconds(job, design->models[i], resample_present_rows(job), true);
-    if (!design->model.type->columns) { /* it predicts the test rows, or those that it lacks */
-        const RowSet test = job_test_rows(job, design, NULL);
-        each += design->seconds.mean *
-                (job->dataset.test ? (double)row_set_all(&test).count
-                                   : (1 - PRESENT_SHARE) * model_table_rows(&design->model));
-    }
+    /* Without columns it predicts the test rows, or else those that it lacks. */
+    const double n_predicted = job->dataset.test
+                                   ? (double)MIN(job->dataset.test->n_rows, MAX_SAMPLE_ROWS)
+                                   : (1 - PRESENT_SHARE) * model_table_rows(&design->model);
+    each += design->model.type->columns ? 0 : n_predicted * design->seconds.mean;
     *fixed = cost.setup + (is_summed(design) ? 0 : cost.whiten);
     return (double)job->config.replicates * (each + (is_summed(design) ? 0 : cost.each));
 }

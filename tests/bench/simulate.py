@@ -7,7 +7,9 @@ It needs the build of the tests (tests/run.sh). The jobs:
   concrete  the default grid on that table, with 2,000 replicates
   tiny      many tiny fits: the grid of `small` on each of 100 inputs, with 200 rows
   long      the grid of `tall` on ten triples, with 1e8 rows: 4.8 GB in the temporary folder
+  rough     the default job on a million rows of a rough function of two inputs
 
+The race is not simulated. For `rough` it is really run, on one rank, and that time is added.
 Tasks: the first of each kind is really run, or ten for a tuned model, and its CPU time stands for
 the rest, give or take 10%.
 Rank 0: its real CPU time for preparing, planning, making inputs and merging is charged, and saving
@@ -25,8 +27,12 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any, Callable, NamedTuple
+
+import h5py
+import numpy as np
 
 from held_out import Bounded
 from measure import MARLIK, hardware, print_table, write_workload
@@ -35,6 +41,7 @@ from speed_tuned import UCI
 
 SIMULATION = MARLIK.parent / "tests" / "libsimulation.so"
 RANKS_PER_NODE = 32
+STOPPED = 75  # the exit code at a time limit
 TARGET = 0.9  # for `triples`
 
 # Nodes on a switch of 100 Gb/s. Ranks only sleep, so the speed of a node does not count.
@@ -64,10 +71,27 @@ def write_subsets(folder: Path, workload: str, rows: int, replicates: int, n_sub
                       for entry in WORKLOADS[workload].models])
 
 
+def write_rough(folder: Path) -> float:
+    """Runs the job until its race is in a checkpoint, and returns the seconds that this took."""
+    random = np.random.default_rng(1)
+    x = random.random((1_000_000, 2))
+    waves = 6 * random.standard_normal((200, 2)) * np.abs(random.standard_cauchy((200, 1)))
+    truth = sum(np.cos(x @ wave + random.uniform(0, 2 * np.pi)) for wave in waves) / 10
+    with h5py.File(folder / "data.h5", "w") as file:
+        file.update(x=x, t=truth + 0.1 * random.standard_normal(len(x)))
+    write_job(folder, {"file": "data.h5", "target": "/t", "inputs": ["/x"]})
+    began = time.perf_counter()
+    done = subprocess.run([MARLIK, "run", "job.yaml", "--set", "resources.time_limit=1"],
+                          cwd=folder, capture_output=True, text=True)
+    if done.returncode != STOPPED:
+        raise SystemExit(f"marlik gave exit {done.returncode}:\n{done.stderr}")
+    return time.perf_counter() - began
+
+
 class Shape(NamedTuple):
     ranks: list[int]
     target: float
-    write: Callable[[Path, int], None]  # the job for so many ranks
+    write: Callable[[Path, int], float | None]  # the job for so many ranks; its race's seconds
 
 
 SHAPES = {
@@ -78,6 +102,7 @@ SHAPES = {
     "tiny": Shape([16, 1024], 0.8,
                   lambda folder, _: write_subsets(folder, "small", 200, 5000, 100)),
     "long": Shape([1024], 0.8, lambda folder, _: write_subsets(folder, "tall", 10 ** 8, 2000, 10)),
+    "rough": Shape([128], 0, lambda folder, _: write_rough(folder)),
 }
 
 
@@ -120,8 +145,9 @@ def main() -> None:
         for ranks in options.ranks or SHAPES[job].ranks:
             print(f"Simulating {job} on {ranks} ranks", file=sys.stderr)
             with tempfile.TemporaryDirectory() as name:
-                SHAPES[job].write(Path(name), ranks)
+                racing = SHAPES[job].write(Path(name), ranks) or 0
                 run = simulate(Path(name), ranks)
+            run["seconds"] += racing
             efficiencies.append(Bounded(run["task_seconds"] / (ranks * run["seconds"]),
                                         least=SHAPES[job].target))
             table.append([job, ranks, run["models"], run["tasks"], float(run["seconds"]),

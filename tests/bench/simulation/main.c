@@ -7,7 +7,7 @@
 
 #include "cluster/message.h"
 #include "cluster/scheduler.h"
-#include "io/job.h"
+#include "io/checkpoint/origin.h"
 #include "samples.h"
 #include "simulation.h"
 
@@ -82,7 +82,9 @@ static bool prepare(const char *config, int n_ranks, Error *error) {
     cluster.loops = calloc((size_t)n_ranks, sizeof(EventLoop));
     if (!cluster.loops)
         return succeeded(MARLIK_NO_MEMORY, error);
-    TRY(job_load(&(JobRequest){.path = config, .memory = RANK_MEMORY}, &cluster.job, error));
+    /* The verdicts of a race are taken from the checkpoint of a real run, if there is one. */
+    TRY(job_load_resuming(&(JobRequest){.path = config, .memory = RANK_MEMORY}, NULL, &cluster.job,
+                          error));
     TRY(plan_create(&cluster.job, &machine, error));
     if (cluster.job.plan.n_groups > 0)
         return FAILED(error, "ScaLAPACK groups cannot be simulated");
