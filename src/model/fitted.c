@@ -136,11 +136,16 @@ marlik_status fitted_column_posterior(const Fitted *self, Pool *pool, Factor *fa
     return posterior_create(pool, &problem, &self->fit, posterior);
 }
 
-ThetaStart fitted_theta_start(const Fitted *self) {
+/* What a fold leaves of its climb flatters it on the rows that it lacks, the more so if they are
+ * few.
+ */
+ThetaStart fitted_theta_start(const Fitted *self, const FitRequest *request) {
+    enum { MANY_ROWS = 1000 };
+    const double share = request->is_replicate ? 1 : fmin((double)self->n_present / MANY_ROWS, 1);
     const Hyperparameters *full = fitted_hyperparameters(self);
     ThetaStart start = {.least_noise = self->settings.least_noise, self->settings.leeway};
     if (full) {
-        start.leeway = fmax(start.leeway, USUAL_LEEWAY);
+        start.leeway = fmax(start.leeway, share * USUAL_LEEWAY);
         start.theta = full->n_theta > 0 ? full->theta : NULL;
         start.lambda = full->lambda;
         start.held = self->model.holds_theta;

@@ -98,7 +98,7 @@ static inline const Hyperparameters *fitted_hyperparameters(const Fitted *self) 
 }
 
 /* Where a search for theta starts. */
-ThetaStart fitted_theta_start(const Fitted *self);
+ThetaStart fitted_theta_start(const Fitted *self, const FitRequest *request);
 
 /* Ends a ModelType.fit that has set `fit` and its own part of any `found`. `weights` is NULL
  * without columns. */

@@ -4,7 +4,7 @@
 
 #include "linalg/rates.h"
 
-#define BUDGET 5.0
+#define BUDGET 6.0
 
 static const int counts[] = {USUAL_REPLICATES, 100, 50, 20};
 

@@ -125,7 +125,7 @@ static marlik_status fit(Fitted *self, const FitSettings *settings, const FitReq
     Hyperparameters *found = self->found;
     const ProcessRows rows = process_table_rows(&work->rows);
     const marlik_prior prior = fit_prior(settings, self->n_present);
-    const ThetaStart start = fitted_theta_start(self);
+    const ThetaStart start = fitted_theta_start(self, request);
     Covariance covariance;
     ThetaOptimum optimum;
     PASS(find_period(self, &rows, &found->period));

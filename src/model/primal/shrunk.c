@@ -93,7 +93,7 @@ marlik_status shrunk_search(Fitted *self, const FitSettings *settings, const Fit
                             const RotatedRows *rows) {
     ShrunkWork *work = self->work;
     const marlik_prior prior = fit_prior(settings, self->n_present);
-    const ThetaStart start = fitted_theta_start(self);
+    const ThetaStart start = fitted_theta_start(self, request);
     ShrinkageFit result;
     if (!work->knows_terms)
         PASS(learn_terms(&self->model, work));
