@@ -172,8 +172,9 @@ def parse_options(parser: argparse.ArgumentParser, names: Iterable[str]) -> argp
     return options
 
 
-def finish(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"{hardware()}; one rank a job. Bounds are in brackets.\n")
+def finish(header: Sequence[str], rows: Iterable[Sequence[object]],
+           ranks: str = "one rank") -> None:
+    print(f"{hardware()}; {ranks} a job. Bounds are in brackets.\n")
     shown, checked = itertools.tee(rows)
     print_table(header, shown)
     if not all(cell.is_met for row in checked for cell in row if isinstance(cell, Bounded)):

@@ -1,6 +1,7 @@
 """`marlik plan`, and jobs that cannot fit. The choice of groups is in unit/test_placement.c."""
 
 import re
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,10 @@ import pytest
 
 from bases import family
 from harness import assert_identical, marlik, refused, run_job, write_config, write_hdf5
+from injection import inject
 
 FRIEDMAN = {"generate": {"function": "friedman", "rows": 2000, "noise": 1}}
-MEGABYTES = {"MB": 1, "GB": 1e3, "TB": 1e6}
+MEGABYTES = {"kB": 1e-3, "MB": 1, "GB": 1e3, "TB": 1e6}
 
 
 def job(count, **changes):
@@ -99,3 +101,32 @@ def test_held_rows_count_once_a_node_and_the_least_memory_gives_the_same_bits():
     assert needed > 64
     tight = run_job(config, ranks=3, env=allocation(int((3 * needed - 100) / 1.048576)))
     assert_identical(tight, run_job(config, name="roomy"))
+
+
+@pytest.mark.parametrize("rows, inputs, changes", [
+    (3000, 2, {"models": [family("legendre", range(1, 25))], "replicates": 30}),
+    (3000, 2, {"models": [{"family": "gp", "centres": 600}], "replicates": 3}),
+    (40_000, 2, {"models": [{"family": "gp", "neighbours": 10}], "replicates": 2, "folds": 0}),
+    (60, 2500, {"models": [family("linear")]}),
+    (60, 6, {"models": [family("legendre", 6, shrinkage="relevance")], "folds": 2})],
+    ids=["ladder", "centres", "neighbours", "span", "relevance among rows"])
+def test_the_plan_bounds_the_disk_when_the_results_and_the_checkpoint_are_both_whole(
+        rows, inputs, changes):
+    random = np.random.default_rng(0)
+    x = random.random((rows, inputs))
+    file = write_hdf5({"x": x, "t": x[:, 0] + 0.1 * random.standard_normal(rows)})
+    path = write_config({"data": {"file": file, "target": "/t", "inputs": ["/x"]},
+                         "replicates": 0, "effects": False, "resources": {"checkpoint_every": 0.001},
+                         "output": {"keep_models": "all", "keep_data": True}, **changes})
+    planned = megabytes(plan(path)["disk"])[0]
+    marlik("run", path, env=inject(signal.SIGKILL, "unlink"), code=-signal.SIGKILL)
+    assert Path("results.h5.checkpoint").exists()
+    used = sum(file.stat().st_size for file in Path().glob("results*")) / 1e6
+    assert used <= planned <= 4 * used
+
+
+def test_more_rows_make_more_ranks_useful():
+    def useful(rows):
+        data = {"generate": {**FRIEDMAN["generate"], "rows": rows}}
+        return int(plan(job(9, data=data, replicates=200))["useful"].split()[2])
+    assert useful(50) <= 2 and useful(50) < useful(50_000) < useful(5_000_000)

@@ -79,3 +79,17 @@ def test_counts_with_zeros_may_take_the_root():
             == pytest.approx(-239 * np.log(1e6), abs=0.01))
     new = np.array([0.4, 0.6, 0.9])
     assert predict(results.path, {"x": new})["mean"] == pytest.approx(60 * new**3, rel=0.15)
+
+
+@slow
+def test_a_long_table_gets_the_centres_that_its_function_needs():
+    random = np.random.default_rng(3)
+    x, noise = random.random(2100), random.standard_normal(2100)
+
+    def sizes(name, truth):
+        results = run_job(job_for({"x": x, "t": truth + 0.1 * noise}), name=name)
+        assert results["cv_mse"][results.attrs["best_model"]] < 0.15 ** 2
+        return [size for label, size in zip(results["label"], results["n_basis"])
+                if label.startswith("gp") and "_nn" not in label]
+    assert 0 < max(sizes("smooth", np.tanh(30 * x - 10))) < 500
+    assert max(sizes("rough", np.sin(900 * x ** 1.3))) == 2100

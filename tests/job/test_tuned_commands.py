@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from harness import SANITIZED, Results, marlik, refused, write_csv
 from injection import inject
+from oracle import held_out_terms, replicate_weights
 from predictions import fit, predict, table
 from reports import Drawn
 
@@ -321,3 +322,28 @@ def test_no_two_jobs_share_a_rows_file():
     os.rename("a.rows", "a.rows.h5")  # as 0.2.0 named it
     assert_allclose(predict("a", {"x": x})["mean"], np.sin(3 * x), atol=0.01)
     assert "other results need it" in run("rows", "a.h5", refused)
+
+
+@pytest.mark.parametrize("intercept", ["flat", "none"])
+@pytest.mark.parametrize("replicates", [1, 12], ids=["by QR", "whitened"])
+def test_a_replicate_on_centres_holds_lambda_and_tunes_beta(replicates, intercept):
+    results, x, t, c = fitted("centres", intercept, replicates=replicates,
+                              output={"keep_data": True})
+    prior, _ = prior_of("centres", results, x, c)
+    alphas, betas = results["replicate_alpha"][0], results["replicate_beta"][0]
+    assert_allclose(alphas / betas, results["alpha"][0] / results["beta"][0])
+    laplace = results.all_attrs[f"posterior/{results.best}@laplace_term"]
+    counts, predictions = results["data/counts"], []
+    for r, weights in enumerate(replicate_weights(each, c) for each in counts):
+        def at(factor):
+            ratio, rows = results["alpha"][0] / (factor * alphas[r]), weights > 0
+            return Dense(lambda a, b: ratio * prior(a, b), factor * betas[r], x[rows], t[rows],
+                         weights[rows], intercept)
+        best = at(1)
+        assert results["replicate_log_evidence"][0, r] == pytest.approx(
+            best.log_evidence + laplace, abs=1e-3)
+        assert max(at(0.99).log_evidence, at(1.01).log_evidence) < best.log_evidence
+        predictions.append(best.mean(x))
+    if replicates > 1:
+        assert_allclose([results["bias2_plus_noise"][0], results["variance"][0]],
+                        held_out_terms(np.array(predictions), t, c, counts == 0), rtol=1e-5)

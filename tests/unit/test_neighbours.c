@@ -225,8 +225,8 @@ static void slopes_match_differences(UNUSED_STATE) {
         memcpy(x, process->covariance.theta, sizeof(double) * last);
         x[last] = log(LAMBDA);
         (void)value_at(&objective, x, last);
-        assert_ok(
-            objective.slopes(objective.context, &(TunerSlopes){misfit, penalty, information, 0}));
+        assert_ok(objective.slopes(objective.context,
+                                   &(TunerSlopes){misfit, penalty, information, .gamma = 0}));
         for (int i = 0; i <= last; i++) {
             x[i] += step;
             const TunerValue above = value_at(&objective, x, last);

@@ -310,6 +310,33 @@ static void tuning_finds_the_noise_and_can_be_remade(UNUSED_STATE) {
     }
 }
 
+/* On so many rows, the first two leeways take their traces from probes. */
+static void a_search_with_leeway_ends_near_the_maximum_and_sooner(UNUSED_STATE) {
+    enum { ROWS = 200 };
+    const double leeways[] = {ROUGH_LEEWAY, USUAL_LEEWAY, 0.1};
+    Process *process = new_process(ROWS, D), *remade = new_process(ROWS, D);
+    int n_saved = 0;
+    for (int form = 0; form <= FORM_OBLIQUE; form++) {
+        const ProcessRows rows = make_rows(ROWS, D, 0.1, 20 + form);
+        const Covariance *covariance =
+            at_prior_mean((CovarianceSpec){form, SMOOTHNESS_5_2, D, last_is_category, 0, 0});
+        ThetaStart start = {.theta = covariance->theta};
+        ThetaOptimum exact, rough;
+        assert_ok(process_tune(process, covariance, &rows, &tune_all, &start, &exact));
+        for (size_t i = 0; i < COUNT_OF(leeways); i++) {
+            start.leeway = leeways[i];
+            assert_ok(process_tune(process, covariance, &rows, &tune_all, &start, &rough));
+            assert_close(rough.score, exact.score, start.leeway);
+            assert_close(rough.evidence.log_evidence, exact.evidence.log_evidence,
+                         2 * start.leeway + 0.3);
+            assert_ok(process_fit(remade, &process->covariance, &rows, &process->prior));
+            assert_close(remade->log_evidence, process->log_evidence, 1e-7);
+            n_saved += exact.evaluations - rough.evaluations;
+        }
+    }
+    assert_true(n_saved > 0);
+}
+
 static void fast_waves_are_not_taken_for_noise(UNUSED_STATE) {
     ProcessRows rows = make_rows(120, 1, 0, 8);
     double targets[120];
@@ -490,6 +517,7 @@ int main(void) {
         cmocka_unit_test(each_row_gains_its_predictive_density),
         cmocka_unit_test(a_row_of_weight_zero_is_left_out),
         cmocka_unit_test(tuning_finds_the_noise_and_can_be_remade),
+        cmocka_unit_test(a_search_with_leeway_ends_near_the_maximum_and_sooner),
         cmocka_unit_test(fast_waves_are_not_taken_for_noise),
         cmocka_unit_test(degenerate_rows_give_results),
         cmocka_unit_test(every_row_as_a_centre_gives_the_exact_fit),

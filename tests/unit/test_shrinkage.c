@@ -126,9 +126,10 @@ static TunerValue value_at(const TunerObjective *objective, const double *x, int
 static void check_slopes(const TunerObjective *objective, double *x, int size, Derivatives *at) {
     const double h = 1e-5;
     at->value = value_at(objective, x, size);
-    assert_int_equal(objective->slopes(objective->context,
-                                       &(TunerSlopes){at->misfit, at->penalty, at->information, 0}),
-                     MARLIK_OK);
+    assert_int_equal(
+        objective->slopes(objective->context,
+                          &(TunerSlopes){at->misfit, at->penalty, at->information, .gamma = 0}),
+        MARLIK_OK);
     for (int i = 0; i < size; i++) {
         const double kept = x[i];
         x[i] = kept + h;

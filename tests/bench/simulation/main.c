@@ -8,6 +8,7 @@
 #include "cluster/message.h"
 #include "cluster/scheduler.h"
 #include "io/checkpoint/origin.h"
+#include "io/job.h"
 #include "samples.h"
 #include "simulation.h"
 
