@@ -14,7 +14,6 @@
 #include "predict/smearing.h"
 
 enum {
-    CALIBRATION_MAX_ROWS = 20000,
     CALIBRATION_MAX_INPUTS = 32, /* among more, only those that show an effect, at ln D nats each */
     CALIBRATION_CENTRES = 6,
 };

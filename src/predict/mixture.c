@@ -42,12 +42,6 @@ static MixtureSums sums_at(Mixture mixture, int side, double point) {
     return total;
 }
 
-double student_distribution(const Student *student, double z, double *density) {
-    const MixtureSums sums = sums_at((Mixture){&(Component){1, 0, 1, student}, 1}, 1, z);
-    *density = sums.slope;
-    return sums.mass;
-}
-
 /* Where a quantile is sought, and the scale of the narrowest component. */
 typedef struct {
     double low, high, point, narrowest;

@@ -18,8 +18,6 @@ typedef struct {
 /* At least 1 degree of freedom, or infinitely many for a Gaussian. */
 void student_tabulate(Student *student, double degrees_of_freedom);
 
-double student_distribution(const Student *student, double z, double *density);
-
 typedef struct {
     double share; /* positive; the shares sum to 1 */
     double mean, scale;

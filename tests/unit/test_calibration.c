@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "predict/calibration.h"
+#include "rows/resampling.h"
 
 typedef double Noise(uint64_t *seed, double x);
 
@@ -132,7 +133,7 @@ static void test_coverage_in_each_quarter(UNUSED_STATE) {
 }
 
 static void test_one_input_among_many(UNUSED_STATE) {
-    static const int shapes[][2] = {{300, 400}, {CALIBRATION_MAX_ROWS, CALIBRATION_MAX_INPUTS}};
+    static const int shapes[][2] = {{300, 400}, {MAX_SAMPLE_ROWS, CALIBRATION_MAX_INPUTS}};
     for (size_t s = 0; s < COUNT_OF(shapes); s++) {
         const Calibration found = calibrate(sample_new(shapes[s][0], shapes[s][1], growing, 5));
         assert_true(found.n_inputs > 0);

@@ -28,8 +28,8 @@ static void the_table_matches_the_closed_form(UNUSED_STATE) {
         assert_close(closed_form(student.quantiles[LEVEL_INTERVAL], all_degrees[d]), 0.975, 1e-13);
         for (int i = 0; i < 2000; i++) {
             const double z = test_normal(&seed) * exp(3 * test_normal(&seed));
-            double density = 0;
-            assert_close(student_distribution(&student, z, &density),
+            const Component standard = {1, 0, 1, &student};
+            assert_close(LANES_PICK(mixture_sums)(&student, &standard, 1, 1, z).mass,
                          closed_form(z, all_degrees[d]), 1e-13);
         }
     }
