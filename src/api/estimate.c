@@ -45,7 +45,7 @@ marlik_status marlik_estimate(const marlik_data *data, marlik_intercept intercep
     Fitter fitter = fitter_new(&pool, &settings, problem.n_basis);
     Fit fit;
     PASS(fit_new(&pool, (FitShape){problem.n_basis + 1, 1 + n_estimators, .n_sets = 1}, &fit));
-    PASS(fit_estimators(fitter_backend(&fitter, &problem), &settings, &fit, 0));
+    PASS(fit_estimators(fitter_backend(&fitter, &problem), &settings, &fit));
     copy_estimates(&fit, weights, statuses);
     return MARLIK_OK;
 }

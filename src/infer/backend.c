@@ -62,8 +62,8 @@ marlik_status fit_model(Backend *backend, const FitSettings *settings, Fit *fit,
     return find_weights(backend, settings, backend->omits_mean ? 0 : lambda, fit, set);
 }
 
-marlik_status fit_estimators(Backend *backend, const FitSettings *settings, Fit *fit, int64_t set) {
+marlik_status fit_estimators(Backend *backend, const FitSettings *settings, Fit *fit) {
     if (estimators_use(settings->estimators, settings->n_estimators, FROM_SPECTRUM))
         PASS(backend->reduce(backend, &(Spectrum){0}));
-    return find_weights(backend, settings, 0, fit, set);
+    return find_weights(backend, settings, 0, fit, 0);
 }

@@ -48,8 +48,8 @@ typedef struct Backend {
 /* Fills in one set of the fit, but for estimators that need the rows themselves. */
 marlik_status fit_model(Backend *backend, const FitSettings *settings, Fit *fit, int64_t set);
 
-/* The same without the evidence fit. */
-marlik_status fit_estimators(Backend *backend, const FitSettings *settings, Fit *fit, int64_t set);
+/* The same for set 0, without the evidence fit. */
+marlik_status fit_estimators(Backend *backend, const FitSettings *settings, Fit *fit);
 
 /* For code that searches many sets at once: the prior of a set with n_rows present, and a call that
  * stores the maximum found under that prior in the fit. */
