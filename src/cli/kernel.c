@@ -10,7 +10,7 @@
 #include "predict/prediction.h"
 
 static bool parse_coordinate(NewRows *rows, int input, char *text, double *value, Error *error) {
-    TableColumn *column = &rows->table->columns[rows->table->selected[input]];
+    TableColumn *column = table_selected(rows->table, input);
     text += strspn(text, " ");
     for (size_t length = strlen(text); length > 0 && text[length - 1] == ' '; length--)
         text[length - 1] = '\0';

@@ -36,21 +36,17 @@ static bool select_column(ColumnMatch *selection, const char *name, bool require
     return true;
 }
 
-static TableColumn *selected_column(const NewRows *rows, int place) {
-    return &rows->table->columns[rows->table->selected[place]];
-}
-
 static void expect_codes(NewRows *rows) {
     const JobFacts *facts = &rows->facts;
     rows->table->missing = facts->missing;
     for (int input = 0; input < facts->n_inputs; input++)
         if (rows->places[input] >= 0)
-            selected_column(rows, rows->places[input])->missing_limit =
+            table_selected(rows->table, rows->places[input])->missing_limit =
                 facts_missing_limit(facts, input);
     for (int place = rows->n_present; place < rows->table->n_selected; place++)
-        selected_column(rows, place)->missing_limit = facts->target_missing_limit;
+        table_selected(rows->table, place)->missing_limit = facts->target_missing_limit;
     if (rows->weights)
-        selected_column(rows, rows->table->n_selected - 1)->missing_limit = 0;
+        table_selected(rows->table, rows->table->n_selected - 1)->missing_limit = 0;
 }
 
 static Names targets_of(NewRows *rows) {
@@ -261,8 +257,9 @@ void new_rows_put_value(const NewRows *rows, CsvOutput *output, int input, doubl
                                                 rows->facts.input_max[input])
                                  .text);
     else if (rows->table) /* which may have levels of its own */
-        put_level(output,
-                  selected_column(rows, rows->places[input])->levels->names.items[(int)value]);
+        put_level(
+            output,
+            table_selected(rows->table, rows->places[input])->levels->names.items[(int)value]);
     else
         put_level(output, rows->facts.input_levels[input].items[(int)value]);
 }
@@ -293,13 +290,13 @@ void new_rows_print_remarks(NewRows *rows) {
         return;
     const char *unseen = new_rows_remark(rows, rows->unseen, "");
     if (unseen) {
-        const TableColumn *column = selected_column(rows, rows->places[rows->unseen_input]);
+        const TableColumn *column = table_selected(rows->table, rows->places[rows->unseen_input]);
         terminal_say(stderr, "Taken as a new level, since the job saw none such as '%s' in '%s'%s",
                      text_excerpt(column->levels->names.items[rows->unseen_code]).text,
                      column->name, unseen);
     }
     for (int place = 0; table->hdf5 && place < rows->n_present; place++) {
-        const TableColumn *column = selected_column(rows, place);
+        const TableColumn *column = table_selected(rows->table, place);
         if (column->likely == COLUMN_DATE && column->kind == COLUMN_NUMBER)
             terminal_say(stderr,
                          "The job fitted '%s' as a plain number, so check that %s counts it in "

@@ -178,8 +178,8 @@ static bool share_slabs(FileRows *rows, const FileRows *shape, const Dataset *da
     TRY(slabs);
     for (int k = 0; is_root() && k < width; k++) {
         columns[k] = k < dataset->n_inputs ? dataset->inputs[k] : (Column){0};
-        columns[k].name = table_column_name(rows->table, rows->table->selected[k]);
-        columns[k].missing_limit = rows->table->columns[rows->table->selected[k]].missing_limit;
+        columns[k].name = table_selected(rows->table, k)->name;
+        columns[k].missing_limit = table_selected(rows->table, k)->missing_limit;
     }
     TRY(share_columns(&columns, width, pool, error));
     return world_agree(is_root() || file_rows_reopen(path, columns, shape, slabs, rows, error),

@@ -58,7 +58,7 @@ static bool check_usable_rows(const Loader *loader, const Table *table, const Le
     if (left_out->missing.count > 0)
         snprintf(how, sizeof how, "have %sa missing value, first in column '%s'",
                  left_out->weightless.count > 0 ? "weight 0 or " : "",
-                 text_excerpt(table_column_name(table, table->selected[left_out->first_gap])).text);
+                 text_excerpt(table_selected(table, left_out->first_gap)->name).text);
     return check_row_count(loader->config, loader->train.path, loader->train.survey.n_rows,
                            left_out->missing.count + left_out->weightless.count, how, error);
 }
@@ -96,7 +96,7 @@ static bool sift_training_rows(Loader *loader, FileRows *rows, LeftOut *left_out
 
 static bool replace_target(const StandIn *stand_in, FileRows *rows, Error *error) {
     Table *table = rows->table;
-    table->columns[table->selected[rows->source.n_inputs]].name = stand_in->name;
+    table_selected(table, rows->source.n_inputs)->name = stand_in->name;
     rows->stand_in = stand_in->values;
     return stand_in->count == rows->n_raw ||
            FAILED(error, "%s changed while the job was reading it", table->path);

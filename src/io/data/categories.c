@@ -12,7 +12,7 @@ typedef struct {
 } MetLevel;
 
 static const Levels *levels_met(const FileRows *rows, int input) {
-    return rows->table->columns[rows->table->selected[input]].levels;
+    return table_selected(rows->table, input)->levels;
 }
 
 static bool refuse_count(const FileRows *rows, const Column *column, Error *error) {

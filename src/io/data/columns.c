@@ -239,7 +239,7 @@ bool columns_name(const FileRows *rows, Dataset *dataset, Error *error) {
     TRY(succeeded(pool_status(&dataset->pool), error));
     ColumnList stamped = {0};
     for (int k = 0; k < table->n_selected; k++) {
-        const TableColumn *own = &table->columns[table->selected[k]];
+        const TableColumn *own = table_selected(table, k);
         int column = 0;
         TRY(table_find(table, own->name, &column, error));
         columns[k] =

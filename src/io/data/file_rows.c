@@ -150,8 +150,8 @@ static bool refuse_weight(const FileRows *rows, int64_t i, const char *noun, con
     const Table *table = rows->table;
     return BAD_INPUT(error, "%s:%s%" PRId64 ": column '%s': the %s %g %s", table->path,
                      table->hdf5 ? " row " : "", rows->lines[i],
-                     table_column_name(table, table->selected[width_of(rows) - 1]), noun,
-                     rows->slab.weights[i], cause);
+                     table_selected(table, width_of(rows) - 1)->name, noun, rows->slab.weights[i],
+                     cause);
 }
 
 static bool weigh_by_sigma(FileRows *rows, int64_t n_rows, Error *error) {

@@ -64,7 +64,7 @@ bool nines_find(FileRows *rows, const Survey *survey, Dataset *dataset, bool *fo
     TRY(succeeded(pool_status(&pool), error));
     int count = 0;
     for (int place = 0; table->missing.is_auto && place <= survey->n_inputs; place++) {
-        TableColumn *column = &table->columns[table->selected[place]];
+        TableColumn *column = table_selected(table, place);
         if (column->kind == COLUMN_NUMBER && column->missing_limit == -INFINITY &&
             missing_is_repeated(survey->columns[place].min))
             tallies[count++] = (NinesTally){place, column, .min = INFINITY, .max = -INFINITY};

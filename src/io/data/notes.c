@@ -32,7 +32,7 @@ static const char *describe_gaps(const Table *table, const int64_t *gaps, Pool *
         if (next < 0 || n == LISTED_LINES)
             return pool_printf(pool, "%s%s.", text, next < 0 ? "" : " and more in other columns");
         text = pool_printf(pool, "%s%s %" PRId64 " in '%s'", text, n ? "," : "", gaps[next],
-                           text_excerpt(table_column_name(table, table->selected[next])).text);
+                           text_excerpt(table_selected(table, next)->name).text);
         last = next;
     }
     return NULL;
@@ -77,7 +77,7 @@ bool notes_add_costliest_input(Dataset *dataset, const FileRows *rows, const Lef
         worst = lost[d] > lost[worst] ? d : worst;
     if (rows->source.n_inputs < 2 || lost[worst] < 2 || 5 * lost[worst] < rows->source.n_rows)
         return true;
-    const char *name = table_column_name(rows->table, rows->table->selected[worst]);
+    const char *name = table_selected(rows->table, worst)->name;
     const char *word = text_for_shell(name, &dataset->pool);
     return succeeded(pool_status(&dataset->pool), error) &&
            ADD_NOTE(dataset, error, "%" PRId64 " rows lack only '%s'. To fit them too, %s %s%s.",

@@ -42,10 +42,6 @@ typedef struct {
     double *firsts; /* [JUDGED_NUMBERS] if its name suggests row numbers */
 } RawValues;
 
-static const TableColumn *input_column(const FileRows *rows, int input) {
-    return &rows->table->columns[rows->table->selected[input]];
-}
-
 static const char *own_name(const TableColumn *column) {
     const char *slash = column->dataset ? strrchr(column->name, '/') : NULL;
     return slash ? slash + 1 : column->name;
@@ -75,7 +71,7 @@ static bool is_counter_name(const TableColumn *column) {
  * measurement, so then they must span less than twice the number of rows. An unnamed first column
  * holds R's or pandas' row labels even if they repeat. */
 static bool is_row_numbers(const FileRows *rows, int input, const RawValues *raw) {
-    const TableColumn *column = input_column(rows, input);
+    const TableColumn *column = table_selected(rows->table, input);
     const int64_t count = MIN(raw->count, JUDGED_NUMBERS);
     const bool may_repeat = column->unnamed && rows->table->selected[input] == 0;
     if (!raw->firsts || raw->min < 0)
@@ -111,7 +107,7 @@ static void add_values(RawValues *raw, const double *x, int64_t n_rows) {
 static bool read_raw_values(FileRows *rows, RawValues *raws, Pool *pool, Error *error) {
     const int n_inputs = rows->source.n_inputs;
     for (int d = 0; d < n_inputs; d++) {
-        const TableColumn *column = input_column(rows, d);
+        const TableColumn *column = table_selected(rows->table, d);
         raws[d] = (RawValues){.min = INFINITY, .max = -INFINITY};
         if (column->kind == COLUMN_NUMBER &&
             (is_identifier_name(column) || is_counter_name(column)))
@@ -124,9 +120,9 @@ static bool read_raw_values(FileRows *rows, RawValues *raws, Pool *pool, Error *
         TRY(file_rows_read_raw(rows, index, &n_rows, error));
         undecided = false;
         for (int d = 0; d < n_inputs; d++) {
-            if (is_undecided(input_column(rows, d), &raws[d]))
+            if (is_undecided(table_selected(rows->table, d), &raws[d]))
                 add_values(&raws[d], rows->slab.x + d * rows->slab.capacity, n_rows);
-            undecided |= is_undecided(input_column(rows, d), &raws[d]);
+            undecided |= is_undecided(table_selected(rows->table, d), &raws[d]);
         }
     }
     return true;
@@ -150,7 +146,7 @@ static ColumnVerdict judge_category(const TableColumn *column, const RawValues *
 }
 
 static ColumnVerdict judge(const FileRows *rows, int input, const RawValues *raw) {
-    const TableColumn *column = input_column(rows, input);
+    const TableColumn *column = table_selected(rows->table, input);
     if (rows->table->text && text_is_words(rows->table, input))
         return TEXT;
     if (raw->count == 0)
@@ -175,7 +171,7 @@ static bool drop_inputs(FileRows *rows, const ColumnVerdict *verdicts, Dataset *
     ColumnList lists[VERDICT_COUNT] = {0};
     *dropped = false;
     for (int k = 0; k < table->n_selected; k++) {
-        const TableColumn *column = input_column(rows, k);
+        const TableColumn *column = table_selected(rows->table, k);
         keep[k] = verdicts[k] == USEFUL;
         *dropped |= !keep[k];
         const bool is_trailing_separator =

@@ -87,6 +87,11 @@ static inline const char *table_column_name(const Table *table, int column) {
     return table->columns[column].name;
 }
 
+/* `place` is among the selected columns. */
+static inline TableColumn *table_selected(const Table *table, int place) {
+    return &table->columns[table->selected[place]];
+}
+
 /* What TableBlock.lines counts. */
 static inline const char *table_row_word(const Table *table) {
     return table->text ? "line" : "row";

@@ -248,7 +248,7 @@ bool table_read(Table *table, TableBlock *block, Error *error) {
 
 void table_blank_codes(const Table *table, double *values, int64_t stride, int64_t n_rows) {
     for (int k = 0; k < table->n_selected; k++) {
-        const TableColumn *column = &table->columns[table->selected[k]];
+        const TableColumn *column = table_selected(table, k);
         if (column->kind == COLUMN_NUMBER)
             missing_blank(&table->missing, column->missing_limit, values + k * stride, n_rows);
     }

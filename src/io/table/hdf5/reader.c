@@ -109,7 +109,7 @@ static bool check_obstacle(const Table *table, const TableColumn *column, Error 
 
 /* A job that fitted a time as a number, or took its numbers as levels, still gets those. */
 static bool wants_dates(const Table *table, const OpenDataset *source) {
-    const TableColumn *column = &table->columns[table->selected[source->first_selected]];
+    const TableColumn *column = table_selected(table, source->first_selected);
     if (column->likely != COLUMN_DATE || column->kind != COLUMN_CATEGORY)
         return column->likely == COLUMN_DATE && column->kind == COLUMN_DATE;
     return !column->is_known || isnan(cell_read(column->levels->names.items[0]).value);
@@ -175,9 +175,9 @@ bool hdf5_select(Table *table, Error *error) {
     close_sources(self);
     self->n_rows = first->n_rows;
     for (int k = 0; k < table->n_selected; k++)
-        TRY(check_obstacle(table, &table->columns[table->selected[k]], error));
+        TRY(check_obstacle(table, table_selected(table, k), error));
     for (int k = 0; k < table->n_selected; k++) {
-        const TableColumn *column = &table->columns[table->selected[k]];
+        const TableColumn *column = table_selected(table, k);
         if (column->n_rows != first->n_rows)
             return BAD_INPUT(error, "%s: /%s has %" PRId64 " rows, but /%s has %" PRId64,
                              table->path, first->dataset, first->n_rows, column->dataset,
@@ -252,12 +252,12 @@ static bool read_source(Table *table, const OpenDataset *source, Span rows, doub
 static bool refuse_value(const Table *table, int selected, int64_t row, double value,
                          const char *cause, Error *error) {
     return BAD_INPUT(error, "%s: row %" PRId64 ": column '%s': %g %s", table->path, row + 1,
-                     table_column_name(table, table->selected[selected]), value, cause);
+                     table_selected(table, selected)->name, value, cause);
 }
 
 static bool decode(Table *table, const OpenDataset *source, int selected, Span rows, double *values,
                    Error *error) {
-    TableColumn *column = &table->columns[table->selected[selected]];
+    TableColumn *column = table_selected(table, selected);
     if (column->is_typed && column->kind == COLUMN_NUMBER && column->likely != COLUMN_NUMBER)
         return BAD_INPUT(error, "%s: column '%s' holds labels or dates, where numbers are needed",
                          table->path, column->name);

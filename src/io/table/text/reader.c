@@ -146,7 +146,7 @@ void text_close(Table *table) {
 static bool take_units_as_rows(Table *table, Error *error) {
     const TextLayout *layout = &table->text->layout;
     for (int k = 0; k < table->n_selected; k++)
-        if (table->columns[table->selected[k]].kind != COLUMN_CATEGORY)
+        if (table_selected(table, k)->kind != COLUMN_CATEGORY)
             return true;
     Position header = layout->header.start;
     for (int r = 0; r < layout->n_rivals; r++)

@@ -3,13 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-static TableColumn *selected_column(const Table *table, int selected) {
-    return &table->columns[table->selected[selected]];
-}
-
 bool text_is_words(const Table *table, int selected) {
     const int64_t *n = table->text->tallies[selected].n_cells;
-    const ColumnKind kind = selected_column(table, selected)->kind;
+    const ColumnKind kind = table_selected(table, selected)->kind;
     return selected < table->n_optional && kind != COLUMN_CATEGORY &&
            n[COLUMN_NUMBER] + n[COLUMN_CATEGORY] + n[COLUMN_DATE] > 2 * n[kind];
 }
@@ -17,15 +13,14 @@ bool text_is_words(const Table *table, int selected) {
 static bool refuse_cell(const Table *table, int selected, const Sighting *sighting,
                         const char *cause, Error *error) {
     return BAD_INPUT(error, "%s:%" PRId64 ": column '%s': '%s' %s", table->path, sighting->line,
-                     table_column_name(table, table->selected[selected]), sighting->cell.text,
-                     cause);
+                     table_selected(table, selected)->name, sighting->cell.text, cause);
 }
 
 static bool refuse_fault(const Table *table, int selected, Error *error) {
     const CellTally *tally = &table->text->tallies[selected];
     return BAD_INPUT(
         error, "%s:%" PRId64 ": column '%s': '%s' %s%s", table->path, tally->fault.line,
-        selected_column(table, selected)->name, tally->fault.cell.text, tally->cause,
+        table_selected(table, selected)->name, tally->fault.cell.text, tally->cause,
         selected < table->n_optional
             ? "; --exclude leaves the column out, and --categories takes its values as labels"
             : "");
@@ -85,7 +80,7 @@ static bool look_ahead_for_order(Table *table, Error *error) {
     do {
         for (int k = 0; k < table->n_selected && scanner->record.kind == RECORD_PLAIN; k++) {
             DateReading date;
-            if (selected_column(table, k)->kind == COLUMN_DATE &&
+            if (table_selected(table, k)->kind == COLUMN_DATE &&
                 table->selected[k] < scanner->record.n_used &&
                 date_read(scanner_field(scanner, table->selected[k]), &date))
                 settle_order(text, &date);
@@ -121,7 +116,7 @@ static bool read_date(Table *table, int selected, double *value, Error *error) {
 }
 
 static bool read_value(Table *table, int selected, double *value, Error *error) {
-    TableColumn *column = selected_column(table, selected);
+    TableColumn *column = table_selected(table, selected);
     CellTally *tally = &table->text->tallies[selected];
     char *field = scanner_field(&table->text->scanner, table->selected[selected]);
     const int64_t line = table->text->scanner.record.start.line + 1;
@@ -159,7 +154,7 @@ bool values_read(Table *table, double *values, int64_t stride, Error *error) {
         TRY(table->selected[k] >= text->scanner.record.n_used ||
             read_value(table, k, values, error));
         if (text->tallies[k].fault.line && k >= table->n_optional &&
-            selected_column(table, k)->kind != COLUMN_CATEGORY)
+            table_selected(table, k)->kind != COLUMN_CATEGORY)
             return refuse_fault(table, k, error);
     }
     return true;
@@ -205,7 +200,7 @@ static bool check_marks(const Table *table, bool at_end, Error *error) {
 bool values_check(const Table *table, bool at_end, Error *error) {
     for (int k = 0; at_end && k < table->n_selected; k++) {
         const CellTally *tally = &table->text->tallies[k];
-        const bool is_text = selected_column(table, k)->kind == COLUMN_CATEGORY
+        const bool is_text = table_selected(table, k)->kind == COLUMN_CATEGORY
                                  ? tally->n_cells[COLUMN_NUMBER] <
                                        tally->n_cells[COLUMN_CATEGORY] + tally->n_cells[COLUMN_DATE]
                                  : text_is_words(table, k);
