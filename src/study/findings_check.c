@@ -1,12 +1,7 @@
 #include "study/findings_check.h"
 
-static double value_of(const Summary *summary, const char *name, int model) {
-    const double *values = summary_column(summary, name).numbers;
-    return values ? values[model] : NAN;
-}
-
 static const char *rival_of(const Summary *summary, int model) {
-    const double rival = value_of(summary, "check_rival", model);
+    const double rival = summary_value(summary, "check_rival", model);
     return rival >= 0 && rival < summary->n_models ? summary->label[(int)rival] : "a constant";
 }
 
@@ -19,7 +14,7 @@ void find_passed_over(Summary *summary) {
             count++;
             first = first < 0 || evidence[m] > evidence[first] ? m : first;
         }
-    const double ratio = count > 0 ? value_of(summary, "check_ratio", first) : NAN;
+    const double ratio = count > 0 ? summary_value(summary, "check_ratio", first) : NAN;
     if (isnan(ratio))
         return;
     SAY(summary, NUMBERS(first, evidence[first] - best, ratio),
@@ -34,7 +29,7 @@ void find_passed_over(Summary *summary) {
 
 void find_failed_check(Summary *summary) {
     const int best = summary->facts.best_model;
-    const double ratio = value_of(summary, "check_ratio", best);
+    const double ratio = summary_value(summary, "check_ratio", best);
     if (!isnan(ratio))
         SAY(summary, NUMBERS(ratio),
             "On held-out rows its error is %.2f times that of %s, so its evidence may mislead. "

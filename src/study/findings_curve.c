@@ -2,10 +2,6 @@
 
 #include "study/curve.h"
 
-static bool has_effects(const Summary *summary) {
-    return summary->effects.count > 0 && summary_shows_signal(summary);
-}
-
 void find_flat_curve(Summary *summary) {
     if (!summary_shows_signal(summary))
         SAY(summary, NUMBERS(NAN),
@@ -24,7 +20,7 @@ static const char *where_it_acts(Summary *summary, int place) {
 /* Those that matter come first. */
 void find_curve_effects(Summary *summary) {
     const Effects *effects = &summary->effects;
-    for (int pass = 0, count = 0; pass < 2 && has_effects(summary); pass++)
+    for (int pass = 0, count = 0; pass < 2 && summary_has_effects(summary); pass++)
         for (int i = 0; i < effects->count; i++) {
             const Effect *each = &effects->inputs[i];
             if (each->in_set != (pass == 0) || count++ >= TABULATED_INPUTS)
@@ -38,7 +34,7 @@ void find_curve_effects(Summary *summary) {
 
 void find_more_curve_inputs(Summary *summary) {
     const int n_more = summary->facts.n_inputs - TABULATED_INPUTS;
-    if (has_effects(summary) && n_more > 0)
+    if (summary_has_effects(summary) && n_more > 0)
         SAY(summary, NUMBERS(n_more, NAN), "'marlik effects RESULTS' lists more of the %d inputs.",
             summary->facts.n_inputs);
 }

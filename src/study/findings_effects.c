@@ -21,12 +21,8 @@ static bool is_replaceable(const Effect *effect) {
     return effect->set_evidence > CLEAR_NATS && effect->evidence <= CLEAR_NATS;
 }
 
-static bool has_answer(const Summary *summary) {
-    return summary->effects.count > 0 && summary_shows_signal(summary);
-}
-
 static bool has_set(const Summary *summary) {
-    return has_answer(summary) && !isnan(summary->effects.set_loss);
+    return summary_has_effects(summary) && !isnan(summary->effects.set_loss);
 }
 
 typedef struct {
@@ -59,7 +55,7 @@ static const char *line_of(Summary *summary, const Effect *effect) {
 static int list_lines(const Summary *summary, const Effect **lines) {
     EffectTest *const tests[] = {is_member, is_stand_in, is_idle};
     const Effects *effects = &summary->effects;
-    const int n_tests = has_set(summary) ? (int)COUNT_OF(tests) : has_answer(summary);
+    const int n_tests = has_set(summary) ? (int)COUNT_OF(tests) : summary_has_effects(summary);
     int count = 0;
     for (int t = 0; t < n_tests; t++)
         for (const Effect *each = effects->inputs; each < effects->inputs + effects->count; each++)
@@ -83,7 +79,7 @@ void find_effects(Summary *summary) {
 
 void find_inputs_that_matter(Summary *summary) {
     const InputList members = list_inputs(summary, is_member);
-    if (has_answer(summary) && summary->facts.n_inputs > 1 && members.count > 0)
+    if (summary_has_effects(summary) && summary->facts.n_inputs > 1 && members.count > 0)
         SAY(summary, NUMBERS(members.count, CLEAR_NATS, summary->effects.set_loss), "%s: %s.",
             members.count == 1 ? "The input that matters" : "The inputs that matter",
             members.names);
@@ -113,7 +109,7 @@ void find_more_inputs(Summary *summary) {
 }
 
 void find_no_small_set(Summary *summary) {
-    if (has_answer(summary) && !has_set(summary) && summary->facts.n_inputs > MAX_EFFECTS)
+    if (summary_has_effects(summary) && !has_set(summary) && summary->facts.n_inputs > MAX_EFFECTS)
         SAY(summary, NUMBERS(MAX_EFFECTS),
             "The information is spread over many inputs: the %d most useful of the %d are not "
             "enough.",
@@ -139,7 +135,7 @@ void find_stand_ins(Summary *summary) {
 }
 
 void find_dependent_inputs(Summary *summary) {
-    if (has_answer(summary) && summary->effects.dependent)
+    if (summary_has_effects(summary) && summary->effects.dependent)
         SAY(summary, NUMBERS(NAN),
             "No shares of the variance are given, since %s can largely be predicted from the other "
             "inputs.",

@@ -13,9 +13,9 @@ ModelColumn summary_column(const Summary *summary, const char *name) {
     return (ModelColumn){0};
 }
 
-double summary_of_best(const Summary *summary, const char *name) {
+double summary_value(const Summary *summary, const char *name, int model) {
     const double *values = summary_column(summary, name).numbers;
-    return values ? values[summary->facts.best_model] : NAN;
+    return values ? values[model] : NAN;
 }
 
 bool summary_best_is(const Summary *summary, const char *name, const char *text) {
@@ -30,8 +30,7 @@ bool summary_needs_folds(const Summary *summary, int model) {
 }
 
 bool summary_is_passed_over(const Summary *summary, int model) {
-    const double *flags = summary_column(summary, "passed_over").numbers;
-    return flags && flags[model] > 0;
+    return summary_value(summary, "passed_over", model) > 0;
 }
 
 bool summary_shows_signal(const Summary *summary) {

@@ -71,8 +71,12 @@ typedef struct {
 /* Its numbers and texts are both NULL if the file has no such column. */
 ModelColumn summary_column(const Summary *summary, const char *name);
 
-/* The best model's value, or NaN if the file has no such column. */
-double summary_of_best(const Summary *summary, const char *name);
+/* NaN if the file has no such column. */
+double summary_value(const Summary *summary, const char *name, int model);
+
+static inline double summary_of_best(const Summary *summary, const char *name) {
+    return summary_value(summary, name, summary->facts.best_model);
+}
 
 /* Whether the best model has this text in that column. */
 bool summary_best_is(const Summary *summary, const char *name, const char *text);
@@ -88,6 +92,10 @@ static inline double summary_lead_over_constant(const Summary *summary) {
 
 /* False if the evidence or held-out rows show that the best does not clearly beat a constant. */
 bool summary_shows_signal(const Summary *summary);
+
+static inline bool summary_has_effects(const Summary *summary) {
+    return summary->effects.count > 0 && summary_shows_signal(summary);
+}
 
 /* Whether the best model's noise is only rounding. */
 bool summary_is_exact(const Summary *summary);
