@@ -35,6 +35,13 @@ marlik_status process_tuned_covariance(const Model *model, const Hyperparameters
 void process_add_points(const Model *model, const double *x, int64_t ld, int n_rows,
                         Points *points);
 
+/* The same, in place of the points that there were. */
+static inline void process_set_points(const Model *model, const double *x, int64_t ld, int n_rows,
+                                      Points *points) {
+    points->n = 0;
+    process_add_points(model, x, ld, n_rows, points);
+}
+
 /* Room for a set of rows as a process sees them. */
 typedef struct {
     Points inputs;

@@ -142,8 +142,7 @@ static bool held_out(Fitted *self, int n_rows, double *means, double *variances,
     (void)error;
     ProcessWork *work = self->work;
     const RowBlock *block = &self->stream.block;
-    work->new_inputs.n = 0;
-    process_add_points(&self->model, block->x, block->capacity, n_rows, &work->new_inputs);
+    process_set_points(&self->model, block->x, block->capacity, n_rows, &work->new_inputs);
     process_predict(&work->process, &work->new_inputs, means, variances);
     return true;
 }

@@ -52,8 +52,7 @@ static marlik_status prepare(Fitted *self) {
 
 static void map_block(Fitted *self, InputBlock rows) {
     ProcessPosterior *own = self->posterior;
-    own->block.n = 0;
-    process_add_points(&self->model, rows.x, NEW_ROWS, rows.n, &own->block);
+    process_set_points(&self->model, rows.x, NEW_ROWS, rows.n, &own->block);
 }
 
 static void fill_features(Fitted *self, InputBlock rows) {
@@ -204,8 +203,7 @@ static marlik_status start_kernel(Fitted *self, InputBlock point) {
     double *weights = own->kernel_weights = POOL_NEW(&self->pool, double, n + 2);
     own->kernel_at_rows = POOL_NEW(&self->pool, double, n);
     PASS(pool_status(&self->pool));
-    own->point.n = 0;
-    process_add_points(&self->model, point.x, NEW_ROWS, 1, &own->point);
+    process_set_points(&self->model, point.x, NEW_ROWS, 1, &own->point);
     process_equivalent_kernel(process, &own->point, weights + 1);
     for (int i = 0; i < n; i++)
         own->kernel_at_rows[i] = self->probability * weights[i + 1] / process->weights[i];

@@ -107,8 +107,7 @@ static bool open_columns(RowStream *stream, Error *error) {
 static bool evaluate(RowStream *stream, const RowSet *set, Span rows, double *out, Error *error) {
     (void)set, (void)error;
     Features *features = stream->own;
-    features->block.n = 0;
-    process_add_points(stream->model, stream->block.x, stream->block.capacity, (int)rows.count,
+    process_set_points(stream->model, stream->block.x, stream->block.capacity, (int)rows.count,
                        &features->block);
     centres_features(&features->centres, &features->block, out, stream->ld, NULL);
     for (int64_t j = features->centres.points.n; j < stream->model->n_columns; j++)

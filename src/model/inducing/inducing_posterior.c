@@ -18,8 +18,7 @@ typedef struct {
 
 static void features(Fitted *self, InputBlock rows) {
     InducingSpace *own = self->posterior;
-    own->block.n = 0;
-    process_add_points(&self->model, rows.x, NEW_ROWS, rows.n, &own->block);
+    process_set_points(&self->model, rows.x, NEW_ROWS, rows.n, &own->block);
     centres_features(&own->centres, &own->block, rows.work + NEW_ROWS, NEW_ROWS, own->lack);
 }
 
@@ -116,8 +115,7 @@ static marlik_status kernel_sum(const Fitted *self, Pool *pool, double *w0, Kern
 
 static void weigh_inputs(Fitted *self, InputBlock rows, double *importance) {
     InducingSpace *own = self->posterior;
-    own->block.n = 0;
-    process_add_points(&self->model, rows.x, NEW_ROWS, rows.n, &own->block);
+    process_set_points(&self->model, rows.x, NEW_ROWS, rows.n, &own->block);
     process_weigh_inputs(&own->centres.covariance, &own->block, sum_over_centres(self, rows.work),
                          rows.work + own->centres.points.n, importance);
 }

@@ -306,8 +306,7 @@ static bool held_out(Fitted *self, int n_rows, double *means, double *variances,
     int count = (int)ceil(work->share * neighbours_in_use(self->context));
     if (work->share < 1 && self->model.spec.process.neighbours == AUTO)
         count = MIN(count, MOST_IN_REPLICATE);
-    work->block.n = 0;
-    process_add_points(&self->model, block->x, block->capacity, n_rows, &work->block);
+    process_set_points(&self->model, block->x, block->capacity, n_rows, &work->block);
     for (int i = 0; i < n_rows; i++) {
         const Points point = points_view(&work->block, i, 1);
         const LocalPrediction at = local_predict(&work->local, &point, ANY_ROW, count);

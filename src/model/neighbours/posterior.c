@@ -61,8 +61,7 @@ static marlik_status prepare(Fitted *self) {
 
 static NeighbourPosterior *map_block(Fitted *self, InputBlock rows) {
     NeighbourPosterior *own = self->posterior;
-    own->block.n = 0;
-    process_add_points(&self->model, rows.x, NEW_ROWS, rows.n, &own->block);
+    process_set_points(&self->model, rows.x, NEW_ROWS, rows.n, &own->block);
     return own;
 }
 
