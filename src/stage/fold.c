@@ -10,11 +10,6 @@ static bool takes_folds(const Job *job, const Design *design) {
     return (for_check || design_needs_folds(job, design)) && job_has_folds(job) && !design->grouped;
 }
 
-static StageSet waits_for(const Design *design) {
-    (void)design;
-    return STAGES_TO_FIT;
-}
-
 double fold_seconds(const Job *job, const Design *design, int64_t n_fits) {
     const int64_t n_rows = job->dataset.train->n_rows,
                   n_folds = job_rows(job, FULL_DATA).resampling.n_folds;
@@ -38,14 +33,9 @@ static StagePlan plan(const Job *job, const Design *design) {
                        .fallback = true};
 }
 
-static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
-    (void)design, (void)spans;
-    return held_out_size(job);
-}
-
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
     (void)machine;
-    const double output = VALUE_BYTES * (double)output_size(job, design, (TaskSpans){0});
+    const double output = VALUE_BYTES * (double)held_out_size(job);
     const double factor = design_fits_rows(design) ? 0 : square_bytes(design->order);
     const double fitting = factor + design->bytes.held_out + design->bytes.new_columns;
     return (StageBytes){0, output, output + fit_to_rows_bytes(job, design, fitting), output};
@@ -86,6 +76,11 @@ static bool run_task(TaskRun *run) {
     return fold_add_errors(run, &fold, held_out_view(run->job, run->output->values));
 }
 
+int64_t held_out_output_size(const Job *job, const Design *design, TaskSpans spans) {
+    (void)design, (void)spans;
+    return held_out_size(job);
+}
+
 bool held_out_merge(DesignState *state, TaskSpans spans, Payload *output, Error *error) {
     (void)spans;
     TRY(payload_ensure(state->errors, output->count, error));
@@ -96,9 +91,9 @@ bool held_out_merge(DesignState *state, TaskSpans spans, Payload *output, Error 
 const StageType fold_stage = {.id = 9,
                               .ordered = true,
                               .after_ranking = true,
-                              .waits_for = waits_for,
+                              .waits_for = waits_for_fit,
                               .plan = plan,
-                              .output_size = output_size,
+                              .output_size = held_out_output_size,
                               .bytes = bytes,
                               .run = run_task,
                               .merge = held_out_merge};

@@ -12,11 +12,6 @@ double gram_seconds(const Job *job, const Design *design) {
     return stream_seconds(job, design, rows) + level_3_seconds(rows * square(order), order, 30);
 }
 
-static StageSet waits_for(const Design *design) {
-    (void)design;
-    return STAGE_BIT(STAGE_FEATURES);
-}
-
 static void choose(const Job *job, Design *design, double task_seconds) {
     (void)task_seconds;
     const double rows = (double)job->dataset.train->n_rows, order = design->order;
@@ -60,7 +55,7 @@ static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *e
 
 const StageType gram_stage = {.id = 0,
                               .ordered = true,
-                              .waits_for = waits_for,
+                              .waits_for = waits_for_features,
                               .choose = choose,
                               .plan = plan,
                               .output_size = factor_output_size,

@@ -68,5 +68,6 @@ static inline bool design_needs_folds(const Job *job, const Design *design) {
 bool fold_add_errors(TaskRun *run, const RowSet *fold, HeldOutErrors errors);
 double fold_seconds(const Job *job, const Design *design, int64_t n_fits);
 
-/* An operation of both stages: the sum of the outputs becomes state->errors. */
+/* Operations of both stages. The sum of the outputs becomes state->errors. */
+int64_t held_out_output_size(const Job *job, const Design *design, TaskSpans spans);
 bool held_out_merge(DesignState *state, TaskSpans spans, Payload *output, Error *error);

@@ -28,11 +28,6 @@ static RowSet rows_taken(const Job *job, const Design *design, int model) {
     return row_set_thinned(held_out_sample(job), affordable);
 }
 
-static StageSet waits_for(const Design *design) {
-    (void)design;
-    return STAGES_TO_FIT;
-}
-
 static StagePlan plan(const Job *job, const Design *design) {
     if (design_needs_folds(job, design) || design->stages[STAGE_FOLD].n_tasks > 0)
         return (StagePlan){0};
@@ -50,11 +45,6 @@ static bool is_needed(const DesignState *state) {
     enum { ROWS_FOR_MEAN_LEVERAGE = 20 }; /* for each well-determined weight */
     return !state->design->grouped ||
            ROWS_FOR_MEAN_LEVERAGE * state->fit->gamma <= (double)state->job->dataset.train->n_rows;
-}
-
-static int64_t output_size(const Job *job, const Design *design, TaskSpans spans) {
-    (void)design, (void)spans;
-    return held_out_size(job);
 }
 
 static StageBytes bytes(const Job *job, const Machine *machine, const Design *design) {
@@ -187,9 +177,9 @@ static bool run_task(TaskRun *run) {
 
 const StageType leave_out_stage = {.id = 13,
                                    .after_ranking = true,
-                                   .waits_for = waits_for,
+                                   .waits_for = waits_for_fit,
                                    .plan = plan,
-                                   .output_size = output_size,
+                                   .output_size = held_out_output_size,
                                    .bytes = bytes,
                                    .input = input,
                                    .run = run_task,

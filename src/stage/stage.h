@@ -102,6 +102,17 @@ static inline int64_t stage_context_size(const Design *design, Stage stage) {
                : 0;
 }
 
+/* The `waits_for` of several stages. */
+static inline StageSet waits_for_features(const Design *design) {
+    (void)design;
+    return STAGE_BIT(STAGE_FEATURES);
+}
+
+static inline StageSet waits_for_fit(const Design *design) {
+    (void)design;
+    return STAGES_TO_FIT;
+}
+
 /* The `merge` of a stage that has one task. */
 static inline bool keep_only_output(DesignState *state, TaskSpans spans, Payload *output,
                                     Error *error) {

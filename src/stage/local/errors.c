@@ -5,11 +5,6 @@
 /* Each task builds most of the search tree again, so there are few. */
 enum { N_PARTS = 8 };
 
-static StageSet waits_for(const Design *design) {
-    (void)design;
-    return STAGE_BIT(STAGE_FEATURES);
-}
-
 static StagePlan plan(const Job *job, const Design *design) {
     if (!design->model.type->local)
         return (StagePlan){0};
@@ -66,7 +61,7 @@ static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *e
 }
 
 const StageType errors_stage = {.id = 41,
-                                .waits_for = waits_for,
+                                .waits_for = waits_for_features,
                                 .plan = plan,
                                 .output_size = output_size,
                                 .bytes = bytes,

@@ -2,11 +2,6 @@
 #include "rows/bootstrap.h"
 #include "stage/stage.h"
 
-static StageSet waits_for(const Design *design) {
-    (void)design;
-    return STAGE_BIT(STAGE_FEATURES);
-}
-
 static double work_seconds(const Job *job, const Design *design) {
     return (double)job->dataset.train->n_rows * design->seconds.term;
 }
@@ -56,7 +51,7 @@ static bool merge(DesignState *state, TaskSpans spans, Payload *output, Error *e
 
 const StageType terms_stage = {.id = 40,
                                .ordered = true,
-                               .waits_for = waits_for,
+                               .waits_for = waits_for_features,
                                .choose = choose,
                                .plan = plan,
                                .output_size = output_size,
