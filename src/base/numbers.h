@@ -11,6 +11,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define DOUBLES_IN(type) ((int64_t)(sizeof(type) / sizeof(double)))
 
+#define NORMAL_95 1.959963984540054 /* half the width of a 95% interval, in sds */
+
 /* The half-open range [first, first + count). */
 typedef struct {
     int64_t first, count;

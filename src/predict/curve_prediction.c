@@ -3,8 +3,6 @@
 #include "base/status.h"
 #include "predict/slopes.h"
 
-#define GAUSSIAN_95 1.959963984540054
-
 enum { ERROR_FREEDOM = 20 }; /* the smoothed mean and loadings have about so many degrees */
 
 /* Along the targets, a smooth error that is standard normal at each. */
@@ -60,7 +58,7 @@ Prediction curve_prediction(const CurvePredictor *self, int row, int target, dou
         leverage += square(self->scores[k][row].mean) / components->squares[k];
     double mean = components->means[target], uncertainty = components->noise[target] * leverage;
     double variance = components->rest[target] / self->weights[row] + uncertainty;
-    double reach = square(GAUSSIAN_95) * variance; /* squared, until the end */
+    double reach = square(NORMAL_95) * variance; /* squared, until the end */
     bool partial = false;
     for (int k = 0; k < components->count; k++) {
         const double loading = components_loadings(components, k)[target];

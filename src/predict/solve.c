@@ -12,7 +12,6 @@ enum { MAX_SECANT_STEPS = 50 };
 
 #define LEAST_SCANNED 0.01 /* the probability of a model that takes part in the scan */
 #define AT_END 1e-6        /* of the median's rise: a miss so small at an end is a solution */
-#define NORMAL_95 1.959963984540054
 
 /* As shares of the range, for a solution and for its interval. The error left is far smaller. */
 #define LAST_STEP 1e-7
