@@ -84,10 +84,8 @@ bool fitted_predict_absent(Fitted *self, const RowSet *set, Span rows, bool with
 /* Frees the workspace, and keeps the last fit as the one to restore. */
 void fitted_keep_last_fit(Fitted *self, double *context);
 
-/* The posterior at `fit` and `context` over the columns, each times its scale, which is the one
- * that gives leverages. Unless the last fit has left it, it is made from the factor, which is
- * destroyed.
- */
+/* The posterior that gives leverages: at `fit` and `context`, over the columns each times its
+ * scale. Unless the last fit has left it, it is made from the factor, which is destroyed. */
 marlik_status fitted_column_posterior(const Fitted *self, Pool *pool, Factor *factor,
                                       Posterior *posterior);
 

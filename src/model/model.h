@@ -38,7 +38,7 @@ typedef struct {
 
     /* Set by model_choose_type. */
     const ModelType *type;
-    bool is_dual;
+    bool is_dual;         /* it is fitted among the rows */
     int n_columns;        /* of its design matrix, without the constant */
     int n_theta;          /* at most */
     int64_t context_size; /* of what the fit to all rows hands on to later fits, in doubles */
@@ -233,7 +233,7 @@ struct ModelType {
     const char *size_noun; /* what n_basis counts, for messages */
 
     bool (*suits)(const Model *model);
-    void (*shape)(Model *model); /* sets n_columns and the four fields after it, unless 0 */
+    void (*shape)(Model *model); /* sets those of n_columns to needs_folds that are not 0 */
     int (*count_functions)(const Model *model, const double *context); /* ? if fewer than n_basis */
 
     ModelSeconds (*seconds)(const Model *model);

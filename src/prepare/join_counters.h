@@ -8,7 +8,6 @@
 /* Sets is_counter[d], which starts false, for every input that varies among joined rows, if
  *
  *   - joins take away at least a quarter of the rows;
- *   - the mean of each such input differs between the joined sets no more than chance would have
- * it;
+ *   - the mean of each such input differs between the joined sets only by chance;
  *   - no two sets agree on all the other inputs, which would show that these matter. */
 bool join_counters_find(LoadedRows *rows, bool *is_counter, Error *error);
