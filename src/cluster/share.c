@@ -53,7 +53,12 @@ static bool share_config(Config *config, Pool *pool, Error *error) {
     TRY(world_agree(!is_root() || config_format(config, CONFIG_WHOLE, pool, &own[0], error),
                     error));
     TRY(share_strings(&texts, COUNT_OF(own), pool, error));
-    return world_agree(is_root() || config_parse(texts[0], texts[1], config, error), error);
+    TRY(world_agree(is_root() || config_parse(texts[0], texts[1], config, error), error));
+    /* No key gives these. */
+    world_broadcast(&config->lists_models, sizeof config->lists_models);
+    world_broadcast(&config->is_heat, sizeof config->is_heat);
+    world_broadcast(&config->component, sizeof config->component);
+    return true;
 }
 
 static bool share_columns(Column **columns, int count, Pool *pool, Error *error) {

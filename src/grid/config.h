@@ -104,8 +104,8 @@ typedef struct {
     Resources resources;
     OutputConfig output;
     bool lists_models;     /* as it was given, before any default grid */
-    bool is_heat;          /* of the race, which wants only a ranking; rank 0 alone knows */
-    int component;         /* of a curve, from 1, or 0 for any other job; likewise */
+    bool is_heat;          /* of the race, which wants only a ranking */
+    int component;         /* of a curve, from 1, or 0 for any other job */
     uint64_t request_hash; /* of the keys as they were given, but for paths, resources and output */
     const char *name;      /* of the config file, or of the data file if there is none */
     const Origin *origins; /* of the keys that were given */
