@@ -18,6 +18,8 @@ typedef struct {
     double *means;   /* of the runs that stay */
     double *targets; /* [n_rows] for the trial */
     bool is_known;   /* from the verdicts */
+    uint64_t convictions;
+    int n_tried; /* at most MAX_OUTLIERS (MAX_OUTLIERS + 1), so each has a bit */
     RowList found;
 } Search;
 
@@ -134,13 +136,6 @@ static bool try_run(Search *self, Flaw flaw, const RowList *suspects, int64_t ro
     return true;
 }
 
-static bool was_guilty(const Verdicts *verdicts, int64_t line) {
-    for (int k = 0; k < verdicts->n_outliers; k++)
-        if (verdicts->outlier_lines[k] == line)
-            return true;
-    return false;
-}
-
 static bool note(const Search *self, Flaw flaw, int64_t row, int64_t line, Dataset *dataset,
                  Error *error) {
     const double *curve = curve_of(self, row);
@@ -164,9 +159,10 @@ static bool search_for(Search *self, Flaw flaw, Dataset *dataset, Error *error) 
         int64_t line = 0;
         TRY(train->store->line_of(train, *row, &line, error));
         if (self->is_known)
-            guilty = was_guilty(&dataset->verdicts, line);
+            guilty = dataset->verdicts.convictions >> self->n_tried & 1;
         else
             TRY(try_run(self, flaw, &suspects, *row, &guilty, error));
+        self->convictions |= (uint64_t)guilty << self->n_tried++;
         if (!guilty)
             continue;
         TRY(note(self, flaw, *row, line, dataset, error));
@@ -197,5 +193,7 @@ bool spoilt_runs_find(Config *config, Referee *referee, LoadedRows *train, const
         for (Flaw flaw = SPIKE; flaw <= STUCK && before == self.found.count; flaw++)
             TRY(search_for(&self, flaw, dataset, error));
     }
-    return outliers_record(train, self.found, dataset, error);
+    TRY(outliers_record(train, self.found, dataset, error));
+    dataset->verdicts.convictions = self.convictions;
+    return true;
 }

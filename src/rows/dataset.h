@@ -26,7 +26,8 @@ typedef struct {
     int64_t last_rows, best_process;
     uint16_t process_gammas[MAX_RACED_PROCESSES];
 
-    int64_t room; /* for the default grid's model on neighbours */
+    int64_t room;         /* for the default grid's model on neighbours */
+    uint64_t convictions; /* of a curve: a bit for each suspect run, in the order of their trials */
 } Verdicts;
 
 /* The usable rows of a file as they were read, before any are set aside, merged or transformed. */

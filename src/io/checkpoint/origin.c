@@ -15,7 +15,7 @@ enum { RECORD_BLOCKINGS = -1, RECORD_CONFIG = -3, RECORD_VERDICTS = -4, BLOCKING
 enum { FORMAT_2_VERDICTS = 17, SHARED_VERDICTS = 11 };
 
 _Static_assert(sizeof(Blocking) == BLOCKING_VALUES * sizeof(double), "the format is fixed");
-_Static_assert(sizeof(Verdicts) == 20 * sizeof(double), "the format is fixed");
+_Static_assert(sizeof(Verdicts) == 21 * sizeof(double), "the format is fixed");
 
 /* The config's text opens with this line. */
 #define WRITTEN_BY "# marlik " MARLIK_VERSION " (commit " MARLIK_COMMIT ")\n"
