@@ -1,5 +1,7 @@
 #include "plan/disk.h"
 
+#include "rows/generate.h"
+#include "stage/pass/ensemble.h"
 #include "stage/stage.h"
 
 /* Generous allowances for what does not grow with the rows or the weights. */
@@ -52,17 +54,37 @@ static double posterior_bytes(const Job *job, const Model *model) {
     const double side = model->is_dual && m > MOST_IN_FULL ? n + 1 : m;
     const double span = model->is_dual ? n * (m + 2 * n) : 0;
     return scales + VALUE_BYTES * (2 * square(side) + span) +
-           m * (NAME_BYTES + model->type->keeps_rows * row_bytes(job) +
-                VALUE_BYTES * job->config.n_estimators);
+           m * (NAME_BYTES + model->type->keeps_rows * row_bytes(job));
+}
+
+/* The rows, and each replicate's rows or how often it drew them. */
+static double data_bytes(const Job *job) {
+    const Dataset *dataset = &job->dataset;
+    const double each = dataset->generated ? VALUE_BYTES * (dataset->n_inputs + 1) : 1;
+    return (double)dataset->train->n_rows *
+           (row_bytes(job) + (double)job->config.replicates * each);
+}
+
+static double ensemble_bytes(const Job *job) {
+    const double n_curves = (1.0 + ENSEMBLE_CURVES) * (1 + job->config.n_estimators);
+    return EVALUATION_POINTS * (row_bytes(job) + VALUE_BYTES * n_curves);
+}
+
+/* Every model's weights are padded to the widest. */
+static double estimator_bytes(const Job *job) {
+    double widest = 0;
+    for (int m = 0; m < job->grid.n_models; m++)
+        widest = fmax(widest, job_model(job, m)->n_basis + 1);
+    return VALUE_BYTES * widest * job->grid.n_models * job->config.n_estimators;
 }
 
 double results_bytes(const Job *job) {
     const Dataset *dataset = &job->dataset;
-    double bytes = FILE_BYTES + table_bytes(job);
+    double bytes = FILE_BYTES + table_bytes(job) + estimator_bytes(job);
     for (int d = 0; d < dataset->n_inputs; d++)
         bytes += NAME_BYTES * (1 + 2 * dataset->inputs[d].scale.n_levels);
-    if (job->config.output.keep_data || dataset->generated)
-        bytes += row_bytes(job) * (double)dataset->train->n_rows;
+    bytes += job->config.output.keep_data ? data_bytes(job) : 0;
+    bytes += dataset->generated ? ensemble_bytes(job) : 0;
     for (int m = 0; job->config.output.keep_models != KEEP_NONE && m < job->grid.n_models; m++)
         bytes += posterior_bytes(job, job_model(job, m));
     return bytes;

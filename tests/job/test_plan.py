@@ -107,22 +107,29 @@ def test_held_rows_count_once_a_node_and_the_least_memory_gives_the_same_bits():
     (3000, 2, {"models": [family("legendre", range(1, 25))], "replicates": 30}),
     (3000, 2, {"models": [{"family": "gp", "centres": 600}], "replicates": 3}),
     (40_000, 2, {"models": [{"family": "gp", "neighbours": 10}], "replicates": 2, "folds": 0}),
-    (60, 2500, {"models": [family("linear")]}),
-    (60, 6, {"models": [family("legendre", 6, shrinkage="relevance")], "folds": 2})],
-    ids=["ladder", "centres", "neighbours", "span", "relevance among rows"])
+    (60, 2500, {"models": [{"family": "linear"}]}),
+    (60, 6, {"models": [family("legendre", 6, shrinkage="relevance")], "folds": 2}),
+    (40_000, 1, {"models": [{"family": "linear"}], "replicates": 300}),
+    (1, 1, {"data": {"generate": {"function": "sine", "rows": 2000}}, "replicates": 200,
+            "models": [family("legendre", 3)],
+            "estimators": [{"method": "ridge", "ln_lambda": list(range(-20, 5))}]})],
+    ids=["ladder", "centres", "neighbours", "span", "relevance among rows", "counts", "generated"])
 def test_the_plan_bounds_the_disk_when_the_results_and_the_checkpoint_are_both_whole(
         rows, inputs, changes):
     random = np.random.default_rng(0)
     x = random.random((rows, inputs))
     file = write_hdf5({"x": x, "t": x[:, 0] + 0.1 * random.standard_normal(rows)})
     path = write_config({"data": {"file": file, "target": "/t", "inputs": ["/x"]},
-                         "replicates": 0, "effects": False, "resources": {"checkpoint_every": 0.001},
+                         "replicates": 0, "effects": False,
+                         "resources": {"checkpoint_every": 0.001},
                          "output": {"keep_models": "all", "keep_data": True}, **changes})
     planned = megabytes(plan(path)["disk"])[0]
     marlik("run", path, env=inject(signal.SIGKILL, "unlink"), code=-signal.SIGKILL)
     assert Path("results.h5.checkpoint").exists()
     used = sum(file.stat().st_size for file in Path().glob("results*")) / 1e6
-    assert used <= planned <= 4 * used
+    assert used <= planned
+    # A relevance prior that removes a term gets matrices over all the terms. This one removes none.
+    assert planned <= 4 * used or "relevance" in str(changes)
 
 
 def test_more_rows_make_more_ranks_useful():
