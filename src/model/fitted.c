@@ -136,9 +136,8 @@ marlik_status fitted_column_posterior(const Fitted *self, Pool *pool, Factor *fa
     return posterior_create(pool, &problem, &self->fit, posterior);
 }
 
-/* What a fold leaves of its climb flatters it on the rows that it lacks, the more so if they are
- * few.
- */
+/* A fold that stops early stays near a theta that has seen its held-out rows. That matters more on
+ * few rows. */
 ThetaStart fitted_theta_start(const Fitted *self, const FitRequest *request) {
     enum { MANY_ROWS = 1000 };
     const double share = request->is_replicate ? 1 : fmin((double)self->n_present / MANY_ROWS, 1);

@@ -8,19 +8,10 @@
 
 enum {
     CENTRES_PER_WEIGHT = 3, /* what they leave out is then a few percent of the noise */
-    CENTRES_STEP = 100,
     FEWEST_CENTRES = 300,
-    FEWEST_AFFORDED = 500,
     MOST_EXACT_ROWS = 3300,
     ROWS_PER_CENTRE = 3, /* with fewer, the exact process is quicker */
 };
-
-#define CENTRES_WORK 2.5e11 /* N M^2, of a pass over the rows */
-
-int affordable_centres(int64_t n_rows) {
-    const int steps = (int)sqrt(CENTRES_WORK / (double)n_rows) / CENTRES_STEP;
-    return MIN(MAX(steps * CENTRES_STEP, FEWEST_AFFORDED), USUAL_CENTRES);
-}
 
 /* A function that needs half of the usual centres is rough, and gains from every one. But past
  * twice what the rows afford, neighbours give that detail for far less. */
@@ -35,7 +26,7 @@ static int count_centres(double afforded, double most_weights, int64_t n_rows) {
         fmax(CENTRES_STEP * ceil(CENTRES_PER_WEIGHT * most_weights / CENTRES_STEP), FEWEST_CENTRES);
     if (n_rows <= MOST_EXACT_ROWS && ROWS_PER_CENTRE * enough > (double)n_rows)
         return (int)n_rows;
-    return (int)fmin(afforded, enough) % USUAL_CENTRES;
+    return centres_as_size((int)fmin(afforded, enough));
 }
 
 void default_centres_allot(const Candidates *candidates, const Dataset *dataset, bool has_raced) {

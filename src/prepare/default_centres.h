@@ -7,8 +7,6 @@ static inline bool entry_may_have_centres(const ModelEntry *entry) {
     return entry_is_process(entry) && !entry_is_on_neighbours(entry);
 }
 
-int affordable_centres(int64_t n_rows);
-
 /* Each process comes with what so many rows can afford. This fits that to its needs, as
  * dataset->verdicts record them. Before the race, it gives the costliest outcome. */
 void default_centres_allot(const Candidates *candidates, const Dataset *dataset, bool has_raced);

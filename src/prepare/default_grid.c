@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "model/neighbours/near_process.h"
-#include "prepare/default_centres.h"
 #include "prepare/default_inputs.h"
 #include "rows/survey.h"
 
@@ -283,14 +282,25 @@ static bool suits_oblique(const Chooser *chooser) {
            (is_long(chooser) ? chooser->inputs.n_collinear > 0 : chooser->config->component > 0);
 }
 
+int affordable_centres(int64_t n_rows) {
+    enum { FEWEST = 500 };
+    const double work = 2.5e11; /* N M^2, of a pass over the rows */
+    const int steps = (int)sqrt(work / (double)n_rows) / CENTRES_STEP;
+    return MIN(MAX(steps * CENTRES_STEP, FEWEST), USUAL_CENTRES);
+}
+
+int centres_as_size(int count) {
+    return count == USUAL_CENTRES ? 0 : count;
+}
+
 /* One process gets as many centres as the rows afford, and the others half as many, at a
- * quarter of the cost. 0 stands for the usual number. */
+ * quarter of the cost. */
 static int count_centres(const Chooser *chooser, const Kind *kind) {
     const bool leads =
         is_favoured(chooser) &&
         (suits_oblique(chooser) ? kind->form == FORM_OBLIQUE : kind->smoothness == SMOOTHNESS_5_2);
     const int affordable = affordable_centres(chooser->dataset->train->n_rows);
-    return is_long(chooser) ? (leads ? affordable : affordable / 2) % USUAL_CENTRES : 0;
+    return is_long(chooser) ? centres_as_size(leads ? affordable : affordable / 2) : 0;
 }
 
 static bool suits_process(const Chooser *chooser) {

@@ -3,7 +3,7 @@
 
 #include "grid/grid.h"
 
-enum { MAX_CANDIDATES = 48 };
+enum { MAX_CANDIDATES = 48, CENTRES_STEP = 100 };
 enum { TELLING_ROWS = 250 }; /* the race goes on to so many, if the table has them */
 
 typedef enum {
@@ -29,6 +29,12 @@ static inline bool entry_is_process(const ModelEntry *entry) {
 static inline bool entry_is_on_neighbours(const ModelEntry *entry) {
     return entry->parts[0].neighbours.count > 0;
 }
+
+/* The centres that a pass over so many rows can afford, as a multiple of CENTRES_STEP. */
+int affordable_centres(int64_t n_rows);
+
+/* A process's size in its entry. That is 0 for the usual number, which no label shows. */
+int centres_as_size(int count);
 
 /* `replicates: auto` for such a grid: the usual number, or fewer where that would be slow. */
 int default_replicates(const Grid *grid, const Dataset *dataset);

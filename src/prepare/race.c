@@ -307,7 +307,7 @@ bool race_run(const Race *race, Error *error) {
     if (!is_known) {
         verdicts->race_hash = verdicts->left = 0;
         verdicts->transform = __builtin_ctz(race->scales);
-        verdicts->gain_rows = verdicts->last_rows = 0;
+        verdicts->gain_rows = verdicts->last_rows = verdicts->best_process = 0;
         verdicts->gain = verdicts->transform == TRANSFORM_NONE ? 0 : NAN;
     }
     Candidates candidates;

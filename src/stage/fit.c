@@ -144,7 +144,8 @@ bool fit_to_rows(TaskRun *run, const RowSet *rows, Fit *record, int64_t set) {
 }
 
 /* From the errors of the scored rows when each is left out, whose variances are 1 / (beta c slack)
- * times `unit`. A local model's table and gamma come from them too. */
+ * times `unit`. A local model's table comes from them too. So does the gamma of a process, which
+ * its search may only have estimated. */
 static bool sum_left_out_errors(TaskRun *run, HeldOutErrors errors, double unit,
                                 const FitOutput *output) {
     Fitted *fitted = &run->fitted;
@@ -169,7 +170,7 @@ static bool sum_left_out_errors(TaskRun *run, HeldOutErrors errors, double unit,
     output->residuals->squared_error *= factor;
     output->residuals->sum_z *= factor;
     const bool is_flat = fitted->settings.prior.intercept == MARLIK_INTERCEPT_FLAT;
-    if (is_local && isfinite(fitted->fit.alpha))
+    if (fitted->model.spec.is_process && isfinite(fitted->fit.alpha))
         output->fit.details->gamma = fmax(factor * leverages - is_flat, 0);
     return true;
 }

@@ -93,8 +93,10 @@ class Run:
     def __init__(self, config: Path, folder: Path, n_ranks: int):
         self.output, self.log = folder / "results.h5", folder / "log"
         # Open MPI's own files go where they are removed even after a kill.
-        scratch = {"TMPDIR": str(folder), "OMPI_MCA_btl_vader_backing_directory": str(folder),
-                   "OMPI_MCA_osc_sm_backing_directory": str(folder)}
+        scratch = dict.fromkeys(
+            ["TMPDIR", "OMPI_MCA_orte_tmpdir_base", "PRTE_MCA_prte_tmpdir_base",
+             "OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_osc_sm_backing_directory"],
+            str(folder))
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(n_ranks), str(MARLIK),

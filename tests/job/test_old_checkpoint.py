@@ -99,6 +99,21 @@ def test_format_2_has_the_tasks_of_every_kind_of_model():
     assert set(record_stages(stored_format_2("span"))) > {FEATURES, FIT, REFIT}
 
 
+def assert_saved_tasks_count(resumed, old, saved):
+    tasks = {(model, stage) for model, stage, _ in saved_tasks(saved)}
+    for model, label in enumerate(old["label"]):
+        names = ["alpha", "beta", "gamma", "train_mse", "loo_mse"]
+        if (model, REFIT) in tasks or model == 0:  # which is not tuned
+            names += ["replicate_alpha", "replicate_beta", "replicate_log_evidence", "variance"]
+        for name in names:
+            assert_allclose(resumed[name][model], old[name][model], rtol=1e-6, atol=1e-9,
+                            err_msg=f"{name} of {label}")
+    for name, values in old.items():
+        if saved == stored_format_2("kinds") and values.dtype.kind == "f":
+            assert name == "finding_numbers" or np.allclose(
+                abs(resumed[name]), abs(values), rtol=1e-6, atol=1e-9, equal_nan=True), name
+
+
 @pytest.mark.parametrize("name, n_records, ranks", [
     ("kinds", None, None), ("kinds", 11, None), ("kinds", 23, 3), ("span", None, None),
     ("span", 3, None), ("default", None, None), ("default", 12, 2)])
@@ -117,8 +132,10 @@ def test_a_stored_format_2_resumes(name, n_records, ranks):
     assert_allclose(resumed["log_evidence"], list(expected.values()), rtol=0, atol=1e-6)
     if name == "default":  # a new job may have other defaults
         assert resumed.attrs["transform"] == "log" and list(resumed.attrs["set_aside"]) == [9]
-    else:
+    elif name == "span":
         assert_close_to_undisturbed()
+    else:  # a search of today may end a little elsewhere, so the reference is what 0.2 wrote
+        assert_saved_tasks_count(resumed, Results(format_2.FOLDER / "kinds.h5"), saved)
 
 
 def test_no_task_of_a_stored_format_2_is_done_again():
@@ -174,11 +191,11 @@ def test_a_resumed_job_takes_the_verdicts_from_its_checkpoint(version):
     job = "run", write_csv({"x": x, "t": t}), "--target", "t", "--set", "replicates=0", "-o", OUTPUT
     saved = stopped(*job)
     text, request, rest = split_config(saved)
-    choices = list(struct.unpack_from("<Q6qdQqdqQ3q", rest, 48))
+    choices = list(struct.unpack_from("<Q6qdQqdqQ8q", rest, 48))
     assert choices[1:3] == [1, 9] and choices[9] == 2  # one line, the ninth; the logarithm
     choices[7], choices[10] = 7.5, 1234  # figures that no heat would find again
     text = f"# marlik {version}\n" + text.split("\n", 1)[1] if version else text
-    verdicts = origin_record(-4, struct.pack("<Q6qdQqdqQ3q", *choices), request)
+    verdicts = origin_record(-4, struct.pack("<Q6qdQqdqQ8q", *choices), request)
     CHECKPOINT.write_bytes(saved[:FILE_HEADER] + config_record(text, request) + verdicts
                            + rest[len(verdicts):])
     process = marlik(*job)

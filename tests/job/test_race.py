@@ -92,4 +92,4 @@ def test_a_long_table_gets_the_centres_that_its_function_needs():
         return [size for label, size in zip(results["label"], results["n_basis"])
                 if label.startswith("gp") and "_nn" not in label]
     assert 0 < max(sizes("smooth", np.tanh(30 * x - 10))) < 500
-    assert max(sizes("rough", np.sin(900 * x ** 1.3))) == 2100
+    assert max(sizes("rough", np.sin(300 * x ** 1.3))) == 2100

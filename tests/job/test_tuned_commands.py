@@ -59,7 +59,8 @@ def prior_of(form, results, x, c):
         lengths = np.exp(results[f"{group}/theta"])
         if form == "exact":
             return lambda a, b: matern(mapped(a), mapped(b), lengths) / alpha, lambda a: 0
-        z = Results("job.rows.h5")[f"{results.best}/u"].T
+        inside = f"rows/{results.best}/u"
+        z = (results[inside] if inside in results else Results("job.rows.h5")[inside[5:]]).T
         root = np.linalg.cholesky(matern(z, z, lengths) + 1e-12 * np.eye(len(z)))
 
         def psi(rows):

@@ -270,9 +270,10 @@ static void with_more_rows_replicates_give_way(UNUSED_STATE) {
     make_table(&many, "u", 5, 30000);
     assert_true(expand(&few, "") && expand(&some, "") && expand(&many, ""));
     for (int m = 0; m < some.grid.n_models; m++) {
-        const Model *same = find_model(&many, some.grid.models[m].label);
-        assert_true(same && same->n_basis == some.grid.models[m].n_basis);
+        const Model *own = &some.grid.models[m], *same = find_model(&many, own->label);
+        assert_true(own->spec.is_process || (same && same->n_basis == own->n_basis));
     }
+    assert_int_equal(many.grid.n_models, some.grid.n_models);
     assert_int_equal(few.config.replicates, 200);
     assert_int_equal(many.config.replicates, 20);
     end(&few);
@@ -370,11 +371,11 @@ static void what_the_sample_needs_is_never_cut(UNUSED_STATE) {
     race_with(&trial, (Script){.courses = {{"gp_product_infinite", 1, 0, 400},
                                            {"legendre_16_sparse", 0, 1, 30}}});
     assert_true(find_model(&trial, "legendre_16_sparse") && !find_model(&trial, "legendre_16_rel"));
-    assert_int_equal(find_model(&trial, "gp_product_infinite")->n_basis, 2000);
+    assert_non_null(find_model(&trial, "gp_product_infinite_c1000")); /* twice what rows afford */
 
     /* Without a race, the grid is the costliest that one could leave. */
     assert_true(expand(&trial, "") && find_model(&trial, "legendre_16_rel"));
-    assert_int_equal(find_model(&trial, "gp_product_infinite")->n_basis, 2000);
+    assert_non_null(find_model(&trial, "gp_product_infinite_c1000"));
     end(&trial);
 }
 static void many_inputs_still_get_curves(UNUSED_STATE) {
@@ -382,7 +383,7 @@ static void many_inputs_still_get_curves(UNUSED_STATE) {
     make_table(&trial, "u", 200, 3000);
     assert_true(expand(&trial, ""));
     assert_non_null(find_model(&trial, "legendre_2_i1_rel"));
-    assert_non_null(find_model(&trial, "gp_radial_2.5"));
+    assert_non_null(find_model(&trial, "gp_radial_2.5_c3000"));
     end(&trial);
 
     make_table(&trial, "u", 300, 3000);

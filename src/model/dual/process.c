@@ -167,7 +167,8 @@ static marlik_status search_cold(Process *process, const ProcessRows *rows,
     const int second = little_noise_halvings(&process->covariance, n);
     ThetaStart start = {0};
     shuffle_rows(process->order, n);
-    for (int halvings = first; halvings >= second || halvings > 0; halvings--) {
+    const int last = second > 0 ? 1 : 0; /* all the rows get a rough round only for that restart */
+    for (int halvings = first; halvings >= last; halvings--) {
         if (halvings > 0)
             load_listed(process, rows, n >> halvings);
         else

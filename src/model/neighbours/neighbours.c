@@ -17,8 +17,8 @@ enum {
     PROBES = 128,         /* rows on which the number of neighbours is chosen */
     LATER_TERMS = 100000, /* a replicate or a fold estimates its evidence from about so many */
     FEWEST_SCORED = 2000,
-    MOST_IN_REPLICATE =
-        162, /* of 256; twice as many gain a percent or two, at five times the cost */
+    /* Twice as many neighbours would cut its error by a percent or two, at five times the cost. */
+    MOST_IN_REPLICATE = 162,
 };
 
 #define ENOUGH 1.01 /* the error with fewer neighbours may be this many times the best */
