@@ -18,13 +18,17 @@
 #define USEFUL_GAIN 1.25
 #define GROUP_EFFICIENCY 0.75 /* of ScaLAPACK's local arithmetic, against LAPACK's */
 
+static double core_share(void) {
+    return HAVE_AVX512 ? AVX512_SHARE : 1;
+}
+
 /* On a group, for work that takes `seconds` on one core and passes over the rows n_sets times. */
 static double group_seconds(const Job *job, const Design *design, double seconds, double n_sets) {
     const double size = job->plan.group_size, order = design->order;
     const double rows = (double)job->dataset.train->n_rows;
     const double calls = order * (CALLS_PER_COLUMN + 4 * rows / GROUP_PANEL);
     const double values = order * (rows + 4 * order) / group_grid_rows(job->plan.group_size);
-    return seconds / (GROUP_EFFICIENCY * size) +
+    return core_share() * seconds / (GROUP_EFFICIENCY * size) +
            n_sets * (calls * LATENCY * log2(size) + values * VALUE_SECONDS);
 }
 
@@ -62,7 +66,7 @@ static double writing_seconds(const Job *job, const Design *design) {
     const double file =
         model_reads_rows(&design->model) ? 0 : 2 * square(design->order) * VALUE_SECONDS;
     if (!design->grouped)
-        return file + root;
+        return file + core_share() * root;
     return file + group_seconds(job, design, factor_seconds(job, design) + 2 * root, 1);
 }
 
@@ -108,7 +112,7 @@ static double seconds_on(const Job *job, bool with_tuned, int n_ranks) {
         after = job->config.output.keep_models == KEEP_ALL ? after + seconds : fmax(after, seconds);
     }
     /* The groups come first, and their ranks then join the others. */
-    const double share = HAVE_AVX512 ? AVX512_SHARE : 1;
+    const double share = core_share();
     return START_SECONDS + makespan(group_work, group_span, MAX(plan->n_groups, 1)) +
            share * after + fmax(share * makespan(work, span, n_ranks), intake) +
            writing_seconds(job, widest);
