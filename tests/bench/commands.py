@@ -7,6 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Iterator, NamedTuple
 
@@ -15,8 +17,8 @@ import pandas as pd
 
 from grid_cases import friedman_rows
 from held_out import Bounded, write_table
-from measure import MARLIK, ROOT, hardware, print_table, time_job
-from scaling import MEGABYTES, figure
+from measure import MARLIK, ROOT, Measurement, hardware, print_table, time_job
+from scaling import MEGABYTES, figures
 from speed_tuned import UCI
 
 SECONDS = {"s": 1.0, "min": 60.0, "h": 3600.0}
@@ -64,6 +66,18 @@ def time_command(*words: object) -> tuple[Cost, str]:
         return Cost(seconds, int(peak.read()) * 1024 / 1e6), done.stdout
 
 
+def watch_job(config: dict[str, Any], folder: Path, ranks: int) -> tuple[Measurement, float]:
+    """Also the most megabytes that its files were seen to take together."""
+    most = 0
+    with ThreadPoolExecutor() as threads:
+        job = threads.submit(time_job, config, folder, ranks)
+        while not job.done():
+            wait([job], timeout=0.02)
+            with suppress(FileNotFoundError):  # renamed since it was listed
+                most = max(most, sum(file.stat().st_size for file in folder.glob("results*")))
+    return job.result(), most / 1e6
+
+
 class Jobs:
     """Runs jobs, and keeps a row for each of how its plan compares."""
 
@@ -72,11 +86,14 @@ class Jobs:
         self.rows: list[list[object]] = []
 
     def run(self, name: str, config: dict[str, Any], ranks: int = 2) -> dict[str, Cost]:
-        job = time_job(config, self.folder, ranks)
+        job, disk = watch_job(config, self.folder, ranks)
         planning, plan = time_command(MARLIK, "plan", self.folder / "job.yaml", "--ranks", ranks)
-        seconds, megabytes = figure(plan, "time", SECONDS), figure(plan, "memory", MEGABYTES)
-        self.rows.append([name, ranks, job.seconds, Bounded(seconds / job.seconds, 0.5, 2),
-                          job.peaks[0], Bounded(megabytes / job.peaks[0], least=1)])
+        times = figures(plan, "time", SECONDS)
+        nearest = min(max(job.seconds, times[0]), times[-1])
+        self.rows.append([
+            name, ranks, job.seconds, Bounded(nearest / job.seconds, 0.5, 2),
+            job.peaks[0], Bounded(figures(plan, "memory", MEGABYTES)[0] / job.peaks[0], least=1),
+            disk, Bounded(figures(plan, "disk", MEGABYTES)[0] / disk, least=1)])
         print(*self.rows[-1], file=sys.stderr)
         return {"run": Cost(job.seconds, job.peaks[0]), "plan": planning}
 
@@ -136,7 +153,15 @@ def million(jobs: Jobs) -> Iterator[Bounded]:
     yield from ()
 
 
-CASES = {case.__name__: case for case in (growth, concrete, protein, million)}
+def broad(jobs: Jobs) -> Iterator[Bounded]:
+    for name, size in ("250 inputs", Size(2000, 250)), ("1,000 levels", Size(5000, levels=1000)):
+        path = write_field_table(jobs.folder / "broad.csv", size, 1)
+        jobs.run(f"default, {name}",
+                 {"data": {"file": str(path), "target": "t", "exclude": ["subject"]}})
+    yield from ()
+
+
+CASES = {case.__name__: case for case in (growth, concrete, protein, million, broad)}
 
 
 def main() -> None:
@@ -149,8 +174,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         jobs = Jobs(Path(folder))
         bounded = [each for name in options.cases or CASES for each in CASES[name](jobs)]
-    print_table(["job", "ranks", "s", "plan's time over that", "peak, MB", "plan's over that"],
-                jobs.rows)
+    print_table(["job", "ranks", "s", "plan's time over that", "peak, MB", "plan's over that",
+                 "disk, MB", "plan's over that"], jobs.rows)
     bounded += [cell for row in jobs.rows for cell in row if isinstance(cell, Bounded)]
     if not all(each.is_met for each in bounded):
         raise SystemExit("A figure missed its bound.")

@@ -35,9 +35,10 @@ def gaussians(count: int) -> list[Config]:
     return [{"family": "gaussian", "count": 10, "width": np.linspace(1, 2, count).tolist()}]
 
 
-def figure(plan: str, line: str, units: dict[str, float]) -> float:
-    number, unit = re.findall(rf"^{line} \D*([\d.]+) (\w+)", plan, re.MULTILINE)[0]
-    return float(number) * units[unit]
+def figures(plan: str, line: str, units: dict[str, float]) -> list[float]:
+    """Every quantity on that line of a plan."""
+    text = re.findall(rf"^{line} .*", plan, re.MULTILINE)[0]
+    return [float(number) * units[unit] for number, unit in re.findall(r"([\d.]+) (\w+)", text)]
 
 
 class Bench:
@@ -69,7 +70,7 @@ class Bench:
         path.write_text(json.dumps(config))
         plan = subprocess.run([str(MARLIK), "plan", str(path), "--ranks", str(ranks)],
                               stdout=subprocess.PIPE, text=True, check=True).stdout
-        return figure(plan, "memory", MEGABYTES)
+        return figures(plan, "memory", MEGABYTES)[0]
 
     def run(self, name: str, config: Config, ranks: int = 2) -> Measurement:
         planned = self.planned_megabytes(config, ranks)
