@@ -5,6 +5,7 @@ answers.json has what that version printed for the finished job, whose results a
 """
 
 import json
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,9 @@ def write_format_2_job(name):
     n_rows, config = JOBS[name]
     train, data = rows(0, n_rows), {"file": "data.csv", "target": "t"}
     if name == "default":  # the logarithm is taken, and a row set aside
-        train = {"x": train["x"], "t": (1 + train["x"]) ** 8 * (32 + np.arange(n_rows) % 5) / 32}
+        # NumPy's power rounds differently under AVX-512.
+        power = np.array([float(Fraction(1 + x) ** 8) for x in train["x"]])
+        train = {"x": train["x"], "t": power * (32 + np.arange(n_rows) % 5) / 32}
         train["t"][7] = -999
     else:
         data["test"] = write_csv(rows(40, 6), "test.csv").name
