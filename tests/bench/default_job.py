@@ -43,7 +43,7 @@ def time_table(name: str, folder: Path, other: Path | None) -> list[float]:
         return time_marlik("run", train, "--target", list(table)[-1], "-o", folder / output,
                            *settings, program=program).seconds
     python = os.environ.get("CATBOOST_PYTHON", sys.executable)
-    peer = subprocess.run([python, "-c", CATBOOST, train], check=True, stdout=subprocess.PIPE).stdout
+    peer = subprocess.check_output([python, "-c", CATBOOST, train])
     return [seconds("whole.h5"), seconds("other.h5", program=other) if other else math.nan,
             seconds("bare.h5", *BARE), float(peer),
             sum(file.stat().st_size for file in folder.glob("whole*")) / 1e6]
