@@ -50,7 +50,7 @@ static bool run_heat(Track *self, Transform transform, uint64_t entrants, Error 
     Field *field = &self->fields[transform];
     ModelEntry entries[MAX_CANDIDATES];
     PartEntry processes[MAX_CANDIDATES];
-    int numbers[MAX_CANDIDATES];
+    int numbers[MAX_CANDIDATES] = {0};
     Heat heat = {self->sample, transform, .entries = entries};
     heat.sample.n_rows = self->n_now;
     for (int c = 0; c < candidates->count; c++) {
