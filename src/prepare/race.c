@@ -108,21 +108,34 @@ static bool interpolates(const Track *self, Standing standing) {
     return 2 * standing.gamma > (double)self->n_now;
 }
 
-/* The check may yet pass over a model that interpolates, so it ousts only its like. A process sees
- * detail that no small sample shows, so there only another process ousts it. Processes gain alike
- * with rows, so one that is losing ground to another needs less allowance. What a process on
- * neighbours sees, no sample shows at all, so the best of those stays for the check to judge. */
+static CovarianceForm form_of(const ModelEntry *process) {
+    return (CovarianceForm)process->parts[0].forms.items[0];
+}
+
+/* Fine detail shows only where rows are dense. So on a small sample only a process ousts a process.
+ * And two_scale stays to find that detail, unless the table has a process on neighbours for it. */
+static bool may_see_more(const Track *self, const ModelEntry *own, const ModelEntry *rival) {
+    if (!entry_is_process(own))
+        return false;
+    if (!entry_is_process(rival))
+        return self->n_table > 4 * self->n_now;
+    return form_of(own) == FORM_TWO_SCALE && form_of(rival) != FORM_TWO_SCALE &&
+           self->n_now < self->n_table && self->race->dataset->train->n_rows <= USUAL_CENTRES;
+}
+
+/* No sample shows what a process on neighbours sees, so the best of those stays for the check to
+ * judge. The check may yet pass over a model that interpolates, so it ousts only its like. Other
+ * processes gain alike with rows, so one that is losing ground to another needs less allowance. */
 static bool ousts(const Track *self, const Field *field, int rival, int own) {
     const ModelEntry *entries = self->candidates->entries;
     const double lead = field->now[rival].log_evidence - field->now[own].log_evidence;
     if (entry_is_on_neighbours(&entries[own]) || entry_is_on_neighbours(&entries[rival]))
         return entry_is_on_neighbours(&entries[own]) && entry_is_on_neighbours(&entries[rival]) &&
                lead > 0;
-    if (interpolates(self, field->now[rival]) && !interpolates(self, field->now[own]))
+    if ((interpolates(self, field->now[rival]) && !interpolates(self, field->now[own])) ||
+        may_see_more(self, &entries[own], &entries[rival]))
         return false;
     const bool are_processes = entry_is_process(&entries[own]) && entry_is_process(&entries[rival]);
-    if (entry_is_process(&entries[own]) && !are_processes && self->n_table > 4 * self->n_now)
-        return false;
     const double earlier = field->before[rival].log_evidence - field->before[own].log_evidence;
     const double growth = isnan(earlier) ? lead / 2 : lead - earlier;
     const double needed = allowance(self) / (are_processes && self->is_last ? 3 : 1);

@@ -24,9 +24,10 @@ class Goal(NamedTuple):
     log_density: float
 
 
-GOALS = {"yacht": Goal(20, 0.33, 0.85), "energy": Goal(20, 0.35, -0.12),
-         "concrete": Goal(20, 3.95, -2.55), "wine": Goal(20, 0.61, -0.93),
-         "power": Goal(5, 3.70, -2.72), "protein": Goal(1, 4.00, -2.78)}
+# Within 3% and 0.1 of version 0.2. Wine, whose copied rows flatter it, has the published figures.
+GOALS = {"yacht": Goal(20, 0.278, 1.01), "energy": Goal(20, 0.296, 0.03),
+         "concrete": Goal(20, 3.96, -2.50), "wine": Goal(20, 0.61, -0.89),
+         "power": Goal(5, 2.87, -2.32), "protein": Goal(1, 3.77, -2.72)}
 COVERAGE = 0.91, 0.98
 MEAN_RATIO, WORST_RATIO = 0.860, 1.15  # of the suite's errors to CatBoost's
 

@@ -82,6 +82,17 @@ def test_counts_with_zeros_may_take_the_root():
 
 
 @slow
+def test_two_scale_sees_all_rows_of_a_short_table_however_far_behind():
+    random = np.random.default_rng(0)
+    a, b, c = random.random((3, 600))
+    t = np.sin(17 * a) * np.cos(17 * b) * (1 + c) + 0.03 * random.standard_normal(600)
+    results = run_job(job_for({"a": a, "b": b, "c": c, "t": t}))
+    evidence = dict(zip(results["label"], results["log_evidence"]))
+    assert evidence["gp_two_scale_2.5"] < evidence["gp_product_infinite"] - 100
+    assert "gp_product_1.5" not in evidence
+
+
+@slow
 def test_a_long_table_gets_the_centres_that_its_function_needs():
     random = np.random.default_rng(3)
     x, noise = random.random(2100), random.standard_normal(2100)
