@@ -101,13 +101,15 @@ static bool swings(const Curve *curve, const CurvePoint *a, const CurvePoint *b)
            size > curve->margin * hypot(a->y.upper - a->y.value, b->y.upper - b->y.value);
 }
 
+static bool has_every_level(const Curve *curve) {
+    return curve->n_points >= curve->summary->facts.input_levels[curve->column].count;
+}
+
 static const char *levels_in_words(const Curve *curve) {
     const CurvePoint *low = curve->lowest, *high = curve->highest;
     const double step = high->y.value - low->y.value;
     Pool *pool = curve->pool;
-    const bool is_whole =
-        curve->n_points == curve->summary->facts.input_levels[curve->column].count;
-    if (!is_whole && !swings(curve, low, high)) /* the effect lies in the levels that it lacks */
+    if (!has_every_level(curve) && !swings(curve, low, high)) /* the effect lies in the others */
         return NULL;
     if (is_logarithmic(curve) && step >= M_LN2)
         return pool_printf(pool, "%s is %s times as high as %s", level(curve, high),
@@ -174,9 +176,23 @@ static const char *probable_shape(Curve curve) {
     return words ? pool_printf(curve.pool, "probably %s", words) : NULL;
 }
 
+/* The part of an input's variance V that it has by itself. Without shares, this is an upper bound:
+ * its curve has at most range^2 / 4, and the evidence for it is N/2 ln(1 + V / noise) or less. */
+static double part_alone(const Curve *curve, const Effect *effect) {
+    if (!isnan(effect->total.value))
+        return effect->main.value / effect->total.value;
+    if (!(effect->evidence > CLEAR_NATS) || !has_every_level(curve))
+        return 1;
+    const Summary *summary = curve->summary;
+    const double noise = square(noise_sd(summary, summary_of_best(summary, "beta")));
+    const double range = curve->highest->y.value - curve->lowest->y.value;
+    return square(range) /
+           (4 * noise * expm1(2 * effect->evidence / (double)summary->facts.n_rows));
+}
+
 const char *effect_in_words(Summary *summary, const Effect *effect) {
     const Curve curve = curve_of(summary, effect->column);
-    const double alone = effect->main.value / effect->total.value;
+    const double alone = part_alone(&curve, effect);
     if (alone < MOSTLY_TOGETHER)
         return "acts mainly together with other inputs";
     const bool is_category = summary->facts.input_kinds[effect->column] == COLUMN_CATEGORY;

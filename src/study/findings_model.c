@@ -223,7 +223,7 @@ void find_edge(Summary *summary) {
     if (!summary_shows_signal(summary) || has_terms_to_spare(summary))
         return;
     SAY(summary, NUMBERS(summary_of_best(summary, "size")),
-        "%s is the largest of its family in the grid, so a larger one may do better.",
+        "%s is the largest of its family in the ranking, so a larger one may do better.",
         summary->label[summary->facts.best_model]);
     SAY(summary, NUMBERS(NAN),
         "To try one, raise %s in the output of 'marlik show RESULTS --config', and run that.",

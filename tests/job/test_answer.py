@@ -84,6 +84,19 @@ def test_dates_and_an_input_that_acts_through_another():
     assert found["a"] == found["b"] == "acts mainly together with other inputs"
 
 
+def test_an_input_that_acts_through_another_is_told_without_shares_too():
+    random = np.random.default_rng(4)
+    (a, b, c), sign = random.uniform(-1, 1, (3, 400)), random.choice([-1, 1], 400)
+    columns = {"a": a, "copy": a + noise(random, 400, 0.1), "b": b, "c": c,
+               "g": np.where(sign > 0, "p", "q"),
+               "y": 2 * a + b + 3 * sign * c + noise(random, 400, 0.1)}
+    results = run_job(job(columns, [{"family": "gp"}]))
+    found = lines(results)
+    assert "No shares" in results.process.stdout
+    assert found["g"] == found["c"] == "acts mainly together with other inputs"
+    assert found["b"].startswith("rises by") and "average" not in found["b"]
+
+
 def test_an_input_that_the_model_lacks_is_not_called_idle():
     a, b = np.random.default_rng(3).random((2, 50))
     results = run_job(job({"a": a, "b": b, "y": 3 * a + b}, [{**LINEAR[0], "inputs": ["a"]}]))
