@@ -27,7 +27,7 @@ from measure import MARLIK, MPI_SETTINGS, print_table, write_workload
 
 PHASES = ["starting", "computing", "checkpointing", "writing", "renaming"]
 VICTIMS = ["worker", "rank 0", "mpirun"]
-TIMEOUT = 300
+TIMEOUT, LINGERING = 300, 20  # seconds
 # With no grace period, the survivors of a kill get no time to save either.
 SETTINGS = {"OMPI_MCA_odls_base_sigkill_timeout": "0", "OMPI_MCA_mpi_yield_when_idle": "1",
             "OMPI_MCA_btl": "self,vader", "OMPI_MCA_pml": "ob1"}
@@ -147,12 +147,23 @@ class Run:
         if self.finish() != 0:
             raise SystemExit(f"a run that was left alone failed:\n{self.log.read_text()}")
 
+    def finish_struck(self) -> int:
+        """Open MPI 4's mpirun can deadlock if a rank dies as it connects, and must then be ended."""
+        self.await_ranks()
+        try:
+            return self.process.wait(LINGERING)
+        except subprocess.TimeoutExpired:
+            print("mpirun outlived all of its ranks, and was killed.")
+            self.process.kill()
+            return self.process.wait()
+
     def await_ranks(self) -> None:
         """Those of a killed mpirun may still be at work, and even finish."""
-        for handle in self.ranks.values():
+        while self.ranks:
+            handle = self.ranks.popitem()[1]
             if not select.select([handle], [], [], TIMEOUT)[0]:
                 kill(handle)
-                raise SystemExit("a rank outlived its mpirun")
+                raise SystemExit(f"a rank hangs:\n{self.log.read_text()}")
             os.close(handle)
 
     def tasks_found(self) -> dict[int, int]:
@@ -234,7 +245,7 @@ def strike(run: Run, victim: str, chance: random.Random) -> bool:
             kill(run.ranks[rank])
     except (LookupError, ProcessLookupError):
         pass  # it has just ended by itself
-    return run.finish() != 0
+    return run.finish_struck() != 0
 
 
 def earlier_job(data: Path) -> dict[str, object]:
