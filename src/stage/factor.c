@@ -3,6 +3,10 @@
 
 #include "rows/bootstrap.h"
 
+/* Each block's triangle goes to the checkpoint. A process on centres has longer tasks than these in
+ * any case, so its blocks can have many rows. */
+enum { ROWS_PER_CENTRE = 8 };
+
 double factor_seconds(const Job *job, const Design *design) {
     const double rows = (double)job->dataset.train->n_rows;
     return stream_seconds(job, design, rows) + qr_seconds(rows, design->order);
@@ -57,10 +61,12 @@ static void choose(const Job *job, Design *design, double task_seconds) {
     const double fixed = transfer_seconds(triangle(design->order)) +
                          (by_gram ? 0 : stacking_seconds(design->order)) +
                          design->seconds.open_columns;
-    const int64_t count =
+    const int64_t n_rows = job->dataset.train->n_rows;
+    int64_t count =
         task_count((by_gram ? gram_seconds : factor_seconds)(job, design), fixed, task_seconds);
-    design->blocking.factor_rows =
-        row_block_size(job->dataset.train->n_rows, count, BOOTSTRAP_BLOCK);
+    if (design->model.type->approximates)
+        count = MIN(count, MAX(n_rows / (ROWS_PER_CENTRE * (int64_t)design->order), 1));
+    design->blocking.factor_rows = row_block_size(n_rows, count, BOOTSTRAP_BLOCK);
 }
 
 static StagePlan plan(const Job *job, const Design *design) {

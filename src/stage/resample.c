@@ -36,7 +36,7 @@
 enum { MAX_GRAM_SUMS = 32 << 20, MAX_LONG_GRAM_SUMS = 48 << 20, LONG_ROWS = 200000 };
 
 /* Every output goes to the checkpoint, so a process on centres gets few blocks of rows. */
-enum { MAX_SAVED_SUMS = 48 << 20 };
+enum { MAX_SAVED_SUMS = 32 << 20 };
 
 double resample_present_rows(const Job *job) {
     return (job->dataset.generated ? 1 : PRESENT_SHARE) * (double)job->dataset.train->n_rows;
