@@ -264,7 +264,7 @@ static marlik_status begin(Tuner *self, const ThetaStart *start) {
         here->x[last] += MAX_RADIUS;
         prepare(self, here);
     }
-    return differentiate(self);
+    return isinf(start->leeway) ? MARLIK_OK : differentiate(self);
 }
 
 /* Laplace's method adds ln p(theta) + (dim / 2) ln 2 pi - (1/2) ln |H| to the evidence, with H the
@@ -384,6 +384,13 @@ static marlik_status maximise(Tuner *self, const TunerObjective *objective,
     /* K may be constant but for rounding, as when all rows share their inputs. */
     if (prior->alpha == 0 && self->here.scale.signal < self->here.scale.least_lambda) {
         *tuned = result_without_signal(self, start, objective->total);
+        return MARLIK_OK;
+    }
+    if (isinf(start->leeway)) {
+        const SearchPoint *here = &self->here;
+        const double lambda = exp(here->x[self->size - 1]);
+        *tuned = (ThetaOptimum){tuner_evidence_at(totals, prior, lambda, here->value),
+                                .score = here->score, self->evaluations, here->x};
         return MARLIK_OK;
     }
     PASS(climb(self, start, &converged));

@@ -74,7 +74,8 @@ typedef struct {
     bool held;           /* tune only alpha and beta */
     double least_noise;  /* the variance of the rounding in t, if t was shifted; or 0 */
     /* In nats, or 0. A step that promises less is the last, and no slopes are taken after it. So
-     * gamma and the curvature are those of the point before. */
+     * gamma and the curvature are those of the point before. If it is infinite, the start is only
+     * evaluated, and gamma and `laplace` are 0. */
     double leeway;
 } ThetaStart;
 

@@ -233,8 +233,13 @@ static bool evidence_on_sample(const Fitted *self, const RowSet *sample, double 
     Model exact = process_on_rows(&self->model, row_set_all(sample).count);
     exact.holds_theta = false; /* so that it pays for theta */
     Fitted fitted = fitted_open(&exact, &self->settings, sample, self->context);
+    const Hyperparameters *found = fitted_hyperparameters(self);
+    const bool is_tuned_here =
+        exact.n_rows == MIN(self->model.n_rows, TUNING_ROWS) && isfinite(found->lambda);
+    if (is_tuned_here)
+        fitted.settings.leeway = INFINITY;
     const bool done = fitted_fit_rows(&fitted, sample, error);
-    *log_evidence = fitted.fit.log_evidence;
+    *log_evidence = fitted.fit.log_evidence + (is_tuned_here ? found->laplace : 0);
     fitted_close(&fitted);
     return done;
 }
