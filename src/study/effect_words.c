@@ -181,7 +181,7 @@ static const char *probable_shape(Curve curve) {
 static double part_alone(const Curve *curve, const Effect *effect) {
     if (!isnan(effect->total.value))
         return effect->main.value / effect->total.value;
-    if (!(effect->evidence > CLEAR_NATS) || !has_every_level(curve))
+    if (!(effect->evidence > CLEAR_NATS) || !curve->points || !has_every_level(curve))
         return 1;
     const Summary *summary = curve->summary;
     const double noise = square(noise_sd(summary, summary_of_best(summary, "beta")));
