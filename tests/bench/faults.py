@@ -148,7 +148,7 @@ class Run:
             raise SystemExit(f"a run that was left alone failed:\n{self.log.read_text()}")
 
     def finish_struck(self) -> int:
-        """Open MPI 4's mpirun can deadlock if a rank dies as it connects, and must then be ended."""
+        """Open MPI 4's mpirun can deadlock if a rank dies as it connects, so it is then ended."""
         self.await_ranks()
         try:
             return self.process.wait(LINGERING)
