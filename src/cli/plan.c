@@ -48,6 +48,7 @@ static bool forecast_job(Forecast *self, TargetList *targets, int argc, char **a
     TRY(parse_integer("--ranks", ranks_text, 1, MAX_RANKS, &n_ranks, error));
     request.targets = targets;
     const double start = clock_now();
+    TRY(config_load(&request, &self->job.config, error));
     TRY(job_load_resuming(&request, NULL, &self->job, error));
     if (self->job.config.data.together)
         TRY(curve_job_load(&self->curve, &self->job, request.memory, NULL, error) &&

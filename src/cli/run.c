@@ -75,30 +75,32 @@ static bool check_later_targets(JobRequest request, Error *error) {
 
 /* A checkpoint of a later target shows that this same command has already finished the present one,
  * so its results are kept even under --overwrite. */
-static bool open_destination(Run *run, const char *config_path, bool overwrite, Error *error) {
+static bool open_destination(Run *run, bool overwrite, Error *error) {
     const Names outputs = run->series->targets.outputs;
     for (int later = run->series->targets.chosen + 1; overwrite && later < outputs.count; later++) {
         const char *checkpoint = pool_printf(&run->pool, "%s.checkpoint", outputs.items[later]);
         if (!checkpoint || access(checkpoint, F_OK) != 0)
             continue;
-        if (destination_open(run->destination, owner(run), config_path, false, error))
+        if (destination_open(run->destination, owner(run), false, error))
             return true;
         destination_close(run->destination);
         break;
     }
-    return destination_open(run->destination, owner(run), config_path, overwrite, error);
+    return destination_open(run->destination, owner(run), overwrite, error);
 }
 
 static bool load_and_claim(Run *run, JobRequest request, Referee *referee, bool overwrite,
                            Error *error) {
     Job *job = &run->crew.job;
+    TRY(config_load(&request, &job->config, error));
+    TRY(destination_check(&job->config, request.path, error));
     TRY(job_load_resuming(&request, referee, job, error));
     if (job->config.data.together)
         TRY(curve_job_load(&run->series->curve, job, request.memory, referee, error));
     Config *config = &owner(run)->config;
     TRY(follow_links(&config->output.file, &config->pool, error));
     TRY(run->series->targets.chosen > 0 || check_later_targets(request, error));
-    TRY(open_destination(run, request.path, overwrite, error));
+    TRY(open_destination(run, overwrite, error));
     if (run->destination->set_aside)
         progress_warn(&run->progress,
                       "The checkpoint that was here is not this job's; it is now %s.",

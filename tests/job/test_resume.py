@@ -183,6 +183,7 @@ def test_an_output_that_cannot_or_must_not_be_written_is_refused_first(output, c
     os.mkfifo("pipe")
     os.symlink("loop", "loop")
     os.link("data.csv", "link.csv")
+    Path("data.csv").write_text("")  # so reading the rows first would give another message
     process = marlik("run", "job.yaml", "-o", output, "--overwrite", code=2)
     assert_one_message(process, cause)
     assert "Fitting" not in process.stderr

@@ -1,6 +1,7 @@
 #include "io/checkpoint/destination.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,22 +13,29 @@
 #include "io/replaceable.h"
 #include "io/results/file.h"
 #include "io/results/rows_file.h"
+#include "io/whole_file.h"
 
-static bool check_names(Destination *destination, const Job *job, const char *config_path,
-                        Error *error) {
+bool destination_check(const Config *config, const char *config_path, Error *error) {
     static const char *const suffixes[] = {"", ".checkpoint", ".claim", ".tmp"};
-    const char *output = job->config.output.file;
-    const char *inputs[] = {job->config.data.file, job->config.data.test, config_path};
+    LOCAL_POOL pool = {0};
+    const char *output = config->output.file;
+    TRY(follow_links(&output, &pool, error));
+    const char *inputs[] = {config->data.file, config->data.test, config_path};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        const char *path = pool_printf(&destination->pool, "%s%s", output, suffixes[i]);
-        TRY(succeeded(pool_status(&destination->pool), error));
+        const char *path = pool_printf(&pool, "%s%s", output, suffixes[i]);
+        TRY(succeeded(pool_status(&pool), error));
         struct stat status;
         if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
             return BAD_INPUT(error, "cannot write %s: it is %s", path,
                              S_ISDIR(status.st_mode) ? "a folder" : "not an ordinary file");
         TRY(check_not_input(path, inputs, COUNT_OF(inputs), error));
     }
-    return rows_file_check_results_name(output, error) && check_replaceable(output, error);
+    TRY(rows_file_check_results_name(output, error) && check_replaceable(output, error));
+    char *copy = pool_copy(&pool, output, strlen(output) + 1);
+    TRY(succeeded(pool_status(&pool), error));
+    /* An output that exists may be a finished job's, in a folder that is now read-only. */
+    return access(output, F_OK) == 0 || access(dirname(copy), W_OK) == 0 ||
+           BAD_INPUT(error, "cannot write %s: %s", output, strerror(errno));
 }
 
 static bool check_existing(Destination *destination, const Job *job, bool overwrite, Error *error) {
@@ -109,8 +117,7 @@ static bool check_checkpoint(Destination *destination, const Job *job, bool over
     return destination_turn_to(destination, 0, error);
 }
 
-bool destination_open(Destination *destination, const Job *job, const char *config_path,
-                      bool overwrite, Error *error) {
+bool destination_open(Destination *destination, const Job *job, bool overwrite, Error *error) {
     const char *path = job->config.output.file;
     *destination =
         (Destination){.header.format = CHECKPOINT_FORMAT_VERSION, .earlier_grouped_from = -1};
@@ -119,7 +126,6 @@ bool destination_open(Destination *destination, const Job *job, const char *conf
     TRY(job_identity(job, CHECKPOINT_FORMAT_VERSION, &destination->header.identity, error));
     destination->results_identity =
         results_identity(&destination->header.identity, &job->config.output);
-    TRY(check_names(destination, job, config_path, error));
     TRY(check_existing(destination, job, overwrite, error));
     /* A finished job needs no claim, and its folder may be read-only by now. */
     if (!claim_take(path, LEASE_SECONDS, &destination->claim, error))

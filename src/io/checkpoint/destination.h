@@ -18,10 +18,13 @@ typedef struct {
     Pool pool;
 } Destination;
 
-/* Checks that the job may write its output, and claims it. `config_path` is one more input to
- * protect. Call destination_close whether or not it succeeds. */
-bool destination_open(Destination *destination, const Job *job, const char *config_path,
-                      bool overwrite, Error *error);
+/* Refuses an output that no job could write. It needs no rows, so it comes before the race.
+ * `config_path` is one more input to protect. */
+bool destination_check(const Config *config, const char *config_path, Error *error);
+
+/* After destination_check: checks that this job may write over what is there, and claims the
+ * output. Call destination_close whether or not it succeeds. */
+bool destination_open(Destination *destination, const Job *job, bool overwrite, Error *error);
 void destination_close(Destination *destination);
 
 /* For a curve, whose whole job opened the destination: turns to the records of this component. */

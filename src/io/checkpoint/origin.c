@@ -104,8 +104,6 @@ static bool load_as_before(const char *path, const char *text, int64_t memory, R
 }
 
 bool job_load_resuming(const JobRequest *request, Referee *referee, Job *job, Error *error) {
-    *job = (Job){0};
-    TRY(config_load(request, &job->config, error));
     LOCAL_POOL pool = {0};
     const char *path = checkpoint_beside(&job->config, &pool);
     recall_verdicts(path, job);

@@ -84,8 +84,9 @@ static bool prepare(const char *config, int n_ranks, Error *error) {
     if (!cluster.loops)
         return succeeded(MARLIK_NO_MEMORY, error);
     /* The verdicts of a race are taken from the checkpoint of a real run, if there is one. */
-    TRY(job_load_resuming(&(JobRequest){.path = config, .memory = RANK_MEMORY}, NULL, &cluster.job,
-                          error));
+    const JobRequest request = {.path = config, .memory = RANK_MEMORY};
+    TRY(config_load(&request, &cluster.job.config, error));
+    TRY(job_load_resuming(&request, NULL, &cluster.job, error));
     TRY(plan_create(&cluster.job, &machine, error));
     if (cluster.job.plan.n_groups > 0)
         return FAILED(error, "ScaLAPACK groups cannot be simulated");
