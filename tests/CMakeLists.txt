@@ -57,4 +57,4 @@ if(MARLIK_SANITIZE)
 endif()
 # The longest start first.
 set_tests_properties(job.test_false_alarms job.test_default_grid_cases job.test_groups
-                     job.test_install job.test_resume PROPERTIES COST 100)
+                     job.test_install job.test_neighbours job.test_resume PROPERTIES COST 100)
