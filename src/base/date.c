@@ -138,8 +138,13 @@ static bool take_after_month(const char **at, int month, DateReading *reading) {
 }
 
 static bool take_day(const char **at, DateReading *reading) {
-    int number = 0, month = 0;
+    int number = 0, month = 0, year = 0;
     const int n_digits = take_number(at, 4, &number);
+    const char *rest = *at; /* of 01/2024. With one digit, 1/2000 may be a dilution. */
+    if (n_digits == 2 && take_char(&rest, "-/.") && take_number(&rest, 4, &year) == 4 && !*rest) {
+        *at = rest;
+        return is_likely_year(year) && set_day(reading, year, number, 1);
+    }
     if (n_digits > 0)
         return n_digits == 4 ? take_after_year(at, number, reading)
                              : take_after_number(at, number, reading);
@@ -203,7 +208,26 @@ static bool take_time(const char **at, double *seconds) {
     return minute < 60 && second <= 60;
 }
 
+/* The start of a duration: pandas' "2 days 05:00:00" or "-1 days +05:00:00", or Python's
+ * "2 days, 5:00:00". */
+static bool take_whole_days(const char **at, DateReading *reading) {
+    const char *rest = *at;
+    const int sign = take_char(&rest, "-") ? -1 : 1;
+    int days = 0;
+    if (!take_number(&rest, 6, &days) || !take_word(&rest, " day"))
+        return false;
+    take_char(&rest, "s");
+    take_char(&rest, ",");
+    take_char(&rest, " ");
+    take_char(&rest, "+");
+    *at = rest;
+    reading->days[DAY_FIRST] = reading->days[MONTH_FIRST] = sign * days;
+    return true;
+}
+
 static bool take_instant(const char **at, DateReading *reading, double *seconds) {
+    if (take_whole_days(at, reading))
+        return take_time(at, seconds);
     const size_t n_digits = strspn(*at, DIGITS);
     if (n_digits > 4)
         return take_stamp(at, reading, seconds);
@@ -231,11 +255,13 @@ bool date_read(const char *text, DateReading *reading) {
 }
 
 double date_of_stamp(double number) {
-    if (!(number > 0 && number < 1e14) || number != floor(number))
+    const bool is_month = number < 13;
+    if (!(number > 0 && number < 1e14) ||
+        number != (is_month ? round(number * 1e4) / 1e4 : floor(number)))
         return NAN;
     NumberText digits;
     DateReading reading;
-    (void)snprintf(digits.text, sizeof digits.text, "%lld", (long long)number);
+    (void)snprintf(digits.text, sizeof digits.text, is_month ? "%07.4f" : "%.0f", number);
     return date_read(digits.text, &reading) ? reading.days[DAY_FIRST] : NAN;
 }
 

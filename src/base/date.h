@@ -11,11 +11,11 @@ typedef struct {
     bool short_year; /* the year has two digits, so `days` means nothing */
 } DateReading;
 
-/* False unless all of `text` is a date, a time, or both. A time alone is on day 0, and a month or a
- * quarter stands for its first day. docs/data.md lists the forms. */
+/* False unless all of `text` is a date, a time, or both. A time alone or a duration counts
+ * from day 0, and a month or a quarter stands for its first day. docs/data.md lists the forms. */
 bool date_read(const char *text, DateReading *reading);
 
-/* The date that a number such as 20241231 or 202412311800 spells, or NaN. */
+/* The date that a number such as 20241231, 202412311800 or 12.2024 spells, or NaN. */
 double date_of_stamp(double number);
 
 /* What a count of steps means in the CF conventions. A step is seconds / per_second long. */

@@ -2,6 +2,7 @@
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
 from harness import marlik, refused, run_job, write_config
@@ -94,6 +95,35 @@ def test_numbers_are_dates_only_if_every_one_spells_a_date():
     with h5py.File("new.h5", "w") as file:
         file.update(when=[202201010015], count=[1])
     assert printed("predict", results.path, "new.h5")["when"] == ["2022-01-01T00:15:00"]
+
+
+@pytest.mark.parametrize("mark", "./-")
+def test_a_month_may_come_before_its_year(mark):
+    months = pd.date_range("2009-06-01", periods=12, freq="MS")
+    rates = [f"1.{2000 + 7 * i % 12}" for i in STEPS]
+    results = run_job(job(save({"month": months.strftime(f"%m{mark}%Y"), "rate": rates, "y": Y})))
+    assert list(results["inputs/kind"]) == ["date", "number"]
+    np.testing.assert_array_equal(results["data/x"][:, 0], (months - pd.Timestamp(0)).days)
+    new = save({"month": [f"10{mark}2010"], "rate": [1.2]}, "new.csv")
+    assert printed("predict", results.path, new)["month"] == ["2010-10-01"]
+
+
+def test_durations_are_read_as_pandas_and_python_print_them():
+    spans = pd.to_timedelta(9 * STEPS - 30, "h")
+    table = {"pandas": list(map(str, spans)), "python": list(map(str, spans.to_pytimedelta()))}
+    for name, texts in table.items():
+        results = run_job(job(save({"span": texts, "y": Y})), name=name)
+        np.testing.assert_array_equal(results["data/x"][:, 0], (9 * STEPS - 30) / 24)
+
+
+def test_a_level_is_the_same_in_single_and_double_precision():
+    doses = np.tile([0.1, 0.25, 0.3], 4)
+    with h5py.File("data.h5", "w") as file:
+        file.update(dose=doses.astype("f4"), y=10 * doses + Y / 1000)
+    results = run_job(job("data.h5", categories=["dose"]))
+    new = printed("predict", results.path, save({"dose": [0.1, float(np.float32(0.3))]}, "new.csv"))
+    assert new["dose"] == ["0.1", "0.3"] and new["extrapolated"] == ["0", "0"]
+    np.testing.assert_allclose(numbers(new["mean"]), [1, 3], atol=0.02)
 
 
 def labelled(counts):

@@ -26,23 +26,49 @@ static void every_form_gives_the_same_instant(UNUSED_STATE) {
                            "31DEC2024:18:00:00"};
     for (size_t i = 0; i < COUNT_OF(times); i++)
         assert_close(days_of(times[i], MONTH_FIRST), 20088.75, 0);
-    const char *months[] = {"1970-04", "1970/04", "Apr 1970", "April-1970", "1970 Apr",
-                            "197004",  "1970m4",  "1970Q2",   "1970-Q2",    "Q2 1970"};
+    const char *months[] = {"1970-04", "1970/04", "Apr 1970", "April-1970", "1970 Apr", "197004",
+                            "1970m4",  "1970Q2",  "1970-Q2",  "Q2 1970",    "04/1970",  "04-1970"};
     for (size_t i = 0; i < COUNT_OF(months); i++)
         assert_close(days_of(months[i], DAY_FIRST), 90, 0);
     assert_close(days_of("6:00 PM", DAY_FIRST), 0.75, 0);
     assert_close(days_of("36:00:00", DAY_FIRST), 1.5, 0);
+    assert_close(days_of("1 day, 12:00:00", DAY_FIRST), 1.5, 0);
+    assert_close(days_of("20000 days 12:00:00", DAY_FIRST), 20000.5, 0);
+    assert_close(days_of("-1 days +18:00:00", DAY_FIRST), -0.25, 0);
     assert_close(days_of("01/02/1970", DAY_FIRST), 31, 0);
     assert_close(days_of("01/02/1970 12:00 AM", MONTH_FIRST), 1, 0);
 }
 
 static void other_text_is_no_date(UNUSED_STATE) {
-    const char *texts[] = {
-        "",        "2023-02-29", "2024-13-01", "13/13/2024", "1.2.10",           "2024",
-        "May",     "45:30",      "1:23.4",     "0:30.0",     "2024-12-31T25:00", "2024-12-31x",
-        "1001-02", "2024-12/31", "1/2/24",     "20241232",   "2024123",          "12345678",
-        "2024Q5",  "1:100",      "Apr-23",     "Mar1",       "2024.12",          "2024 12",
-        "13:00 PM"};
+    const char *texts[] = {"",
+                           "2023-02-29",
+                           "2024-13-01",
+                           "13/13/2024",
+                           "1.2.10",
+                           "2024",
+                           "May",
+                           "45:30",
+                           "1:23.4",
+                           "0:30.0",
+                           "2024-12-31T25:00",
+                           "2024-12-31x",
+                           "1001-02",
+                           "2024-12/31",
+                           "1/2/24",
+                           "20241232",
+                           "2024123",
+                           "12345678",
+                           "2024Q5",
+                           "1:100",
+                           "Apr-23",
+                           "Mar1",
+                           "2024.12",
+                           "2024 12",
+                           "13:00 PM",
+                           "1/2000",
+                           "13/2024",
+                           "01/3000",
+                           "3 days"};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         assert_true(isnan(days_of(texts[i], DAY_FIRST)));
 }

@@ -252,8 +252,8 @@ bool columns_name(const FileRows *rows, Dataset *dataset, Error *error) {
     dataset->target = columns[dataset->n_inputs];
     dataset->weighted = rows->weighted;
     return succeeded(pool_status(&dataset->pool), error) &&
-           notes_add_list(dataset, "Took", &stamped, "of numbers such as 20241231 as dates",
-                          error) &&
+           notes_add_list(dataset, "Took", &stamped,
+                          "of numbers such as 20241231 or 01.2024 as dates", error) &&
            ask_about_sigma(rows, columns, dataset, error);
 }
 

@@ -1,6 +1,8 @@
 #include "io/table/levels.h"
 
+#include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <strings.h>
 #include <xxhash.h>
 
@@ -42,10 +44,18 @@ static uint64_t spelling_hash(const char *text, size_t length) {
     return XXH3_64bits(text, length) | 1;
 }
 
+NumberText levels_name_of_number(double number) {
+    NumberText typed;
+    (void)snprintf(typed.text, sizeof typed.text, "%.*g", FLT_DIG, number);
+    const double meant = cell_read(typed.text).value;
+    return number_text(number != floor(number) && (float)meant == number ? meant : number);
+}
+
 static uint64_t family_hash(const char *text, locale_t locale) {
     const double number = cell_read(text).value;
     const bool is_exact = fabs(number) < 1e15; /* a longer one may be a label that would round */
-    return text_folded_hash(is_exact ? number_text(number + 0.0).text : text, locale) << 2 | 2;
+    const NumberText name = is_exact ? levels_name_of_number(number + 0.0) : (NumberText){""};
+    return text_folded_hash(is_exact ? name.text : text, locale) << 2 | 2;
 }
 
 /* The code that has this hash, or -1. */

@@ -37,6 +37,9 @@ bool levels_code(Levels *levels, const char *text, locale_t locale, double *code
  * beside that one and the family has no other common spelling, and otherwise itself. */
 bool levels_join(const Levels *levels, const int64_t *n_rows, int *joined, Error *error);
 
+/* Undoes a rounding to single precision, so that 0.10000000149011612 is named 0.1. */
+NumberText levels_name_of_number(double number);
+
 void levels_free(Levels *levels);
 
 /* Numbers by value, and then words in alphabetical order. For qsort over `const char *`. */

@@ -124,7 +124,7 @@ bool labels_code_numbers(Table *table, TableColumn *column, const EnumMembers *m
         if (seen[slot] != values[i] && members->items) {
             TRY(code_member(table, column, members, values[i], &codes[slot], error));
         } else if (seen[slot] != values[i]) {
-            NumberText name = (are_dates ? date_text : number_text)(values[i]);
+            NumberText name = (are_dates ? date_text : levels_name_of_number)(values[i]);
             TRY(table_level_code(table, column, name.text, false, &codes[slot], error));
         }
         seen[slot] = values[i];

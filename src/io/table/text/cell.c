@@ -170,6 +170,7 @@ Cell cell_read(const char *text) {
         .doubtful =
             n_decimals == 3 && end == digits_end && n_whole >= 1 && n_whole <= 3 && *start != '0',
         .integer = end == mark,
+        .padded = *start == '0' && n_whole > 1,
     };
 }
 

@@ -20,6 +20,7 @@ typedef struct {
     char mark;     /* a number's decimal point or comma, or 0 */
     bool doubtful; /* as in 1,234: the mark could also separate thousands */
     bool integer;  /* only a sign and digits */
+    bool padded;   /* with a leading zero, as in 01.5 */
 } Cell;
 
 Cell cell_read(const char *text);

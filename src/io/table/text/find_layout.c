@@ -125,10 +125,10 @@ static bool check_preamble(LineSample *sample, int top, const Scanner *scanner, 
 }
 
 /* Whether every number of the column, but for codes such as -9999, is a date such as 20241231.
- * Among days, a few may be mistyped, and are refused when read. Months are too like other numbers.
- */
+ * Among days, a few may be mistyped, and are refused when read. Months are too like other numbers,
+ * and one such as 1.2024 may be an exchange rate unless some is written as 01.2024. */
 static bool has_stamps(const LineSample *sample, int column) {
-    int n_dates = 0, n_days = 0, n_others = 0;
+    int n_sure = 0, n_days = 0, n_others = 0;
     for (const SampledLine *entry = sample->entries + sample->first_row;
          entry < sample->entries + sample->count; entry++) {
         const double value = column < entry->record.n_used ? entry->cells[column].value : NAN;
@@ -136,11 +136,11 @@ static bool has_stamps(const LineSample *sample, int column) {
             !layout_fits(&sample->layout, &entry->record))
             continue;
         const bool is_date = !isnan(date_of_stamp(value));
-        n_dates += is_date;
+        n_sure += is_date && (value == floor(value) || entry->cells[column].padded);
         n_days += is_date && value > 1e7;
         n_others += !is_date;
     }
-    return n_others == 0 ? n_dates > 0 : n_days >= 5 && n_others <= 1 + n_days / 20;
+    return n_others == 0 ? n_sure > 0 : n_days >= 5 && n_others <= 1 + n_days / 20;
 }
 
 static bool finish(LineSample *sample, const Scanner *scanner, Pool *pool, Error *error) {
