@@ -137,14 +137,19 @@ static bool take_after_month(const char **at, int month, DateReading *reading) {
            !**at && set_day(reading, year, month, day);
 }
 
+/* The /2024 that ends 01/2024. */
+static bool take_final_year(const char **at, int *year) {
+    const char *rest = *at;
+    const bool found = take_char(&rest, "-/.") && take_number(&rest, 4, year) == 4 && !*rest;
+    *at = found ? rest : *at;
+    return found;
+}
+
 static bool take_day(const char **at, DateReading *reading) {
     int number = 0, month = 0, year = 0;
     const int n_digits = take_number(at, 4, &number);
-    const char *rest = *at; /* of 01/2024. With one digit, 1/2000 may be a dilution. */
-    if (n_digits == 2 && take_char(&rest, "-/.") && take_number(&rest, 4, &year) == 4 && !*rest) {
-        *at = rest;
+    if (n_digits == 2 && take_final_year(at, &year)) /* two digits, as 1/2000 may be a dilution */
         return is_likely_year(year) && set_day(reading, year, number, 1);
-    }
     if (n_digits > 0)
         return n_digits == 4 ? take_after_year(at, number, reading)
                              : take_after_number(at, number, reading);
@@ -254,14 +259,21 @@ bool date_read(const char *text, DateReading *reading) {
     return !isnan(reading->days[DAY_FIRST]) || !isnan(reading->days[MONTH_FIRST]);
 }
 
+/* Of a number such as 12.2024, or NaN. */
+static double month_of_decimal(double number) {
+    const int digits = (int)lround(number * 1e4), year = digits % 10000;
+    return number == digits / 1e4 && is_likely_year(year) ? day_number(year, digits / 10000, 1)
+                                                          : NAN;
+}
+
 double date_of_stamp(double number) {
-    const bool is_month = number < 13;
-    if (!(number > 0 && number < 1e14) ||
-        number != (is_month ? round(number * 1e4) / 1e4 : floor(number)))
+    if (number >= 1 && number < 13)
+        return month_of_decimal(number);
+    if (!(number > 0 && number < 1e14) || number != floor(number))
         return NAN;
     NumberText digits;
     DateReading reading;
-    (void)snprintf(digits.text, sizeof digits.text, is_month ? "%07.4f" : "%.0f", number);
+    (void)snprintf(digits.text, sizeof digits.text, "%lld", (long long)number);
     return date_read(digits.text, &reading) ? reading.days[DAY_FIRST] : NAN;
 }
 

@@ -30,6 +30,8 @@ static void every_form_gives_the_same_instant(UNUSED_STATE) {
                             "1970m4",  "1970Q2",  "1970-Q2",  "Q2 1970",    "04/1970",  "04-1970"};
     for (size_t i = 0; i < COUNT_OF(months); i++)
         assert_close(days_of(months[i], DAY_FIRST), 90, 0);
+    assert_close(date_of_stamp(4.1970), 90, 0);
+    assert_true(isnan(date_of_stamp(4.19705)) && isnan(date_of_stamp(4.5)));
     assert_close(days_of("6:00 PM", DAY_FIRST), 0.75, 0);
     assert_close(days_of("36:00:00", DAY_FIRST), 1.5, 0);
     assert_close(days_of("1 day, 12:00:00", DAY_FIRST), 1.5, 0);

@@ -17,10 +17,9 @@ Identity results_identity(const Identity *job, const OutputConfig *output);
 /* Whether the tasks of a format-1 checkpoint with this job's identity are this job's tasks. */
 bool job_resumes_format_1(const Job *job);
 
-/* job_load_data, for a job that holds only the config of this request. If another version of marlik
- * has left a checkpoint of this same request, the job takes the config stored there, and a note
- * says so. With data.together no rows are loaded, and the config is for io/curve_job.h to go on
- * from. */
+/* Call after config_load, in place of job_load_data. If another version of marlik has left a
+ * checkpoint of this same request, the job takes the config stored there, and a note says so.
+ * With data.together it loads no rows; curve_job_load does that. */
 bool job_load_resuming(const JobRequest *request, Referee *referee, Job *job, Error *error);
 
 /* For a component that is yet to be prepared: takes what the curve's checkpoint has decided. */

@@ -45,10 +45,12 @@ static uint64_t spelling_hash(const char *text, size_t length) {
 }
 
 NumberText levels_name_of_number(double number) {
+    if (number == floor(number))
+        return number_text(number);
     NumberText typed;
     (void)snprintf(typed.text, sizeof typed.text, "%.*g", FLT_DIG, number);
     const double meant = cell_read(typed.text).value;
-    return number_text(number != floor(number) && (float)meant == number ? meant : number);
+    return number_text((float)meant == number ? meant : number);
 }
 
 static uint64_t family_hash(const char *text, locale_t locale) {

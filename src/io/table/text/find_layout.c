@@ -125,8 +125,8 @@ static bool check_preamble(LineSample *sample, int top, const Scanner *scanner, 
 }
 
 /* Whether every number of the column, but for codes such as -9999, is a date such as 20241231.
- * Among days, a few may be mistyped, and are refused when read. Months are too like other numbers,
- * and one such as 1.2024 may be an exchange rate unless some is written as 01.2024. */
+ * Among days, a few may be mistyped, and are refused when read. Among months, none may be.
+ * 1.2024 could be an exchange rate, so such a column needs a leading zero somewhere: 01.2024. */
 static bool has_stamps(const LineSample *sample, int column) {
     int n_sure = 0, n_days = 0, n_others = 0;
     for (const SampledLine *entry = sample->entries + sample->first_row;
